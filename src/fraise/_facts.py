@@ -1,0 +1,86 @@
+"""The plain data that every layer shares: facts, graph names, anchors and their hashes."""
+
+import base64
+import os
+import re
+import unicodedata
+from typing import Any
+
+import msgspec
+from xxhash import xxh3_64_intdigest
+
+# A number, or a name. The two never meet: 7 and "7" are different graphs.
+GraphName = int | str
+
+# A request or response of the HTTP API, which is also what the engine takes and gives.
+Body = dict[str, Any]
+
+ID_PATTERN = re.compile(r"[a-z2-7]{10}")
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Fact(msgspec.Struct, gc=False):
+    """A fact, as stored or on its way in. Times are microseconds since 1970.
+
+    On the way in only `text` is needed, and the store fills in the rest.
+    """
+
+    text: str
+    topics: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    said: int | None = None
+    thread: str | None = None
+    place: int | None = None
+    source: str | None = None
+    meta: dict[str, Any] | None = None
+    id: str | None = None
+    written: int | None = None
+    valid_from: int | None = None
+    valid_to: int | None = None
+    expires: int | None = None
+    replaces: str | None = None
+    replaced_by: str | None = None
+    # The caller's vector, as little-endian 32-bit floats.
+    vector: bytes | None = None
+
+
+def new_id() -> str:
+    return base64.b32encode(os.urandom(10))[:10].decode().lower()
+
+
+def digest(text: str) -> int:
+    """A hash that is the same in every process and release.
+
+    It has 62 bits, so that it fits a signed SQL integer with room to add a turn's place to it.
+    """
+    return xxh3_64_intdigest(text.encode()) >> 2
+
+
+def anchor_name(value: str) -> str:
+    """The one spelling under which a topic or entity is filed."""
+    return unicodedata.normalize("NFC", value.strip().lower())
+
+
+TOPIC, ENTITY = 0, 1
+
+
+def anchor_digest(kind: int, name: str) -> int:
+    """An anchor's hash. Its lowest bit is its kind; the space keeps it apart from any term's."""
+    return digest(" " + name) & ~1 | kind
+
+
+def anchor_digests(topics: tuple[str, ...], entities: tuple[str, ...]) -> list[int]:
+    return [anchor_digest(TOPIC, name) for name in topics] + [
+        anchor_digest(ENTITY, name) for name in entities
+    ]
+
+
+def thread_digest(thread: str) -> int:
+    return digest("\n" + thread)
+
+
+def read_graph_name(text: str) -> GraphName:
+    """Read `--graph` or `?graph=`: bare digits are a number, and `'1042'` in quotes is a name."""
+    if re.fullmatch(r"[0-9]{1,18}", text):
+        return int(text)
+    return text[1:-1] if re.fullmatch(r"'[0-9]+'", text) else text

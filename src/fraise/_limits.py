@@ -1,0 +1,19 @@
+"""The fixed limits on input. Those that can be configured are in the settings."""
+
+FACT_BYTES = 1 << 20
+# A fact of nothing but apostrophes doubles when quoted; the rest is room for its clauses.
+STATEMENT_CHARACTERS = 3 * FACT_BYTES
+SEARCH_CHARACTERS = 32_768
+TERMS = 1024
+ANCHORS = 1024
+LABEL_CHARACTERS = 1024
+GRAPH_NAME_CHARACTERS = 128
+META_BYTES = 65_536
+META_DEPTH = 32
+# Squared distances between vectors of such numbers still fit a 32-bit float.
+VECTOR_MAGNITUDE = 1e15
+BATCH = 1000
+BUDGET_TOKENS = 10_000_000
+DURATION_DAYS = 106_751
+GRAPHS_PAGE = 1000
+HEADER_BYTES = 32_768

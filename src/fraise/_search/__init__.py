@@ -1,0 +1,1 @@
+"""Search on arrays in memory. No I/O, and the clock is an argument."""

@@ -1,0 +1,79 @@
+"""Small array idioms that the index and the ranking share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+NO_ROWS: Array = np.empty(0, np.int64)
+
+
+def ranges(starts: Array, sizes: Array) -> Array:
+    """arange(start, start + size) for each pair, end to end."""
+    ends = np.cumsum(sizes, dtype=np.int64)
+    indices: Array = np.repeat(starts - (ends - sizes), sizes)
+    indices += np.arange(len(indices))
+    return indices
+
+
+def run_starts(ordered: Array) -> Array:
+    """Where each run of equal values begins."""
+    first = np.empty(len(ordered), bool)
+    first[:1] = True
+    np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
+    return first.nonzero()[0]
+
+
+def distinct(values: Array) -> Array:
+    """Sorted and without repeats: np.unique, at a fraction of its fixed cost."""
+    ordered = np.sort(values)
+    return ordered[run_starts(ordered)]
+
+
+def locate(ordered: Array, values: Array) -> Array:
+    """Where each value stands in a sorted array, or -1."""
+    if not len(ordered):
+        return np.full(values.shape, -1)
+    places = np.minimum(ordered.searchsorted(values), len(ordered) - 1)
+    return np.where(ordered[places] == values, places, -1)
+
+
+def with_room(array: Array, used: int, needed: int) -> Array:
+    """The array itself, or a longer one that starts with its first `used` items.
+
+    Pages that were never written cost no memory, so the spare half is free until it is filled.
+    """
+    if needed <= len(array):
+        return array
+    larger = np.empty((needed + needed // 2 + 8, *array.shape[1:]), array.dtype)
+    larger[:used] = array[:used]
+    return larger
+
+
+def best(rows: Array, scores: Array, said: Array, count: int, repeats: int = 1) -> Array:
+    """The `count` best rows, best first. Ties go to the newest, by `said` and then by row.
+
+    A row may be listed up to `repeats` times, each time with the same score.
+    """
+    enough = count * repeats
+    if len(rows) > enough:
+        cut = np.partition(scores, -enough)[-enough]
+        kept = (scores >= cut).nonzero()[0]
+        if len(kept) > 4 * enough:
+            kept = _thin_ties(kept, scores[kept] == cut, said[rows[kept]], rows[kept], enough)
+        rows, scores = rows[kept], scores[kept]
+    rows = rows[np.lexsort((rows, said[rows], scores))[::-1]]
+    return (rows[run_starts(rows)] if repeats > 1 else rows)[:count]
+
+
+def _thin_ties(kept: Array, tied: Array, said: Array, rows: Array, enough: int) -> Array:
+    """Of a crowd that ties at the cut, keep the newest, without sorting the crowd."""
+    sure = ~tied
+    for key in (said, rows):
+        if np.count_nonzero(tied) > enough:
+            cut = np.partition(key[tied], -enough)[-enough]
+            sure |= tied & (key > cut)
+            tied = tied & (key == cut)
+    return kept[sure | tied]

@@ -1,0 +1,109 @@
+"""A block: consecutive facts in the index's own form, and that form as bytes.
+
+Stores keep full blocks packed, so that opening a graph copies arrays rather than reading rows.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+from xxhash import xxh3_64_digest
+
+from .arrays import Array
+from .postings import CODE_BITS, invert
+from .vectors import Codes, quantise
+
+# Stored with each pack. Change it with the layout, and old packs are rebuilt.
+_LAYOUT = b"1"
+
+COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
+LENGTH_BITS = 8
+LONGEST = (1 << LENGTH_BITS) - 1
+
+# The integers of COLUMNS, then three arrays as bytes: terms, their counts, and anchor digests.
+Row = tuple[int, int, int, int, int, int, int, int, int, bytes, bytes, bytes]
+Block = dict[str, Array]
+
+
+class Source(NamedTuple):
+    """What the store holds on some facts, in order of key."""
+
+    rows: Sequence[Row]
+    # (key, float32 bytes): the callers' vectors.
+    vectors: Sequence[tuple[int, bytes]]
+    # (key, code bytes): one for each passage that the model embedded, empty if it read none.
+    passages: Sequence[tuple[int, bytes]]
+
+
+def shape(length: int, asks: bool) -> int:
+    """A fact's length and whether it asks, as the one column that holds both."""
+    return min(length, LONGEST) | asks << LENGTH_BITS
+
+
+def passage_code(vector: Array) -> bytes:
+    """A sentence vector as it is stored: its scale, then int8 values."""
+    scale = np.abs(vector).max() / 127
+    return bytes(np.array(scale, "<f4").tobytes() + np.rint(vector / scale).astype("i1").tobytes())
+
+
+def caller_codes(vectors: Sequence[bytes]) -> Codes:
+    return quantise(np.frombuffer(b"".join(vectors), "<f4").reshape(len(vectors), -1))
+
+
+def passage_codes(passages: Sequence[bytes]) -> Codes:
+    table = np.frombuffer(b"".join(passages), np.int8).reshape(len(passages), -1)
+    return quantise(table[:, 4:] * table[:, :4].copy().view("<f4"))
+
+
+def build(source: Source) -> Block:
+    """A block whose rows count from 0."""
+    *numbers, terms, counts, anchors = zip(*source.rows, strict=True)
+    block: Block = {
+        n: np.array(column, np.int64) for n, column in zip(COLUMNS, numbers, strict=True)
+    }
+    block["anchors"] = np.frombuffer(b"".join(anchors), "<i8")
+    block["anchor_count"] = np.fromiter(map(len, anchors), np.int64) // 8
+
+    bare = np.arange(len(source.rows)) << CODE_BITS
+    term_entries = np.repeat(bare | block["shape"] & LONGEST, list(map(len, counts)))
+    term_entries |= np.frombuffer(b"".join(counts), np.uint8).astype(np.int64) << LENGTH_BITS
+    turns = block["thread"] != 0
+    slots = (block["thread"] + block["place"])[turns]
+    block["run_keys"], block["run_starts"], block["run_entries"] = invert(
+        np.concatenate([np.frombuffer(b"".join(terms), "<i8"), block["anchors"], slots]),
+        np.concatenate([term_entries, np.repeat(bare, block["anchor_count"]), bare[turns]]),
+    )
+
+    block["embedded"] = block["key"].searchsorted([key for key, _ in source.passages])
+    read = [passage for passage in source.passages if passage[1]]
+    for name, pairs, decode in (
+        ("caller", source.vectors, caller_codes),
+        ("model", read, passage_codes),
+    ):
+        if pairs:
+            keys, blobs = zip(*pairs, strict=True)
+            block[f"{name}_rows"] = block["key"].searchsorted(keys)
+            block[f"{name}_values"], block[f"{name}_scales"] = decode(blobs)
+    return block
+
+
+def pack(block: Block) -> bytes:
+    body = msgspec.msgpack.encode(
+        {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in block.items()}
+    )
+    return _LAYOUT + xxh3_64_digest(body) + body
+
+
+_decoder = msgspec.msgpack.Decoder(dict[str, tuple[str, tuple[int, ...], memoryview]])
+
+
+def unpack(packed: bytes) -> Block | None:
+    """The block, or None if it has another layout or is damaged and must be built again."""
+    body = memoryview(packed)[len(_LAYOUT) + 8 :]
+    if not packed.startswith(_LAYOUT + xxh3_64_digest(body)):
+        return None
+    return {
+        name: np.frombuffer(data, dtype).reshape(dimensions)
+        for name, (dtype, dimensions, data) in _decoder.decode(body).items()
+    }

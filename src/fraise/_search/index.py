@@ -1,0 +1,231 @@
+"""One graph's facts as arrays, with no Python object per fact. It is a cache of the store.
+
+Facts are numbered by row, in the order of their keys. A row is never moved: an erased fact is
+only marked absent, and the engine builds a new index once many are.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from .._times import NEVER
+from . import blocks
+from .arrays import Array, locate, ranges, with_room
+from .blocks import COLUMNS, LENGTH_BITS, LONGEST, Block, Row, Source
+from .postings import CODE_BITS, Postings, Run, merge
+from .vectors import Codes, Vectors
+
+_NUMBERS = (*COLUMNS, "anchor_start", "anchor_count")
+_FLAGS = ("present", "current", "embedded")
+
+
+class View(NamedTuple):
+    """The facts that a query sees, which are also those that its term statistics count."""
+
+    # None stands for every row, and spares the common case its masking.
+    mask: Array | None
+    size: int
+    length: int
+
+
+class Index:
+    key: Array
+    said: Array
+    valid_from: Array
+    valid_to: Array
+    expires: Array
+    thread: Array
+    place: Array
+    source: Array
+    shape: Array
+    anchor_start: Array
+    anchor_count: Array
+    present: Array
+    current: Array
+    embedded: Array
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.postings = Postings()
+        self.caller = Vectors()
+        self.model = Vectors()
+        self.present_count = 0
+        self.pending_count = 0
+        self.next_expiry = NEVER
+        self.has_threads = False
+        self._current_count = 0
+        self._current_length = 0
+        self._numbers: Array = np.empty((len(_NUMBERS), 0), np.int64)
+        self._flags: Array = np.empty((len(_FLAGS), 0), bool)
+        self._anchors: Array = np.empty(0, np.int64)
+        self._anchors_size = 0
+        # Postings keep the entries of absent rows; this says how many, for each anchor.
+        self._absent_members: dict[int, int] = {}
+        self._make_room(0)
+
+    @property
+    def nbytes(self) -> int:
+        columns = self.size * (8 * len(_NUMBERS) + len(_FLAGS)) + 8 * self._anchors_size
+        return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
+
+    def extend(self, new_blocks: Iterable[Block], expected: int = 0) -> None:
+        """Append whole blocks of new facts; `expected` is about how many there will be in all."""
+        runs = []
+        for block in new_blocks:
+            start = self._append_columns(block, expected)
+            entries = block["run_entries"] + (start << CODE_BITS)
+            runs.append(Run(block["run_keys"].copy(), block["run_starts"].copy(), entries))
+            for name, vectors in (("caller", self.caller), ("model", self.model)):
+                if f"{name}_rows" in block:
+                    codes = Codes(block[f"{name}_values"], block[f"{name}_scales"])
+                    vectors.put(block[f"{name}_rows"] + start, codes, expected)
+        if runs:
+            self.postings.add_run(merge(runs))
+
+    def update(self, source: Source) -> None:
+        """Take in a few facts, new or changed, one at a time. A fact's text never changes."""
+        rows = {fields[0]: self._put(fields) for fields in source.rows}
+        for key, vector in source.vectors:
+            self.caller.put(np.array([rows[key]]), blocks.caller_codes([vector]))
+        passages: dict[int, list[bytes]] = {}
+        for key, code in source.passages:
+            passages.setdefault(rows[key], []).append(code)
+        for row, codes in passages.items():
+            if not self.embedded[row]:
+                self.embedded[row] = True
+                self.pending_count -= 1
+                if codes[0]:
+                    self.model.put(np.full(len(codes), row), blocks.passage_codes(codes))
+
+    def remove(self, keys: Iterable[int]) -> None:
+        for row in self.rows_of(keys).tolist():
+            self._withdraw(row)
+
+    def remove_expired(self, keys: Iterable[int]) -> None:
+        self.remove(keys)
+        present = self.present[: self.size]
+        self.next_expiry = int(self.expires[: self.size].min(initial=NEVER, where=present))
+
+    def rows_of(self, keys: Iterable[int]) -> Array:
+        rows = locate(self.key[: self.size], np.fromiter(keys, np.int64))
+        return rows[rows >= 0]
+
+    def view(self, asof: int | None = None, also: Array | None = None) -> View:
+        """The current facts and the versions in `also`, or else the facts current at `asof`."""
+        size = self.size
+        if asof is not None:
+            mask = (self.valid_from[:size] <= asof) & (asof < self.valid_to[:size])
+            mask &= self.present[:size]
+        elif also is not None:
+            mask = self.current[:size].copy()
+            mask[also] = self.present[also]
+        else:
+            whole = self._current_count == size
+            return View(
+                None if whole else self.current[:size], self._current_count, self._current_length
+            )
+        return View(mask, int(mask.sum()), int((self.shape[:size][mask] & LONGEST).sum()))
+
+    def members(self, keys: list[int]) -> tuple[Array, list[int]]:
+        """The rows filed under each anchor or slot, end to end, and how many each has."""
+        entries, sizes = self.postings.find(keys)
+        return entries >> CODE_BITS, sizes
+
+    def anchors_of(self, rows: Array) -> tuple[Array, Array]:
+        """The anchors of each row, end to end, and how many each has."""
+        counts = self.anchor_count[rows]
+        return self._anchors[ranges(self.anchor_start[rows], counts)], counts
+
+    def degrees(self, anchors: Array) -> Array:
+        """How many stored facts each anchor has, superseded versions included."""
+        degrees = self.postings.count(anchors)
+        if absent := self._absent_members:
+            degrees -= np.array([absent.get(anchor, 0) for anchor in anchors.tolist()], np.int64)
+        return degrees
+
+    def _make_room(self, needed: int) -> None:
+        if needed and needed <= self._numbers.shape[1]:
+            return
+        capacity = needed + needed // 2 + 8
+        numbers = np.empty((len(_NUMBERS), capacity), np.int64)
+        flags = np.zeros((len(_FLAGS), capacity), bool)
+        numbers[:, : self.size] = self._numbers[:, : self.size]
+        flags[:, : self.size] = self._flags[:, : self.size]
+        self._numbers, self._flags = numbers, flags
+        for name, column in zip((*_NUMBERS, *_FLAGS), (*numbers, *flags), strict=True):
+            setattr(self, name, column)
+
+    def _append_anchors(self, anchors: Array) -> int:
+        start, end = self._anchors_size, self._anchors_size + len(anchors)
+        self._anchors = with_room(self._anchors, start, end)
+        self._anchors[start:end] = anchors
+        self._anchors_size = end
+        return start
+
+    def _append_columns(self, block: Block, expected: int) -> int:
+        start, count = self.size, len(block["key"])
+        self._make_room(max(start + count, expected))
+        new = slice(start, start + count)
+        for name in (*COLUMNS, "anchor_count"):
+            getattr(self, name)[new] = block[name]
+        offsets = np.cumsum(block["anchor_count"]) - block["anchor_count"]
+        self.anchor_start[new] = self._append_anchors(block["anchors"]) + offsets
+        self.present[new] = True
+        self.current[new] = current = block["valid_to"] == NEVER
+        self.embedded[new][block["embedded"]] = True
+        self.size += count
+        self.present_count += count
+        self.pending_count += count - int(self.embedded[new].sum())
+        self._current_count += int(current.sum())
+        self._current_length += int((block["shape"][current] & LONGEST).sum())
+        self.next_expiry = min(self.next_expiry, int(block["expires"].min()))
+        self.has_threads |= bool(block["thread"].any())
+        return start
+
+    def _put(self, fields: Row) -> int:
+        key, _, _, valid_to, expires, thread, place, _, shape, terms, counts, packed = fields
+        anchors = np.frombuffer(packed, "<i8")
+        new_keys = anchors.tolist()
+        if not self.size or key > self.key[self.size - 1]:
+            row = self.size
+            self._make_room(row + 1)
+            self.size += 1
+            base = row << CODE_BITS | shape & LONGEST
+            entries = [base | count << LENGTH_BITS for count in counts]
+            self.postings.add(np.frombuffer(terms, "<i8").tolist(), entries)
+            new_keys += [thread + place] if thread else []
+        else:
+            row = int(self.key[: self.size].searchsorted(key))
+            self._withdraw(row)
+            self._count_absent(row, -1)
+            # Anchors are only ever added to a fact.
+            new_keys = list(set(new_keys).difference(self._own_anchors(row)))
+        self.postings.add(new_keys, [row << CODE_BITS] * len(new_keys))
+        self._numbers[:, row] = (*fields[:-3], self._append_anchors(anchors), len(anchors))
+        self.next_expiry = min(self.next_expiry, expires)
+        self.has_threads |= thread != 0
+        self.present[row], self.current[row] = True, valid_to == NEVER
+        self._tally(row, 1)
+        return row
+
+    def _withdraw(self, row: int) -> None:
+        if self.present[row]:
+            self._tally(row, -1)
+            self._count_absent(row, 1)
+            self.present[row] = self.current[row] = False
+
+    def _tally(self, row: int, sign: int) -> None:
+        self.present_count += sign
+        self.pending_count += 0 if self.embedded[row] else sign
+        if self.current[row]:
+            self._current_count += sign
+            self._current_length += sign * (int(self.shape[row]) & LONGEST)
+
+    def _own_anchors(self, row: int) -> list[int]:
+        start = self.anchor_start[row]
+        return list(self._anchors[start : start + self.anchor_count[row]].tolist())
+
+    def _count_absent(self, row: int, sign: int) -> None:
+        for anchor in self._own_anchors(row):
+            self._absent_members[anchor] = self._absent_members.get(anchor, 0) + sign

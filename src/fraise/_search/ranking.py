@@ -1,0 +1,225 @@
+"""Rank facts for a query: gather a pool of candidates, weigh their signals, and order them.
+
+A score is the sum of its named parts and nothing else, so `explain` shows the very numbers that
+ranked. The pool is the same whatever `top` is, which makes a short list the head of a long one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from . import meaning, threads, weights
+from .arrays import NO_ROWS, Array, best, distinct, locate
+from .index import Index
+from .signals import Matcher, Signals
+from .transmission import Transmission, transmit
+from .weights import Weights
+
+# How many candidates each source (text, meaning, a caller's vector, the graph) puts in the pool.
+SEEDS = 40
+# How many each source offers for the places below the pool.
+_RESERVE = 1000
+# The most that age takes off a score: enough to part two like matches, too little to bury one.
+RECENCY = 0.05
+# What a turn pays for each better turn of its thread, so that one thread does not fill the list.
+SPREAD = 0.03
+# Between unit vectors 1 / (1 + distance) varies over a narrow range, and needs this to count.
+_VECTOR_WEIGHT = 2.0
+_PRIORS = ("entity", "time", "substance")
+
+
+class Ranking(NamedTuple):
+    """Rows, best first. `parts` hold a value for each row, and sum to `scores`."""
+
+    rows: Array
+    scores: Array
+    parts: Signals
+    transmission: Transmission | None = None
+
+
+def rank(
+    matcher: Matcher,
+    allowed: Array | None,
+    *,
+    top: int,
+    depth: int,
+    half_life: int | None,
+    explain: bool = False,
+) -> Ranking:
+    """At least the `top` best allowed rows that have evidence; `parts` only if `explain`."""
+    index = matcher.index
+    sources = _sources(matcher, allowed, SEEDS)
+    pool = distinct(np.concatenate(sources)) if sources else NO_ROWS
+    if not len(pool):
+        return Ranking(NO_ROWS, NO_ROWS, {})
+    transmission = None
+    if depth:
+        own = matcher.own(pool)[0]
+        transmission = transmit(index, pool, sum(own.values()) / len(own), depth, allowed)
+        sources.append(_most_gained(index, transmission, SEEDS))
+        pool = distinct(np.concatenate([pool, sources[-1]]))
+    ranking = _rank_pool(matcher, pool, allowed, transmission, half_life, explain)
+    if len(ranking.rows) < top and any(len(rows) == SEEDS for rows in sources):
+        return _with_reserve(matcher, ranking, allowed, max(top, _RESERVE))
+    return ranking
+
+
+def aged(said: Array, now: int, half_life: int | None) -> Array:
+    """The share of its score that a fact has lost to age: 0 to RECENCY."""
+    if half_life is None:
+        return np.zeros(len(said))
+    lost: Array = RECENCY - RECENCY * np.exp2(np.minimum(said - now, 0) / half_life)
+    return lost
+
+
+def _tables(matcher: Matcher) -> tuple[Weights, Weights]:
+    if matcher.query.meaning is None:
+        return weights.PLAIN_TEXT_ONLY, weights.TURN_TEXT_ONLY
+    return weights.PLAIN, weights.TURN
+
+
+def _sources(matcher: Matcher, allowed: Array | None, count: int) -> list[Array]:
+    """The best rows by each kind of match. Filters come first, so they never cost a match."""
+    index, query = matcher.index, matcher.query
+    sources = []
+    if (text := matcher.text) is not None:
+        rows = text.rows if allowed is matcher.view.mask else text.rows[allowed[text.rows]]  # type: ignore[index]
+        scores = _nudged(matcher, rows, text.scores[rows])
+        repeats = len(text.sizes) - text.sizes.count(0)
+        sources.append(best(rows, scores, index.said, count, max(repeats, 1)))
+    if query.vector is not None:
+        rows, distances = index.caller.near(query.vector, count, allowed)
+        sources.append(best(rows, -distances, index.said, count))
+    if query.meaning is not None:
+        rows, distances = index.model.near(query.meaning.vector, count, allowed)
+        cosines = meaning.cosine(distances)
+        likely = (cosines >= meaning.CHANCE_COSINE).nonzero()[0]
+        rows, cosines = _best_passages(rows[likely], cosines[likely])
+        sources.append(best(rows, _nudged(matcher, rows, cosines), index.said, count))
+    return sources
+
+
+def _best_passages(rows: Array, cosines: Array) -> tuple[Array, Array]:
+    facts = distinct(rows)
+    if len(facts) == len(rows):
+        return rows, cosines
+    tops = np.zeros(len(facts))
+    np.maximum.at(tops, facts.searchsorted(rows), cosines)
+    return facts, tops
+
+
+def _nudged(matcher: Matcher, rows: Array, scores: Array) -> Array:
+    """A named entity or time must count before the cut, or what it lifts is not in the pool."""
+    for name, signal in matcher.named(rows).items():
+        scores = scores + weights.PLAIN_TEXT_ONLY[name] * signal
+    return scores
+
+
+def _most_gained(index: Index, transmission: Transmission, count: int) -> Array:
+    reached = distinct(transmission.rows)
+    return best(reached, transmission.totals(reached), index.said, count)
+
+
+def _rank_pool(
+    matcher: Matcher,
+    seeds: Array,
+    allowed: Array | None,
+    transmission: Transmission | None,
+    half_life: int | None,
+    explain: bool,
+) -> Ranking:
+    index, pool, context = matcher.index, seeds, None
+    if index.has_threads and matcher.query.wording and index.thread[seeds].any():
+        pool = distinct(np.concatenate([seeds, threads.neighbours(index, matcher.view, seeds)]))
+        context = threads.Context(index, pool)
+    parts = weigh(matcher, pool, measure(matcher, pool, context), context)
+    if transmission is not None:
+        if len(transmission.rows):
+            _silence_priors_of_reached(parts)
+        parts["graph"] = transmission.totals(pool)
+    scores: Array = sum(parts.values(), np.zeros(len(pool)))
+    said = index.said[pool]
+    lost = scores * aged(said, matcher.query.now, half_life)
+    scores -= lost
+    # The pool is sorted and so is the sort stable: equal scores and times go latest row first.
+    order = np.lexsort((said, scores))[::-1]
+    if context is not None:
+        # Turns outside the scope lend their context, but are no hits.
+        order = order if allowed is None else order[allowed[pool[order]]]
+        parts["spread"] = scores * ((1 - SPREAD) ** context.better_in_thread(order) - 1)
+        scores += parts["spread"]
+        order = order[np.lexsort((pool[order], said[order], scores[order]))[::-1]]
+    shown = (
+        {name: part[order] for name, part in (parts | {"recency": -lost}).items()}
+        if explain
+        else {}
+    )
+    return Ranking(pool[order], scores[order], shown, transmission)
+
+
+def measure(matcher: Matcher, pool: Array, context: threads.Context | None) -> Signals:
+    signals, passages = matcher.own(pool)
+    tokens = None
+    if (query := matcher.query.meaning) is not None and passages is not None:
+        tokens = matcher.by_token(query, pool, passages)
+        signals["tokens"] = tokens.sum(axis=1)
+    if matcher.query.wording:
+        signals |= matcher.named(pool)
+        signals["substance"] = matcher.substance(pool)
+    if context is not None:
+        signals |= matcher.conversation(pool, context, tokens)
+    return signals
+
+
+def weigh(
+    matcher: Matcher, pool: Array, signals: Signals, context: threads.Context | None
+) -> Signals:
+    plain, turn = _tables(matcher)
+    parts = {}
+    for name, signal in signals.items():
+        weight: float | Array = _VECTOR_WEIGHT if name == "vector" else plain.get(name, 0.0)
+        if context is not None and name != "vector":
+            weight = np.where(context.is_turn, turn.get(name, 0.0), weight)
+        parts[name] = signal * weight
+    if "meaning" in signals and "text" in signals:
+        # Where the model has not read a fact, its text speaks for the model's signals too.
+        unread = matcher.index.model.counts(pool) == 0
+        parts["text"] = parts["text"] + unread * signals["text"] * (
+            plain["meaning"] + plain["tokens"]
+        )
+    return parts
+
+
+def _silence_priors_of_reached(parts: Signals) -> None:
+    """A fact that only the graph reached must not pass a real match on priors alone."""
+    matched = sum(part for name, part in parts.items() if name not in _PRIORS) > 0
+    for name in _PRIORS:
+        if name in parts:
+            parts[name] = parts[name] * matched
+
+
+def _with_reserve(matcher: Matcher, head: Ranking, allowed: Array | None, count: int) -> Ranking:
+    """Follow the pool with further matches, in the order of their own match, scaled to fit."""
+    sources = _sources(matcher, allowed, count)
+    if head.transmission is not None:
+        sources.append(_most_gained(matcher.index, head.transmission, count))
+    rows = distinct(np.concatenate(sources))
+    rows = rows[locate(np.sort(head.rows), rows) < 0]
+    if not len(rows):
+        return head
+    parts = weigh(matcher, rows, matcher.own(rows)[0], None)
+    if head.transmission is not None:
+        parts["graph"] = head.transmission.totals(rows)
+    scores: Array = sum(parts.values(), np.zeros(len(rows)))
+    parts["reserve"] = scores * (min(1.0, 0.99 * head.scores[-1] / scores.max()) - 1)
+    scores += parts["reserve"]
+    order = np.lexsort((matcher.index.said[rows], scores))[::-1]
+    joined = {
+        name: np.append(
+            head.parts.get(name, np.zeros(len(head.rows))),
+            parts.get(name, np.zeros(len(rows)))[order],
+        )
+        for name in (head.parts | parts if head.parts else ())
+    }
+    all_rows, all_scores = np.append(head.rows, rows[order]), np.append(head.scores, scores[order])
+    return Ranking(all_rows, all_scores, joined, head.transmission)

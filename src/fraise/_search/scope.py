@@ -1,0 +1,70 @@
+"""Which rows a query's scope lets through, and listings of them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .arrays import Array, best
+from .index import Index, View
+
+
+class Scope(NamedTuple):
+    """A query's filters in the index's terms: digests, rows and instants."""
+
+    topics: list[int]
+    entities: list[int]
+    rows: Array | None = None
+    thread: int | None = None
+    source: int | None = None
+    since: int | None = None
+    until: int | None = None
+
+
+def allowed(index: Index, view: View, scope: Scope) -> Array | None:
+    """A mask of the rows in scope, or None for all. Anchors are OR within a kind, AND across."""
+    size = index.size
+    masks = [_mask(size, index.members(kind)[0]) for kind in (scope.topics, scope.entities) if kind]
+    if scope.rows is not None:
+        masks.append(_mask(size, scope.rows))
+    if scope.thread is not None:
+        masks.append(index.thread[:size] == scope.thread)
+    if scope.source is not None:
+        masks.append(index.source[:size] == scope.source)
+    if scope.since is not None:
+        masks.append(index.said[:size] >= scope.since)
+    if scope.until is not None:
+        masks.append(index.said[:size] < scope.until)
+    if not masks:
+        return view.mask
+    for mask in masks[1:] if view.mask is None else (*masks[1:], view.mask):
+        masks[0] &= mask
+    return masks[0]
+
+
+def rows_in(index: Index, mask: Array | None) -> Array:
+    return np.arange(index.size) if mask is None else mask.nonzero()[0]
+
+
+def listing(index: Index, view: View, scope: Scope, count: int, after: int | None) -> Array:
+    """The rows with the most of the named anchors first, then the newest.
+
+    Unlike a filter, a listing takes the union of its anchors. `after` is the row to continue from.
+    """
+    mask = allowed(index, view, scope._replace(topics=[], entities=[]))
+    if anchors := scope.topics + scope.entities:
+        carried = np.bincount(index.members(anchors)[0], minlength=index.size)
+        rows = (carried > 0 if mask is None else mask & (carried > 0)).nonzero()[0]
+    else:
+        carried, rows = np.zeros(index.size, np.int8), rows_in(index, mask)
+    # Versions go by when each became current: remembering one again may have made it look newer.
+    said = index.said if scope.rows is None else index.valid_from
+    if after is not None:
+        older = (said[rows] < said[after]) | ((said[rows] == said[after]) & (rows < after))
+        rows = rows[(carried[rows] < carried[after]) | ((carried[rows] == carried[after]) & older)]
+    return best(rows, carried[rows], said, count)
+
+
+def _mask(size: int, rows: Array) -> Array:
+    mask = np.zeros(size, bool)
+    mask[rows] = True
+    return mask

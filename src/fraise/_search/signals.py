@@ -1,0 +1,110 @@
+"""The signals that a score is made of. Each is about 0 to 1, and has a line in `explain`."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from . import meaning, named, text
+from .arrays import Array
+from .blocks import LENGTH_BITS, LONGEST
+from .index import Index, View
+from .meaning import Meaning
+from .threads import Context
+
+Signals = dict[str, Array]
+
+_SUBSTANCE = np.log1p(np.minimum(np.arange(1 << LENGTH_BITS + 1) & LONGEST, 40)) / np.log1p(40)
+
+
+class Query(NamedTuple):
+    terms: list[int]
+    # The words as they were written, in which entities and times are looked for.
+    wording: str
+    now: int
+    vector: Array | None = None
+    meaning: Meaning | None = None
+
+
+class Disk(NamedTuple):
+    """What is too large to keep in memory, and is read for candidates alone. Both take keys."""
+
+    vectors: Callable[[list[int]], list[bytes]]
+    token_bits: Callable[[list[int], list[int]], list[bytes]]
+
+
+class Matcher:
+    """One query held against one index."""
+
+    def __init__(self, index: Index, view: View, query: Query, disk: Disk) -> None:
+        self.index, self.view, self.query, self.disk = index, view, query, disk
+        self.text = text.match(index, view, query.terms) if query.terms else None
+        self.periods = named.periods(query.wording, query.now)
+        self.entity_rows = index.members(named.entities(query.wording))[0]
+
+    @cached_property
+    def _has_named_entity(self) -> Array:
+        mask = np.zeros(self.index.size, bool)
+        mask[self.entity_rows] = True
+        return mask
+
+    def named(self, rows: Array) -> Signals:
+        """Whether the query names the row's entity, or the time when it was said."""
+        signals = {}
+        if len(self.entity_rows):
+            signals["entity"] = self._has_named_entity[rows]
+        if self.periods:
+            signals["time"] = named.closeness(self.index.said[rows], self.periods)
+        return signals
+
+    def own(self, rows: Array) -> tuple[Signals, Array | None]:
+        """How well each row matches by itself, and which of its passages matches best."""
+        signals, passages = {}, None
+        if self.text is not None:
+            signals["text"] = self.text.scores[rows]
+        if self.query.vector is not None:
+            signals["vector"] = self._closeness(self.query.vector, rows)
+        if self.query.meaning is not None:
+            distances, passages = self.index.model.nearest_of(self.query.meaning.vector, rows)
+            signals["meaning"] = meaning.cosine(distances)
+        return signals, passages
+
+    def substance(self, rows: Array) -> Array:
+        return _SUBSTANCE[self.index.shape[rows]]
+
+    def by_token(self, query: Meaning, rows: Array, passages: Array) -> Array:
+        """What each of the query's tokens (a column) finds in each row."""
+        bits = self.disk.token_bits(self.index.key[rows].tolist(), passages.tolist())
+        weights = meaning.token_weights(self.index, self.view, query)
+        shares: Array = meaning.late_interaction(query, bits) * weights
+        return shares
+
+    def conversation(self, pool: Array, context: Context, tokens: Array | None) -> Signals:
+        """What each turn gains from those around it."""
+        asks = (self.index.shape[pool] >> LENGTH_BITS).astype(float)
+        words = self.text.by_term(pool) if self.text is not None else None
+        signals = {"opening": context.opens, "statement": 1 - asks}
+        signals["reply"] = context.beside(asks, -1)
+        for name, table in (("text", words), ("tokens", tokens)):
+            if table is not None:
+                own = table.sum(axis=1)
+                signals[f"{name}-window"] = context.window(table)
+                signals[f"{name}-near"] = context.window(table, 1)
+                signals[f"{name}-thread"] = context.thread_best(own)
+                signals[f"{name}-threadall"] = context.thread_best(table).sum(axis=1)
+                signals[f"{name}-threadwin"] = context.thread_best(signals[f"{name}-window"])
+                signals[f"{name}-question"] = context.beside(own * asks, -1)
+                signals[f"{name}-stated"] = own * (1 - asks)
+                for offset in (-2, -1, 1, 2):
+                    signals[f"{name}{offset:+}"] = context.beside(own, offset)
+        return signals
+
+    def _closeness(self, vector: Array, rows: Array) -> Array:
+        """1 / (1 + distance), from the exact vectors; 0 for a row without one."""
+        closeness = np.zeros(len(rows))
+        if (having := self.index.caller.counts(rows).nonzero()[0]).size:
+            exact = self.disk.vectors(self.index.key[rows[having]].tolist())
+            gaps = np.frombuffer(b"".join(exact), "<f4").reshape(len(having), -1) - vector
+            closeness[having] = 1 / (1 + np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
+        return closeness

@@ -1,0 +1,38 @@
+"""Instants as the store keeps them: whole microseconds since 1970, UTC."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+NEVER = 1 << 62
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def micros(moment: datetime) -> int:
+    return (moment - _EPOCH) // _MICROSECOND
+
+
+def span(duration: timedelta) -> int:
+    return duration // _MICROSECOND
+
+
+def moment(instant: int) -> datetime:
+    return _EPOCH + _MICROSECOND * instant
+
+
+def stamp(instant: int) -> str:
+    """RFC 3339, in UTC."""
+    return (_NAIVE_EPOCH + _MICROSECOND * instant).isoformat() + "Z"
+
+
+def resolve(when: datetime | timedelta, clock: int) -> int:
+    """The instant that an FQL time means: a duration counts back from `clock`."""
+    return micros(when) if isinstance(when, datetime) else clock - span(when)
