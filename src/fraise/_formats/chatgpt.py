@@ -1,0 +1,95 @@
+"""ChatGPT's `conversations.json`, in which a conversation is a tree of messages."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from .._facts import Fact
+from . import json_values, turns
+from .document import Document, Entry
+
+# Citations and cards are written between private-use characters. An entity's card holds its name.
+_ENTITY = re.compile('\ue200entity\ue202\\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')
+_MARKER = re.compile(" ?(?:\ue200[^\ue200\ue201]*\ue201|【[^【】†]*†[^【】]*】)|[\ue203-\ue206]")
+
+
+class _Author(msgspec.Struct):
+    role: str
+
+
+class _Content(msgspec.Struct):
+    content_type: str = "text"
+    parts: list[Any] | None = None
+    text: str | None = None
+
+
+class _Message(msgspec.Struct):
+    author: _Author
+    content: _Content | None = None
+    create_time: float | str | None = None
+    recipient: str | None = None
+    metadata: dict[str, Any] | None = None
+
+
+class _Node(msgspec.Struct):
+    parent: str | None = None
+    message: _Message | None = None
+
+
+class _Conversation(msgspec.Struct):
+    mapping: dict[str, _Node]
+    current_node: str | None = None
+    conversation_id: str | None = None
+    id: str | None = None
+    title: str | None = None
+    create_time: float | str | None = None
+
+
+def recognises(value: dict[str, Any]) -> bool:
+    return isinstance(value.get("mapping"), dict) and bool({"current_node", "title"} & set(value))
+
+
+def read(document: Document) -> Iterator[Entry]:
+    def facts(value: object) -> Iterator[Fact]:
+        chat = msgspec.convert(value, _Conversation)
+        path = turns.branch(chat.mapping, _leaf(chat), lambda node: node.parent)
+        messages = [
+            turns.Message(m.author.role, _text(m), document.dates.read(m.create_time or None))
+            for node in path
+            if (m := node.message) and _is_shown(m)
+        ]
+        started = document.dates.read(chat.create_time or None)
+        known_as = chat.conversation_id or chat.id
+        return turns.conversation(messages, "chatgpt", known_as, chat.title, started)
+
+    return json_values.each(document, facts)
+
+
+def _leaf(chat: _Conversation) -> str | None:
+    """The message on screen or, where the export does not say, the last one written."""
+    if chat.current_node in chat.mapping:
+        return chat.current_node
+    parents = {node.parent for node in chat.mapping.values()}
+    leaves = [name for name in reversed(chat.mapping) if name not in parents]
+
+    def written(name: str) -> float:
+        message = chat.mapping[name].message
+        return message.create_time if message and isinstance(message.create_time, float) else 0
+
+    return max(leaves, key=written, default=None)
+
+
+def _is_shown(message: _Message) -> bool:
+    return (
+        not turns.is_machinery(message.author.role)
+        and message.recipient in (None, "all")
+        and not (message.metadata or {}).get("is_visually_hidden_from_conversation")
+    )
+
+
+def _text(message: _Message) -> str:
+    content = message.content or _Content()
+    text = turns.text_of(content.text if content.content_type == "code" else content.parts)
+    return text if text.isascii() else _MARKER.sub("", _ENTITY.sub(r"\1", text))

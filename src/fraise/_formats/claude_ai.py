@@ -1,0 +1,57 @@
+"""Claude.ai's `conversations.json`, in which a conversation is a list of messages."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from .._facts import Fact
+from . import json_values, turns
+from .document import Document, Entry
+
+
+class _Message(msgspec.Struct):
+    sender: str
+    text: str | None = None
+    content: Any = None
+    created_at: str | float | None = None
+    uuid: str | None = None
+    parent_message_uuid: str | None = None
+
+
+class _Conversation(msgspec.Struct):
+    chat_messages: list[_Message]
+    uuid: str | None = None
+    name: str | None = None
+    created_at: str | float | None = None
+    current_leaf_message_uuid: str | None = None
+
+
+def recognises(value: dict[str, Any]) -> bool:
+    return "chat_messages" in value
+
+
+def read(document: Document) -> Iterator[Entry]:
+    def facts(value: object) -> Iterator[Fact]:
+        chat = msgspec.convert(value, _Conversation)
+        # Where there are blocks, `text` repeats them with the thinking and tool calls mixed in.
+        messages = [
+            turns.Message(
+                m.sender, turns.text_of(m.content or m.text), document.dates.read(m.created_at)
+            )
+            for m in _shown(chat)
+        ]
+        started = document.dates.read(chat.created_at)
+        return turns.conversation(messages, "claude.ai", chat.uuid, chat.name, started)
+
+    return json_values.each(document, facts)
+
+
+def _shown(chat: _Conversation) -> list[_Message]:
+    """The branch on screen, in exports that say which message answers which."""
+    by_id = {message.uuid: message for message in chat.chat_messages if message.uuid}
+    if not any(message.parent_message_uuid in by_id for message in chat.chat_messages):
+        return chat.chat_messages
+    leaf = chat.current_leaf_message_uuid
+    leaf = leaf if leaf in by_id else next(reversed(by_id))
+    return turns.branch(by_id, leaf, lambda message: message.parent_message_uuid)

@@ -1,0 +1,143 @@
+"""What a reader is given, what it gives back, and where it says what it could not use."""
+
+import io
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import IO, NamedTuple
+
+import msgspec
+
+from .._facts import Fact, GraphName
+from . import limits
+from .dates import Dates
+
+# A line's number, or words for a place that a line does not settle.
+Where = int | str
+
+_MOST_SHOWN = 10
+
+
+class Entry(NamedTuple):
+    where: Where
+    fact: Fact
+    graph: GraphName | None = None
+
+
+class Options(NamedTuple):
+    graph: GraphName | None = None
+    format: str | None = None
+    encoding: str | None = None
+    date_order: str | None = None
+    # For each field of a fact, the columns that hold it.
+    columns: Mapping[str, list[str]] = {}
+    skip_bad: bool = False
+    longest_vector: int = 4096
+
+
+class Unreadable(Exception):
+    """The rest of a file cannot be read."""
+
+    def __init__(self, problem: str, where: Where | None = None) -> None:
+        super().__init__(problem)
+        self.where = where
+
+
+class Unrecognised(Unreadable):
+    """The file is of no kind that holds facts. Among others in a folder, that is no fault."""
+
+
+@dataclass
+class Report:
+    """What was read and what was not. Its lists keep only their first few lines."""
+
+    formats: Counter[str] = field(default_factory=Counter)
+    bad: int = 0
+    problems: list[str] = field(default_factory=list)
+    left_out: Counter[str] = field(default_factory=Counter)
+    passed_over: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def add_problem(self, name: str, where: Where | None, problem: str) -> None:
+        self.bad += 1
+        if self.bad <= _MOST_SHOWN:
+            place = f"line {where}" if isinstance(where, int) else where
+            self.problems.append(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
+
+    def add_note(self, note: str) -> None:
+        if len(self.notes) < _MOST_SHOWN and note not in self.notes:
+            self.notes.append(note)
+
+
+class File(NamedTuple):
+    """Bytes that can be read more than once. A file is `named` unless a folder or zip led to it."""
+
+    name: str
+    source: str | None
+    size: int
+    open: Callable[[], IO[bytes]]
+    named: bool = True
+
+
+@dataclass
+class Document:
+    file: File
+    encoding: str
+    options: Options
+    dates: Dates
+    report: Report
+
+    def open(self) -> io.TextIOWrapper:
+        """The text, with every kind of line end as a newline.
+
+        Stray bytes become lone surrogates, so that they spoil only the fact that they are in.
+        """
+        return io.TextIOWrapper(self.file.open(), self.encoding, "surrogateescape")
+
+    def lines(self) -> Iterator[str]:
+        with self.open() as text:
+            number = 0
+            while line := text.readline(limits.LINE_CHARACTERS + 1):
+                number += 1
+                if len(line) > limits.LINE_CHARACTERS:
+                    raise Unreadable(
+                        f"the line is over {limits.LINE_CHARACTERS} characters; split it", number
+                    )
+                # Files joined end to end have a byte-order mark at each seam.
+                yield line.removeprefix("\ufeff")
+
+    def bad(self, where: Where, problem: object) -> None:
+        repair = "; correct it" if isinstance(problem, msgspec.ValidationError) else ""
+        self.report.add_problem(self.file.name, where, f"{problem}{repair}")
+
+    def leave_out(self, what: str) -> None:
+        self.report.left_out[what] += 1
+
+    def note(self, note: str) -> None:
+        self.report.add_note(f"{self.file.name}: {note}")
+
+
+class Feed:
+    """Lines for records that may span several. A bad record gives back all but its first."""
+
+    def __init__(self, lines: Iterable[str]) -> None:
+        self._lines = iter(lines)
+        self._returned: deque[str] = deque()
+        self.first = 1
+        self.taken: list[str] = []
+
+    def __iter__(self) -> "Feed":
+        return self
+
+    def __next__(self) -> str:
+        line = self._returned.popleft() if self._returned else next(self._lines)
+        self.taken.append(line)
+        return line
+
+    def begin_record(self) -> None:
+        self.first += len(self.taken)
+        self.taken = []
+
+    def give_back(self) -> None:
+        self._returned.extendleft(reversed(self.taken[1:]))
+        del self.taken[1:]

@@ -1,0 +1,116 @@
+"""The files that a path stands for: itself, a folder's, a zip's, or standard input."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO
+
+from .. import _limits
+from .._facts import LONE_SURROGATE
+from . import limits
+from .document import File, Unreadable
+
+_SKIPPED = {"node_modules", "__pycache__", "__MACOSX", "subagents", "tool-results"}
+_CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
+_ACCOUNT_FILES = {"chat.html", "user.json", "users.json"}
+
+
+def files(argument: str, stack: ExitStack) -> list[File]:
+    """They can be opened until `stack` closes. Raises Unreadable, OSError or BadZipFile."""
+    if argument == "-":
+        return _file(_copied(sys.stdin.buffer, stack), "standard input", None, stack)
+    path = Path(argument).expanduser()
+    if path.is_dir():
+        return _chosen(_folder(path))
+    if path.is_file():
+        return _file(path, argument, _source(path.name), stack)
+    with path.open("rb") as pipe:
+        return _file(_copied(pipe, stack), argument, None, stack)
+
+
+def _copied(stream: IO[bytes], stack: ExitStack) -> Path:
+    """A pipe can be read only once, so it goes to a folder that only this user can enter."""
+    path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fraise-"))) / "input"
+    with path.open("wb") as copy:
+        shutil.copyfileobj(stream, copy)
+    return path
+
+
+def _file(path: Path, name: str, source: str | None, stack: ExitStack) -> list[File]:
+    with path.open("rb") as stream:
+        zipped = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
+    if zipped:
+        return _chosen(_zip(stack.enter_context(zipfile.ZipFile(path)), name))
+    return [File(name, source, path.stat().st_size, partial(_open, path))]
+
+
+def _open(path: Path) -> IO[bytes]:
+    return path.open("rb")
+
+
+def _folder(root: Path) -> Iterator[File]:
+    def fail(error: OSError) -> None:
+        raise error
+
+    for folder, folders, names in os.walk(root, onerror=fail):
+        folders[:] = sorted(filter(_is_wanted, folders))
+        for name in sorted(filter(_is_wanted, names)):
+            path = Path(folder, name)
+            if path.is_file():
+                source = _source(path.relative_to(root).as_posix())
+                yield File(str(path), source, path.stat().st_size, partial(_open, path), False)
+
+
+def _zip(archive: zipfile.ZipFile, name: str) -> Iterator[File]:
+    if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        raise Unreadable("is a spreadsheet or document; save it as CSV or text first")
+    members = [member for member in archive.infolist() if not member.is_dir()]
+    unpacked = sum(member.file_size for member in members)
+    packed = Path(str(archive.filename)).stat().st_size
+    if unpacked > min(
+        limits.ZIP_BYTES, max(limits.ZIP_RATIO_FROM_BYTES, packed * limits.ZIP_RATIO)
+    ):
+        raise Unreadable(
+            f"unpacks to {unpacked} bytes, and the limit is {limits.ZIP_BYTES >> 30} GiB or "
+            f"{limits.ZIP_RATIO} times a zip's size; unpack it and import the folder"
+        )
+    for member in sorted(members, key=lambda member: member.filename):
+        path = PurePosixPath(member.filename.replace("\\", "/"))
+        if not all(map(_is_wanted, path.parts)):
+            continue
+        # Python bounds what one read unpacks for deflate alone.
+        usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        if member.flag_bits & 1 or not usual:
+            raise Unreadable(
+                "has a password or an unusual compression; unpack it and import the folder"
+            )
+        opener = partial(archive.open, member)
+        yield File(f"{name}/{path}", _source(str(path)), member.file_size, opener, False)
+
+
+def _is_wanted(name: str) -> bool:
+    return name == ".claude" or not (name.startswith((".", "~$")) or name in _SKIPPED)
+
+
+def _chosen(found: Iterator[File]) -> list[File]:
+    """All the files or, of an account's export, the conversations without their attachments."""
+    chosen = []
+    for file in found:
+        chosen.append(file)
+        if len(chosen) > limits.FILES:
+            raise Unreadable(f"holds over {limits.FILES} files; import a part at a time")
+    conversations = [file for file in chosen if _CONVERSATIONS.fullmatch(file.source or "")]
+    if conversations and any(file.source in _ACCOUNT_FILES for file in chosen):
+        return conversations
+    return chosen
+
+
+def _source(name: str) -> str:
+    return LONE_SURROGATE.sub("\ufffd", name)[-_limits.LABEL_CHARACTERS :]

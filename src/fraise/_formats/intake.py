@@ -1,0 +1,192 @@
+"""Read and check all of an import before any of it is stored, in flat memory."""
+
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import IO
+
+import msgspec
+
+from .. import _limits, _times
+from .._checks import checked_fact
+from .._facts import LONE_SURROGATE, Fact, GraphName
+from ..errors import FraiseAPIError
+from . import encoding, recognise
+from .dates import Dates
+from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
+from .files import files
+
+_HELD_BYTES = 4 << 20
+# Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
+MOST_BAD = 1000
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+
+_encode = msgspec.json.Encoder().encode
+_decode_lines = msgspec.json.Decoder(Fact).decode_lines
+
+
+@dataclass
+class _Graph:
+    vector_size: int | None
+    count: int = 0
+    held: list[bytes] = field(default_factory=list)
+    # Where its facts lie in the spool, as (offset, length).
+    spans: list[tuple[int, int]] = field(default_factory=list)
+
+
+class Intake:
+    """The checked facts of an import, by graph, in a temporary file that only this user can read.
+
+    `dimension` gives the size of the vectors that a graph has, and raises FraiseAPIError for a
+    graph that cannot be. `advance` is called for each fact that is read.
+    """
+
+    def __init__(
+        self,
+        options: Options,
+        dimension: Callable[[GraphName], int | None] = lambda graph: None,
+        advance: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.report = Report()
+        self._options, self._dimension, self._advance = options, dimension, advance
+        self._graphs: dict[GraphName, _Graph] = {}
+        self._spool: IO[bytes] = tempfile.TemporaryFile(prefix="fraise-")  # noqa: SIM115
+        self._held_bytes = 0
+        self._now = _times.now()
+
+    def close(self) -> None:
+        self._spool.close()
+
+    def counts(self) -> dict[GraphName, int]:
+        return {name: graph.count for name, graph in self._graphs.items() if graph.count}
+
+    def facts(self, name: GraphName) -> Iterator[Fact]:
+        self._flush()
+        for offset, length in self._graphs[name].spans:
+            self._spool.seek(offset)
+            yield from _decode_lines(self._spool.read(length))
+
+    def read(self, argument: str) -> None:
+        """Take in a file, folder or zip, or standard input for `-`. Faults go in the report."""
+        with ExitStack() as stack:
+            try:
+                found = files(argument, stack)
+            except (Unreadable, OSError, *_DAMAGE) as problem:
+                self.report.add_problem(argument, None, _explained(problem))
+                return
+            for file in found:
+                if self._has_failed():
+                    return
+                self._read_file(file)
+
+    def _has_failed(self) -> bool:
+        return self.report.bad >= MOST_BAD and not self._options.skip_bad
+
+    def _read_file(self, file: File) -> None:
+        for entry in self._entries(file):
+            try:
+                self._keep(entry)
+            except ValueError as problem:
+                self.report.add_problem(file.name, entry.where, _worded(problem, entry.fact))
+            if self._has_failed():
+                return
+
+    def _entries(self, file: File) -> Iterator[Entry]:
+        try:
+            if not (file.named or recognise.is_candidate(file)):
+                raise Unrecognised("")
+            document = self._document(file)
+            name = self._options.format or recognise.recognise(document)
+            read = recognise.READERS[name]
+            document.dates = Dates(self._options.date_order, partial(_date_order, document, read))
+            yield from read(document)
+            self.report.formats[name] += 1
+        except (Unreadable, OSError, UnicodeError, *_DAMAGE) as problem:
+            if isinstance(problem, Unrecognised) and not file.named:
+                self.report.passed_over.append(file.source or file.name)
+            else:
+                where = problem.where if isinstance(problem, Unreadable) else None
+                self.report.add_problem(file.name, where, _explained(problem))
+
+    def _document(self, file: File) -> Document:
+        coding = self._options.encoding or encoding.detect(file)
+        document = Document(file, coding, self._options, Dates(None), self.report)
+        if coding == encoding.WESTERN and not self._options.encoding:
+            document.note("read as Windows-1252; if its accents look wrong, name the --encoding")
+        return document
+
+    def _keep(self, entry: Entry) -> None:
+        self._advance()
+        fact = checked_fact(entry.fact)
+        if fact.expires is not None and fact.expires <= self._now and fact.id is None:
+            self.report.left_out["that had expired"] += 1
+            return
+        name = self._options.graph if entry.graph is None else entry.graph
+        graph = self._graph(0 if name is None else name)
+        if fact.vector is not None:
+            size = len(fact.vector) // 4
+            graph.vector_size = graph.vector_size or size
+            if size != graph.vector_size:
+                raise ValueError(
+                    f"its vector has {size} numbers and the graph's have {graph.vector_size}; "
+                    "import it into another graph with --graph"
+                )
+        graph.count += 1
+        graph.held.append(_encode(fact))
+        self._held_bytes += len(graph.held[-1])
+        if self._held_bytes > _HELD_BYTES:
+            self._flush()
+
+    def _graph(self, name: GraphName) -> _Graph:
+        if name not in self._graphs:
+            longest = _limits.GRAPH_NAME_CHARACTERS
+            if isinstance(name, str) and not (name.strip() and len(name) <= longest):
+                raise ValueError(f"a graph's name has 1 to {longest} characters; correct it")
+            try:
+                self._graphs[name] = _Graph(self._dimension(name))
+            except FraiseAPIError as refusal:
+                if refusal.status_code != 400:
+                    raise
+                raise ValueError(refusal.message) from None
+        return self._graphs[name]
+
+    def _flush(self) -> None:
+        if not self._held_bytes:
+            return
+        self._held_bytes = 0
+        for graph in self._graphs.values():
+            if graph.held:
+                offset = self._spool.seek(0, 2)
+                graph.spans.append((offset, self._spool.write(b"\n".join(graph.held))))
+                graph.held.clear()
+
+
+def _date_order(document: Document, read: Callable[[Document], Iterator[Entry]]) -> str | None:
+    """Read ahead, keeping nothing, until a date shows whether the day or the month comes first."""
+    scout = replace(document, dates=Dates(None), report=Report())
+    with suppress(Unreadable):
+        for _ in read(scout):
+            if scout.dates.order:
+                break
+    return scout.dates.order
+
+
+def _worded(problem: ValueError, fact: Fact) -> str:
+    texts = (fact.text, *fact.topics, *fact.entities)
+    if any("\udc80" <= lone <= "\udcff" for lone in LONE_SURROGATE.findall("".join(texts))):
+        return "holds bytes of another encoding; type them again, or name the --encoding"
+    return str(problem)
+
+
+def _explained(problem: Exception) -> str:
+    if isinstance(problem, UnicodeError):
+        return "is not in the encoding that it claims, or is cut short; check --encoding"
+    if isinstance(problem, _DAMAGE):
+        return "the zip is damaged or cut short; download it again"
+    if isinstance(problem, OSError):
+        return f"cannot be read ({problem.strerror or problem}); check the path"
+    return str(problem)

@@ -1,0 +1,141 @@
+"""Stream the values of a JSON file, whether it is one list, one object or a value to a line."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from typing import IO, Any, NamedTuple
+
+from .._facts import Fact
+from . import limits
+from .document import Document, Entry, Unreadable, Where
+
+_BLOCK = 1 << 16
+_SOLID = re.compile(r"[^\s\ufeff]")
+_decode = json.JSONDecoder().raw_decode
+
+
+class Value(NamedTuple):
+    where: Where
+    value: Any
+    # Which top-level list it is an item of, from 1; 0 for a value that stands alone.
+    list_number: int
+
+
+def values(document: Document) -> Iterator[Value]:
+    """Each top-level value, or each item where that is a list, holding one at a time."""
+    with document.open() as text:
+        scanner = _Scanner(text)
+        lists = 0
+        while mark := scanner.peek():
+            line = scanner.line
+            if mark == "[":
+                lists += 1
+                yield from _items(scanner, lists)
+                continue
+            if mark in "`/#":  # A comment, or the fence around what was copied from a chat.
+                scanner.skip_to("\n")
+                continue
+            try:
+                yield Value(line, scanner.value(), 0)
+            except Unreadable as problem:
+                # JSON Lines goes on at the next line that starts an object.
+                if not scanner.skip_to("\n{"):
+                    raise
+                document.bad(line, problem)
+
+
+def each(document: Document, facts: Callable[[Any], Iterable[Fact]]) -> Iterator[Entry]:
+    """The facts of each value. A value that `facts` refuses with ValueError is reported."""
+    for where, value, _ in values(document):
+        try:
+            for fact in facts(value):
+                yield Entry(where, fact)
+        except ValueError as problem:
+            document.bad(where, problem)
+
+
+def wrapped(value: object, keys: Iterable[str]) -> list[Any] | None:
+    """The list that an object holds under one of the keys."""
+    if isinstance(value, dict):
+        return next((value[key] for key in keys if isinstance(value.get(key), list)), None)
+    return None
+
+
+def _items(scanner: "_Scanner", list_number: int) -> Iterator[Value]:
+    scanner.at += 1
+    count = 0
+    while scanner.peek() != "]":
+        count += 1
+        yield Value(f"line {scanner.line}, item {count}", scanner.value(), list_number)
+        mark = scanner.peek()
+        if mark not in (",", "]"):
+            problem = "a comma is missing between items" if mark else "the file is cut short"
+            raise Unreadable(f"this is not JSON ({problem}); correct it", scanner.line)
+        scanner.at += mark == ","
+    scanner.at += 1
+
+
+class _Scanner:
+    def __init__(self, text: IO[str]) -> None:
+        self._text = text
+        self._held = ""
+        self.at = 0
+        self.line = 1
+
+    def peek(self) -> str:
+        """Move to the next character that is not space, and give it; nothing at the end."""
+        while not (solid := _SOLID.search(self._held, self.at)):
+            self._move(len(self._held))
+            if not self._read_more():
+                return ""
+        self._move(solid.start())
+        return solid[0]
+
+    def value(self) -> Any:
+        while True:
+            try:
+                value, end = _decode(self._held, self.at)
+            except json.JSONDecodeError as error:
+                # The longest token that fails for being cut, a pair of escapes, is 12 characters.
+                unclosed = error.msg.startswith("Unterminated")
+                if (unclosed or error.pos > len(self._held) - 13) and self._read_more():
+                    continue
+                cut = unclosed or not _SOLID.search(self._held, error.pos)
+                problem = "the file is cut short" if cut else error.msg.removesuffix(" at").lower()
+                line = self.line + self._held.count("\n", self.at, error.pos)
+                raise Unreadable(f"this is not JSON ({problem}); correct it", line) from None
+            except (RecursionError, ValueError):
+                raise Unreadable(
+                    "the JSON nests too deeply or holds a huge number; simplify it", self.line
+                ) from None
+            if end < len(self._held) or not isinstance(value, int | float) or not self._read_more():
+                self._move(end)
+                return value
+
+    def skip_to(self, line_start: str) -> bool:
+        """Move past the newline that `line_start` begins with, or to the end if there is none."""
+        while (start := self._held.find(line_start, self.at)) < 0:
+            self._move(max(self.at, len(self._held) - 1))
+            if not self._read_more():
+                self._move(len(self._held))
+                return False
+        self._move(start + 1)
+        return True
+
+    def _move(self, to: int) -> None:
+        self.line += self._held.count("\n", self.at, to)
+        self.at = to
+
+    def _read_more(self) -> bool:
+        """Quadruple what is held, so that decoding a long value again and again stays linear."""
+        held = len(self._held) - self.at
+        if held >= limits.JSON_VALUE_CHARACTERS:
+            raise Unreadable(
+                f"one JSON value is over {limits.JSON_VALUE_CHARACTERS} characters; make the file "
+                "a list, or a value to a line",
+                self.line,
+            )
+        more = self._text.read(min(max(_BLOCK, 3 * held), limits.JSON_VALUE_CHARACTERS - held))
+        if more:
+            self._held, self.at = self._held[self.at :] + more, 0
+        return bool(more)

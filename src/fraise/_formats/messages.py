@@ -1,0 +1,98 @@
+"""OpenAI-style messages: one list, a message to a line, or `{"messages": [...]}` for each chat."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from typing import Any
+
+from .._facts import Fact
+from . import json_values, turns
+from .document import Document, Entry, Where
+
+_SOURCE = "chat"
+_LISTS = ("messages", "conversation", "conversations", "history", "chat_history")
+_ROLE = ("role", "speaker", "sender", "from")
+_CONTENT = ("content", "text", "parts", "value", "message")
+_TIME = ("timestamp", "chat_time", "created_at", "createdAt", "create_time", "time", "date")
+_THREAD = ("conversation_id", "conversationId", "thread_id", "thread", "session_id", "sessionId")
+
+
+def recognises(value: dict[str, Any]) -> bool:
+    first = (json_values.wrapped(value, _LISTS) or [value])[0]
+    return (
+        isinstance(first, dict)
+        and isinstance(_first(first, _ROLE), str)
+        and any(key in first for key in _CONTENT)
+    )
+
+
+def read(document: Document) -> Iterator[Entry]:
+    threads: dict[object, turns.Thread] = {}
+    for (_, whole, name), run in groupby(json_values.values(document), _chat_of):
+        if whole:
+            for where, value, _ in run:
+                yield from _whole_chat(document, where, value)
+            continue
+        reader = _Reader(document)
+        messages = reader.messages((where, value) for where, value, _ in run)
+        if name:
+            # The messages of several conversations may come interleaved, as in a log.
+            thread = threads.setdefault(name, turns.Thread(name, _SOURCE))
+            facts: Iterator[Fact] = (turn for m in messages for turn in thread.turns(m))
+        else:
+            facts = turns.conversation(messages, _SOURCE)
+        yield from (Entry(reader.where, fact) for fact in facts)
+
+
+def _chat_of(item: json_values.Value) -> tuple[int, bool, str]:
+    """Its list, whether it is a whole chat rather than a message, and its conversation's id."""
+    if isinstance(item.value, list) or json_values.wrapped(item.value, _LISTS) is not None:
+        return item.list_number, True, ""
+    name = _first(item.value, _THREAD) if isinstance(item.value, dict) else None
+    return item.list_number, False, "" if name is None else str(name).strip()
+
+
+def _whole_chat(document: Document, where: Where, value: Any) -> Iterator[Entry]:
+    chat = value if isinstance(value, dict) else {"messages": value}
+    known_as = _first(chat, _THREAD)
+    # A bare `id` is often a row number, which the next file will use for another chat.
+    if known_as is None and isinstance(chat.get("id"), str) and len(chat["id"]) >= 16:
+        known_as = chat["id"]
+    try:
+        started = document.dates.read(_first(chat, _TIME) or None)
+    except ValueError as problem:
+        document.bad(where, problem)
+        return
+    listed = json_values.wrapped(chat, _LISTS) or []
+    messages = _Reader(document).messages((where, message) for message in listed)
+    for fact in turns.conversation(messages, _SOURCE, known_as, chat.get("title"), started):
+        yield Entry(where, fact)
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self.where: Where = 1
+
+    def messages(self, values: Iterable[tuple[Where, Any]]) -> Iterator[turns.Message]:
+        for self.where, value in values:
+            try:
+                yield from self._spoken(value)
+            except ValueError as problem:
+                self._document.bad(self.where, problem)
+
+    def _spoken(self, value: Any) -> Iterator[turns.Message]:
+        role = _first(value, _ROLE) if isinstance(value, dict) else None
+        if not isinstance(role, str):
+            # The Responses API lists tool calls and reasoning beside the messages.
+            if isinstance(value, dict) and value.get("type") not in (None, "message"):
+                return
+            raise ValueError('a message needs a role, as in {"role": "user", "content": "Hi"}')
+        if not turns.is_machinery(role):
+            name = value.get("name")
+            speaker = name.strip() if isinstance(name, str) and name.strip() else role.strip()
+            said = self._document.dates.read(_first(value, _TIME) or None)
+            yield turns.Message(speaker, turns.text_of(_first(value, _CONTENT)), said)
+
+
+def _first(value: dict[str, Any], keys: Iterable[str]) -> Any:
+    return next((value[key] for key in keys if value.get(key) is not None), None)

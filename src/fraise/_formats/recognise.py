@@ -1,0 +1,98 @@
+"""The one table of formats, and which of them a file is in."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from itertools import islice
+from pathlib import PurePath
+
+from . import (
+    chatgpt,
+    claude_ai,
+    claude_code,
+    exported,
+    json_records,
+    json_values,
+    limits,
+    markdown,
+    mcp_memory,
+    mem0,
+    messages,
+    plain,
+    statements,
+    table,
+)
+from .document import Document, Entry, File, Report, Unrecognised
+
+READERS: dict[str, Callable[[Document], Iterator[Entry]]] = {
+    "fraise": exported.read,
+    "csv": table.read,
+    "tsv": table.read,
+    "text": plain.read,
+    "markdown": markdown.read,
+    "fql": statements.read,
+    "mcp-memory": mcp_memory.read,
+    "mem0": mem0.read,
+    "chatgpt": chatgpt.read,
+    "claude": claude_ai.read,
+    "claude-code": claude_code.read,
+    "messages": messages.read,
+    "json": json_records.read,
+}
+
+_SUFFIXES = {
+    **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
+    **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "markdown"),
+    **{".csv": "csv", ".tsv": "tsv", ".fql": "fql", ".txt": None},
+}
+_SHAPES = {
+    "fraise": exported.recognises,
+    "chatgpt": chatgpt.recognises,
+    "claude": claude_ai.recognises,
+    "claude-code": claude_code.recognises,
+    "mem0": mem0.recognises,
+    "mcp-memory": mcp_memory.recognises,
+    "messages": messages.recognises,
+}
+_JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["}]|\s*\[\s*(?:"|\]\s*\Z)')
+_MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
+# A transcript may open with lines of kinds that are new to us.
+_VALUES_LOOKED_AT = 20
+
+
+def is_candidate(file: File) -> bool:
+    """Whether a file in a folder or zip is worth opening."""
+    return PurePath(file.name).suffix.lower() in _SUFFIXES
+
+
+def recognise(document: Document) -> str:
+    """The format, by the name's ending where that settles it and otherwise by the content."""
+    by_name = _SUFFIXES.get(PurePath(document.file.name).suffix.lower())
+    if by_name and by_name != "json":
+        return by_name
+    with document.open() as text:
+        head = text.read(1 << 16).lstrip("\ufeff")
+    if by_name or _JSON.match(head):
+        return _shape(replace(document, report=Report()))
+    if _MARKUP.match(head):
+        raise Unrecognised("is HTML or XML; save it as text, or read it as such with --format text")
+    if statements.recognises(head):
+        return "fql"
+    if document.options.columns or table.recognises(document):
+        return "csv"
+    is_note = document.file.size <= limits.MARKDOWN_BYTES and markdown.recognises(head)
+    return "markdown" if is_note else "text"
+
+
+def _shape(document: Document) -> str:
+    leading = []
+    for _, value, _ in islice(json_values.values(document), _VALUES_LOOKED_AT):
+        first = value[0] if isinstance(value, list) and value else value
+        if isinstance(first, dict) and "text" not in document.options.columns:
+            for name, recognises in _SHAPES.items():
+                if recognises(first):
+                    return name
+        leading.append(value)
+    if leading and not any(json_records.recognises(value, document) for value in leading):
+        raise json_records.unrecognised(leading[0])
+    return "json"

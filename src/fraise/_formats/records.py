@@ -1,0 +1,171 @@
+"""Facts from named values: the rows of a table, or JSON objects of no shape known to us."""
+
+import json
+import math
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any
+
+from .._checks import checked_vector
+from .._facts import Fact, GraphName
+from . import turns
+from .document import Document, Entry, Where
+
+# The columns that each field goes by, the likeliest first.
+NAMES = {
+    "text": "text fact value facts memory memories content note notes message body statement "
+    "observation description",
+    "topics": "topics topic tags tag categories category labels",
+    "entities": "entities entity people person",
+    "said": "said date timestamp datetime createdat created createdtime datecreated when time",
+    "thread": "thread threadid conversation conversationid sessionid",
+    "speaker": "speaker sender role author",
+    "source": "source",
+    "expires": "expires expiresat",
+    "meta": "meta metadata",
+    "vector": "vector",
+    "graph": "",
+}
+
+_CLOCK = re.compile(r"\d\d?:\d\d")
+# A comma parts two names, except the one in "Acme, Inc."
+_COMMA = re.compile(r"[,，、](?!\s*(?:inc|ltd|llc|jr|sr|co)\b)", re.IGNORECASE)
+_HASHTAGS = re.compile(r"#[^\s#,]+(?:\s+#[^\s#,]+)*")
+
+
+def plain_name(name: str) -> str:
+    """A column's name without its case, spacing, punctuation or a remark in brackets."""
+    name = unicodedata.normalize("NFKC", name[:200]).casefold()
+    return re.sub(r"\([^(]*\)|[\W_]", "", name) or name.strip()
+
+
+def assign(names: Sequence[str], chosen: Mapping[str, list[str]]) -> dict[str, list[int]]:
+    """Which columns hold each field: those `chosen` by name or number, else the usual ones."""
+    at = {plain_name(name): index for index, name in reversed(list(enumerate(names)))}
+    at = {str(index + 1): index for index in range(len(names))} | at
+    fields = {
+        field: [at[name] for name in map(plain_name, wanted) if name in at]
+        for field, wanted in chosen.items()
+    }
+    taken = {index for columns in fields.values() for index in columns}
+    for field, usual in NAMES.items():
+        if field not in fields and (field != "speaker" or fields.get("thread")):
+            free = (at[name] for name in usual.split() if name in at and at[name] not in taken)
+            fields[field] = list(free)[:1]
+    return {field: columns for field, columns in fields.items() if columns}
+
+
+class Records:
+    """Turns the records of one file into facts. Columns that hold no field are kept in meta."""
+
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._threads: dict[tuple[GraphName | None, str], turns.Thread] = {}
+
+    def use(self, names: Sequence[str], fields: dict[str, list[int]]) -> None:
+        """Set the columns of the records that follow. A column with no name is dropped."""
+        self._fields = fields
+        used = {index for columns in fields.values() for index in columns}
+        self._others = [(i, name) for i, name in enumerate(names) if name and i not in used]
+        self._clock = next((i for i, name in self._others if plain_name(name) == "time"), None)
+
+    def entries(self, where: Where, values: Sequence[Any]) -> Iterator[Entry]:
+        try:
+            if entry := self._entry(where, values):
+                yield entry
+            else:
+                self._document.leave_out("with no text")
+        except ValueError as problem:
+            self._document.bad(where, problem)
+
+    def _entry(self, where: Where, values: Sequence[Any]) -> Entry | None:
+        given = {
+            field: [values[index] for index in columns if not _is_empty(values[index])]
+            for field, columns in self._fields.items()
+        }
+        if not (text := _text(given.get("text"))):
+            return None
+        fact = Fact(
+            text,
+            topics=labels(given.get("topics", ())),
+            entities=labels(given.get("entities", ())),
+            said=self._said(given.get("said"), values),
+            source=_text(given.get("source")),
+            meta=self._meta(given.get("meta", ()), values),
+        )
+        if expires := given.get("expires"):
+            fact.expires = self._document.dates.read(expires[0])
+        if vector := given.get("vector"):
+            fact.vector = checked_vector(_parsed(vector[0]), self._document.options.longest_vector)
+        graph = graph_name(_text(given["graph"])) if "graph" in given else None
+        if speaker := _text(given.get("speaker")):
+            turns.attribute(fact, speaker)
+        if name := _text(given.get("thread")):
+            self._threads.setdefault((graph, name), turns.Thread(name, None)).placed(
+                fact, fact.said
+            )
+        else:
+            fact.source = fact.source or self._document.file.source
+        return Entry(where, fact, graph)
+
+    def _said(self, parts: list[Any] | None, values: Sequence[Any]) -> int | None:
+        if not parts:
+            return None
+        written = " ".join(map(str, parts))
+        clock = "" if self._clock is None else str(values[self._clock])
+        if _CLOCK.match(clock) and not _CLOCK.search(written):
+            written = f"{written} {clock}"
+        return self._document.dates.read(written)
+
+    def _meta(self, given: Iterable[Any], values: Sequence[Any]) -> dict[str, Any] | None:
+        meta = {name: values[i] for i, name in self._others if not _is_empty(values[i])}
+        for value in map(_parsed, given):
+            meta |= value if isinstance(value, dict) else {"meta": value}
+        return meta or None
+
+
+def graph_name(value: object) -> str:
+    """A graph that a column names. It is always a name, since customer 1042 is not graph 1042."""
+    if _is_empty(value):
+        raise ValueError("the column that names its graph is empty; fill it in")
+    return str(value).strip()
+
+
+def labels(cells: Iterable[Any]) -> tuple[str, ...]:
+    """The topics or entities in cells such as `a; b`, `a, b`, `#a #b` or `["a", "b"]`."""
+    found: list[Any] = []
+    for cell in map(_parsed, cells):
+        found += cell if isinstance(cell, list) else _split(_text([cell]) or "")
+    return tuple(filter(None, (_text([label]) for label in found if not _is_empty(label))))
+
+
+def _split(cell: str) -> list[str]:
+    if cell.startswith("[") and cell.endswith("]"):
+        return [label.strip("'\"[] ") for label in cell.split(",")]
+    if _HASHTAGS.fullmatch(cell):
+        return [tag[1:] for tag in cell.split()]
+    parts = re.split(r"[;；|\n]", cell)
+    return parts if len(parts) > 1 else _COMMA.split(cell)
+
+
+def _parsed(cell: Any) -> Any:
+    """The list or object that a cell spells in JSON, or else the cell."""
+    if isinstance(cell, str) and cell.startswith(("[", "{")):
+        try:
+            return json.loads(cell)
+        except (ValueError, RecursionError):
+            pass
+    return cell
+
+
+def _text(parts: list[Any] | None) -> str | None:
+    if not parts:
+        return None
+    if any(isinstance(part, dict | list) for part in parts):
+        raise ValueError("a list or object stands where text should; pick another with --column")
+    return ": ".join([str(part).strip() for part in parts]) or None
+
+
+def _is_empty(value: object) -> bool:
+    return value is None or value == "" or (isinstance(value, float) and math.isnan(value))

@@ -1,0 +1,79 @@
+"""A file of FQL: a `remember` to a line, or to several where its phrase has line breaks."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from datetime import datetime
+
+from .. import _limits, _times
+from .._facts import Fact
+from .._fql import Statement, parse
+from .._fql.lexer import WORD
+from ..errors import FraiseAPIError
+from .document import Document, Entry, Feed
+
+_COMMENTS = ("#", "--", "//")
+_START = re.compile(r"remember(?:@\S+|@'[^']*')?\s+'")
+_INSIDE = "(?:[^']++|'')*+"
+# A phrase that runs into a letter was closed by a stray apostrophe, and opens nothing.
+_LEAVES_A_PHRASE_OPEN = re.compile(rf"(?:{WORD.pattern}|'{_INSIDE}'(?!\w)|[^'])*+'{_INSIDE}")
+
+
+def recognises(head: str) -> bool:
+    lines = (line.strip() for line in head.split("\n"))
+    first = next((line for line in lines if line and not line.startswith(_COMMENTS)), "")
+    return bool(_START.match(first))
+
+
+def read(document: Document) -> Iterator[Entry]:
+    feed = Feed(document.lines())
+    clock = _times.now()
+    places: Counter[object] = Counter()
+    for line in feed:
+        if line.strip() and not line.lstrip().startswith(_COMMENTS):
+            try:
+                statement, _ = parse(_whole(line, feed).strip().removesuffix(";"))
+                if statement.writes:
+                    yield Entry(feed.first, _fact(statement, clock, places), statement.graph)
+                else:
+                    document.leave_out("that only read")
+            except FraiseAPIError as problem:
+                feed.give_back()
+                document.bad(feed.first, problem.message)
+            except ValueError as problem:
+                document.bad(feed.first, problem)
+        feed.begin_record()
+
+
+def _whole(line: str, feed: Feed) -> str:
+    size = len(line)
+    while size <= _limits.STATEMENT_CHARACTERS and _LEAVES_A_PHRASE_OPEN.fullmatch(line):
+        if (following := next(feed, None)) is None:
+            break
+        line, size = "'" + following, size + len(following)
+    return "".join(feed.taken)
+
+
+def _fact(statement: Statement, clock: int, places: Counter[object]) -> Fact:
+    if statement.verb != "remember" or statement.replaces:
+        raise ValueError("import only adds facts; run forget and replaces: with fraise q")
+    if statement.vec or statement.meta:
+        raise ValueError(
+            "a file of statements has no parameters for vec: or meta:; import JSON with the keys "
+            "text, vector and meta instead"
+        )
+    fact = Fact(
+        statement.text or "",
+        statement.topics,
+        statement.entities,
+        said=None if statement.said is None else _times.resolve(statement.said, clock),
+        thread=statement.thread,
+        source=statement.source,
+        expires=None if statement.ttl is None else clock + _times.span(statement.ttl),
+    )
+    if fact.thread is not None:
+        # "2d ago" is another instant at each import, so only its place can identify such a turn.
+        if not isinstance(statement.said, datetime):
+            fact.place = places[statement.graph, fact.thread]
+        places[statement.graph, fact.thread] += 1
+    return fact

@@ -1,0 +1,146 @@
+"""CSV and TSV, whatever the separator and however far down the header is."""
+
+import csv
+import re
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import NamedTuple
+
+from . import csv_export, limits, records
+from .document import Document, Entry, Feed, Unreadable, Unrecognised
+
+_SEPARATORS = "\t,;|"
+# A table of one column has no separator, so its commas need no quotes.
+_NO_SEPARATOR = "\x1f"
+_TEXT_NAMES = records.NAMES["text"].split()
+
+Row = tuple[int, list[str] | None]
+
+
+class _Layout(NamedTuple):
+    separator: str
+    header_line: int
+    names: list[str]
+    fields: dict[str, list[int]]
+
+
+def recognises(document: Document) -> bool:
+    """Whether text that is not called CSV has a header with several columns."""
+    layout = _headed(document, _head(document))
+    if layout is None or len(layout.names) < 2:
+        return False
+    return len(layout.fields) > 1 or (
+        layout.header_line == 1 and all(len(name.split()) <= 2 for name in layout.names)
+    )
+
+
+def read(document: Document) -> Iterator[Entry]:
+    head = _head(document)
+    if not any(line.strip(_SEPARATORS + ' \n"') for line in head):
+        return
+    layout = _headed(document, head) or _headless(document, head)
+    _check_chosen(document, layout)
+    width = len(layout.names)
+    ours = set(csv_export.COLUMNS) <= set(map(records.plain_name, layout.names))
+    names = ["" if ours and records.plain_name(name) == "id" else name for name in layout.names]
+    rows = records.Records(document)
+    rows.use(names, layout.fields)
+    for line, cells in _rows(document.lines(), layout.separator, width):
+        if line <= layout.header_line:
+            continue
+        if cells is None:
+            document.bad(line, 'a quote is not closed; close it, and double those inside ("")')
+        elif any(cells[width:]):
+            document.bad(
+                line,
+                f"has {len(cells)} cells and the header {width}; put double quotes around text "
+                f"that holds {layout.separator!r}",
+            )
+        elif any(cells) and cells not in (layout.names, ["```"]):
+            cells += [""] * (width - len(cells))
+            yield from rows.entries(line, list(map(csv_export.unguarded, cells)) if ours else cells)
+
+
+def _head(document: Document) -> list[str]:
+    return list(islice(document.lines(), limits.TITLE_ROWS + 1))
+
+
+def _rows(lines: Iterable[str], separator: str, width: int | None = None) -> Iterator[Row]:
+    """Each row with its first line's number. The cells are None where the quotes make no sense."""
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
+    feed = Feed(lines)
+    reader = csv.reader(feed, delimiter=separator, skipinitialspace=True, strict=True)
+    while True:
+        feed.begin_record()
+        try:
+            cells = next(reader, None)
+        except csv.Error:
+            if (cells := _typed_by_hand(feed, separator, width)) is None:
+                yield feed.first, None
+                continue
+        if cells is None:
+            return
+        yield feed.first, [cell.strip() for cell in cells]
+
+
+def _typed_by_hand(feed: Feed, separator: str, width: int | None) -> list[str] | None:
+    """A row with spaces after a closing quote, or with a quotation that was never escaped."""
+    tight = re.sub(f'" +(?={re.escape(separator)}|$)', '"', "".join(feed.taken))
+    try:
+        return next(csv.reader([tight], delimiter=separator, skipinitialspace=True, strict=True))
+    except csv.Error:
+        feed.give_back()
+    cells = feed.taken[0].split(separator)
+    paired = all(cell.count('"') % 2 == 0 for cell in cells)
+    return cells if paired and len(cells) == width else None
+
+
+def _headed(document: Document, head: list[str]) -> _Layout | None:
+    """The row that names the most fields, text among them: a title may well be "Notes"."""
+    layouts = []
+    by_number = all(name.isdigit() for name in document.options.columns.get("text", ["text"]))
+    for separator in _NO_SEPARATOR + _SEPARATORS:
+        for line, cells in _rows(head, separator):
+            if not cells or (len(cells) == 1) != (separator == _NO_SEPARATOR):
+                continue
+            fields = records.assign(cells, document.options.columns)
+            is_header = not by_number or records.assign(cells, {})
+            if "text" in fields and is_header:
+                layouts.append(_Layout(separator, line, cells, fields))
+    return max(layouts, key=_likelihood, default=None)
+
+
+def _likelihood(layout: _Layout) -> tuple[int, ...]:
+    name = records.plain_name(layout.names[layout.fields["text"][0]])
+    # A row of data may hold the word "note", but beside a sentence.
+    terse = all(len(cell.split()) <= 3 for cell in layout.names)
+    rank = _TEXT_NAMES.index(name) if name in _TEXT_NAMES else 0
+    filled = sum(map(bool, layout.names))
+    return len(layout.fields), terse, filled, -rank, -layout.header_line, len(layout.names)
+
+
+def _headless(document: Document, head: list[str]) -> _Layout:
+    """Columns chosen by number, or a single column of sentences."""
+    tables = {mark: [row for _, row in _rows(head, mark) if row] for mark in _SEPARATORS}
+    separator = max(tables, key=lambda mark: sum(len(row) > 1 for row in tables[mark]))
+    table = [row for row in tables[separator] if any(row)] or [[""]]
+    widest = max(table, key=lambda row: sum(map(bool, row)))
+    names = [f"column {number + 1}" for number in range(max(map(len, table)))]
+    if "text" in (fields := records.assign(names, document.options.columns)):
+        return _Layout(separator if len(names) > 1 else _NO_SEPARATOR, 0, names, fields)
+    if len(table[0]) == 1 and len(table[0][0].split()) >= 3 and len(table[-1]) * len(widest) == 1:
+        return _Layout(_NO_SEPARATOR, 0, ["text"], {"text": [0]})
+    raise Unrecognised(
+        f"has no column for the text among {', '.join(widest)[:200]}; name it with --column "
+        "text=NAME or, if there is no header, by number with --column text=1"
+    )
+
+
+def _check_chosen(document: Document, layout: _Layout) -> None:
+    for field, wanted in document.options.columns.items():
+        if len(layout.fields.get(field, ())) < len(wanted):
+            raise Unreadable(
+                f"--column {field}={wanted[-1]} names no column; there are "
+                + ", ".join(layout.names)[:200],
+                layout.header_line or None,
+            )
