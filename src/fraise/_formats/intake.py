@@ -11,7 +11,7 @@ from typing import IO
 
 import msgspec
 
-from .. import _limits, _times
+from .. import _times
 from .._checks import checked_fact
 from .._facts import LONE_SURROGATE, Fact, GraphName
 from ..errors import FraiseAPIError
@@ -143,9 +143,6 @@ class Intake:
 
     def _graph(self, name: GraphName) -> _Graph:
         if name not in self._graphs:
-            longest = _limits.GRAPH_NAME_CHARACTERS
-            if isinstance(name, str) and not (name.strip() and len(name) <= longest):
-                raise ValueError(f"a graph's name has 1 to {longest} characters; correct it")
             try:
                 self._graphs[name] = _Graph(self._dimension(name))
             except FraiseAPIError as refusal:

@@ -12,7 +12,7 @@ from .document import Document, Entry, Feed, Unreadable, Unrecognised
 _SEPARATORS = "\t,;|"
 # A table of one column has no separator, so its commas need no quotes.
 _NO_SEPARATOR = "\x1f"
-_TEXT_NAMES = records.NAMES["text"].split()
+_NEVER_TITLES = ("text", "fact", "value")
 
 Row = tuple[int, list[str] | None]
 
@@ -47,8 +47,9 @@ def read(document: Document) -> Iterator[Entry]:
     rows.use(names, layout.fields)
     for line, cells in _rows(document.lines(), layout.separator, width):
         if line <= layout.header_line:
-            continue
-        if cells is None:
+            if line < layout.header_line and any(cells or ()):
+                document.leave_out("above a table's header")
+        elif cells is None:
             document.bad(line, 'a quote is not closed; close it, and double those inside ("")')
         elif any(cells[width:]):
             document.bad(
@@ -96,27 +97,35 @@ def _typed_by_hand(feed: Feed, separator: str, width: int | None) -> list[str] |
 
 
 def _headed(document: Document, head: list[str]) -> _Layout | None:
-    """The row that names the most fields, text among them: a title may well be "Notes"."""
+    """The likeliest header. A title may well be "Notes", and a cell of data may be "note"."""
+    chosen = document.options.columns
+    by_number = all(name.isdigit() for name in chosen.get("text", ["text"]))
     layouts = []
-    by_number = all(name.isdigit() for name in document.options.columns.get("text", ["text"]))
     for separator in _NO_SEPARATOR + _SEPARATORS:
+        above: list[int] = []
         for line, cells in _rows(head, separator):
-            if not cells or (len(cells) == 1) != (separator == _NO_SEPARATOR):
-                continue
-            fields = records.assign(cells, document.options.columns)
-            is_header = not by_number or records.assign(cells, {})
-            if "text" in fields and is_header:
-                layouts.append(_Layout(separator, line, cells, fields))
+            filled = sum(map(bool, cells or ()))
+            if cells and (len(cells) == 1) == (separator == _NO_SEPARATOR):
+                fields, usual = records.assign(cells, chosen), records.assign(cells, {})
+                named = len(usual) > 1 or ("text" in chosen and not by_number)
+                stands_out = _stands_out(filled, above) and (usual or not by_number)
+                if "text" in fields and (named or stands_out):
+                    layouts.append(_Layout(separator, line, cells, fields))
+            above.append(filled)
     return max(layouts, key=_likelihood, default=None)
+
+
+def _stands_out(filled: int, above: list[int]) -> bool:
+    """Whether the rows above, by how many cells each has filled, are a title and not a table."""
+    if filled == 1:
+        return sum(above) <= 2
+    return not any(above) or max(above) < filled or (max(above) == 2 and not above[-1])
 
 
 def _likelihood(layout: _Layout) -> tuple[int, ...]:
     name = records.plain_name(layout.names[layout.fields["text"][0]])
-    # A row of data may hold the word "note", but beside a sentence.
-    terse = all(len(cell.split()) <= 3 for cell in layout.names)
-    rank = _TEXT_NAMES.index(name) if name in _TEXT_NAMES else 0
     filled = sum(map(bool, layout.names))
-    return len(layout.fields), terse, filled, -rank, -layout.header_line, len(layout.names)
+    return len(layout.fields), name in _NEVER_TITLES, filled, -layout.header_line, len(layout.names)
 
 
 def _headless(document: Document, head: list[str]) -> _Layout:
