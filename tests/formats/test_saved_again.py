@@ -182,6 +182,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, name):
         ("ZIP_BYTES", "a.zip", zipped({"a.txt": "a fact"}), "unpacks to 6 bytes"),
         ("FILES", "a.zip", zipped({"a.txt": "a", "b.txt": "b"}), "over 1 files"),
         ("MARKDOWN_BYTES", "a.md", "a fact", "--format text"),
+        ("MARKDOWN_PARTS", "a.md", "a | b", "lines and cells"),
         ("JSON_VALUE_CHARACTERS", "a.json", '{"text": "a fact"}', "one JSON value is over"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

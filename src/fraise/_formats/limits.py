@@ -4,6 +4,8 @@ FILES = 200_000
 LINE_CHARACTERS = 4 << 20
 JSON_VALUE_CHARACTERS = 256 << 20
 MARKDOWN_BYTES = 16 << 20
+# Lines and table cells, each of which costs the parser a kilobyte or two.
+MARKDOWN_PARTS = 300_000
 MARKDOWN_DEPTH = 40
 ZIP_BYTES = 16 << 30
 # Text shrinks to a tenth or so. A small zip may do better; a large one that does is a bomb.

@@ -34,7 +34,7 @@ _DECORATION = re.compile(
     r"(?:</?[a-zA-Z][\w-]*(?:\s[^<>]*)?/?>|\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?"
     r"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\s)*+"
 )
-_INCLUDE = re.compile(r"@[\w~.-]*[/.][\w./-]+")
+_INCLUDE = re.compile(r"@[\w~-]*+[/.][\w./-]++")
 _BOLD = re.compile(r"(\*\*|__)[^*_]+(?<![.!?])\1")
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 _YEAR = re.compile(r"\b(?:19|20)\d\d\b")
@@ -52,10 +52,11 @@ def recognises(head: str) -> bool:
 
 
 def read(document: Document) -> Iterator[Entry]:
-    if document.file.size > limits.MARKDOWN_BYTES:
+    parts = (1 + line.count("|") for line in document.lines())
+    if document.file.size > limits.MARKDOWN_BYTES or sum(parts) > limits.MARKDOWN_PARTS:
         raise Unreadable(
-            f"is over {limits.MARKDOWN_BYTES >> 20} MiB of Markdown; split it, or read it a fact "
-            "to a line with --format text"
+            f"is over {limits.MARKDOWN_BYTES >> 20} MiB of Markdown, or {limits.MARKDOWN_PARTS} "
+            "lines and cells; split it, or read it a fact to a line with --format text"
         )
     return _Note(document).entries()
 

@@ -13,7 +13,6 @@ from . import (
     exported,
     json_records,
     json_values,
-    limits,
     markdown,
     mcp_memory,
     mem0,
@@ -58,6 +57,8 @@ _JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["}]|\s*\[\s*(?:"|\]\s*\Z)')
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
 # A transcript may open with lines of kinds that are new to us.
 _VALUES_LOOKED_AT = 20
+# Text any longer is a list that a program wrote, even if a line of it starts with #.
+_LARGEST_NOTE_BYTES = 1 << 20
 
 
 def is_candidate(file: File) -> bool:
@@ -80,7 +81,7 @@ def recognise(document: Document) -> str:
         return "fql"
     if document.options.columns or table.recognises(document):
         return "csv"
-    is_note = document.file.size <= limits.MARKDOWN_BYTES and markdown.recognises(head)
+    is_note = document.file.size <= _LARGEST_NOTE_BYTES and markdown.recognises(head)
     return "markdown" if is_note else "text"
 
 

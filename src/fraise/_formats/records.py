@@ -65,8 +65,9 @@ class Records:
 
     def use(self, names: Sequence[str], fields: dict[str, list[int]]) -> None:
         """Set the columns of the records that follow. A column with no name is dropped."""
-        self._fields = fields
-        used = {index for columns in fields.values() for index in columns}
+        self._columns = [(field, index) for field, columns in fields.items() for index in columns]
+        self._names_graphs = "graph" in self._document.options.columns
+        used = {index for _, index in self._columns}
         self._others = [(i, name) for i, name in enumerate(names) if name and i not in used]
         self._clock = next((i for i, name in self._others if plain_name(name) == "time"), None)
 
@@ -80,10 +81,10 @@ class Records:
             self._document.bad(where, problem)
 
     def _entry(self, where: Where, values: Sequence[Any]) -> Entry | None:
-        given = {
-            field: [values[index] for index in columns if not _is_empty(values[index])]
-            for field, columns in self._fields.items()
-        }
+        given: dict[str, list[Any]] = {}
+        for field, index in self._columns:
+            if not _is_empty(values[index]):
+                given.setdefault(field, []).append(values[index])
         if not (text := _text(given.get("text"))):
             return None
         fact = Fact(
@@ -92,13 +93,14 @@ class Records:
             entities=labels(given.get("entities", ())),
             said=self._said(given.get("said"), values),
             source=_text(given.get("source")),
-            meta=self._meta(given.get("meta", ()), values),
         )
+        if self._others or "meta" in given:
+            fact.meta = self._meta(given.get("meta", ()), values)
         if expires := given.get("expires"):
             fact.expires = self._document.dates.read(expires[0])
         if vector := given.get("vector"):
             fact.vector = checked_vector(_parsed(vector[0]), self._document.options.longest_vector)
-        graph = graph_name(_text(given["graph"])) if "graph" in given else None
+        graph = graph_name(_text(given.get("graph"))) if self._names_graphs else None
         if speaker := _text(given.get("speaker")):
             turns.attribute(fact, speaker)
         if name := _text(given.get("thread")):
@@ -134,10 +136,15 @@ def graph_name(value: object) -> str:
 
 def labels(cells: Iterable[Any]) -> tuple[str, ...]:
     """The topics or entities in cells such as `a; b`, `a, b`, `#a #b` or `["a", "b"]`."""
-    found: list[Any] = []
-    for cell in map(_parsed, cells):
-        found += cell if isinstance(cell, list) else _split(_text([cell]) or "")
-    return tuple(filter(None, (_text([label]) for label in found if not _is_empty(label))))
+    found: list[str | None] = []
+    for cell in cells:
+        if isinstance(cell, str) and cell.isalnum():
+            found.append(cell)
+            continue
+        parsed = _parsed(cell)
+        parts = parsed if isinstance(parsed, list) else _split(_text([parsed]) or "")
+        found += [_text([part]) for part in parts if not _is_empty(part)]
+    return tuple(filter(None, found))
 
 
 def _split(cell: str) -> list[str]:
@@ -162,6 +169,8 @@ def _parsed(cell: Any) -> Any:
 def _text(parts: list[Any] | None) -> str | None:
     if not parts:
         return None
+    if len(parts) == 1 and isinstance(parts[0], str):
+        return parts[0].strip() or None
     if any(isinstance(part, dict | list) for part in parts):
         raise ValueError("a list or object stands where text should; pick another with --column")
     return ": ".join([str(part).strip() for part in parts]) or None
