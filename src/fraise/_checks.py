@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from . import _limits
-from ._facts import ID_PATTERN, LONE_SURROGATE, Fact, anchor_name
+from ._facts import ID_PATTERN, LONE_SURROGATE, Fact, GraphName, anchor_name
 
 # Year 1 and the end of year 9999, which is what RFC 3339 can write.
 _EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
@@ -40,6 +40,21 @@ def checked_fact(fact: Fact) -> Fact:
         checked_meta(fact.meta)
     fact.topics, fact.entities = anchor_names(fact.topics), anchor_names(fact.entities)
     return fact
+
+
+def checked_graph(graph: GraphName, numbered: int) -> GraphName:
+    """A graph that was named outside FQL, in a store with this many numbered ones."""
+    if isinstance(graph, int):
+        if not 0 <= graph < numbered:
+            raise ValueError(
+                f"graph {graph} is out of range: numbered graphs go from 0 to {numbered - 1}. "
+                f"To use it as a name, quote it: \"'{graph}'\""
+            )
+        return graph
+    _text(graph, "the graph's name")
+    if len(graph) > _limits.GRAPH_NAME_CHARACTERS:
+        raise ValueError(f"a graph's name has 1 to {_limits.GRAPH_NAME_CHARACTERS} characters")
+    return graph
 
 
 def anchor_names(values: Iterable[str]) -> tuple[str, ...]:

@@ -4,6 +4,7 @@ import base64
 import os
 import re
 import unicodedata
+from collections.abc import Mapping
 from typing import Any
 
 import msgspec
@@ -42,6 +43,13 @@ class Fact(msgspec.Struct, gc=False):
     replaced_by: str | None = None
     # The caller's vector, as little-endian 32-bit floats.
     vector: bytes | None = None
+
+
+class Request(msgspec.Struct, gc=False):
+    """One statement with its parameters: the body of POST /api/v1/q."""
+
+    query: str
+    parameters: Mapping[str, Any] | None = None
 
 
 def new_id() -> str:
@@ -83,4 +91,9 @@ def read_graph_name(text: str) -> GraphName:
     """Read `--graph` or `?graph=`: bare digits are a number, and `'1042'` in quotes is a name."""
     if re.fullmatch(r"[0-9]{1,18}", text):
         return int(text)
-    return text[1:-1] if re.fullmatch(r"'[0-9]+'", text) else text
+    return text[1:-1] if re.fullmatch(r"(?s)'.+'", text) else text
+
+
+def write_graph_name(graph: GraphName) -> str:
+    """The text that `read_graph_name` reads back as this graph."""
+    return str(graph) if read_graph_name(str(graph)) == graph else f"'{graph}'"

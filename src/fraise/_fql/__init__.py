@@ -1,6 +1,7 @@
 """FQL: text to statements and back. No I/O, and no clock."""
 
 from .grammar import CLAUSES, VERBS, Bounds, Statement, Term
+from .lexer import clause_warning
 from .parser import parse
 from .renderer import quote, render, render_graph, render_value
 
@@ -10,6 +11,7 @@ __all__ = [
     "Bounds",
     "Statement",
     "Term",
+    "clause_warning",
     "parse",
     "quote",
     "render",

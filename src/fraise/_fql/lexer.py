@@ -64,6 +64,17 @@ def warning(token: Token, problem: str, repair: str | None = None) -> str:
     return _complaint("warning", token, problem, repair)
 
 
+def clause_warning(query: str, clause: str, value: str, problem: str, instead: str | None) -> str:
+    """A warning, from after parsing, about one clause's value. `instead` is FQL to put there."""
+    found = tokens(query)
+    token = next(
+        token
+        for name, colon, token in zip(found, found[1:], found[2:], strict=False)
+        if (name.text.lower(), colon.text, token.value) == (clause, ":", value)
+    )
+    return warning(token, problem, instead and splice(query, token.start, token.end, instead))
+
+
 def splice(query: str, start: int, end: int, replacement: str) -> str:
     """The corrected query or, where that is too long to show, just the corrected part."""
     whole = (query[:start] + replacement + query[end:]).strip()

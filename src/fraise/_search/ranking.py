@@ -55,7 +55,7 @@ def rank(
     transmission = None
     if depth:
         own = matcher.own(pool)[0]
-        transmission = transmit(index, pool, sum(own.values()) / len(own), depth, allowed)
+        transmission = transmit(index, pool, np.mean([*own.values()], axis=0), depth, allowed)
         sources.append(_most_gained(index, transmission, SEEDS))
         pool = distinct(np.concatenate([pool, sources[-1]]))
     ranking = _rank_pool(matcher, pool, allowed, transmission, half_life, explain)

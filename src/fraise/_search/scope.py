@@ -56,12 +56,16 @@ def listing(index: Index, view: View, scope: Scope, count: int, after: int | Non
         rows = (carried > 0 if mask is None else mask & (carried > 0)).nonzero()[0]
     else:
         carried, rows = np.zeros(index.size, np.int8), rows_in(index, mask)
-    # Versions go by when each became current: remembering one again may have made it look newer.
-    said = index.said if scope.rows is None else index.valid_from
+    said = listed_by(index, scope)
     if after is not None:
         older = (said[rows] < said[after]) | ((said[rows] == said[after]) & (rows < after))
         rows = rows[(carried[rows] < carried[after]) | ((carried[rows] == carried[after]) & older)]
     return best(rows, carried[rows], said, count)
+
+
+def listed_by(index: Index, scope: Scope) -> Array:
+    """Versions go by when each became current: remembering one again may make it look newer."""
+    return index.said if scope.rows is None else index.valid_from
 
 
 def _mask(size: int, rows: Array) -> Array:

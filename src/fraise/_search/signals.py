@@ -15,7 +15,9 @@ from .threads import Context
 
 Signals = dict[str, Array]
 
-_SUBSTANCE = np.log1p(np.minimum(np.arange(1 << LENGTH_BITS + 1) & LONGEST, 40)) / np.log1p(40)
+_SUBSTANCE: Array = np.log1p(np.minimum(np.arange(1 << LENGTH_BITS + 1) & LONGEST, 40)) / np.log1p(
+    40
+)
 
 
 class Query(NamedTuple):
@@ -71,7 +73,7 @@ class Matcher:
         return signals, passages
 
     def substance(self, rows: Array) -> Array:
-        return _SUBSTANCE[self.index.shape[rows]]
+        return _SUBSTANCE.take(self.index.shape[rows])
 
     def by_token(self, query: Meaning, rows: Array, passages: Array) -> Array:
         """What each of the query's tokens (a column) finds in each row."""

@@ -35,7 +35,7 @@ class Context:
 
     def beside(self, values: Array, offset: int) -> Array:
         """The value of the turn `offset` places on."""
-        return _padded(values)[self._around[REACH + offset]]
+        return _padded(values).take(self._around[REACH + offset])
 
     def window(self, by_term: Array, reach: int = REACH) -> Array:
         """The match of a turn and its neighbours taken together: each term at its best."""

@@ -39,7 +39,7 @@ def sign_bits(vectors: Array) -> Array:
 def bit_distances(queries: Array, bits: Array) -> Array:
     """How many bits differ, for each query (a row of the result) and each row of `bits`."""
     return np.asarray(
-        simsimd.cdist(queries, bits, "hamming", dtype="bin8", out_dtype="uint16")  # type: ignore[call-overload]
+        simsimd.cdist(queries, bits, "hamming", dtype="bin8", out_dtype="uint16")  # type: ignore[arg-type]
     )
 
 
@@ -126,11 +126,13 @@ class Vectors:
             self._bits[slots] = self._signs(slots)
 
     def _squared_distances(self, query: Array, slots: Array | slice) -> Array:
-        values = self._values[slots] if isinstance(slots, slice) else self._values.take(slots, 0)
+        values: Array = (
+            self._values[slots] if isinstance(slots, slice) else self._values.take(slots, 0)
+        )
         if not len(values):
             return np.empty(0)
         if values.dtype == np.float32:
-            return np.asarray(simsimd.cdist(query[None], values, "sqeuclidean"))[0]
+            return np.asarray(simsimd.cdist(query[None], values, "sqeuclidean")).ravel()
         codes = quantise(query[None])
         scale = float(codes.scales[0])
         square = simsimd.dot(codes.values[0], codes.values[0]) * scale * scale  # type: ignore[operator]

@@ -1,0 +1,130 @@
+"""Turn Python arguments into FQL. Values go through the renderer, so they are always data."""
+
+import math
+import sys
+import warnings
+from collections.abc import Iterable, Mapping
+from datetime import UTC, date, datetime, timedelta
+from numbers import Integral
+from typing import Any
+
+from ._facts import GraphName
+from ._fql import Statement, Term, render
+from .constants import KEYWORDS, MAX_GRAPH
+from .errors import FraiseQueryError, FraiseWarning
+
+# An instant, a day (from UTC midnight), a time ago, or FQL's spelling of any of them.
+When = datetime | date | timedelta | str
+
+_LEAST = {"top": 1, "depth": 0, "budget": 1}
+
+
+def warn(message: str) -> None:
+    """Warn at the line that called into this package."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "fraise":
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, FraiseWarning, stacklevel=level)
+
+
+def fql(verb: str, graph: GraphName | None, clauses: Mapping[str, Any], **fields: Any) -> str:
+    """`clauses` go by the statement's field names, and None stands for one that was not given."""
+    for name, value in clauses.items():
+        if value is not None:
+            fields[name] = _READERS[name](value, name)
+    statement = Statement(verb, graph=None if graph is None else graph_name(graph), **fields)
+    searches = statement.terms or statement.vec or statement.asof is not None
+    if verb == "recall" and not (searches or statement.scoped):
+        raise FraiseQueryError(
+            "a recall needs keywords, a query, a vector, or a scope such as topics= or since="
+        )
+    return render(statement)
+
+
+def terms(keywords: Iterable[str], query: str | None) -> tuple[Term, ...]:
+    found = [] if query is None else [Term(text(query, "query"), True)]
+    for keyword in keywords:
+        found.append(Term(text(keyword, "a keyword"), False))
+        if keyword.lower() in KEYWORDS:
+            warn(f"{keyword!r} is a reserved word of FQL, and was searched for as plain text")
+    return tuple(found)
+
+
+def graph_name(graph: object) -> GraphName:
+    if isinstance(graph, str):
+        return text(graph, "graph")
+    if (
+        isinstance(graph, bool)
+        or not isinstance(graph, Integral)
+        or not 0 <= int(graph) <= MAX_GRAPH
+    ):
+        raise FraiseQueryError(f"graph takes a name, or a number from 0 to {MAX_GRAPH}: {graph!r}")
+    return int(graph)
+
+
+def text(value: object, name: str) -> str:
+    if not isinstance(value, str):
+        raise FraiseQueryError(f"{name} takes a string, not {type(value).__name__}")
+    if not value or value.isspace():
+        raise FraiseQueryError(f"{name} is empty; give it some text, or leave it out")
+    return value
+
+
+def texts(values: object, name: str) -> tuple[str, ...]:
+    if isinstance(values, str | bytes) or not isinstance(values, Iterable):
+        raise FraiseQueryError(f"{name} takes a list of strings; write {name}=[{values!r:.60}]")
+    return tuple([text(value, f"an item of {name}") for value in values])
+
+
+def numbers(vector: Any) -> list[float]:
+    try:
+        return vector.tolist() if hasattr(vector, "tolist") else list(map(float, vector))
+    except (TypeError, ValueError, OverflowError):
+        raise FraiseQueryError("a vector is a sequence of numbers") from None
+
+
+def _number(value: object, name: str) -> int:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, int | Integral)
+        or int(value) < _LEAST[name]
+    ):
+        raise FraiseQueryError(f"{name} takes a whole number from {_LEAST[name]}, not {value!r}")
+    return int(value)
+
+
+def _duration(value: object, name: str) -> timedelta | str:
+    if isinstance(value, str):
+        return text(value, name)
+    if not isinstance(value, timedelta) or value < timedelta():
+        raise FraiseQueryError(f"{name} takes a timedelta that is not negative, or text like '7d'")
+    return timedelta(seconds=math.ceil(min(value, timedelta(days=999_999)).total_seconds()))
+
+
+def _time(value: object, name: str) -> datetime | timedelta | str:
+    if isinstance(value, datetime):
+        if value.utcoffset() is None:
+            raise FraiseQueryError(
+                f"{name} has no time zone, so it could be any of several instants; give it "
+                "tzinfo=UTC, or call .astimezone() if it is local time"
+            )
+        try:
+            return value.astimezone(UTC)
+        except OverflowError:
+            raise FraiseQueryError(f"{name} is outside the years 1 to 9999 in UTC") from None
+    if isinstance(value, date):
+        return value.isoformat()
+    if not isinstance(value, timedelta | str):
+        raise FraiseQueryError(
+            f"{name} takes a datetime, a date, a timedelta (ago), or text like '7d' or '2026-03-01'"
+        )
+    return _duration(value, name)
+
+
+_READERS = {
+    **dict.fromkeys(("topics", "entities", "ids"), texts),
+    **dict.fromkeys(("thread", "source", "replaces", "after"), text),
+    **dict.fromkeys(("said", "since", "until", "asof"), _time),
+    **dict.fromkeys(_LEAST, _number),
+    "ttl": _duration,
+}

@@ -1,0 +1,64 @@
+"""What a command is, and how it reaches the store or a server."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING, NamedTuple
+
+from .._config import Settings
+from ..errors import FraiseQueryError
+
+if TYPE_CHECKING:
+    from .._engine import Engine
+    from ..client._transport import Transport
+
+
+class Command(NamedTuple):
+    name: str
+    summary: str
+    examples: tuple[str, ...]
+    # Returns the exit status, None being 0. A wrong call raises FraiseQueryError.
+    run: Callable[[Namespace, Settings], int | None]
+    add_arguments: Callable[[ArgumentParser], object] = lambda parser: None
+    # Whether its arguments are FQL's, which may look like options and arrive as `args.words`.
+    takes_words: bool = False
+    # Whether its help shows every setting, rather than only those that all commands share.
+    shows_settings: bool = False
+
+
+def add_graph(parser: ArgumentParser, meaning: str = "a name, or a number; 0 by default") -> None:
+    from .._facts import read_graph_name
+
+    parser.add_argument("--graph", type=read_graph_name, help=meaning)
+
+
+@contextmanager
+def open_engine(args: Namespace, settings: Settings) -> Iterator["Engine"]:
+    """For the commands that work on the store itself."""
+    from .._engine import Engine
+
+    if settings.addr:
+        raise FraiseQueryError(
+            f"{args.command} works on the store itself, not through a server. Give --db; it is "
+            "safe while the server runs"
+        )
+    with closing(Engine(settings, background=False)) as engine:
+        yield engine
+
+
+@contextmanager
+def connect(args: Namespace, settings: Settings) -> Iterator["Transport"]:
+    """To the server at --addr if there is one, and otherwise to the store."""
+    if settings.addr:
+        from ..client._http import Http
+        from ..constants import DEFAULT_TIMEOUT_SECONDS
+
+        key = args.api_key or os.environ.get("FRAISE_API_KEY")
+        with closing(Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key)) as http:
+            yield http
+    else:
+        from ..client._local import Local
+
+        with open_engine(args, settings) as engine:
+            yield Local(engine)

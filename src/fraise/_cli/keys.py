@@ -1,0 +1,80 @@
+"""`fraise keys`: make, list and revoke the server's API keys."""
+
+import re
+from argparse import ArgumentParser, Namespace
+
+from .. import _checks, _limits, _times
+from .._config import Settings
+from ..errors import FraiseQueryError
+from . import terminal
+from .command import Command, open_engine
+
+_NAME = re.compile(r"\w[\w .@+-]{0,127}")
+
+
+def _keys(args: Namespace, settings: Settings) -> None:
+    from .._store import Key, keys
+
+    if (args.name is None) != (args.action == "list"):
+        raise FraiseQueryError("it is `fraise keys add NAME`, `keys revoke NAME` or `keys list`")
+    if args.action != "add" and (args.graph or args.read_only):
+        raise FraiseQueryError("--graph and --read-only belong to `fraise keys add`")
+    if args.name is not None and not _NAME.fullmatch(args.name):
+        raise FraiseQueryError("a key's name is 1 to 128 letters, digits, spaces and . @ + - _")
+    with open_engine(args, settings) as engine:
+        database = engine.store.database
+        if args.action == "add":
+            key = Key(args.name, _patterns(args.graph), args.read_only, _times.now())
+            print(database.transact(lambda sql: keys.add(sql, key)))
+            terminal.say(
+                "This key is shown only once. The server now needs a key on every request."
+            )
+        elif args.action == "revoke":
+            database.transact(lambda sql: keys.revoke(sql, args.name))
+            print(f"revoked {args.name}")
+        else:
+            with database.read() as sql:
+                listed = keys.listed(sql)
+            for name, patterns, read_only, created in listed:
+                may = "read-only" if read_only else "read-write"
+                graphs = terminal.plain(" ".join(patterns) or "*")
+                print(name, graphs, may, _times.stamp(created)[:10], sep="\t")
+
+
+def _patterns(given: list[str]) -> tuple[str, ...]:
+    try:
+        if len(given) > _limits.ANCHORS:
+            raise ValueError(f"a key takes at most {_limits.ANCHORS} patterns; use * for a family")
+        for pattern in given:
+            _checks.checked_graph(pattern, 0)
+    except ValueError as problem:
+        raise FraiseQueryError(f"--graph: {problem}") from None
+    return tuple(given)
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("action", choices=("add", "list", "revoke"))
+    parser.add_argument("name", nargs="?", metavar="NAME", help="what you call the key")
+    parser.add_argument(
+        "--graph",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a graph that the key opens, where * matches anything; repeatable; all by default",
+    )
+    parser.add_argument("--read-only", action="store_true", help="the key cannot write")
+
+
+COMMANDS = (
+    Command(
+        "keys",
+        "make, list and revoke the server's API keys",
+        (
+            "fraise keys add admin",
+            "fraise keys add acme-bot --graph 'acme/*' --read-only",
+            "fraise keys revoke acme-bot",
+        ),
+        _keys,
+        _add_arguments,
+    ),
+)

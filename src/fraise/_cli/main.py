@@ -1,0 +1,74 @@
+"""Find the command, read its options and the settings, run it, and turn errors into a status."""
+
+import io
+import logging
+import os
+import sys
+from argparse import Namespace
+from difflib import get_close_matches
+from typing import NoReturn
+
+from .. import _config
+from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
+from . import options, terminal
+from .commands import COMMANDS
+
+_INTERRUPTED = 130
+
+
+def main() -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A pipe carries UTF-8 whatever the code page, so that text arrives unchanged.
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
+    sys.exit(run(sys.argv[1:]))
+
+
+def run(argv: list[str]) -> int:
+    try:
+        status = _run(argv)
+        sys.stdout.flush()
+        return status
+    except FraiseAPIError as error:
+        terminal.complain(error.message)
+        return 2 if error.status_code == 400 else 1
+    except FraiseError as error:
+        terminal.complain(str(error))
+        return 2 if isinstance(error, FraiseQueryError) else 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would complain of it again at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        terminal.complain(f"{error.filename or 'cannot go on'}: {error.strerror or error}")
+        return 1
+
+
+def _run(argv: list[str]) -> int:
+    name, rest = options.find_command(argv)
+    if name is None and "--version" in rest:
+        name, rest = "version", []
+    if name == "help" and rest[:1] and rest[0] in COMMANDS:
+        name, rest = rest[0], ["--help"]
+    if name == "help" or (name is None and not {"-h", "-help", "--help"}.isdisjoint(rest)):
+        print(options.overview(COMMANDS.values()))
+        return 0
+    # FQL's own way of naming the graph: fraise recall@alice bees
+    name, at, graph = (name or "serve").partition("@")
+    if name not in COMMANDS:
+        nearest = "".join(f" Did you mean {n}?" for n in get_close_matches(name, COMMANDS, 1))
+        raise FraiseQueryError(f"{name!r} is not a command.{nearest} `fraise --help` lists them")
+    command = COMMANDS[name]
+    args = options.parse(command, [f"--graph={graph}", *rest] if at else rest)
+    return command.run(args, _settings(args)) or 0
+
+
+def _settings(args: Namespace) -> _config.Settings:
+    logging.basicConfig(format="%(message)s", level=logging.ERROR)
+    logging.getLogger("fraise").setLevel(logging.INFO if sys.stderr.isatty() else logging.ERROR)
+    if args.command == "version":
+        return _config.Settings()
+    return _config.load(vars(args), args.config, terminal.notice, idle_flags=args.idle_flags)

@@ -1,0 +1,78 @@
+"""The commands that run one statement: FQL's verbs, and `q` for FQL as it is written."""
+
+from argparse import ArgumentParser, Namespace
+
+from .._config import Settings
+from .._facts import Request
+from .._fql import parse, render_graph, render_value
+from .._fql.grammar import EXPLAINABLE
+from ..errors import FraiseQueryError
+from . import display, words
+from .command import Command, add_graph, connect
+
+
+def _run_verb(args: Namespace, settings: Settings) -> None:
+    verb, given = args.command, args.words
+    if verb == "explain":
+        named = bool(given) and given[0] in EXPLAINABLE
+        verb, given = f"explain {given[0] if named else 'recall'}", given[named:]
+    graph = "" if args.graph is None else render_graph(args.graph)
+    with connect(args, settings) as transport:
+        body = transport.run(words.request(verb, given, graph))
+    if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:
+        # One word that is no fact's whole text was meant as a search term; FQL says why not.
+        parse(f"forget {given[0]}")
+    display.show(body, args.json)
+
+
+def _run_raw(args: Namespace, settings: Settings) -> None:
+    if len(args.words) != 1:
+        raise FraiseQueryError(
+            """q takes one statement, in quotes: fraise q "recall 'a parrot'" """
+        )
+    with connect(args, settings) as transport:
+        display.show(transport.run(Request(args.words[0]), graph=args.graph), args.json)
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add_graph(parser)
+    parser.add_argument("--json", action="store_true", help="print the HTTP API's body")
+
+
+def _verb(name: str, summary: str, *examples: str) -> Command:
+    run = _run_raw if name == "q" else _run_verb
+    shown = tuple(f"fraise {name} {example}".rstrip() for example in examples)
+    return Command(name, summary, shown, run, _add_arguments, takes_words=True)
+
+
+COMMANDS = (
+    _verb(
+        "remember",
+        "store a fact",
+        "'acme moved to annual billing' topic:billing entity:acme",
+        "'acme is back on monthly billing' replaces:k3x7q2m5ab",
+        """'the freeze ends on Friday' ttl:7d meta:'{"ticket": 41}'""",
+    ),
+    _verb(
+        "recall",
+        "find facts, best first",
+        "'how does acme pay?'",
+        "billing entity:acme since:30d top:5",
+        "topic:billing --graph alice --json",
+    ),
+    _verb(
+        "forget",
+        "erase facts for good",
+        "id:k3x7q2m5ab",
+        "'acme moved to annual billing'",
+        "all:true --graph alice",
+    ),
+    _verb(
+        "explain",
+        "take a recall's scores apart, or preview a forget",
+        "'how does acme pay?'",
+        "forget entity:acme",
+    ),
+    _verb("describe", "count facts, topics, entities and threads", "", "entity:acme top:20"),
+    _verb("q", "run one FQL statement as it is written", """\"recall@alice 'who keeps bees?'\""""),
+)

@@ -1,0 +1,47 @@
+"""Write to a terminal or a pipe. Users' text stays text: it can move no cursor and fake no line."""
+
+import os
+import re
+import sys
+from typing import TYPE_CHECKING, NoReturn, TextIO
+
+if TYPE_CHECKING:
+    from tqdm import tqdm
+
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+_STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+
+
+def plain(text: str) -> str:
+    """On one line, with control characters written as escapes."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def styled(text: str, style: str, stream: TextIO | None = None) -> str:
+    wanted = not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    shown = wanted and (stream or sys.stdout).isatty()
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if shown else text
+
+
+def say(message: str) -> None:
+    """For the person, so kept out of what a pipe carries."""
+    print(plain(message), file=sys.stderr)
+
+
+def notice(message: str) -> None:
+    print(styled("warning:", "yellow", sys.stderr), plain(message), file=sys.stderr)
+
+
+def complain(message: str) -> None:
+    print(styled("error:", "red", sys.stderr), plain(message), file=sys.stderr)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def progress(doing: str, total: int | None) -> "tqdm[NoReturn]":
+    """A bar of facts done, shown on a terminal once the work has taken a moment."""
+    from tqdm import tqdm
+
+    return tqdm(desc=doing, total=total, unit=" facts", disable=None, delay=0.3, leave=False)

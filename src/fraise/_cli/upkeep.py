@@ -1,0 +1,115 @@
+"""The commands that look after a store: backup, check and embed."""
+
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._config import Settings
+from ..errors import FraiseError
+from . import terminal
+from .command import Command, open_engine
+
+if TYPE_CHECKING:
+    from .._engine import Engine
+
+
+def embed_with_progress(engine: "Engine", batches: Iterator[int]) -> int:
+    """Work through `engine.embeddings.drain()` or `.finish()`. Returns how many were embedded."""
+    done = next(batches, 0)
+    try:
+        with terminal.progress("embedding", done + engine.embeddings.pending()) as bar:
+            bar.update(done)
+            for count in batches:
+                done += count
+                bar.update(count)
+    except KeyboardInterrupt:
+        terminal.say("stopped; every fact is stored, and `fraise embed` goes on from here")
+        raise
+    return done
+
+
+def _require_store(settings: Settings) -> None:
+    """Opening would create it, and a slip in the path would pass for an empty, healthy store."""
+    is_file = not settings.addr and settings.db != ":memory:" and "://" not in settings.db
+    if is_file and not Path(settings.db).expanduser().exists():
+        raise FraiseError(f"there is no store at {settings.db}; name one with --db")
+
+
+def _backup(args: Namespace, settings: Settings) -> None:
+    _require_store(settings)
+    path = Path(args.file).expanduser()
+    if any(Path(f"{path}{suffix}").exists() for suffix in ("", "-wal")):
+        raise FraiseError(f"{path} exists, and a backup never overwrites; choose a new name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with open_engine(args, settings) as engine:
+        engine.sweep()
+        engine.store.backup(path)
+    print(f"backed up to {terminal.plain(str(path))}")
+
+
+def _check(args: Namespace, settings: Settings) -> int:
+    from .._store import derived
+
+    _require_store(settings)
+    with open_engine(args, settings) as engine:
+        store = engine.store
+        if damage := store.database.faults():
+            for line in damage:
+                terminal.complain(line)
+            raise FraiseError(
+                f"{store.database.location} is damaged. Keep it as it is, and restore a backup; "
+                "`fraise export` may still read some graphs"
+            )
+        if args.repair:
+            store.database.transact(derived.rebuild)
+        with store.read() as sql:
+            faults = derived.faults(sql)
+        for fault, count in faults.items():
+            terminal.complain(f"{fault}: {count:,}")
+        if faults:
+            terminal.say("no fact is lost: `fraise check --repair` rebuilds all of this from them")
+            return 1
+        engine.sweep()
+        store.database.scrub()
+        sizes = [facts for _, facts in store.graphs()]
+        facts, graphs = terminal.counted(sum(sizes), "fact"), terminal.counted(len(sizes), "graph")
+        print(f"ok: {facts} in {graphs}, in {terminal.plain(store.database.location)}")
+        if engine.embeddings.on and (pending := engine.embeddings.pending()):
+            terminal.say(f"{pending:,} are not embedded yet; `fraise embed` finishes them")
+    return 0
+
+
+def _embed(args: Namespace, settings: Settings) -> None:
+    with open_engine(args, settings) as engine:
+        done = embed_with_progress(engine, engine.embeddings.finish(args.redo))
+    print(f"embedded {terminal.counted(done, 'fact')} with {terminal.plain(settings.embedder)}")
+
+
+def _switch(flag: str, meaning: str, parser: ArgumentParser) -> None:
+    parser.add_argument(flag, action="store_true", help=meaning)
+
+
+COMMANDS = (
+    Command(
+        "backup",
+        "copy the store to a new file, safely while others write",
+        ("fraise backup memory-monday.db",),
+        _backup,
+        lambda parser: parser.add_argument("file", metavar="FILE", help="the file to create"),
+    ),
+    Command(
+        "check",
+        "verify the store and what is derived from its facts",
+        ("fraise check", "fraise check --repair"),
+        _check,
+        lambda parser: _switch("--repair", "rebuild what is derived from the facts", parser),
+    ),
+    Command(
+        "embed",
+        "embed the facts that wait, or all of them if the model has changed",
+        ("fraise embed", "fraise embed --embedder ./models/minilm"),
+        _embed,
+        lambda parser: _switch("--redo", "embed every fact again", parser),
+    ),
+)

@@ -1,0 +1,55 @@
+"""Load the model when it is first wanted, and say what state it is in. Loading never raises."""
+
+import logging
+import threading
+import time
+from functools import lru_cache
+from typing import TYPE_CHECKING, Literal
+
+from . import files
+from .files import Files, ModelError
+
+if TYPE_CHECKING:
+    from .model import Model
+
+State = Literal["ready", "loading", "off", "failed"]
+
+_RETRY_SECONDS = 300
+
+log = logging.getLogger("fraise")
+
+
+class Loader:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.state: State = "off" if name.lower() == "none" else "loading"
+        self.model: Model | None = None
+        self.failure = ""
+        self._retry_at = 0.0
+        self._lock = threading.Lock()
+
+    def load(self) -> "Model | None":
+        """Wait for it. After a failure it is tried again only now and then."""
+        if self.state in ("ready", "off"):
+            return self.model
+        with self._lock:
+            if self.model is None and time.monotonic() >= self._retry_at:
+                self._try()
+        return self.model
+
+    def _try(self) -> None:
+        try:
+            self.model = _open(self.name, files.find(self.name))
+            self.state = "ready"
+        except (ModelError, OSError, ImportError) as error:
+            self.failure, self.state = str(error), "failed"
+            self._retry_at = time.monotonic() + _RETRY_SECONDS
+            log.info("the built-in model is unavailable, so recall runs on text: %s", error)
+
+
+@lru_cache(maxsize=2)
+def _open(name: str, found: Files) -> "Model":
+    """Stores that are open in one process share the model."""
+    from .model import Model
+
+    return Model(name, found)

@@ -1,0 +1,167 @@
+"""Read text with an ONNX sentence model: a vector for the passage, and sign bits for its words."""
+
+import os
+from collections.abc import Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import regex
+from xxhash import xxh3_64
+
+from .._search import analyser
+from .._search.arrays import Array
+from .._search.meaning import Meaning
+from .._search.vectors import sign_bits
+from .files import Files, ModelError
+
+# It reports home unless this is set before the import.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+
+import onnxruntime
+import tokenizers
+
+# Part of the tag. Change it with the way text is cut or read, and stores ask to be embedded again.
+_READING = "1"
+_PASSAGE_TOKENS = 128
+# About 6,000 words. Of a longer fact, passages are taken evenly from its start to its end.
+_MOST_PASSAGES = 64
+_WORD_CHARACTERS = 100
+_MULTILINGUAL_VOCABULARY = 100_000
+_FOREIGN = regex.compile(r"[\p{L}--\p{Latin}]\p{M}*", regex.V1)
+_LATIN = regex.compile(r"\p{Latin}")
+_WORD = regex.compile(rf"\S{{1,{_WORD_CHARACTERS}}}")
+# Unrelated sentences, whose mean shows which way a model's output leans.
+_PROBES = (
+    "The harbour froze over in January.",
+    "Please rotate the signing keys every quarter.",
+    "My aunt grows tomatoes on her balcony.",
+    "Which bus goes to the stadium?",
+    "The choir rehearses a new requiem.",
+    "Interest rates fell by half a point.",
+    "He twisted his ankle while running.",
+    "Saturn has more moons than Jupiter.",
+)
+
+
+class _Word(NamedTuple):
+    ids: list[int]
+    # For each token, the term of its word; None for punctuation and stop words.
+    terms: list[int | None]
+
+
+class Model:
+    """Texts go one at a time: in a batch, an int8 model's output depends on the others."""
+
+    def __init__(self, name: str, files: Files) -> None:
+        try:
+            self._open(files)
+            self._centre: Array | float = 0.0
+            self._centre = self._lean()
+        except Exception as error:
+            raise ModelError(
+                f"{files.network} is not a sentence model that can be run "
+                f"({type(error).__name__}); delete its folder to download it again, or choose "
+                "another with --embedder"
+            ) from error
+        # The same file under another name or folder is the same model.
+        self.fingerprint = f"{xxh3_64(files.network.read_bytes()).hexdigest()}.{_READING}"
+        self.name = name
+
+    def read_query(self, text: str) -> Meaning | None:
+        """None if it is nothing that the model can read."""
+        words = next(self._passages(text), None)
+        return None if words is None else self._read(words)
+
+    def read_fact(self, text: str) -> list[Meaning]:
+        passages = list(self._passages(text))
+        if len(passages) > _MOST_PASSAGES:
+            chosen = np.linspace(0, len(passages) - 1, _MOST_PASSAGES).round().astype(int)
+            passages = [passages[at] for at in chosen]
+        return [self._read(words) for words in passages]
+
+    def _open(self, files: Files) -> None:
+        options = onnxruntime.SessionOptions()
+        options.log_severity_level = 4
+        options.intra_op_num_threads = min(4, os.cpu_count() or 1)
+        # Spinning burns ten times the processor time for the same latency.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self._session = onnxruntime.InferenceSession(
+            str(files.network), options, providers=["CPUExecutionProvider"]
+        )
+        self._inputs = [given.name for given in self._session.get_inputs()]
+        self._output = [next(o.name for o in self._session.get_outputs() if len(o.shape) == 3)]
+
+        tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer))
+        tokenizer.padding = tokenizer.truncation = None
+        self._tokenizer = tokenizer.compile()
+        self._multilingual = self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
+        framing = list(self._tokenizer.encode("").ids)
+        self._opening, self._closing = framing[:-1], framing[-1:]
+        self._word = lru_cache(maxsize=16_384)(self._tokenise)
+
+    def _lean(self) -> Array | float:
+        """What to subtract so that unrelated texts score near 0, as the evidence floor assumes."""
+        outputs = [self._run(next(self._passages(probe))).mean(axis=0) for probe in _PROBES[:3]]
+        units = np.array([output / np.linalg.norm(output) for output in outputs])
+        if (units @ units.T)[np.triu_indices(3, 1)].mean() < 0.2:
+            return 0.0
+        outputs += [self._run(next(self._passages(probe))).mean(axis=0) for probe in _PROBES[3:]]
+        centre: Array = np.mean(outputs, axis=0)
+        return centre
+
+    def _tokenise(self, word: str) -> _Word:
+        encoding = self._tokenizer.encode(
+            " " + word, add_special_tokens=False, encode_special_tokens=True
+        )
+        ids = list(encoding.ids)[:_PASSAGE_TOKENS]
+        term = next(iter(analyser.word_terms(word)), None)
+        spelt = [self._tokenizer.id_to_token(token) or "" for token in ids]
+        return _Word(ids, [term if _tells(token) else None for token in spelt])
+
+    def _passages(self, text: str) -> Iterator[list[_Word]]:
+        words = [self._word(word) for word in _WORD.findall(self._readable(text))]
+        if not any(term is not None for word in words for term in word.terms):
+            return
+        # Of equal size, so that the last is not a stub that has lost its context.
+        total = sum(len(word.ids) for word in words)
+        share = total / -(-total // _PASSAGE_TOKENS)
+        start = size = 0
+        for end, word in enumerate(words, 1):
+            size += len(word.ids)
+            if size >= share or end == len(words):
+                if size:
+                    yield words[start:end]
+                start, size = end, 0
+
+    def _readable(self, text: str) -> str:
+        """To an English model all text in another script looks alike, so it is shown none."""
+        if self._multilingual or text.isascii():
+            return text
+        latin, foreign = _FOREIGN.subn(" ", text)
+        return str(latin) if len(_LATIN.findall(latin)) >= 2 * foreign else ""
+
+    def _run(self, words: list[_Word]) -> Array:
+        tokens = [*self._opening, *[token for word in words for token in word.ids], *self._closing]
+        ids = np.array([tokens], np.int64)
+        feed = {
+            name: ids if name == "input_ids" else np.full_like(ids, name == "attention_mask")
+            for name in self._inputs
+        }
+        outputs: Array = self._session.run(self._output, feed)[0][0] - self._centre
+        return outputs
+
+    def _read(self, words: list[_Word]) -> Meaning:
+        outputs = self._run(words)
+        vector = outputs.mean(axis=0)
+        terms = [term for word in words for term in word.terms]
+        telling = [at for at, term in enumerate(terms, len(self._opening)) if term is not None]
+        return Meaning(
+            vector / np.linalg.norm(vector),
+            sign_bits(outputs[telling]),
+            [term for term in terms if term is not None],
+        )
+
+
+def _tells(token: str) -> bool:
+    return token not in ("[UNK]", "<unk>") and any(character.isalnum() for character in token)

@@ -1,0 +1,53 @@
+"""Who may do what. Every path to a graph asks here."""
+
+import re
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from .._facts import GraphName, read_graph_name
+from .._store import Store, keys
+from ..errors import FraiseAPIError
+
+
+class Access(NamedTuple):
+    # None of them stands for every graph.
+    patterns: tuple[str, ...] = ()
+    read_only: bool = False
+
+    def sees(self, graph: GraphName) -> bool:
+        return not self.patterns or any(_matches(pattern, graph) for pattern in self.patterns)
+
+    def check(self, graph: GraphName, writes: bool = False) -> None:
+        # The same words whether or not the graph exists, and without its name.
+        if not self.sees(graph):
+            raise FraiseAPIError(
+                403, "this key does not open that graph; name one of its graphs, as in recall@NAME"
+            )
+        if writes and self.read_only:
+            raise FraiseAPIError(403, "this key is read-only; use one that may write")
+
+
+EVERYTHING = Access()
+
+
+def authenticate(store: Store, secret: str | None) -> Access:
+    """Read from the store each time, so that a new or revoked key counts at once everywhere."""
+    with store.read() as sql:
+        key = keys.find(sql, secret) if secret else None
+        if key is not None:
+            return Access(key.patterns, key.read_only)
+        if not keys.required(sql):
+            return EVERYTHING
+    problem = "this API key is unknown or revoked" if secret else "this server needs an API key"
+    raise FraiseAPIError(
+        401, f"{problem}; send one from `fraise keys add` as Authorization: Bearer KEY"
+    )
+
+
+def _matches(pattern: str, graph: GraphName) -> bool:
+    """Only `*` is special. As with --graph, digits are a number, which no name pattern matches."""
+    if "*" not in pattern:
+        return read_graph_name(pattern) == graph
+    if isinstance(graph, int):
+        return pattern == "*"
+    return fnmatchcase(graph, re.sub(r"[?[]", r"[\g<0>]", pattern))

@@ -1,0 +1,155 @@
+"""Keep an index of each graph in use, in step with the store and within a memory budget."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Callable
+from typing import TypeVar
+
+from .._facts import GraphName
+from .._search.index import Index
+from .._store import Graph, Reader, Store
+
+T = TypeVar("T")
+
+# Up to this many new facts are taken one by one; more come as blocks.
+_FEW = 128
+# The Python objects and empty arrays of any index, however small.
+_OVERHEAD_BYTES = 12_000
+# A quick read is one that an event loop can afford: well under a millisecond.
+_QUICK_FACTS = 50_000
+_QUICK_CHANGES = 16
+
+
+class WouldBlock(Exception):
+    """The request cannot be answered quickly. Nothing was done; run it on a thread."""
+
+
+class Cached:
+    """One graph's index, as of the row of `graphs` that it last saw."""
+
+    def __init__(self) -> None:
+        self.lock = threading.Lock()
+        self.index = Index()
+        self.seen: Graph | None = None
+        # The tag of the model that made the index's passages.
+        self.model: str | None = None
+        self.nbytes = 0
+
+    def follows(self, graph: Graph) -> bool:
+        """Whether the log can bring it up to date, and it is worth bringing."""
+        seen, index = self.seen, self.index
+        return (
+            seen is not None
+            and (seen.id, seen.epoch) == (graph.id, graph.epoch)
+            and graph.pruned <= seen.change <= graph.change
+            and index.size <= 2 * index.present_count + 1024
+        )
+
+
+class Cache:
+    def __init__(self, store: Store, budget_bytes: int) -> None:
+        self._store = store
+        self._budget = budget_bytes
+        self._graphs: OrderedDict[GraphName, Cached] = OrderedDict()
+        self._lock = threading.Lock()
+        self.nbytes = 0
+
+    def __len__(self) -> int:
+        return len(self._graphs)
+
+    def read(
+        self, name: GraphName, now: int, use: Callable[[Reader, Cached], T], quick: bool = False
+    ) -> T | None:
+        """Call `use` with one snapshot and an index of exactly it. None if the graph is empty."""
+        cached = self._entry(name)
+        # The lock comes before the snapshot, so that the index never has to go back in time.
+        if not cached.lock.acquire(not quick):
+            raise WouldBlock
+        try:
+            for may_repack in (True, False):
+                with self._store.read() as sql:
+                    if (reader := Reader.of(sql, name)) is None:
+                        cached.seen = None
+                        return None
+                    if reader.graph == cached.seen or not (
+                        unpacked := self._catch_up(name, cached, reader, quick, may_repack)
+                    ):
+                        return self._use(cached, reader, now, use)
+                self._store.repack(name, unpacked, now)
+            raise AssertionError("the second pass never repacks")
+        finally:
+            if cached.seen is None:
+                self._drop(name, cached)
+            cached.lock.release()
+
+    def _use(
+        self, cached: Cached, reader: Reader, now: int, use: Callable[[Reader, Cached], T]
+    ) -> T | None:
+        if now >= cached.index.next_expiry:
+            cached.index.remove_expired(reader.expired(now))
+        return use(reader, cached) if cached.index.present_count else None
+
+    def _catch_up(
+        self, name: GraphName, cached: Cached, reader: Reader, quick: bool, may_repack: bool
+    ) -> list[int]:
+        """Bring the index up to date, unless there are blocks to pack first, which it returns."""
+        graph = reader.graph
+        seen = cached.seen if cached.follows(graph) else None
+        if quick and (
+            seen is None
+            or graph.change - seen.change + graph.next_key - seen.next_key > _QUICK_CHANGES
+        ):
+            raise WouldBlock
+        if seen is None and may_repack and (unpacked := reader.unpacked()):
+            return unpacked
+        # Until it is whole, so that an interrupted index is never taken for a current one.
+        cached.seen = None
+        if seen is None:
+            cached.index, cached.model = Index(), reader.model()
+            cached.index.extend(reader.blocks_from(0), graph.facts)
+        else:
+            _apply_changes(cached.index, reader, seen)
+            if cached.model is None and cached.index.pending_count < cached.index.present_count:
+                cached.model = reader.model()
+        cached.seen = graph
+        self._account(name, cached)
+        return []
+
+    def is_small(self, name: GraphName) -> bool:
+        cached = self._graphs.get(name)
+        return cached is not None and cached.index.size <= _QUICK_FACTS
+
+    def _entry(self, name: GraphName) -> Cached:
+        with self._lock:
+            if (cached := self._graphs.get(name)) is None:
+                cached = self._graphs[name] = Cached()
+            self._graphs.move_to_end(name)
+            return cached
+
+    def _drop(self, name: GraphName, cached: Cached) -> None:
+        with self._lock:
+            if self._graphs.get(name) is cached:
+                self.nbytes -= self._graphs.pop(name).nbytes
+
+    def _account(self, name: GraphName, cached: Cached) -> None:
+        """Evict the graphs unused longest. The one in use stays, even if it alone is too large."""
+        size = cached.index.nbytes + _OVERHEAD_BYTES
+        with self._lock:
+            if self._graphs.get(name) is not cached:
+                return
+            self.nbytes += size - cached.nbytes
+            cached.nbytes = size
+            self._graphs.move_to_end(name)
+            while self.nbytes > self._budget and len(self._graphs) > 1:
+                self.nbytes -= self._graphs.popitem(last=False)[1].nbytes
+
+
+def _apply_changes(index: Index, reader: Reader, seen: Graph) -> None:
+    if changed := [key for key in reader.changed_since(seen.change) if key < seen.next_key]:
+        source = reader.source_of(changed)
+        index.update(source)
+        index.remove(set(changed).difference(row[0] for row in source.rows))
+    if reader.graph.next_key - seen.next_key > _FEW:
+        index.extend(reader.blocks_from(seen.next_key))
+    elif reader.graph.next_key > seen.next_key:
+        index.update(reader.source_between(seen.next_key, reader.graph.next_key))

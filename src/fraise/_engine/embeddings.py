@@ -1,0 +1,164 @@
+"""Put the built-in model to work without ever letting it cost a fact or block a recall."""
+
+import atexit
+import logging
+import threading
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from .._embedding import Loader
+from .._facts import GraphName
+from .._search import blocks
+from .._search.meaning import Meaning
+from .._store import Passage, Reader, Store, derived
+from ..errors import FraiseAPIError
+
+if TYPE_CHECKING:
+    from .._embedding.model import Model
+
+# A fifth of a second of work to a commit: little to lose, and little for other writers to wait on.
+_BATCH = 32
+_UNREADABLE = [Passage(b"", b"")]
+
+log = logging.getLogger("fraise")
+
+
+class Embeddings:
+    def __init__(self, store: Store, name: str, clock: Callable[[], int], *, waits: bool) -> None:
+        self.loader = Loader(name)
+        self.waits = waits
+        self._store = store
+        self._clock = clock
+        self._batch_lock = threading.Lock()
+        self._thread_lock = threading.Lock()
+        self._thread: threading.Thread | None = None
+        self._wanted = False
+        self._stopping = False
+
+    @property
+    def on(self) -> bool:
+        return self.loader.state != "off"
+
+    def model(self) -> "Model | None":
+        return self.loader.load() if self.waits else self.loader.model
+
+    def for_fact(self, text: str) -> tuple[list[Passage], str | None]:
+        """Its passages and the model's tag; or neither, and the fact waits to be embedded."""
+        if (model := self.model()) is None:
+            return [], None
+        try:
+            return _passages(model, text), _tag(model)
+        except Exception as error:
+            log.warning("the built-in model failed on a fact: %s", type(error).__name__)
+            return [], None
+
+    def for_query(self, text: str) -> tuple[Meaning | None, str | None]:
+        """Its meaning, or else why there is none although there should be."""
+        if (model := self.model()) is None:
+            if self.loader.state == "failed":
+                return None, f"searched by text alone: {self.loader.failure}"
+            return None, "searched by text alone: the built-in model is still loading"
+        try:
+            return model.read_query(text), None
+        except Exception as error:
+            return None, f"searched by text alone: the model failed ({type(error).__name__})"
+
+    def mismatch(self, store_tag: str | None) -> str | None:
+        """Why the loaded model cannot be used on a store that has this tag."""
+        model = self.loader.model
+        if model is None or store_tag is None or derived.same_model(store_tag, _tag(model)):
+            return None
+        return (
+            f"searched by text alone: the store was embedded with {store_tag.partition(' ')[2]}, "
+            f"and this is {model.name}. Use that model, or run `fraise embed` to redo the store "
+            "with this one"
+        )
+
+    def finish(self, redo: bool = False) -> Iterator[int]:
+        """Make this model the store's and embed all that waits. Yields each batch's size."""
+        model = self.required_model()
+        tag = self._store.model()
+        if redo or (tag is not None and not derived.same_model(tag, _tag(model))):
+            self._store.database.transact(lambda sql: derived.drop_embeddings(sql, _tag(model)))
+        yield 0
+        yield from self.drain()
+
+    def required_model(self) -> "Model":
+        if (model := self.loader.load()) is None:
+            raise FraiseAPIError(
+                503, self.loader.failure or "the embedder is none; name a model with --embedder"
+            )
+        return model
+
+    def pending(self) -> int:
+        with self._store.read() as sql:
+            return derived.pending(sql)
+
+    def drain(self, graphs: list[GraphName] | None = None) -> Iterator[int]:
+        """Embed what waits, if the model is loaded and is the store's. Yields each batch's size."""
+        if (model := self.loader.model) is None or self.mismatch(self._store.model()):
+            return
+        for graph in self._store.unembedded_graphs() if graphs is None else graphs:
+            while not self._stopping and (count := self._embed_batch(model, graph)):
+                yield count
+
+    def wake(self) -> None:
+        """Have a thread load the model and embed what waits."""
+        with self._thread_lock:
+            self._wanted = True
+            if self.on and not self._stopping and not (self._thread and self._thread.is_alive()):
+                self._thread = threading.Thread(target=self._work, name="fraise-embed", daemon=True)
+                self._thread.start()
+                # The runtime aborts the process if Python exits while a thread is inside it.
+                atexit.register(self.stop)
+
+    def stop(self) -> None:
+        self._stopping = True
+        if (thread := self._thread) is not None:
+            # Long enough for a batch or a load, and not for a download.
+            thread.join(3)
+
+    def _work(self) -> None:
+        while True:
+            with self._thread_lock:
+                if not self._wanted or self._stopping:
+                    atexit.unregister(self.stop)
+                    self._thread = None
+                    return
+                self._wanted = False
+            try:
+                if self.loader.load() is not None:
+                    sum(self.drain())
+            except Exception as error:
+                reason = (
+                    error.message if isinstance(error, FraiseAPIError) else type(error).__name__
+                )
+                log.warning("embedding is put off: %s", reason)
+
+    def _embed_batch(self, model: "Model", graph: GraphName) -> int:
+        with self._batch_lock:
+            with self._store.read() as sql:
+                if (reader := Reader.of(sql, graph)) is None:
+                    return 0
+                seen, waiting = reader.graph, reader.unembedded(_BATCH)
+            if seen.embedded_to == seen.next_key:
+                return 0
+            done = []
+            for key, text in waiting:
+                if self._stopping:
+                    return 0
+                done.append((key, _passages(model, text)))
+            upto = waiting[-1][0] + 1 if len(waiting) == _BATCH else seen.next_key
+            kept = self._store.write(
+                [graph], self._clock(), lambda ws: ws[graph].embed(seen, done, upto), _tag(model)
+            )
+            return len(done) if kept else 0
+
+
+def _tag(model: "Model") -> str:
+    return f"{model.fingerprint} {model.name}"
+
+
+def _passages(model: "Model", text: str) -> list[Passage]:
+    read = model.read_fact(text)
+    return [Passage(blocks.passage_code(m.vector), m.bits.tobytes()) for m in read] or _UNREADABLE

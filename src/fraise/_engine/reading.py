@@ -1,0 +1,143 @@
+"""Answer one recall or describe from a snapshot and its index."""
+
+import numpy as np
+
+from .. import _times
+from .._config import Settings
+from .._facts import ENTITY, TOPIC, Body, Fact, anchor_digests, digest, thread_digest
+from .._search import analyser, census, ranking, scope
+from .._search.arrays import Array
+from .._search.index import Index
+from .._search.meaning import Meaning
+from .._search.signals import Disk, Matcher, Query
+from .._store import Reader
+from .._store.writer import check_dimension
+from ..errors import FraiseAPIError
+from . import hits
+from .call import Call
+
+NOTHING_DESCRIBED: Body = {"facts": 0, "pending": 0, "start": None, "end": None}
+_UNSCOPED = scope.Scope([], [])
+
+
+class Reading:
+    def __init__(self, call: Call, reader: Reader, index: Index, settings: Settings) -> None:
+        self.call, self.reader, self.index = call, reader, index
+        statement = call.statement
+        self.top = statement.top or settings.default_top
+        self.half_life = (
+            max(1, int(settings.half_life * _times.SECOND)) if settings.half_life > 0 else None
+        )
+        self.scope = self._scope() if statement.scoped else _UNSCOPED
+        anchored = statement.topics or statement.entities
+        default_depth = settings.default_depth if anchored else 0
+        self.depth = default_depth if statement.depth is None else statement.depth
+        asof = call.instant(statement.asof)
+        self.now = call.now if asof is None else asof
+        self.view = index.view(asof, self.scope.rows)
+
+    def search(self, wording: str, meaning: Meaning | None) -> Body:
+        statement, index, reader = self.call.statement, self.index, self.reader
+        vector = None
+        if self.call.vector is not None:
+            vector = np.frombuffer(self.call.vector, "<f4")
+            check_dimension(reader.graph, len(vector))
+        query = Query(analyser.query_terms(statement.terms), wording, self.now, vector, meaning)
+        ranked = ranking.rank(
+            Matcher(index, self.view, query, Disk(reader.vectors, reader.token_bits)),
+            scope.allowed(index, self.view, self.scope),
+            top=self.top,
+            depth=self.depth,
+            half_life=self.half_life,
+            explain=statement.explain,
+        )
+        facts = self.facts(ranked.rows[: self.top])
+        found = list(map(hits.hit, facts, ranked.scores[: self.top].tolist()))
+        results = hits.results(found, statement.budget, listing=False)
+        if statement.explain:
+            for hit, lines in zip(found, hits.contributions(ranked, facts), strict=True):
+                hit["contributions"] = lines
+            results["background"] = ranked.transmission.background if ranked.transmission else 0.0
+        return results
+
+    def listing(self) -> Body:
+        """A listed fact scores 1 for each named anchor that it carries, less its age."""
+        statement, index = self.call.statement, self.index
+        rows = scope.listing(index, self.view, self.scope, self.top + 1, self._after())
+        more, rows = len(rows) > self.top, rows[: self.top]
+        times = scope.listed_by(index, self.scope)[rows]
+        ages = ranking.aged(times, self.now, self.half_life).tolist()
+        named = self.scope.topics + self.scope.entities
+        degrees = dict(zip(named, index.degrees(np.array(named, np.int64)).tolist(), strict=True))
+        found = []
+        for rank, (fact, age) in enumerate(zip(self.facts(rows), ages, strict=True)):
+            lines = [
+                hits.contribution("anchor", 1.0, rank, via=name, degree=degrees[anchor])
+                for anchor, name in hits.anchor_names(fact).items()
+                if anchor in degrees
+            ] or [hits.contribution("scope", 1.0, rank)]
+            found.append(hits.hit(fact, len(lines) - age))
+            if statement.explain:
+                recency = [hits.contribution("recency", -age, rank)] if age else []
+                found[-1]["contributions"] = lines + recency
+        results = hits.results(found, statement.budget, listing=True, more=more)
+        return results | {"background": 0.0} if statement.explain else results
+
+    def description(self, counts_pending: bool) -> Body:
+        index = self.index
+        rows = scope.rows_in(index, scope.allowed(index, self.view, self.scope))
+        shown = NOTHING_DESCRIBED.copy()
+        if len(rows):
+            said = index.said[rows]
+            shown["facts"] = len(rows)
+            shown["pending"] = int((~index.embedded[rows]).sum()) if counts_pending else 0
+            shown["start"], shown["end"] = (
+                _times.stamp(int(said.min())),
+                _times.stamp(int(said.max())),
+            )
+        for name, tallies in (
+            ("topics", census.anchors(index, rows, TOPIC, self.top)),
+            ("entities", census.anchors(index, rows, ENTITY, self.top)),
+            ("threads", census.threads(index, rows, self.top)),
+        ):
+            shown[name] = [
+                {"value": value, "facts": tally.facts}
+                for tally, value in zip(tallies, self.names(tallies), strict=True)
+            ]
+        return shown
+
+    def names(self, tallies: list[census.Tally]) -> list[str]:
+        """The index holds only digests, so each name is read from one fact that carries it."""
+        facts = self.facts(np.array([tally.row for tally in tallies], np.int64))
+        return [
+            hits.anchor_names(fact).get(tally.digest) or fact.thread or ""
+            for tally, fact in zip(tallies, facts, strict=True)
+        ]
+
+    def facts(self, rows: Array) -> list[Fact]:
+        keys = self.index.key[rows].tolist()
+        found = self.reader.facts(keys)
+        return [found[key] for key in keys]
+
+    def _scope(self) -> scope.Scope:
+        _, topics, entities, ids, thread, source, since, until = self.call.selector()
+        return scope.Scope(
+            anchor_digests(topics, ()),
+            anchor_digests((), entities),
+            self.index.rows_of(self.reader.versions(ids)) if ids else None,
+            None if thread is None else thread_digest(thread),
+            None if source is None else digest(source),
+            since,
+            until,
+        )
+
+    def _after(self) -> int | None:
+        if (after := self.call.statement.after) is None:
+            return None
+        for row in self.index.rows_of(self.reader.facts_by_id([after])).tolist():
+            return int(row)
+        raise FraiseAPIError(
+            400,
+            f"after: names an unknown id: this graph has no fact {after}; give the id of another "
+            "hit of the listing, or start it again",
+        )

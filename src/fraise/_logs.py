@@ -1,0 +1,48 @@
+"""Logs, to standard error. They never hold a fact, a query or a key."""
+
+import json
+import logging
+import sys
+import traceback
+from datetime import UTC, datetime
+
+from ._config import Settings
+
+_LEVELS = {
+    "DEBUG": logging.DEBUG,
+    "INFO": logging.INFO,
+    "WARN": logging.WARNING,
+    "ERROR": logging.ERROR,
+}
+
+
+class _Formatter(logging.Formatter):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self._json = settings.log_format == "json"
+        self._timed = not settings.log_disable_timestamp
+
+    def format(self, record: logging.LogRecord) -> str:
+        entry: dict[str, object] = {}
+        if self._timed:
+            when = datetime.fromtimestamp(record.created, UTC)
+            entry["time"] = when.isoformat(timespec="milliseconds").replace("+00:00", "Z")
+        entry["level"] = record.levelname.replace("WARNING", "WARN")
+        entry["msg"] = record.getMessage().strip()
+        details: dict[str, object] = dict(getattr(record, "details", {}))
+        if record.exc_info and record.exc_info[0]:
+            # Where and of what kind, but not the exception's words, which may quote a fact.
+            frames = traceback.extract_tb(record.exc_info[2])
+            details["error"] = record.exc_info[0].__name__
+            details["stack"] = " > ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
+        if self._json:
+            return json.dumps(entry | details)
+        return " ".join([*map(str, entry.values()), *(f"{k}={v}" for k, v in details.items())])
+
+
+def configure(settings: Settings) -> None:
+    handler = logging.StreamHandler(sys.stderr)
+    handler.setFormatter(_Formatter(settings))
+    # Libraries' chatter quotes what passes through them, so only their errors are kept.
+    logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
+    logging.getLogger("fraise").setLevel(_LEVELS[settings.log_level])

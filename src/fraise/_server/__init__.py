@@ -1,0 +1,5 @@
+"""The HTTP server."""
+
+from .serve import serve
+
+__all__ = ["serve"]

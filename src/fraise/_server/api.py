@@ -1,0 +1,132 @@
+"""The routes of the HTTP API."""
+
+from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response, StreamingResponse
+from starlette.routing import Route
+
+from .. import _facts, _limits
+from .._engine import Access, WouldBlock
+from .._facts import Body, GraphName
+from .._formats import export
+from .._version import PROTOCOL_VERSION, __version__
+from ..constants import EXPLAIN_PATH, QUERY_PATH, STATS_PATH
+from ..errors import FraiseAPIError
+from . import wire
+from .service import Service
+
+_EXPORT_PIECE_BYTES = 1 << 18
+# A body past this size is no small recall, and is not even read on the event loop.
+_QUICK_BYTES = 1024
+_QUERY_EXAMPLE = '{"query": "recall parrot"}'
+
+
+class _Batch(msgspec.Struct):
+    queries: list[_facts.Request]
+
+
+_query_decoder = msgspec.json.Decoder(_facts.Request)
+_batch_decoder = msgspec.json.Decoder(_Batch)
+
+
+class Api:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._engine = service.engine
+        self._body_limit = service.settings.max_body_bytes
+
+    def routes(self) -> list[Route]:
+        return [
+            Route(QUERY_PATH, self.query, methods=["POST"]),
+            Route(EXPLAIN_PATH, self.explain, methods=["POST"]),
+            Route("/api/v1/batch", self.batch, methods=["POST"]),
+            Route(STATS_PATH, self.stats),
+            Route("/api/v1/graphs", self.graphs),
+            Route("/api/v1/export", self.export),
+            Route("/", self.health),
+        ]
+
+    async def health(self, request: Request) -> Response:
+        server, embedder = f"fraisedb {__version__}", self._engine.embeddings.loader.state
+        return wire.answer(
+            {"status": "ok", "version": PROTOCOL_VERSION, "server": server, "embedder": embedder}
+        )
+
+    async def query(self, request: Request, explain: bool = False) -> Response:
+        data = await wire.read_body(request, self._body_limit)
+
+        def execute(access: Access, quick: bool = False) -> Body | None:
+            sent = wire.decode(data, _query_decoder, _QUERY_EXAMPLE)
+            graph = _graph(request)
+            return self._engine.execute(sent, access, graph=graph, explain=explain, quick=quick)
+
+        # Handing a small recall to a thread would take longer than answering it.
+        if len(data) <= _QUICK_BYTES and b"recall" in data and self._engine.store.database.local:
+            with suppress(WouldBlock):
+                return wire.answer(execute(self._service.access(request.scope), quick=True))
+        return wire.answer(await self._service.run(request.scope, execute))
+
+    async def explain(self, request: Request) -> Response:
+        return await self.query(request, explain=True)
+
+    async def batch(self, request: Request) -> Response:
+        data = await wire.read_body(request, self._body_limit)
+
+        def execute(access: Access) -> Body:
+            sent = wire.decode(data, _batch_decoder, """{"queries": [{"query": "remember 'a'"}]}""")
+            return self._engine.batch(sent.queries, access, graph=_graph(request))
+
+        return wire.answer(await self._service.run(request.scope, execute))
+
+    async def stats(self, request: Request) -> Response:
+        return wire.answer(await self._service.run(request.scope, self._engine.stats))
+
+    async def graphs(self, request: Request) -> Response:
+        def page(access: Access) -> Body:
+            after = request.query_params.get("after")
+            start = (
+                None if after is None else self._engine.checked_graph(_facts.read_graph_name(after))
+            )
+            return self._engine.graphs(access, start, _page_size(request))
+
+        return wire.answer(await self._service.run(request.scope, page))
+
+    async def export(self, request: Request) -> Response:
+        def begin(access: Access) -> tuple[bytes, Iterator[bytes]]:
+            graph = _graph(request)
+            lines = export.lines(graph, self._engine.export(graph, access))
+            return _piece(lines), lines
+
+        async def pieces(piece: bytes, lines: Iterator[bytes]) -> AsyncIterator[bytes]:
+            while piece:
+                yield piece
+                piece = await self._service.resume(lambda: _piece(lines))
+
+        stream = pieces(*await self._service.run(request.scope, begin))
+        return StreamingResponse(stream, media_type="application/x-ndjson")
+
+
+def _graph(request: Request) -> GraphName:
+    if not request.scope["query_string"]:
+        return 0
+    return _facts.read_graph_name(request.query_params.get("graph", "0"))
+
+
+def _page_size(request: Request) -> int:
+    most = _limits.GRAPHS_PAGE
+    limit = request.query_params.get("limit", str(most))
+    if not (limit.isascii() and limit.isdigit() and len(limit) < 10 and 1 <= int(limit) <= most):
+        raise FraiseAPIError(400, f"limit takes a whole number from 1 to {most}")
+    return int(limit)
+
+
+def _piece(lines: Iterator[bytes]) -> bytes:
+    piece = bytearray()
+    for line in lines:
+        piece += line
+        if len(piece) >= _EXPORT_PIECE_BYTES:
+            break
+    return bytes(piece)

@@ -1,0 +1,90 @@
+"""Listen, run until a signal, then finish what was begun and stop."""
+
+import logging
+import signal
+import socket
+import sys
+from ipaddress import ip_address
+
+import uvicorn
+
+from .._config import Settings
+from .._engine import Engine
+from .._store import keys
+from .._version import __version__
+from ..errors import FraiseError
+from .app import create_app
+from .connection import connection_class
+from .service import Service
+
+_BACKLOG = 2048
+
+log = logging.getLogger("fraise")
+
+
+def serve(settings: Settings) -> None:
+    with _listen(settings) as listener:
+        on_loopback = ip_address(listener.getsockname()[0]).is_loopback
+        engine = Engine(settings, waits=False)
+        try:
+            if not on_loopback:
+                _require_a_key(engine)
+            _run(Service(engine), listener, on_loopback)
+        finally:
+            engine.close()
+    log.info("stopped")
+
+
+def _run(service: Service, listener: socket.socket, on_loopback: bool) -> None:
+    settings = service.settings
+    server = uvicorn.Server(
+        uvicorn.Config(
+            create_app(service, on_loopback),
+            http=connection_class(settings),
+            ws="none",
+            backlog=_BACKLOG,
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            timeout_keep_alive=settings.idle_timeout,  # type: ignore[arg-type]
+            timeout_graceful_shutdown=settings.shutdown_grace,  # type: ignore[arg-type]
+        )
+    )
+    # uvicorn sends itself the signal again once it has drained. That is a clean stop, not a kill.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    where = service.engine.store.database.location
+    log.info("fraise %s is serving %s at http://%s:%d", __version__, where, host, settings.port)
+    server.run([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
+    try:
+        if sys.platform != "win32":  # There it would let two servers share the port.
+            listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        listener.bind((settings.host, settings.port))
+    except (OSError, TypeError, UnicodeError) as error:
+        listener.close()
+        raise FraiseError(
+            f"cannot listen on {settings.host}:{settings.port} "
+            f"({getattr(error, 'strerror', error)}); stop what is using it, or choose another "
+            "--port or --host"
+        ) from None
+    return listener
+
+
+def _require_a_key(engine: Engine) -> None:
+    with engine.store.read() as sql:
+        if keys.required(sql):
+            return
+    problem = f"anyone who can reach {engine.settings.host} could read and erase every fact"
+    if not engine.settings.allow_no_key:
+        raise FraiseError(
+            f"{problem}, since there is no API key. Make one with `fraise keys add NAME`, or "
+            "pass --allow-no-key"
+        )
+    log.warning("there is no API key: %s", problem)

@@ -1,0 +1,75 @@
+"""Read requests and write answers, as JSON."""
+
+import codecs
+from typing import TypeVar
+
+import msgspec
+from starlette.requests import ClientDisconnect, Request
+from starlette.responses import Response
+
+from .._facts import Body
+from ..errors import FraiseAPIError
+
+T = TypeVar("T")
+
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "1"},
+    503: {"Retry-After": "1"},
+}
+_encode = msgspec.json.Encoder().encode
+
+
+class _Json(Response):
+    """What Response would work out, at a fifth of the cost: this is on the path of every query."""
+
+    def __init__(self, body: bytes) -> None:
+        self.status_code = 200
+        self.background = None
+        self.body = body
+        self.raw_headers = [
+            (b"content-type", b"application/json"),
+            (b"content-length", b"%d" % len(body)),
+        ]
+
+
+def answer(body: Body | None) -> Response:
+    return Response(status_code=204) if body is None else _Json(_encode(body))
+
+
+def refusal(status: int, message: str) -> Response:
+    body = _encode({"error": message.encode(errors="backslashreplace").decode()})
+    return Response(body, status, _HEADERS.get(status), "application/json")
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    chunks, size, more = [], 0, True
+    while more:
+        message = await request.receive()
+        if message["type"] != "http.request":
+            raise ClientDisconnect
+        chunks.append(message.get("body", b""))
+        more = message.get("more_body", False)
+        if (size := size + len(chunks[-1])) > limit:
+            raise too_large(limit)
+    return b"".join(chunks)
+
+
+def too_large(limit: int) -> FraiseAPIError:
+    return FraiseAPIError(
+        400,
+        f"the body is too large: the limit is {limit} bytes. Send less at a time, or raise "
+        "server.max-body-bytes",
+    )
+
+
+def decode(data: bytes, decoder: "msgspec.json.Decoder[T]", example: str) -> T:
+    try:
+        return decoder.decode(data.removeprefix(codecs.BOM_UTF8))
+    except UnicodeDecodeError:
+        problem = "it is not UTF-8"
+    except RecursionError:
+        problem = "it nests too deeply"
+    except ValueError as error:
+        problem = str(error)
+    raise FraiseAPIError(400, f"invalid JSON body ({problem}); send {example}")

@@ -1,0 +1,102 @@
+"""Check and rebuild what is derived from the facts: terms, counts, packs and embeddings."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from .._search import analyser, blocks
+from . import rows, schema
+from .database import Sql
+from .reader import Reader
+from .rows import BLOCK, DERIVED, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph
+from .writer import new_epoch
+
+_STRAYS = {
+    table: f"{table} WHERE NOT EXISTS (SELECT 1 FROM facts WHERE facts.address = {table}.address)"
+    for table in ("vectors", "passages")
+}
+
+
+def faults(sql: Sql) -> Counter[str]:
+    """What is wrong, and how often. `rebuild` mends all of it."""
+    found: Counter[str] = Counter()
+    for reader in _readers(sql):
+        found["facts whose search terms do not match their text"] += sum(1 for _ in _stale(reader))
+        found["graphs whose count of facts is wrong"] += reader.graph.facts != _count(reader)
+        for start in range(0, reader.graph.next_key, BLOCK):
+            found["packs that do not match their facts"] += not _pack_holds(reader, start)
+    for table, strays in _STRAYS.items():
+        found[f"{table} that belong to no fact"] += sql.rows(f"SELECT count(*) FROM {strays}")[0][0]
+    return +found
+
+
+def rebuild(sql: Sql) -> None:
+    renew_epochs(sql)
+    sql.rows("DELETE FROM packs")
+    for strays in _STRAYS.values():
+        sql.rows(f"DELETE FROM {strays}")
+    for reader in _readers(sql):
+        for values in _stale(reader):
+            sql.rows(f"UPDATE facts SET {' = ?, '.join(DERIVED)} = ? WHERE address = ?", values)
+        sql.rows("UPDATE graphs SET facts = ? WHERE id = ?", (_count(reader), reader.graph.id))
+    schema.put_setting(sql, "analyser", analyser.VERSION)
+
+
+def same_model(tag: str, other: str) -> bool:
+    """A tag is a fingerprint, a space and a name. The name is only there for messages."""
+    return tag.partition(" ")[0] == other.partition(" ")[0]
+
+
+def drop_embeddings(sql: Sql, model: str) -> None:
+    """Make `model` the store's, with every fact waiting for it."""
+    renew_epochs(sql)
+    for statement in (
+        "DELETE FROM passages",
+        "DELETE FROM packs",
+        "UPDATE graphs SET embedded_to = 0",
+    ):
+        sql.rows(statement)
+    schema.put_setting(sql, "model", model)
+
+
+def renew_epochs(sql: Sql) -> None:
+    """Lock every graph, in the order that writers do, and make every index of it start afresh."""
+    graphs = sql.rows("SELECT id FROM graphs ORDER BY name")
+    sql.many("UPDATE graphs SET epoch = ? WHERE id = ?", [(new_epoch(), id_) for (id_,) in graphs])
+
+
+def pending(sql: Sql) -> int:
+    """How many facts, in all graphs, the built-in model has yet to read."""
+    [(count,)] = sql.rows(
+        f"""SELECT count(*) FROM graphs CROSS JOIN facts WHERE embedded_to < next_key
+        AND address >= (graphs.id << {KEY_BITS}) + embedded_to
+        AND address < (graphs.id + 1) << {KEY_BITS}
+        AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.address = facts.address)"""
+    )
+    return int(count)
+
+
+def _readers(sql: Sql) -> list[Reader]:
+    return [Reader(sql, Graph(*row)) for row in sql.rows(f"SELECT {GRAPH_COLUMNS} FROM graphs")]
+
+
+def _count(reader: Reader) -> int:
+    query = "SELECT count(*) FROM facts WHERE address >= ? AND address < ?"
+    return int(reader.sql.rows(query, reader.whole())[0][0])
+
+
+def _stale(reader: Reader) -> Iterator[tuple[object, ...]]:
+    """The right DERIVED values, then the address, of each fact that has others."""
+    query = f"""SELECT {FACT_COLUMNS}, {", ".join(DERIVED)}, address FROM facts
+        WHERE address >= ? AND address < ?"""
+    for start in range(reader.base, reader.base + reader.graph.next_key, BLOCK):
+        for row in reader.sql.rows(query, (start, start + BLOCK)):
+            right = rows.derive(rows.draft(rows.decode(row)))
+            if right != tuple(row[-len(DERIVED) - 1 : -1]):
+                yield *right, row[-1]
+
+
+def _pack_holds(reader: Reader, start: int) -> bool:
+    if (packed := reader.pack(start)) is None:
+        return True
+    source = reader.source_between(start, start + BLOCK)
+    return packed == blocks.pack(blocks.build(source) if source.rows else {})

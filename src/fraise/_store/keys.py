@@ -1,0 +1,60 @@
+"""API keys. Only a hash of each is stored; a key is 256 random bits, so a fast hash is enough."""
+
+import hashlib
+import secrets
+from typing import NamedTuple
+
+import msgspec
+
+from ..errors import FraiseAPIError
+from . import schema
+from .database import Sql
+
+_COLUMNS = "name, patterns, read_only, created"
+
+
+class Key(NamedTuple):
+    name: str
+    # The graphs that it opens; none stands for all.
+    patterns: tuple[str, ...]
+    read_only: bool
+    created: int
+
+
+def add(sql: Sql, key: Key) -> str:
+    """Returns the secret, which is not kept."""
+    secret = "fraise_" + secrets.token_urlsafe(32)
+    if not sql.rows(
+        "INSERT INTO api_keys VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING name",
+        (_digest(secret), key.name, msgspec.json.encode(key.patterns), +key.read_only, key.created),
+    ):
+        raise FraiseAPIError(400, f"a key named {key.name} exists; revoke it, or pick another name")
+    # For good: revoking the last key must lock everyone out, not let everyone in.
+    schema.put_setting(sql, "keys", "required")
+    return secret
+
+
+def revoke(sql: Sql, name: str) -> None:
+    if not sql.rows("DELETE FROM api_keys WHERE name = ? RETURNING name", (name,)):
+        raise FraiseAPIError(400, f"there is no key named {name}; `fraise keys list` shows them")
+
+
+def listed(sql: Sql) -> list[Key]:
+    return [_key(*row) for row in sql.rows(f"SELECT {_COLUMNS} FROM api_keys ORDER BY name")]
+
+
+def required(sql: Sql) -> bool:
+    return bool(sql.rows("SELECT 1 FROM settings WHERE name = 'keys'"))
+
+
+def find(sql: Sql, secret: str) -> Key | None:
+    found = sql.rows(f"SELECT {_COLUMNS} FROM api_keys WHERE digest = ?", (_digest(secret),))
+    return _key(*found[0]) if found else None
+
+
+def _digest(secret: str) -> str:
+    return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
+
+
+def _key(name: str, patterns: bytes, read_only: int, created: int) -> Key:
+    return Key(name, tuple(msgspec.json.decode(patterns)), bool(read_only), created)

@@ -1,0 +1,113 @@
+"""What an import means: add what the graph lacks in every version, and change nothing else."""
+
+from collections.abc import Iterator, Sequence
+
+from .._facts import Fact, digest
+from . import rows
+from .reader import Reader
+from .rows import Draft
+from .writer import Writer
+
+Identity = tuple[object, ...]
+
+
+class Load:
+    """One import into one graph, a chunk at a time."""
+
+    def __init__(self) -> None:
+        # An export may hold one text twice, superseded and then current. Its own earlier version
+        # must not count as the graph already having that text.
+        self._own_history: set[str | None] = set()
+        self._imagined: set[int] = set()
+
+    def store(self, writer: Writer, drafts: Sequence[Draft]) -> int:
+        wanted = self._unheld(writer, [new.fact for new in drafts])
+        fresh = [new for new, keep in zip(drafts, wanted, strict=True) if keep]
+        _fill_in(writer, [new.fact for new in fresh])
+        linked = _link(writer, [new.fact for new in fresh])
+        if fresh:
+            writer.insert(fresh)
+        for key, successor in linked:
+            writer.supersede(key, successor)
+        # Those that expired since they were exported go at once, with their earlier versions.
+        if any(new.fact.expires is not None for new in fresh):
+            return max(0, len(fresh) - writer.erase(writer.expired(writer.now)))
+        return len(fresh)
+
+    def rehearse(self, reader: Reader | None, facts: Sequence[Fact]) -> int:
+        """How many `store` would add."""
+        before = len(self._imagined)
+        for fact, keep in zip(facts, self._unheld(reader, facts), strict=True):
+            if keep:
+                self._imagined.add(digest(repr(fact.id or _identity(fact))))
+        return len(self._imagined) - before
+
+    def _unheld(self, reader: Reader | None, facts: Sequence[Fact]) -> list[bool]:
+        self._own_history.update(fact.id for fact in facts if fact.id and fact.replaced_by)
+        held: set[object] = set()
+        if reader is not None and reader.graph.facts:
+            digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
+            for twin in reader.facts_by_digest(sorted(digests)).values():
+                held.update(self._marks(twin))
+            ids = [fact.id for fact in facts if fact.id]
+            held.update(twin.id for twin in reader.facts_by_id(ids).values())
+        wanted = []
+        for fact in facts:
+            wanted.append(_identity(fact) not in held and fact.id not in held)
+            if wanted[-1]:
+                held.update(self._marks(fact))
+        return wanted
+
+    def _marks(self, fact: Fact) -> Iterator[object]:
+        """Every way in which an incoming fact could be this one."""
+        if fact.id:
+            yield fact.id
+        if fact.id in self._own_history:
+            return
+        if fact.thread:
+            yield fact.thread, fact.source, fact.said, fact.text
+            yield fact.thread, fact.place, fact.text
+        else:
+            yield (fact.text,)
+
+
+def _identity(fact: Fact) -> Identity:
+    if not fact.thread:
+        return (fact.text,)
+    if fact.place is None:
+        return fact.thread, fact.source, fact.said, fact.text
+    return fact.thread, fact.place, fact.text
+
+
+def _fill_in(writer: Writer, facts: list[Fact]) -> None:
+    places: dict[str, int] = {}
+    for fact in facts:
+        fact.said = writer.now if fact.said is None else fact.said
+        fact.written = writer.now if fact.written is None else fact.written
+        fact.valid_from = fact.said if fact.valid_from is None else fact.valid_from
+        if fact.replaced_by and fact.valid_to is None:
+            fact.valid_to = fact.valid_from
+        if not fact.thread:
+            fact.place = None
+            continue
+        if fact.thread not in places:
+            places[fact.thread] = writer.next_place(fact.thread)
+        fact.place = places[fact.thread] if fact.place is None else fact.place
+        places[fact.thread] = max(places[fact.thread], fact.place + 1)
+
+
+def _link(writer: Writer, facts: list[Fact]) -> list[tuple[int, Fact]]:
+    """Join versions up. Returns the stored facts that a new one supersedes, by key."""
+    stored = writer.facts_by_id([fact.replaces for fact in facts if fact.replaces])
+    earlier: dict[str | None, tuple[int | None, Fact]] = {f.id: (k, f) for k, f in stored.items()}
+    superseded = []
+    for fact in facts:
+        if fact.replaces:
+            key, old = earlier.get(fact.replaces, (None, None))
+            if old is None or fact.id is None or old.replaced_by not in (None, fact.id):
+                fact.replaces = None
+            elif old.replaced_by is None:
+                old.valid_to, old.replaced_by = fact.valid_from, fact.id
+                superseded += [] if key is None else [(key, fact)]
+        earlier[fact.id] = None, fact
+    return superseded

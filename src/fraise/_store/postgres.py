@@ -1,0 +1,186 @@
+"""PostgreSQL, shared by any number of stateless servers. The tables live in the schema `fraise`."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+import psycopg
+import psycopg_pool
+from psycopg.conninfo import conninfo_to_dict
+
+from ..errors import FraiseAPIError
+from . import schema
+from .database import Sql, T, disk_full, unavailable
+
+_DIALECT = schema.Dialect("BIGINT", "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "")
+_SET_UP_LOCK = int.from_bytes(b"FRSE")
+_CONNECTIONS = 16
+_WAIT_SECONDS = 2
+# Without these, a host that vanishes holds a request for as long as the kernel keeps trying.
+_DEFAULTS = {
+    "application_name": "fraise",
+    "connect_timeout": 5,
+    "keepalives_idle": 10,
+    "keepalives_interval": 5,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 30_000,
+}
+# A write is acknowledged only once it is durable, whatever the database's default.
+_SESSION = """SELECT set_config('search_path', 'fraise', false),
+    set_config('jit', 'off', false),
+    set_config('enable_seqscan', 'off', false),
+    set_config('lock_timeout', '60s', false),
+    set_config('idle_in_transaction_session_timeout', '10min', false),
+    CASE current_setting('synchronous_commit')
+        WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END"""
+
+# The pool warns with the driver's own words, which can quote the URL.
+logging.getLogger("psycopg.pool").setLevel(logging.CRITICAL)
+
+
+@lru_cache(maxsize=256)
+def _translate(sql: str) -> bytes:
+    sql = sql.replace("IN carray(?)", "= ANY(?)")
+    return sql.replace("instr(anchors, ?)", "position(? IN anchors)").replace("?", "%s").encode()
+
+
+class _Connection:
+    def __init__(self, connection: psycopg.Connection[Any]) -> None:
+        self._cursor = connection.cursor(binary=True)
+
+    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        self._cursor.execute(_translate(sql), values)
+        return [] if self._cursor.rownumber is None else self._cursor.fetchall()
+
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
+        self._cursor.executemany(_translate(sql), rows)
+
+    def array(self, items: Sequence[int] | Sequence[str]) -> object:
+        # As a literal, which takes the column's type and is far quicker to adapt than a list.
+        # The only strings are ids, which need no escaping.
+        return "{" + ",".join(map(str, items)) + "}"
+
+
+class PostgreSQL:
+    local = False
+
+    def __init__(self, url: str) -> None:
+        options = _options(url)
+        self._password = str(options.get("password") or "")
+        host = ":".join(str(options[part]) for part in ("host", "port") if part in options)
+        self.location = f"postgresql://{host}/{options.get('dbname', '')}"
+        try:
+            with psycopg.connect(**options) as connection:
+                self._set_up(_Connection(connection))
+        except psycopg.Error as error:
+            raise self._translated(error) from None
+        self._pool = psycopg_pool.ConnectionPool(
+            kwargs=options | {"autocommit": True},
+            configure=_configure,
+            min_size=1,
+            max_size=_CONNECTIONS,
+            timeout=_WAIT_SECONDS,
+            # Giving up soon makes the next request try afresh, instead of after a long back-off.
+            reconnect_timeout=1,
+            open=True,
+        )
+
+    def read(self) -> Any:
+        return self._transaction(b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+
+    def transact(self, job: Callable[[Sql], T]) -> T:
+        with self._transaction(b"BEGIN ISOLATION LEVEL READ COMMITTED") as sql:
+            return job(sql)
+
+    def scrub(self) -> bool:
+        return True
+
+    def faults(self) -> list[str]:
+        return []
+
+    def copy_to(self, path: Path) -> None:
+        raise FraiseAPIError(
+            400,
+            "a PostgreSQL store is backed up with PostgreSQL's own tools: "
+            "pg_dump --schema=fraise. `fraise export` writes a portable copy",
+        )
+
+    def close(self) -> None:
+        self._pool.close()
+
+    def _set_up(self, sql: Sql) -> None:
+        sql.rows(_SESSION)
+        sql.rows("SELECT pg_advisory_xact_lock(?)", (_SET_UP_LOCK,))
+        tables = sql.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'fraise'")
+        if tables and not {("settings",), ("graphs",)} <= set(tables):
+            raise unavailable(
+                f"the schema fraise of {self.location} holds other tables, and was left "
+                "untouched; use another database"
+            )
+        current = schema.format_of(sql, self.location) if tables else 0
+        if current < len(schema.MIGRATIONS):
+            if not sql.rows("SELECT 1 FROM pg_namespace WHERE nspname = 'fraise'"):
+                sql.rows("CREATE SCHEMA fraise")
+            schema.migrate(sql, _DIALECT, current)
+
+    @contextmanager
+    def _transaction(self, begin: bytes) -> Iterator[Sql]:
+        try:
+            connection = self._begin(begin)
+            try:
+                yield _Connection(connection)
+                connection.commit()
+            except BaseException:
+                with suppress(psycopg.Error):
+                    connection.rollback()
+                raise
+            finally:
+                self._pool.putconn(connection)
+        except psycopg.Error as error:
+            raise self._translated(error) from None
+
+    def _begin(self, begin: bytes) -> psycopg.Connection[Any]:
+        """A restart leaves the pool full of dead connections. Nothing has run yet, so skip them."""
+        for _ in range(_CONNECTIONS + 1):
+            connection = self._pool.getconn()
+            try:
+                connection.execute(begin, prepare=False)
+            except psycopg.Error:
+                connection.close()
+                self._pool.putconn(connection)
+            else:
+                return connection
+        raise psycopg.OperationalError("it closes every connection")
+
+    def _translated(self, error: psycopg.Error) -> FraiseAPIError:
+        if isinstance(error, psycopg.errors.DiskFull):
+            return disk_full()
+        # Only the first line: the detail below it may quote a fact.
+        reason = str(error).partition("\n")[0]
+        if self._password:
+            reason = reason.replace(self._password, "***")
+        return unavailable(
+            f"cannot use {self.location} ({reason}); check the URL and that PostgreSQL is up, "
+            "then try again"
+        )
+
+
+def _options(url: str) -> dict[str, Any]:
+    try:
+        options = conninfo_to_dict(url)
+    except (psycopg.Error, ValueError):
+        options = None
+    # An unescaped @ or / in a password spills the rest of it into the host or the database name.
+    if options is None or any("@" in str(options.get(key)) for key in ("host", "port", "dbname")):
+        raise unavailable(
+            "the PostgreSQL URL cannot be read. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
+            "with any @ : / or % in the password percent-encoded"
+        )
+    return _DEFAULTS | options
+
+
+def _configure(connection: psycopg.Connection[Any]) -> None:
+    connection.execute(_SESSION)

@@ -1,0 +1,237 @@
+"""Read one graph, within one transaction. Callers know facts by key; addresses stay in here."""
+
+import struct
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from .._facts import Fact, GraphName, anchor_digests, digest, thread_digest
+from .._search import blocks
+from .._times import NEVER
+from . import rows, schema
+from .database import Sql
+from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph
+
+_KEY = f"address & {(1 << KEY_BITS) - 1}"
+_INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(expires, {NEVER}),
+    coalesce(thread_digest, 0), coalesce(place, 0), source_digest, shape, terms, counts, anchors"""
+_GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
+_FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
+_AMONG = "address IN carray(?)"
+_BETWEEN = "address >= ? AND address < ?"
+_MOST_ANCHORS_IN_SQL = 16
+
+
+class Selector(NamedTuple):
+    """What `forget` selects by. All that is given must hold; anchors are OR within a kind."""
+
+    text: str | None = None
+    topics: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    thread: str | None = None
+    source: str | None = None
+    since: int | None = None
+    until: int | None = None
+
+
+class Reader:
+    def __init__(self, sql: Sql, graph: Graph) -> None:
+        self.sql = sql
+        self.graph = graph
+        self.base = graph.id << KEY_BITS
+
+    @staticmethod
+    def of(sql: Sql, name: GraphName) -> "Reader | None":
+        """None for a graph that holds nothing."""
+        found = sql.rows(_GRAPH, (rows.stored_name(name),))
+        return Reader(sql, Graph(*found[0])) if found else None
+
+    def model(self) -> str | None:
+        """The tag of the model that made the store's passages."""
+        return schema.current_settings(self.sql).get("model")
+
+    def facts(self, keys: Sequence[int]) -> dict[int, Fact]:
+        return self._facts(_AMONG, self.among(keys)) if keys else {}
+
+    def facts_between(self, low: int, high: int) -> dict[int, Fact]:
+        """With their vectors, in order of key."""
+        span = self.base + low, self.base + high
+        found = self._facts(_BETWEEN + " ORDER BY address", *span)
+        for key, vector in self._vectors(_BETWEEN, span):
+            if key in found:
+                found[key].vector = vector
+        return found
+
+    def facts_by_id(self, ids: Sequence[str]) -> dict[int, Fact]:
+        if not ids:
+            return {}
+        return self._facts("graph = ? AND id IN carray(?)", self.graph.id, self.sql.array(ids))
+
+    def facts_by_digest(self, digests: Sequence[int]) -> dict[int, Fact]:
+        where = "graph = ? AND digest IN carray(?)"
+        return self._facts(where, self.graph.id, self.sql.array(digests)) if digests else {}
+
+    def current_twin(self, fact: Fact) -> tuple[int, Fact] | None:
+        """The current plain fact with this text or, for a turn, the same dated turn."""
+        where = "graph = ? AND digest = ? AND valid_to IS NULL"
+        values: tuple[object, ...] = (self.graph.id, rows.text_digest(fact.text, bool(fact.thread)))
+        if fact.thread:
+            where, values = where + " AND said = ?", (*values, fact.said)
+        for key, held in self._facts(where, *values).items():
+            same_turn = (held.thread, held.source) == (fact.thread, fact.source)
+            if held.text == fact.text and (same_turn or not fact.thread):
+                return key, held
+        return None
+
+    def next_place(self, thread: str) -> int:
+        last = self.sql.rows(
+            "SELECT place FROM facts WHERE graph = ? AND thread_digest = ? "
+            "ORDER BY place DESC LIMIT 1",
+            (self.graph.id, thread_digest(thread)),
+        )
+        return int(last[0][0]) + 1 if last else 0
+
+    def vectors(self, keys: list[int]) -> list[bytes]:
+        found = dict(self._vectors(_AMONG, (self.among(keys),)))
+        return [found[key] for key in keys]
+
+    def token_bits(self, keys: list[int], parts: list[int]) -> list[bytes]:
+        """Those of one passage of each fact; empty where the model has not read it."""
+        query = f"SELECT {_KEY}, part, bits FROM passages WHERE {_AMONG}"
+        found = {(key, part): bits for key, part, bits in self.sql.rows(query, (self.among(keys),))}
+        return [found.get(wanted, b"") for wanted in zip(keys, parts, strict=True)]
+
+    def versions(self, ids: Sequence[str]) -> list[int]:
+        """The keys of these facts and of their earlier versions."""
+        return self._with_ancestors(self._links(ids))
+
+    def expired(self, now: int) -> list[int]:
+        """The keys of the facts whose time is up, and of their earlier versions."""
+        # The sum keeps the planner on the index of expiries, which is by far the smaller.
+        query = f"SELECT {_KEY}, replaces FROM facts WHERE expires <= ? AND graph + 0 = ?"
+        return self._with_ancestors(self.sql.rows(query, (now, self.graph.id)))
+
+    def select(self, selector: Selector) -> list[int]:
+        """The keys of the selected facts, superseded ones too, and of their earlier versions."""
+        conditions = list(self._conditions(selector))
+        where = " AND ".join(condition for condition, *_ in conditions)
+        found = self.sql.rows(
+            f"SELECT {_KEY}, replaces, filed_under FROM facts WHERE {where}",
+            [value for _, *values in conditions for value in values],
+        )
+        wanted = set(selector.topics), set(selector.entities)
+        return self._with_ancestors(
+            [
+                (key, replaces)
+                for key, replaces, names in found
+                if all(
+                    not kind or not kind.isdisjoint(own)
+                    for kind, own in zip(wanted, rows.decode_names(names), strict=True)
+                )
+            ]
+        )
+
+    def changed_since(self, change: int) -> list[int]:
+        """The keys of the facts that later writes altered or erased."""
+        if self.graph.logged <= change:
+            return []
+        query = "SELECT key FROM changes WHERE graph = ? AND change > ?"
+        return sorted({key for (key,) in self.sql.rows(query, (self.graph.id, change))})
+
+    def source_of(self, keys: Sequence[int]) -> blocks.Source:
+        return self._source(_AMONG, (self.among(keys),))
+
+    def source_between(self, low: int, high: int) -> blocks.Source:
+        return self._source(_BETWEEN, (self.base + low, self.base + high))
+
+    def blocks_from(self, low: int) -> Iterator[blocks.Block]:
+        """Every fact from key `low` on, from packs where there are any."""
+        for start in range(low - low % BLOCK, self.graph.next_key, BLOCK):
+            packed = self.pack(start) if start >= low else None
+            if packed is not None and (block := blocks.unpack(packed)):
+                yield block
+            elif (source := self.source_between(max(start, low), start + BLOCK)).rows:
+                yield blocks.build(source)
+
+    def pack(self, start: int) -> bytes | None:
+        found = self.sql.rows("SELECT pack FROM packs WHERE address = ?", (self.base + start,))
+        return found[0][0] if found else None
+
+    def unpacked(self) -> list[int]:
+        """The first key of each full block that has no pack."""
+        starts = range(0, self.graph.next_key - BLOCK + 1, BLOCK)
+        if not starts:
+            return []
+        packed = self.sql.rows(f"SELECT {_KEY} FROM packs WHERE {_BETWEEN}", self.whole())
+        return sorted(set(starts).difference(start for (start,) in packed))
+
+    def unembedded(self, limit: int) -> list[tuple[int, str]]:
+        """The keys and text of the oldest facts that the built-in model has yet to read."""
+        found = self.sql.rows(
+            f"SELECT {_KEY}, text FROM facts WHERE {_BETWEEN} AND NOT EXISTS "
+            "(SELECT 1 FROM passages WHERE passages.address = facts.address) "
+            "ORDER BY address LIMIT ?",
+            (self.base + self.graph.embedded_to, self.whole()[1], limit),
+        )
+        return [(key, text.decode()) for key, text in found]
+
+    def among(self, keys: Sequence[int]) -> object:
+        base = self.base
+        return self.sql.array([base + key for key in keys])
+
+    def whole(self) -> tuple[int, int]:
+        return self.base, self.base + (1 << KEY_BITS)
+
+    def _facts(self, where: str, *values: object) -> dict[int, Fact]:
+        return {row[-1]: rows.decode(row) for row in self.sql.rows(_FACTS + where, values)}
+
+    def _vectors(self, where: str, values: Sequence[object]) -> list[tuple[int, bytes]]:
+        if self.graph.dimension is None:
+            return []
+        query = f"SELECT {_KEY}, vector FROM vectors WHERE {where} ORDER BY address"
+        return self.sql.rows(query, values)
+
+    def _source(self, where: str, values: Sequence[object]) -> blocks.Source:
+        return blocks.Source(
+            self.sql.rows(f"SELECT {_INDEXED} FROM facts WHERE {where} ORDER BY address", values),
+            self._vectors(where, values),
+            self.sql.rows(
+                f"SELECT {_KEY}, code FROM passages WHERE {where} ORDER BY address, part", values
+            ),
+        )
+
+    def _links(self, ids: Sequence[str]) -> list[tuple[int, str | None]]:
+        query = f"SELECT {_KEY}, replaces FROM facts WHERE graph = ? AND id IN carray(?)"
+        return self.sql.rows(query, (self.graph.id, self.sql.array(ids)))
+
+    def _with_ancestors(self, links: list[tuple[int, str | None]]) -> list[int]:
+        keys: set[int] = set()
+        while links:
+            earlier = [replaces for key, replaces in links if replaces and key not in keys]
+            keys.update(key for key, _ in links)
+            links = self._links(earlier) if earlier else []
+        return sorted(keys)
+
+    def _conditions(self, selector: Selector) -> Iterator[tuple[Any, ...]]:
+        """Pieces of a WHERE clause, each followed by its values."""
+        text, topics, entities, ids, thread, source, since, until = selector
+        # With nothing that an index knows, the graph's own range of the table is the least to read.
+        yield ("graph = ?", self.graph.id) if text or ids or thread else (_BETWEEN, *self.whole())
+        if text is not None:
+            digests = [rows.text_digest(text, is_turn) for is_turn in (False, True)]
+            yield "digest IN (?, ?) AND text = ?", *digests, text.encode()
+        if ids:
+            yield "id IN carray(?)", self.sql.array(ids)
+        if thread is not None:
+            yield "thread_digest = ? AND thread = ?", thread_digest(thread), thread.encode()
+        if source is not None:
+            yield "source_digest = ? AND source = ?", digest(source), source.encode()
+        if since is not None:
+            yield "said >= ?", since
+        if until is not None:
+            yield "said < ?", until
+        # These only narrow the search: `select` compares the names themselves.
+        for digests in (anchor_digests(topics, ()), anchor_digests((), entities)):
+            if 0 < len(digests) <= _MOST_ANCHORS_IN_SQL:
+                either = " OR ".join(["instr(anchors, ?) > 0"] * len(digests))
+                yield f"({either})", *[struct.pack("<q", anchor) for anchor in digests]

@@ -1,0 +1,136 @@
+"""Facts and graphs to rows of their tables, and back."""
+
+import struct
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import msgspec
+
+from .._facts import Fact, GraphName, anchor_digests, digest, thread_digest
+from .._search import analyser, blocks
+
+KEY_BITS = 32
+# The keys of one pack: a few megabytes, which are read or rebuilt in some tens of milliseconds.
+BLOCK = 8192
+
+
+class Graph(msgspec.Struct, gc=False):
+    """A graph's row: everything that an index needs to tell whether it is up to date."""
+
+    id: int
+    # Random, and changed when the graph is no longer a continuation of itself, as in a restore.
+    epoch: int
+    # Counts its writes. `logged` is the last that changed an existing fact, and the log of such
+    # changes is complete after `pruned`. New facts need no log: they are found by their keys.
+    change: int
+    logged: int
+    pruned: int
+    next_key: int
+    # The built-in model has read every fact below this key.
+    embedded_to: int
+    facts: int
+    dimension: int | None
+
+
+GRAPH_COLUMNS = ", ".join(Graph.__struct_fields__)
+
+
+class Passage(NamedTuple):
+    """What the built-in model made of a piece of a fact. Both are empty if it could not read it."""
+
+    code: bytes
+    bits: bytes
+
+
+class Draft(msgspec.Struct, gc=False):
+    """A fact with what is derived from its text, which is worked out before any lock is taken."""
+
+    fact: Fact
+    shape: int
+    terms: bytes
+    counts: bytes
+    # Whether `said` was given as an absolute time, which makes it part of a turn's identity.
+    dated: bool = False
+    passages: Sequence[Passage] = ()
+
+
+def draft(fact: Fact, dated: bool = False) -> Draft:
+    counts, length, asks = analyser.analyse(fact.text)
+    return Draft(fact, blocks.shape(length, asks), _pack(*counts), bytes(counts.values()), dated)
+
+
+def stored_name(name: GraphName) -> bytes:
+    return b"#%03d" % name if isinstance(name, int) else b"@" + name.encode()
+
+
+def graph_name(stored: bytes) -> GraphName:
+    return int(stored[1:]) if stored.startswith(b"#") else stored[1:].decode()
+
+
+def text_digest(text: str, is_turn: bool) -> int:
+    """Turns are filed apart, so that looking up a plain "ok" does not wade through them."""
+    return digest(text) & ~1 | is_turn
+
+
+COLUMNS = (
+    *("id", "said", "written", "valid_from", "valid_to", "expires", "replaces", "replaced_by"),
+    *("place", "filed_under", "thread", "source", "meta", "text"),
+)
+DERIVED = ("digest", "thread_digest", "source_digest", "anchors", "shape", "terms", "counts")
+FACT_COLUMNS = ", ".join(COLUMNS)
+
+_encode_names = msgspec.msgpack.Encoder().encode
+decode_names = msgspec.msgpack.Decoder(tuple[tuple[str, ...], tuple[str, ...]]).decode
+
+
+def encode(fact: Fact) -> tuple[object, ...]:
+    """The values of COLUMNS."""
+    return (
+        *(fact.id, fact.said, fact.written, fact.valid_from, fact.valid_to, fact.expires),
+        *(fact.replaces, fact.replaced_by, fact.place),
+        _encode_names((fact.topics, fact.entities)),
+        None if fact.thread is None else fact.thread.encode(),
+        None if fact.source is None else fact.source.encode(),
+        None if fact.meta is None else msgspec.json.encode(fact.meta),
+        fact.text.encode(),
+    )
+
+
+def derive(new: Draft) -> tuple[object, ...]:
+    """The values of DERIVED."""
+    fact = new.fact
+    return (
+        text_digest(fact.text, fact.thread is not None),
+        None if fact.thread is None else thread_digest(fact.thread),
+        0 if fact.source is None else digest(fact.source),
+        _pack(*anchor_digests(fact.topics, fact.entities)),
+        *(new.shape, new.terms, new.counts),
+    )
+
+
+def decode(row: Sequence[Any]) -> Fact:
+    """From a row that starts with COLUMNS."""
+    id_, said, written, valid_from, valid_to, expires, replaces, replaced_by, place = row[:9]
+    names, thread, source, meta, text = row[9:14]
+    topics, entities = decode_names(names)
+    return Fact(
+        text.decode(),
+        topics,
+        entities,
+        said,
+        thread and thread.decode(),
+        place,
+        source and source.decode(),
+        meta and msgspec.json.decode(meta),
+        id_,
+        written,
+        valid_from,
+        valid_to,
+        expires,
+        replaces,
+        replaced_by,
+    )
+
+
+def _pack(*digests: int) -> bytes:
+    return struct.pack(f"<{len(digests)}q", *digests)

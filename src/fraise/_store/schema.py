@@ -1,0 +1,141 @@
+"""The tables, and the steps that bring any earlier format up to this one.
+
+A fact's address is its graph's id above a 32-bit key. Keys count up within a graph, and neither
+they nor graph ids are ever reused. Users' text is UTF-8 bytes, because PostgreSQL's text refuses
+NUL. Terms, passages and packs are derived from the rest: they are rebuilt, never migrated.
+"""
+
+from typing import NamedTuple
+
+from .._search import analyser
+from .database import Sql, unavailable
+
+# One script for each format. Once released, a script never changes: add another.
+MIGRATIONS = [
+    """
+    CREATE TABLE settings (name TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+    CREATE TABLE graphs (
+        id {serial},
+        name {bytes} NOT NULL UNIQUE,
+        epoch {int} NOT NULL,
+        change {int} NOT NULL DEFAULT 0,
+        logged {int} NOT NULL DEFAULT 0,
+        pruned {int} NOT NULL DEFAULT 0,
+        next_key {int} NOT NULL DEFAULT 0,
+        embedded_to {int} NOT NULL DEFAULT 0,
+        facts {int} NOT NULL DEFAULT 0,
+        dimension {int}
+    );
+
+    CREATE TABLE facts (
+        address {int} PRIMARY KEY,
+        graph {int} NOT NULL,
+        id TEXT NOT NULL,
+        said {int} NOT NULL,
+        written {int} NOT NULL,
+        valid_from {int} NOT NULL,
+        valid_to {int},
+        expires {int},
+        replaces TEXT,
+        replaced_by TEXT,
+        place {int},
+        digest {int} NOT NULL,
+        thread_digest {int},
+        source_digest {int} NOT NULL,
+        shape {int} NOT NULL,
+        anchors {bytes} NOT NULL,
+        terms {bytes} NOT NULL,
+        counts {bytes} NOT NULL,
+        filed_under {bytes} NOT NULL,
+        thread {bytes},
+        source {bytes},
+        meta {bytes},
+        text {bytes} NOT NULL
+    );
+    CREATE UNIQUE INDEX facts_by_id ON facts (graph, id);
+    CREATE INDEX facts_by_text ON facts (graph, digest, said);
+    CREATE INDEX facts_by_thread ON facts (graph, thread_digest, place)
+        WHERE thread_digest IS NOT NULL;
+    CREATE INDEX facts_by_expiry ON facts (expires, graph) WHERE expires IS NOT NULL;
+
+    CREATE TABLE vectors (address {int} PRIMARY KEY, vector {bytes} NOT NULL);
+
+    CREATE TABLE passages (
+        address {int} NOT NULL,
+        part {int} NOT NULL,
+        code {bytes} NOT NULL,
+        bits {bytes} NOT NULL,
+        PRIMARY KEY (address, part)
+    );
+
+    CREATE TABLE packs (address {int} PRIMARY KEY, pack {bytes} NOT NULL);
+
+    CREATE TABLE changes (
+        graph {int} NOT NULL,
+        change {int} NOT NULL,
+        key {int} NOT NULL,
+        PRIMARY KEY (graph, change, key)
+    ) {clustered};
+
+    CREATE TABLE api_keys (
+        digest TEXT PRIMARY KEY,
+        name TEXT NOT NULL UNIQUE,
+        patterns {bytes} NOT NULL,
+        read_only {int} NOT NULL,
+        created {int} NOT NULL
+    )
+    """,
+]
+
+
+class Dialect(NamedTuple):
+    int: str
+    bytes: str
+    serial: str
+    clustered: str
+
+
+def settings(sql: Sql) -> dict[str, str]:
+    return dict(sql.rows("SELECT name, value FROM settings"))
+
+
+def put_setting(sql: Sql, name: str, value: str) -> None:
+    sql.rows(
+        "INSERT INTO settings VALUES (?, ?) "
+        "ON CONFLICT (name) DO UPDATE SET value = excluded.value",
+        (name, value),
+    )
+
+
+def format_of(sql: Sql, location: str) -> int:
+    """The format of an existing store. Refuses one that this release cannot read."""
+    written = settings(sql).get("format", "")
+    if not written.isdecimal():
+        raise unavailable(f"{location} is damaged: it has no format. Restore it from a backup")
+    if int(written) > len(MIGRATIONS):
+        raise unavailable(
+            f"{location} has format {written}, from a newer release of Fraise, and this one reads "
+            f"up to {len(MIGRATIONS)}. It was left untouched; upgrade Fraise to open it"
+        )
+    return int(written)
+
+
+def migrate(sql: Sql, dialect: Dialect, current: int) -> None:
+    """Run the missing steps in the caller's transaction, so that they commit with their record."""
+    for script in MIGRATIONS[current:]:
+        for statement in script.format_map(dialect._asdict()).split(";"):
+            sql.rows(statement)
+    put_setting(sql, "format", str(len(MIGRATIONS)))
+    if not current:
+        put_setting(sql, "analyser", analyser.VERSION)
+
+
+def current_settings(sql: Sql) -> dict[str, str]:
+    """The settings, provided that no other release has changed the store since it was opened."""
+    found = settings(sql)
+    if (found.get("format"), found.get("analyser")) != (str(len(MIGRATIONS)), analyser.VERSION):
+        raise unavailable(
+            "another release of Fraise has converted this store; restart with that release"
+        )
+    return found

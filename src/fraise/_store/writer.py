@@ -1,0 +1,221 @@
+"""Change one graph under its lock, and keep its log, counts and packs in step with its facts."""
+
+import random
+from collections.abc import Sequence
+
+from .._facts import Fact, GraphName, new_id
+from .._search import blocks
+from ..errors import FraiseAPIError
+from . import rows
+from .database import Sql
+from .reader import Reader
+from .rows import BLOCK, COLUMNS, DERIVED, GRAPH_COLUMNS, Draft, Graph, Passage
+
+# An index further behind than this many writes, or this many facts in one, is built afresh.
+_LOGGED_CHANGES = 4096
+_LOGGED_KEYS = 4096
+
+_LOCK = f"UPDATE graphs SET change = change + 1 WHERE name = ? RETURNING {GRAPH_COLUMNS}"
+_ALL_COLUMNS = ("address", "graph", *COLUMNS, *DERIVED)
+_INSERT = (
+    f"INSERT INTO facts ({', '.join(_ALL_COLUMNS)}) VALUES ({', '.join('?' * len(_ALL_COLUMNS))})"
+)
+_REWRITE = f"UPDATE facts SET {' = ?, '.join(COLUMNS + DERIVED)} = ? WHERE address = ?"
+_PUT_VECTOR = """INSERT INTO vectors VALUES (?, ?)
+    ON CONFLICT (address) DO UPDATE SET vector = excluded.vector"""
+_PUT_PASSAGE = "INSERT INTO passages VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_BY_ADDRESS = ("facts", "vectors", "passages")
+
+
+def new_epoch() -> int:
+    return random.SystemRandom().getrandbits(62)
+
+
+class Writer(Reader):
+    def __init__(self, sql: Sql, name: GraphName, now: int) -> None:
+        """Take the graph's lock, creating the graph if need be."""
+        self._name = rows.stored_name(name)
+        self.now = now
+        self.erased = False
+        self.keeps_passages = False
+        self.sql = sql
+        self._lock()
+
+    def _lock(self) -> None:
+        while not (found := self.sql.rows(_LOCK, (self._name,))):
+            self.sql.rows(
+                "INSERT INTO graphs (name, epoch) VALUES (?, ?) ON CONFLICT DO NOTHING",
+                (self._name, new_epoch()),
+            )
+        super().__init__(self.sql, Graph(*found[0]))
+        self._first_new = self.graph.next_key
+        self._first_unembedded = self.graph.embedded_to
+        self._touched: set[int] = set()
+
+    def insert(self, drafts: Sequence[Draft]) -> None:
+        """Add facts that are complete but for their ids, which are filled in where missing."""
+        graph, facts = self.graph, [new.fact for new in drafts]
+        self._name_facts(facts)
+        keyed = list(enumerate(drafts, graph.next_key))
+        graph.next_key += len(drafts)
+        graph.facts += len(drafts)
+        self.sql.many(
+            _INSERT,
+            [
+                (self.base + key, graph.id, *rows.encode(d.fact), *rows.derive(d))
+                for key, d in keyed
+            ],
+        )
+        self._put_vectors([(key, new.fact.vector) for key, new in keyed if new.fact.vector])
+        self._put_passages([(key, new.passages) for key, new in keyed if new.passages])
+
+    def rewrite(self, key: int, new: Draft) -> None:
+        """Store a fact's new state. Its text stays, and so does its vector unless it brings one."""
+        self.sql.rows(_REWRITE, (*rows.encode(new.fact), *rows.derive(new), self.base + key))
+        self._put_vectors([(key, new.fact.vector)] if new.fact.vector else [])
+        self._touched.add(key)
+
+    def supersede(self, key: int, successor: Fact) -> None:
+        self.sql.rows(
+            "UPDATE facts SET valid_to = ?, replaced_by = ? WHERE address = ?",
+            (successor.valid_from, successor.id, self.base + key),
+        )
+        self._touched.add(key)
+
+    def embed(
+        self, seen: Graph, passages: Sequence[tuple[int, Sequence[Passage]]], upto: int
+    ) -> bool:
+        """Attach passages to those facts of `seen` that remain. None below `upto` is left unread.
+
+        Returns False, having done nothing, if the graph or the store's model has changed since.
+        """
+        if not self.keeps_passages or (seen.id, seen.epoch) != (self.graph.id, self.graph.epoch):
+            return False
+        if passages:
+            query = "SELECT address FROM facts WHERE address IN carray(?)"
+            held = self.sql.rows(query, (self.among([key for key, _ in passages]),))
+            keys = {address - self.base for (address,) in held}
+            self._put_passages([(key, parts) for key, parts in passages if key in keys])
+            self._touched |= keys
+        self.graph.embedded_to = max(self.graph.embedded_to, upto)
+        return True
+
+    def erase(self, keys: Sequence[int]) -> int:
+        if not keys:
+            return 0
+        among = self.among(keys)
+        self.sql.rows(
+            "UPDATE facts SET replaces = NULL WHERE graph = ? AND id IN "
+            "(SELECT replaced_by FROM facts WHERE address IN carray(?))",
+            (self.graph.id, among),
+        )
+        for table in _BY_ADDRESS:
+            self.sql.rows(f"DELETE FROM {table} WHERE address IN carray(?)", (among,))
+        self.graph.facts -= len(keys)
+        self._touched.update(keys)
+        self.erased = True
+        if not self.graph.facts:
+            self.erase_all()
+        return len(keys)
+
+    def erase_all(self) -> int:
+        """What the transaction writes after this goes to a new graph of the same name."""
+        count = self.graph.facts
+        for table in (*_BY_ADDRESS, "packs"):
+            self.sql.rows(f"DELETE FROM {table} WHERE address >= ? AND address < ?", self.whole())
+        self.sql.rows("DELETE FROM changes WHERE graph = ?", (self.graph.id,))
+        self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))
+        self.erased |= count > 0
+        self._lock()
+        return count
+
+    def put_pack(self, start: int) -> None:
+        source = self.source_between(start, start + BLOCK)
+        self.sql.rows(
+            "INSERT INTO packs VALUES (?, ?) "
+            "ON CONFLICT (address) DO UPDATE SET pack = excluded.pack",
+            (self.base + start, blocks.pack(blocks.build(source) if source.rows else {})),
+        )
+
+    def finish(self) -> None:
+        graph = self.graph
+        if not graph.facts:
+            # Not even its name is kept: that may be a customer's.
+            self.sql.rows("DELETE FROM graphs WHERE id = ?", (graph.id,))
+            return
+        self._log(sorted(key for key in self._touched if key < self._first_new))
+        # A block is packed when its last fact arrives, and again when the model has read them all.
+        starts = {*_filled(self._first_new, graph.next_key)}
+        for start in starts.union(_filled(self._first_unembedded, graph.embedded_to)):
+            self.put_pack(start)
+        self.sql.rows(
+            "UPDATE graphs SET logged = ?, pruned = ?, next_key = ?, embedded_to = ?, facts = ?, "
+            "dimension = ? WHERE id = ?",
+            (
+                *(graph.logged, graph.pruned, graph.next_key, graph.embedded_to),
+                *(graph.facts, graph.dimension, graph.id),
+            ),
+        )
+
+    def _log(self, keys: list[int]) -> None:
+        if not keys:
+            return
+        graph = self.graph
+        stale = sorted({key - key % BLOCK for key in keys})
+        self.sql.rows("DELETE FROM packs WHERE address IN carray(?)", (self.among(stale),))
+        graph.logged = graph.change
+        if len(keys) > _LOGGED_KEYS:
+            oldest_kept = graph.pruned = graph.change
+        else:
+            entries = [(graph.id, graph.change, key) for key in keys]
+            self.sql.many("INSERT INTO changes VALUES (?, ?, ?)", entries)
+            oldest_kept = graph.change - _LOGGED_CHANGES
+        if oldest_kept > 0:
+            query = "DELETE FROM changes WHERE graph = ? AND change <= ? RETURNING change"
+            dropped = self.sql.rows(query, (graph.id, oldest_kept))
+            graph.pruned = max([graph.pruned, *(change for (change,) in dropped)])
+
+    def _name_facts(self, facts: list[Fact]) -> None:
+        taken = {fact.id for fact in facts}
+        unnamed = [fact for fact in facts if fact.id is None]
+        while unnamed:
+            ids = {new_id() for _ in unnamed} - taken
+            taken |= ids
+            ids -= {fact.id for fact in self.facts_by_id(list(ids)).values()}
+            for fresh in ids:
+                unnamed.pop().id = fresh
+
+    def _put_vectors(self, vectors: list[tuple[int, bytes]]) -> None:
+        for _, vector in vectors:
+            self.graph.dimension = self.graph.dimension or len(vector) // 4
+            check_dimension(self.graph, len(vector) // 4)
+        if vectors:
+            self.sql.many(_PUT_VECTOR, [(self.base + key, vector) for key, vector in vectors])
+
+    def _put_passages(self, passages: list[tuple[int, Sequence[Passage]]]) -> None:
+        if not (passages and self.keeps_passages):
+            return
+        self.sql.many(
+            _PUT_PASSAGE,
+            [
+                (self.base + key, part, *passage)
+                for key, parts in passages
+                for part, passage in enumerate(parts)
+            ],
+        )
+        for key, _ in passages:
+            self.graph.embedded_to += key == self.graph.embedded_to
+
+
+def check_dimension(graph: Graph, size: int) -> None:
+    if graph.dimension not in (None, size):
+        raise FraiseAPIError(
+            400,
+            f"the vector has {size} numbers, and this graph's have {graph.dimension}; "
+            "use the same embedder throughout, or another graph",
+        )
+
+
+def _filled(before: int, after: int) -> range:
+    """The first keys of the blocks whose end a cursor passed on its way from one to the other."""
+    return range(before - before % BLOCK, after - BLOCK + 1, BLOCK)

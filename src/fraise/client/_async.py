@@ -1,0 +1,109 @@
+"""The same methods as coroutines. Each runs its blocking twin on the memory's own threads."""
+
+from collections.abc import Callable, Coroutine, Generator
+from functools import partial, wraps
+from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+
+from ..constants import DEFAULT_BASE_URL, DEFAULT_TIMEOUT_SECONDS
+from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
+from ._local import open
+from ._memory import Memory
+from ._remote import FraiseClient
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+# Its own, so that slow calls never starve the event loop's default pool.
+_THREADS = 32
+
+
+def _awaitable(
+    method: Callable[Concatenate[Any, P], T],
+) -> Callable[Concatenate["AsyncMemory", P], Coroutine[Any, Any, T]]:
+    @wraps(method)
+    async def call(self: "AsyncMemory", /, *args: P.args, **kwargs: P.kwargs) -> T:
+        return await self._run(lambda: method(self._blocking(), *args, **kwargs))
+
+    return call
+
+
+class AsyncMemory:
+    """A memory whose methods are awaited. A call that is cancelled may still take effect."""
+
+    def __init__(self, connect: Callable[[], Memory]) -> None:
+        from concurrent.futures import ThreadPoolExecutor
+
+        self._threads = ThreadPoolExecutor(_THREADS, "fraise")
+        self._opening = self._threads.submit(connect)
+
+    remember = _awaitable(Memory.remember)
+    remember_many = _awaitable(Memory.remember_many)
+    recall = _awaitable(Memory.recall)
+    explain = _awaitable(Memory.explain)
+    forget = _awaitable(Memory.forget)
+    describe = _awaitable(Memory.describe)
+    query = _awaitable(Memory.query)
+    stats = _awaitable(Memory.stats)
+
+    async def close(self) -> None:
+        if await self._run(self._opening.exception) is None:
+            await self._run(self._blocking().close)
+
+    async def __aenter__(self) -> Self:
+        await self._run(self._blocking)
+        return self
+
+    async def __aexit__(self, *error: object) -> None:
+        await self.close()
+
+    def __await__(self) -> Generator[Any, None, Self]:
+        return self.__aenter__().__await__()
+
+    def _blocking(self) -> Memory:
+        return self._opening.result()
+
+    async def _run(self, call: Callable[[], T]) -> T:
+        import asyncio
+
+        return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+
+
+class AsyncFraiseClient(AsyncMemory):
+    """FraiseClient, with methods that are awaited."""
+
+    def __init__(
+        self,
+        base_url: str = DEFAULT_BASE_URL,
+        *,
+        timeout: float = DEFAULT_TIMEOUT_SECONDS,
+        api_key: str | None = None,
+        graph: int | str | None = None,
+        embedder: Embedder | EmbedderLike | None = None,
+        extractor: Extractor | ExtractorLike | None = None,
+    ) -> None:
+        client = FraiseClient(
+            base_url,
+            timeout=timeout,
+            api_key=api_key,
+            graph=graph,
+            embedder=embedder,
+            extractor=extractor,
+        )
+        self.base_url = client.base_url
+        super().__init__(lambda: client)
+
+    health = _awaitable(FraiseClient.health)
+    server_version = _awaitable(FraiseClient.server_version)
+    check_compatibility = _awaitable(FraiseClient.check_compatibility)
+
+
+def _opening(opener: Callable[P, Memory]) -> Callable[P, AsyncMemory]:
+    @wraps(opener, assigned=())
+    def open_async(*args: P.args, **kwargs: P.kwargs) -> AsyncMemory:
+        """`fraise.open`, off the event loop. Use it with `async with`, or await it."""
+        return AsyncMemory(partial(opener, *args, **kwargs))
+
+    return open_async
+
+
+open_async = _opening(open)

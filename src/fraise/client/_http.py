@@ -1,0 +1,208 @@
+"""Talk to a server. A request is sent again only when that cannot store anything twice."""
+
+import json
+import random
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import httpx2
+import msgspec
+
+from .._facts import Body, GraphName, Request, write_graph_name
+from .._version import __version__
+from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
+from ..errors import FraiseAPIError, FraiseError
+
+_TRIES = 4
+# The server's default limit on a body, less room for what surrounds the queries.
+_BATCH_BYTES = (1 << 20) - 64
+_READS = ("recall", "explain", "describe")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+class Http:
+    def __init__(self, address: str, timeout: float, api_key: str | None) -> None:
+        url = _url(address)
+        self.base_url = str(url.copy_with(username=None, password=None)).rstrip("/")
+        self.timeout = timeout
+        headers = {"Content-Type": "application/json", "User-Agent": f"fraisedb/{__version__}"}
+        if api_key := (api_key or "").strip():
+            if not (api_key.isascii() and api_key.isprintable()):
+                raise FraiseError("the API key holds characters that no key has; copy it again")
+            headers["Authorization"] = f"Bearer {api_key}"
+        self._client = httpx2.Client(
+            base_url=url,
+            headers=headers,
+            # Loading certificates is slow, and a proxy for the internet cannot reach this machine.
+            verify=url.scheme == "https",
+            trust_env=url.host not in _LOOPBACK,
+        )
+
+    def run(
+        self,
+        request: Request,
+        *,
+        graph: GraphName | None = None,
+        explain: bool = False,
+        timeout: float | None = None,
+    ) -> Body | None:
+        return self._request(
+            EXPLAIN_PATH if explain else QUERY_PATH,
+            _encode(request),
+            None if graph is None else {"graph": write_graph_name(graph)},
+            timeout,
+            reads=request.query.lstrip().startswith(_READS),
+        )
+
+    def batch_size(self, requests: Sequence[Request]) -> int:
+        size = 0
+        for count, request in enumerate(requests):
+            if (size := size + len(_encode(request)) + 1) > _BATCH_BYTES:
+                return max(count, 1)
+        return len(requests)
+
+    def batch(self, requests: Sequence[Request], timeout: float | None) -> Body:
+        body = b'{"queries":[' + b",".join(map(_encode, requests)) + b"]}"
+        return self._request("/api/v1/batch", body, None, timeout, reads=False) or {}
+
+    def stats(self, timeout: float | None) -> Body:
+        return self.get(STATS_PATH, timeout=timeout)
+
+    def get(
+        self, path: str, query: Mapping[str, str] | None = None, timeout: float | None = None
+    ) -> Body:
+        return self._request(path, None, query, timeout, reads=True) or {}
+
+    def graph_names(self) -> Iterator[GraphName]:
+        page = self.get("/api/v1/graphs")
+        while True:
+            yield from (graph["id"] for graph in page["graphs"])
+            if not page.get("truncated"):
+                return
+            page = self.get("/api/v1/graphs", {"after": write_graph_name(page["graphs"][-1]["id"])})
+
+    def export(self, graph: GraphName) -> Iterator[bytes]:
+        """The graph's JSON Lines, in pieces that need not end where lines do."""
+        query = {"graph": write_graph_name(graph)}
+        with (
+            self._reaching(self.timeout, reads=True),
+            self._client.stream(
+                "GET", "/api/v1/export", params=query, timeout=self.timeout
+            ) as reply,
+        ):
+            if not reply.is_success:
+                reply.read()
+                raise _refusal(reply)
+            yield from reply.iter_bytes()
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _request(
+        self,
+        path: str,
+        body: bytes | None,
+        query: Mapping[str, str] | None,
+        timeout: float | None,
+        *,
+        reads: bool,
+    ) -> Body | None:
+        if self._client.is_closed:
+            raise FraiseError("this client is closed; make another")
+        timeout = self.timeout if timeout is None else timeout
+        with self._reaching(timeout, reads):
+            reply = self._send(path, body, query, time.monotonic() + timeout, reads)
+        if not reply.is_success:
+            raise _refusal(reply)
+        if reply.status_code == NO_CONTENT:
+            return None
+        try:
+            return msgspec.json.decode(reply.content, type=dict[str, Any])
+        except ValueError:
+            raise FraiseError(
+                f"{self.base_url} is not a Fraise server; check the address"
+            ) from None
+
+    def _send(
+        self,
+        path: str,
+        body: bytes | None,
+        query: Mapping[str, str] | None,
+        deadline: float,
+        reads: bool,
+    ) -> httpx2.Response:
+        method = "GET" if body is None else "POST"
+        tries = 0
+        while True:
+            tries += 1
+            left = max(deadline - time.monotonic(), 0.001)
+            try:
+                reply = self._client.request(method, path, content=body, params=query, timeout=left)
+            except (httpx2.ReadError, httpx2.RemoteProtocolError):
+                # A kept connection may have been closed just as it was used.
+                if reads and tries == 1:
+                    continue
+                raise
+            # 429 promises that nothing ran. After a 503 a write may have committed.
+            again = reply.status_code == 429 or (reads and reply.status_code == 503)
+            pause = _pause(reply, tries) if again else 0
+            if not again or tries == _TRIES or time.monotonic() + pause >= deadline:
+                return reply
+            time.sleep(pause)
+
+    @contextmanager
+    def _reaching(self, timeout: float, reads: bool) -> Iterator[None]:
+        doubt = "" if reads else ". The write may or may not have been stored"
+        try:
+            yield
+        except (httpx2.ConnectError, httpx2.ConnectTimeout) as error:
+            raise FraiseError(
+                f"cannot reach a server at {self.base_url} ({error}); start one with "
+                "`fraise serve`, or check the address"
+            ) from error
+        except httpx2.TimeoutException as error:
+            raise FraiseError(f"{self.base_url} timed out after {timeout:g} s{doubt}") from error
+        except httpx2.HTTPError as error:
+            raise FraiseError(
+                f"the connection to {self.base_url} failed ({error}){doubt}"
+            ) from error
+
+
+def _url(address: str) -> httpx2.URL:
+    """`localhost:9876` and `:9876` are addresses too."""
+    host = "localhost" if address.startswith(":") else ""
+    try:
+        url = httpx2.URL(address if "://" in address else f"http://{host}{address}")
+        if url.scheme in ("http", "https") and url.host and (url.port or 0) < 1 << 16:
+            return url
+    except (httpx2.InvalidURL, ValueError):
+        pass
+    raise FraiseError("a server's address looks like http://localhost:9876")
+
+
+def _encode(request: Request) -> bytes:
+    body: Body = {"query": request.query}
+    if request.parameters:
+        body["parameters"] = dict(request.parameters)
+    try:
+        # A lone surrogate goes as its JSON escape, for the server to refuse.
+        text = json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        return text.encode(errors="backslashreplace")
+    except (TypeError, ValueError, RecursionError) as error:
+        raise FraiseAPIError(400, f"parameters must be plain, finite JSON: {error}") from None
+
+
+def _pause(reply: httpx2.Response, tries: int) -> float:
+    asked = reply.headers.get("Retry-After", "")
+    seconds = int(asked) if asked.isdecimal() else 0.1 * 2**tries
+    return float(seconds + random.uniform(0, 0.1))
+
+
+def _refusal(reply: httpx2.Response) -> FraiseAPIError:
+    try:
+        message = str(msgspec.json.decode(reply.content)["error"])
+    except (ValueError, KeyError, TypeError):
+        message = reply.text[:200].strip() or reply.reason_phrase
+    return FraiseAPIError(reply.status_code, message)

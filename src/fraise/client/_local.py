@@ -1,0 +1,72 @@
+"""A memory in this process, straight on the store."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from .. import _arguments
+from .._facts import Body, GraphName, Request
+from ..errors import FraiseQueryError
+from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
+from ._memory import Memory
+
+if TYPE_CHECKING:
+    from .._engine import Engine
+
+
+class Local:
+    """There is no network to time out, so `timeout` is ignored."""
+
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+
+    def run(
+        self,
+        request: Request,
+        *,
+        graph: GraphName | None = None,
+        explain: bool = False,
+        timeout: float | None = None,
+    ) -> Body | None:
+        return self.engine.execute(request, graph=graph or 0, explain=explain)
+
+    def batch_size(self, requests: Sequence[Request]) -> int:
+        return len(requests)
+
+    def batch(self, requests: Sequence[Request], timeout: float | None) -> Body:
+        return self.engine.batch(requests)
+
+    def stats(self, timeout: float | None) -> Body:
+        return self.engine.stats()
+
+    def close(self) -> None:
+        self.engine.close()
+
+
+def open(
+    path: str | os.PathLike[str] | None = None,
+    *,
+    graph: int | str | None = None,
+    model: str | os.PathLike[str] | None = None,
+    embedder: Embedder | EmbedderLike | None = None,
+    extractor: Extractor | ExtractorLike | None = None,
+) -> Memory:
+    """Open a store in this process, creating it if need be. Other processes may have it open too.
+
+    `path` is a file, ":memory:" or a postgresql:// URL. Without one, this is the store that the
+    command line uses, with its config file. `model` is the built-in model: a name, a folder or
+    "none". `graph` is the graph of calls that name none. `embedder` gives facts and requests
+    vectors of your own, and `extractor` adds anchors to facts.
+    """
+    from .. import _config
+    from .._engine import Engine
+
+    if path == "":
+        raise FraiseQueryError("the path is empty; name a file, or leave it out for the default")
+    flags = {"db": path and os.fspath(path), "embedder": model and os.fspath(model)}
+    engine = Engine(_config.load(flags, None, _arguments.warn, usual_files=path is None))
+    try:
+        return Memory(Local(engine), graph=graph, embedder=embedder, extractor=extractor)
+    except BaseException:
+        engine.close()
+        raise

@@ -1,0 +1,23 @@
+"""Optional helpers that run on the caller's side: embedders and extractors."""
+
+from .base import (
+    Anchor,
+    Context,
+    Embedder,
+    EmbedderLike,
+    Extractor,
+    ExtractorLike,
+    resolve_embedder,
+    resolve_extractor,
+)
+
+__all__ = [
+    "Anchor",
+    "Context",
+    "Embedder",
+    "EmbedderLike",
+    "Extractor",
+    "ExtractorLike",
+    "resolve_embedder",
+    "resolve_extractor",
+]

@@ -1,0 +1,64 @@
+"""What a memory asks of an embedder and of an extractor. A plain function will do for either."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+
+@dataclass(frozen=True)
+class Anchor:
+    """A topic or an entity to file a fact under."""
+
+    value: str
+    type: Literal["topic", "entity"]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the graph holds: its latest facts, oldest first, and its anchors, most used first."""
+
+    recent: tuple[str, ...] = ()
+    vocabulary: tuple[Anchor, ...] = ()
+
+
+class Embedder(ABC):
+    @abstractmethod
+    def embed(self, text: str) -> Sequence[float]:
+        """The text's vector, always of the same size."""
+
+    def __call__(self, text: str) -> Sequence[float]:
+        return self.embed(text)
+
+
+class Extractor(ABC):
+    @abstractmethod
+    def extract(self, text: str, context: Context) -> list[Anchor]:
+        """The anchors to add to the text, which is stored as it is."""
+
+    def __call__(self, text: str, context: Context) -> list[Anchor]:
+        return self.extract(text, context)
+
+
+EmbedderLike = Callable[[str], Sequence[float]]
+ExtractorLike = Callable[[str, Context], Sequence[Anchor]]
+
+
+def resolve_embedder(embedder: Embedder | EmbedderLike | None) -> EmbedderLike | None:
+    """Its `embed` method if it has one, or else the callable itself."""
+    return _function(embedder, "embed", "embedder")
+
+
+def resolve_extractor(extractor: Extractor | ExtractorLike | None) -> ExtractorLike | None:
+    """Its `extract` method if it has one, or else the callable itself."""
+    return _function(extractor, "extract", "extractor")
+
+
+def _function(provider: object, method: str, name: str) -> Callable[..., Any] | None:
+    if provider is None:
+        return None
+    function = getattr(provider, method, provider)
+    if not callable(function):
+        hint = "; the built-in model is chosen with model=" if isinstance(provider, str) else ""
+        raise TypeError(f"{name}= takes a function, or an object with .{method}(){hint}")
+    return function

@@ -1,0 +1,85 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from support import MODEL, Postgres, Server, lacking
+
+import fraise
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_home(tmp_path_factory):
+    """Keep tests from the user's store and settings. Only the model's cache is shared."""
+    home = tmp_path_factory.mktemp("home")
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("FRAISE_")]:
+            patch.delenv(name)
+        patch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(cache / "huggingface"))
+        patch.setenv("FRAISE_EMBEDDER", "none")
+        patch.setenv("FRAISE_DB", str(home / "default.db"))
+        patch.setenv("XDG_DATA_HOME", str(home / "data"))
+        patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        yield
+
+
+@pytest.fixture
+def db(tmp_path):
+    """The path of a store that does not exist yet."""
+    return str(tmp_path / "memory.db")
+
+
+@pytest.fixture
+def memory(db):
+    with fraise.open(db) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    cluster = Postgres("fsync=off")
+    yield cluster
+    cluster.close()
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def any_db(request, db):
+    """An empty store of each kind."""
+    return db if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
+
+
+@pytest.fixture(scope="session")
+def model():
+    """The name of the real built-in model, downloaded if need be."""
+    from fraise._embedding import Loader
+
+    loader = Loader(MODEL)
+    if loader.load() is None:
+        lacking(f"the built-in model: {loader.failure}")
+    return MODEL
+
+
+@pytest.fixture
+def start_server(db):
+    """Start servers, on the test's store unless given another. They end with the test."""
+    started = []
+
+    def start(*arguments, db=db, **options):
+        started.append(Server(db, *arguments, **options))
+        return started[-1]
+
+    yield start
+    for server in started:
+        server.close()
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """One server for the tests that need nothing special. Each should use a graph of its own."""
+    shared = Server(tmp_path_factory.mktemp("server") / "memory.db")
+    yield shared
+    shared.close()

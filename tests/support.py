@@ -1,0 +1,197 @@
+"""Real processes for tests: the command line, servers and PostgreSQL, all on loopback."""
+
+import glob
+import http.client
+import json
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+FRAISE = [sys.executable, "-m", "fraise"]
+MODEL = "Xenova/all-MiniLM-L6-v2"
+
+
+def lacking(what):
+    """Skip for want of something that this machine lacks. In CI nothing may be lacking."""
+    if os.environ.get("CI"):
+        pytest.fail(f"CI needs {what}")
+    pytest.skip(f"needs {what}")
+
+
+def program(*names):
+    """The path of the first of these that is installed."""
+    return next(filter(None, map(shutil.which, names)), None) or lacking(names[0])
+
+
+def free_port():
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        return probe.getsockname()[1]
+
+
+def eventually(condition, seconds=30):
+    """Wait for a condition to be truthy, and return its value."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "the condition never came true"
+        time.sleep(0.02)
+    return value
+
+
+def cli(*arguments, env=None, **options):
+    """Run `fraise` in a process of its own."""
+    return subprocess.run(
+        [*FRAISE, *map(str, arguments)],
+        env=os.environ | (env or {}),
+        capture_output=True,
+        encoding="utf-8",
+        timeout=120,
+        **options,
+    )
+
+
+class Reply(NamedTuple):
+    status: int
+    body: object
+    headers: http.client.HTTPMessage
+
+
+class Server:
+    """`fraise serve` in a process of its own."""
+
+    def __init__(self, db, *arguments, env=None, **options):
+        self.db, self.port = db, free_port()
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
+        self._command = [
+            *FRAISE,
+            "serve",
+            f"--db={db}",
+            f"--port={self.port}",
+            *map(str, arguments),
+        ]
+        self._options = {"env": os.environ | (env or {}), **options}
+        self.start()
+
+    def start(self):
+        self.process = subprocess.Popen(self._command, stderr=self._log, **self._options)
+        eventually(self._is_up)
+
+    def request(self, method, path, body=None, headers=None):
+        """`body` is bytes, or a value to send as JSON. A JSON answer comes decoded."""
+        connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)
+        try:
+            data = body if body is None or isinstance(body, bytes) else json.dumps(body).encode()
+            connection.request(method, path, data, headers or {})
+            reply = connection.getresponse()
+            content = reply.read()
+        finally:
+            connection.close()
+        is_json = content and reply.headers.get_content_type() == "application/json"
+        return Reply(reply.status, json.loads(content) if is_json else content, reply.headers)
+
+    def q(self, query, key=None, **parameters):
+        headers = {"Authorization": f"Bearer {key}"} if key else {}
+        return self.request(
+            "POST", "/api/v1/q", {"query": query, "parameters": parameters}, headers
+        )
+
+    def log(self):
+        self._log.seek(0)
+        return self._log.read().decode()
+
+    def kill(self):
+        self.process.kill()
+        self.process.wait()
+
+    def stop(self):
+        """Ask it to stop, and return its exit status."""
+        self.process.terminate()
+        return self.process.wait(30)
+
+    def close(self):
+        self.kill()
+        self._log.close()
+
+    def _is_up(self):
+        assert self.process.poll() is None, self.log()
+        try:
+            return self.request("GET", "/")
+        except OSError:
+            return None
+
+
+class Postgres:
+    """A cluster of our own, in a temporary folder."""
+
+    PASSWORD = "s3cret-of-the-tests"
+
+    def __init__(self, *settings):
+        folders = [os.environ["PATH"], *sorted(glob.glob("/usr/lib/postgresql/*/bin"))]  # noqa: PTH207
+        initdb = shutil.which("initdb", path=os.pathsep.join(folders)) or lacking("PostgreSQL")
+        self._programs = Path(initdb).resolve().parent
+        self._settings = [f"--{setting}" for setting in settings]
+        self._folder = Path(tempfile.mkdtemp(prefix="fraise-postgres-"))
+        self.port = free_port()
+        # It refuses to run as root.
+        self._user = "nobody" if hasattr(os, "geteuid") and os.geteuid() == 0 else None
+        (self._folder / "password").write_text(self.PASSWORD)
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        options = ["-Ddata", "-Ufraise", "--pwfile=password", "-Ascram-sha-256", "-EUTF8", "-N"]
+        assert self._spawn("initdb", *options, "--no-locale").wait() == 0
+        self.start()
+
+    def url(self, database="postgres"):
+        return f"postgresql://fraise:{self.PASSWORD}@127.0.0.1:{self.port}/{database}"
+
+    def new_database(self):
+        name = f"test_{uuid.uuid4().hex}"
+        self.sql(f"CREATE DATABASE {name}")
+        return self.url(name)
+
+    def sql(self, statement, url=None):
+        import psycopg
+
+        with psycopg.connect(url or self.url(), autocommit=True) as connection:
+            cursor = connection.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def start(self):
+        options = ["-Ddata", f"-p{self.port}", "-h127.0.0.1", "--unix_socket_directories="]
+        self.process = self._spawn("postgres", *options, *self._settings)
+        eventually(self._is_up, 60)
+
+    def crash(self):
+        """Stop at once, with no checkpoint, so that the next start has to recover."""
+        self.process.send_signal(signal.SIGQUIT)
+        self.process.wait()
+
+    def close(self):
+        self.crash()
+        shutil.rmtree(self._folder)
+
+    def _spawn(self, name, *arguments):
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        command = [self._programs / name, *arguments]
+        return subprocess.Popen(command, cwd=self._folder, user=self._user, **quiet)
+
+    def _is_up(self):
+        import psycopg
+
+        assert self.process.poll() is None, "PostgreSQL did not start"
+        try:
+            return self.sql("SELECT 1")
+        except psycopg.OperationalError:
+            return None
