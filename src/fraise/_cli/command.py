@@ -11,6 +11,7 @@ from ..errors import FraiseQueryError
 
 if TYPE_CHECKING:
     from .._engine import Engine
+    from ..client._http import Http
     from ..client._transport import Transport
 
 
@@ -47,15 +48,19 @@ def open_engine(args: Namespace, settings: Settings) -> Iterator["Engine"]:
         yield engine
 
 
+def open_server(args: Namespace, settings: Settings) -> "Http":
+    from ..client._http import Http
+    from ..constants import DEFAULT_TIMEOUT_SECONDS
+
+    key = args.api_key or os.environ.get("FRAISE_API_KEY")
+    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key)
+
+
 @contextmanager
 def connect(args: Namespace, settings: Settings) -> Iterator["Transport"]:
     """To the server at --addr if there is one, and otherwise to the store."""
     if settings.addr:
-        from ..client._http import Http
-        from ..constants import DEFAULT_TIMEOUT_SECONDS
-
-        key = args.api_key or os.environ.get("FRAISE_API_KEY")
-        with closing(Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key)) as http:
+        with closing(open_server(args, settings)) as http:
             yield http
     else:
         from ..client._local import Local

@@ -29,7 +29,7 @@ def embed_with_progress(engine: "Engine", batches: Iterator[int]) -> int:
     return done
 
 
-def _require_store(settings: Settings) -> None:
+def require_store(settings: Settings) -> None:
     """Opening would create it, and a slip in the path would pass for an empty, healthy store."""
     is_file = not settings.addr and settings.db != ":memory:" and "://" not in settings.db
     if is_file and not Path(settings.db).expanduser().exists():
@@ -37,7 +37,7 @@ def _require_store(settings: Settings) -> None:
 
 
 def _backup(args: Namespace, settings: Settings) -> None:
-    _require_store(settings)
+    require_store(settings)
     path = Path(args.file).expanduser()
     if any(Path(f"{path}{suffix}").exists() for suffix in ("", "-wal")):
         raise FraiseError(f"{path} exists, and a backup never overwrites; choose a new name")
@@ -51,7 +51,7 @@ def _backup(args: Namespace, settings: Settings) -> None:
 def _check(args: Namespace, settings: Settings) -> int:
     from .._store import derived
 
-    _require_store(settings)
+    require_store(settings)
     with open_engine(args, settings) as engine:
         store = engine.store
         if damage := store.database.faults():

@@ -22,7 +22,7 @@ from .files import files
 
 _HELD_BYTES = 4 << 20
 # Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
-MOST_BAD = 1000
+_MOST_BAD = 1000
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 _encode = msgspec.json.Encoder().encode
@@ -79,12 +79,12 @@ class Intake:
                 self.report.add_problem(argument, None, _explained(problem))
                 return
             for file in found:
-                if self._has_failed():
+                if self.has_given_up():
                     return
                 self._read_file(file)
 
-    def _has_failed(self) -> bool:
-        return self.report.bad >= MOST_BAD and not self._options.skip_bad
+    def has_given_up(self) -> bool:
+        return self.report.bad >= _MOST_BAD and not self._options.skip_bad
 
     def _read_file(self, file: File) -> None:
         for entry in self._entries(file):
@@ -92,7 +92,7 @@ class Intake:
                 self._keep(entry)
             except ValueError as problem:
                 self.report.add_problem(file.name, entry.where, _worded(problem, entry.fact))
-            if self._has_failed():
+            if self.has_given_up():
                 return
 
     def _entries(self, file: File) -> Iterator[Entry]:

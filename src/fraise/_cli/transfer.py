@@ -1,0 +1,310 @@
+"""The commands that move facts in and out: import and export."""
+
+import io
+import json
+import signal
+import sys
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._config import Settings
+from .._facts import GraphName
+from .._fql import render_graph
+from ..errors import FraiseError, FraiseQueryError
+from . import terminal
+from .command import Command, add_graph, open_engine, open_server
+from .upkeep import embed_with_progress, require_store
+
+if TYPE_CHECKING:
+    from .._engine import Engine
+    from .._formats.document import Options, Report
+    from .._formats.intake import Intake
+
+_EXPORT_SUFFIXES = {".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
+_MOST_NAMED = 5
+_PREVIEW_CHARACTERS = 200
+
+# For each graph, how many facts were stored and how many it had already.
+Totals = dict[GraphName, tuple[int, int]]
+# What lists the graphs, and what gives the JSON Lines of one.
+_Source = tuple[Callable[[], Iterator[GraphName]], Callable[[GraphName], Iterator[bytes]]]
+
+
+def _import(args: Namespace, settings: Settings) -> None:
+    from .._formats.intake import Intake
+
+    options = _options(args, settings)
+    with open_engine(args, settings) as engine:
+        if args.graph is not None:
+            engine.checked_graph(args.graph)
+        reading = terminal.progress("reading", None)
+        with closing(Intake(options, engine.dimension, reading.update)) as intake:
+            with reading:
+                for argument in args.files:
+                    intake.read(argument)
+            _judge(intake, args.skip_bad)
+            totals = _load(engine, intake, args.dry_run)
+            if args.json:
+                print(_as_json(totals, intake.report, args.dry_run), flush=True)
+            else:
+                _summarise(totals, intake, args.dry_run)
+        if totals and not args.dry_run:
+            _embed(engine, list(totals))
+
+
+def _options(args: Namespace, settings: Settings) -> "Options":
+    from .._formats import recognise, records
+    from .._formats.document import Options
+
+    if args.format not in (None, *recognise.READERS):
+        raise FraiseQueryError(f"--format takes one of {', '.join(recognise.READERS)}")
+    columns: dict[str, list[str]] = {}
+    for field, _, name in (column.partition("=") for column in args.column):
+        if field not in records.NAMES or not name.strip():
+            raise FraiseQueryError(
+                f"--column takes FIELD=NAME, where FIELD is one of {', '.join(records.NAMES)}"
+            )
+        columns.setdefault(field, []).append(name)
+    return Options(
+        graph=args.graph,
+        format=args.format,
+        encoding=args.encoding,
+        date_order=args.date_order,
+        columns=columns,
+        skip_bad=args.skip_bad,
+        longest_vector=settings.max_vector_dimension,
+    )
+
+
+def _judge(intake: "Intake", skip_bad: bool) -> None:
+    """Say what was wrong with the input, and stop if that means storing nothing."""
+    report = intake.report
+    for note in report.notes:
+        terminal.notice(note)
+    if passed := report.passed_over:
+        files = terminal.counted(len(passed), "file")
+        terminal.say(f"passed over {files} with no facts to read: {_some(passed)}")
+    for problem in report.problems:
+        (terminal.notice if skip_bad else terminal.complain)(problem)
+    if unshown := report.bad - len(report.problems):
+        terminal.say(f"and {unshown:,} more{' at least' if intake.has_given_up() else ''}")
+    if report.bad and not intake.counts():
+        raise FraiseError("nothing was stored")
+    if report.bad and not skip_bad:
+        raise FraiseError("nothing was stored; correct this, or store the rest with --skip-bad")
+    if not report.formats and not intake.counts():
+        raise FraiseError("found no file to import; `fraise import --help` lists the formats")
+
+
+def _load(engine: "Engine", intake: "Intake", dry_run: bool) -> Totals:
+    counts = intake.counts()
+    totals: Totals = {}
+    try:
+        with terminal.progress("checking" if dry_run else "storing", sum(counts.values())) as bar:
+            for graph in counts:
+                for loaded in engine.load(graph, intake.facts(graph), dry_run=dry_run):
+                    bar.update(sum(loaded) - sum(totals.get(graph, ())))
+                    totals[graph] = loaded
+    except (KeyboardInterrupt, FraiseError):
+        if not dry_run:
+            terminal.say("stopped partway; run the import again to add what is missing")
+        raise
+    return totals
+
+
+def _summarise(totals: Totals, intake: "Intake", dry_run: bool) -> None:
+    report = intake.report
+    kinds = (f"{terminal.counted(n, 'file')} as {name}" for name, n in report.formats.items())
+    lines = [f"read {', '.join(kinds)}"] if report.formats else []
+    if dry_run:
+        facts = (fact for graph in totals for fact in intake.facts(graph))
+        lines += [f"  {fact.text[:_PREVIEW_CHARACTERS]}" for fact in islice(facts, _MOST_NAMED)]
+    stored = terminal.counted(sum(new for new, _ in totals.values()), "fact")
+    into = f" in {_some([render_graph(graph) for graph in totals])}" if totals else ""
+    outcome = [f"{'would store' if dry_run else 'stored'} {stored}{into}"]
+    if held := sum(old for _, old in totals.values()):
+        outcome.append(f"skipped {held:,} already there")
+    if report.bad:
+        outcome.append(f"skipped {report.bad:,} bad")
+    outcome += [f"left out {count:,} {what}" for what, count in report.left_out.items()]
+    print(*map(terminal.plain, [*lines, "; ".join(outcome)]), sep="\n", flush=True)
+
+
+def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:
+    graphs = [{"id": name, "stored": new, "skipped": old} for name, (new, old) in totals.items()]
+    return json.dumps(
+        {
+            "dry_run": dry_run,
+            "stored": sum(new for new, _ in totals.values()),
+            "skipped": sum(old for _, old in totals.values()),
+            "bad": report.bad,
+            "left_out": report.left_out.total(),
+            "files": report.formats,
+            "graphs": graphs,
+        }
+    )
+
+
+def _some(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def _embed(engine: "Engine", graphs: list[GraphName]) -> None:
+    """The text is committed, so a model that cannot help is no reason for the import to fail."""
+    embeddings = engine.embeddings
+    if not (embeddings.on and embeddings.pending()):
+        return
+    if embeddings.loader.load() is None:
+        terminal.notice(f"not embedded yet: {embeddings.loader.failure}; then run `fraise embed`")
+    elif mismatch := embeddings.mismatch(engine.store.model()):
+        terminal.notice(f"not embedded, so {mismatch}")
+    else:
+        embed_with_progress(engine, embeddings.drain(graphs))
+
+
+def _export(args: Namespace, settings: Settings) -> None:
+    from .._formats.output import Export
+
+    path = None if args.file in (None, "-") else Path(args.file).expanduser()
+    format_ = args.format or _EXPORT_SUFFIXES.get(path.suffix.lower() if path else "", "jsonl")
+    if args.all and (args.graph is not None or format_ != "jsonl"):
+        raise FraiseQueryError("--all writes every graph as JSON Lines; drop --graph and --format")
+    require_store(settings)
+    if path:
+        _check_target(path)
+    count = 0
+    with _source(args, settings) as (graph_names, pieces), _sink(path) as write:
+        one = 0 if args.graph is None else args.graph
+        with terminal.progress("exporting", None) as bar:
+            # An empty store still gives a whole export, of an empty graph.
+            for graph in (args.all and list(graph_names())) or [one]:
+                export = Export(graph, pieces(graph))
+                for line in export.written_as(format_):
+                    write(line)
+                    if path:
+                        bar.update(count + export.count - bar.n)
+                count += export.count
+        if not count and not args.all:
+            _suggest_graphs(one, graph_names())
+    if path:
+        terminal.say(f"exported {terminal.counted(count, 'fact')} to {path}")
+
+
+@contextmanager
+def _source(args: Namespace, settings: Settings) -> Iterator[_Source]:
+    from .._formats.export import lines
+
+    if settings.addr:
+        with closing(open_server(args, settings)) as http:
+            yield http.graph_names, http.export
+    else:
+        with open_engine(args, settings) as engine:
+            yield engine.graph_names, lambda graph: lines(graph, engine.export(graph))
+
+
+def _check_target(path: Path) -> None:
+    """Called before the store is opened, since a second handle on its file would drop its locks."""
+    database = Path(str(path).removesuffix("-wal").removesuffix("-shm"))
+    if database.is_file():
+        with database.open("rb") as existing:
+            if existing.read(15) == b"SQLite format 3":
+                raise FraiseError(f"{path} is a database's file; export to another name")
+
+
+@contextmanager
+def _sink(path: Path | None) -> Iterator[Callable[[bytes], object]]:
+    from .._formats.output import private_file
+
+    if path is None:
+        yield _show if sys.stdout.isatty() else sys.stdout.buffer.write
+        return
+    # So that being told to stop removes the unfinished file, as Ctrl-C does.
+    before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        with private_file(path) as stream:
+            yield stream.write
+    except OSError as error:
+        raise FraiseError(f"cannot write {path}: {error.strerror or error}") from None
+    finally:
+        signal.signal(signal.SIGTERM, before)
+
+
+def _show(lines: bytes) -> None:
+    for line in lines.decode("utf-8-sig").removesuffix("\n").split("\n"):
+        print(terminal.plain(line.removesuffix("\r")))
+
+
+def _suggest_graphs(graph: GraphName, graphs: Iterable[GraphName]) -> None:
+    others = ", ".join(map(render_graph, islice(graphs, _MOST_NAMED)))
+    hint = f"; --graph picks another, such as {others}, and --all takes every one" if others else ""
+    terminal.notice(f"{render_graph(graph)} holds no facts{hint}")
+
+
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, ValueError):
+        raise ArgumentTypeError(f"{name!r} is not one; use a name such as cp1251 or gbk") from None
+    return name
+
+
+def _add_import_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="a file, folder or zip, or - for standard input")
+    add_graph(parser, "where the facts go; by default 0, or the graph that an export came from")
+    add(
+        "--format",
+        help="if the guess is wrong: fraise, csv, tsv, text, markdown, fql, mcp-memory, mem0, "
+        "chatgpt, claude, claude-code, messages or json",
+    )
+    add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
+    add("--skip-bad", action="store_true", help="store what can be read, and report the rest")
+    add(
+        "--column",
+        action="append",
+        default=[],
+        metavar="FIELD=NAME",
+        help="the column that holds text, topics, entities, said or another field; repeatable",
+    )
+    add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date like 03/04/2025")
+    add("--encoding", type=_encoding, metavar="NAME", help="if not Unicode or Windows-1252")
+    add("--json", action="store_true", help="print the counts as JSON")
+
+
+def _add_export_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", nargs="?", metavar="FILE", help="standard output by default")
+    add_graph(parser)
+    add("--all", action="store_true", help="every graph, one after another")
+    add(
+        "--format",
+        choices=("jsonl", "csv", "markdown"),
+        help="by the file's name, or else jsonl, which alone keeps history and vectors",
+    )
+
+
+COMMANDS = (
+    Command(
+        "import",
+        "store the facts in notes, tables, chats and other systems' exports",
+        (
+            "fraise import CLAUDE.md --dry-run",
+            "fraise import chatgpt-export.zip --graph chats",
+            "fraise import faq.csv --column text=Answer --date-order dmy",
+        ),
+        _import,
+        _add_import_arguments,
+    ),
+    Command(
+        "export",
+        "write a graph as JSON Lines, CSV or Markdown",
+        ("fraise export alice.jsonl --graph alice", "fraise export everything.jsonl --all"),
+        _export,
+        _add_export_arguments,
+    ),
+)
