@@ -6,6 +6,7 @@ from contextlib import asynccontextmanager
 
 from starlette.routing import Route, Router
 
+from . import explorer
 from .api import Api
 from .guard import Guard
 from .metrics import Metrics
@@ -16,6 +17,7 @@ def create_app(service: Service, on_loopback: bool) -> Guard:
     metrics = Metrics(service)
     routes = [
         *Api(service).routes(),
+        *explorer.routes(),
         Route("/metrics", metrics.endpoint),
     ]
 
