@@ -1,20 +1,15 @@
 """Write to a terminal or a pipe. Users' text stays text: it can move no cursor and fake no line."""
 
 import os
-import re
 import sys
 from typing import TYPE_CHECKING, NoReturn, TextIO
+
+from .._plain import plain as plain
 
 if TYPE_CHECKING:
     from tqdm import tqdm
 
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
 _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
-
-
-def plain(text: str) -> str:
-    """On one line, with control characters written as escapes."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def styled(text: str, style: str, stream: TextIO | None = None) -> str:

@@ -9,6 +9,7 @@ from starlette.routing import Route, Router
 from . import explorer
 from .api import Api
 from .guard import Guard
+from .mcp import Mcp
 from .metrics import Metrics
 from .service import Service
 
@@ -18,6 +19,7 @@ def create_app(service: Service, on_loopback: bool) -> Guard:
     routes = [
         *Api(service).routes(),
         *explorer.routes(),
+        Route("/mcp", Mcp(service)),
         Route("/metrics", metrics.endpoint),
     ]
 

@@ -11,14 +11,17 @@ from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
 from ._memory import Memory
 
 if TYPE_CHECKING:
-    from .._engine import Engine
+    from .._engine import Access, Engine
 
 
 class Local:
     """There is no network to time out, so `timeout` is ignored."""
 
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: "Engine", access: "Access | None" = None) -> None:
+        from .._engine import EVERYTHING
+
         self.engine = engine
+        self._access = EVERYTHING if access is None else access
 
     def run(
         self,
@@ -28,16 +31,16 @@ class Local:
         explain: bool = False,
         timeout: float | None = None,
     ) -> Body | None:
-        return self.engine.execute(request, graph=graph or 0, explain=explain)
+        return self.engine.execute(request, self._access, graph=graph or 0, explain=explain)
 
     def batch_size(self, requests: Sequence[Request]) -> int:
         return len(requests)
 
     def batch(self, requests: Sequence[Request], timeout: float | None) -> Body:
-        return self.engine.batch(requests)
+        return self.engine.batch(requests, self._access)
 
     def stats(self, timeout: float | None) -> Body:
-        return self.engine.stats()
+        return self.engine.stats(self._access)
 
     def close(self) -> None:
         self.engine.close()

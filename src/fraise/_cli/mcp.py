@@ -1,0 +1,95 @@
+"""`fraise mcp`: the tools on standard input and output, on the store or bridged to a server."""
+
+import logging
+import os
+import signal
+import sys
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, NoReturn
+
+from .._config import Settings
+from ..constants import MAX_GRAPH
+from ..errors import FraiseQueryError
+from .command import Command, add_graph, connect
+
+if TYPE_CHECKING:
+    from .._mcp.tools import Tools
+
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+
+log = logging.getLogger("fraise")
+
+
+def _run(args: Namespace, settings: Settings) -> NoReturn:
+    from .. import _logs
+
+    _logs.configure(settings)
+    # A thread that is reading the input cannot be interrupted, and what was answered is durable.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Only the flag bridges: server.port in a config file is there for `fraise serve`.
+    if args.port is not None and not args.addr:
+        host = _EVERY_ADDRESS.get(settings.host, settings.host)
+        settings.addr = f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}"
+    with (_bridged if settings.addr else _on_store)(args, settings) as tools:
+        from .._mcp import stdio
+
+        stdio.serve(tools)
+    # An ordinary exit would wait for a download, or for a call to a server that hangs.
+    sys.stderr.flush()
+    os._exit(0)
+
+
+@contextmanager
+def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
+    from .._engine import Engine
+    from .._mcp.tools import Tools
+    from ..client._local import Local
+
+    _check_graph(args, settings.num_graphs)
+    # It starts the model loading, which is usually done by the time the SDK has been imported.
+    engine = Engine(settings, waits=False)
+    try:
+        log.info("MCP on stdio, on the store %s", engine.store.database.location)
+        yield Tools(Local(engine), args.graph, settings)
+    finally:
+        if engine.embeddings.loader.state == "loading":
+            engine.store.close()
+        else:
+            engine.close()
+
+
+@contextmanager
+def _bridged(args: Namespace, settings: Settings) -> Iterator["Tools"]:
+    from .._mcp.tools import Tools
+
+    _check_graph(args, MAX_GRAPH + 1)
+    with connect(args, settings) as transport:
+        log.info("MCP on stdio, bridged to %s", getattr(transport, "base_url", ""))
+        yield Tools(transport, args.graph, settings)
+
+
+def _check_graph(args: Namespace, numbered: int) -> None:
+    from .._checks import checked_graph
+
+    try:
+        if args.graph is not None:
+            checked_graph(args.graph, numbered)
+    except ValueError as problem:
+        raise FraiseQueryError(f"--graph: {problem}") from None
+
+
+COMMANDS = (
+    Command(
+        "mcp",
+        "serve MCP on standard input and output, with no server needed",
+        (
+            "claude mcp add fraise -- fraise mcp",
+            "fraise mcp --graph acme/site",
+            "fraise mcp --addr localhost:9876",
+        ),
+        _run,
+        lambda parser: add_graph(parser, "use this graph, and refuse every other"),
+    ),
+)

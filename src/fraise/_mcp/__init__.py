@@ -1,0 +1,1 @@
+"""MCP. Only `protocol` and `stdio` import the SDK, which takes about a second."""

@@ -1,0 +1,61 @@
+"""MCP over streamable HTTP, behind the same keys, limits and workers as every other route."""
+
+import asyncio
+from collections.abc import Mapping
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+from starlette.requests import Request
+from starlette.types import Message, Receive, Scope, Send
+
+from .._engine import Access
+from .._facts import GraphName, read_graph_name
+from .._mcp.tools import Answer, Tools
+from ..client._local import Local
+from ..errors import FraiseAPIError
+from . import wire
+from .service import Service
+
+
+class Mcp:
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._has_sdk = False
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request, limit = Request(scope, receive), self._service.settings.max_body_bytes
+        graph = await self._service.run(scope, partial(self._graph, request))
+        unread = [await wire.read_body(request, limit)]
+
+        async def replay() -> Message:
+            return {"type": "http.request", "body": unread.pop()} if unread else await receive()
+
+        if not self._has_sdk:
+            # It takes about a second, for which neither start-up nor other requests should wait.
+            await asyncio.to_thread(import_module, ".._mcp.protocol", __package__)
+            self._has_sdk = True
+        from .._mcp import protocol
+
+        offered = protocol.server(partial(self._call, scope, graph), graph)
+        await protocol.answer_http(offered, limit, scope, replay, send)
+
+    def _graph(self, request: Request, access: Access) -> GraphName | None:
+        given = request.query_params.multi_items()
+        if not given:
+            return None
+        # To pass over a misspelling would open every graph to a client meant to have one.
+        if [name for name, _ in given] != ["graph"]:
+            raise FraiseAPIError(400, "/mcp takes one parameter at most, as in /mcp?graph=alice")
+        graph = self._service.engine.checked_graph(read_graph_name(given[0][1]))
+        access.check(graph)
+        return graph
+
+    async def _call(
+        self, scope: Scope, graph: GraphName | None, tool: str, arguments: Mapping[str, Any]
+    ) -> Answer:
+        def call(access: Access) -> Answer:
+            engine = self._service.engine
+            return Tools(Local(engine, access), graph, engine.settings).call(tool, arguments)
+
+        return await self._service.run(scope, call)
