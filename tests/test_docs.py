@@ -93,7 +93,7 @@ class Reader:
             shell.wait()
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(examples, PAGES)], ids=lambda page: page.name)
 def test_the_examples_run(page, db, tmp_path, tmp_path_factory, monkeypatch, start_server):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FRAISE_DB", db)

@@ -1,33 +1,24 @@
-"""Split a query into tokens, and word the complaints that point at them."""
+"""Split a query into tokens."""
 
 import re
-from typing import NamedTuple
 
 from .. import _limits
 from .._facts import LONE_SURROGATE
 from ..errors import FraiseAPIError
+from .complaints import Token, error, splice, warning, with_repairs
+from .grammar import CLAUSES
 
 _WORD_RUN = r"""[^\s\x00-\x1f\x7f-\x9f:'"()@$]++"""
-_LETTER = r"[^\W\d_]"
+# An accent may be a character of its own, after its letter.
+_LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
 WORD = re.compile(rf"{_WORD_RUN}(?:(?<={_LETTER})'(?={_LETTER}){_WORD_RUN})*+")
 _TOKEN = re.compile(rf"(?P<word>{WORD.pattern})|(?P<phrase>'(?:[^']++|'')*+')|(?P<mark>[\S\r\n])")
 
 # Every term, anchor and id at its limit, a clause being at most four tokens.
 _MOST_TOKENS = _limits.TERMS + 8 * _limits.ANCHORS
-_ECHO_CHARACTERS = 60
-_REPAIR_CHARACTERS = 400
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-class Token(NamedTuple):
-    kind: str
-    text: str
-    start: int
-    end: int
-
-    @property
-    def value(self) -> str:
-        return self.text[1:-1].replace("''", "'") if self.kind == "phrase" else self.text
+# Where a phrase was meant to end: best before a clause or the end, and otherwise before a space.
+_CLOSING_QUOTES = re.compile(rf"'(?=\s*+$|\s++(?:{'|'.join(CLAUSES)}):)"), re.compile(r"'(?=\s)")
+_UP_TO_SPACE = re.compile(r"\S*")
 
 
 def quote(text: str) -> str:
@@ -56,14 +47,6 @@ def tokens(query: str) -> list[Token]:
     return found
 
 
-def error(token: Token, problem: str, repair: str | None = None) -> FraiseAPIError:
-    return FraiseAPIError(400, _complaint("error", token, problem, repair))
-
-
-def warning(token: Token, problem: str, repair: str | None = None) -> str:
-    return _complaint("warning", token, problem, repair)
-
-
 def clause_warning(query: str, clause: str, value: str, problem: str, instead: str | None) -> str:
     """A warning, from after parsing, about one clause's value. `instead` is FQL to put there."""
     found = tokens(query)
@@ -72,20 +55,14 @@ def clause_warning(query: str, clause: str, value: str, problem: str, instead: s
         for name, colon, token in zip(found, found[1:], found[2:], strict=False)
         if (name.text.lower(), colon.text, token.value) == (clause, ":", value)
     )
-    return warning(token, problem, instead and splice(query, token.start, token.end, instead))
+    repairs = [splice(query, token.start, token.end, instead)] if instead else []
+    return with_repairs(warning(token, problem), query, repairs)
 
 
-def splice(query: str, start: int, end: int, replacement: str) -> str:
-    """The corrected query or, where that is too long to show, just the corrected part."""
-    whole = (query[:start] + replacement + query[end:]).strip()
-    return whole if len(whole) <= _REPAIR_CHARACTERS else replacement
-
-
-def _complaint(severity: str, token: Token, problem: str, repair: str | None) -> str:
-    echo = token.text[:_ECHO_CHARACTERS] + ("…" if len(token.text) > _ECHO_CHARACTERS else "")
-    echo = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], echo)
-    message = f'parse {severity} at column {max(token.end, 1)}: "{echo}" {problem}'
-    return f"{message}. Try: {repair}" if repair and len(repair) <= _REPAIR_CHARACTERS else message
+def run_around(query: str, token: Token) -> tuple[int, int]:
+    """Where the characters that touch the token, with no space between, start and end."""
+    start = token.start + 1 - len(query[: token.start + 1].rsplit(None, 1)[-1])
+    return start, _UP_TO_SPACE.match(query, token.start).end()  # type: ignore[union-attr]
 
 
 def _check_text(query: str) -> None:
@@ -108,17 +85,19 @@ def _stray(query: str, token: Token, before: list[Token]) -> FraiseAPIError:
     if token.text in "\r\n":
         return error(token, "ends the statement, and a request holds only one; send them apart")
     if token.text == '"':
-        return _double_quoted(query, token)
+        return _double_quoted(query, token, before)
     if token.text in "()":
         return error(
             token,
             "is not FQL, which has no grouping; drop the parentheses, or quote the text",
-            re.sub(r"\s*[()]\s*", " ", query).strip() if "'" not in query else None,
+            " ".join(re.sub(r"[()]", " ", query).split()) if "'" not in query else None,
         )
     return error(token, "is a control character; remove it, or put it inside a quoted phrase")
 
 
-def _double_quoted(query: str, token: Token) -> FraiseAPIError:
+def _double_quoted(query: str, token: Token, before: list[Token]) -> FraiseAPIError:
+    if [t.text for t in before[-3:]] == ["meta", ":", "{"]:
+        return error(token, 'is JSON, which goes in "parameters"; write meta:$m and send it as m')
     close = query.find('"', token.end)
     inside = quote(query[token.end : close])
     repair = splice(query, token.start, close + 1, inside) if close > token.end else None
@@ -128,13 +107,23 @@ def _double_quoted(query: str, token: Token) -> FraiseAPIError:
 def unterminated(query: str, token: Token, before: list[Token]) -> FraiseAPIError:
     """An odd quote: either one is missing, or an apostrophe closed a phrase early."""
     problem = "leaves a phrase unterminated; close it with ', and double any apostrophe inside ('')"
-    closed_early = [t for t in before if t.kind == "phrase" and query[t.end : t.end + 1].isalnum()]
-    if closed_early and token.text == "'":
-        start = closed_early[0].start
-        inside = query[start + 1 : token.start].replace("''", "'")
-        return error(token, problem, splice(query, start, token.end, quote(inside)))
-    if token.text != "'":
-        return error(token, problem)
-    rest = query[token.start :].rstrip()
-    repair = None if query[token.start - 1 : token.start].isalnum() else query.strip() + "'"
-    return error(Token("phrase", rest, token.start, token.start + len(rest)), problem, repair)
+    phrases = [t for t in before if t.kind == "phrase" and t.start < token.start]
+    opens = token.text == "'" and not query[token.start - 1 : token.start].strip().strip(":@")
+    cut_short = [t for t in phrases if query[t.end : t.end + 1].isalnum()]
+    for phrase in cut_short[:1] or ([] if opens else phrases[-1:]):
+        return error(token, problem, _with_apostrophes_doubled(query, phrase))
+    if opens:
+        rest = query[token.start :].rstrip()
+        blamed = Token("phrase", rest, token.start, token.start + len(rest))
+        return error(blamed, problem, query.strip() + "'")
+    start, end = run_around(query, token)
+    start = max(start, query.rfind(":", start, token.start) + 1)
+    return error(token, problem, splice(query, start, end, quote(query[start:end])))
+
+
+def _with_apostrophes_doubled(query: str, phrase: Token) -> str | None:
+    for pattern in _CLOSING_QUOTES:
+        if close := pattern.search(query, phrase.end):
+            inside = query[phrase.start + 1 : close.start()].replace("''", "'")
+            return splice(query, phrase.start, close.end(), quote(inside))
+    return None

@@ -1,6 +1,5 @@
 """Turn a query into a statement, or into an error that shows the repair."""
 
-import re
 from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
@@ -9,15 +8,12 @@ from .. import _limits
 from .._facts import GraphName
 from ..constants import KEYWORDS
 from ..errors import FraiseAPIError
-from . import values
+from . import rules, values
+from .complaints import Complaint, Token, error, splice, warning, with_repairs
 from .grammar import CLAUSES, EXPLAINABLE, VERBS, Bounds, Clause, Statement, Term
-from .lexer import Token, error, quote, splice, tokens, unterminated, warning
+from .lexer import quote, run_around, tokens, unterminated
 
 _THE_VERBS = "a query starts with remember, recall, forget, describe or explain, in lower case"
-_SELECTORS = (
-    "forget selects by 'the exact text', id:, topic:, entity:, thread: or source: (since: and "
-    "until: only narrow), or a whole graph with forget@GRAPH all:true"
-)
 # What callers reach for that no spelling distance would lead to the right clause.
 _SYNONYMS = {
     "limit": "top",
@@ -32,7 +28,8 @@ _SYNONYMS = {
     "supersedes": "replaces",
     "session": "thread",
 }
-_UP_TO_SPACE = re.compile(r"\S*")
+# A repair that uncovers another slip is repaired in turn, this many times.
+_FURTHER_REPAIRS = 4
 _DEFAULT_BOUNDS = Bounds()
 
 
@@ -42,10 +39,26 @@ def parse(
     is_stop_word: Callable[[str], bool] = lambda word: False,
 ) -> tuple[Statement, list[str]]:
     """The statement and its warnings. Raises FraiseAPIError(400) for anything that is not FQL."""
-    parser = _Parser(query, bounds)
-    statement = parser.statement()
-    parser.check(statement, is_stop_word)
-    return statement, parser.warnings
+    try:
+        return _Parser(query, bounds).parse(is_stop_word)
+    except Complaint as complaint:
+        repairs = [_valid(guess, bounds, is_stop_word) for guess in complaint.repairs]
+        message = with_repairs(complaint.message, query, list(filter(None, repairs)))
+        raise FraiseAPIError(400, message) from None
+
+
+def _valid(guess: str, bounds: Bounds, is_stop_word: Callable[[str], bool]) -> str | None:
+    """The guess, mended further if need be. A caller sends what it is shown, so that must parse."""
+    for _ in range(1 + _FURTHER_REPAIRS):
+        try:
+            _Parser(guess, bounds).parse(is_stop_word)
+        except FraiseAPIError as refusal:
+            if not (isinstance(refusal, Complaint) and refusal.repairs):
+                break
+            guess = refusal.repairs[0]
+        else:
+            return guess
+    return None
 
 
 class _Parser:
@@ -64,10 +77,13 @@ class _Parser:
         self.at += token.kind != "end"
         return token
 
+    def without(self, first: Token, last: Token) -> str:
+        return splice(self.query, len(self.query[: first.start].rstrip()), last.end, "")
+
     def instead(self, token: Token, replacement: str) -> str:
         return splice(self.query, token.start, token.end, replacement)
 
-    def statement(self) -> Statement:
+    def parse(self, is_stop_word: Callable[[str], bool]) -> tuple[Statement, list[str]]:
         self.verb = self.read_verb()
         self.read_graph()
         while (token := self.take()).kind != "end":
@@ -79,21 +95,30 @@ class _Parser:
             self.fields["terms"] = tuple([Term(t.value, t.kind == "phrase") for t in self.terms])
         elif self.terms:
             self.fields["text"] = self.terms[0].value
-        return Statement(self.verb.text, **self.fields)
+        statement = Statement(self.verb.text, **self.fields)
+        written = rules.Written(self.query, self.verb, self.terms, self.clauses)
+        return statement, self.warnings + rules.check(statement, written, is_stop_word)
 
     def read_verb(self) -> Token:
         token = self.take()
         if token.text == "explain":
             self.fields["explain"] = True
             if self.tokens[self.at].text not in EXPLAINABLE:
-                following = self.tokens[self.at].text
-                bare = following and following not in KEYWORDS
-                repair = self.instead(token, "explain recall") if bare else None
-                raise error(token, "must be followed by recall or forget", repair)
+                raise error(token, "must be followed by recall or forget", self.explained(token))
             token = self.take()
         if token.text not in VERBS:
             raise self.unknown_verb(token)
         return token
+
+    def explained(self, explain: Token) -> str | None:
+        following = self.tokens[self.at]
+        if following.text.lower() in EXPLAINABLE:
+            return self.instead(following, following.text.lower())
+        if following.text == "@" and len(rest := self.tokens[self.at + 1 : self.at + 3]) == 2:
+            graph, verb = rest
+            if verb.text in EXPLAINABLE:
+                return splice(self.query, explain.end, verb.end, f" {verb.text}@{graph.text}")
+        return None if following.text in KEYWORDS else self.instead(explain, "explain recall")
 
     def unknown_verb(self, token: Token) -> FraiseAPIError:
         if token.kind == "end":
@@ -101,8 +126,8 @@ class _Parser:
         if token.text.lower() == "update":
             return error(
                 token,
-                f"is not a verb; {_THE_VERBS}. To change a fact, recall its id and supersede it",
-                "remember 'the new text' replaces:ID",
+                f"is not a verb; {_THE_VERBS}. To change a fact, recall its id and supersede it "
+                "with remember 'the new text' replaces:ID",
             )
         nearest = _nearest(token.text, [*VERBS, "explain"])
         repair = self.instead(token, nearest) if nearest else None
@@ -145,7 +170,9 @@ class _Parser:
         if before.end != mark.start or mark.end != after.start:
             side = "before" if before.end != mark.start else "after"
             repair = splice(self.query, before.end, after.start, mark.text)
-            raise error(mark, f"has a space {side} it, and takes none", repair)
+            joined = f"{before.text}{mark.text}{after.text[:40] if after.kind == 'word' else '…'}"
+            shown = f": write {joined}" if mark.text == "@" else ""
+            raise error(mark, f"has a space {side} it, and takes none{shown}", repair)
 
     def read_term(self, token: Token) -> None:
         if token.kind == "mark":
@@ -163,10 +190,18 @@ class _Parser:
             raise error(token, "is a blank phrase; put some text between the quotes")
         if self.clauses:
             first = next(iter(self.clauses.values()))
-            moved = f"{token.text} {self.query[first.start : token.start].rstrip()}"
-            repair = splice(self.query, first.start, token.end, moved)
+            end = self.end_of_terms(("word", "phrase"))
+            late, clauses = self.query[token.start : end], self.query[first.start : token.start]
+            repair = splice(self.query, first.start, end, f"{late} {clauses.rstrip()}")
             raise error(token, "follows a clause, and terms and text come before clauses", repair)
         self.terms.append(token)
+
+    def end_of_terms(self, kinds: tuple[str, ...]) -> int:
+        """The end of the run of such tokens that the last one taken begins."""
+        last = self.at - 1
+        while self.tokens[last + 1].kind in kinds and self.tokens[last + 2].text != ":":
+            last += 1
+        return self.tokens[last].end
 
     def check_word(self, token: Token) -> None:
         word = token.text
@@ -175,6 +210,8 @@ class _Parser:
                 token,
                 f"starts with {word[0]}, and FQL has no negation or other operators; drop it, or "
                 "quote the word",
+                # Quoted, a word meant to be left out would be searched for: dropping comes first.
+                self.without(token, token) if word[0] == "-" and self.terms else None,
                 self.instead(token, quote(word)),
             )
         if word.lower() in KEYWORDS:
@@ -186,36 +223,56 @@ class _Parser:
         if clause is None:
             return error(token, "is a reserved word; quote it to search for it", quoted)
         following = self.tokens[self.at]
-        is_value = following.kind in ("word", "phrase") and self.tokens[self.at + 1].text != ":"
+        is_value = following.text == "$" or self.suits(clause, following)
         written = f"{clause.name}:{following.text if is_value else clause.example}"
         joined = splice(self.query, token.start, (following if is_value else token).end, written)
+        written = f"{clause.name}:{clause.example}" if following.text == "$" else written
         return error(
             token,
             f"is a reserved word; write the clause as {written[:80]}, or quote the word to search "
             "for it",
-            f"{joined}  or  {quoted}",
+            joined,
+            quoted,
         )
 
+    def suits(self, clause: Clause, token: Token) -> bool:
+        """Whether the next token could be the clause's value."""
+        if token.kind in ("mark", "end") or self.tokens[self.at + 1].text == ":":
+            return False
+        try:
+            values.read(clause, token.value, self.bounds)
+        except ValueError:
+            return False
+        return True
+
     def stray_mark(self, mark: Token) -> FraiseAPIError:
-        start = mark.end - len(self.query[: mark.end].split()[-1])
-        end = _UP_TO_SPACE.match(self.query, mark.end).end()  # type: ignore[union-attr]
         use = {
             "@": "picks a graph only straight after the verb, as in recall@1",
             "$": "names a parameter only in vec:$v or meta:$m",
             ":": "belongs between a clause and its value, as in topic:billing",
         }[mark.text]
+        start, end = run_around(self.query, mark)
+        run, moved = self.query[start:end], None
+        if run[0] == "@" and "graph" not in self.fields and not self.fields.get("explain"):
+            rest = self.query[self.verb.end : start].rstrip() + self.query[end:]
+            moved = f"{self.verb.text}{run}{rest}".strip()
+        return error(mark, f"{use}; quote text that holds it", moved, self.quoting(mark))
+
+    def quoting(self, token: Token) -> str | None:
+        """The query with quotes around all that touches the token, but for a clause's name."""
+        start, end = run_around(self.query, token)
         run = self.query[start:end]
         clause, colon, value = run.partition(":")
         fixed = f"{clause}:{quote(value)}" if colon and clause in CLAUSES else quote(run)
-        repair = splice(self.query, start, end, fixed) if "'" not in run else None
-        return error(mark, f"{use}; quote text that holds it", repair)
+        is_apart = start > self.verb.end and "'" not in run
+        return splice(self.query, start, end, fixed) if is_apart else None
 
     def unwanted_term(self, token: Token) -> FraiseAPIError:
         if token.text.lower() in VERBS[self.verb.text].clauses:
             clause = CLAUSES[token.text.lower()]
             return error(token, f"needs its colon and value, as in {clause.name}:{clause.example}")
         if self.verb.text == "forget":
-            return error(token, f"is a search term, and those never erase: {_SELECTORS}")
+            return error(token, f"is a search term, and those never erase: {rules.SELECTORS}")
         if self.verb.text == "describe":
             repair = self.instead(token, f"topic:{token.text}")
             return error(token, "is a search term, and describe takes only clauses", repair)
@@ -225,17 +282,17 @@ class _Parser:
                 "is extra: remember takes one quoted fact, then clauses; quote a value of several "
                 "words, as in topic:'release notes'",
             )
-        last = self.at - 1
-        while self.tokens[last + 1].kind == "word" and self.tokens[last + 2].text != ":":
-            last += 1
-        end = self.tokens[last].end
+        end = self.end_of_terms(("word",))
         repair = splice(self.query, token.start, end, quote(self.query[token.start : end]))
         return error(token, "is not quoted, and a fact goes in single quotes", repair)
 
     def read_clause(self, name: Token) -> None:
         clause = self.clause_named(name)
         colon, token = self.take(), self.take()
-        if token.kind == "end":
+        spaced = token.kind == "word" and token.start > colon.end
+        if token.kind == "end" or (
+            spaced and token.text in CLAUSES and self.tokens[self.at].text == ":"
+        ):
             raise error(name, f"needs a value, as in {clause.name}:{clause.example}")
         self.no_space(name, colon, token)
         token = self.parameter(token) if clause.kind == "parameter" else self.plain(token)
@@ -250,7 +307,7 @@ class _Parser:
             if len(value) > _limits.ANCHORS:
                 raise error(name, f"is past the limit of {_limits.ANCHORS} {clause.name}: clauses")
         elif clause.name in self.clauses:
-            repair = splice(self.query, len(self.query[: name.start].rstrip()), token.end, "")
+            repair = self.without(name, token)
             raise error(name, f"is a duplicate: {clause.name}: can be given once", repair)
         self.clauses.setdefault(clause.name, name)
         self.fields[clause.field] = value
@@ -268,11 +325,12 @@ class _Parser:
                 token,
                 f"is not a clause, and the nearest is {nearest}:. Quote text that holds a colon; "
                 + takes,
-                self.instead(token, close) if close else None,
+                self.instead(token, close) if close else self.quoting(token),
             )
         if name != token.text:
             problem = "was read in lower case, as clauses are written"
-            self.warnings.append(warning(token, problem, self.instead(token, name)))
+            repairs = [self.instead(token, name)]
+            self.warnings.append(with_repairs(warning(token, problem), self.query, repairs))
         return CLAUSES[name]
 
     def parameter(self, token: Token) -> Token:
@@ -296,67 +354,6 @@ class _Parser:
         if token.kind == "word" and following.kind == "mark" and following.start == token.end:
             raise self.stray_mark(following)
         return token
-
-    def check(self, statement: Statement, is_stop_word: Callable[[str], bool]) -> None:
-        """The rules that need the whole statement."""
-        if statement.verb == "recall":
-            self.check_recall(statement)
-            self.check_stop_words(statement, is_stop_word)
-        elif statement.verb == "forget":
-            self.check_forget(statement)
-        elif statement.verb == "remember":
-            if statement.text is None:
-                raise error(self.verb, "needs a fact in single quotes", VERBS["remember"].example)
-            if len(statement.text.encode()) > _limits.FACT_BYTES:
-                raise error(
-                    self.terms[0],
-                    f"is over the limit of {_limits.FACT_BYTES} bytes; store it as several facts",
-                )
-
-    def check_recall(self, statement: Statement) -> None:
-        searches = self.terms or statement.vec
-        if not (searches or statement.scoped or statement.asof is not None):
-            raise error(
-                self.verb,
-                "needs a term, a scope (topic:, entity:, id:, thread:, source:, since: or until:) "
-                "or a vector",
-                VERBS["recall"].example,
-            )
-        if searches and statement.after:
-            raise error(
-                self.clauses["after"],
-                "continues a listing, which has no terms or vector; for more matches raise top:, "
-                "and for a time use since:",
-            )
-        if self.terms and (
-            len(self.terms) > _limits.TERMS
-            or self.terms[-1].end - self.terms[0].start > _limits.SEARCH_CHARACTERS
-        ):
-            raise error(
-                self.terms[-1],
-                f"is past the limit of {_limits.TERMS} terms and {_limits.SEARCH_CHARACTERS} "
-                "characters to search for; shorten the search",
-            )
-
-    def check_stop_words(self, statement: Statement, is_stop_word: Callable[[str], bool]) -> None:
-        stops = [t for t in self.terms if t.kind == "word" and is_stop_word(t.text)]
-        if stops and len(stops) == len(self.terms) and not statement.vec:
-            start, end = stops[0].start, stops[-1].end
-            raise error(
-                stops[-1],
-                "leaves only stop words to search for; add a telling word, or quote them",
-                splice(self.query, start, end, quote(self.query[start:end])),
-            )
-        self.warnings += [warning(token, "is a stop word, and was ignored") for token in stops]
-
-    def check_forget(self, statement: Statement) -> None:
-        if not statement.all:
-            if not (statement.text or statement.selects):
-                raise error(self.verb, f"has nothing to select by: {_SELECTORS}")
-        elif statement.text or statement.scoped:
-            raise error(self.clauses["all"], f"stands alone: {_SELECTORS}")
-        elif statement.graph is None:
-            raise error(self.clauses["all"], f"needs its graph spelled out: {_SELECTORS}")
 
 
 def _nearest(word: str, choices: Iterable[str], cutoff: float = 0.6) -> str | None:
