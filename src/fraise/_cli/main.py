@@ -69,6 +69,6 @@ def _run(argv: list[str]) -> int:
 def _settings(args: Namespace) -> _config.Settings:
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("fraise").setLevel(logging.INFO if sys.stderr.isatty() else logging.ERROR)
-    if args.command == "version":
+    if args.command in ("version", "completion"):
         return _config.Settings()
     return _config.load(vars(args), args.config, terminal.notice, idle_flags=args.idle_flags)

@@ -1,7 +1,7 @@
 """Read a command's options. The Go server's spellings work too: -port 9876 and -port=9876."""
 
 import re
-from argparse import SUPPRESS, ArgumentParser, Namespace, RawDescriptionHelpFormatter
+from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any, NoReturn
@@ -39,10 +39,12 @@ class Parser(ArgumentParser):
         action = self._option_string_actions.get(f"--{name}")
         return None if action is None else action.nargs != 0 and name not in _SWITCHES
 
+    def shown(self) -> list[Action]:
+        """The arguments and options that its help shows."""
+        return [action for action in self._actions if action.help != SUPPRESS]
+
     def flags(self) -> list[str]:
-        """Those that its help shows."""
-        shown = (action for action in self._actions if action.help != SUPPRESS)
-        return [flag for action in shown for flag in action.option_strings if len(flag) > 2]
+        return [flag for action in self.shown() for flag in action.option_strings if len(flag) > 2]
 
     def _add_settings(self, all_shown: bool) -> None:
         group = self.add_argument_group("settings")

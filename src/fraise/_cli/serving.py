@@ -24,6 +24,9 @@ COMMANDS = (
         shows_settings=True,
     ),
     Command(
-        "version", "print the version", (), lambda args, settings: print(f"fraise {__version__}")
+        "version",
+        "print the version",
+        ("fraise version",),
+        lambda args, settings: print(f"fraise {__version__}"),
     ),
 )

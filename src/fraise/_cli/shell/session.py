@@ -1,0 +1,89 @@
+"""Run the shell's statements, and show their answers or what is wrong with them."""
+
+import codecs
+import re
+import sys
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+from ... import _limits
+from ..._facts import Body, GraphName, Request
+from ...errors import FraiseAPIError, FraiseError
+from .. import display, terminal
+
+if TYPE_CHECKING:
+    from ...client._transport import Transport
+
+# UTF-8 spends up to four bytes on a character.
+_LINE_BYTES = 4 * _limits.STATEMENT_CHARACTERS
+_BLAME = re.compile(r'parse error at column (\d+): "(.*?)" ')
+_CONTEXT_CHARACTERS = 36
+
+
+class Session(NamedTuple):
+    transport: "Transport"
+    graph: GraphName | None
+    as_json: bool
+
+    def ask(self, statement: str) -> Body | None:
+        return self.transport.run(Request(statement), graph=self.graph)
+
+    def run(self, statement: str) -> Body:
+        body = self.ask(statement)
+        display.show(body, self.as_json)
+        # A program at the other end of a pipe waits for this answer before it writes again.
+        sys.stdout.flush()
+        return body or {}
+
+    def run_lines(self, lines: BinaryIO) -> int:
+        """Returns the exit status. It stops at an error, which later lines may not expect."""
+        for number, line in enumerate(iter(lambda: lines.readline(_LINE_BYTES), b""), 1):
+            statement = ""
+            try:
+                statement = _decoded(line)
+                if not is_blank(statement):
+                    self.run(statement)
+            except FraiseError as error:
+                report(error, statement, f"line {number}: ")
+                return 2 if isinstance(error, FraiseAPIError) and error.status_code == 400 else 1
+        return 0
+
+
+def is_blank(statement: str) -> bool:
+    return statement.lstrip()[:1] in ("", "#")
+
+
+def report(error: FraiseError, statement: str, place: str = "") -> None:
+    """The error and, if it blames a token, the statement with that token marked."""
+    message = error.message if isinstance(error, FraiseAPIError) else str(error)
+    terminal.complain(place + message)
+    if blame := _BLAME.match(message):
+        end = int(blame[1])
+        # The echo of a long or unprintable token is not the token, so only its end is marked.
+        size = len(blame[2]) if statement[:end].endswith(blame[2]) else 1
+        _mark(statement, max(end - size, 0), end)
+
+
+def _mark(statement: str, start: int, end: int) -> None:
+    from prompt_toolkit.utils import get_cwidth
+
+    first, last = max(min(start, end - _CONTEXT_CHARACTERS), 0), end + _CONTEXT_CHARACTERS
+    before = ("…" if first else "") + terminal.plain(statement[first:start])
+    token = terminal.plain(statement[start:end])
+    after = terminal.plain(statement[end:last]) + ("…" if statement[last:] else "")
+    marks = terminal.styled("^" * max(get_cwidth(token), 1), "red", sys.stderr)
+    print(f"  {before}{token}{after}\n  {' ' * get_cwidth(before)}{marks}", file=sys.stderr)
+
+
+def _decoded(line: bytes) -> str:
+    if len(line) == _LINE_BYTES:
+        raise FraiseAPIError(
+            400,
+            f"the line is over {_limits.STATEMENT_CHARACTERS} characters; store a long text as "
+            "several facts",
+        )
+    try:
+        return line.removeprefix(codecs.BOM_UTF8).decode().rstrip("\r\n")
+    except UnicodeDecodeError:
+        raise FraiseAPIError(
+            400, "the line is not UTF-8; save the input in that encoding"
+        ) from None

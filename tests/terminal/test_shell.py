@@ -1,0 +1,138 @@
+import io
+import json
+import sys
+
+import pytest
+from prompt_toolkit.completion import CompleteEvent
+from prompt_toolkit.document import Document
+from support import FRAISE, cli
+
+from fraise import _limits
+from fraise._cli.main import run
+from fraise._cli.shell.completer import Fql
+from fraise._cli.shell.history import Searches
+from fraise._cli.shell.session import Session
+
+PROMPT = "fraise> "
+UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
+
+
+def enter(screen, statement, answer):
+    screen.type(statement + "\r")
+    screen.until(lambda: answer in screen.text and screen.line == PROMPT)
+
+
+def test_a_sitting_at_the_prompt(terminal, db):
+    screen = terminal(*FRAISE, "shell", "--db", db)
+    screen.types_into("", PROMPT)
+    enter(screen, "remember 'Noor keeps bees' entity:'noor haddad'", "remembered")
+
+    screen.types_into("rec\t", PROMPT + "recall ")
+    screen.types_into("ent\t", PROMPT + "recall entity:")
+    screen.types_into("n\t", PROMPT + "recall entity:'noor haddad' ")
+    enter(screen, "", "\nNoor keeps bees\n")
+
+    enter(screen, "recall bees top:many", "\n  recall bees top:many\n                  ^^^^\n")
+    screen.types_into(UP, PROMPT + "recall bees top:many")
+    screen.types_into(CTRL_C, PROMPT)
+    enter(screen, "help", "since:7d")
+
+    pasted = "remember 'Noor''s hive\nis blue'\nrecall hive"
+    enter(screen, f"\x1b[200~{pasted}\x1b[201~", "\nNoor's hive\nis blue\n")
+    screen.type(CTRL_D)
+    assert screen.status() == 0
+
+
+def test_history_holds_no_fact_and_no_search_from_before_a_forget(terminal, db, tmp_path):
+    first = terminal(*FRAISE, "shell", "--db", db)
+    first.types_into("", PROMPT)
+    enter(first, "remember 'the code is zanzibar' topic:door", "remembered")
+    enter(first, "remembr 'the code is zanzibar'", "error:")
+    enter(first, "explain forget 'the code is zanzibar'", "would erase 1 fact")
+    enter(first, "recall zanzibar", "score")
+    first.type("exit\r")
+    assert first.status() == 0
+    [history] = tmp_path.rglob("shell_history")
+    assert history.read_text() == "recall zanzibar\n"
+    assert history.stat().st_mode & 0o777 == 0o600
+
+    second = terminal(*FRAISE, "shell", "--db", db)
+    second.types_into("", PROMPT)
+    second.types_into(UP, PROMPT + "recall zanzibar")
+    second.types_into(CTRL_C, PROMPT)
+    enter(second, "forget topic:door", "forgot 1 fact")
+    assert history.read_text() == ""
+    second.types_into(UP + "describe", PROMPT + "describe")
+
+
+def test_history_keeps_the_latest_lines_and_survives_an_unwritable_file(tmp_path, capsys):
+    path = tmp_path / "history"
+    path.write_text("".join(f"recall {number}\n" for number in range(1500)))
+    loaded = list(Searches(path).load_history_strings())
+    assert (loaded[0], loaded[-1]) == ("recall 1499", "recall 500")
+    assert len(path.read_text().splitlines()) == 1000
+
+    blocked = Searches(path / "beneath-a-file")
+    blocked.save("recall one")
+    blocked.save("recall two")
+    assert capsys.readouterr().err.count("cannot write the history") == 1
+
+
+def test_what_tab_offers(memory):
+    memory.remember("one", topics=["billing", "bees"], entities=["O'Neil & co"], thread="standup")
+    memory.remember("two", topics=["birds"], graph="acme/site")
+    completer = Fql(Session(memory._transport, None, False))
+
+    def offers(text):
+        found = completer.get_completions(Document(text), CompleteEvent())
+        return sorted(text[: len(text) + one.start_position] + one.text for one in found)
+
+    assert offers("re") == ["recall ", "remember "]
+    assert offers("explain ") == ["explain forget ", "explain recall "]
+    assert offers("remember 'a b' t") == [
+        f"remember 'a b' {name}:" for name in ("thread", "topic", "ttl")
+    ]
+    assert offers("recall top:3 topic:a to") == ["recall top:3 topic:a topic:"]
+    assert offers("recall topic:B") == ["recall topic:bees ", "recall topic:billing "]
+    assert offers("forget entity:'o''neil &") == ["forget entity:'o''neil & co' "]
+    assert offers("describe thread:") == ["describe thread:standup "]
+    assert offers("explain recall@'acme/site' topic:b") == [
+        "explain recall@'acme/site' topic:birds "
+    ]
+    for nothing in ("remember 'open to", "recall@999 topic:", "recall@new topic:", "recall ve"):
+        assert offers(nothing) == []
+    memory.forget("one")
+    assert offers("recall topic:") == []
+
+
+def test_a_pipe_to_a_server(server):
+    lines = "\ufeffremember 'sent by pipe'\r\n\n# a comment\nrecall pipe"
+    done = cli("shell", "--addr", server.url, "--graph", "piped", "--json", input=lines)
+    assert (done.returncode, done.stderr) == (0, "")
+    stored, found = map(json.loads, done.stdout.splitlines())
+    assert found["results"]["hits"][0]["id"] == stored["id"]
+    assert server.q("recall@piped pipe").body["results"]["count"] == 1
+
+
+@pytest.mark.parametrize(
+    ("line", "complaint"),
+    [
+        ("recall 花生 top:x".encode(), "\n  recall 花生 top:x\n                  ^\n"),
+        (
+            b"recall " + b"word " * 50 + b"top:0",
+            "\n  …" + " word" * 6 + " top:0\n" + " " * 38 + "^",
+        ),
+        (b"recall \x1b[2J", "\n  recall \\x1b[2J\n         ^^^^\n"),
+        (b"remember 'caf\xe9'", "not UTF-8"),
+        (b"x" * (4 * _limits.STATEMENT_CHARACTERS + 1), "several facts"),
+    ],
+    ids=["wide", "long", "control", "encoding", "endless"],
+)
+def test_a_pipe_stops_at_its_first_error(line, complaint, memory, db, monkeypatch, capsys):
+    lines = b"remember 'fact before'\n" + line + b"\nremember 'fact after'\n"
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(lines)))
+    assert run(["shell", "--db", db]) == 2
+    error = capsys.readouterr().err
+    assert error.startswith("error: line 2: ")
+    assert complaint in error
+    assert [hit.value for hit in memory.recall("fact")] == ["fact before"]
