@@ -1,0 +1,118 @@
+"""SIGKILL at any moment loses nothing acknowledged, revives nothing and halves nothing."""
+
+import json
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from faults.ledger import Ledger, assert_sound, rounds
+from faults.load import Client, totals, under_load
+from faults.workers import forks, kill_writers, open_engine, race
+from support import FRAISE, cli, eventually
+
+import fraise
+
+
+def test_writers_killed_in_the_middle_of_their_work(any_db):
+    kills = rounds(4, 100) if "://" in any_db else rounds(20, 1000)
+    print(kill_writers(any_db, kills))
+    assert_sound(any_db)
+
+
+def test_one_of_two_servers_killed_again_and_again(any_db, start_server):
+    steady, victim = start_server(db=any_db), start_server(db=any_db)
+    survivor = Client("steady", writes_to=steady, reads_from=victim)
+    others = [Client(f"victim{n}", writes_to=victim, reads_from=steady) for n in range(2)]
+    kills = rounds(1, 10) if "://" in any_db else rounds(2, 50)
+    with under_load(survivor, *others) as load:
+        for _ in range(kills):
+            load.progress()
+            victim.kill()
+            victim.start()
+        load.progress()
+    print(f"{kills} kills, {totals(survivor, *others)}")
+    assert survivor.unanswered == 0
+    assert all(client.unanswered for client in others)
+    assert_sound(any_db)
+
+
+def test_first_starts_race_safely(any_db):
+    barrier = forks.Barrier(4)
+    racers = [forks.Process(target=race, args=(any_db, barrier, n)) for n in range(4)]
+    for racer in racers:
+        racer.start()
+    for racer in racers:
+        racer.join()
+    assert [racer.exitcode for racer in racers] == [0] * 4
+    with fraise.open(any_db) as memory:
+        assert memory.describe(graph="race").facts == 4
+
+
+def test_a_killed_import_is_finished_by_running_it_again(db, tmp_path):
+    count, source = rounds(13_000, 45_000), tmp_path / "facts.txt"
+    source.write_text("".join(f"fact {number}\n" for number in range(count)))
+    with open_engine(db) as engine:
+        for _ in range(rounds(1, 3)):
+            before = dict(engine.store.graphs())
+            _kill_when(lambda: dict(engine.store.graphs()) != before, "import", source, "--db", db)  # noqa: B023
+        [(_, kept)] = engine.store.graphs()
+        assert 0 < kept < count
+        again = json.loads(cli("import", source, "--db", db, "--json").stdout)
+        assert (again["stored"], again["skipped"]) == (count - kept, kept)
+        assert [fact.text for fact in engine.export(0)] == source.read_text().splitlines()
+    assert_sound(db)
+
+
+def test_killed_embedding_goes_on_from_where_it_was(db, model):
+    kills, command = rounds(1, 5), ("embed", "--db", db, "--embedder", model)
+    texts = [f"ticket {number} is about an invoice" for number in range(160 * kills)]
+    with fraise.open(db) as memory:
+        memory.remember_many([*texts, "the parrot is turquoise"])
+    with open_engine(db) as engine:
+        for _ in range(kills):
+            before = engine.embeddings.pending()
+            _kill_when(lambda: engine.embeddings.pending() < before, *command)  # noqa: B023
+        assert engine.embeddings.pending() > 0
+    with fraise.open(db, model=model) as memory:
+        assert memory.recall(query="a blue bird").hits[0].value == "the parrot is turquoise"
+        described = memory.describe()
+    assert (described.facts, described.pending) == (len(texts) + 1, 0)
+    assert_sound(db)
+
+
+def test_256_clients_at_once(any_db, start_server):
+    server, each = start_server(db=any_db), rounds(1, 10)
+
+    def client(number):
+        for turn in range(each):
+            word, graph = f"client{number}turn{turn}", f"g{number % 4}"
+            stored = server.q(f"remember@{graph} '{word}'")
+            assert stored.status == 200, stored.body
+            found = server.q(f"recall@{graph} {word} top:1")
+            assert found.status == 200, found.body
+            assert found.body["results"]["hits"][0]["id"] == stored.body["id"]
+
+    with ThreadPoolExecutor(256) as threads:
+        list(threads.map(client, range(256)))
+    graphs = server.request("GET", "/api/v1/graphs").body["graphs"]
+    assert [graph["facts"] for graph in graphs] == [64 * each] * 4
+
+
+def test_the_ledger_notices_loss_revival_and_half_a_batch():
+    ledger = Ledger("proof")
+    [first] = ledger.plan(1)
+    with pytest.raises(AssertionError, match="half of a write"):
+        ledger.settle(first.added[:1], unanswered=first)
+    ledger.acknowledge(first)
+    with pytest.raises(AssertionError, match="lost"):
+        ledger.settle(first.added[1:])
+    with pytest.raises(AssertionError, match="are back"):
+        ledger.settle([*first.added, ("proof-a", "erased")])
+
+
+def _kill_when(condition, *arguments):
+    with subprocess.Popen([*FRAISE, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
+        try:
+            eventually(condition, 120)
+        finally:
+            process.kill()
