@@ -261,6 +261,21 @@ def test_a_killed_import_is_finished_by_running_it_again(imported, db, memory):
     assert stored + skipped == memory.describe().facts == 30_000
 
 
+def test_a_full_disk_is_explained_and_leaves_nothing_behind(imported, memory, tmp_path):
+    resource = pytest.importorskip("resource")
+
+    def small_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+    Path("a.txt").write_text("gravel " * 30_000)
+    refused = cli("import", "a.txt", preexec_fn=small_files)
+    assert (refused.returncode, memory.describe().facts) == (1, 0)
+    assert "set TMPDIR" in refused.stderr
+    imported("a.txt")
+    assert "cannot write" in cli("export", "out/a.jsonl", preexec_fn=small_files).stderr
+    assert list((tmp_path / "out").iterdir()) == []
+
+
 def test_the_text_is_embedded_afterwards_if_the_model_can_be_had(command, db, model, tmp_path):
     Path("a.txt").write_text("Ilse keeps bees\nthe ferry leaves at nine\n")
     printed = command("import", "a.txt", "--embedder", tmp_path / "no-model")

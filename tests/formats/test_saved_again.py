@@ -163,6 +163,7 @@ REFUSED = {
     "deep.json": (b'{"text":' + b"[" * 200_000, "nests too deeply"),
     "deep.md": (b">" * 200 + b" a fact", "nest over 40 deep"),
     "cut.json": (b'[{"text": "a"},\n{"text": "b', "line 2: this is not JSON (the file is cut"),
+    "printed": (b"{'results': [{'memory': 'bees'}]}", "json.dump"),
     "other.json": (b'{"colour": "red"}', "among colour; name one with --column text=KEY"),
 }
 

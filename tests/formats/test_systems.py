@@ -74,6 +74,13 @@ def test_chatgpt_follows_only_the_branch_on_screen(read, samples, children, curr
     assert question.said < reply.said
 
 
+def test_chatgpt_says_when_it_has_to_choose_the_branch(read, samples):
+    (conversation,) = json.loads((samples / "chatgpt.json").read_bytes())
+    found = read("a.json", [conversation | {"current_node": None}])
+    assert found.texts[-1] == "Assistant: Pine."
+    assert "latest branch" in found.report.notes[0]
+
+
 def test_chatgpt_renamed_is_the_same_thread_and_a_loop_is_refused(read, samples):
     (conversation,) = json.loads((samples / "chatgpt.json").read_bytes())
     thread = read("a.json", [conversation]).facts[0].thread

@@ -82,6 +82,10 @@ def test_the_order_of_day_and_month_comes_from_the_flag_or_anywhere_in_the_file(
     assert "other dates in the file are dmy" in mixed.problem
 
 
+def test_a_single_column_is_recognised_by_its_header(read):
+    assert read("download", 'text\n"bees, mostly"\n').texts == ["bees, mostly"]
+
+
 def test_a_row_of_data_is_not_taken_for_the_header(read):
     assert "has no column for the text" in read("a.csv", "what,kind\nbees,note\nhay,fact").problem
 

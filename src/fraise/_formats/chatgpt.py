@@ -54,6 +54,10 @@ def recognises(value: dict[str, Any]) -> bool:
 def read(document: Document) -> Iterator[Entry]:
     def facts(value: object) -> Iterator[Fact]:
         chat = msgspec.convert(value, _Conversation)
+        if chat.mapping and chat.current_node not in chat.mapping:
+            document.note(
+                "where a conversation names no current message, its latest branch is read"
+            )
         path = turns.branch(chat.mapping, _leaf(chat), lambda node: node.parent)
         messages = [
             turns.Message(m.author.role, _text(m), document.dates.read(m.create_time or None))

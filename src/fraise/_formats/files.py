@@ -7,13 +7,14 @@ import sys
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from .. import _limits
 from .._facts import LONE_SURROGATE
+from ..errors import FraiseError
 from . import limits
 from .document import File, Unreadable
 
@@ -35,10 +36,22 @@ def files(argument: str, stack: ExitStack) -> list[File]:
         return _file(_copied(pipe, stack), argument, None, stack)
 
 
+@contextmanager
+def spooling() -> Iterator[None]:
+    """Around writes to a temporary file, whose failure is no fault of the input's."""
+    try:
+        yield
+    except OSError as error:
+        raise FraiseError(
+            f"cannot write a temporary file in {tempfile.gettempdir()} ({error.strerror}); make "
+            "room there, or set TMPDIR. Nothing was stored"
+        ) from None
+
+
 def _copied(stream: IO[bytes], stack: ExitStack) -> Path:
     """A pipe can be read only once, so it goes to a folder that only this user can enter."""
     path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fraise-"))) / "input"
-    with path.open("wb") as copy:
+    with spooling(), path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return path
 

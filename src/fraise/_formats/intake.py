@@ -18,7 +18,7 @@ from ..errors import FraiseAPIError
 from . import encoding, recognise
 from .dates import Dates
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
-from .files import files
+from .files import files, spooling
 
 _HELD_BYTES = 4 << 20
 # Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
@@ -59,7 +59,9 @@ class Intake:
         self._now = _times.now()
 
     def close(self) -> None:
-        self._spool.close()
+        # Closing retries a write that failed, and would hide the error that explains it.
+        with suppress(OSError):
+            self._spool.close()
 
     def counts(self) -> dict[GraphName, int]:
         return {name: graph.count for name, graph in self._graphs.items() if graph.count}
@@ -105,7 +107,7 @@ class Intake:
             document.dates = Dates(self._options.date_order, partial(_date_order, document, read))
             yield from read(document)
             self.report.formats[name] += 1
-        except (Unreadable, OSError, UnicodeError, *_DAMAGE) as problem:
+        except (Unreadable, OSError, UnicodeError, RecursionError, *_DAMAGE) as problem:
             if isinstance(problem, Unrecognised) and not file.named:
                 self.report.passed_over.append(file.source or file.name)
             else:
@@ -155,11 +157,13 @@ class Intake:
         if not self._held_bytes:
             return
         self._held_bytes = 0
-        for graph in self._graphs.values():
-            if graph.held:
-                offset = self._spool.seek(0, 2)
-                graph.spans.append((offset, self._spool.write(b"\n".join(graph.held))))
-                graph.held.clear()
+        with spooling():
+            for graph in self._graphs.values():
+                if graph.held:
+                    offset = self._spool.seek(0, 2)
+                    graph.spans.append((offset, self._spool.write(b"\n".join(graph.held))))
+                    graph.held.clear()
+            self._spool.flush()
 
 
 def _date_order(document: Document, read: Callable[[Document], Iterator[Entry]]) -> str | None:
@@ -182,6 +186,8 @@ def _worded(problem: ValueError, fact: Fact) -> str:
 def _explained(problem: Exception) -> str:
     if isinstance(problem, UnicodeError):
         return "is not in the encoding that it claims, or is cut short; check --encoding"
+    if isinstance(problem, RecursionError):
+        return "nests too deeply; simplify it"
     if isinstance(problem, _DAMAGE):
         return "the zip is damaged or cut short; download it again"
     if isinstance(problem, OSError):

@@ -102,6 +102,8 @@ class _Scanner:
                     continue
                 cut = unclosed or not _SOLID.search(self._held, error.pos)
                 problem = "the file is cut short" if cut else error.msg.removesuffix(" at").lower()
+                if self._held.startswith("'", error.pos):
+                    problem = "it has single quotes; from Python, save it with json.dump"
                 line = self.line + self._held.count("\n", self.at, error.pos)
                 raise Unreadable(f"this is not JSON ({problem}); correct it", line) from None
             except (RecursionError, ValueError):

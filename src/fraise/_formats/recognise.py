@@ -53,7 +53,7 @@ _SHAPES = {
     "mcp-memory": mcp_memory.recognises,
     "messages": messages.recognises,
 }
-_JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["}]|\s*\[\s*(?:"|\]\s*\Z)')
+_JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["\'}/]|\s*\[\s*(?:"|\]\s*\Z)')
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
 # A transcript may open with lines of kinds that are new to us.
 _VALUES_LOOKED_AT = 20

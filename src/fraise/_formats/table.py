@@ -25,10 +25,11 @@ class _Layout(NamedTuple):
 
 
 def recognises(document: Document) -> bool:
-    """Whether text that is not called CSV has a header with several columns."""
-    layout = _headed(document, _head(document))
-    if layout is None or len(layout.names) < 2:
+    """Whether text that is not called CSV has a table's header."""
+    if (layout := _headed(document, _head(document))) is None:
         return False
+    if len(layout.names) == 1:
+        return layout.header_line == 1 and layout.names[0].lower() in _NEVER_TITLES
     return len(layout.fields) > 1 or (
         layout.header_line == 1 and all(len(name.split()) <= 2 for name in layout.names)
     )
