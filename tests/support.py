@@ -2,7 +2,9 @@
 
 import glob
 import http.client
+import io
 import json
+import logging
 import os
 import shutil
 import signal
@@ -12,6 +14,7 @@ import sys
 import tempfile
 import time
 import uuid
+from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
@@ -59,6 +62,36 @@ def cli(*arguments, env=None, **options):
         timeout=120,
         **options,
     )
+
+
+class _Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def cli_here(*arguments, terminal=False):
+    """Like `cli`, but in this process, which is a hundred times quicker."""
+    from fraise._cli.main import run
+
+    out, err = (_Terminal(), _Terminal()) if terminal else (io.StringIO(), io.StringIO())
+    log = logging.getLogger("fraise")
+    level = log.level
+    try:
+        with redirect_stdout(out), redirect_stderr(err):
+            status = run([*map(str, arguments)])
+    finally:
+        log.setLevel(level)
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
+
+
+def engine_on(db, clock=None, **settings):
+    """An engine with no model, for a `with` block. `clock` gives microseconds since 1970."""
+    from fraise import _times
+    from fraise._config import Settings
+    from fraise._engine import Engine
+
+    chosen = Settings(db=str(db), embedder="none", **settings)
+    return closing(Engine(chosen, clock=clock or _times.now))
 
 
 class Reply(NamedTuple):
