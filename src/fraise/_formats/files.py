@@ -84,7 +84,7 @@ def _folder(root: Path) -> Iterator[File]:
 def _zip(archive: zipfile.ZipFile, name: str) -> Iterator[File]:
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
         raise Unreadable("is a spreadsheet or document; save it as CSV or text first")
-    members = [member for member in archive.infolist() if not member.is_dir()]
+    members = [member for member in archive.infolist() if member.filename and not member.is_dir()]
     unpacked = sum(member.file_size for member in members)
     packed = Path(str(archive.filename)).stat().st_size
     if unpacked > min(

@@ -48,4 +48,7 @@ def _render_clause_value(clause: Clause, value: object) -> str:
         return f"{seconds // UNIT_SECONDS[unit]}{unit}"
     if isinstance(value, bool):
         return str(value).lower()
-    return ("$" if clause.kind == "parameter" else "") + render_value(str(value))
+    text = str(value)
+    if clause.kind == "parameter":  # After $, a leading sign is part of the name.
+        return "$" + (text if WORD.fullmatch(text) else quote(text))
+    return render_value(text)
