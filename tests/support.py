@@ -103,12 +103,12 @@ class Reply(NamedTuple):
 class Server:
     """`fraise serve` in a process of its own."""
 
-    def __init__(self, db, *arguments, env=None, **options):
+    def __init__(self, db, *arguments, env=None, command=FRAISE, **options):
         self.db, self.port = db, free_port()
         self.url = f"http://127.0.0.1:{self.port}"
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._command = [
-            *FRAISE,
+            *command,
             "serve",
             f"--db={db}",
             f"--port={self.port}",
