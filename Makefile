@@ -6,6 +6,7 @@ READY := .venv/.ready
 DEMO := .venv/.demo
 
 .PHONY: demo dev test lint format clean
+.PHONY: faults fuzz soak fixture surface
 
 demo: $(DEMO) ## Store some facts and find them again
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -16,6 +17,28 @@ dev: $(DEMO) ## Run a server on a scratch store, with debug logs
 test: $(READY) ## Run the tests
 	$(BIN)/pytest -n 2
 
+faults: $(READY) ## Run the long form of the fault suite
+	FAULTS=long $(BIN)/pytest tests/faults -rP
+
+DURATION ?= 600
+LIBFUZZER = -max_total_time=$(DURATION) -timeout=60 -print_final_stats=1 -artifact_prefix=build/fuzz/
+
+fuzz: $(READY) ## Fuzz FQL, import and the HTTP API, for DURATION seconds each
+	$(UV) sync --locked --inexact --all-extras --group fuzz --python .tools/bin/python
+	@mkdir -p build/fuzz
+	$(BIN)/python fuzz/fql.py build/fuzz/fql $(LIBFUZZER)
+	$(BIN)/python fuzz/importers.py build/fuzz/importers $(LIBFUZZER)
+	PYTHONPATH=tests $(BIN)/python fuzz/api.py $(DURATION)
+
+soak: $(READY) ## Watch a server's memory under a mixed load, for DURATION seconds
+	PYTHONPATH=tests $(BIN)/python fuzz/soak.py $(DURATION)
+
+fixture: $(READY) ## Write the current format's store fixture. Never redo a released one
+	$(BIN)/python tests/fixtures/make_store.py
+
+surface: $(READY) ## Record the public names, flags and routes
+	PYTHONPATH=tests $(BIN)/python tests/surface.py > tests/fixtures/public_surface.txt
+
 lint: $(READY) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
@@ -25,6 +48,8 @@ lint: $(READY) ## Check style, types and the direction of imports
 format: $(READY) ## Mend what the linter can
 	$(BIN)/ruff check --fix-only .
 	$(BIN)/ruff format .
+
+include packaging/targets.mk
 
 clean: ## Remove everything that make has built
 	rm -rf .venv .tools build dist

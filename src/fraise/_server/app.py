@@ -6,7 +6,7 @@ from contextlib import asynccontextmanager
 
 from starlette.routing import Route, Router
 
-from . import explorer
+from . import explorer, openapi
 from .api import Api
 from .guard import Guard
 from .mcp import Mcp
@@ -21,6 +21,7 @@ def create_app(service: Service, on_loopback: bool) -> Guard:
         *explorer.routes(),
         Route("/mcp", Mcp(service)),
         Route("/metrics", metrics.endpoint),
+        Route("/openapi.json", openapi.endpoint),
     ]
 
     @asynccontextmanager

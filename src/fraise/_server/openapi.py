@@ -1,0 +1,127 @@
+"""The OpenAPI description of the HTTP API. It holds no data, so it needs no key."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+
+from .. import _limits
+from .._facts import Body
+from .._version import __version__
+from . import wire
+from .shapes import COUNT, SCHEMAS, TEXT, named
+
+_ANY_ROUTE = {
+    "400": "The request is wrong, and nothing was written.",
+    "403": "The key, the Host or the Origin is not allowed this.",
+    "429": "The server is overloaded, and did not run this.",
+    "431": "The headers are too large.",
+    "500": "A fault in Fraise. The detail is in the server's log.",
+}
+_DATA_ROUTE = {
+    "401": "The key is missing, unknown or revoked.",
+    "503": "The store is out of reach, or the server is stopping. A write may have been stored.",
+    "507": "The disk is full, and nothing was written.",
+}
+_EMPTY_GRAPH = {"204": {"description": "A recall in a graph that holds nothing."}}
+_GRAPH_FORMS = "Bare digits are a number, and '1042' in single quotes is a name."
+
+
+async def endpoint(request: Request) -> Response:
+    return wire.answer(document())
+
+
+def document() -> Body:
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "Fraise",
+            "version": __version__,
+            "description": "A memory database for AI agents. MCP is at /mcp, the explorer at /ui.",
+        },
+        "security": [{}, {"key": []}],
+        "paths": _statements() | _listings() | _about_the_server(),
+        "components": {
+            "schemas": SCHEMAS,
+            "securitySchemes": {
+                "key": {
+                    "type": "http",
+                    "scheme": "bearer",
+                    "description": "From `fraise keys add`. Needed once any key has been made.",
+                }
+            },
+        },
+    }
+
+
+def _statements() -> Body:
+    def post(name: str, summary: str, takes: str, gives: Body, more: Body) -> Body:
+        graph = _parameter("graph", f"For statements that name none. {_GRAPH_FORMS}")
+        operation = _operation(name, summary, _json(gives), graph)
+        operation["requestBody"] = {"required": True, "content": _json(named(takes))}
+        operation["responses"] |= more
+        return {"post": operation}
+
+    answer = {"oneOf": [named(n) for n in ("Remembered", "Recalled", "Forgotten", "Described")]}
+    return {
+        "/api/v1/q": post("query", "Run one FQL statement", "Query", answer, _EMPTY_GRAPH),
+        "/api/v1/explain": post(
+            "explain",
+            "Run a recall, with scores in parts",
+            "Query",
+            named("Recalled"),
+            _EMPTY_GRAPH,
+        ),
+        "/api/v1/batch": post("batch", "Run writes, all or nothing", "Batch", named("Written"), {}),
+    }
+
+
+def _listings() -> Body:
+    page_size = COUNT | {"minimum": 1, "maximum": _limits.GRAPHS_PAGE}
+    return {
+        "/api/v1/stats": {
+            "get": _operation("stats", "The size of each numbered graph", _json(named("Stats")))
+        },
+        "/api/v1/graphs": {
+            "get": _operation(
+                "graphs",
+                "The graphs that hold something",
+                _json(named("Graphs")),
+                _parameter("after", f"The last graph of the page before. {_GRAPH_FORMS}"),
+                _parameter("limit", "The most graphs to list.", page_size),
+            )
+        },
+        "/api/v1/export": {
+            "get": _operation(
+                "export",
+                "A graph as JSON Lines, history included",
+                {"application/x-ndjson": {}},
+                _parameter("graph", f"0 by default. {_GRAPH_FORMS}"),
+            )
+        },
+    }
+
+
+def _about_the_server() -> Body:
+    this = _json({"type": "object"})
+    return {
+        "/": {"get": _operation("health", "Health", _json(named("Health")), keyed=False)},
+        "/metrics": {"get": _operation("metrics", "Prometheus metrics", {"text/plain": {}})},
+        "/openapi.json": {"get": _operation("openapi", "This description", this, keyed=False)},
+    }
+
+
+def _operation(name: str, summary: str, gives: Body, *parameters: Body, keyed: bool = True) -> Body:
+    responses: Body = {"200": {"description": "Done.", "content": gives}}
+    for status, meaning in sorted((_ANY_ROUTE | (_DATA_ROUTE if keyed else {})).items()):
+        responses[status] = {"description": meaning, "content": _json(named("Error"))}
+        if status in ("429", "503"):
+            responses[status]["headers"] = {"Retry-After": {"required": True, "schema": COUNT}}
+    operation = {"operationId": name, "summary": summary, "parameters": list(parameters)}
+    return operation | {"responses": responses} | ({} if keyed else {"security": []})
+
+
+def _parameter(name: str, description: str, schema: Body = TEXT) -> Body:
+    return {"name": name, "in": "query", "description": description, "schema": schema}
+
+
+def _json(schema: Body) -> Body:
+    return {"application/json": {"schema": schema}}
