@@ -106,9 +106,9 @@ def _text(text: str, what: str) -> None:
 
 
 def _label(label: str, name: str) -> None:
-    _text(label, f"a {name}")
+    _text(label, f"the {name}")
     if len(label) > _limits.LABEL_CHARACTERS:
-        raise ValueError(f"a {name} is over {_limits.LABEL_CHARACTERS} characters; shorten it")
+        raise ValueError(f"the {name} is over {_limits.LABEL_CHARACTERS} characters; shorten it")
 
 
 def _check_json(value: object, levels: int) -> None:

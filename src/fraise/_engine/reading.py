@@ -42,7 +42,9 @@ class Reading:
         if self.call.vector is not None:
             vector = np.frombuffer(self.call.vector, "<f4")
             check_dimension(reader.graph, len(vector))
-        query = Query(analyser.query_terms(statement.terms), wording, self.now, vector, meaning)
+        terms = statement.terms
+        is_question = len(terms) == 1 and terms[0].quoted
+        query = Query(analyser.query_terms(terms), wording, self.now, vector, meaning, is_question)
         ranked = ranking.rank(
             Matcher(index, self.view, query, Disk(reader.vectors, reader.token_bits)),
             scope.allowed(index, self.view, self.scope),

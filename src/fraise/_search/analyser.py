@@ -8,7 +8,7 @@ and unspaced scripts become characters and pairs of characters.
 import threading
 import unicodedata
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ import regex
 import Stemmer
 
 from .._facts import digest
-from .english import BASE_FORMS, STOP_WORDS
+from .english import BASE_FORMS, STOP_WORDS, TIME_WORDS
 
 # Stored with the terms. Change it with any change to them, and stores re-analyse their text.
 VERSION = "1"
@@ -53,11 +53,12 @@ _stemmer_lock = threading.Lock()
 
 
 class Analysis(NamedTuple):
-    """A fact's terms with their counts, its length in telling words, and whether it asks."""
+    """A fact's terms with their counts, its length in telling words, and two of its traits."""
 
     counts: dict[int, int]
     length: int
     asks: bool
+    tells_time: bool
 
 
 class _Chunk(NamedTuple):
@@ -77,7 +78,8 @@ def analyse(text: str) -> Analysis:
         length += chunk.length
         for term, count in chunk.stored:
             counts[term] = min(counts[term] + count, MOST_COUNT) if term in counts else count
-    return Analysis(counts, length, "?" in text or "？" in text)
+    asks = "?" in text or "？" in text
+    return Analysis(counts, length, asks, not _time_terms().isdisjoint(counts))
 
 
 def query_terms(texts: Iterable[tuple[str, bool]]) -> list[int]:
@@ -106,6 +108,11 @@ def word_terms(word: str) -> tuple[int, ...]:
 def is_stop_word(word: str) -> bool:
     chunk = _chunk(word)
     return bool(chunk.stops) and not (chunk.sought or chunk.names)
+
+
+@cache
+def _time_terms() -> frozenset[int]:
+    return frozenset(_term(word) for word in (*TIME_WORDS, *map(str, range(1900, 2100))))
 
 
 def _chunk(text: str) -> _Chunk:

@@ -20,6 +20,7 @@ _LAYOUT = b"1"
 COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
 LENGTH_BITS = 8
 LONGEST = (1 << LENGTH_BITS) - 1
+ASKS, TELLS_TIME = 1 << LENGTH_BITS, 2 << LENGTH_BITS
 
 # The integers of COLUMNS, then three arrays as bytes: terms, their counts, and anchor digests.
 Row = tuple[int, int, int, int, int, int, int, int, int, bytes, bytes, bytes]
@@ -36,9 +37,9 @@ class Source(NamedTuple):
     passages: Sequence[tuple[int, bytes]]
 
 
-def shape(length: int, asks: bool) -> int:
-    """A fact's length and whether it asks, as the one column that holds both."""
-    return min(length, LONGEST) | asks << LENGTH_BITS
+def shape(length: int, asks: bool, tells_time: bool) -> int:
+    """A fact's length and traits, as the one column that holds them."""
+    return min(length, LONGEST) | asks * ASKS | tells_time * TELLS_TIME
 
 
 def passage_code(vector: Array) -> bytes:

@@ -36,3 +36,12 @@ BASE_FORMS = {
     for family in _IRREGULAR.strip().replace("\n", "|").split("|")
     for form in family.split()[1:]
 }
+
+# Words by which a fact says when something happened. May and March are more often something else.
+TIME_WORDS = frozenset(
+    """
+    yesterday today tonight tomorrow ago last next recently weekend week month year
+    monday tuesday wednesday thursday friday saturday sunday
+    january february april june july august september october november december
+    """.split()  # noqa: SIM905
+)

@@ -35,6 +35,7 @@ _COUNTS = {word: n for n, word in enumerate(("one", "two", "three", "four", "fiv
 _COUNT = "|".join([r"\d{1,3}", "a", *_COUNTS])
 # Far cheaper than the full pattern, and most queries stop here.
 _HINT = re.compile(rf"\d\d|day|week|month|year|\b(?:{_MONTH})\b")
+_ASKS_WHEN = re.compile(r"(?i)^when\b|\b(?:how long|(?:what|which) (?:year|month|date|day|time))\b")
 _TIME = re.compile(
     rf"""\b(?:
         (?P<iso_year>{_YEAR})-(?P<iso_month>[01]\d)(?:-(?P<iso_day>[0-3]\d))?
@@ -77,6 +78,10 @@ def periods(text: str, now: int) -> list[Period]:
         except (ValueError, OverflowError):
             continue  # 31 February names no time.
     return found[:_MOST_PERIODS]
+
+
+def asks_when(text: str) -> bool:
+    return _ASKS_WHEN.search(text) is not None
 
 
 def closeness(said: Array, named: list[Period]) -> Array:

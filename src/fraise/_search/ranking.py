@@ -21,11 +21,15 @@ SEEDS = 40
 _RESERVE = 1000
 # The most that age takes off a score: enough to part two like matches, too little to bury one.
 RECENCY = 0.05
-# What a turn pays for each better turn of its thread, so that one thread does not fill the list.
-SPREAD = 0.03
+# What each turn but the best of its thread pays, so that one thread does not fill the list.
+SPREAD = 0.13
 # Between unit vectors 1 / (1 + distance) varies over a narrow range, and needs this to count.
 _VECTOR_WEIGHT = 2.0
-_PRIORS = ("entity", "time", "substance")
+# Signals that reorder hits, and never make one.
+PRIORS = ("entity", "time", "when", "substance", "opening", "statement", "reply")
+# A question of this many terms is about something else if all that it shares with any fact is
+# less than this much of its text, and no meaning.
+_QUESTION_TERMS, _STRAY_SHARE = 3, 0.5
 
 
 class Ranking(NamedTuple):
@@ -50,7 +54,7 @@ def rank(
     index = matcher.index
     sources = _sources(matcher, allowed, SEEDS)
     pool = distinct(np.concatenate(sources)) if sources else NO_ROWS
-    if not len(pool):
+    if not len(pool) or (allowed is matcher.view.mask and _only_stray_words(matcher, sources)):
         return Ranking(NO_ROWS, NO_ROWS, {})
     transmission = None
     if depth:
@@ -97,6 +101,20 @@ def _sources(matcher: Matcher, allowed: Array | None, count: int) -> list[Array]
         rows, cosines = _best_passages(rows[likely], cosines[likely])
         sources.append(best(rows, _nudged(matcher, rows, cosines), index.said, count))
     return sources
+
+
+def _only_stray_words(matcher: Matcher, sources: list[Array]) -> bool:
+    """Whether an unrelated question merely has a word or two in common with some facts."""
+    query = matcher.query
+    if query.meaning is None or matcher.text is None or not query.is_question:
+        return False
+    by_text, by_meaning = sources
+    return (
+        len(query.terms) >= _QUESTION_TERMS
+        and not len(by_meaning)
+        and matcher.text.scores[by_text].max() < _STRAY_SHARE
+        and not matcher.unread(by_text).any()
+    )
 
 
 def _best_passages(rows: Array, cosines: Array) -> tuple[Array, Array]:
@@ -146,7 +164,7 @@ def _rank_pool(
     if context is not None:
         # Turns outside the scope lend their context, but are no hits.
         order = order if allowed is None else order[allowed[pool[order]]]
-        parts["spread"] = scores * ((1 - SPREAD) ** context.better_in_thread(order) - 1)
+        parts["spread"] = -SPREAD * scores * context.repeats(order)
         scores += parts["spread"]
         order = order[np.lexsort((pool[order], said[order], scores[order]))[::-1]]
     shown = (
@@ -164,10 +182,9 @@ def measure(matcher: Matcher, pool: Array, context: threads.Context | None) -> S
         tokens = matcher.by_token(query, pool, passages)
         signals["tokens"] = tokens.sum(axis=1)
     if matcher.query.wording:
-        signals |= matcher.named(pool)
-        signals["substance"] = matcher.substance(pool)
+        signals |= matcher.priors(pool)
     if context is not None:
-        signals |= matcher.conversation(pool, context, tokens)
+        signals |= matcher.conversation(pool, context, signals.get("meaning"), tokens)
     return signals
 
 
@@ -181,19 +198,19 @@ def weigh(
         if context is not None and name != "vector":
             weight = np.where(context.is_turn, turn.get(name, 0.0), weight)
         parts[name] = signal * weight
-    if "meaning" in signals and "text" in signals:
+    if "meaning" in signals and "text" in signals and (unread := matcher.unread(pool)).any():
         # Where the model has not read a fact, its text speaks for the model's signals too.
-        unread = matcher.index.model.counts(pool) == 0
-        parts["text"] = parts["text"] + unread * signals["text"] * (
-            plain["meaning"] + plain["tokens"]
-        )
+        stand_in: float | Array = plain["meaning"] + plain["tokens"]
+        if context is not None:
+            stand_in = np.where(context.is_turn, turn["meaning"] + turn["tokens"], stand_in)
+        parts["text"] = parts["text"] + unread * signals["text"] * stand_in
     return parts
 
 
 def _silence_priors_of_reached(parts: Signals) -> None:
     """A fact that only the graph reached must not pass a real match on priors alone."""
-    matched = sum(part for name, part in parts.items() if name not in _PRIORS) > 0
-    for name in _PRIORS:
+    matched = sum(part for name, part in parts.items() if name not in PRIORS) > 0
+    for name in PRIORS:
         if name in parts:
             parts[name] = parts[name] * matched
 

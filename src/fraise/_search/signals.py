@@ -8,16 +8,14 @@ import numpy as np
 
 from . import meaning, named, text
 from .arrays import Array
-from .blocks import LENGTH_BITS, LONGEST
+from .blocks import ASKS, LONGEST, TELLS_TIME
 from .index import Index, View
 from .meaning import Meaning
 from .threads import Context
 
 Signals = dict[str, Array]
 
-_SUBSTANCE: Array = np.log1p(np.minimum(np.arange(1 << LENGTH_BITS + 1) & LONGEST, 40)) / np.log1p(
-    40
-)
+_SUBSTANCE: Array = np.log1p(np.minimum(np.arange(LONGEST + 1), 40)) / np.log1p(40)
 
 
 class Query(NamedTuple):
@@ -27,6 +25,8 @@ class Query(NamedTuple):
     now: int
     vector: Array | None = None
     meaning: Meaning | None = None
+    # Whether it is one quoted phrase, rather than keywords of which any one is worth a hit.
+    is_question: bool = False
 
 
 class Disk(NamedTuple):
@@ -72,8 +72,18 @@ class Matcher:
             signals["meaning"] = meaning.cosine(distances)
         return signals, passages
 
-    def substance(self, rows: Array) -> Array:
-        return _SUBSTANCE.take(self.index.shape[rows])
+    def priors(self, rows: Array) -> Signals:
+        """What makes a row the likelier answer, whatever it matches."""
+        shapes = self.index.shape[rows]
+        signals = self.named(rows)
+        signals["substance"] = _SUBSTANCE[shapes & LONGEST]
+        if named.asks_when(self.query.wording):
+            signals["when"] = shapes & TELLS_TIME > 0
+        return signals
+
+    def unread(self, rows: Array) -> Array:
+        """Whether the model has nothing on each row: it is pending, or in another script."""
+        return np.equal(self.index.model.counts(rows), 0)
 
     def by_token(self, query: Meaning, rows: Array, passages: Array) -> Array:
         """What each of the query's tokens (a column) finds in each row."""
@@ -82,24 +92,27 @@ class Matcher:
         shares: Array = meaning.late_interaction(query, bits) * weights
         return shares
 
-    def conversation(self, pool: Array, context: Context, tokens: Array | None) -> Signals:
+    def conversation(
+        self, pool: Array, context: Context, cosines: Array | None, tokens: Array | None
+    ) -> Signals:
         """What each turn gains from those around it."""
-        asks = (self.index.shape[pool] >> LENGTH_BITS).astype(float)
-        words = self.text.by_term(pool) if self.text is not None else None
-        signals = {"opening": context.opens, "statement": 1 - asks}
-        signals["reply"] = context.beside(asks, -1)
-        for name, table in (("text", words), ("tokens", tokens)):
-            if table is not None:
-                own = table.sum(axis=1)
-                signals[f"{name}-window"] = context.window(table)
-                signals[f"{name}-near"] = context.window(table, 1)
-                signals[f"{name}-thread"] = context.thread_best(own)
-                signals[f"{name}-threadall"] = context.thread_best(table).sum(axis=1)
-                signals[f"{name}-threadwin"] = context.thread_best(signals[f"{name}-window"])
-                signals[f"{name}-question"] = context.beside(own * asks, -1)
-                signals[f"{name}-stated"] = own * (1 - asks)
-                for offset in (-2, -1, 1, 2):
-                    signals[f"{name}{offset:+}"] = context.beside(own, offset)
+        asks = self.index.shape[pool] & ASKS > 0
+        words = np.zeros((len(pool), 1)) if self.text is None else self.text.by_term(pool)
+        shares = words if tokens is None else tokens
+        if tokens is not None and (unread := self.unread(pool)).any():
+            shares = np.hstack([tokens, words * unread[:, None]])
+        lead_in, window = context.windows(shares)
+        signals = {
+            "exchange": np.maximum(words, context.previous(words * asks[:, None])).sum(axis=1),
+            "lead-in": lead_in,
+            "window": window,
+            "thread": context.thread_best(window),
+            "opening": context.opens,
+            "statement": ~asks,
+            "reply": context.previous(asks),
+        }
+        if cosines is not None:
+            signals["question"] = context.previous(cosines * asks)
         return signals
 
     def _closeness(self, vector: Array, rows: Array) -> Array:

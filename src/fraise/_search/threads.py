@@ -33,30 +33,28 @@ class Context:
         # Row -1 stands for "no such turn", and reads the zero that `_padded` appends.
         self._around = around
 
-    def beside(self, values: Array, offset: int) -> Array:
-        """The value of the turn `offset` places on."""
-        return _padded(values).take(self._around[REACH + offset])
+    def previous(self, values: Array) -> Array:
+        """The value of the turn before each."""
+        before: Array = _padded(values).take(self._around[REACH - 1], axis=0)
+        return before
 
-    def window(self, by_term: Array, reach: int = REACH) -> Array:
-        """The match of a turn and its neighbours taken together: each term at its best."""
-        around = self._around[REACH - reach : REACH + reach + 1]
-        together: Array = _padded(by_term)[around].max(axis=0).sum(axis=1)
-        return together
+    def windows(self, by_term: Array) -> tuple[Array, Array]:
+        """How well turns match taken together, each term at its best: a turn with those before
+        it, and with those on both sides."""
+        around = _padded(by_term).take(self._around, axis=0)
+        return around[: REACH + 1].max(axis=0).sum(axis=1), around.max(axis=0).sum(axis=1)
 
     def thread_best(self, values: Array) -> Array:
-        """The best value in each row's thread, for one value or several to a row."""
-        tops = np.zeros((self._thread.max() + 1, *values.shape[1:]))
+        tops = np.zeros(len(values))
         np.maximum.at(tops, self._thread, values)
         return tops[self._thread]
 
-    def better_in_thread(self, order: Array) -> Array:
-        """For each row, how many turns of its thread come before it in `order`."""
+    def repeats(self, order: Array) -> Array:
+        """Whether each row is a turn that another of its thread comes before, in `order`."""
         grouped = order[np.argsort(self._thread[order], kind="stable")]
-        starts = run_starts(self._thread[grouped])
-        before = np.zeros(len(self._thread), np.int64)
-        sizes = np.diff(starts, append=len(grouped))
-        before[grouped] = np.arange(len(grouped)) - np.repeat(starts, sizes)
-        return before * self.is_turn
+        repeats = self.is_turn.copy()
+        repeats[grouped[run_starts(self._thread[grouped])]] = False
+        return repeats
 
 
 def _slots(index: Index, rows: Array) -> Array:

@@ -55,8 +55,9 @@ class Draft(msgspec.Struct, gc=False):
 
 
 def draft(fact: Fact, dated: bool = False) -> Draft:
-    counts, length, asks = analyser.analyse(fact.text)
-    return Draft(fact, blocks.shape(length, asks), _pack(*counts), bytes(counts.values()), dated)
+    counts, length, asks, tells_time = analyser.analyse(fact.text)
+    shape = blocks.shape(length, asks, tells_time)
+    return Draft(fact, shape, _pack(*counts), bytes(counts.values()), dated)
 
 
 def stored_name(name: GraphName) -> bytes:

@@ -1,0 +1,1 @@
+"""How well Fraise finds things, measured through its public API."""
