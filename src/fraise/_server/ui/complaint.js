@@ -1,0 +1,62 @@
+// An error or warning about a query, shown at its column, with the server's repair.
+
+import { button, byId, html } from "./dom.js";
+import { interpret } from "./fql.js";
+import { current, go } from "./route.js";
+
+const LOCATED = /^parse (?:error|warning) at column (\d+): ("(.*?)" .*?)(?:\. Try: (.*))?$/s;
+const CONTEXT = 60;
+
+export function complaint(message, statement, severity) {
+  const [, column, problem = message, token, repairs] = LOCATED.exec(message) ?? [];
+  const located = column && statement.typed;
+  const end = Math.max(1, column - statement.prefix.length);
+  return html(
+    "div",
+    { class: `notice ${severity}` },
+    located && excerpt(statement.text, end, token),
+    html("p", {}, located && html("strong", {}, `Column ${end}: `), problem),
+    located &&
+      html(
+        "div",
+        { class: "actions" },
+        repairs?.split("  or  ").map((repair) => offer(repair, statement.prefix)),
+        severity === "error" && asWords(statement.text),
+      ),
+  );
+}
+
+/** The column is the token's last character, and counts code points, not UTF-16 units. */
+function excerpt(text, end, token) {
+  const points = [...text];
+  const cut = (from, to) => points.slice(Math.max(0, from), to).join("");
+  const start = end - (cut(0, end).endsWith(token) ? [...token].length : 1);
+  return html(
+    "pre",
+    {},
+    start > CONTEXT && "…",
+    cut(start - CONTEXT, start),
+    html("mark", {}, cut(start, end)),
+    cut(end, end + CONTEXT),
+    points.length > end + CONTEXT && "…",
+  );
+}
+
+function offer(repair, prefix) {
+  const text = repair.startsWith(prefix) ? repair.slice(prefix.length) : repair;
+  const { typed, verb } = interpret(repair);
+  // The repair of a very long query is only its corrected part.
+  if (!typed) return html("span", {}, "Try ", html("code", {}, repair));
+  function onclick() {
+    byId("query").value = interpret(text).typed ? text : repair;
+    byId("query").focus();
+    if (verb !== "remember") byId("search").requestSubmit();
+  }
+  return button({ onclick }, "Try ", html("code", {}, text));
+}
+
+const asWords = (q) =>
+  button(
+    { class: "quiet", onclick: () => go({ graph: current().graph, q, words: q }) },
+    "Search as plain words",
+  );

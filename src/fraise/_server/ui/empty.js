@@ -1,0 +1,34 @@
+// What to show when there is nothing to show.
+
+import { SERVER } from "./api.js";
+import { button, html, icon } from "./dom.js";
+import { addFact } from "./editor.js";
+
+export const nothing = (title, advice) =>
+  html("div", { class: "empty" }, html("h1", {}, title), html("p", {}, advice));
+
+export function emptyGraph(graph) {
+  const address = SERVER.href.replace(/\/$/, "");
+  const options = `--addr ${shellWord(address)} --graph=${shellWord(graph)}`;
+  return html(
+    "div",
+    { class: "empty welcome" },
+    html("img", { src: new URL("icon.svg", import.meta.url), alt: "", width: 56, height: 56 }),
+    html("h1", {}, "Nothing remembered yet"),
+    html("p", {}, "Facts that you or your agents store in this graph appear here."),
+    button({ class: "primary", onclick: addFact }, icon("plus"), "Add the first fact"),
+    html(
+      "dl",
+      {},
+      way("From a terminal", `fraise remember 'we deploy on Tuesdays' topic:releases ${options}`),
+      way("From an agent, over MCP", `${address}/mcp?${new URLSearchParams({ graph })}`),
+      way("From notes or a chat export", `fraise import notes.md ${options}`),
+    ),
+  );
+}
+
+const way = (title, text) => [html("dt", {}, title), html("dd", {}, html("code", {}, text))];
+
+/** These commands get pasted, and a graph's name can hold anything. */
+const shellWord = (text) =>
+  /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

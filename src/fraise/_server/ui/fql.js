@@ -1,0 +1,42 @@
+// Write FQL, in which every value is quoted, and tell what was typed in the search box.
+
+const VERB = /^(?:explain\s+(?=recall|forget))?(recall|remember|forget|describe)(?=[\s@]|$)/;
+const SELECTOR = /^@(?:'((?:[^']|'')+)'|(\S+))/;
+const CLAUSE = /(?:^|\s)(?:topic|entity|id|thread|source|since|until|asof|top|depth|budget):\S/;
+
+export const quote = (text) => `'${text.replaceAll("'", "''")}'`;
+
+/** `{topic: ["a", "b"], top: 5}` as ` topic:'a' topic:'b' top:5`. Empty values are left out. */
+export const clauses = (values) =>
+  Object.entries(values)
+    .flatMap(([name, value]) => [value].flat().filter(Boolean).map((one) => clause(name, one)))
+    .join("");
+
+const clause = (name, value) => ` ${name}:${typeof value === "number" ? value : quote(value)}`;
+
+/** A graph's number or name as `?graph=` reads it: a name that looks like more goes in quotes. */
+export const graphParameter = (id) =>
+  typeof id === "string" && /^(?:\d{1,18}|'.+')$/s.test(id) ? `'${id}'` : String(id);
+
+/**
+ * What the text asks for: its `verb`, the `query` to send, and the `graph` if it names one.
+ * With `typed`, columns in the query are columns in the text, once `prefix` is taken off.
+ */
+export function interpret(text, asWords = false) {
+  const match = asWords ? null : VERB.exec(text);
+  if (match) {
+    const verb = match[1];
+    const prefix = verb === "forget" && match[0] === verb ? "explain " : "";
+    const graph = namedGraph(text.slice(match[0].length));
+    return { verb, text, typed: true, prefix, query: prefix + text, graph };
+  }
+  if (!asWords && CLAUSE.test(text)) {
+    return { verb: "recall", text, typed: true, prefix: "recall ", query: `recall ${text}` };
+  }
+  return { verb: "recall", text, typed: false, prefix: "", query: `recall ${quote(text)}` };
+}
+
+function namedGraph(rest) {
+  const [, quoted, bare] = SELECTOR.exec(rest) ?? [];
+  return quoted ? graphParameter(quoted.replaceAll("''", "'")) : bare;
+}

@@ -1,0 +1,46 @@
+// Choose the few facts and anchors near one of them: a centre, its links, and theirs.
+
+import * as api from "./api.js";
+import { anchorsOf } from "./fact.js";
+
+const ANCHORS_OF_A_FACT = 5;
+const FACTS_OF_AN_ANCHOR = 12;
+const OUTER = { facts: 8, anchors: 10 };
+
+const factNode = (fact) => ({ kind: "fact", key: fact.id, name: fact.value, fact });
+const anchorNode = ({ kind, name }) => ({ kind, key: `${kind}:${name}`, name });
+const anchorNodes = (fact) => anchorsOf(fact).map(anchorNode);
+
+export async function aroundFact(graph, fact, signal) {
+  const inner = anchorNodes(fact).slice(0, ANCHORS_OF_A_FACT);
+  const newest = ({ kind, name }) => api.list(graph, { [kind]: name }, OUTER.facts + 1, signal);
+  const linked = (await Promise.all(inner.map(newest))).map(({ hits }) => hits.map(factNode));
+  return neighbourhood(factNode(fact), inner, linked, OUTER.facts);
+}
+
+export async function aroundAnchor(graph, anchor, signal) {
+  const { hits } = await api.list(graph, { [anchor.kind]: anchor.name }, FACTS_OF_AN_ANCHOR, signal);
+  const linked = hits.map((hit) => anchorNodes(hit).slice(0, OUTER.anchors));
+  return neighbourhood(anchorNode(anchor), hits.map(factNode), linked, OUTER.anchors);
+}
+
+/** `linked[n]` are the neighbours of `inner[n]`, which take turns to add one to the outer ring. */
+function neighbourhood(centre, inner, linked, most) {
+  const taken = new Set([centre.key]);
+  const brought = inner.map(() => []);
+  for (let round = 0; round < most; round++) {
+    linked.forEach((nodes, at) => {
+      const node = nodes.find(({ key }) => !taken.has(key));
+      if (!node || taken.size > most) return;
+      taken.add(node.key);
+      brought[at].push(node);
+    });
+  }
+  const outer = brought.flat();
+  const holds = (one, other) => one.fact && anchorNodes(one.fact).some(({ key }) => key === other.key);
+  const edges = inner.flatMap((node) => [
+    [centre, node],
+    ...outer.filter((far) => holds(node, far) || holds(far, node)).map((far) => [node, far]),
+  ]);
+  return { centre, inner, brought, edges };
+}

@@ -1,0 +1,36 @@
+// A part of the page that loads on its own, where a slow answer never replaces a newer one.
+
+import { button, byId, fill, html } from "./dom.js";
+import { reload } from "./route.js";
+
+const failure = (error) =>
+  html(
+    "div",
+    { class: "notice error", role: "alert" },
+    html("p", {}, error.message),
+    button({ onclick: reload }, "Try again"),
+  );
+
+export class Region {
+  #controller = new AbortController();
+  #key;
+
+  /** `onError` gives what to show in place of content that could not be loaded. */
+  constructor(id, onError = failure) {
+    this.element = byId(id);
+    this.onError = onError;
+  }
+
+  /** Show what `load(signal)` gives, unless `key` is on show already. Says whether it drew. */
+  async show(key, load) {
+    if (JSON.stringify(key) === this.#key) return false;
+    this.#key = JSON.stringify(key);
+    this.#controller.abort();
+    const { signal } = (this.#controller = new AbortController());
+    this.element.ariaBusy = true;
+    const content = await load(signal).catch(this.onError);
+    if (signal.aborted) return false;
+    fill(this.element, content).ariaBusy = false;
+    return true;
+  }
+}

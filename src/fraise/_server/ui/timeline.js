@@ -1,0 +1,95 @@
+// When the facts in view were said. The server counts each period, so no fact is fetched.
+
+import * as api from "./api.js";
+import { periods, stamp } from "./calendar.js";
+import { html } from "./dom.js";
+import * as format from "./format.js";
+import { interpret } from "./fql.js";
+import { Region } from "./region.js";
+import { current, go, scopeOf } from "./route.js";
+
+// Fewer than the six connections that a browser opens, so that a click need not wait.
+const AT_ONCE = 3;
+const region = new Region("timeline", () => null);
+const periodOf = new WeakMap();
+let marked = [];
+
+export async function showTimeline(route, hits, revision) {
+  const scope = scopeOf(route);
+  marked = hits.map((hit) => new Date(hit.timestamp));
+  await region.show([route.graph, scope, revision], async (signal) =>
+    chart(await counted(route.graph, scope, signal)),
+  );
+  for (const bar of region.element.querySelectorAll("button")) {
+    const { since, until } = periodOf.get(bar);
+    bar.classList.toggle("hit", marked.some((time) => since <= time && time < until));
+  }
+}
+
+async function counted(graph, scope, signal) {
+  const { facts, start, end } = await api.describe(graph, scope, 1, signal);
+  if (!facts) return [];
+  const all = periods(start, end).map((period) => within(period, scope));
+  const waiting = all.filter(({ until }) => until > new Date(start));
+  async function count() {
+    for (let period; (period = waiting.pop()); ) {
+      const narrowed = { ...scope, ...bounds(period) };
+      period.facts = (await api.describe(graph, narrowed, 1, signal)).facts;
+    }
+  }
+  await Promise.all(Array.from({ length: AT_ONCE }, count));
+  return all.filter(({ since, until }) => since < until);
+}
+
+const within = ({ since, until }, scope) => ({
+  since: new Date(Math.max(since, new Date(scope.since ?? since))),
+  until: new Date(Math.min(until, new Date(scope.until ?? until))),
+  facts: 0,
+});
+
+const bounds = ({ since, until }) => ({ since: stamp(since), until: stamp(until) });
+
+function chart(all) {
+  if (!all.length) return null;
+  const most = Math.max(1, ...all.map(({ facts }) => facts));
+  const [start, end] = [all[0].since, all.at(-1).until - 1];
+  const tick = end - start < 2 * 86_400_000 ? format.moment : format.day;
+  const readout = html("span", { class: "readout" });
+  const bars = all.map((period) => bar(period, most, readout));
+  // The bars are one stop for Tab, and the arrow keys move among them.
+  bars.findLast((one) => !one.disabled)?.setAttribute("tabindex", 0);
+  return [
+    html("div", { class: "bars", role: "toolbar", "aria-label": "Periods", onkeydown }, bars),
+    html("div", { class: "axis" }, html("span", {}, tick(start)), readout, html("span", {}, tick(end))),
+  ];
+}
+
+function bar(period, most, readout) {
+  const label = `${format.period(period.since, period.until)}: ${format.facts(period.facts)}`;
+  const show = () => (readout.textContent = label);
+  const hide = () => (readout.textContent = "");
+  const element = html("button", {
+    "aria-label": label,
+    "--size": period.facts / most,
+    disabled: !period.facts,
+    tabindex: -1,
+    onclick: () => narrow(period),
+    onpointerenter: show,
+    onpointerleave: hide,
+    onfocus: show,
+    onblur: hide,
+  });
+  periodOf.set(element, period);
+  return element;
+}
+
+function narrow(period) {
+  const route = current();
+  const typed = route.q && interpret(route.q, route.words === route.q).typed;
+  go({ ...route, ...bounds(period), q: typed ? null : route.q, fact: null });
+}
+
+function onkeydown({ key, target, currentTarget }) {
+  const bars = [...currentTarget.querySelectorAll(":enabled")];
+  bars[bars.indexOf(target) + { ArrowLeft: -1, ArrowRight: 1 }[key]]?.focus();
+}
