@@ -104,7 +104,8 @@ def unpack(packed: bytes) -> Block | None:
     body = memoryview(packed)[len(_LAYOUT) + 8 :]
     if not packed.startswith(_LAYOUT + xxh3_64_digest(body)):
         return None
+    # An array lies wherever the encoding left it, and SimSIMD refuses one that is not aligned.
     return {
-        name: np.frombuffer(data, dtype).reshape(dimensions)
+        name: np.require(np.frombuffer(data, dtype), requirements="A").reshape(dimensions)
         for name, (dtype, dimensions, data) in _decoder.decode(body).items()
     }
