@@ -1,6 +1,7 @@
 """PostgreSQL, shared by any number of stateless servers. The tables live in the schema `fraise`."""
 
 import logging
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -77,8 +78,21 @@ class PostgreSQL:
                 self._set_up(_Connection(connection))
         except psycopg.Error as error:
             raise self._translated(error) from None
-        self._pool = psycopg_pool.ConnectionPool(
-            kwargs=options | {"autocommit": True},
+        self._options = options
+        self._pools = {os.getpid(): self._new_pool()}
+
+    @property
+    def _pool(self) -> psycopg_pool.ConnectionPool[Any]:
+        """This process's own. After a fork the parent is still talking on the inherited one."""
+        if (pid := os.getpid()) not in self._pools:
+            pool = self._new_pool()
+            if self._pools.setdefault(pid, pool) is not pool:  # Another thread was quicker.
+                pool.close()
+        return self._pools[pid]
+
+    def _new_pool(self) -> psycopg_pool.ConnectionPool[Any]:
+        return psycopg_pool.ConnectionPool(
+            kwargs=self._options | {"autocommit": True},
             configure=_configure,
             min_size=1,
             max_size=_CONNECTIONS,
