@@ -200,7 +200,11 @@ class Engine:
         return self._with_scrub_warning(result, [result])
 
     def _with_scrub_warning(self, body: Body, results: list[Body]) -> Body:
-        if self.store.unscrubbed and any("forgotten" in result for result in results):
+        erased = [result["forgotten"] for result in results if "forgotten" in result]
+        if erased and not any(erased):
+            # It may be repeating a forget whose scrub was put off or killed, in any process.
+            self.store.unscrubbed = not self.store.database.scrub()
+        if erased and self.store.unscrubbed:
             body.setdefault("warnings", []).append(_UNSCRUBBED)
         return body
 
