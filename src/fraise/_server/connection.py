@@ -4,6 +4,7 @@ import asyncio
 import math
 from http import HTTPStatus
 
+import httptools
 import msgspec
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
@@ -15,6 +16,7 @@ _CHECK_SECONDS = 0.25
 _LAST_CALL_SECONDS = 2
 # A body that is refused is still read for a while, or its sender would never see the refusal.
 _DISCARDED_BYTES = 64 << 20
+_NOT_HTTP = "this is not an HTTP/1.1 request; the server speaks plain HTTP, not TLS"
 
 
 class Connection(HttpToolsProtocol):
@@ -42,11 +44,32 @@ class Connection(HttpToolsProtocol):
         if self._read_by == math.inf:
             self._start_clock()
         self._received += len(data)
-        super().data_received(data)
+        self._parse(data)
         if not self._in_body and self._received > _limits.HEADER_BYTES:
             self._refuse_headers()
         elif self._received > self.settings.max_body_bytes + _DISCARDED_BYTES:
             self.transport.abort()
+
+    def _parse(self, data: bytes) -> None:
+        self._unset_keepalive_if_required()
+        while data and not self._refused:
+            try:
+                self.parser.feed_data(data)
+                return
+            except httptools.HttpParserUpgrade as offer:
+                data = self._decline_upgrade() + data[offer.args[0] :]
+            except httptools.HttpParserError:
+                self._refuse(400, _NOT_HTTP)
+
+    def _decline_upgrade(self) -> bytes:
+        """The head again, less its offer of HTTP/2, at which the parser skips the body."""
+        method, version = self.parser.get_method(), self.parser.get_http_version()
+        if method == b"CONNECT":
+            self._refuse(400, _NOT_HTTP)
+        self.parser = httptools.HttpRequestParser(self)
+        lines = [b"%b %b HTTP/%b" % (method, self.url, version.encode())]
+        lines += [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
+        return b"\r\n".join([*lines, b"", b""])
 
     def _start_clock(self) -> None:
         self._began = self.loop.time()
@@ -63,17 +86,18 @@ class Connection(HttpToolsProtocol):
             if size > _limits.HEADER_BYTES:
                 self._refuse_headers()
         if self._refused:
-            raise ConnectionAbortedError  # Stops the parser, which calls send_400_response.
+            raise ConnectionAbortedError  # Stops the parser.
+        if self.parser.should_upgrade():
+            return
         self._in_body = True
         self._read_by = self._began + self.settings.read_timeout
         super().on_headers_complete()
 
     def on_message_complete(self) -> None:
+        if not self._in_body:  # It offered an upgrade, and is about to be parsed again.
+            return
         self._in_body, self._received, self._read_by = False, 0, math.inf
         super().on_message_complete()
-
-    def send_400_response(self, msg: str) -> None:
-        self._refuse(400, "this is not an HTTP/1.1 request; the server speaks plain HTTP, not TLS")
 
     def shutdown(self) -> None:
         self._read_by = min(self._read_by, self.loop.time() + _LAST_CALL_SECONDS)

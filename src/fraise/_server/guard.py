@@ -1,5 +1,6 @@
 """What every request passes: the checks that keep web pages out, error answers, and counting."""
 
+import asyncio
 import logging
 import re
 import time
@@ -52,7 +53,7 @@ class Guard:
             await self._router(scope, receive, noting_status)
         except ClientDisconnect:
             return
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             if status:  # Part of the answer has gone, so all that is left is to cut it short.
                 raise
             await _answer_for(error)(scope, receive, noting_status)
@@ -66,7 +67,8 @@ class Guard:
     def _check_headers(self, scope: Scope) -> None:
         headers = dict(scope["headers"])
         host = headers.get(b"host", b"")
-        if host != self._usual_host and self._checks_host:
+        # Health checks may send no Host. A browser always does.
+        if host != self._usual_host and host and self._checks_host:
             # A page can point its own name at 127.0.0.1, and is then its own origin here.
             name = _host_name(host.decode("latin-1"))
             if not (_is_own(name) or name in self._allowed):
@@ -78,7 +80,8 @@ class Guard:
             self._usual_host = host
         if b"origin" in headers:
             self._check_origin(headers[b"origin"].decode("latin-1"), host.decode("latin-1"))
-        if int(headers.get(b"content-length", 0)) > self._settings.max_body_bytes:
+        # Not int(), which raises for a length written with thousands of leading zeros.
+        if float(headers.get(b"content-length", 0)) > self._settings.max_body_bytes:
             raise wire.too_large(self._settings.max_body_bytes)
 
     def _check_origin(self, origin: str, host: str) -> None:
@@ -109,7 +112,11 @@ def _is_own(name: str) -> bool:
     return address.is_loopback or address.is_unspecified
 
 
-def _answer_for(error: Exception) -> Response:
+def _answer_for(error: BaseException) -> Response:
+    if isinstance(error, asyncio.CancelledError):
+        return wire.refusal(
+            503, "the server is stopping, and this may or may not have run; check, then try again"
+        )
     if isinstance(error, FraiseAPIError):
         if error.status_code >= 500:
             log.warning("%s", error.message)

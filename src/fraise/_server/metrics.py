@@ -54,7 +54,10 @@ class Metrics:
             self._scraper = scraper
         except FraiseAPIError as error:
             # Metrics matter most when the store is down or busy, and keys cannot be checked.
-            if error.status_code == 401 or scraper != self._scraper:
+            if scraper != self._scraper:
+                raise
+            if error.status_code == 401:
+                self._scraper = None
                 raise
         body = prometheus.generate_latest(self._registry)
         return Response(body, media_type=prometheus.CONTENT_TYPE_PLAIN_0_0_4)

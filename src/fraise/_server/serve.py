@@ -1,9 +1,11 @@
 """Listen, run until a signal, then finish what was begun and stop."""
 
 import logging
+import os
 import signal
 import socket
 import sys
+from contextlib import suppress
 from ipaddress import ip_address
 
 import uvicorn
@@ -18,11 +20,15 @@ from .connection import connection_class
 from .service import Service
 
 _BACKLOG = 2048
+# Open files beyond the connections: the store's, and those of clients being turned away.
+_SPARE_FILES = 4096
+_STRAGGLER_SECONDS = 1
 
 log = logging.getLogger("fraise")
 
 
 def serve(settings: Settings) -> None:
+    _allow_open_files(settings.max_connections + _SPARE_FILES)
     with _listen(settings) as listener:
         on_loopback = ip_address(listener.getsockname()[0]).is_loopback
         engine = Engine(settings, waits=False)
@@ -58,6 +64,22 @@ def _run(service: Service, listener: socket.socket, on_loopback: bool) -> None:
     where = service.engine.store.database.location
     log.info("fraise %s is serving %s at http://%s:%d", __version__, where, host, settings.port)
     server.run([listener])
+    if not service.has_stopped(_STRAGGLER_SECONDS):
+        # Python would wait for them at exit. The store takes this as it takes a kill: unharmed.
+        log.warning("stopped with work unfinished; each write of it is stored whole or not at all")
+        os._exit(1)
+
+
+def _allow_open_files(wanted: int) -> None:
+    """The usual allowance, 1,024 on Linux and 256 on macOS, runs out before max-connections."""
+    if sys.platform != "win32":
+        import resource
+
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        if 0 <= allowed < wanted:
+            with suppress(ValueError, OSError):
+                wanted = wanted if most == resource.RLIM_INFINITY else min(wanted, most)
+                resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 def _listen(settings: Settings) -> socket.socket:

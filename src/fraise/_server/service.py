@@ -1,6 +1,7 @@
 """Run the engine for requests: check the key, then work on a bounded pool of threads."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
@@ -55,6 +56,13 @@ class Service:
 
     def stop(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
+
+    def has_stopped(self, within_seconds: float) -> bool:
+        """Whether the workers have all finished. One may be stuck behind another process's lock."""
+        waiter = threading.Thread(target=self._threads.shutdown, daemon=True)
+        waiter.start()
+        waiter.join(within_seconds)
+        return not waiter.is_alive()
 
     async def _admit(self) -> None:
         if not self._places.locked():

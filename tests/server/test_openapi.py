@@ -1,0 +1,69 @@
+"""/openapi.json describes every route, and every field of real answers."""
+
+import pytest
+from jsonschema import Draft202012Validator
+from server.talking import routes
+
+
+@pytest.fixture(scope="module")
+def document(server):
+    return server.request("GET", "/openapi.json").body
+
+
+def closed(schema):
+    """The schema, refusing any field that it does not describe."""
+    if isinstance(schema, list):
+        return [closed(item) for item in schema]
+    if not isinstance(schema, dict):
+        return schema
+    more = {"additionalProperties": False} if "properties" in schema else {}
+    return {name: closed(value) for name, value in schema.items()} | more
+
+
+def test_it_lists_the_routes(document):
+    described = [(m.upper(), path) for path, item in document["paths"].items() for m in item]
+    assert sorted(described) == [r for r in routes() if not r[1].startswith(("/mcp", "/ui"))]
+    for schema in document["components"]["schemas"].values():
+        Draft202012Validator.check_schema(schema)
+
+
+def test_real_requests_and_answers_match_it(document, server):
+    def validate(value, content):
+        schema = content["application/json"]["schema"] | {"components": document["components"]}
+        Draft202012Validator(closed(schema)).validate(value)
+
+    def check(url, body=None, status=200):
+        method = "post" if body else "get"
+        operation = document["paths"][url.partition("?")[0]][method]
+        reply = server.request(method.upper(), url, body)
+        assert reply.status == status
+        content = operation["responses"][str(status)].get("content", {})
+        assert list(content) == ([reply.headers.get_content_type()] if reply.body else [])
+        if "application/json" in content:
+            validate(reply.body, content)
+        if body:
+            validate(body, operation["requestBody"]["content"])
+        return reply.body
+
+    def q(query, status=200):
+        body = {"query": query, "parameters": {"v": [1, 2], "m": {"page": 3}}}
+        return check("/api/v1/q?graph=openapi", body, status)
+
+    q("recall parrot", 204)
+    q("describe")
+    old = q("remember 'a green parrot' topic:a entity:b thread:c source:d meta:$m vec:$v")["id"]
+    q(f"remember 'a turquoise parrot' replaces:{old}")
+    writes = ["remember 'a parrot perch' TOPIC:a", "remember 'seeds' topic:a", "forget 'nothing'"]
+    check("/api/v1/batch?graph=openapi", {"queries": [{"query": query} for query in writes]})
+    for query in ("the parrot", f"id:{old}", "topic:a top:1", "vec:$v", "parrot depth:2", "none"):
+        q(f"recall {query}")
+        q(f"explain recall {query}")
+    for query in ("describe", "explain forget topic:a", "forget 'seeds'"):
+        q(query)
+    q("recall top:0", 400)
+    check("/api/v1/explain?graph=openapi", {"query": "recall parrot"})
+    server.q("remember@openapi2 'a second graph'")
+    for path in ("stats", "graphs", "graphs?limit=1", "export?graph=openapi"):
+        check(f"/api/v1/{path}")
+    for path in ("/", "/metrics", "/openapi.json"):
+        check(path)
