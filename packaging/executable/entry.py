@@ -1,0 +1,3 @@
+from fraise._cli import main
+
+main()
