@@ -4,6 +4,7 @@ import math
 import sys
 import warnings
 from collections.abc import Iterable, Mapping
+from contextvars import ContextVar
 from datetime import UTC, date, datetime, timedelta
 from numbers import Integral
 from typing import Any
@@ -17,10 +18,28 @@ from .errors import FraiseQueryError, FraiseWarning
 When = datetime | date | timedelta | str
 
 _LEAST = {"top": 1, "depth": 0, "budget": 1}
+_held: ContextVar[list[str] | None] = ContextVar("held", default=None)
+
+
+class HeldWarnings:
+    """Put warnings off until the block ends. Those left in its list are issued then."""
+
+    def __enter__(self) -> list[str]:
+        self._messages: list[str] = []
+        self._token = _held.set(self._messages)
+        return self._messages
+
+    def __exit__(self, *error: object) -> None:
+        _held.reset(self._token)
+        for message in self._messages:
+            warn(message)
 
 
 def warn(message: str) -> None:
     """Warn at the line that called into this package."""
+    if (held := _held.get()) is not None:
+        held.append(message)
+        return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").partition(".")[0] == "fraise":
         frame, level = frame.f_back, level + 1

@@ -47,7 +47,7 @@ class Hit:
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Hit":
-        return msgspec.convert(data, cls)
+        return msgspec.convert(data | {"contributions": data.get("contributions") or []}, cls)
 
 
 _HITS = list[Hit]

@@ -1,9 +1,11 @@
 """The same methods as coroutines. Each runs its blocking twin on the memory's own threads."""
 
 from collections.abc import Callable, Coroutine, Generator
+from contextvars import copy_context
 from functools import partial, wraps
 from typing import Any, Concatenate, ParamSpec, Self, TypeVar
 
+from .. import _arguments
 from ..constants import DEFAULT_BASE_URL, DEFAULT_TIMEOUT_SECONDS
 from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
 from ._local import open
@@ -28,16 +30,21 @@ def _awaitable(
 
 
 class AsyncMemory:
-    """A memory whose methods are awaited. A call that is cancelled may still take effect."""
+    """A memory whose methods are awaited. A call that is cancelled may still take effect.
+
+    Warnings are issued at the line that awaits the call.
+    """
 
     def __init__(self, connect: Callable[[], Memory]) -> None:
         from concurrent.futures import ThreadPoolExecutor
 
         self._threads = ThreadPoolExecutor(_THREADS, "fraise")
-        self._opening = self._threads.submit(connect)
+        self._warnings_of_opening: list[str] = []
+        self._opening = self._threads.submit(_noting, connect, self._warnings_of_opening)
 
     remember = _awaitable(Memory.remember)
     remember_many = _awaitable(Memory.remember_many)
+    distill = _awaitable(Memory.distill)
     recall = _awaitable(Memory.recall)
     explain = _awaitable(Memory.explain)
     forget = _awaitable(Memory.forget)
@@ -65,7 +72,24 @@ class AsyncMemory:
     async def _run(self, call: Callable[[], T]) -> T:
         import asyncio
 
-        return await asyncio.get_running_loop().run_in_executor(self._threads, call)
+        noted: list[str] = []
+        work = partial(copy_context().run, _noting, call, noted)
+        try:
+            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+        finally:
+            opening, self._warnings_of_opening[:] = self._warnings_of_opening[:], []
+            for message in opening + noted:
+                _arguments.warn(message)
+
+
+def _noting(call: Callable[[], T], noted: list[str]) -> T:
+    """A worker's stack does not hold the caller's line, so its warnings are carried back."""
+    with _arguments.HeldWarnings() as held:
+        try:
+            return call()
+        finally:
+            noted += held
+            held.clear()
 
 
 class AsyncFraiseClient(AsyncMemory):
@@ -89,8 +113,16 @@ class AsyncFraiseClient(AsyncMemory):
             embedder=embedder,
             extractor=extractor,
         )
-        self.base_url = client.base_url
+        self._client, self.base_url = client, client.base_url
         super().__init__(lambda: client)
+
+    @property
+    def timeout(self) -> float:
+        return self._client.timeout
+
+    @timeout.setter
+    def timeout(self, seconds: float) -> None:
+        self._client.timeout = seconds
 
     health = _awaitable(FraiseClient.health)
     server_version = _awaitable(FraiseClient.server_version)

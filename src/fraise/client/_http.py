@@ -2,9 +2,12 @@
 
 import json
 import random
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from email.utils import mktime_tz, parsedate_tz
+from functools import partial
 from typing import Any
 
 import httpx2
@@ -13,9 +16,11 @@ import msgspec
 from .._facts import Body, GraphName, Request, write_graph_name
 from .._version import __version__
 from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
-from ..errors import FraiseAPIError, FraiseError
+from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 
 _TRIES = 4
+# Stands for no limit: a socket refuses an infinite one.
+_LONGEST_WAIT = 1e6
 # The server's default limit on a body, less room for what surrounds the queries.
 _BATCH_BYTES = (1 << 20) - 64
 _READS = ("recall", "explain", "describe")
@@ -32,13 +37,16 @@ class Http:
             if not (api_key.isascii() and api_key.isprintable()):
                 raise FraiseError("the API key holds characters that no key has; copy it again")
             headers["Authorization"] = f"Bearer {api_key}"
-        self._client = httpx2.Client(
+        self._connect = partial(
+            httpx2.Client,
             base_url=url,
             headers=headers,
             # Loading certificates is slow, and a proxy for the internet cannot reach this machine.
             verify=url.scheme == "https",
             trust_env=url.host not in _LOOPBACK,
         )
+        self._pool = self._connect()
+        self._reopening = threading.Lock()
 
     def run(
         self,
@@ -48,13 +56,16 @@ class Http:
         explain: bool = False,
         timeout: float | None = None,
     ) -> Body | None:
-        return self._request(
+        body = self._request(
             EXPLAIN_PATH if explain else QUERY_PATH,
             _encode(request),
             None if graph is None else {"graph": write_graph_name(graph)},
             timeout,
             reads=request.query.lstrip().startswith(_READS),
         )
+        if body is None or body.get("status") == "ok" or isinstance(body.get("results"), dict):
+            return body
+        raise self._stranger()
 
     def batch_size(self, requests: Sequence[Request]) -> int:
         size = 0
@@ -65,10 +76,17 @@ class Http:
 
     def batch(self, requests: Sequence[Request], timeout: float | None) -> Body:
         body = b'{"queries":[' + b",".join(map(_encode, requests)) + b"]}"
-        return self._request("/api/v1/batch", body, None, timeout, reads=False) or {}
+        answer = self._request("/api/v1/batch", body, None, timeout, reads=False) or {}
+        results = answer.get("results")
+        if not isinstance(results, list) or len(results) != len(requests):
+            raise self._stranger()
+        return answer
 
     def stats(self, timeout: float | None) -> Body:
-        return self.get(STATS_PATH, timeout=timeout)
+        body = self.get(STATS_PATH, timeout=timeout)
+        if not isinstance(body.get("graphs"), list):
+            raise self._stranger()
+        return body
 
     def get(
         self, path: str, query: Mapping[str, str] | None = None, timeout: float | None = None
@@ -98,7 +116,15 @@ class Http:
             yield from reply.iter_bytes()
 
     def close(self) -> None:
-        self._client.close()
+        """Drop the connections. A later request opens new ones."""
+        self._pool.close()
+
+    @property
+    def _client(self) -> httpx2.Client:
+        with self._reopening:
+            if self._pool.is_closed:
+                self._pool = self._connect()
+            return self._pool
 
     def _request(
         self,
@@ -109,9 +135,7 @@ class Http:
         *,
         reads: bool,
     ) -> Body | None:
-        if self._client.is_closed:
-            raise FraiseError("this client is closed; make another")
-        timeout = self.timeout if timeout is None else timeout
+        timeout = _seconds(self.timeout if timeout is None else timeout)
         with self._reaching(timeout, reads):
             reply = self._send(path, body, query, time.monotonic() + timeout, reads)
         if not reply.is_success:
@@ -121,9 +145,10 @@ class Http:
         try:
             return msgspec.json.decode(reply.content, type=dict[str, Any])
         except ValueError:
-            raise FraiseError(
-                f"{self.base_url} is not a Fraise server; check the address"
-            ) from None
+            raise self._stranger() from None
+
+    def _stranger(self) -> FraiseError:
+        return FraiseError(f"{self.base_url} is not a Fraise server; check the address")
 
     def _send(
         self,
@@ -182,6 +207,14 @@ def _url(address: str) -> httpx2.URL:
     raise FraiseError("a server's address looks like http://localhost:9876")
 
 
+def _seconds(timeout: float | None) -> float:
+    if timeout is None:
+        return _LONGEST_WAIT
+    if not isinstance(timeout, int | float) or not timeout > 0:
+        raise FraiseQueryError(f"timeout takes a number of seconds above 0, not {timeout!r}")
+    return min(timeout, _LONGEST_WAIT)
+
+
 def _encode(request: Request) -> bytes:
     body: Body = {"query": request.query}
     if request.parameters:
@@ -196,8 +229,13 @@ def _encode(request: Request) -> bytes:
 
 def _pause(reply: httpx2.Response, tries: int) -> float:
     asked = reply.headers.get("Retry-After", "")
-    seconds = int(asked) if asked.isdecimal() else 0.1 * 2**tries
-    return float(seconds + random.uniform(0, 0.1))
+    if asked.isdecimal():
+        seconds = float(asked)
+    elif (date := parsedate_tz(asked)) and date[0] <= 9999:
+        seconds = max(mktime_tz(date) - time.time(), 0)
+    else:
+        seconds = 0.1 * 2**tries
+    return seconds + random.uniform(0, 0.1)
 
 
 def _refusal(reply: httpx2.Response) -> FraiseAPIError:

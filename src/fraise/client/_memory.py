@@ -7,27 +7,16 @@ from typing import Any, Self
 from .. import _arguments, _limits
 from .._arguments import When
 from .._facts import Body, GraphName, Request
-from ..constants import MAX_RECENT, MAX_VOCABULARY, VECTOR_PARAM
-from ..errors import FraiseAPIError, FraiseQueryError
+from ..constants import VECTOR_PARAM
+from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import Description, GraphStats, RecallResult
-from ..providers import (
-    Anchor,
-    Context,
-    Embedder,
-    EmbedderLike,
-    Extractor,
-    ExtractorLike,
-    resolve_embedder,
-    resolve_extractor,
-)
-from ._assistants import Assistants
+from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
+from . import _context, _distilling, _remembering
+from ._assistants import Assistants, Wanted
 from ._transport import Transport
 
 _SCOPE = ("topics", "entities", "thread", "source", "since", "until")
 _RECALL = (*_SCOPE, "asof", "top", "depth", "budget", "after")
-_REMEMBER = ("topics", "entities", "said", "thread", "source", "replaces", "ttl")
-_FACT_KEYS = {"value", "graph", "meta", "vector", "embed", "extract", *_REMEMBER}
-_META_PARAM = "m"
 
 
 class Memory:
@@ -49,7 +38,7 @@ class Memory:
     ) -> None:
         self._transport = transport
         self._graph = None if graph is None else _arguments.graph_name(graph)
-        self._assistants = Assistants(resolve_embedder(embedder), resolve_extractor(extractor))
+        self._assistants = Assistants(embedder, extractor)
 
     def remember(
         self,
@@ -73,7 +62,12 @@ class Memory:
 
         `embed` and `extract` force or skip the memory's embedder and extractor for this call.
         """
-        return str(self._run(self._remembering(locals()), timeout)["id"])
+        fact = locals()
+        # Where warnings are errors, a provider's failure must still not cost the fact.
+        with _arguments.HeldWarnings():
+            body = self._run(self._requests([fact], timeout)[0], timeout)
+        # The Go server gives no ids.
+        return str(body.get("id", ""))
 
     def remember_many(
         self,
@@ -89,20 +83,38 @@ class Memory:
         """
         if isinstance(facts, str | Mapping):
             raise FraiseQueryError("remember_many takes a list of facts; for one, use remember")
-        queries = [self._remembering({"graph": graph, **_fact_arguments(fact)}) for fact in facts]
-        ids: list[str] = []
-        while waiting := queries[len(ids) : len(ids) + _limits.BATCH]:
-            try:
-                body = self._transport.batch(
-                    waiting[: self._transport.batch_size(waiting)], timeout
-                )
-            except FraiseAPIError as error:
-                if not ids:
-                    raise
-                stored = f"the first {len(ids)} facts are stored, and the next batch failed"
-                raise FraiseAPIError(error.status_code, f"{stored}: {error.message}") from None
-            ids += [_warned(result)["id"] for result in body["results"]]
-        return ids
+        given = [{"graph": graph, **_remembering.arguments(fact)} for fact in facts]
+        with _arguments.HeldWarnings():
+            return self._store(self._requests(given, timeout), timeout)
+
+    def distill(
+        self,
+        message: str,
+        *,
+        graph: int | str | None = None,
+        topics: Sequence[str] | None = None,
+        entities: Sequence[str] | None = None,
+        said: When | None = None,
+        source: str | None = None,
+        meta: Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+    ) -> list[str]:
+        """Have the extractor split a message into facts, store those, and return their ids.
+
+        Each fact supersedes the one it contradicts, and gets the other arguments. If the model
+        fails or answers nonsense, the message is stored as it is, with a warning.
+        """
+        whole = {
+            "value": message,
+            "graph": self._in(graph),
+            "topics": _arguments.texts(topics or (), "topics"),
+            "entities": _arguments.texts(entities or (), "entities"),
+            "said": said,
+            "source": source,
+            "meta": meta,
+            "extract": False,
+        }
+        return _distilling.distill(self, whole, timeout)
 
     def recall(
         self,
@@ -240,27 +252,31 @@ class Memory:
     def _run(self, query: Request, timeout: float | None) -> Body:
         return _warned(self._transport.run(query, timeout=timeout) or {})
 
-    def _remembering(self, given: Mapping[str, Any]) -> Request:
-        text, graph = _arguments.text(given.get("value"), "the fact"), self._in(given["graph"])
-        clauses = {name: given.get(name) for name in _REMEMBER}
-        found = self._assistants.anchors(text, given.get("extract"), lambda: self._context(graph))
-        for name, more in zip(("topics", "entities"), found, strict=True):
-            if more:
-                clauses[name] = _arguments.texts(clauses[name] or (), name) + more
-        parameters: dict[str, Any] = {}
-        vector = self._assistants.vector(text, given.get("vector"), given.get("embed"))
-        if vector is not None:
-            parameters[VECTOR_PARAM] = vector
-        if (meta := given.get("meta")) is not None:
-            parameters[_META_PARAM] = dict(meta) if isinstance(meta, Mapping) else meta
-        names = {"vec": VECTOR_PARAM, "meta": _META_PARAM}
-        bound = {clause: name for clause, name in names.items() if name in parameters}
-        return Request(_arguments.fql("remember", graph, clauses, text=text, **bound), parameters)
+    def _requests(self, facts: Sequence[Mapping[str, Any]], timeout: float | None) -> list[Request]:
+        return _remembering.requests(
+            facts, self._graph, self._assistants, lambda graph: _context.read(self, graph, timeout)
+        )
+
+    def _store(self, requests: list[Request], timeout: float | None) -> list[str]:
+        ids: list[str] = []
+        while waiting := requests[len(ids) : len(ids) + _limits.BATCH]:
+            try:
+                fitting = waiting[: self._transport.batch_size(waiting)]
+                body = self._transport.batch(fitting, timeout)
+            except FraiseError as error:
+                if not ids:
+                    raise
+                stored = f"the first {len(ids)} facts are stored, and the next batch failed"
+                if isinstance(error, FraiseAPIError):
+                    raise FraiseAPIError(error.status_code, f"{stored}: {error.message}") from None
+                raise FraiseError(f"{stored}: {error}") from error
+            ids += [_warned(result)["id"] for result in body["results"]]
+        return ids
 
     def _recall(self, given: Mapping[str, Any], explain: bool) -> RecallResult:
         terms = _arguments.terms(given["keywords"], given["query"])
         wording = given["query"] or " ".join(given["keywords"])
-        vector = self._assistants.vector(wording, given["vector"], given["embed"])
+        (vector,) = self._assistants.vectors([Wanted(wording, given["vector"], given["embed"])])
         vec, parameters = (None, None) if vector is None else (VECTOR_PARAM, {VECTOR_PARAM: vector})
         clauses = _clauses(given, _RECALL)
         fql = _arguments.fql("recall", self._in(given["graph"]), clauses, terms=terms, vec=vec)
@@ -268,25 +284,9 @@ class Memory:
             Request(fql, parameters), explain=explain, timeout=given["timeout"]
         )
         if body is None:
-            return RecallResult(0, [], empty=True)
+            return RecallResult(0, [], empty=True, background=0.0 if explain else None)
         return RecallResult.from_json(
             _warned(body)["results"], body.get("warnings"), explain=explain
-        )
-
-    def _context(self, graph: GraphName | None) -> Context:
-        """Read from the graph each time, so that an extractor is never shown what was erased."""
-        try:
-            held = self.describe(graph=graph, top=MAX_VOCABULARY)
-            ever = timedelta(days=_limits.DURATION_DAYS)
-            latest = self.recall(graph=graph, since=ever, top=MAX_RECENT)
-        except FraiseAPIError:
-            return Context()
-        used = [(tally.facts, Anchor(tally.value, "topic")) for tally in held.topics]
-        used += [(tally.facts, Anchor(tally.value, "entity")) for tally in held.entities]
-        used.sort(key=lambda pair: -pair[0])
-        return Context(
-            tuple(hit.value for hit in reversed(latest.hits)),
-            tuple(anchor for _, anchor in used[:MAX_VOCABULARY]),
         )
 
 
@@ -296,17 +296,6 @@ def _clauses(given: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]
     if given["id"] is not None:
         clauses["ids"] = (given["id"], *_arguments.texts(given["ids"] or (), "ids"))
     return clauses
-
-
-def _fact_arguments(fact: str | Mapping[str, Any]) -> Mapping[str, Any]:
-    if not isinstance(fact, Mapping):
-        return {"value": fact}
-    if "value" not in fact or not fact.keys() <= _FACT_KEYS:
-        raise FraiseQueryError(
-            f"a fact has the keys {', '.join(map(str, fact))}; it needs value, and takes "
-            + ", ".join(sorted(_FACT_KEYS))
-        )
-    return fact
 
 
 def _warned(body: Body) -> Body:

@@ -19,8 +19,8 @@ from ._memory import Memory
 class FraiseClient(Memory):
     """The methods of `fraise.open`, over HTTP.
 
-    `api_key` defaults to the variable FRAISE_API_KEY. `timeout` is the seconds that a call may
-    take, waits asked for by `Retry-After` included. A write whose answer is lost is never sent
+    `api_key` defaults to the variable FRAISE_API_KEY. `timeout` is the seconds to wait for an
+    answer, pauses asked for by `Retry-After` included. A write whose answer is lost is never sent
     again: it raises FraiseError, and may or may not have been stored.
     """
 

@@ -2,6 +2,7 @@
 
 from .base import (
     Anchor,
+    Claim,
     Context,
     Embedder,
     EmbedderLike,
@@ -13,6 +14,7 @@ from .base import (
 
 __all__ = [
     "Anchor",
+    "Claim",
     "Context",
     "Embedder",
     "EmbedderLike",

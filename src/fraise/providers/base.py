@@ -22,7 +22,19 @@ class Context:
     vocabulary: tuple[Anchor, ...] = ()
 
 
+@dataclass(frozen=True)
+class Claim:
+    """A self-contained fact found in a message. `replaces` is the id of one it makes untrue."""
+
+    text: str
+    topics: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    replaces: str | None = None
+
+
 class Embedder(ABC):
+    """If it also has `embed_many(texts)`, `remember_many` calls that, with up to 1,000 texts."""
+
     @abstractmethod
     def embed(self, text: str) -> Sequence[float]:
         """The text's vector, always of the same size."""
@@ -32,6 +44,8 @@ class Embedder(ABC):
 
 
 class Extractor(ABC):
+    """If it also has `distill(text, context, known, said)`, giving Claims, a memory can distill."""
+
     @abstractmethod
     def extract(self, text: str, context: Context) -> list[Anchor]:
         """The anchors to add to the text, which is stored as it is."""

@@ -1,0 +1,230 @@
+"""A LangGraph store on a memory. Needs `fraisedb[langgraph]`.
+
+An item is the only turn of a thread named after its namespace and key, because plain facts with
+the same text would merge. The turn's text is what a search reads, and its meta holds the item.
+It has a topic for each prefix of its namespace. Threads and anchors are named by digests, since
+anchors ignore case and labels may be of any length.
+"""
+
+import asyncio
+import hashlib
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from datetime import UTC, datetime, timedelta
+from itertools import islice, takewhile
+from typing import Any
+
+from .. import _arguments, _checks, _limits
+from .._facts import Request
+from ..client import AsyncMemory, Memory
+from ..errors import FraiseAPIError, FraiseQueryError
+from ..models import Hit, RecallResult
+from ..providers import Embedder, EmbedderLike
+from ..providers._extras import needing
+from ._binding import Binding
+from ._filters import meets, namespace_meets
+
+with needing("langgraph"):
+    from langgraph.store.base import (
+        BaseStore,
+        GetOp,
+        Item,
+        ListNamespacesOp,
+        Op,
+        PutOp,
+        Result,
+        SearchItem,
+        SearchOp,
+        get_text_at_path,
+    )
+
+__all__ = ["FraiseStore"]
+
+_PAGE = 200
+_MOST_RANKED = 1000
+_MOST_FIELDS = 64
+
+
+def _name(*parts: object) -> str:
+    return "lg" + hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+
+# The entities of an item that a query can find, and of one with too many fields to file each.
+_SEARCHABLE, _WIDE = _name("searchable"), _name("wide")
+
+
+class FraiseStore(BaseStore):
+    """Items in one graph, by default the memory's own. A query needs no embedder.
+
+    `embedder` takes the place of the memory's. A ttl counts from the write: reads do not renew it.
+    """
+
+    supports_ttl = True
+
+    def __init__(
+        self,
+        client: Memory | AsyncMemory,
+        *,
+        graph: int | str | None = None,
+        embedder: Embedder | EmbedderLike | None = None,
+    ) -> None:
+        self._binding = Binding(client, graph, embedder)
+
+    def batch(self, ops: Iterable[Op]) -> list[Result]:
+        """Reads see the store as it was before the batch. Each put is then one transaction."""
+        ops = list(ops)
+        results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
+        for op in ops:
+            if isinstance(op, PutOp):
+                self._put(op)
+        return results
+
+    async def abatch(self, ops: Iterable[Op]) -> list[Result]:
+        return await asyncio.to_thread(self.batch, list(ops))
+
+    def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
+        if isinstance(op, GetOp):
+            return self._get(op.namespace, op.key)
+        if isinstance(op, SearchOp):
+            return self._search(op)
+        return self._namespaces(op)
+
+    def _get(self, namespace: tuple[str, ...], key: str) -> Item | None:
+        hits = self._recall(thread=_name(namespace, key), top=1).hits
+        return Item(**_fields(hits[0])) if hits else None
+
+    def _put(self, op: PutOp) -> None:
+        memory, thread = self._binding.memory, _name(op.namespace, op.key)
+        graph = memory._in(self._binding.graph)
+        if op.value is None:
+            memory.forget(thread=thread, graph=graph)
+            return
+        earlier = self._get(op.namespace, op.key)
+        fact = _fact(op, op.value, earlier.created_at if earlier else None)
+        fact |= {"thread": thread, "graph": graph, "extract": False}
+        with _arguments.HeldWarnings():
+            unread = op.index is False
+            fact |= {"embed": False} if unread else self._binding.embedding(fact["value"])
+            erase = Request(_arguments.fql("forget", graph, {"thread": thread}))
+            memory._transport.batch([erase, *memory._requests([fact], None)], None)
+
+    def _search(self, op: SearchOp) -> list[SearchItem]:
+        query, end = (op.query or "").strip(), op.offset + op.limit
+        hits: Iterable[Hit]
+        if query:
+            hits = self._recall(
+                query=query,
+                topics=[_name(op.namespace_prefix)],
+                entities=_narrowest(op.filter or {}),
+                top=_MOST_RANKED if op.filter else max(1, min(end, _MOST_RANKED)),
+                depth=0,
+                **self._binding.embedding(query),
+            )
+        else:
+            hits = self._listed(op.namespace_prefix, _PAGE if op.filter else min(end + 1, _PAGE))
+        items = (SearchItem(**_fields(hit), score=hit.score if query else None) for hit in hits)
+        kept = (item for item in items if meets(item.value, op.filter or {}))
+        return list(islice(kept, op.offset, end))
+
+    def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+        conditions = op.match_conditions or ()
+        prefix = next((path for kind, path in conditions if kind == "prefix"), ())
+        hits = self._listed(tuple(takewhile("*".__ne__, prefix)), _PAGE)
+        found = {
+            namespace[: op.max_depth]
+            for namespace in {_fields(hit)["namespace"] for hit in hits}
+            if all(namespace_meets(namespace, kind, path) for kind, path in conditions)
+        }
+        return sorted(found)[op.offset : op.offset + op.limit]
+
+    def _listed(self, prefix: tuple[str, ...], size: int) -> Iterator[Hit]:
+        """Every item under a prefix, last written first."""
+        seen: list[str] = []
+        while True:
+            try:
+                after = seen[-1] if seen else None
+                page = self._recall(topics=[_name(prefix)], top=size, after=after)
+            except FraiseAPIError as error:
+                if error.status_code != 400 or not seen:
+                    raise
+                # The item to continue from was erased meanwhile; the one before it will do.
+                seen.pop()
+                continue
+            yield from page
+            if not page.truncated:
+                return
+            seen += [hit.id for hit in page]
+
+    def _recall(self, **arguments: Any) -> RecallResult:
+        with _arguments.HeldWarnings() as held:
+            found = self._binding.memory.recall(graph=self._binding.graph, **arguments)
+            # The database warns of anchors that do not exist, which here is an ordinary miss.
+            held[:] = [message for message in held if message not in found.warnings]
+        return found
+
+
+def _fact(op: PutOp, given: Mapping[str, Any], created: datetime | None) -> dict[str, Any]:
+    """`remember`'s arguments for an item."""
+    try:
+        encoded = json.dumps(dict(given), ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise FraiseQueryError(f"an item's value must be plain JSON: {error}") from None
+    value, now = json.loads(encoded), datetime.now(UTC)
+    meta = {
+        "namespace": list(op.namespace),
+        "key": op.key,
+        "created_at": (created or now).isoformat(),
+        "updated_at": now.isoformat(),
+    }
+    try:
+        meta = _checks.checked_meta(meta | {"value": value})
+        text = _text(value, op.index)[: _limits.META_BYTES].strip() or "-"
+    except ValueError:
+        # It is too large or too deep for meta, so the text has to carry it.
+        text = encoded
+    return {
+        "value": text,
+        "meta": meta,
+        "topics": [_name(op.namespace[:size]) for size in range(len(op.namespace) + 1)],
+        "entities": [] if op.index is False else [_SEARCHABLE, *_field_anchors(value)],
+        "ttl": None if op.ttl is None else timedelta(minutes=op.ttl),
+    }
+
+
+def _text(value: dict[str, Any], index: list[str] | bool | None) -> str:
+    if isinstance(index, list):
+        return "\n".join(text for path in index for text in get_text_at_path(value, path))
+    return "" if index is False else "\n".join(_leaves(value))
+
+
+def _leaves(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for part in value.values() if isinstance(value, dict) else value:
+            yield from _leaves(part)
+    elif value is not None and not isinstance(value, bool):
+        yield str(value)
+
+
+def _field_anchors(value: Mapping[str, Any]) -> list[str]:
+    anchors = [_name(*field) for field in value.items() if isinstance(field[1], str)]
+    return anchors if len(anchors) <= _MOST_FIELDS else [_WIDE]
+
+
+def _narrowest(conditions: Mapping[str, Any]) -> list[str]:
+    """Entities that apply one of a filter's equalities before the cut to the best matches."""
+    for name, wanted in conditions.items():
+        equal = wanted.get("$eq") if isinstance(wanted, dict) else wanted
+        if isinstance(equal, str):
+            return [_name(name, equal), _WIDE]
+    return [_SEARCHABLE]
+
+
+def _fields(hit: Hit) -> dict[str, Any]:
+    meta = hit.meta or {}
+    return {
+        "namespace": tuple(meta["namespace"]),
+        "key": meta["key"],
+        "value": meta["value"] if "value" in meta else json.loads(hit.value),
+        "created_at": datetime.fromisoformat(meta["created_at"]),
+        "updated_at": datetime.fromisoformat(meta["updated_at"]),
+    }

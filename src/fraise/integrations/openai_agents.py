@@ -1,0 +1,69 @@
+"""Memory tools for the OpenAI Agents SDK. Needs `fraisedb[openai-agents]`.
+
+    agent = Agent(name="Assistant", tools=memory_tools(memory))
+
+`client` is any memory. The tools keep to `graph`, by default the memory's own, and `embedder`
+takes the place of the memory's.
+"""
+
+from typing import Any
+
+from ..client import AsyncMemory, Memory
+from ..constants import RECALL_TOOL, REMEMBER_TOOL
+from ..providers import Embedder, EmbedderLike
+from ..providers._extras import needing
+from ._binding import Binding
+from ._tools import RECALL, REMEMBER, Tool
+
+with needing("openai-agents"):
+    from agents import FunctionTool
+
+__all__ = ["memory_tools", "recall_tool", "remember_tool"]
+
+
+def recall_tool(
+    client: Memory | AsyncMemory,
+    *,
+    graph: int | str | None = None,
+    embedder: Embedder | EmbedderLike | None = None,
+    name: str = RECALL_TOOL,
+) -> FunctionTool:
+    """The tool that searches the memory. An agent with two memories needs another `name`."""
+    return _tool(RECALL._replace(name=name), Binding(client, graph, embedder))
+
+
+def remember_tool(
+    client: Memory | AsyncMemory,
+    *,
+    graph: int | str | None = None,
+    embedder: Embedder | EmbedderLike | None = None,
+    name: str = REMEMBER_TOOL,
+) -> FunctionTool:
+    """The tool that stores or supersedes a fact."""
+    return _tool(REMEMBER._replace(name=name), Binding(client, graph, embedder))
+
+
+def memory_tools(
+    client: Memory | AsyncMemory,
+    *,
+    graph: int | str | None = None,
+    embedder: Embedder | EmbedderLike | None = None,
+) -> list[FunctionTool]:
+    """The recall and remember tools, for an agent's `tools`."""
+    binding = Binding(client, graph, embedder)
+    return [_tool(RECALL, binding), _tool(REMEMBER, binding)]
+
+
+def _tool(tool: Tool, binding: Binding) -> FunctionTool:
+    async def invoke(_context: object, arguments: str) -> str:
+        return (await tool.call(binding, arguments)).text
+
+    return FunctionTool(tool.name, tool.description, _strict(tool.schema()), invoke)
+
+
+def _strict(schema: dict[str, Any]) -> dict[str, Any]:
+    """Strict mode requires every argument, so an optional one is spelled as nullable."""
+    for name, argument in schema["properties"].items():
+        if name not in schema["required"]:
+            argument["type"] = [argument["type"], "null"]
+    return schema | {"required": list(schema["properties"])}

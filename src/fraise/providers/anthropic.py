@@ -1,0 +1,48 @@
+"""Claude as an extractor. Anthropic serves no embeddings. Needs `fraisedb[anthropic]`."""
+
+from typing import Any
+
+from ..errors import FraiseError
+from ._extras import needing
+from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel
+
+__all__ = ["AnthropicExtractor"]
+
+_ANSWER_TOKENS = 8192
+
+
+class AnthropicExtractor(LanguageModel):
+    """Anchors, and the facts for `Memory.distill`, from one request a message.
+
+    It uses `client` if given one. Otherwise it makes one for Anthropic, with `api_key` or the
+    variable ANTHROPIC_API_KEY, or for `base_url`, which is never sent that variable's key.
+    """
+
+    def __init__(
+        self,
+        model: str = "claude-haiku-5-5",
+        *,
+        client: object | None = None,
+        api_key: str | None = None,
+        base_url: str | None = None,
+    ) -> None:
+        if client is None:
+            with needing("anthropic"):
+                import anthropic
+
+            key = api_key or (NO_KEY if base_url else None)
+            client = anthropic.Anthropic(api_key=key, base_url=base_url, timeout=TIMEOUT_SECONDS)
+        self._client: Any = client
+        self._model = model
+
+    def _ask(self, instructions: str, question: str, schema: dict[str, Any]) -> str:
+        reply = self._client.messages.create(
+            model=self._model,
+            max_tokens=_ANSWER_TOKENS,
+            system=instructions,
+            messages=[{"role": "user", "content": question}],
+            output_config={"format": {"type": "json_schema", "schema": schema}},
+        )
+        if getattr(reply, "content", None) is None:
+            raise FraiseError("the reply is not a message; check the address")
+        return "".join(block.text for block in reply.content if block.type == "text")

@@ -1,0 +1,92 @@
+"""OpenAI, and servers with its API such as Ollama and llama.cpp. Needs `fraisedb[openai]`.
+
+Each class uses `client` if given one. Otherwise it makes one for OpenAI, with `api_key` or the
+variable OPENAI_API_KEY, or for `base_url`, which is never sent that variable's key.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from ..errors import FraiseError
+from ._batches import embed_in_batches, one_each
+from ._extras import needing
+from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel
+from .base import Embedder
+
+__all__ = ["OpenAIEmbedder", "OpenAIExtractor"]
+
+_BATCH_TEXTS = 2048
+# The limit is in tokens, and no token is shorter than a byte.
+_BATCH_BYTES = 300_000
+
+
+class OpenAIEmbedder(Embedder):
+    """Vectors from the embeddings API. `dimensions` shortens them, if the model can."""
+
+    def __init__(
+        self,
+        model: str = "text-embedding-3-small",
+        *,
+        client: object | None = None,
+        dimensions: int | None = None,
+        api_key: str | None = None,
+        base_url: str | None = None,
+    ) -> None:
+        self._client: Any = _connect(api_key, base_url) if client is None else client
+        self._options: dict[str, Any] = {"model": model}
+        if dimensions is not None:
+            self._options["dimensions"] = dimensions
+
+    def embed(self, text: str) -> Sequence[float]:
+        return one_each([list(item.embedding) for item in self._request(text)], 1)[0]
+
+    def embed_many(self, texts: Sequence[str]) -> list[list[float]]:
+        """The texts' vectors, in order, in as few requests as the API's limits allow."""
+        return embed_in_batches(self._embed_batch, texts, _BATCH_TEXTS, _BATCH_BYTES)
+
+    def _embed_batch(self, texts: list[str]) -> list[list[float]]:
+        items = sorted(self._request(texts), key=lambda item: item.index or 0)
+        return [list(item.embedding) for item in items]
+
+    def _request(self, texts: str | list[str]) -> list[Any]:
+        return list(self._client.embeddings.create(input=texts, **self._options).data or ())
+
+
+class OpenAIExtractor(LanguageModel):
+    """Anchors, and the facts for `Memory.distill`, from one chat completion a message."""
+
+    def __init__(
+        self,
+        model: str = "gpt-5-mini",
+        *,
+        client: object | None = None,
+        api_key: str | None = None,
+        base_url: str | None = None,
+    ) -> None:
+        self._client: Any = _connect(api_key, base_url) if client is None else client
+        self._model = model
+
+    def _ask(self, instructions: str, question: str, schema: dict[str, Any]) -> str | None:
+        reply = self._client.chat.completions.create(
+            model=self._model,
+            messages=[
+                {"role": "system", "content": instructions},
+                {"role": "user", "content": question},
+            ],
+            response_format={
+                "type": "json_schema",
+                "json_schema": {"name": "answer", "strict": True, "schema": schema},
+            },
+        )
+        if not getattr(reply, "choices", None):
+            raise FraiseError("the reply is not a chat completion; check the address")
+        answer: str | None = reply.choices[0].message.content
+        return answer
+
+
+def _connect(api_key: str | None, base_url: str | None) -> object:
+    with needing("openai"):
+        import openai
+
+    key = api_key or (NO_KEY if base_url else None)
+    return openai.OpenAI(api_key=key, base_url=base_url, timeout=TIMEOUT_SECONDS)
