@@ -4,8 +4,9 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
 DEMO := .venv/.demo
+PEERS := .venv/.peers
 
-.PHONY: demo dev test lint format clean
+.PHONY: demo dev test lint format clean bench bench-smoke
 .PHONY: faults fuzz soak fixture surface
 
 demo: $(DEMO) ## Store some facts and find them again
@@ -51,6 +52,16 @@ format: $(READY) ## Mend what the linter can
 
 include packaging/targets.mk
 
+bench: $(PEERS) ## Measure speed against the peers; ARGS="--help" lists the options
+	$(BIN)/python -m benchmarks.speed $(ARGS)
+	$(BIN)/python -m benchmarks.speed $(ARGS) --render build/speed
+
+bench-smoke: SMOKE := --cache build/smoke/cache --results build/smoke/results.json
+bench-smoke: $(PEERS) ## Run the whole speed benchmark at a tiny size, to see that it works
+	rm -rf build/smoke
+	$(BIN)/python -m benchmarks.speed $(SMOKE) --sizes 300 --seconds 0.05
+	$(BIN)/python -m benchmarks.speed $(SMOKE) --render build/smoke
+
 clean: ## Remove everything that make has built
 	rm -rf .venv .tools build dist
 
@@ -65,4 +76,9 @@ $(DEMO): pyproject.toml uv.lock | $(UV)
 
 $(READY): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --inexact --all-extras --compile-bytecode --python .tools/bin/python
+	@touch $@
+
+$(PEERS): $(READY)
+	$(UV) sync --locked --inexact --all-extras --group bench --group peers --compile-bytecode \
+		--python .tools/bin/python
 	@touch $@

@@ -8,5 +8,5 @@ os.environ.update(
     ANONYMIZED_TELEMETRY="False",
     ORT_DISABLE_TELEMETRY="1",
     HF_HUB_DISABLE_TELEMETRY="1",
-    LANCE_LOG="error",
+    LANCEDB_LOG="error",
 )

@@ -1,0 +1,106 @@
+"""Results as Markdown tables."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from . import targets
+from .results import Results
+from .rows import ROWS
+from .systems import PEERS
+from .timing import Line
+
+COLUMNS = {
+    "p50_ms": "p50 ms",
+    "p99_ms": "p99 ms",
+    "max_ms": "Worst ms",
+    "per_second": "A second",
+    "samples": "Samples",
+    "found": "Source found",
+    "recall": "Recall@10",
+    "client_cores": "Client's cores",
+    "import_s": "Imports and model s",
+    "open_s": "First answer s",
+    "ram": "RAM B/fact",
+    "grown_mb": "RAM growth MB",
+    "seconds": "Seconds",
+    "cpu_seconds": "CPU seconds",
+    "disk": "Disk B/fact",
+}
+_TARGET_HEADS = ("Facts", "Figure", "Measured", "Target", "Result")
+_BUSY = "machine was busy"
+
+
+def page(results: Results, machine: dict[str, Any], plots: dict[str, str]) -> str:
+    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
+    judged = [
+        (ROWS[name].title, *cells)
+        for name, sizes in results.items()
+        for size, lines in sizes.items()
+        if targets.is_judged(name, size)
+        for cells in _target_cells(name, size, lines)
+    ]
+    parts = ["# Speed", f"{machine['hardware']}. {versions}."]
+    parts += ["## Targets", _table(("Work", *_TARGET_HEADS), judged)] if judged else []
+    for name, sizes in results.items():
+        parts += [f"## {ROWS[name].title}", section(name, sizes)]
+        parts += [f"![{ROWS[name].title}]({plots[name]})"] if name in plots else []
+    if grown := _growth_cells(results):
+        parts += ["## Ten times the data", _table(_TARGET_HEADS, grown)]
+    return "\n\n".join(parts) + "\n"
+
+
+def section(name: str, sizes: dict[int, list[Line]]) -> str:
+    """One row's figures, then its targets."""
+    figures = [key for key in COLUMNS if any(key in x for lines in sizes.values() for x in lines)]
+    body = []
+    for size, lines in sizes.items():
+        ran = {line["system"] for line in lines}
+        absent = [{"system": s, "note": "not run"} for s in ROWS[name].systems if s not in ran]
+        for line in lines + absent:
+            numbers = [number(line[key]) if key in line else "" for key in figures]
+            body.append((f"{size:,}", line["system"], line.get("work", ""), *numbers, _notes(line)))
+    tables = [_table(("Facts", "System", "Work", *map(COLUMNS.get, figures), "Notes"), body)]
+    if cells := [c for size, lines in sizes.items() for c in _target_cells(name, size, lines)]:
+        tables.append(_table(_TARGET_HEADS, cells))
+    return "\n\n".join(tables)
+
+
+def number(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 99.95 or isinstance(value, int) else f"{value:#.3g}"
+
+
+def _notes(line: Line) -> str:
+    left_out = "left_out" in line and f"left out: {line['left_out']}"
+    return "; ".join(filter(None, [left_out, line.get("note"), line.get("busy") and _BUSY]))
+
+
+def _target_cells(name: str, size: int, lines: list[Line]) -> list[tuple[str, ...]]:
+    compared = [line for line in lines if ROWS[name].compares or line["system"] not in PEERS]
+    return [
+        (f"{size:,}", *_verdict(check, targets.is_judged(name, size), compared))
+        for check in targets.checks(name, size, lines)
+    ]
+
+
+def _growth_cells(results: Results) -> list[tuple[str, ...]]:
+    cells = []
+    for sizes in results.values():
+        for size, larger in sizes.items():
+            if smaller := sizes.get(size // 10):
+                ours = [line for line in smaller + larger if line["system"] not in PEERS]
+                for check in targets.growth(smaller, larger):
+                    cells.append((f"{size // 10:,} to {size:,}", *_verdict(check, True, ours)))
+    return cells
+
+
+def _verdict(check: targets.Check, judged: bool, lines: list[Line]) -> tuple[str, ...]:
+    result = ("met" if check.met else "**missed**") if judged else "none set at this size"
+    result += f" ({_BUSY})" if any(line.get("busy") for line in lines) else ""
+    measured = f"{number(check.value)} {check.unit}".strip()
+    target = f"{check.comparison} {check.limit:.4g} {check.unit}".strip()
+    return check.what, measured, target, result
+
+
+def _table(heads: Sequence[str], body: Iterable[Sequence[str]]) -> str:
+    rows = [heads, ["---"] * len(heads), *body]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in rows)
