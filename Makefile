@@ -8,6 +8,7 @@ PEERS := .venv/.peers
 
 .PHONY: demo dev test lint format clean bench bench-smoke
 .PHONY: faults fuzz soak fixture surface
+.PHONY: screenshot explorer-speed
 
 demo: $(DEMO) ## Store some facts and find them again
 	@PATH="$(CURDIR)/$(BIN):$$PATH" sh examples/demo.sh
@@ -61,6 +62,12 @@ bench-smoke: $(PEERS) ## Run the whole speed benchmark at a tiny size, to see th
 	rm -rf build/smoke
 	$(BIN)/python -m benchmarks.speed $(SMOKE) --sizes 300 --seconds 0.05
 	$(BIN)/python -m benchmarks.speed $(SMOKE) --render build/smoke
+
+screenshot: $(READY) ## Retake docs/images/explorer.png; needs Chromium
+	PYTHONPATH=tests $(BIN)/python -m explorer.screenshot
+
+explorer-speed: $(READY) ## Time the explorer on 100,000 facts; needs Chromium
+	PYTHONPATH=tests $(BIN)/python -m explorer.measure
 
 clean: ## Remove everything that make has built
 	rm -rf .venv .tools build dist

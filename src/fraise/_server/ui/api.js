@@ -12,8 +12,10 @@ let maxTop = MOST_LISTED;
 
 export const graphs = (parameters) => request("graphs", parameters);
 
-export const run = async (graph, query, signal) =>
-  (await request("q", { graph }, query, signal)) ?? NO_HITS;
+export async function run(graph, query, signal) {
+  if (!graph) throw new Error("No graph is open yet. Choose one first.");
+  return (await request("q", { graph }, query, signal)) ?? NO_HITS;
+}
 
 /** This route refuses all but a recall, so that no text sent to it can write. */
 export const explain = async (graph, query, signal) =>

@@ -4,8 +4,18 @@ const MOST = 36;
 const FEWEST = 14;
 const [YEAR, MONTH, DAY, HOUR, MINUTE] = [0, 1, 2, 3, 4];
 const STEPS = [
-  [MINUTE, 1], [MINUTE, 10], [HOUR, 1], [HOUR, 6], [DAY, 1], [DAY, 7],
-  [MONTH, 1], [MONTH, 3], [YEAR, 1], [YEAR, 10], [YEAR, 100], [YEAR, 500],
+  [MINUTE, 1],
+  [MINUTE, 10],
+  [HOUR, 1],
+  [HOUR, 6],
+  [DAY, 1],
+  [DAY, 7],
+  [MONTH, 1],
+  [MONTH, 3],
+  [YEAR, 1],
+  [YEAR, 10],
+  [YEAR, 100],
+  [YEAR, 500],
 ];
 
 /** Periods `{since, until}` that cover both times, led by earlier ones if they would be few. */
@@ -24,7 +34,13 @@ export function periods(start, end) {
 
 /** A function from n to the start of the nth period after the one that holds `time`. */
 function edges(time, unit, size) {
-  const local = [time.getFullYear(), time.getMonth(), time.getDate(), time.getHours(), time.getMinutes()];
+  const local = [
+    time.getFullYear(),
+    time.getMonth(),
+    time.getDate(),
+    time.getHours(),
+    time.getMinutes(),
+  ];
   const floor = local.map((value, at) => (at <= unit ? value : Number(at === DAY)));
   const sinceMonday = (time.getDay() + 6) % 7;
   floor[unit] -= (unit === DAY ? sinceMonday : floor[unit]) % size;

@@ -12,9 +12,17 @@ export function openDialog({ title, body, action, danger, problem, required, sub
   const id = `dialog-${++made}`;
   const alert = html("p", { class: "problem", role: "alert" }, problem);
   const confirm = action && html("button", { class: danger ? "danger" : "primary" }, action);
-  const cancel = !required && button({ onclick: () => dialog.close() }, action ? "Cancel" : "Close");
-  const heading = html("h2", { id }, title);
-  const form = html("form", { onsubmit }, heading, body, alert, html("footer", {}, cancel, confirm));
+  const cancel =
+    !required && button({ onclick: () => dialog.close() }, action ? "Cancel" : "Close");
+  const heading = html("h2", { id, tabindex: !action && -1, autofocus: !action }, title);
+  const form = html(
+    "form",
+    { onsubmit },
+    heading,
+    body,
+    alert,
+    html("footer", {}, cancel, confirm),
+  );
   const closedby = required && "none";
   const dialog = html("dialog", { "aria-labelledby": id, closedby, onclose, onkeydown }, form);
   let busy = false;

@@ -32,7 +32,8 @@ function edit(graph, fact, { title, action, lead }) {
   const topics = tokens("topic", fact.topics);
   const entities = tokens("entity", fact.entities);
   const thread = html("input", { value: fact.thread });
-  const source = html("input", {});
+  // A turn's source is its speaker, who is still the one who said it.
+  const source = html("input", { value: fact.thread && fact.source });
   const said = html("input", { type: "datetime-local", max: "9999-12-30T00:00" });
   const ttl = html("input", { placeholder: "30d" });
   const hint = (usual) => (fact.id ? "Left empty, the old ones are kept." : usual);

@@ -28,7 +28,8 @@ export const excerpt = (hit) =>
 export const date = ({ timestamp }) =>
   html("time", { datetime: timestamp, title: format.moment(timestamp) }, format.day(timestamp));
 
-export const superseded = (hit) => hit.replaced_by && html("span", { class: "badge" }, "Superseded");
+export const superseded = (hit) =>
+  hit.replaced_by && html("span", { class: "badge" }, "Superseded");
 
 export function factRow(route, hit, bar) {
   const anchors = anchorsOf(hit).filter(({ kind, name }) => route[kind] !== name);

@@ -5,17 +5,17 @@ import { openDialog } from "./dialog.js";
 import { fill, html, toast } from "./dom.js";
 import { date, excerpt, superseded } from "./fact.js";
 import * as format from "./format.js";
-import { current, go, reload } from "./route.js";
+import { go, reload } from "./route.js";
 
 let opening = false;
 
-export async function confirmForget(graph, statement) {
+/** `next` is the route to show afterwards. */
+export async function confirmForget(graph, statement, next = { graph }) {
   if (opening) return;
   opening = true;
-  const preview = async () => (await api.run(graph, `explain ${statement}`)).results;
   try {
-    const doomed = await preview();
-    if (doomed.total) return ask(graph, statement, doomed, preview);
+    const doomed = await preview(graph, statement);
+    if (doomed.total) return ask(graph, statement, next, doomed);
     toast("Already forgotten.");
     reload();
   } catch (error) {
@@ -25,12 +25,12 @@ export async function confirmForget(graph, statement) {
   }
 }
 
-function ask(graph, statement, shown, preview) {
+function ask(graph, statement, next, shown) {
   const body = html("div", { class: "preview" }, summary(shown));
 
   async function submit() {
     // An agent may have written while the preview was being read.
-    const fresh = await preview();
+    const fresh = await preview(graph, statement);
     if (identity(fresh) !== identity(shown)) {
       fill(body, summary((shown = fresh)));
       throw new Error("The selection has changed, so nothing was erased. Check it again.");
@@ -38,13 +38,14 @@ function ask(graph, statement, shown, preview) {
     const { forgotten, warnings = [] } = await api.run(graph, statement);
     return () => {
       toast([`Forgot ${format.facts(forgotten)}.`, ...warnings].join(" "));
-      const route = current();
-      go(route.fact || statement.includes(" id:") ? { ...route, fact: null } : { graph }, { stale: true });
+      go(next, { stale: true });
     };
   }
 
   openDialog({ title: "Forget for good?", body, action: "Erase", danger: true, submit });
 }
+
+const preview = async (graph, statement) => (await api.run(graph, `explain ${statement}`)).results;
 
 const identity = ({ total, hits }) => [total, ...hits.map(({ id }) => id)].join();
 
@@ -63,6 +64,7 @@ const summary = ({ total, hits }) => [
     hits.map((hit) =>
       html("li", {}, excerpt(hit), html("div", { class: "about" }, date(hit), superseded(hit))),
     ),
-    total > hits.length && html("li", { class: "faint" }, `and ${format.number(total - hits.length)} more`),
+    total > hits.length &&
+      html("li", { class: "faint" }, `and ${format.number(total - hits.length)} more`),
   ),
 ];

@@ -21,5 +21,10 @@ export function period(since, until) {
 /** At most `most` code points, so that an emoji is never cut in half. */
 export function clip(text, most) {
   const head = [...text.slice(0, 2 * most + 2)];
-  return head.length > most ? `${head.slice(0, most - 1).join("").trimEnd()}…` : text;
+  return head.length > most
+    ? `${head
+        .slice(0, most - 1)
+        .join("")
+        .trimEnd()}…`
+    : text;
 }

@@ -9,7 +9,12 @@ export const quote = (text) => `'${text.replaceAll("'", "''")}'`;
 /** `{topic: ["a", "b"], top: 5}` as ` topic:'a' topic:'b' top:5`. Empty values are left out. */
 export const clauses = (values) =>
   Object.entries(values)
-    .flatMap(([name, value]) => [value].flat().filter(Boolean).map((one) => clause(name, one)))
+    .flatMap(([name, value]) =>
+      [value]
+        .flat()
+        .filter(Boolean)
+        .map((one) => clause(name, one)),
+    )
     .join("");
 
 const clause = (name, value) => ` ${name}:${typeof value === "number" ? value : quote(value)}`;

@@ -12,14 +12,24 @@ const SHOWN = 100;
 
 export function pickGraph() {
   const known = [];
-  const name = html("input", { required: true, autocomplete: "off", autocapitalize: "off", oninput: draw });
+  const name = html("input", {
+    required: true,
+    autocomplete: "off",
+    autocapitalize: "off",
+    oninput: draw,
+  });
   const list = html("ul", { class: "choices" });
   const note = html("p", { class: "faint" });
   const more = button({ class: "more", hidden: true, onclick: load }, "Load more graphs");
   const open = (graph) => go({ graph }, { stale: true });
   const dialog = openDialog({
     title: "Graphs",
-    body: [field("Name or number", name, "A new name becomes a graph with its first fact."), list, note, more],
+    body: [
+      field("Name or number", name, "A new name becomes a graph with its first fact."),
+      list,
+      note,
+      more,
+    ],
     action: "Open",
     submit: () => () => open(name.value.trim()),
   });
@@ -27,7 +37,10 @@ export function pickGraph() {
   async function load() {
     more.disabled = true;
     try {
-      const page = await api.graphs({ limit: PAGE, ...(known.length && { after: known.at(-1).graph }) });
+      const page = await api.graphs({
+        limit: PAGE,
+        ...(known.length && { after: known.at(-1).graph }),
+      });
       known.push(...page.graphs.map(({ id, facts }) => ({ graph: graphParameter(id), facts })));
       more.hidden = !page.truncated;
       draw();
@@ -49,7 +62,11 @@ export function pickGraph() {
       dialog.close();
       open(graph);
     }
-    const attributes = { class: "quiet", "aria-current": String(graph === current().graph), onclick };
+    const attributes = {
+      class: "quiet",
+      "aria-current": String(graph === current().graph),
+      onclick,
+    };
     const count = html("span", { class: "count" }, `${format.number(facts)} stored`);
     return html("li", {}, button(attributes, html("bdi", {}, graph), count));
   }

@@ -2,7 +2,7 @@
 
 import { openDialog } from "./dialog.js";
 import { byId, html } from "./dom.js";
-import { closeFact } from "./pane.js";
+import { closeFact, follow } from "./pane.js";
 import { openRail, railIsOpen } from "./rail.js";
 import { reload } from "./route.js";
 
@@ -43,7 +43,10 @@ export function showHelp() {
     html(
       "dl",
       { class: name },
-      lines.map(([term, meaning]) => [html("dt", {}, html(tag, {}, term)), html("dd", {}, meaning)]),
+      lines.map(([term, meaning]) => [
+        html("dt", {}, html(tag, {}, term)),
+        html("dd", {}, meaning),
+      ]),
     );
   openDialog({
     title: "Help",
@@ -72,14 +75,17 @@ const rows = () => [...document.querySelectorAll("#results a[data-fact]")];
 
 function arrowStops(target, dialog) {
   if (dialog) return [...dialog.querySelectorAll("form:has(.choices) :is(input, li button)")];
-  if (target.closest("#rail")) return [...byId("rail").querySelectorAll("a, input, button:not([hidden])")];
+  if (target.closest("#rail"))
+    return [...byId("rail").querySelectorAll("a, input, button:not([hidden])")];
   return [byId("query"), ...rows()];
 }
 
 function step(stops, by) {
   const focused = stops.indexOf(document.activeElement);
   const from = focused < 0 ? stops.findIndex((stop) => stop.ariaCurrent === "true") : focused;
-  stops[Math.max(0, Math.min(stops.length - 1, from + by))]?.focus();
+  const next = stops[Math.max(0, Math.min(stops.length - 1, from + by))];
+  next?.focus();
+  follow(next?.dataset.fact);
 }
 
 function search() {

@@ -19,7 +19,12 @@ export async function aroundFact(graph, fact, signal) {
 }
 
 export async function aroundAnchor(graph, anchor, signal) {
-  const { hits } = await api.list(graph, { [anchor.kind]: anchor.name }, FACTS_OF_AN_ANCHOR, signal);
+  const { hits } = await api.list(
+    graph,
+    { [anchor.kind]: anchor.name },
+    FACTS_OF_AN_ANCHOR,
+    signal,
+  );
   const linked = hits.map((hit) => anchorNodes(hit).slice(0, OUTER.anchors));
   return neighbourhood(anchorNode(anchor), hits.map(factNode), linked, OUTER.anchors);
 }
@@ -37,7 +42,8 @@ function neighbourhood(centre, inner, linked, most) {
     });
   }
   const outer = brought.flat();
-  const holds = (one, other) => one.fact && anchorNodes(one.fact).some(({ key }) => key === other.key);
+  const holds = (one, other) =>
+    one.fact && anchorNodes(one.fact).some(({ key }) => key === other.key);
   const edges = inner.flatMap((node) => [
     [centre, node],
     ...outer.filter((far) => holds(node, far) || holds(far, node)).map((far) => [node, far]),

@@ -24,13 +24,19 @@ export async function showPane(route, hits, revision) {
   const hadFocus = region.element.contains(document.activeElement);
   markSelected(id);
   const drawn = await region.show([route, id, revision], (signal) =>
-    id ? factView(route, id, hit, signal) : overview(route, signal),
+    // If the graph cannot be read, the results say why.
+    id ? factView(route, id, hit, signal) : overview(route, signal).catch(() => null),
   );
   if (!drawn) return;
   // On a narrow screen an open fact covers the list, which then leaves the order of Tab too.
   document.body.classList.toggle("reading", Boolean(route.fact));
   region.element.scrollTop = 0;
   if (route.fact && (narrow.matches || hadFocus)) region.element.focus();
+}
+
+/** Where the pane is beside the list, it follows the keyboard from row to row. */
+export function follow(id) {
+  if (id && !narrow.matches) go({ ...current(), fact: id }, { replace: true });
 }
 
 export function closeFact() {
@@ -45,31 +51,53 @@ async function factView(route, id, hit, signal) {
   const { graph } = route;
   const versions = /^[a-z2-7]{10}$/.test(id) ? await history(graph, id, signal) : [];
   const fact = versions.find((version) => version.id === id);
-  const close = route.fact &&
+  const close =
+    route.fact &&
     button({ class: "quiet square", "aria-label": "Close", onclick: closeFact }, icon("close"));
   const top = html("header", {}, html("h3", {}, "Fact"), html("code", {}, id), close);
-  if (!fact) return section(null, top, html("p", {}, "This graph has no such fact. It may have been forgotten."));
-  const forget = () => confirmForget(graph, `forget${clauses({ id })}`);
+  if (!fact)
+    return section(
+      null,
+      top,
+      html("p", {}, "This graph has no such fact. It may have been forgotten."),
+    );
+  const forget = () => confirmForget(graph, `forget${clauses({ id })}`, { ...route, fact: null });
   return [
     section(
       null,
       top,
       html("p", { class: "statement text", dir: "auto" }, fact.value),
-      html("div", { class: "chips" }, superseded(fact), anchorsOf(fact).map((one) => anchorChip(graph, one))),
+      html(
+        "div",
+        { class: "chips" },
+        superseded(fact),
+        anchorsOf(fact).map((one) => anchorChip(graph, one)),
+      ),
       details(fact),
       html(
         "div",
         { class: "actions" },
         !fact.replaced_by &&
-          button({ id: "supersede", onclick: () => supersede(graph, fact) }, icon("edit"), "Supersede"),
+          button(
+            { id: "supersede", onclick: () => supersede(graph, fact) },
+            icon("edit"),
+            "Supersede",
+          ),
         button({ id: "forget", class: "warn", onclick: forget }, icon("erase"), "Forget"),
       ),
     ),
     hit && section("Why it matched", breakdown(hit)),
+    versions.length > 1 &&
+      section(
+        "History",
+        html(
+          "ol",
+          { class: "history" },
+          versions.map((one) => version(route, one, id)),
+        ),
+      ),
     anchorsOf(fact).length > 0 &&
       section("Connections", picture(route, await aroundFact(graph, fact, signal))),
-    versions.length > 1 &&
-      section("History", html("ol", { class: "history" }, versions.map((one) => version(route, one, id)))),
   ];
 }
 
@@ -91,7 +119,12 @@ const version = (route, fact, shown) =>
     html(
       "a",
       { href: href({ ...route, fact: fact.id }), "aria-current": String(fact.id === shown) },
-      html("span", { class: "about" }, date(fact), superseded(fact) || html("span", { class: "badge now" }, "Current")),
+      html(
+        "span",
+        { class: "about" },
+        date(fact),
+        superseded(fact) || html("span", { class: "badge now" }, "Current"),
+      ),
       excerpt(fact),
     ),
   );
@@ -127,7 +160,11 @@ async function overview(route, signal) {
         html(
           "div",
           { class: "actions" },
-          button({ id: "forget", class: "warn", onclick: forget }, icon("erase"), "Forget its facts"),
+          button(
+            { id: "forget", class: "warn", onclick: forget },
+            icon("erase"),
+            "Forget its facts",
+          ),
         ),
     ),
     anchor &&

@@ -4,7 +4,7 @@ import { html, svg } from "./dom.js";
 import { clip } from "./format.js";
 import { anchorHref, href } from "./route.js";
 
-const [WIDTH, HEIGHT] = [400, 290];
+const [WIDTH, HEIGHT] = [400, 294];
 const INNER = [76, 54];
 const OUTER = [150, 108];
 const LINE_CHARACTERS = 17;
@@ -64,7 +64,13 @@ function layOut(centre, inner, brought) {
 function edge([from, to], places, centre) {
   const [[x1, y1], [x2, y2]] = [places.get(from), places.get(to)];
   const anchor = from.fact ? to : from;
-  return svg("line", { class: `edge ${anchor.kind}${from === centre ? " near" : ""}`, x1, y1, x2, y2 });
+  return svg("line", {
+    class: `edge ${anchor.kind}${from === centre ? " near" : ""}`,
+    x1,
+    y1,
+    x2,
+    y2,
+  });
 }
 
 /** Only the outer ring has room for a fact's words, on its side away from the centre. */

@@ -44,11 +44,18 @@ function contents(graph, census) {
   function draw() {
     const sought = finder.value.trim();
     const kinds = Object.entries(KINDS);
-    fill(groups, kinds.map(([kind, plural]) => group(graph, kind, census[plural], sought)));
+    fill(
+      groups,
+      kinds.map(([kind, plural]) => group(graph, kind, census[plural], sought)),
+    );
     markCurrent();
   }
   draw();
-  return [entry(href({ graph }), "all", "All facts", census.facts), census.facts > 0 && finder, groups];
+  return [
+    entry(href({ graph }), "all", "All facts", census.facts),
+    census.facts > 0 && finder,
+    groups,
+  ];
 }
 
 function group(graph, kind, tallies, sought) {

@@ -9,17 +9,22 @@ import { confirmForget } from "./forget.js";
 import * as format from "./format.js";
 import { clauses, interpret } from "./fql.js";
 import { Region } from "./region.js";
-import { KINDS, anchorOf, go, scopeOf } from "./route.js";
+import { KINDS, anchorOf, go, href, scopeOf } from "./route.js";
 import { legend, scoreBars } from "./score.js";
 
 const PAGE = 25;
 const region = new Region("results");
+let shownView;
 let loading = Promise.resolve([]);
 
 /** Gives the hits of the route's search, once they are on show. */
 export function showResults(route, revision) {
+  const view = href({ ...route, fact: null });
+  if (view !== shownView)
+    for (const box of [document.querySelector("main"), window]) box.scroll(0, 0);
+  shownView = view;
   let found;
-  const drawn = region.show([{ ...route, fact: null }, revision], async (signal) => {
+  const drawn = region.show([view, revision], async (signal) => {
     found = { hits: [] };
     return route.q ? answer(route, found, signal) : listing(route, signal);
   });
@@ -60,7 +65,9 @@ async function listing(route, signal) {
     if (busy) return;
     busy = true;
     try {
-      add(await api.list(route.graph, { ...scope, after }, PAGE))?.querySelector("a").focus();
+      add(await api.list(route.graph, { ...scope, after }, PAGE))
+        ?.querySelector("a")
+        .focus();
     } catch (error) {
       toast(error.message);
     } finally {
@@ -78,7 +85,6 @@ async function answer(route, found, signal) {
   if (statement.verb === "remember") {
     return nothing("This statement writes", "A link never runs it. Press Enter in the search box.");
   }
-  const started = performance.now();
   let body;
   try {
     body = await ask(route, statement, signal);
@@ -95,7 +101,7 @@ async function answer(route, found, signal) {
   const show = { recall: hits, describe: description, forget: preview }[statement.verb];
   return [
     notes.map((note) => complaint(note, statement, "warning")),
-    show(route, results, { statement, milliseconds: performance.now() - started }),
+    show(route, results, statement),
   ];
 }
 
@@ -106,15 +112,19 @@ function ask(route, { verb, typed, query }, signal) {
   return api.withTop(PAGE, (top) => api.explain(route.graph, filtered + top, signal));
 }
 
-function hits(route, { hits, truncated }, { statement, milliseconds }) {
+function hits(route, { hits, truncated }, statement) {
   if (!hits.length) return nothing("Nothing matches", "Try other words, or remove a filter.");
   const bars = scoreBars(hits);
   const cut = truncated || (!statement.typed && hits.length === PAGE);
-  const note = `${format.facts(hits.length)} in ${format.number(Math.ceil(milliseconds))} ms`;
   return [
-    heading("Best matches", note, legend(hits)),
-    html("ol", { class: "facts" }, hits.map((hit, at) => factRow(route, hit, bars[at]))),
-    cut && html("p", { class: "footnote" }, "For more, use ", html("code", {}, "top:100"), " in FQL."),
+    heading("Best matches", format.facts(hits.length), legend(hits)),
+    html(
+      "ol",
+      { class: "facts" },
+      hits.map((hit, at) => factRow(route, hit, bars[at])),
+    ),
+    cut &&
+      html("p", { class: "footnote" }, "For more, use ", html("code", {}, "top:100"), " in FQL."),
   ];
 }
 
@@ -132,7 +142,7 @@ function description(route, results) {
   ];
 }
 
-function preview(route, { hits, total }, { statement }) {
+function preview(route, { hits, total }, statement) {
   if (!total) return nothing("Nothing to forget", "No fact fits that selector.");
   const onclick = () => confirmForget(route.graph, statement.query.replace(/^explain\s+/, ""));
   return [
@@ -141,7 +151,11 @@ function preview(route, { hits, total }, { statement }) {
       format.facts(total) + (total > hits.length ? `, of which ${hits.length} are shown` : ""),
       button({ class: "warn", onclick }, icon("erase"), "Forget…"),
     ),
-    html("ol", { class: "facts" }, hits.map((hit) => factRow(route, hit))),
+    html(
+      "ol",
+      { class: "facts" },
+      hits.map((hit) => factRow(route, hit)),
+    ),
   ];
 }
 
@@ -156,4 +170,8 @@ const heading = (title, note, extra) =>
 
 /** On a narrow screen the pane is below the list. */
 const toPicture = () =>
-  button({ class: "quiet to-picture", onclick: () => byId("pane").focus() }, "Picture", icon("down"));
+  button(
+    { class: "quiet to-picture", onclick: () => byId("pane").focus() },
+    "Picture",
+    icon("down"),
+  );

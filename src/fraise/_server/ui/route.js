@@ -9,7 +9,10 @@ export function current() {
   const given = new URLSearchParams(location.hash.slice(1));
   const route = Object.fromEntries(FIELDS.map((name) => [name, given.get(name) || undefined]));
   // Listing and counting combine several anchors differently, so a view has at most one.
-  for (const kind of Object.keys(KINDS).filter((kind) => route[kind]).slice(1)) delete route[kind];
+  for (const kind of Object.keys(KINDS)
+    .filter((kind) => route[kind])
+    .slice(1))
+    delete route[kind];
   for (const end of ["since", "until"]) if (isNaN(Date.parse(route[end]))) delete route[end];
   return route;
 }
@@ -18,8 +21,13 @@ export const href = (route) =>
   `#${new URLSearchParams(FIELDS.filter((name) => route[name]).map((name) => [name, route[name]]))}`;
 
 /** The route's filters, by the names of FQL's clauses. */
-export const scopeOf = ({ topic, entity, thread, since, until }) =>
-  ({ topic, entity, thread, since, until });
+export const scopeOf = ({ topic, entity, thread, since, until }) => ({
+  topic,
+  entity,
+  thread,
+  since,
+  until,
+});
 
 /** The topic, entity or thread that is being browsed, if any. */
 export function anchorOf(route) {

@@ -12,7 +12,9 @@ export function scoreBars(hits) {
   const longest = Math.max(...parts.map(gained), Number.MIN_VALUE);
   return hits.map((hit, at) => {
     const gains = parts[at].filter(({ score }) => score > 0);
-    const label = parts[at].map(({ source, score }) => `${source} ${format.score(score)}`).join(", ");
+    const label = parts[at]
+      .map(({ source, score }) => `${source} ${format.score(score)}`)
+      .join(", ");
     const size = gained(parts[at]);
     const bar = html(
       "span",
@@ -31,8 +33,9 @@ export function scoreBars(hits) {
 
 export function legend(hits) {
   const parts = hits.flatMap(partsOf);
-  const named = (sign) =>
-    [...new Set(parts.filter(({ score }) => score * sign > 0).map(({ source }) => source))];
+  const named = (sign) => [
+    ...new Set(parts.filter(({ score }) => score * sign > 0).map(({ source }) => source)),
+  ];
   const losses = named(-1).join(", ");
   return html(
     "ul",

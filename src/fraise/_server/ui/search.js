@@ -24,16 +24,14 @@ export function showSearch(route) {
   if (route.q !== shownQuery) box.value = (shownQuery = route.q) ?? "";
   showLanguage();
   fill(byId("complaint"));
-  const { graph, since, until } = route;
+  const { since, until } = route;
   const anchor = anchorOf(route);
-  const without = (...names) => {
-    const kept = Object.entries(route).filter(([name]) => ![...names, "fact"].includes(name));
-    return href({ ...Object.fromEntries(kept), graph });
-  };
+  const without = (filters) => href({ ...route, ...filters, fact: null });
   fill(
     byId("filters"),
-    anchor && filter(anchor.kind, anchor.name, without(anchor.kind)),
-    (since || until) && filter("time", format.period(since, until), without("since", "until")),
+    anchor && filter(anchor.kind, anchor.name, without({ [anchor.kind]: null })),
+    (since || until) &&
+      filter("time", format.period(since, until), without({ since: null, until: null })),
   );
 }
 

@@ -1,4 +1,4 @@
-// When the facts in view were said. The server counts each period, so no fact is fetched.
+// When the facts in view were said, as a bar for each period.
 
 import * as api from "./api.js";
 import { periods, stamp } from "./calendar.js";
@@ -10,19 +10,23 @@ import { current, go, scopeOf } from "./route.js";
 
 // Fewer than the six connections that a browser opens, so that a click need not wait.
 const AT_ONCE = 3;
+// This few are quicker to fetch and count here than with a request for each period.
+const FEW = { facts: 500, tokens: 50_000 };
 const region = new Region("timeline", () => null);
 const periodOf = new WeakMap();
 let marked = [];
 
 export async function showTimeline(route, hits, revision) {
   const scope = scopeOf(route);
-  marked = hits.map((hit) => new Date(hit.timestamp));
+  marked = hits;
   await region.show([route.graph, scope, revision], async (signal) =>
     chart(await counted(route.graph, scope, signal)),
   );
   for (const bar of region.element.querySelectorAll("button")) {
-    const { since, until } = periodOf.get(bar);
-    bar.classList.toggle("hit", marked.some((time) => since <= time && time < until));
+    bar.classList.toggle(
+      "hit",
+      marked.some((hit) => holds(periodOf.get(bar), hit)),
+    );
   }
 }
 
@@ -30,15 +34,34 @@ async function counted(graph, scope, signal) {
   const { facts, start, end } = await api.describe(graph, scope, 1, signal);
   if (!facts) return [];
   const all = periods(start, end).map((period) => within(period, scope));
-  const waiting = all.filter(({ until }) => until > new Date(start));
+  const few = { ...scope, budget: FEW.tokens };
+  const listed = facts <= FEW.facts && (await api.list(graph, few, FEW.facts, signal));
+  if (listed && !listed.truncated) {
+    for (const period of all) period.facts = listed.hits.filter((hit) => holds(period, hit)).length;
+  } else {
+    await countOnServer(
+      graph,
+      scope,
+      all.filter(({ until }) => until > new Date(start)),
+      signal,
+    );
+  }
+  return all.filter(({ since, until }) => since < until);
+}
+
+async function countOnServer(graph, scope, waiting, signal) {
   async function count() {
-    for (let period; (period = waiting.pop()); ) {
+    for (let period; (period = waiting.pop());) {
       const narrowed = { ...scope, ...bounds(period) };
       period.facts = (await api.describe(graph, narrowed, 1, signal)).facts;
     }
   }
   await Promise.all(Array.from({ length: AT_ONCE }, count));
-  return all.filter(({ since, until }) => since < until);
+}
+
+function holds({ since, until }, { timestamp }) {
+  const time = new Date(timestamp);
+  return since <= time && time < until;
 }
 
 const within = ({ since, until }, scope) => ({
@@ -60,7 +83,13 @@ function chart(all) {
   bars.findLast((one) => !one.disabled)?.setAttribute("tabindex", 0);
   return [
     html("div", { class: "bars", role: "toolbar", "aria-label": "Periods", onkeydown }, bars),
-    html("div", { class: "axis" }, html("span", {}, tick(start)), readout, html("span", {}, tick(end))),
+    html(
+      "div",
+      { class: "axis" },
+      html("span", {}, tick(start)),
+      readout,
+      html("span", {}, tick(end)),
+    ),
   ];
 }
 
