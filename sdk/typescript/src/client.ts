@@ -1,0 +1,294 @@
+import { FraiseAPIError, FraiseError, FraiseQueryError } from "./errors.js";
+import { checkNames, graphName, numbers, quote, statement, term, text, texts } from "./fql.js";
+import { encode, Http, type Request } from "./http.js";
+import type {
+  CallOptions,
+  ClientOptions,
+  DescribeOptions,
+  Embedder,
+  Fact,
+  FactOptions,
+  ForgetOptions,
+  Graph,
+  GraphOptions,
+  QueryOptions,
+  RecallOptions,
+  RememberOptions,
+} from "./options.js";
+import {
+  type Description,
+  type ForgetPreview,
+  type GraphStats,
+  type RecallResult,
+  readRecall,
+  readStats,
+  type SentResults,
+  type SentStats,
+} from "./results.js";
+
+type Keywords = string | readonly string[];
+type Warned = { warnings?: string[] };
+
+const QUERY_PATH = "/api/v1/q";
+const BATCH = 1000;
+// The server's default limit on a body, less room for what surrounds the queries.
+const BATCH_BYTES = 2 ** 20 - 64;
+const READS = /^\s*(recall|explain|describe)/;
+const CALL = ["timeoutMs", "signal"];
+const IN_GRAPH = ["graph", ...CALL];
+const FACT = ["graph", "meta", "vector", "embed"];
+const CLIENT = ["apiKey", "graph", "timeoutMs", "embedder", "onWarning", "fetch"];
+
+/**
+ * A memory on a server. Each clause of FQL is an option.
+ *
+ * Arguments that cannot be written as FQL reject with FraiseQueryError, and the database's
+ * refusals with FraiseAPIError. A write whose answer is lost is never sent again: it rejects with
+ * FraiseError, and may or may not have been stored.
+ */
+export class FraiseClient {
+  readonly baseUrl: string;
+  readonly #http: Http;
+  readonly #graph: Graph | undefined;
+  readonly #embedder: Embedder | undefined;
+  readonly #warn: (message: string) => void;
+
+  constructor(baseUrl = "http://localhost:9876", options: ClientOptions = {}) {
+    checkNames("FraiseClient", options, CLIENT);
+    if (options.graph != null) graphName(options.graph);
+    this.#http = new Http(baseUrl, options);
+    this.baseUrl = this.#http.baseUrl;
+    this.#graph = options.graph;
+    this.#embedder = options.embedder;
+    this.#warn = options.onWarning ?? ((message) => console.warn(`fraise: ${message}`));
+  }
+
+  /** Store a fact, and return its id once it is durable. The same text again makes no copy. */
+  async remember(value: string, options: RememberOptions = {}): Promise<string> {
+    const body = await this.#remembering(value, options, [...FACT, ...CALL]);
+    return (await this.#answer<{ id: string }>({ path: QUERY_PATH, body, reads: false }, options))
+      .id;
+  }
+
+  /**
+   * Store facts in order, and return their ids. Up to 1,000 and 1 MiB are stored all or nothing.
+   * More go as several such batches, and an error says how many were stored before it.
+   */
+  async rememberMany(
+    facts: Iterable<string | Fact>,
+    options: GraphOptions = {},
+  ): Promise<string[]> {
+    checkNames("rememberMany", options, IN_GRAPH);
+    if (typeof facts !== "object" || typeof facts?.[Symbol.iterator] !== "function") {
+      throw new FraiseQueryError("rememberMany takes an array of facts; for one, use remember");
+    }
+    const queries: string[] = [];
+    for (const fact of facts) {
+      const { value, ...rest }: Fact = typeof fact === "string" ? { value: fact } : { ...fact };
+      const graph = rest.graph ?? options.graph;
+      queries.push(await this.#remembering(value, { ...rest, graph }, FACT));
+    }
+    const ids: string[] = [];
+    for (const batch of batches(queries)) {
+      const request = { path: "/api/v1/batch", body: `{"queries":[${batch}]}`, reads: false };
+      try {
+        const body = await this.#answer<{ results: (Warned & { id: string })[] }>(request, options);
+        ids.push(...body.results.map((result) => this.#warned(result).id));
+      } catch (error) {
+        if (ids.length && error instanceof FraiseError) {
+          const stored = `the first ${ids.length} facts are stored, and the next batch failed`;
+          error.message = `${stored}: ${error.message}`;
+        }
+        throw error;
+      }
+    }
+    return ids;
+  }
+
+  /**
+   * Find facts by keywords, a whole question or a vector, best first. The options filter. With
+   * nothing to search for, it lists what they select.
+   */
+  recall(keywords: Keywords, options?: RecallOptions): Promise<RecallResult>;
+  recall(options: RecallOptions): Promise<RecallResult>;
+  async recall(first: Keywords | RecallOptions, options?: RecallOptions): Promise<RecallResult> {
+    return this.#recall(QUERY_PATH, ...split<Keywords, RecallOptions>(first, options));
+  }
+
+  /** `recall`, with each hit's score taken apart into `contributions`. */
+  explain(keywords: Keywords, options?: RecallOptions): Promise<RecallResult>;
+  explain(options: RecallOptions): Promise<RecallResult>;
+  async explain(first: Keywords | RecallOptions, options?: RecallOptions): Promise<RecallResult> {
+    return this.#recall("/api/v1/explain", ...split<Keywords, RecallOptions>(first, options));
+  }
+
+  /**
+   * Erase the facts that meet every argument, with their earlier versions, and return how many.
+   * `value` is a fact's exact text.
+   */
+  forget(value: string, options?: ForgetOptions): Promise<number>;
+  forget(options: ForgetOptions): Promise<number>;
+  async forget(first: string | ForgetOptions, options?: ForgetOptions): Promise<number> {
+    const [value, given] = split<string, ForgetOptions>(first, options);
+    const request = asking(this.#forgetting(value, given));
+    return (await this.#answer<{ forgotten: number }>(request, given)).forgotten;
+  }
+
+  /** What `forget` would erase. It erases nothing. */
+  explainForget(value: string, options?: ForgetOptions): Promise<ForgetPreview>;
+  explainForget(options: ForgetOptions): Promise<ForgetPreview>;
+  async explainForget(
+    first: string | ForgetOptions,
+    options?: ForgetOptions,
+  ): Promise<ForgetPreview> {
+    const [value, given] = split<string, ForgetOptions>(first, options);
+    const request = asking(`explain ${this.#forgetting(value, given)}`);
+    const body = await this.#send<SentResults>(request, given);
+    return { total: body?.results.total ?? 0, hits: readRecall(body).hits };
+  }
+
+  /** Count the facts that the options select, and their topics, entities and threads. */
+  async describe(options: DescribeOptions = {}): Promise<Description> {
+    const fql = statement("describe", this.#in(options), [], options, IN_GRAPH);
+    return (await this.#answer<{ results: Description }>(asking(fql), options)).results;
+  }
+
+  /** Run one FQL statement, and return the HTTP API's body: `{}` if the graph is empty. */
+  async query(fql: string, options: QueryOptions = {}): Promise<Record<string, unknown>> {
+    checkNames("query", options, ["parameters", ...CALL]);
+    const request = asking(text(fql, "a query"), options.parameters);
+    if (this.#graph != null) {
+      // Unlike FQL, ?graph= takes what is between the quotes as it stands.
+      const graph = typeof this.#graph === "string" ? `'${this.#graph}'` : String(this.#graph);
+      request.path += `?${new URLSearchParams({ graph })}`;
+    }
+    return (await this.#send<Record<string, unknown>>(request, options)) ?? {};
+  }
+
+  /** The size of each numbered graph. */
+  async stats(options: CallOptions = {}): Promise<GraphStats[]> {
+    const request = { path: "/api/v1/stats", reads: true };
+    return (await this.#answer<{ graphs: SentStats[] }>(request, options)).graphs.map(readStats);
+  }
+
+  /** Whether the server answers. Never rejects. */
+  async health(options: CallOptions = {}): Promise<boolean> {
+    return (await this.#status(options)) !== undefined;
+  }
+
+  /** The level of the protocol that the server speaks, or undefined if it does not answer. */
+  async serverVersion(options: CallOptions = {}): Promise<string | undefined> {
+    const version = (await this.#status(options))?.version;
+    return typeof version === "string" ? version : undefined;
+  }
+
+  /** Whether the server's protocol is ours. If not it warns, or with `strict` it rejects. */
+  async checkCompatibility(options: CallOptions & { strict?: boolean } = {}): Promise<boolean> {
+    const version = await this.serverVersion(options);
+    if (/^v?0\.3\.\d/.test(version ?? "")) return true;
+    const found = version ? `speaks protocol ${version}` : "does not give its version";
+    const message = `the server at ${this.baseUrl} ${found}, and this client needs >=0.3.0,<0.4.0`;
+    if (options.strict) throw new FraiseError(message);
+    this.#warn(message);
+    return false;
+  }
+
+  #status(options: CallOptions): Promise<{ version?: unknown } | undefined> {
+    const status = this.#send<{ version?: unknown }>({ path: "/", reads: true }, options);
+    return status.catch(() => undefined);
+  }
+
+  #in(options: { graph?: Graph | undefined }): Graph | undefined {
+    return options?.graph ?? this.#graph;
+  }
+
+  async #remembering(value: string, options: FactOptions, others: string[]): Promise<string> {
+    const fact = quote(text(value, "the fact"));
+    const fql = statement("remember", this.#in(options), [fact], options, others);
+    const [v, m] = [await this.#vector(value, options), options.meta ?? undefined];
+    return encode(`${fql}${v ? " vec:$v" : ""}${m === undefined ? "" : " meta:$m"}`, { v, m });
+  }
+
+  async #recall(path: string, keywords: Keywords | undefined, options: RecallOptions) {
+    const words = texts(typeof keywords === "string" ? [keywords] : (keywords ?? []), "keywords");
+    const query = options.query == null ? [] : [text(options.query, "query")];
+    const terms = [...query.map(quote), ...words.map(term)];
+    const others = ["query", "vector", "embed", ...IN_GRAPH];
+    const fql = statement("recall", this.#in(options), terms, options, others);
+    const v = await this.#vector(query[0] ?? words.join(" "), options);
+    const { topics, entities, id, ids, thread, source, since, until, asof } = options;
+    const scope = [topics, entities, id, ids, thread, source, since, until, asof].flat();
+    if (!(terms.length || v || scope.some((clause) => clause != null))) {
+      throw new FraiseQueryError(
+        "a recall needs keywords, a query, a vector, or a scope such as topics or since",
+      );
+    }
+    const request = { ...asking(v ? `${fql} vec:$v` : fql, { v }), path };
+    return readRecall(await this.#send<SentResults>(request, options));
+  }
+
+  #forgetting(value: string | undefined, options: ForgetOptions): string {
+    const fact = value === undefined ? [] : [quote(text(value, "the fact"))];
+    return statement("forget", this.#in(options), fact, options, IN_GRAPH);
+  }
+
+  async #vector(wording: string, { vector, embed }: FactOptions): Promise<number[] | undefined> {
+    if (vector != null) return numbers(vector);
+    if (embed && !this.#embedder) {
+      throw new FraiseError("embed: true needs an embedder; give one to the client as embedder");
+    }
+    if (embed === false || !this.#embedder || !wording) return undefined;
+    try {
+      return numbers(await this.#embedder(wording));
+    } catch (error) {
+      this.#warn(`the embedder failed, so this goes without a vector: ${error}`);
+      return undefined;
+    }
+  }
+
+  async #send<T>(request: Request, options: CallOptions): Promise<T | undefined> {
+    const body = await this.#http.send<T & Warned>(request, options);
+    return body && this.#warned(body);
+  }
+
+  /** For the requests that Fraise never answers with an empty body. */
+  async #answer<T>(request: Request, options: CallOptions): Promise<T> {
+    const body = await this.#send<T>(request, options);
+    if (body !== undefined) return body;
+    throw new FraiseAPIError(204, `${this.baseUrl} gave no answer; is it a Fraise server?`);
+  }
+
+  #warned<T extends Warned>(body: T): T {
+    for (const message of body.warnings ?? []) this.#warn(message);
+    return body;
+  }
+}
+
+function asking(fql: string, parameters?: object): Request {
+  return { path: QUERY_PATH, body: encode(fql, parameters), reads: READS.test(fql) };
+}
+
+/** The subject and options of a method whose subject may be left out. */
+function split<S, O extends object>(first: S | O, options: O | undefined): [S | undefined, O] {
+  const optionsFirst = typeof first === "object" && first !== null && !Array.isArray(first);
+  if (optionsFirst && options === undefined) return [undefined, first as O];
+  // An undefined text must not leave a forget to erase all that its options select.
+  if (first == null) throw new FraiseQueryError("the first argument is missing: text, or options");
+  return [first as S, options ?? ({} as O)];
+}
+
+function* batches(queries: string[]): Generator<string[]> {
+  const encoder = new TextEncoder();
+  let batch: string[] = [];
+  let bytes = 0;
+  for (const query of queries) {
+    const size = encoder.encode(query).length + 1;
+    if (batch.length === BATCH || (batch.length && bytes + size > BATCH_BYTES)) {
+      yield batch;
+      [batch, bytes] = [[], 0];
+    }
+    batch.push(query);
+    bytes += size;
+  }
+  if (batch.length) yield batch;
+}

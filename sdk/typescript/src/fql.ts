@@ -1,0 +1,133 @@
+/** Write arguments as FQL. Every value is checked and quoted here, so it is always data. */
+
+import { FraiseAPIError, FraiseQueryError } from "./errors.js";
+import type { Graph } from "./options.js";
+
+type Verb = keyof typeof CLAUSES_OF;
+type Writer = (value: unknown, name: string) => string[];
+
+const MAX_GRAPH = 255;
+// Narrower than FQL's words: to quote one needlessly does no harm.
+const BARE_WORD = /^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u;
+const RESERVED =
+  /^(recall|remember|forget|update|explain|describe|topic|entity|since|until|top|depth|vec)$/i;
+
+const one: Writer = (value, name) => [`${name}:${quote(text(value, name))}`];
+
+const each =
+  (clause: string): Writer =>
+  (values, name) =>
+    texts(values, name).map((value) => `${clause}:${quote(value)}`);
+
+const time: Writer = (value, name) => {
+  if (typeof value === "string") return one(value, name);
+  if (value instanceof Date && !Number.isNaN(value.getTime()))
+    return one(value.toISOString(), name);
+  throw new FraiseQueryError(`${name} takes a valid Date, or text like "7d" or "2026-03-01"`);
+};
+
+const from =
+  (least: number): Writer =>
+  (value, name) => {
+    if (Number.isSafeInteger(value) && Number(value) >= least) return [`${name}:${value}`];
+    throw new FraiseQueryError(`${name} takes a whole number from ${least}, not ${shown(value)}`);
+  };
+
+const all: Writer = (value) => {
+  if (typeof value === "boolean") return value ? ["all:true"] : [];
+  throw new FraiseQueryError(`all takes true or false, not ${shown(value)}`);
+};
+
+const ANCHORS = { topics: each("topic"), entities: each("entity") };
+const SCOPE = {
+  ...ANCHORS,
+  id: one,
+  ids: each("id"),
+  thread: one,
+  source: one,
+  since: time,
+  until: time,
+};
+const CLAUSES_OF = {
+  remember: { ...ANCHORS, said: time, thread: one, source: one, replaces: one, ttl: one },
+  recall: { ...SCOPE, asof: time, top: from(1), depth: from(0), budget: from(1), after: one },
+  forget: { ...SCOPE, all },
+  describe: { ...SCOPE, top: from(1) },
+} satisfies Record<string, Record<string, Writer>>;
+
+/** Any text as one FQL phrase, in which everything is data. For statements written by hand. */
+export function quote(text: string): string {
+  return `'${text.replaceAll("'", "''")}'`;
+}
+
+/** `subject` is FQL already. `others` are the options that the caller deals with itself. */
+export function statement(
+  verb: Verb,
+  graph: Graph | undefined,
+  subject: readonly string[],
+  options: object,
+  others: readonly string[],
+): string {
+  const writers: Record<string, Writer> = CLAUSES_OF[verb];
+  checkNames(verb, options, [...Object.keys(writers), ...others]);
+  const clauses = Object.entries(options).flatMap(([name, value]) => {
+    if (verb === "forget" && Array.isArray(value) && !value.length) {
+      // To drop it would erase everything that the other options select.
+      throw new FraiseAPIError(400, `${name} is empty, so it selects nothing; leave it out`);
+    }
+    return value == null ? [] : (writers[name]?.(value, name) ?? []);
+  });
+  return [verb + (graph == null ? "" : `@${graphName(graph)}`), ...subject, ...clauses].join(" ");
+}
+
+/** JavaScript has no error for a misspelt option, and a filter passed over widens the call. */
+export function checkNames(method: string, options: unknown, known: readonly string[]): void {
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw new FraiseQueryError(`${method} takes its options as an object, not ${shown(options)}`);
+  }
+  const unknown = Object.keys(options).find((name) => !known.includes(name));
+  if (unknown !== undefined) {
+    throw new FraiseQueryError(
+      `${shown(unknown)} is not an option of ${method}, which takes ${known.join(", ")}`,
+    );
+  }
+}
+
+export function term(keyword: string): string {
+  return BARE_WORD.test(keyword) && !RESERVED.test(keyword) ? keyword : quote(keyword);
+}
+
+export function graphName(graph: Graph): string {
+  if (typeof graph === "string") return quote(text(graph, "graph"));
+  if (Number.isInteger(graph) && graph >= 0 && graph <= MAX_GRAPH) return String(graph);
+  throw new FraiseQueryError(
+    `graph takes a name, or a number from 0 to ${MAX_GRAPH}, not ${shown(graph)}`,
+  );
+}
+
+export function text(value: unknown, name: string): string {
+  if (typeof value !== "string") {
+    throw new FraiseQueryError(`${name} takes a string, not ${shown(value)}`);
+  }
+  if (value.trim()) return value;
+  throw new FraiseQueryError(`${name} is empty; give it some text, or leave it out`);
+}
+
+export function texts(values: unknown, name: string): string[] {
+  if (Array.isArray(values)) return Array.from(values, (item) => text(item, `an item of ${name}`));
+  throw new FraiseQueryError(`${name} takes an array of strings, not ${shown(values)}`);
+}
+
+export function numbers(vector: unknown): number[] {
+  if (Array.isArray(vector) || ArrayBuffer.isView(vector)) {
+    const values = Array.from(vector as ArrayLike<number>);
+    if (values.length && values.every(Number.isFinite)) return values;
+  }
+  throw new FraiseQueryError("a vector is an array of one or more finite numbers");
+}
+
+function shown(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.slice(0, 60));
+  if (typeof value !== "object" || value === null) return String(value).slice(0, 60);
+  return Array.isArray(value) ? "an array" : "an object";
+}

@@ -1,0 +1,13 @@
+export { FraiseClient } from "./client.js";
+export { FraiseAPIError, FraiseError, FraiseQueryError } from "./errors.js";
+export { quote } from "./fql.js";
+export type * from "./options.js";
+export type {
+  Contribution,
+  Description,
+  ForgetPreview,
+  GraphStats,
+  Hit,
+  RecallResult,
+  Tally,
+} from "./results.js";

@@ -1,0 +1,100 @@
+/** A number, or a name. The two never meet: 7 and "7" are different graphs. */
+export type Graph = number | string;
+
+/** An instant, or FQL's text for a time: "7d" (ago), "2026-03-01" or RFC 3339. */
+export type When = Date | string;
+
+export type Vector = readonly number[] | Float32Array | Float64Array;
+
+export type Embedder = (text: string) => Vector | Promise<Vector>;
+
+export interface ClientOptions {
+  /** Defaults to the variable FRAISE_API_KEY, where there are variables. */
+  apiKey?: string | undefined;
+  /** The graph of calls that name none. */
+  graph?: Graph | undefined;
+  /** How long a request may take, waits asked for by `Retry-After` included. 30,000 by default. */
+  timeoutMs?: number | undefined;
+  /** Gives facts and questions vectors of your own. If it fails, they go without. */
+  embedder?: Embedder | undefined;
+  /** Told of queries that ran but may not be what was meant. `console.warn` by default. */
+  onWarning?: ((message: string) => void) | undefined;
+  fetch?: typeof fetch | undefined;
+}
+
+export interface CallOptions {
+  timeoutMs?: number | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export interface GraphOptions extends CallOptions {
+  graph?: Graph | undefined;
+}
+
+export interface QueryOptions extends CallOptions {
+  /** The values of the statement's `$names`. */
+  parameters?: Readonly<Record<string, unknown>> | undefined;
+}
+
+export interface FactOptions {
+  graph?: Graph | undefined;
+  topics?: readonly string[] | undefined;
+  entities?: readonly string[] | undefined;
+  /** When it was said or happened. Now by default. */
+  said?: When | undefined;
+  /** Makes the fact the next turn of this conversation. */
+  thread?: string | undefined;
+  source?: string | undefined;
+  /** The id of the fact that this one supersedes. */
+  replaces?: string | undefined;
+  /** Forget it this long after the write, as in "30d". */
+  ttl?: string | undefined;
+  meta?: Readonly<Record<string, unknown>> | undefined;
+  vector?: Vector | undefined;
+  /** Force or skip the client's embedder. */
+  embed?: boolean | undefined;
+}
+
+export interface RememberOptions extends FactOptions, CallOptions {}
+
+export interface Fact extends FactOptions {
+  value: string;
+}
+
+/** Anchors are OR within a kind and AND across kinds. Time is `[since, until)`. */
+export interface ScopeOptions extends GraphOptions {
+  topics?: readonly string[] | undefined;
+  entities?: readonly string[] | undefined;
+  id?: string | undefined;
+  ids?: readonly string[] | undefined;
+  thread?: string | undefined;
+  source?: string | undefined;
+  since?: When | undefined;
+  until?: When | undefined;
+}
+
+export interface RecallOptions extends ScopeOptions {
+  /** A whole question, as free text. */
+  query?: string | undefined;
+  /** Answer from the facts that were current then. */
+  asof?: When | undefined;
+  top?: number | undefined;
+  /** 1 or 2 also reaches facts through shared anchors. */
+  depth?: number | undefined;
+  /** The most tokens of text to return. */
+  budget?: number | undefined;
+  /** Continue a listing from the hit with this id. */
+  after?: string | undefined;
+  vector?: Vector | undefined;
+  /** Force or skip the client's embedder. */
+  embed?: boolean | undefined;
+}
+
+export interface ForgetOptions extends ScopeOptions {
+  /** Erase the whole graph, which must be named here or on the client. */
+  all?: boolean | undefined;
+}
+
+export interface DescribeOptions extends ScopeOptions {
+  top?: number | undefined;
+}

@@ -1,0 +1,115 @@
+/** One part of a hit's score. The parts sum to the score, and some are negative. */
+export interface Contribution {
+  source: string;
+  score: number;
+  /** The hit's place, from 0, by this part alone. */
+  rank: number;
+  count: number;
+  /** For `graph` and `anchor`: the anchor, and how many facts it has. */
+  via?: string;
+  degree?: number;
+}
+
+export interface Hit {
+  id: string;
+  value: string;
+  /** When it was said, in RFC 3339. */
+  timestamp: string;
+  score: number;
+  topics: string[];
+  entities: string[];
+  thread?: string;
+  source?: string;
+  meta?: Record<string, unknown>;
+  replacedBy?: string;
+  /** Empty unless it came from `explain`. */
+  contributions: Contribution[];
+}
+
+/** Hits, best first. It iterates over them. */
+export interface RecallResult extends Iterable<Hit> {
+  count: number;
+  hits: Hit[];
+  warnings: string[];
+  /** Whether the graph holds nothing at all, as against nothing that matches. */
+  empty: boolean;
+  /** Whether a budget, or a listing's `top`, left hits out. */
+  truncated: boolean;
+  /** From `explain`: the rate that an anchor must beat to lend to its facts. */
+  background?: number;
+  /** Why the built-in model could not help, when it should have. */
+  degraded?: string;
+}
+
+/** How many facts a forget would erase, and up to 100 of them. */
+export interface ForgetPreview {
+  total: number;
+  hits: Hit[];
+}
+
+export interface Tally {
+  value: string;
+  facts: number;
+}
+
+/** What a graph holds, most used first. `pending` facts are waiting for the built-in model. */
+export interface Description {
+  facts: number;
+  pending: number;
+  start: string | null;
+  end: string | null;
+  topics: Tally[];
+  entities: Tally[];
+  threads: Tally[];
+}
+
+/** A numbered graph's size. Vertices are facts and anchors, and edges the links between them. */
+export interface GraphStats {
+  id: number;
+  vertices: number;
+  edges: number;
+  nodes: number;
+  vectors: number;
+  forestEntries: number;
+  relevance: string;
+}
+
+type SentHit = Pick<Hit, "id" | "value" | "timestamp" | "score"> &
+  Partial<Hit> & { replaced_by?: string };
+
+export interface SentResults {
+  results: Pick<RecallResult, "count" | "background" | "degraded"> & {
+    hits: SentHit[];
+    truncated?: boolean;
+    total?: number;
+  };
+  warnings?: string[];
+}
+
+export type SentStats = Pick<GraphStats, "id" | "nodes" | "vectors" | "relevance"> & {
+  order: number;
+  size: number;
+  forest_entries: number;
+};
+
+/** `body` is undefined for a graph that holds nothing. */
+export function readRecall(body: SentResults | undefined): RecallResult {
+  const hits = (body?.results.hits ?? []).map(readHit);
+  return {
+    count: hits.length,
+    truncated: false,
+    ...body?.results,
+    hits,
+    warnings: body?.warnings ?? [],
+    empty: body === undefined,
+    [Symbol.iterator]: () => hits.values(),
+  };
+}
+
+export function readHit({ replaced_by: replacedBy, ...hit }: SentHit): Hit {
+  return { topics: [], entities: [], contributions: [], ...hit, ...(replacedBy && { replacedBy }) };
+}
+
+export function readStats({ order, size, forest_entries, ...rest }: SentStats): GraphStats {
+  return { ...rest, vertices: order, edges: size, forestEntries: forest_entries };
+}
