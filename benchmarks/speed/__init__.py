@@ -10,3 +10,5 @@ os.environ.update(
     HF_HUB_DISABLE_TELEMETRY="1",
     LANCEDB_LOG="error",
 )
+# An installed package has its bytecode. Without it, every start would be timed with a compile.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)

@@ -87,13 +87,15 @@ class Cache(NamedTuple):
         trial = self.prepare(system, size // 10)
         if "left_out" in trial:
             return trial["left_out"]
-        # On a busy machine the clock overstates the cost, and processor time is the better guide.
-        seconds = 10 * min(trial["seconds"], trial["cpu_seconds" if trial["busy"] else "seconds"])
+        seconds = 10 * trial["seconds"]
+        if trial["busy"]:
+            # The clock overstates the cost, and processor time leaves out waits for the disk.
+            seconds = min(seconds, 10 * 1.5 * trial["cpu_seconds"])
         if seconds <= _LONGEST_INGEST_SECONDS:
             return None
         return (
-            f"at its rate on {size // 10:,} facts, ingesting {size:,} would take "
-            f"{seconds / 60:.0f} minutes"
+            f"ingesting {size:,} facts would take about {seconds / 60:.0f} minutes, judging by "
+            f"{size // 10:,}" + (" on a busy machine" if trial["busy"] else "")
         )
 
     def _check_room(self, size: int) -> None:
