@@ -6,13 +6,16 @@ import msgspec
 
 from .._facts import Body
 from .._fql import render_value
+from .._plain import plain_json
 from .terminal import counted, notice, plain, say, styled
+
+_NO_HITS = {"results": {"count": 0, "hits": []}}
 
 
 def show(body: Body | None, as_json: bool = False) -> None:
     if as_json:
         # An empty graph's answer has no body over HTTP, and a script still needs JSON.
-        print(msgspec.json.encode(body or {"results": {"count": 0, "hits": []}}).decode())
+        print(plain_json(msgspec.json.encode(body or _NO_HITS).decode()))
         return
     if body is None:
         say("no hits: this graph holds nothing yet")

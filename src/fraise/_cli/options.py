@@ -128,6 +128,9 @@ def _flag(parser: Parser, name: str, value: str | None, following: Iterator[str]
         value = "true"
     elif value is None and takes_value and (value := next(following, None)) is None:
         parser.error(f"--{name} needs a value")
+    if value == "" and name in ("db", "graph"):
+        # Most likely a variable that is not set, and the default would be someone else's facts.
+        parser.error(f"--{name} is empty; give it a value, or leave it out")
     return f"--{name}" if value is None else f"--{name}={value}"
 
 

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from .._config import Settings
-from .._facts import Request
+from .._facts import Request, read_graph_name
 from .._fql import parse, render_graph, render_value
 from .._fql.grammar import EXPLAINABLE
 from ..errors import FraiseQueryError
@@ -12,11 +12,13 @@ from .command import Command, add_graph, connect
 
 
 def _run_verb(args: Namespace, settings: Settings) -> None:
-    verb, given = args.command, args.words
+    verb, given, name = args.command, args.words, args.graph
     if verb == "explain":
-        named = bool(given) and given[0] in EXPLAINABLE
-        verb, given = f"explain {given[0] if named else 'recall'}", given[named:]
-    graph = "" if args.graph is None else render_graph(args.graph)
+        explained, at, selector = given[0].partition("@") if given else ("", "", "")
+        named = explained in EXPLAINABLE
+        verb, given = f"explain {explained if named else 'recall'}", given[named:]
+        name = read_graph_name(selector) if named and at else name
+    graph = "" if name is None else render_graph(name)
     with connect(args, settings) as transport:
         body = transport.run(words.request(verb, given, graph))
     if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:

@@ -10,11 +10,16 @@ from typing import Any
 
 import platformdirs
 
-from ..errors import FraiseError
+from ..errors import FraiseError, FraiseQueryError
 from .table import IDLE_KEYS, TABLE, Setting, Settings
 
 FILE_NAME = "fraise.config.toml"
 _FILE_BYTES = 1 << 20
+_HINTS = {
+    "\\": "A path with backslashes goes in single quotes",
+    "\xa0": "It holds a no-break space, as text copied from a web page may; retype it",
+    "“": 'It holds curly quotes; use straight ones (")',
+}
 _BY_KEY = {setting.key: setting for setting in TABLE}
 
 
@@ -37,7 +42,7 @@ def load(
     layers = [
         in_file,
         _read({s: (os.environ.get(s.variable), s.variable) for s in TABLE if s.variable}),
-        _read({s: (flags.get(s.field), f"--{s.flag}") for s in TABLE}),
+        _read({s: (flags.get(s.field), f"--{s.flag}") for s in TABLE}, FraiseQueryError),
     ]
     values: dict[str, Any] = {}
     for layer in layers:
@@ -62,14 +67,16 @@ def _check_ranges(settings: Settings, given: dict[str, Any]) -> None:
             )
 
 
-def _read(raw: Mapping[Setting, tuple[object, str]]) -> dict[str, Any]:
+def _read(
+    raw: Mapping[Setting, tuple[object, str]], refusal: type[FraiseError] = ConfigError
+) -> dict[str, Any]:
     values = {}
     for setting, (value, origin) in raw.items():
         if value is not None and value != "":
             try:
                 values[setting.field] = setting.read(value)
             except ValueError as accepted:
-                raise ConfigError(f"{origin} takes {accepted}") from None
+                raise refusal(f"{origin} takes {accepted}") from None
     return values
 
 
@@ -91,10 +98,12 @@ def _from_file(
         if key not in _BY_KEY and key not in IDLE_KEYS:
             raise ConfigError(f"{path}: {key!r} is not a setting; the nearest is {_nearest(key)}")
     values = _read({s: (entries.get(s.key), f"{path}: {s.key}") for s in TABLE})
-    db = values.get("db", ":memory:")
+    # MCP clients start Fraise in any folder, and the file must mean the same paths from each.
+    db, model = values.get("db", ":memory:"), values.get("embedder", "")
     if db != ":memory:" and "://" not in db and not db.startswith("~"):
-        # MCP clients start Fraise in any folder, and the file must mean the same store from each.
         values["db"] = str(path.absolute().parent / db)
+    if model.startswith("."):
+        values["embedder"] = str(path.absolute().parent / model)
     return values, [key for key in entries if key in IDLE_KEYS]
 
 
@@ -109,16 +118,20 @@ def _entries(path: Path) -> dict[str, object]:
             data = file.read(_FILE_BYTES + 1)
         if len(data) > _FILE_BYTES:
             raise ConfigError(f"{path} is over {_FILE_BYTES} bytes; is it the config file?")
-        tables = tomllib.loads(_decode(data))
+        tables = tomllib.loads(text := _decode(data))
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
+    except tomllib.TOMLDecodeError as error:
+        hints = "".join(f". {hint}" for character, hint in _HINTS.items() if character in text)
+        raise ConfigError(f"{path} is not valid TOML: {error}{hints}") from None
     except (ValueError, RecursionError) as error:
         raise ConfigError(f"{path} is not valid TOML: {error}") from None
     entries: dict[str, object] = {}
     for name, table in tables.items():
         inner = table.items() if isinstance(table, dict) else None
         entries |= {name: table} if inner is None else {f"{name}.{k}": v for k, v in inner}
-    return entries
+    # No two settings differ by case, so `[Server] Port` can mean only one thing.
+    return {key.lower(): value for key, value in entries.items()}
 
 
 def _decode(data: bytes) -> str:

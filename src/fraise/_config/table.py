@@ -70,8 +70,11 @@ class Setting(NamedTuple):
 
 
 def _text(value: Any) -> str:
-    if not isinstance(value, str) or "\0" in value:
+    if not isinstance(value, str):
         raise ValueError("text")
+    # In double quotes, TOML reads "C:\temp\new.db" as holding a tab and a newline.
+    if re.search(r"[\x00-\x1f]", value):
+        raise ValueError("no control characters; a path with backslashes goes in single quotes")
     return value
 
 
