@@ -82,7 +82,7 @@ class PostgreSQL:
         self._pools = {os.getpid(): self._new_pool()}
 
     @property
-    def _pool(self) -> psycopg_pool.ConnectionPool[Any]:
+    def _pool(self) -> psycopg_pool.ConnectionPool:
         """This process's own. After a fork the parent is still talking on the inherited one."""
         if (pid := os.getpid()) not in self._pools:
             pool = self._new_pool()
@@ -90,7 +90,7 @@ class PostgreSQL:
                 pool.close()
         return self._pools[pid]
 
-    def _new_pool(self) -> psycopg_pool.ConnectionPool[Any]:
+    def _new_pool(self) -> psycopg_pool.ConnectionPool:
         return psycopg_pool.ConnectionPool(
             kwargs=self._options | {"autocommit": True},
             configure=_configure,
