@@ -57,7 +57,7 @@ class OpenAIExtractor(LanguageModel):
 
     def __init__(
         self,
-        model: str = "gpt-5-mini",
+        model: str = "gpt-6.1-terra",
         *,
         client: object | None = None,
         api_key: str | None = None,
