@@ -1,0 +1,180 @@
+import asyncio
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from langgraph.store.base import GetOp, PutOp
+from langgraph.store.memory import InMemoryStore
+from support import eventually
+
+from fraise import FraiseError
+from fraise.integrations import langgraph as ours
+from fraise.integrations.langgraph import FraiseStore
+
+pytestmark = pytest.mark.filterwarnings("error::fraise.FraiseWarning")
+
+NOTES = ("notes", "ilse")
+
+
+@pytest.fixture
+def store(memory):
+    return FraiseStore(memory)
+
+
+def keys(items):
+    return [item.key for item in items]
+
+
+def test_a_graphs_nodes_remember_and_recall(memories):
+    from langgraph.graph import START, StateGraph
+
+    def keep(state, runtime):
+        runtime.store.put(NOTES, "bees", {"text": "Ilse keeps bees"})
+        runtime.store.put(NOTES, "boat", {"text": "Ilse has a boat"})
+
+    async def find(state, runtime):
+        return {"found": keys(await runtime.store.asearch(NOTES, query="who keeps a bee?"))}
+
+    memory, plain = memories
+    builder = StateGraph(dict).add_sequence([keep, find]).add_edge(START, "keep")
+    assert asyncio.run(builder.compile(store=FraiseStore(memory)).ainvoke({})) == {
+        "found": ["bees"]
+    }
+    assert plain.recall("boat")[0].meta["value"] == {"text": "Ilse has a boat"}
+
+
+FILTERS = [
+    None,
+    {"kind": "a"},
+    {"kind": {"$ne": "a"}, "size": {"$gt": 1}},
+    {"size": {"$gte": 1, "$lt": 3}},
+    {"size": {"$lte": 0}},
+    {"inner": {"tags": ["a", "b"]}},
+    {"absent": None, "kind": {"$eq": "b"}},
+]
+LISTINGS = [
+    {},
+    {"max_depth": 1},
+    {"prefix": ("a",)},
+    {"prefix": ("*", "b")},
+    {"suffix": ("a", "*"), "max_depth": 2},
+    {"limit": 2, "offset": 1},
+]
+
+
+def test_it_behaves_as_langgraphs_own_store(store, monkeypatch):
+    monkeypatch.setattr(ours, "_PAGE", 4)
+    theirs, chance = InMemoryStore(), random.Random(5)
+    places = [
+        (tuple(chance.choices(["a", "A", "b", "a b", "it's"], k=chance.randint(1, 3))), key)
+        for key in ["k", "K", "", "雪'"] * 8
+    ]
+    for _ in range(80):
+        value = {"kind": chance.choice("ab"), "size": chance.randrange(4)}
+        value["inner"] = {"tags": chance.choices("ab", k=2)}
+        put = PutOp(*chance.choice(places), value if chance.random() < 0.8 else None)
+        store.batch([put])
+        theirs.batch([put])
+
+    def view(one):
+        held = [getattr(one.get(*place), "value", None) for place in places]
+        found = [
+            {(item.namespace, item.key) for item in one.search(prefix, filter=filter, limit=99)}
+            for prefix in [(), ("a",), ("a", "b"), ("none",)]
+            for filter in FILTERS
+        ]
+        return held, found
+
+    assert view(store) == view(theirs)
+    # Theirs goes on listing a namespace that was emptied, or only looked in.
+    kept = InMemoryStore()
+    kept.batch([PutOp(item.namespace, item.key, {}) for item in theirs.search((), limit=99)])
+    for listing in LISTINGS:
+        assert store.list_namespaces(**listing) == kept.list_namespaces(**listing)
+
+
+def test_a_put_leaves_one_item_and_keeps_when_it_was_created(store, memory):
+    store.put(NOTES, "k", {"text": "Mondays"})
+    first = store.get(NOTES, "k")
+    before, _ = store.batch([GetOp(NOTES, "k"), PutOp(NOTES, "k", {"text": "Fridays"})])
+    second = store.get(NOTES, "k")
+    assert before == first
+    assert first.created_at == second.created_at < second.updated_at
+    assert (store.search(NOTES, query="Mondays"), memory.describe().facts) == ([], 1)
+
+
+def test_racing_puts_leave_one_item(store):
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(lambda number: store.put(NOTES, "k", {"n": number}), range(16)))
+    assert keys(store.search(())) == ["k"]
+
+
+def test_pages_follow_on_though_an_item_is_erased_between_them(store, monkeypatch):
+    monkeypatch.setattr(ours, "_PAGE", 3)
+    for number in range(7):
+        store.put(NOTES, str(number), {})
+    assert keys(store.search(NOTES, offset=2, limit=3)) == ["4", "3", "2"]
+    listed = []
+    for hit in store._listed(NOTES, 3):
+        listed.append(hit.meta["key"])
+        if listed[-1] == "4":
+            store.delete(NOTES, "4")
+    assert listed == list("6543210")
+
+
+def test_a_query_reads_only_the_indexed_fields(store):
+    value = {"title": "heron", "body": {"lines": ["gravel"]}}
+    for key, index in [("all", None), ("title", ["title"]), ("none", False)]:
+        store.put(NOTES, key, value, index=index)
+    store.put(("elsewhere",), "all", value)
+    assert sorted(keys(store.search(NOTES, query="heron"))) == ["all", "title"]
+    (found,) = store.search(NOTES, query="gravel")
+    assert (found.key, found.score > 0, len(store.search(NOTES))) == ("all", True, 3)
+
+
+def test_an_equality_filter_applies_before_the_cut(store, monkeypatch):
+    monkeypatch.setattr(ours, "_MOST_RANKED", 3)
+    wanted = {"text": "the shed has a cracked lantern", "month": "June"}
+    store.put(NOTES, "narrow", wanted)
+    store.put(NOTES, "wide", wanted | {f"field {n}": "x" for n in range(2000)})
+    for number in range(9):
+        store.put(NOTES, str(number), {"text": "lantern check", "month": "January"})
+    found = store.search(NOTES, query="lantern check", filter={"month": "June"})
+    assert sorted(keys(found)) == ["narrow", "wide"]
+
+
+@pytest.mark.parametrize("value", [{}, {"a": " ", "b": None}, {"a": "\0"}, {"a": "lo ng" * 30_000}])
+def test_odd_and_large_values_come_back_whole(store, value):
+    store.put(NOTES, "k", value)
+    assert store.get(NOTES, "k").value == value
+
+
+@pytest.mark.parametrize("value", [{"a": {1}}, {"a": float("nan")}, {"a": "x" * (1 << 20)}])
+def test_a_refused_value_leaves_the_old_one(store, value):
+    store.put(NOTES, "k", {"a": 1})
+    with pytest.raises(FraiseError):
+        store.put(NOTES, "k", value)
+    assert store.get(NOTES, "k").value == {"a": 1}
+
+
+def test_an_item_expires(store):
+    store.put(NOTES, "brief", {}, ttl=1 / 60)
+    store.put(NOTES, "lasting", {}, ttl=60)
+    eventually(lambda: store.get(NOTES, "brief") is None)
+    assert keys(store.search(NOTES)) == ["lasting"]
+
+
+def test_it_keeps_to_its_graph_and_its_own_items(memory):
+    memory.remember("Ilse keeps bees", graph="alice")
+    alice, bob = (FraiseStore(memory, graph=name) for name in ("alice", "bob"))
+    alice.put(NOTES, "k", {"text": "bees"})
+    bob.delete(NOTES, "k")
+    assert (bob.get(NOTES, "k"), bob.list_namespaces(), memory.describe().facts) == (None, [], 0)
+    assert keys(alice.search((), query="bees")) == ["k"]
+
+
+def test_an_embedder_serves_puts_and_queries(memory):
+    store = FraiseStore(memory, embedder=lambda text: [float(text in ("hen", "poultry")), 1])
+    for word in ("hen", "cod"):
+        store.put(NOTES, word, {"text": word})
+    assert keys(store.search(NOTES, query="poultry", limit=1)) == ["hen"]
