@@ -5,6 +5,7 @@ namespace, `sh` blocks with `bash -e` (variables carry over), `fql` blocks a sta
 `toml` blocks as config files. `<!-- not run: WHY -->` above a block leaves it out.
 """
 
+import json
 import os
 import re
 import signal
@@ -20,6 +21,10 @@ from support import ROOT, program
 
 import fraise
 from fraise import _config
+from fraise._cli.commands import COMMANDS
+from fraise._config.table import IDLE_KEYS
+from fraise._fql import CLAUSES, VERBS
+from fraise.constants import KEYWORDS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 SERVER = re.compile(r"(localhost|127\.0\.0\.1):9876")
@@ -127,3 +132,51 @@ def broken_links(page):
 
 def test_relative_links_lead_somewhere():
     assert [link for page in {*PAGES, *ROOT.glob("*.md")} for link in broken_links(page)] == []
+
+
+def table(name, heading):
+    """The rows of the first table under a heading, less its header, as lists of cells."""
+    section = text_of(ROOT / "docs" / name).partition(f"# {heading}\n")[2]
+    lines = re.search(r"(?m)(^\|.*\n)+", section)[0].splitlines()[2:]
+    return [[cell.strip() for cell in re.split(r"(?<!\\)\|", line)[1:-1]] for line in lines]
+
+
+def test_the_reference_has_the_grammars_verbs_clauses_and_reserved_words():
+    assert table("fql.md", "Verbs") == [
+        [f"`{verb.name}`", verb.meaning, " ".join(f"`{name}:`" for name in verb.clauses)]
+        for verb in VERBS.values()
+    ]
+    assert table("fql.md", "Clauses") == [
+        [f"`{clause.name}:{clause.example}`", clause.meaning, "yes" * clause.repeats]
+        for clause in CLAUSES.values()
+    ]
+    reserved = re.search(r"to search for them:\s+`(.*)`", text_of(ROOT / "docs/fql.md"))[1]
+    assert set(reserved.split()) == KEYWORDS
+
+
+def test_the_errors_shown_are_the_ones_given(memory):
+    shown = re.findall(r"(?m)^> (.*)\n(parse error.*)", text_of(ROOT / "docs/fql.md"))
+    assert shown
+    for query, message in shown:
+        with pytest.raises(fraise.FraiseAPIError, match=f"{re.escape(message)}$"):
+            memory.query(query)
+
+
+def test_every_setting_is_documented_with_its_default():
+    assert table("configuration.md", "Settings") == [
+        [f"`{s.key}`", f"`--{s.flag}`", f"`{json.dumps(s.default)}`" * (s.default != ""), s.meaning]
+        for s in _config.TABLE
+    ]
+    names = [*IDLE_KEYS, *(setting.variable for setting in _config.TABLE if setting.variable)]
+    page = text_of(ROOT / "docs/configuration.md")
+    assert [name for name in names if f"`{name}`" not in page] == []
+
+
+def test_every_command_is_documented():
+    rows = table("cli.md", "The command line")
+    assert {re.match(r"`fraise (\w+)", row[0])[1] for row in rows} == set(COMMANDS)
+
+
+def test_every_route_of_the_schema_is_documented(server):
+    documented = {row[0].strip("`").split()[1] for row in table("http.md", "Routes")}
+    assert documented >= set(server.request("GET", "/openapi.json").body["paths"])
