@@ -1,4 +1,4 @@
-"""Read LoCoMo, by Maharana et al. (ACL 2024). Its licence, CC BY-NC 4.0, keeps it out of this tree."""
+"""Read LoCoMo, by Maharana et al. (ACL 2024). Its licence, CC BY-NC 4.0, keeps it out of here."""
 
 import hashlib
 import json

@@ -1,4 +1,4 @@
-"""A coding agent's plain facts: our own model-labelled set, which nothing is ever fitted on."""
+"""A coding agent's plain facts: our own two model-labelled sets, which nothing is fitted on."""
 
 import json
 from datetime import timedelta
@@ -7,13 +7,15 @@ from statistics import fmean
 
 import fraise
 
-_DATA = Path(__file__).parent.parent / "data" / "project_facts.json"
+_DATA = Path(__file__).parent.parent / "data"
+# The first was in view while the ranking was designed. The second was written afterwards.
+SETS = ("project_facts", "project_facts_unseen")
 
 
-def measure(memory: fraise.Memory, graph: str = "project") -> dict[str, tuple[float, ...]]:
+def measure(memory: fraise.Memory, graph: str = SETS[0]) -> dict[str, tuple[float, ...]]:
     """By kind of question, how often the answer is first and in the top five; and, of the
     unrelated questions, the share that get no hits."""
-    data = json.loads(_DATA.read_bytes())
+    data = json.loads((_DATA / f"{graph}.json").read_bytes())
     keys = {
         memory.remember(
             fact["text"],

@@ -20,18 +20,18 @@ TOP = 10
 
 
 class Setup(NamedTuple):
-    title: str
     form: str
     model: str
 
 
+# `-text` is the same with no model.
 SETUPS = {
-    "turns": Setup("Turns, in threads", "turns", DEFAULT_MODEL),
-    "turns-text": Setup("The same, with no model", "turns", "none"),
-    "observations": Setup("Observations, as plain facts", "observations", DEFAULT_MODEL),
-    "observations-text": Setup("The same, with no model", "observations", "none"),
-    "plain": Setup("Turns, as plain facts", "plain", DEFAULT_MODEL),
-    "plain-text": Setup("The same, with no model", "plain", "none"),
+    "turns": Setup("turns", DEFAULT_MODEL),
+    "turns-text": Setup("turns", "none"),
+    "observations": Setup("observations", DEFAULT_MODEL),
+    "observations-text": Setup("observations", "none"),
+    "plain": Setup("plain", DEFAULT_MODEL),
+    "plain-text": Setup("plain", "none"),
 }
 
 

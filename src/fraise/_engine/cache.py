@@ -8,11 +8,13 @@ from typing import TypeVar
 from .._facts import GraphName
 from .._search.index import Index
 from .._store import Graph, Reader, Store
+from . import heap
 
 T = TypeVar("T")
 
 # Up to this many new facts are taken one by one; more come as blocks.
 _FEW = 128
+_LARGE_FACTS = 20_000
 # The Python objects and empty arrays of any index, however small.
 _OVERHEAD_BYTES = 12_000
 # A quick read is one that an event loop can afford: well under a millisecond.
@@ -107,6 +109,8 @@ class Cache:
         if seen is None:
             cached.index, cached.model = Index(), reader.model()
             cached.index.extend(reader.blocks_from(0), graph.facts)
+            if graph.facts > _LARGE_FACTS:
+                heap.trim()
         else:
             _apply_changes(cached.index, reader, seen)
             if cached.model is None and cached.index.pending_count < cached.index.present_count:

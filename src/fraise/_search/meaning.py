@@ -7,7 +7,7 @@ import numpy as np
 from . import text
 from .arrays import Array
 from .index import Index, View
-from .vectors import bit_distances
+from .signs import bit_distances
 
 # Unrelated sentences rarely pass this cosine, so below it meaning alone makes no hit.
 CHANCE_COSINE = 0.25

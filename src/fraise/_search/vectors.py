@@ -11,11 +11,11 @@ import numpy as np
 import simsimd
 
 from .arrays import Array, ranges, run_starts, with_room
+from .signs import Signs
 
 _SHORT_DIMENSION = 96
-_SCAN_ALL = 8192
+_SCAN_ALL = 4096
 _SHORTLIST = 1500
-_CHUNK = 4096
 
 
 class Codes(NamedTuple):
@@ -32,17 +32,6 @@ def quantise(vectors: Array) -> Codes:
     return Codes(np.rint(vectors / scales[:, None]).astype(np.int8), scales)
 
 
-def sign_bits(vectors: Array) -> Array:
-    return np.packbits(vectors > 0, axis=1)
-
-
-def bit_distances(queries: Array, bits: Array) -> Array:
-    """How many bits differ, for each query (a row of the result) and each row of `bits`."""
-    return np.asarray(
-        simsimd.cdist(queries, bits, "hamming", dtype="bin8", out_dtype="uint16")  # type: ignore[arg-type]
-    )
-
-
 class Vectors:
     """The vectors of one graph. A row may have several, in adjacent slots."""
 
@@ -52,16 +41,14 @@ class Vectors:
         self._values: Array = np.empty((0, 0), np.int8)
         self._scales: Array = np.empty(0, np.float32)
         self._squares: Array = np.empty(0, np.float32)
-        self._bits: Array = np.empty((0, 0), np.uint8)
-        self._bits_size = 0
-        self._centre: Array | None = None
+        self._signs = Signs()
         # By row: its first slot, and how many it has.
         self._first: Array = np.empty(0, np.int32)
         self._count: Array = np.empty(0, np.uint8)
 
     @property
     def nbytes(self) -> int:
-        return self.size * (self._values[:1].nbytes + self._bits[:1].nbytes + 17)
+        return self.size * (self._values[:1].nbytes + 17) + self._signs.nbytes
 
     def put(self, rows: Array, codes: Codes, expected: int = 0) -> None:
         """Add vectors for ascending `rows`. A row that has one already gets it overwritten."""
@@ -89,12 +76,12 @@ class Vectors:
 
     def near(self, query: Array, count: int, allowed: Array | None) -> tuple[Array, Array]:
         """Rows that include the `count` nearest allowed ones, with their squared distances."""
-        slots = None if allowed is None else allowed[self.rows[: self.size]].nonzero()[0]
-        candidates = self.size if slots is None else len(slots)
-        if candidates > _SCAN_ALL and self._values.dtype == np.int8:
-            slots = self._shortlist(query, max(_SHORTLIST, 4 * count), slots)
-        which = slice(self.size) if slots is None else slots
-        return self.rows[which].astype(np.int64), self._squared_distances(query, which)
+        slots: Array | slice = slice(self.size)
+        if self.size > _SCAN_ALL and self._values.dtype == np.int8:
+            slots = self._shortlist(query, max(_SHORTLIST, 4 * count), allowed)
+        elif allowed is not None:
+            slots = self._slots_in(allowed)
+        return self.rows[slots].astype(np.int64), self._squared_distances(query, slots)
 
     def nearest_of(self, query: Array, rows: Array) -> tuple[Array, Array]:
         """For each row, the squared distance of its nearest vector (or inf), and which that is."""
@@ -122,8 +109,7 @@ class Vectors:
         self._squares[slots] = np.asarray(simsimd.dot(codes.values, codes.values)) * np.square(
             codes.scales, dtype=np.float64
         )
-        if start < self._bits_size:
-            self._bits[slots] = self._signs(slots)
+        self._signs.changed(self, start)
 
     def _squared_distances(self, query: Array, slots: Array | slice) -> Array:
         values: Array = (
@@ -140,38 +126,26 @@ class Vectors:
         distances: Array = self._squares[slots] - 2 * scale * dots * self._scales[slots] + square
         return distances
 
-    def _shortlist(self, query: Array, count: int, slots: Array | None) -> Array:
-        self._catch_up_bits()
-        signs = sign_bits((query - self._centre)[None])
-        bits = self._bits[: self.size]
-        if slots is None:
-            return _smallest(bit_distances(signs, bits)[0], count)
-        if len(slots) < self.size // 3:
-            return slots[_smallest(bit_distances(signs, bits.take(slots, 0))[0], count)]
-        return slots[_smallest(bit_distances(signs, bits)[0][slots], count)]
+    def _slots_in(self, allowed: Array) -> Array:
+        rows = allowed[: len(self._count)].nonzero()[0]
+        counts = self._count[rows]
+        if counts.max(initial=0) <= 1:
+            return self._first.take(rows[counts.view(bool)])
+        return ranges(self._first[rows], counts.astype(np.int64))
 
-    def _catch_up_bits(self) -> None:
-        if self._centre is None:
-            # Signs say little about vectors that all lean one way, so they are taken about a mean.
-            sample = slice(0, self.size, max(1, self.size // _CHUNK))
-            self._centre = (self._values[sample] * self._scales[sample, None]).mean(axis=0)
-            self._bits = np.empty((0, (self._values.shape[1] + 7) // 8), np.uint8)
-        self._bits = with_room(self._bits, self._bits_size, self.size)
-        for start in range(self._bits_size, self.size, _CHUNK // 8):
-            slots = slice(start, min(start + _CHUNK // 8, self.size))
-            self._bits[slots] = self._signs(slots)
-        self._bits_size = self.size
+    def _shortlist(self, query: Array, count: int, allowed: Array | None) -> Array:
+        if allowed is None:
+            return self._signs.shortlist(self, query, count)
+        # Where most rows are allowed, as after a forget, it is quicker to drop the rest afterwards.
+        if np.count_nonzero(allowed) > 0.9 * len(allowed):
+            slots = self._signs.shortlist(self, query, count)
+            if 0.8 * len(slots) < len(kept := slots[allowed[self.rows[slots]]]):
+                return kept
+        slots = self._slots_in(allowed)
+        return slots if len(slots) <= count else self._signs.among(self, query, count, slots)
 
-    def _signs(self, slots: slice) -> Array:
-        return np.packbits(self._values[slots] * self._scales[slots, None] > self._centre, axis=1)
-
-
-def _smallest(distances: Array, count: int) -> Array:
-    """The places of about the `count` smallest distances, by a cut read from a sample of them."""
-    stride = max(1, count // 100)
-    sample = distances[::stride]
-    rank = min(count // stride, len(sample) - 1)
-    places: Array = (distances <= np.partition(sample, rank)[rank]).nonzero()[0]
-    if len(places) < count // 2 and stride > 1:
-        return np.argpartition(distances, count)[:count]
-    return places
+    def whole(self, slots: Array | slice) -> Array:
+        """The vectors in these slots, as nearly as their codes tell."""
+        vectors: Array = self._values[slots].astype(np.float32)
+        vectors *= self._scales[slots, None]
+        return vectors

@@ -23,8 +23,10 @@ MEMORY = ":memory:"
 _APPLICATION_ID = int.from_bytes(b"FRSE")
 _DIALECT = schema.Dialect("INTEGER", "BLOB", "INTEGER PRIMARY KEY AUTOINCREMENT", "WITHOUT ROWID")
 # FULL is what makes a commit survive a power cut; macOS needs fullfsync for it to mean that.
+# The cache is small, since the system has its own; only a large write may swell it, while it lasts.
 _PRAGMAS = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
-    PRAGMA temp_store = MEMORY; PRAGMA cache_size = -8192; PRAGMA journal_size_limit = 67108864"""
+    PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;
+    PRAGMA cache_size = -2048; PRAGMA cache_spill = 16384"""
 _LOCK_SECONDS = 60
 _SCRUB_SECONDS = 3
 _IDLE_CONNECTIONS = 8

@@ -1,0 +1,141 @@
+"""Each part of the ranking does its job, with the built-in model and without."""
+
+from datetime import UTC, date, datetime, timedelta
+
+import pytest
+
+import fraise
+from fraise import _times
+from fraise._search import named
+
+
+@pytest.fixture(params=["text", "model"])
+def memory(request):
+    model = request.getfixturevalue("model") if request.param == "model" else "none"
+    with fraise.open(":memory:", model=model) as opened:
+        yield opened
+
+
+def values(hits):
+    return [hit.value for hit in hits]
+
+
+def parts(hit):
+    return {part.source: part.score for part in hit.contributions}
+
+
+def converse(memory, thread, *turns):
+    memory.remember_many({"value": turn, "thread": thread} for turn in turns)
+
+
+def test_the_answer_beside_a_matching_question_is_found(memory):
+    converse(
+        memory, "a", "Good morning", "What is your tortoise called?", "Bartholomew, after my uncle"
+    )
+    converse(memory, "b", "The invoice is late", "I will chase it")
+    found = values(memory.recall(query="what is the tortoise called?"))
+    assert "Bartholomew, after my uncle" in found[:2]
+    assert "I will chase it" not in found
+
+
+def test_a_keyword_puts_its_own_turn_before_its_neighbours(memory):
+    before = "We spent the whole long weekend clearing out the garage and sorting old boxes"
+    converse(memory, "a", before, "Found a theremin.", before + " again")
+    assert values(memory.recall("theremin"))[0] == "Found a theremin."
+
+
+def test_plain_facts_never_lend_to_each_other(memory):
+    memory.remember_many(["What is your tortoise called?", "The invoice is late"])
+    assert values(memory.recall("tortoise")) == ["What is your tortoise called?"]
+
+
+def test_a_plain_fact_holds_its_own_beside_turns(memory):
+    converse(memory, "a", "The staging server was slow", "Was the database to blame?", "Perhaps")
+    memory.remember("The staging database password is kept in the vault")
+    found = values(memory.recall(query="where is the staging database password?"))
+    assert found[0] == "The staging database password is kept in the vault"
+
+
+def test_one_thread_does_not_fill_the_list(memory):
+    converse(memory, "long", *[f"the kiln firing number {n} went well" for n in range(12)])
+    converse(memory, "short", "the kiln firing went well")
+    hits = memory.explain("kiln", "firing", top=3)
+    assert {hit.thread for hit in hits} == {"long", "short"}
+    assert parts(hits[2])["spread"] < 0
+
+
+def test_a_named_entity_lifts_its_facts_and_makes_no_hit_alone(memory):
+    memory.remember("renewal falls in spring", entities=["Hill Farm"])
+    memory.remember("renewal falls in autumn", entities=["Low Mill"])
+    memory.remember("the gate squeaks", entities=["Hill Farm"])
+    hits = memory.explain(query="Hill Farm's renewal")
+    assert values(hits) == ["renewal falls in spring", "renewal falls in autumn"]
+    assert parts(hits[0])["entity"] > 0
+
+
+def test_a_named_time_reaches_past_a_crowd_of_like_matches(memory):
+    memory.remember("replaced the pump at site zero", said=date(2024, 3, 12))
+    memory.remember_many(f"replaced the pump at site {n}" for n in range(100))
+    hit = memory.explain(query="which pump was replaced in March 2024?")[0]
+    assert hit.value == "replaced the pump at site zero"
+    assert parts(hit)["time"] > 0
+
+
+def test_asking_when_prefers_a_fact_that_tells(memory):
+    memory.remember_many(["the roof was mended on Tuesday", "the roof was mended with slate"])
+    hit = memory.explain(query="when was the roof mended?")[0]
+    assert hit.value.endswith("Tuesday")
+    assert parts(hit)["when"] > 0
+
+
+@pytest.mark.parametrize("depth", [0, 1, 2])
+def test_a_short_list_is_the_head_of_a_long_one_and_the_parts_sum(memory, depth):
+    memory.remember_many(
+        {"value": f"lantern {'oil ' * (n % 4)}note {n}", "topics": [f"t{n % 7}"]}
+        | ({"thread": f"talk{n % 3}"} if n % 5 == 0 else {})
+        for n in range(250)
+    )
+    long = memory.explain("lantern", "oil", top=240, depth=depth)
+    assert len(long) == 240
+    for top in (3, 45):
+        assert values(memory.recall("lantern", "oil", top=top, depth=depth)) == values(long)[:top]
+    scores = [hit.score for hit in long]
+    assert scores == sorted(scores, reverse=True)
+    assert scores[-1] > 0
+    assert [sum(p.score for p in hit.contributions) for hit in long] == pytest.approx(scores)
+
+
+def test_only_a_surprising_anchor_transmits(memory):
+    memory.remember_many({"value": f"parcel {n}", "topics": ["everything"]} for n in range(60))
+    for fact in ("the heron nests here", "a heron fishes at dawn", "invoice 7 is overdue"):
+        memory.remember(fact, topics=["everything", "pond"])
+    assert "invoice 7 is overdue" not in values(memory.recall("heron"))
+    hits = memory.explain("heron", depth=1)
+    assert values(hits)[2:] == ["invoice 7 is overdue"]
+    assert [(p.via, p.degree) for p in hits[2].contributions if p.source == "graph"] == [
+        ("pond", 3)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("wording", "start", "days"),
+    [
+        ("in March 2024", date(2024, 3, 1), 31),
+        ("on 5th of May, 2023", date(2023, 5, 5), 1),
+        ("2024-02", date(2024, 2, 1), 29),
+        ("during 2022", date(2022, 1, 1), 365),
+        ("yesterday", date(2025, 6, 10), 1),
+        ("last week", date(2025, 6, 2), 7),
+        ("last month", date(2025, 5, 1), 31),
+    ],
+)
+def test_named_periods(wording, start, days):
+    first = datetime(start.year, start.month, start.day, tzinfo=UTC)
+    now = _times.micros(datetime(2025, 6, 11, 15, tzinfo=UTC))
+    expected = _times.micros(first), _times.micros(first + timedelta(days=days))
+    assert named.periods(f"what happened {wording}?", now) == [expected]
+
+
+@pytest.mark.parametrize("wording", ["may I march on?", "31 February 2024", "port 2024"])
+def test_words_that_name_no_period(wording):
+    assert named.periods(wording, _times.now()) == []

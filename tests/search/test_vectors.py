@@ -1,0 +1,93 @@
+"""Searching compact codes finds what an exact search finds."""
+
+import threading
+
+import numpy as np
+import pytest
+
+from fraise._search import signs
+from fraise._search.vectors import Vectors, quantise
+
+COUNT, DIMENSION = 24_000, 128
+
+
+def clustered(random, count):
+    centres = np.random.default_rng(0).normal(size=(200, DIMENSION))
+    # Far from the origin, where plain signs would all be alike.
+    points = (
+        5 + centres[random.integers(200, size=count)] + 0.6 * random.normal(size=(count, DIMENSION))
+    )
+    return points.astype(np.float32)
+
+
+def filled(points):
+    vectors = Vectors()
+    vectors.put(np.arange(len(points)), quantise(points))
+    return vectors
+
+
+def share_found(vectors, points, queries, allowed=None):
+    found = 0
+    for query in queries:
+        exact = np.linalg.norm(points - query, axis=1)
+        wanted = np.argsort(exact if allowed is None else np.where(allowed, exact, np.inf))[:10]
+        rows, distances = vectors.near(query, 40, allowed)
+        assert allowed is None or allowed[rows].all()
+        assert len(set(rows)) == len(rows)
+        found += len(set(rows[np.argsort(distances)[:40]]) & set(wanted))
+    return found / (10 * len(queries))
+
+
+def build_cells(vectors, query):
+    for _ in range(10):
+        vectors.near(query, 40, None)
+    for thread in threading.enumerate():
+        if thread.name == "fraise-cells":
+            thread.join()
+    return vectors._signs._cells
+
+
+@pytest.mark.parametrize("share_allowed", [None, 0.99, 0.6, 0.2, 0.001])
+def test_the_nearest_are_found_under_any_filter(share_allowed):
+    random = np.random.default_rng(1)
+    points = clustered(random, COUNT)
+    allowed = share_allowed and random.random(COUNT) < share_allowed
+    assert share_found(filled(points), points, clustered(random, 10), allowed) >= 0.95
+
+
+def test_a_filter_that_excludes_just_the_neighbourhood_still_gets_hits():
+    points = clustered(np.random.default_rng(2), COUNT)
+    exact = np.linalg.norm(points - points[0], axis=1)
+    allowed = exact > np.quantile(exact, 0.09)
+    rows, _ = filled(points).near(points[0], 40, allowed)
+    assert len(rows) >= 40
+    assert allowed[rows].all()
+
+
+def test_cells_find_the_nearest_and_what_was_added_or_moved_since(monkeypatch):
+    monkeypatch.setattr(signs, "CELLS_FROM", 1000)
+    random = np.random.default_rng(3)
+    points, queries = clustered(random, COUNT), clustered(random, 20)
+    vectors = filled(points)
+    assert build_cells(vectors, queries[0]) is not None
+    assert share_found(vectors, points, queries) >= 0.95
+    for row, query in ((7, queries[0]), (COUNT, queries[1])):
+        vectors.put(np.array([row]), quantise(query[None]))
+        rows, distances = vectors.near(query, 10, None)
+        assert rows[distances.argmin()] == row
+
+
+def test_vectors_without_clusters_get_no_cells(monkeypatch):
+    monkeypatch.setattr(signs, "CELLS_FROM", 1000)
+    points = np.random.default_rng(4).normal(size=(COUNT, DIMENSION)).astype(np.float32)
+    assert build_cells(filled(points), points[0]) is None
+
+
+@pytest.mark.parametrize("dimension", [2, 384])
+def test_scores_come_from_the_exact_vectors(memory, dimension):
+    points = np.random.default_rng(5).normal(size=(200, dimension)).astype(np.float32)
+    memory.remember_many({"value": f"point {n}", "vector": p} for n, p in enumerate(points))
+    query = points[0] + 0.1
+    exact = np.linalg.norm(points - query, axis=1)
+    hits = memory.recall(vector=query, top=30)
+    assert [hit.value for hit in hits] == [f"point {n}" for n in np.argsort(exact)[:30]]
