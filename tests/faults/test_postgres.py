@@ -5,12 +5,16 @@ import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
 import pytest
 from faults.ledger import assert_sound, rounds
 from faults.load import Client, totals, under_load
+from faults.workers import open_engine
 from support import Postgres, Server, cli, eventually
 
 import fraise
+from fraise._facts import Request
+from fraise._store import postgres
 
 OUR_BACKENDS = "FROM pg_stat_activity WHERE application_name = 'fraise'"
 
@@ -81,6 +85,18 @@ def test_an_outage_is_a_503_and_the_first_request_after_it_works(cluster, server
     [hit] = server.q("recall@outage outage").body["results"]["hits"]
     assert hit["value"] == "before the outage"
     assert cluster.PASSWORD not in server.log() + str([r.body for r in refusals])
+
+
+def test_requests_wait_for_a_busy_pool_which_is_no_outage(cluster, monkeypatch):
+    monkeypatch.setattr(postgres, "_CONNECTIONS", 2)
+    url = cluster.new_database()
+    with open_engine(url) as engine, ThreadPoolExecutor(4) as threads:
+        pool = engine.store.database._pool
+        with psycopg.connect(url) as other:
+            other.execute("LOCK TABLE fraise.graphs")
+            writes = [threads.submit(engine.execute, Request(f"remember '{n}'")) for n in range(4)]
+            eventually(lambda: pool.get_stats().get("requests_errors", 0) >= 2)
+        assert [write.result()["created"] for write in writes] == [True] * 4
 
 
 def test_two_servers_written_at_once_rank_as_sqlite_does(servers, memory):

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import lru_cache
@@ -20,6 +21,8 @@ _DIALECT = schema.Dialect("BIGINT", "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTIT
 _SET_UP_LOCK = int.from_bytes(b"FRSE")
 _CONNECTIONS = 16
 _WAIT_SECONDS = 2
+_BUSY_SECONDS = 60
+_BUSY_SECONDS = 60
 # Without these, a host that vanishes holds a request for as long as the kernel keeps trying.
 _DEFAULTS = {
     "application_name": "fraise",
@@ -79,6 +82,7 @@ class PostgreSQL:
         except psycopg.Error as error:
             raise self._translated(error) from None
         self._options = options
+        self._in_use: set[psycopg.Connection[Any]] = set()
         self._pools = {os.getpid(): self._new_pool()}
 
     @property
@@ -145,6 +149,7 @@ class PostgreSQL:
         try:
             connection = self._begin(begin)
             try:
+                self._in_use.add(connection)
                 yield _Connection(connection)
                 connection.commit()
             except BaseException:
@@ -152,6 +157,7 @@ class PostgreSQL:
                     connection.rollback()
                 raise
             finally:
+                self._in_use.discard(connection)
                 self._pool.putconn(connection)
         except psycopg.Error as error:
             raise self._translated(error) from None
@@ -159,7 +165,7 @@ class PostgreSQL:
     def _begin(self, begin: bytes) -> psycopg.Connection[Any]:
         """A restart leaves the pool full of dead connections. Nothing has run yet, so skip them."""
         for _ in range(_CONNECTIONS + 1):
-            connection = self._pool.getconn()
+            connection = self._borrow()
             try:
                 connection.execute(begin, prepare=False)
             except psycopg.Error:
@@ -168,6 +174,16 @@ class PostgreSQL:
             else:
                 return connection
         raise psycopg.OperationalError("it closes every connection")
+
+    def _borrow(self) -> psycopg.Connection[Any]:
+        """While others are using connections, the database is busy, not down, so keep waiting."""
+        deadline = time.monotonic() + _BUSY_SECONDS
+        while True:
+            try:
+                return self._pool.getconn()
+            except psycopg_pool.PoolTimeout:
+                if not self._in_use or time.monotonic() > deadline:
+                    raise
 
     def _translated(self, error: psycopg.Error) -> FraiseAPIError:
         if isinstance(error, psycopg.errors.DiskFull):
