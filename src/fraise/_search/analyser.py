@@ -40,9 +40,16 @@ _ATOM = regex.compile(r"\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+
 _SEPARATORS = [regex.compile(pattern) for pattern in (r"[/\\:@=]+", r"\.", r"[-_'+#]+")]
 _VERSION_NUMBER = regex.compile(r"\d+(?:\.\d+)+")
 _CONTRACTION = regex.compile(r"(?i)'(?:s|re|ve|ll|d|m)$")
-# Latin, Greek and Cyrillic accents, and invisible characters that editors leave inside words.
-_ACCENTS = regex.compile("[\u0300-\u036f\u00ad\u200c\u200d\u2060\ufe0e\ufe0f\ufeff]")
-_PLAIN_LETTERS = str.maketrans("đĐøØłŁıħĦ’ʼ‐‑", "dDoOlLihH''--")
+_LETTERS = regex.compile(r"[\p{L}\p{M}]+")
+_ACCENTS = regex.compile(
+    r"[\u0300-\u036f"  # Latin, Greek and Cyrillic
+    r"[\p{Mn}&&[\u0591-\u06ff]]\u0640"  # Hebrew and Arabic vowels, which most writers leave out
+    r"\u00ad\u200c\u200d\u2060\ufe0e\ufe0f\ufeff]",  # invisible, and left inside words by editors
+    regex.V1,
+)
+_PLAIN_LETTERS = str.maketrans("đĐøØłŁıħĦ’ʼ‐‑", "dDoOlLihH''--") | str.maketrans(
+    {"œ": "oe", "Œ": "Oe", "æ": "ae", "Æ": "Ae"}
+)
 # Particles, pronouns and hiragana: a lone Han character between these is a word of its own.
 _GRAMMAR = regex.compile(r"[的了在是吗呢吧哪什么谁我你他她有和里\p{Hiragana}]+")
 _HAN = regex.compile(r"\p{Han}")
@@ -184,6 +191,8 @@ def _word_terms(word: str) -> list[int]:
         pieces = [part for piece in pieces for part in separator.split(piece) if part]
         parts += pieces
     parts += [atom for piece in pieces for atom in _ATOM.findall(piece)]
+    # Letters apart from digits, so that "iphone" finds "iPhone15".
+    parts += [run for piece in pieces if not piece.isalpha() for run in _LETTERS.findall(piece)]
     # Joined, "e-mail" meets "email" and "moon_phase" meets "MoonPhase".
     joined = [part.replace("-", "").replace("_", "") for part in (word, *parts)]
     whole, *rest = [j if j.isalpha() else p for j, p in zip(joined, (word, *parts), strict=True)]

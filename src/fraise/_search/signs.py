@@ -111,9 +111,9 @@ class Signs:
     def _build_cells(self, vectors: "Vectors", bits: Array) -> None:
         def nearest(query: Array, count: int) -> Array:
             slots = _smallest(bit_distances(self._of(query[None]), bits)[0], 100 * count)
-            return slots.take(
-                np.linalg.norm(vectors.whole(slots) - query, axis=1).argsort()[:count]
-            )
+            gaps = np.linalg.norm(vectors.whole(slots) - query, axis=1)
+            closest: Array = slots[gaps.argsort()[:count]]
+            return closest
 
         self._cells = cells.build(vectors.whole, bits, nearest)
 

@@ -129,9 +129,10 @@ class Vectors:
     def _slots_in(self, allowed: Array) -> Array:
         rows = allowed[: len(self._count)].nonzero()[0]
         counts = self._count[rows]
-        if counts.max(initial=0) <= 1:
-            return self._first.take(rows[counts.view(bool)])
-        return ranges(self._first[rows], counts.astype(np.int64))
+        if counts.max(initial=0) > 1:
+            return ranges(self._first[rows], counts.astype(np.int64))
+        slots: Array = self._first[rows[counts.view(bool)]]
+        return slots
 
     def _shortlist(self, query: Array, count: int, allowed: Array | None) -> Array:
         if allowed is None:
