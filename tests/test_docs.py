@@ -131,7 +131,8 @@ def broken_links(page):
 
 
 def test_relative_links_lead_somewhere():
-    assert [link for page in {*PAGES, *ROOT.glob("*.md")} for link in broken_links(page)] == []
+    broken = sorted(link for page in {*PAGES, *ROOT.glob("*.md")} for link in broken_links(page))
+    assert not broken, "\n".join(broken)
 
 
 def table(name, heading):
