@@ -28,6 +28,7 @@ FACTS = """
 150|Sessions are kept in Redis and expire after 14 days|architecture,security|redis
 141|We deploy to production by hand on Friday afternoons|releases|production
 12|>We deploy to production on Tuesdays and Thursdays, once Noor signs off|releases|production,noor
+146|Production runs in two regions, and Frankfurt is deployed first|architecture|production
 139|Integration tests use a real database, not mocks|testing,conventions|postgres
 131|Staging is rebuilt from main on every merge|releases|staging
 127|Tomas looks after the database and its backups|team,database|tomas,postgres
@@ -38,9 +39,11 @@ FACTS = """
 102|Migrations ship a day before the code that needs them|releases,database|tomas
 101|Create indexes concurrently on any table with live traffic|database,conventions|postgres
 96|Priya prefers small pull requests with a screenshot|team|priya
+92|Priya announces each deploy in the releases channel|team|priya
 88|Refunds over 500 euros need a second approval|billing|
 80|Product pages must load in under 1.5 s on a mid-range phone|frontend|priya
 74|The basket test is flaky when it runs across midnight UTC|testing|checkout
+70|A deploy takes about 11 minutes, most of it building images|releases|
 66|Images are served as AVIF, with JPEG as the fallback|frontend|
 61|To roll back a release, redeploy the previous tag|releases,incidents|production
 58|Redis ran out of memory during the sale; its limit is now 4 GB|incidents|redis
@@ -51,6 +54,7 @@ FACTS = """
 31|Only the on-call engineer has a shell in production|security|production
 26|Every form must work with the keyboard alone|frontend,conventions|priya
 19|Each deploy runs smoke tests on staging before it goes live|releases,testing|staging
+23|Hotfixes may go to production on any day, with two reviews|releases|production
 17|Search results are cached for 60 seconds|architecture|redis
 9|Tomas is on call until the end of the month|team|tomas
 4|Gift cards are next, and Noor is writing the design|billing|noor,checkout

@@ -85,7 +85,7 @@ def test_the_picture_leads_from_a_fact_to_its_neighbours(tab, client):
     tab.open(fact=start)
     picture = tab.pane.locator(".picture")
     expect(picture.get_by_role("link")).to_have_count(4)
-    expect(picture.locator("line")).to_have_count(3)
+    expect(picture.locator(".edge")).to_have_count(3)
     picture.get_by_label("entity: noor").click()
     expect(tab.rows).to_have_text(["Noor likes tea", "Noor owns checkout"])
     expect(picture.get_by_label("topic: drinks")).to_be_visible()

@@ -8,6 +8,7 @@ export const MOST_LISTED = 1000;
 
 const NO_HITS = { results: { count: 0, hits: [] } };
 const BEGINNING = "0001-01-01";
+const summaries = new Map();
 let maxTop = MOST_LISTED;
 
 export const graphs = (parameters) => request("graphs", parameters);
@@ -25,6 +26,15 @@ export async function describe(graph, scope, top, signal) {
   const ask = (limit) => run(graph, `describe${clauses(scope)}${limit}`, signal);
   return (await withTop(top, ask)).results;
 }
+
+/** Several parts of a view need this, and counting a large graph is its slowest request. */
+export function summary(graph, scope) {
+  const key = JSON.stringify([graph, clauses(scope)]);
+  if (!summaries.has(key)) summaries.set(key, describe(graph, scope, 1));
+  return summaries.get(key);
+}
+
+export const dropSummaries = () => summaries.clear();
 
 /** Newest first. A listing needs a scope, so the whole graph is everything since the year 1. */
 export async function list(graph, scope, top, signal) {

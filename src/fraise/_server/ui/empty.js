@@ -9,7 +9,8 @@ export const nothing = (title, advice) =>
 
 export function emptyGraph(graph) {
   const address = SERVER.href.replace(/\/$/, "");
-  const options = `--addr ${shellWord(address)} --graph=${shellWord(graph)}`;
+  const into = `--graph=${shellWord(graph)}`;
+  const options = `${into} --addr=${shellWord(address)}`;
   return html(
     "div",
     { class: "empty welcome" },
@@ -22,7 +23,10 @@ export function emptyGraph(graph) {
       {},
       way("From a terminal", `fraise remember 'we deploy on Tuesdays' topic:releases ${options}`),
       way("From an agent, over MCP", `${address}/mcp?${new URLSearchParams({ graph })}`),
-      way("From notes or a chat export", `fraise import notes.md ${options}`),
+      way(
+        "From notes or a chat export (add --db if the server has one)",
+        `fraise import notes.md ${into}`,
+      ),
     ),
   );
 }

@@ -23,6 +23,7 @@ async function render(stale) {
   const route = current();
   const turn = ++renders;
   if (stale) revision++;
+  api.dropSummaries();
   if (!route.graph) {
     const graph = await firstGraph();
     if (turn === renders) go({ ...route, graph }, { replace: true });

@@ -140,7 +140,7 @@ async function overview(route, signal) {
   const { graph } = route;
   const chosen = anchorOf(route);
   const scope = chosen ? { [chosen.kind]: chosen.name } : {};
-  const census = await api.describe(graph, scope, 1, signal);
+  const census = await api.summary(graph, scope);
   if (!census.facts) return null;
   const kind = Object.keys(KINDS).find((kind) => census[KINDS[kind]].length);
   const anchor = chosen ?? (kind && { kind, name: census[KINDS[kind]][0].value });
@@ -149,7 +149,11 @@ async function overview(route, signal) {
     section(
       null,
       html("header", {}, html("h3", {}, chosen?.kind ?? "Graph")),
-      html("p", { class: "statement name text", dir: "auto" }, chosen?.name ?? graph),
+      html(
+        "p",
+        { class: "statement name text", dir: "auto" },
+        chosen?.name ?? graph.replace(/^\d+$/, "Number $&"),
+      ),
       properties({
         Holds: format.facts(census.facts),
         Earliest: format.moment(census.start),

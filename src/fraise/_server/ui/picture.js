@@ -4,15 +4,16 @@ import { html, svg } from "./dom.js";
 import { clip } from "./format.js";
 import { anchorHref, href } from "./route.js";
 
-const [WIDTH, HEIGHT] = [400, 294];
-const INNER = [76, 54];
-const OUTER = [150, 108];
-const LINE_CHARACTERS = 17;
-const PILL_CHARACTERS = 13;
+const [WIDTH, HEIGHT] = [410, 304];
+const INNER = [76, 56];
+const OUTER = [156, 116];
+const CLEARANCE = 26;
+const LABEL_WIDTH = { line: 98, pill: 68 };
 const HINT = "Point at a node to read it, and choose it to go there.";
 const ruler = document.createElement("canvas").getContext("2d");
 
 export function picture(route, { centre, inner, brought, edges }) {
+  ruler.font = `500 11px ${getComputedStyle(document.body).fontFamily}`;
   const places = layOut(centre, inner, brought);
   const caption = html("figcaption", { dir: "auto" }, HINT);
   const lines = edges.map((ends) => edge(ends, places, centre));
@@ -53,9 +54,11 @@ function layOut(centre, inner, brought) {
     nodes.map((node) => turn(inner, at) - turn(outer, outer.indexOf(node))),
   );
   const offset = offsets.reduce((sum, one) => sum + one / offsets.length, 0);
+  // Half a step round, so that no label is level with the centre, where there is least room.
+  const start = outer.length % 4 ? 0 : Math.PI / (outer.length || 1);
   const ring = (nodes, [across, down], from) =>
     nodes.map((node, at) => {
-      const angle = turn(nodes, at) + from - Math.PI / 2;
+      const angle = turn(nodes, at) + from + start - Math.PI / 2;
       return [node, [across * Math.cos(angle), down * Math.sin(angle)]];
     });
   return new Map([[centre, [0, 0]], ...ring(inner, INNER, -offset), ...ring(outer, OUTER, 0)]);
@@ -64,13 +67,15 @@ function layOut(centre, inner, brought) {
 function edge([from, to], places, centre) {
   const [[x1, y1], [x2, y2]] = [places.get(from), places.get(to)];
   const anchor = from.fact ? to : from;
-  return svg("line", {
-    class: `edge ${anchor.kind}${from === centre ? " near" : ""}`,
-    x1,
-    y1,
-    x2,
-    y2,
-  });
+  const near = from === centre;
+  const length = Math.hypot(x2 - x1, y2 - y1);
+  // A line that crossed the centre would seem to end there, so it bows round it.
+  const miss = (x1 * y2 - x2 * y1) / length;
+  const crosses = !near && x1 * x2 + y1 * y2 < 0 && Math.abs(miss) < CLEARANCE;
+  const bow = crosses ? (2 * ((miss < 0 ? -CLEARANCE : CLEARANCE) - miss)) / length : 0;
+  const control = [(x1 + x2) / 2 + bow * (y2 - y1), (y1 + y2) / 2 - bow * (x2 - x1)];
+  const d = `M${x1},${y1} Q${control} ${x2},${y2}`;
+  return svg("path", { class: `edge ${anchor.kind}${near ? " near" : ""}`, d });
 }
 
 /** Only the outer ring has room for a fact's words, on its side away from the centre. */
@@ -85,8 +90,7 @@ function dot(node, [, y], isCentre, labelled) {
 }
 
 function pill({ name }) {
-  const label = clip(name, PILL_CHARACTERS);
-  ruler.font = `500 11px ${getComputedStyle(document.body).fontFamily}`;
+  const label = shorten(name, LABEL_WIDTH.pill);
   const width = ruler.measureText(label).width + 18;
   return [
     svg("rect", { x: -width / 2, y: -11, width, height: 22, rx: 11 }),
@@ -95,9 +99,23 @@ function pill({ name }) {
 }
 
 function wrap(text) {
-  const points = [...clip(text, 200).trim().replace(/\s+/g, " ")];
-  if (points.length <= LINE_CHARACTERS) return [points.join("")];
-  const space = points.lastIndexOf(" ", LINE_CHARACTERS);
-  const cut = space > 0 ? space : LINE_CHARACTERS;
-  return [points.slice(0, cut).join(""), clip(points.slice(cut).join("").trim(), LINE_CHARACTERS)];
+  const flat = clip(text, 200).trim().replace(/\s+/g, " ");
+  const head = fitting(flat, LABEL_WIDTH.line);
+  if (head === flat) return [flat];
+  const space = flat.lastIndexOf(" ", head.length);
+  const cut = space > 0 ? space : head.length;
+  return [flat.slice(0, cut), shorten(flat.slice(cut).trim(), LABEL_WIDTH.line)];
+}
+
+const shorten = (text, width) =>
+  fitting(text, width) === text ? text : `${fitting(text, width - 8).trimEnd()}…`;
+
+/** The start of the text that fits. It is measured, as some scripts are twice as wide as others. */
+function fitting(text, width) {
+  let head = "";
+  for (const point of text) {
+    if (ruler.measureText(head + point).width > width) break;
+    head += point;
+  }
+  return head;
 }

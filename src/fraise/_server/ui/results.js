@@ -40,10 +40,7 @@ export function markSelected(id) {
 
 async function listing(route, signal) {
   const scope = scopeOf(route);
-  const [{ facts }, first] = await Promise.all([
-    api.describe(route.graph, scope, 1, signal),
-    api.list(route.graph, scope, PAGE, signal),
-  ]);
+  const first = await api.list(route.graph, scope, PAGE, signal);
   if (!first.count && !clauses(scope)) return emptyGraph(route.graph);
   if (!first.count) return nothing("No facts here", "Remove a filter to see more.");
   // A conversation reads downwards, so its earlier turns are added above.
@@ -76,7 +73,13 @@ async function listing(route, signal) {
   }
 
   add(first);
-  const title = heading(anchorOf(route)?.name ?? "All facts", format.facts(facts), toPicture());
+  // Counting takes longer than listing, so the list does not wait for it.
+  const count = html("span", {});
+  api.summary(route.graph, scope).then(
+    ({ facts }) => (count.textContent = format.facts(facts)),
+    (error) => toast(error.message),
+  );
+  const title = heading(anchorOf(route)?.name ?? "All facts", count, toPicture());
   return upwards ? [title, more, list] : [title, list, more];
 }
 

@@ -56,7 +56,8 @@ function submit() {
   // A write runs only from here. In the route, Back or somebody's link would run it.
   if (statement.verb === "remember") return remember(route.graph, statement);
   // FQL means what it says, so no filter of the page's is added to it.
-  go({ graph: route.graph, q, words, ...(!statement.typed && scopeOf(route)) }, { stale: true });
+  const next = { graph: route.graph, q, words, ...(!statement.typed && scopeOf(route)) };
+  go(next, { stale: href(next) === href({ ...route, fact: null }) });
 }
 
 async function remember(graph, statement) {

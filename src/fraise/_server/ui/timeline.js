@@ -31,7 +31,7 @@ export async function showTimeline(route, hits, revision) {
 }
 
 async function counted(graph, scope, signal) {
-  const { facts, start, end } = await api.describe(graph, scope, 1, signal);
+  const { facts, start, end } = await api.summary(graph, scope);
   if (!facts) return [];
   const all = periods(start, end).map((period) => within(period, scope));
   const few = { ...scope, budget: FEW.tokens };
