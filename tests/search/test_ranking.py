@@ -139,3 +139,19 @@ def test_named_periods(wording, start, days):
 @pytest.mark.parametrize("wording", ["may I march on?", "31 February 2024", "port 2024"])
 def test_words_that_name_no_period(wording):
     assert named.periods(wording, _times.now()) == []
+
+
+@pytest.mark.parametrize(
+    ("written", "sought"),
+    [
+        ("1,000", "1000"),
+        ("1000", "1,000"),
+        ("Node.js", "nodejs"),
+        ("U.S.", "US"),
+        ("can't", "cannot"),
+    ],
+)
+def test_other_spellings_are_found_by_text(db, written, sought):
+    with fraise.open(db) as memory:
+        memory.remember_many([f"noted {written} today", "noted something else"])
+        assert values(memory.recall(sought)) == [f"noted {written} today"]

@@ -39,6 +39,8 @@ _CHARACTER = regex.compile(r"\P{M}\p{M}*")
 _ATOM = regex.compile(r"\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{Lu}|\p{N}+")
 _SEPARATORS = [regex.compile(pattern) for pattern in (r"[/\\:@=]+", r"\.", r"[-_'+#]+")]
 _VERSION_NUMBER = regex.compile(r"\d+(?:\.\d+)+")
+_GROUPED_NUMBER = regex.compile(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?!,?\d)")
+_INITIALS = regex.compile(r"\p{Lu}(?:\.\p{Lu})+")
 _CONTRACTION = regex.compile(r"(?i)'(?:s|re|ve|ll|d|m)$")
 _LETTERS = regex.compile(r"[\p{L}\p{M}]+")
 _ACCENTS = regex.compile(
@@ -135,7 +137,8 @@ def _read_chunk(text: str) -> _Chunk:
     names: list[int] = []
     stops: list[int] = []
     length = 0
-    for piece in _PIECES.finditer(text if text.isascii() else _fold(text)):
+    text = _GROUPED_NUMBER.sub(_ungrouped, text if text.isascii() else _fold(text))
+    for piece in _PIECES.finditer(text):
         if piece.lastgroup == "unspaced":
             characters = _CHARACTER.findall(piece[0])
             pairs = [digest(a + b) for a, b in pairwise(characters)]
@@ -144,6 +147,7 @@ def _read_chunk(text: str) -> _Chunk:
             length += (len(characters) + 1) // 2
             continue
         word = _CONTRACTION.sub("", piece[0])
+        word = word.replace(".", "") if _INITIALS.fullmatch(word) else word
         if word.lower() in STOP_WORDS:
             spellings = _stop_word_terms(word)
             stored += [(term, WHOLE) for term in spellings]
@@ -164,6 +168,11 @@ def _fold(text: str) -> str:
     """Fold width and accents. Case stays for now, since it marks the parts of an identifier."""
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def _ungrouped(number: "regex.Match[str]") -> str:
+    """1,000 is a thousand, though 100,200 may be a list: both readings are kept."""
+    return f"{number[0].replace(',', '')} {number[0]}"
 
 
 def _term(word: str) -> int:
@@ -193,6 +202,8 @@ def _word_terms(word: str) -> list[int]:
     parts += [atom for piece in pieces for atom in _ATOM.findall(piece)]
     # Letters apart from digits, so that "iphone" finds "iPhone15".
     parts += [run for piece in pieces if not piece.isalpha() for run in _LETTERS.findall(piece)]
+    if word.count(".") == 1 and (undotted := word.replace(".", "")).isalpha():
+        parts.append(undotted)  # "nodejs" finds "Node.js".
     # Joined, "e-mail" meets "email" and "moon_phase" meets "MoonPhase".
     joined = [part.replace("-", "").replace("_", "") for part in (word, *parts)]
     whole, *rest = [j if j.isalpha() else p for j, p in zip(joined, (word, *parts), strict=True)]
