@@ -82,7 +82,7 @@ def chat_completion(content=None, **message):
     """A reply of OpenAI's chat API."""
     choice = {
         "index": 0,
-        "finish_reason": "tool_calls" if "tool_calls" in message else "stop",
+        "finish_reason": "stop",
         "message": {"role": "assistant", "content": content, **message},
     }
     return {"id": "c", "object": "chat.completion", "created": 1, "model": "m", "choices": [choice]}

@@ -6,14 +6,14 @@
     python agent.py "What is my parrot called?"
 
 The memory is the graph "assistant" of the default store, or of the store named by FRAISE_DB.
-For a local model, set OPENAI_BASE_URL and MODEL.
+For another server with the Responses API, set OPENAI_BASE_URL and MODEL.
 """
 
 import asyncio
 import os
 import sys
 
-from agents import Agent, OpenAIChatCompletionsModel, RunConfig, Runner
+from agents import Agent, OpenAIResponsesModel, RunConfig, Runner
 from openai import AsyncOpenAI
 
 import fraise
@@ -25,7 +25,7 @@ async def main(message: str) -> None:
         agent = Agent(
             name="Assistant",
             instructions="Recall before you answer, and remember what the user tells you.",
-            model=OpenAIChatCompletionsModel(os.environ.get("MODEL", "gpt-6.1-terra"), openai),
+            model=OpenAIResponsesModel(os.environ.get("MODEL", "gpt-6.1-terra"), openai),
             tools=memory_tools(memory),
         )
         result = await Runner.run(agent, message, run_config=RunConfig(tracing_disabled=True))

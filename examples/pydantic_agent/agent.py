@@ -6,7 +6,7 @@
     python agent.py "What is my parrot called?"
 
 The memory is the graph "assistant" of the default store, or of the store named by FRAISE_DB.
-For a local model, set OPENAI_BASE_URL and MODEL.
+For another server with the Responses API, set OPENAI_BASE_URL and MODEL.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ import os
 import sys
 
 from pydantic_ai import Agent
-from pydantic_ai.models.openai import OpenAIChatModel
+from pydantic_ai.models.openai import OpenAIResponsesModel
 
 import fraise
 from fraise.integrations.pydantic_ai import memory_toolset
@@ -23,7 +23,7 @@ from fraise.integrations.pydantic_ai import memory_toolset
 async def main(message: str) -> None:
     with fraise.open(graph="assistant") as memory:
         agent = Agent(
-            OpenAIChatModel(os.environ.get("MODEL", "gpt-6.1-terra")),
+            OpenAIResponsesModel(os.environ.get("MODEL", "gpt-6.1-terra")),
             instructions="Recall before you answer, and remember what the user tells you.",
             toolsets=[memory_toolset(memory)],
         )

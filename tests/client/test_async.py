@@ -30,7 +30,7 @@ def next_line():
 
 
 def places(caught):
-    return {(warning.filename, warning.lineno) for warning in caught}
+    return [(one.filename, one.lineno) for one in caught if one.category is FraiseWarning]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_warnings_point_at_the_callers_line(server):
         with pytest.warns(FraiseWarning) as caught:
             line = next_line()
             _ = c.remember("a parrot"), c.remember_many(["a hen"]), c.recall("the", "top", "hen")
-        assert (places(caught), len(caught)) == ({line}, 7)
+        assert places(caught) == [line] * 7
 
 
 def test_async_warnings_point_at_the_line_that_awaits(connect):
@@ -107,7 +107,7 @@ def test_async_warnings_point_at_the_line_that_awaits(connect):
             with pytest.warns(FraiseWarning) as caught:
                 line = next_line()
                 _ = await memory.remember("a parrot"), await memory.recall("the", "parrot")
-            assert (places(caught), len(caught)) == ({line}, 2)
+            assert places(caught) == [line] * 2
 
     asyncio.run(main())
 

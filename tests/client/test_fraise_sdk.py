@@ -133,6 +133,7 @@ with FraiseClient(url + "/", timeout=20) as client:
         refusal(client.query, "update x"),
     ]
 seen["after closing"] = client.recall("parrot").count
+client.close()
 
 client = FraiseClient(url, embedder=Lengths(), extractor=FirstWord())
 client.remember("Ilse keeps bees", graph=1)

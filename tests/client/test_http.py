@@ -74,7 +74,8 @@ def test_a_turn_whose_answer_is_lost_is_stored_once(server, request, write, faul
     with Scripted(store_then_fail) as proxy, pytest.raises(FraiseError) as raised:
         WRITES[write](FraiseClient(proxy.url, graph=graph))
     assert fault is not DROP or "may or may not have been stored" in str(raised.value)
-    assert FraiseClient(server.url, graph=graph).describe().facts == 1
+    with FraiseClient(server.url, graph=graph) as client:
+        assert client.describe().facts == 1
 
 
 @pytest.mark.parametrize("fault", [DROP, Answer({"error": "stopping"}, 503)])
@@ -103,7 +104,8 @@ def test_a_timeout_must_be_a_positive_number(server, timeout):
 
 @pytest.mark.parametrize("timeout", [None, float("inf")])
 def test_a_client_may_have_no_timeout(server, timeout):
-    assert FraiseClient(server.url, timeout=timeout).health()
+    with FraiseClient(server.url, timeout=timeout) as client:
+        assert client.health()
 
 
 def test_an_absent_server_is_named_without_its_password():

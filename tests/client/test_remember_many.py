@@ -21,9 +21,9 @@ def test_many_facts_go_a_thousand_at_a_time(server):
     with Scripted(relay(server)) as proxy:
         ids = FraiseClient(proxy.url, graph="thousands").remember_many(iter(notes(2001)))
     assert [len(seen.body["queries"]) for seen in proxy.seen] == [1000, 1000, 1]
-    client = FraiseClient(server.url, graph="thousands")
-    for number in (0, 999, 1000, 2000):
-        assert client.recall(id=ids[number])[0].value == f"note {number}"
+    with FraiseClient(server.url, graph="thousands") as client:
+        for number in (0, 999, 1000, 2000):
+            assert client.recall(id=ids[number])[0].value == f"note {number}"
 
 
 def test_large_facts_go_within_the_servers_limit_on_a_body(server):

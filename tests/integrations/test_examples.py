@@ -9,7 +9,7 @@ import sys
 import tomllib
 
 import pytest
-from scripted import Answer, Scripted, chat_completion, claude_message
+from scripted import Answer, Scripted, claude_message
 from support import ROOT
 
 from fraise.constants import DEFAULT_SERVER_NAME, RECALL_TOOL, REMEMBER_TOOL
@@ -31,12 +31,16 @@ def run(monkeypatch, capsys, db):
 
 def openai_model(seen):
     """It makes the calls, and then repeats what the last one gave."""
-    results = [message for message in seen.body["messages"] if message["role"] == "tool"]
+    results = [item for item in seen.body["input"] if item.get("type") == "function_call_output"]
     if len(results) == len(CALLS):
-        return chat_completion(results[-1]["content"])
-    name, arguments = CALLS[len(results)]
-    function = {"name": name, "arguments": json.dumps(arguments)}
-    return chat_completion(tool_calls=[{"id": name, "type": "function", "function": function}])
+        text = {"type": "output_text", "text": results[-1]["output"], "annotations": []}
+        item = {"type": "message", "role": "assistant", "content": [text]}
+    else:
+        name, arguments = CALLS[len(results)]
+        item = {"type": "function_call", "call_id": name, "name": name}
+        item["arguments"] = json.dumps(arguments)
+    done = {"id": f"r{len(results)}", "status": "completed"}
+    return done | {"object": "response", "created_at": 1, "model": "m", "output": [done | item]}
 
 
 def claude_model(seen):

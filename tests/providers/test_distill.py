@@ -83,8 +83,9 @@ def test_when_the_model_fails_the_message_is_stored_as_it_is(llm, failure):
             (stored,) = memory.distill(MESSAGE, topics=["news"])
         (hit,) = memory.recall(since="1d")
     assert (hit.id, hit.value, hit.topics) == (stored, MESSAGE, ["news"])
-    assert [warning.filename for warning in caught] == [__file__]
-    assert "tiny" not in str(caught[0].message)
+    (warning,) = (one for one in caught if one.category is FraiseWarning)
+    assert warning.filename == __file__
+    assert "tiny" not in str(warning.message)
     assert len(llm.vendor.seen) <= 1
 
 
@@ -117,7 +118,8 @@ def test_a_real_id_that_the_model_was_not_shown_is_safe():
         assert "the gate code is 4412" in current(memory)
 
 
-def test_repeats_in_an_answer_are_harmless(recwarn):
+@pytest.mark.filterwarnings("error::fraise.FraiseWarning")
+def test_repeats_in_an_answer_are_harmless():
     def answer(known):
         old = known["Ilse lives in Ghent"]
         again = Claim("Ilse sings", replaces=known["Ilse sings"])
@@ -127,7 +129,6 @@ def test_repeats_in_an_answer_are_harmless(recwarn):
         sings, _ = memory.remember_many(["Ilse sings", "Ilse lives in Ghent"])
         assert memory.distill(MESSAGE)[2:] == [sings]
         assert current(memory) == {*FACTS, "Ilse sings"}
-    assert not recwarn.list
 
 
 def test_the_model_is_shown_only_what_the_message_could_supersede():

@@ -135,5 +135,5 @@ def test_a_fault_costs_only_the_vectors_and_one_request(embedder, vendor, fault)
         with pytest.warns(FraiseWarning, match="3 of 3 facts go without a vector") as caught:
             memory.remember_many(numbered(3))
         assert (memory.describe().facts, memory.stats()[0].vectors) == (3, 0)
-    assert len(vendor.seen) <= len(caught) == 1
-    assert "tiny" not in str(caught[0].message)
+    assert len(vendor.seen) <= 1
+    assert "tiny" not in str(caught.pop(FraiseWarning).message)

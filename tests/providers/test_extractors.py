@@ -71,7 +71,7 @@ def test_a_fault_costs_only_the_anchors_and_never_shows_the_key(llm, fault):
         with pytest.warns(FraiseWarning, match="the extractor failed") as caught:
             memory.remember("Ilse keeps bees")
         assert memory.recall("bees").count == 1
-    assert "tiny" not in str(caught[0].message)
+    assert "tiny" not in str(caught.pop(FraiseWarning).message)
 
 
 def test_the_vendors_key_is_not_sent_to_another_address(llm, monkeypatch):
