@@ -30,7 +30,8 @@ def drive(
             selector.register(connection, selectors.EVENT_READ, bytearray())
         start, cpu_start = time.perf_counter(), time.process_time()
         while True:
-            while idle and time.perf_counter() < start + seconds and (data := next(requests, None)):
+            in_time = not times or time.perf_counter() < start + seconds
+            while idle and in_time and (data := next(requests, None)):
                 sent[connection := idle.pop()] = time.perf_counter()
                 connection.sendall(data)
             if not sent:
