@@ -44,7 +44,7 @@ CLAUSES = {
         Clause("replaces", "replaces", "id", "k3x7q2m5ab", "the fact that this one supersedes"),
         Clause("ttl", "ttl", "duration", "30d", "forget it this long after the write"),
         Clause("top", "top", "number", "5", "the most results to return"),
-        Clause("depth", "depth", "number", "1", "also reach facts through shared anchors"),
+        Clause("depth", "depth", "number", "1", "also reach facts with shared topics or entities"),
         Clause("budget", "budget", "number", "500", "the most tokens of text to return"),
         Clause("after", "after", "id", "k3x7q2m5ab", "continue a listing from this hit"),
         Clause("meta", "meta", "parameter", "$m", "a JSON object kept with the fact"),
