@@ -123,10 +123,11 @@ def listed(graph: GraphName | None) -> list[Body]:
         "\nGraphs are separate memories. Only if told to use one, add it to any verb: recall@bob"
     )
     whole = render_graph(0 if graph is None else graph)
+    default = ", which is @0 unless you use another" if graph is None else ""
     descriptions = {
         "recall": _RECALL + (others if graph is None else ""),
         "remember": _REMEMBER,
-        "forget": f"{_FORGET}\nforget{whole} all:true - erase {CLAUSES['all'].meaning}",
+        "forget": f"{_FORGET}\nforget{whole} all:true - erase {CLAUSES['all'].meaning}{default}",
     }
     return [
         {
