@@ -34,7 +34,7 @@ from_executable() {
     darwin*) tar -xzf "dist/fraisedb-$version"-macos-*.tar.gz -C "$scratch" ;;
     *) unzip -q "dist/fraisedb-$version"-windows-*.zip -d "$scratch" ;;
     esac
-    exercise "$scratch/fraise/fraise"
+    exercise "$scratch"/fraise/fraise*
 }
 
 as_root() { if ((EUID)); then sudo "$@"; else "$@"; fi; }
