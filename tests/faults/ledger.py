@@ -4,7 +4,7 @@ import os
 import random
 from typing import NamedTuple
 
-from support import cli
+from fraise._cli.main import run
 
 LONG = os.environ.get("FAULTS") == "long"
 _MOST_HELD = 1500
@@ -86,5 +86,4 @@ class Ledger:
 
 
 def assert_sound(db):
-    checked = cli("check", "--db", db)
-    assert checked.returncode == 0, checked.stderr
+    assert run(["check", "--db", db]) == 0

@@ -147,4 +147,4 @@ def test_a_clock_that_jumps_loses_and_revives_nothing(any_db):
         now[0] = _times.now()
         assert recalled("recall parrot") == lasting
         assert recalled(f"recall id:{old}") == {"the parrot is green"}
-    assert run(["check", "--db", any_db]) == 0
+    assert_sound(any_db)
