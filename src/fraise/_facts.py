@@ -4,7 +4,7 @@ import base64
 import os
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import msgspec
@@ -77,7 +77,7 @@ def anchor_digest(kind: int, name: str) -> int:
     return digest(" " + name) & ~1 | kind
 
 
-def anchor_digests(topics: tuple[str, ...], entities: tuple[str, ...]) -> list[int]:
+def anchor_digests(topics: Iterable[str], entities: Iterable[str]) -> list[int]:
     return [anchor_digest(TOPIC, name) for name in topics] + [
         anchor_digest(ENTITY, name) for name in entities
     ]

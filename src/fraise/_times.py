@@ -3,12 +3,13 @@
 import time
 from datetime import UTC, datetime, timedelta
 
+import msgspec
+
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 NEVER = 1 << 62
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-_NAIVE_EPOCH = _EPOCH.replace(tzinfo=None)
 _MICROSECOND = timedelta(microseconds=1)
 
 
@@ -30,7 +31,9 @@ def moment(instant: int) -> datetime:
 
 def stamp(instant: int) -> str:
     """RFC 3339, in UTC."""
-    return (_NAIVE_EPOCH + _MICROSECOND * instant).isoformat() + "Z"
+    # Three times as quick as isoformat, and every hit needs one.
+    text: str = msgspec.to_builtins(_EPOCH + timedelta(0, 0, instant))
+    return text
 
 
 def resolve(when: datetime | timedelta, clock: int) -> int:

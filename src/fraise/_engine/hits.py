@@ -2,37 +2,37 @@
 
 import re
 
+import msgspec
 import numpy as np
 
-from .. import _times
-from .._facts import Body, Fact, anchor_digests
+from .._facts import Body, anchor_digests
 from .._search.ranking import Ranking
+from .._store.rows import Shown
+from .._times import stamp
 
 _CJK = re.compile(
     "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
 )
 _CHARACTERS_A_TOKEN = 4
+_decode_names = msgspec.msgpack.Decoder().decode
 
 
-def hit(fact: Fact, score: float) -> Body:
-    shown: Body = {
-        "id": fact.id,
-        "value": fact.text,
-        "timestamp": _times.stamp(fact.said or 0),
-        "score": score,
-    }
-    if fact.topics:
-        shown["topics"] = list(fact.topics)
-    if fact.entities:
-        shown["entities"] = list(fact.entities)
-    if fact.thread:
-        shown["thread"] = fact.thread
-    if fact.source:
-        shown["source"] = fact.source
-    if fact.meta is not None:
-        shown["meta"] = fact.meta
-    if fact.replaced_by:
-        shown["replaced_by"] = fact.replaced_by
+def hit(row: Shown, score: float) -> Body:
+    _, fact_id, said, replaced_by, names, thread, source, meta, text = row
+    shown: Body = {"id": fact_id, "value": text.decode(), "timestamp": stamp(said), "score": score}
+    topics, entities = _decode_names(names)
+    if topics:
+        shown["topics"] = topics
+    if entities:
+        shown["entities"] = entities
+    if thread:
+        shown["thread"] = thread.decode()
+    if source:
+        shown["source"] = source.decode()
+    if meta:
+        shown["meta"] = msgspec.json.decode(meta)
+    if replaced_by:
+        shown["replaced_by"] = replaced_by
     return shown
 
 
@@ -48,13 +48,13 @@ def contribution(source: str, score: float, rank: int, count: int = 1, **extra: 
     return {"source": source, "score": score, "rank": rank, "count": count, **extra}
 
 
-def anchor_names(fact: Fact) -> dict[int, str]:
-    """The fact's anchors, by digest."""
-    digests = anchor_digests(fact.topics, fact.entities)
-    return dict(zip(digests, fact.topics + fact.entities, strict=True))
+def anchor_names(hit: Body) -> dict[int, str]:
+    """The hit's anchors, by digest."""
+    topics, entities = hit.get("topics", []), hit.get("entities", [])
+    return dict(zip(anchor_digests(topics, entities), topics + entities, strict=True))
 
 
-def contributions(ranking: Ranking, facts: list[Fact]) -> list[list[Body]]:
+def contributions(ranking: Ranking, facts: list[Body]) -> list[list[Body]]:
     """The parts of each hit's score. A part's rank is the hit's place by that part alone."""
     lines: list[list[Body]] = [[] for _ in facts]
     for source, part in ranking.parts.items():
@@ -68,7 +68,7 @@ def contributions(ranking: Ranking, facts: list[Fact]) -> list[list[Body]]:
     return lines
 
 
-def _gifts(ranking: Ranking, row: int, fact: Fact, rank: int) -> list[Body]:
+def _gifts(ranking: Ranking, row: int, fact: Body, rank: int) -> list[Body]:
     """A line for each anchor that lent to the fact, counting the matches that it gathered."""
     sent, names = ranking.transmission, anchor_names(fact)
     assert sent is not None

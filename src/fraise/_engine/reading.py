@@ -1,10 +1,13 @@
 """Answer one recall or describe from a snapshot and its index."""
 
+from collections.abc import Iterable
+from itertools import repeat
+
 import numpy as np
 
 from .. import _times
 from .._config import Settings
-from .._facts import ENTITY, TOPIC, Body, Fact, anchor_digests, digest, thread_digest
+from .._facts import ENTITY, TOPIC, Body, anchor_digests, digest, thread_digest
 from .._search import analyser, census, ranking, scope
 from .._search.arrays import Array
 from .._search.index import Index
@@ -17,6 +20,7 @@ from . import hits
 from .call import Call
 
 NOTHING_DESCRIBED: Body = {"facts": 0, "pending": 0, "start": None, "end": None}
+_UNSCORED = repeat(0.0)
 _UNSCOPED = scope.Scope([], [])
 
 
@@ -53,11 +57,10 @@ class Reading:
             half_life=self.half_life,
             explain=statement.explain,
         )
-        facts = self.facts(ranked.rows[: self.top])
-        found = list(map(hits.hit, facts, ranked.scores[: self.top].tolist()))
+        found = self.fetch(ranked.rows[: self.top], ranked.scores[: self.top].tolist())
         results = hits.results(found, statement.budget, listing=False)
         if statement.explain:
-            for hit, lines in zip(found, hits.contributions(ranked, facts), strict=True):
+            for hit, lines in zip(found, hits.contributions(ranked, found), strict=True):
                 hit["contributions"] = lines
             results["background"] = ranked.transmission.background if ranked.transmission else 0.0
         return results
@@ -71,17 +74,17 @@ class Reading:
         ages = ranking.aged(times, self.now, self.half_life).tolist()
         named = self.scope.topics + self.scope.entities
         degrees = dict(zip(named, index.degrees(np.array(named, np.int64)).tolist(), strict=True))
-        found = []
-        for rank, (fact, age) in enumerate(zip(self.facts(rows), ages, strict=True)):
+        found = self.fetch(rows)
+        for rank, (hit, age) in enumerate(zip(found, ages, strict=True)):
             lines = [
                 hits.contribution("anchor", 1.0, rank, via=name, degree=degrees[anchor])
-                for anchor, name in hits.anchor_names(fact).items()
+                for anchor, name in hits.anchor_names(hit).items()
                 if anchor in degrees
             ] or [hits.contribution("scope", 1.0, rank)]
-            found.append(hits.hit(fact, len(lines) - age))
+            hit["score"] = len(lines) - age
             if statement.explain:
                 recency = [hits.contribution("recency", -age, rank)] if age else []
-                found[-1]["contributions"] = lines + recency
+                hit["contributions"] = lines + recency
         results = hits.results(found, statement.budget, listing=True, more=more)
         return results | {"background": 0.0} if statement.explain else results
 
@@ -110,16 +113,14 @@ class Reading:
 
     def names(self, tallies: list[census.Tally]) -> list[str]:
         """The index holds only digests, so each name is read from one fact that carries it."""
-        facts = self.facts(np.array([tally.row for tally in tallies], np.int64))
+        carriers = self.fetch(np.array([tally.row for tally in tallies], np.int64))
         return [
-            hits.anchor_names(fact).get(tally.digest) or fact.thread or ""
-            for tally, fact in zip(tallies, facts, strict=True)
+            hits.anchor_names(hit).get(tally.digest) or hit["thread"]
+            for tally, hit in zip(tallies, carriers, strict=True)
         ]
 
-    def facts(self, rows: Array) -> list[Fact]:
-        keys = self.index.key[rows].tolist()
-        found = self.reader.facts(keys)
-        return [found[key] for key in keys]
+    def fetch(self, rows: Array, scores: Iterable[float] = _UNSCORED) -> list[Body]:
+        return list(map(hits.hit, self.reader.shown(self.index.key[rows].tolist()), scores))
 
     def _scope(self) -> scope.Scope:
         _, topics, entities, ids, thread, source, since, until = self.call.selector()

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
+from operator import itemgetter
 
 from .. import _checks, _times
 from .._facts import ID_PATTERN, Body, Fact
@@ -39,14 +40,11 @@ def job(call: Call, passages: Sequence[Passage] = ()) -> Callable[[Writer], Body
 def preview(call: Call, reader: Reader | None) -> Body:
     """What `forget` would erase: how many, and the last stored of them."""
     keys: list[int] = []
-    facts: list[Fact] = []
+    found: list[Body] = []
     if reader is not None:
         keys = sorted(set(reader.select(call.selector())).difference(reader.expired(call.now)))
-        shown = reader.facts(keys[-_PREVIEWED:])
-        facts = [
-            shown[key] for key in sorted(shown, key=lambda k: (shown[k].said, k), reverse=True)
-        ]
-    found = [hits.hit(fact, 1.0) for fact in facts]
+        newest_first = sorted(reader.shown(keys[-_PREVIEWED:]), key=itemgetter(2, 0), reverse=True)
+        found = [hits.hit(row, 1.0) for row in newest_first]
     results = hits.results(found, None, listing=True, more=len(keys) > len(found))
     return {"results": results | {"total": len(keys)}}
 

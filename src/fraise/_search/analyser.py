@@ -193,7 +193,7 @@ def _stop_word_terms(word: str) -> list[int]:
 def _word_terms(word: str) -> list[int]:
     """The whole word first, then every level of its parts: path, file name, symbol, word."""
     if word.lower().endswith("n't"):
-        return [_term("not")]
+        return [_term("not"), *([_term("cannot")] if word.lower() == "can't" else [])]
     pieces = [word]
     parts: list[str] = _VERSION_NUMBER.findall(word)
     for separator in _SEPARATORS:

@@ -9,6 +9,8 @@ Array = NDArray[Any]
 
 NO_ROWS: Array = np.empty(0, np.int64)
 
+_CROWD = 512
+
 
 def ranges(starts: Array, sizes: Array) -> Array:
     """arange(start, start + size) for each pair, end to end."""
@@ -28,7 +30,8 @@ def run_starts(ordered: Array) -> Array:
 
 def distinct(values: Array) -> Array:
     """Sorted and without repeats: np.unique, at a fraction of its fixed cost."""
-    ordered = np.sort(values)
+    ordered: Array = values.copy()
+    ordered.sort()
     return ordered[run_starts(ordered)]
 
 
@@ -52,19 +55,27 @@ def with_room(array: Array, used: int, needed: int) -> Array:
     return larger
 
 
-def best(rows: Array, scores: Array, said: Array, count: int, repeats: int = 1) -> Array:
-    """The `count` best rows, best first. Ties go to the newest, by `said` and then by row.
+def leading(rows: Array, scores: Array, said: Array, count: int, repeats: int = 1) -> Array:
+    """Places in `rows` that take in the `count` best and not many more, in no order.
 
     A row may be listed up to `repeats` times, each time with the same score.
     """
     enough = count * repeats
-    if len(rows) > enough:
-        cut = np.partition(scores, -enough)[-enough]
-        kept = (scores >= cut).nonzero()[0]
-        if len(kept) > 4 * enough:
-            kept = _thin_ties(kept, scores[kept] == cut, said[rows[kept]], rows[kept], enough)
-        rows, scores = rows[kept], scores[kept]
-    rows = rows[np.lexsort((rows, said[rows], scores))[::-1]]
+    if len(rows) <= enough:
+        return np.arange(len(rows))
+    parted = scores.copy()
+    parted.partition(-enough)
+    kept: Array = (scores >= (cut := parted[-enough])).nonzero()[0]
+    if len(kept) > enough + _CROWD:
+        return _thin_ties(kept, scores[kept] == cut, said[rows[kept]], rows[kept], enough)
+    return kept
+
+
+def best(rows: Array, scores: Array, said: Array, count: int, repeats: int = 1) -> Array:
+    """The `count` best rows, best first. Ties go to the newest, by `said` and then by row."""
+    places = leading(rows, scores, said, count, repeats)
+    rows = rows[places]
+    rows = rows[np.lexsort((rows, said[rows], scores[places]))[::-1]]
     return (rows[run_starts(rows)] if repeats > 1 else rows)[:count]
 
 

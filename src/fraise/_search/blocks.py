@@ -20,7 +20,9 @@ _LAYOUT = b"1"
 COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
 LENGTH_BITS = 8
 LONGEST = (1 << LENGTH_BITS) - 1
-ASKS, TELLS_TIME = 1 << LENGTH_BITS, 2 << LENGTH_BITS
+# LONG_NAME is for a fact with an entity of several words.
+ASKS, TELLS_TIME, LONG_NAME = 1 << LENGTH_BITS, 2 << LENGTH_BITS, 4 << LENGTH_BITS
+SHAPES = 8 << LENGTH_BITS
 
 # The integers of COLUMNS, then three arrays as bytes: terms, their counts, and anchor digests.
 Row = tuple[int, int, int, int, int, int, int, int, int, bytes, bytes, bytes]

@@ -29,7 +29,7 @@ _IRREGULAR = """
     stand stood|steal stole stolen|swim swam swum|take took taken|teach taught|tell told
     think thought|throw threw thrown|understand understood|wake woke woken|wear wore worn
     win won|write wrote written|child children|foot feet|man men|mouse mice|person people
-    tooth teeth|woman women|index indices|wife wives|knife knives|shelf shelves|not cannot
+    tooth teeth|woman women|index indices|wife wives|knife knives|shelf shelves
 """
 BASE_FORMS = {
     form: family.split()[0]

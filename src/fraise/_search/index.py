@@ -12,7 +12,7 @@ import numpy as np
 from .._times import NEVER
 from . import blocks
 from .arrays import Array, locate, ranges, with_room
-from .blocks import COLUMNS, LENGTH_BITS, LONGEST, Block, Row, Source
+from .blocks import COLUMNS, LENGTH_BITS, LONG_NAME, LONGEST, Block, Row, Source
 from .postings import CODE_BITS, Postings, Run, merge
 from .vectors import Codes, Vectors
 
@@ -54,6 +54,7 @@ class Index:
         self.pending_count = 0
         self.next_expiry = NEVER
         self.has_threads = False
+        self.has_long_names = False
         self._current_count = 0
         self._current_length = 0
         self._numbers: Array = np.empty((len(_NUMBERS), 0), np.int64)
@@ -130,7 +131,7 @@ class Index:
     def members(self, keys: list[int]) -> tuple[Array, list[int]]:
         """The rows filed under each anchor or slot, end to end, and how many each has."""
         entries, sizes = self.postings.find(keys)
-        return entries >> CODE_BITS, sizes
+        return entries >> CODE_BITS if len(entries) else entries, sizes
 
     def anchors_of(self, rows: Array) -> tuple[Array, Array]:
         """The anchors of each row, end to end, and how many each has."""
@@ -181,6 +182,7 @@ class Index:
         self._current_length += int((block["shape"][current] & LONGEST).sum())
         self.next_expiry = min(self.next_expiry, int(block["expires"].min()))
         self.has_threads |= bool(block["thread"].any())
+        self.has_long_names |= bool((block["shape"] & LONG_NAME).any())
         return start
 
     def _put(self, fields: Row) -> int:
@@ -205,6 +207,7 @@ class Index:
         self._numbers[:, row] = (*fields[:-3], self._append_anchors(anchors), len(anchors))
         self.next_expiry = min(self.next_expiry, expires)
         self.has_threads |= thread != 0
+        self.has_long_names |= shape & LONG_NAME != 0
         self.present[row], self.current[row] = True, valid_to == NEVER
         self._tally(row, 1)
         return row

@@ -4,6 +4,7 @@ import calendar
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 
@@ -15,6 +16,7 @@ Period = tuple[int, int]
 
 _LONGEST_NAME_WORDS = 4
 _MOST_WORDS = 64
+_LONGEST_WORD = 256
 _MOST_PERIODS = 32
 # People tell of a thing for some days after it happened.
 _TAIL = 7 * _times.DAY
@@ -53,16 +55,25 @@ _TIME = re.compile(
 )
 
 
-def entities(text: str) -> list[int]:
-    """The digest that each short run of the query's words would have as an entity."""
-    words = [
-        word.strip(_EDGES).removesuffix("'s").removesuffix("’s")
-        for word in anchor_name(text).split()[:_MOST_WORDS]
-    ]
-    names = set(words)
-    for size in range(2, min(_LONGEST_NAME_WORDS, len(words)) + 1):
-        names.update([" ".join(words[at : at + size]) for at in range(len(words) - size + 1)])
-    return [anchor_digest(ENTITY, name) for name in names]
+def entities(text: str, several_words: bool) -> list[int]:
+    """The digest that each of the query's words, or short runs of them, would have as an entity."""
+    words = text.split()[:_MOST_WORDS]
+    digests = {_digest_of(word) for word in words if len(word) <= _LONGEST_WORD}
+    if several_words:
+        words = [_bare(word) for word in words]
+        for size in range(2, _LONGEST_NAME_WORDS + 1):
+            runs = (" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
+            digests.update([anchor_digest(ENTITY, run) for run in runs])
+    return list(digests)
+
+
+def _bare(word: str) -> str:
+    return anchor_name(word).strip(_EDGES).removesuffix("'s").removesuffix("’s")
+
+
+@lru_cache(maxsize=4096)
+def _digest_of(word: str) -> int:
+    return anchor_digest(ENTITY, _bare(word))
 
 
 def periods(text: str, now: int) -> list[Period]:

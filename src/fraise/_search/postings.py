@@ -83,22 +83,22 @@ class Postings:
 
     def find(self, keys: list[int]) -> tuple[Array, list[int]]:
         """The entries of each key, end to end, and how many each key has."""
-        edges = np.array([edge for key in keys for edge in (key, key + 1)], np.int64)
+        edges = np.array(keys + [key + 1 for key in keys], np.int64)
         spans = [
             (run.entries, run.starts[run.keys.searchsorted(edges)].tolist()) for run in self._runs
         ]
         lists: list[Array | list[int]] = []
         sizes = []
-        for index, key in enumerate(keys):
+        count, tail = len(keys), self._tail
+        for at, key in enumerate(keys):
             size = 0
             for entries, bounds in spans:
-                start, end = bounds[2 * index], bounds[2 * index + 1]
-                if start < end:
+                if (start := bounds[at]) < (end := bounds[at + count]):
                     lists.append(entries[start:end])
                     size += end - start
-            if recent := self._tail.get(key):
-                lists.append(recent)
-                size += len(recent)
+            if key in tail:
+                lists.append(tail[key])
+                size += len(tail[key])
             sizes.append(size)
         return (np.concatenate(lists) if lists else NO_ROWS), sizes
 

@@ -4,12 +4,13 @@ A score is the sum of its named parts and nothing else, so `explain` shows the v
 ranked. The pool is the same whatever `top` is, which makes a short list the head of a long one.
 """
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from . import meaning, threads, weights
-from .arrays import NO_ROWS, Array, best, distinct, locate
+from .arrays import NO_ROWS, Array, best, distinct, leading, locate
 from .index import Index
 from .signals import Matcher, Signals
 from .transmission import Transmission, transmit
@@ -52,8 +53,10 @@ def rank(
 ) -> Ranking:
     """At least the `top` best allowed rows that have evidence; `parts` only if `explain`."""
     index = matcher.index
-    sources = _sources(matcher, allowed, SEEDS)
-    pool = distinct(np.concatenate(sources)) if sources else NO_ROWS
+    # By text alone a candidate costs so little to weigh that cutting to exactly SEEDS costs more.
+    rough = not (depth or index.has_threads or matcher.reads_disk)
+    sources = _sources(matcher, allowed, SEEDS, rough)
+    pool = distinct(sources[0] if len(sources) == 1 else np.concatenate([NO_ROWS, *sources]))
     if not len(pool) or (allowed is matcher.view.mask and _only_stray_words(matcher, sources)):
         return Ranking(NO_ROWS, NO_ROWS, {})
     transmission = None
@@ -62,8 +65,8 @@ def rank(
         transmission = transmit(index, pool, np.mean([*own.values()], axis=0), depth, allowed)
         sources.append(_most_gained(index, transmission, SEEDS))
         pool = distinct(np.concatenate([pool, sources[-1]]))
-    ranking = _rank_pool(matcher, pool, allowed, transmission, half_life, explain)
-    if len(ranking.rows) < top and any(len(rows) == SEEDS for rows in sources):
+    ranking = _rank_pool(matcher, pool, allowed, transmission, half_life, None if explain else top)
+    if len(ranking.rows) < top and any(len(rows) >= SEEDS for rows in sources):
         return _with_reserve(matcher, ranking, allowed, max(top, _RESERVE))
     return ranking
 
@@ -82,15 +85,17 @@ def _tables(matcher: Matcher) -> tuple[Weights, Weights]:
     return weights.PLAIN, weights.TURN
 
 
-def _sources(matcher: Matcher, allowed: Array | None, count: int) -> list[Array]:
+def _sources(
+    matcher: Matcher, allowed: Array | None, count: int, rough: bool = False
+) -> list[Array]:
     """The best rows by each kind of match. Filters come first, so they never cost a match."""
     index, query = matcher.index, matcher.query
     sources = []
     if (text := matcher.text) is not None:
         rows = text.rows if allowed is matcher.view.mask else text.rows[allowed[text.rows]]  # type: ignore[index]
         scores = _nudged(matcher, rows, text.scores[rows])
-        repeats = len(text.sizes) - text.sizes.count(0)
-        sources.append(best(rows, scores, index.said, count, max(repeats, 1)))
+        cut = rows, scores, index.said, count, max(len(text.sizes) - text.sizes.count(0), 1)
+        sources.append(rows[leading(*cut)] if rough else best(*cut))
     if query.vector is not None:
         rows, distances = index.caller.near(query.vector, count, allowed)
         sources.append(best(rows, -distances, index.said, count))
@@ -144,8 +149,9 @@ def _rank_pool(
     allowed: Array | None,
     transmission: Transmission | None,
     half_life: int | None,
-    explain: bool,
+    top: int | None,
 ) -> Ranking:
+    """At least the `top` best; or, with no `top`, all of them and the parts of their scores."""
     index, pool, context = matcher.index, seeds, None
     if index.has_threads and matcher.query.wording and index.thread[seeds].any():
         pool = distinct(np.concatenate([seeds, threads.neighbours(index, matcher.view, seeds)]))
@@ -155,10 +161,14 @@ def _rank_pool(
         if len(transmission.rows):
             _silence_priors_of_reached(parts)
         parts["graph"] = transmission.totals(pool)
-    scores: Array = sum(parts.values(), np.zeros(len(pool)))
+    scores: Array = reduce(np.add, parts.values()).astype(np.float64, copy=len(parts) == 1)
     said = index.said[pool]
     lost = scores * aged(said, matcher.query.now, half_life)
     scores -= lost
+    if context is None and top is not None:
+        head = leading(pool, scores, index.said, top)
+        head = head[np.lexsort((said[head], scores[head]))[::-1]]
+        return Ranking(pool[head], scores[head], {}, transmission)
     # The pool is sorted and so is the sort stable: equal scores and times go latest row first.
     order = np.lexsort((said, scores))[::-1]
     if context is not None:
@@ -169,7 +179,7 @@ def _rank_pool(
         order = order[np.lexsort((pool[order], said[order], scores[order]))[::-1]]
     shown = (
         {name: part[order] for name, part in (parts | {"recency": -lost}).items()}
-        if explain
+        if top is None
         else {}
     )
     return Ranking(pool[order], scores[order], shown, transmission)

@@ -8,14 +8,14 @@ import numpy as np
 
 from . import meaning, named, text
 from .arrays import Array
-from .blocks import ASKS, LONGEST, TELLS_TIME
+from .blocks import ASKS, LONGEST, SHAPES, TELLS_TIME
 from .index import Index, View
 from .meaning import Meaning
 from .threads import Context
 
 Signals = dict[str, Array]
 
-_SUBSTANCE: Array = np.log1p(np.minimum(np.arange(LONGEST + 1), 40)) / np.log1p(40)
+_SUBSTANCE: Array = np.log1p(np.minimum(np.arange(SHAPES) & LONGEST, 40)) / np.log1p(40)
 
 
 class Query(NamedTuple):
@@ -43,7 +43,11 @@ class Matcher:
         self.index, self.view, self.query, self.disk = index, view, query, disk
         self.text = text.match(index, view, query.terms) if query.terms else None
         self.periods = named.periods(query.wording, query.now)
-        self.entity_rows = index.members(named.entities(query.wording))[0]
+        self.entity_rows = index.members(named.entities(query.wording, index.has_long_names))[0]
+
+    @property
+    def reads_disk(self) -> bool:
+        return self.query.vector is not None or self.query.meaning is not None
 
     @cached_property
     def _has_named_entity(self) -> Array:
@@ -76,7 +80,7 @@ class Matcher:
         """What makes a row the likelier answer, whatever it matches."""
         shapes = self.index.shape[rows]
         signals = self.named(rows)
-        signals["substance"] = _SUBSTANCE[shapes & LONGEST]
+        signals["substance"] = _SUBSTANCE[shapes]
         if named.asks_when(self.query.wording):
             signals["when"] = shapes & TELLS_TIME > 0
         return signals

@@ -48,6 +48,7 @@ logging.getLogger("psycopg.pool").setLevel(logging.CRITICAL)
 @lru_cache(maxsize=256)
 def _translate(sql: str) -> bytes:
     sql = sql.replace("IN carray(?)", "= ANY(?)")
+    sql = sql.replace("carray(?) AS wanted", "unnest(?::bigint[]) AS wanted (value)")
     return sql.replace("instr(anchors, ?)", "position(? IN anchors)").replace("?", "%s").encode()
 
 

@@ -9,13 +9,15 @@ from .._search import blocks
 from .._times import NEVER
 from . import rows, schema
 from .database import Sql
-from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph
+from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph, Shown
 
 _KEY = f"address & {(1 << KEY_BITS) - 1}"
 _INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(expires, {NEVER}),
     coalesce(thread_digest, 0), coalesce(place, 0), source_digest, shape, terms, counts, anchors"""
 _GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
 _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
+_SHOWN = """SELECT address, id, said, replaced_by, filed_under, thread, source, meta, text
+    FROM carray(?) AS wanted CROSS JOIN facts WHERE address = wanted.value"""
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
 _MOST_ANCHORS_IN_SQL = 16
@@ -50,8 +52,13 @@ class Reader:
         """The tag of the model that made the store's passages."""
         return schema.current_settings(self.sql).get("model")
 
-    def facts(self, keys: Sequence[int]) -> dict[int, Fact]:
-        return self._facts(_AMONG, self.among(keys)) if keys else {}
+    def shown(self, keys: Sequence[int]) -> list[Shown]:
+        """As much of each fact as a hit shows, in the order asked."""
+        if not keys:
+            return []
+        found = {row[0]: row for row in self.sql.rows(_SHOWN, (self.among(keys),))}
+        base = self.base
+        return [found[base + key] for key in keys]
 
     def facts_between(self, low: int, high: int) -> dict[int, Fact]:
         """With their vectors, in order of key."""

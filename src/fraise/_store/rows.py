@@ -35,6 +35,10 @@ class Graph(msgspec.Struct, gc=False):
 GRAPH_COLUMNS = ", ".join(Graph.__struct_fields__)
 
 
+# Address, id, said, replaced_by, names for `decode_names`, then thread, source, meta and text.
+Shown = tuple[int, str, int, str | None, bytes, bytes | None, bytes | None, bytes | None, bytes]
+
+
 class Passage(NamedTuple):
     """What the built-in model made of a piece of a fact. Both are empty if it could not read it."""
 
@@ -105,7 +109,8 @@ def derive(new: Draft) -> tuple[object, ...]:
         None if fact.thread is None else thread_digest(fact.thread),
         0 if fact.source is None else digest(fact.source),
         _pack(*anchor_digests(fact.topics, fact.entities)),
-        *(new.shape, new.terms, new.counts),
+        new.shape | (" " in "".join(fact.entities)) * blocks.LONG_NAME,
+        *(new.terms, new.counts),
     )
 
 
