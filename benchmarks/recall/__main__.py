@@ -22,8 +22,6 @@ from .runs import SETUPS, Answer
 _KS = (1, 3, 5, 10)
 _KINDS = ("all", "paraphrase", "question", "keyword", "identifier", "unrelated")
 _ABLATED = ("turns", "turns-text", "observations")
-# Parts that stand in for one another are also removed together.
-_GROUPS = {"all thread parts": ("exchange", "lead-in", "window", "thread", "question", "reply")}
 
 
 def main() -> None:
@@ -98,14 +96,12 @@ def _ablations(
         for hit in store.memory.explain(query=question.text, graph="c0")
         for part in hit.contributions
     }
-    tables = (weights.PLAIN, weights.TURN, weights.PLAIN_TEXT_ONLY, weights.TURN_TEXT_ONLY)
+    tables = {name: table for name, table in vars(weights).items() if name.isupper()}
     found = {}
-    for label, names in ({name: (name,) for name in weights.TURN} | _GROUPS).items():
-        if not used.isdisjoint(names):
-            muted = [{k: 0.0 if k in names else w for k, w in table.items()} for table in tables]
-            labels = ("PLAIN", "TURN", "PLAIN_TEXT_ONLY", "TURN_TEXT_ONLY")
-            with patch.multiple(weights, **dict(zip(labels, muted, strict=True))):
-                found[label] = runs.ask(store, conversations)
+    for part in filter(used.__contains__, weights.TURN):
+        muted = {name: table | {part: 0.0} for name, table in tables.items()}
+        with patch.multiple(weights, **muted):
+            found[part] = runs.ask(store, conversations)
     for label in ("spread", "recency"):
         if label in used:
             with patch.object(ranking, label.upper(), 0.0):
