@@ -4,9 +4,10 @@ UV := .tools/bin/uv
 BIN := .venv/bin
 READY := .venv/.ready
 DEMO := .venv/.demo
+PLOTS := .venv/.plots
 PEERS := .venv/.peers
 
-.PHONY: demo dev test lint format clean bench bench-smoke
+.PHONY: demo dev test lint format clean recall fit bench bench-smoke
 .PHONY: faults fuzz soak fixture surface
 .PHONY: screenshot explorer-speed
 
@@ -53,6 +54,12 @@ format: $(READY) ## Mend what the linter can
 
 include packaging/targets.mk
 
+recall: $(PLOTS) ## Measure recall on LoCoMo and on our own plain facts
+	$(BIN)/python -m benchmarks.recall $(ARGS)
+
+fit: $(PLOTS) ## Fit the ranking's weights again
+	$(BIN)/python -m benchmarks.recall.fit $(ARGS)
+
 bench: $(PEERS) ## Measure speed against the peers; ARGS="--help" lists the options
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.speed $(ARGS) --render build/speed
@@ -83,6 +90,10 @@ $(DEMO): pyproject.toml uv.lock | $(UV)
 
 $(READY): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --inexact --all-extras --compile-bytecode --python .tools/bin/python
+	@touch $@
+
+$(PLOTS): $(READY)
+	$(UV) sync --locked --inexact --all-extras --group bench --python .tools/bin/python
 	@touch $@
 
 $(PEERS): $(READY)
