@@ -1,5 +1,6 @@
 """The systems under test. Each is imported only in the process that measures it."""
 
+from abc import ABC, abstractmethod
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -26,7 +27,7 @@ NAMES = tuple(_CLASSES)
 PEERS = tuple(name for name in NAMES if not name.startswith("fraise"))
 
 
-class System:
+class System(ABC):
     """A store in a folder. Its searches return the text of their ten best hits.
 
     It has those of `text(query)`, `vector(query, filtered)` and `hybrid(query, filtered)` that
@@ -41,17 +42,17 @@ class System:
         self.folder = folder
         self.effort: dict[str, Any] = {}
 
+    @abstractmethod
     def fill(self, facts: Facts, vectors: np.ndarray | None) -> Line | None:
         """Create it, durable and fully indexed. May return figures that correct the caller's."""
-        raise NotImplementedError
 
-    def preload(self) -> None:
+    def preload(self) -> None:  # noqa: B027
         """Load what does not depend on the store, beyond the imports."""
 
-    def open(self) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def open(self) -> None: ...
 
-    def close(self) -> None:
+    def close(self) -> None:  # noqa: B027
         """Most have nothing to finish."""
 
     def set_effort(self, effort: dict[str, Any]) -> None:
