@@ -89,7 +89,7 @@ $(DEMO): pyproject.toml uv.lock | $(UV)
 	@touch $@
 
 $(READY): pyproject.toml uv.lock | $(UV)
-	$(UV) sync --locked --inexact --all-extras --compile-bytecode --python .tools/bin/python
+	$(UV) sync --locked --inexact --all-extras --python .tools/bin/python
 	@touch $@
 
 $(PLOTS): $(READY)
@@ -97,6 +97,6 @@ $(PLOTS): $(READY)
 	@touch $@
 
 $(PEERS): $(READY)
-	$(UV) sync --locked --inexact --all-extras --group bench --group peers --compile-bytecode \
+	$(UV) sync --locked --inexact --all-extras --group bench --group peers \
 		--python .tools/bin/python
 	@touch $@

@@ -217,3 +217,24 @@ def test_recall_on_a_projects_facts_has_not_fallen(model):
     assert first >= 0.75
     assert in_top_five >= 0.89
     assert shares["unrelated"][0] >= 0.8
+
+
+def test_one_text_that_the_model_fails_on_holds_up_no_other(memory, monkeypatch):
+    read = Model.read_fact
+    monkeypatch.setattr(
+        Model, "read_fact", lambda m, text: 1 / 0 if text == "jinx" else read(m, text)
+    )
+    memory.remember_many(["jinx", BIRD])
+    assert values(memory.recall(query=PARAPHRASE)) == [BIRD]
+    assert values(memory.recall("jinx"))[0] == "jinx"
+
+
+def test_a_child_forked_during_embedding_can_recall(db, model):
+    program = f"""import fraise, os, sys
+memory = fraise.open({db!r}, model={model!r})
+memory.remember({BIRD!r})
+memory.remember_many(f"note {{n}} on the orchard" for n in range(100))
+if child := os.fork():
+    sys.exit(os.waitpid(child, 0)[1] != 0)
+os._exit(not memory.recall(query={PARAPHRASE!r}))"""
+    assert subprocess.run([sys.executable, "-c", program], timeout=120).returncode == 0

@@ -91,3 +91,10 @@ def test_scores_come_from_the_exact_vectors(memory, dimension):
     exact = np.linalg.norm(points - query, axis=1)
     hits = memory.recall(vector=query, top=30)
     assert [hit.value for hit in hits] == [f"point {n}" for n in np.argsort(exact)[:30]]
+
+
+def test_one_huge_component_does_not_hide_the_others(memory):
+    points = np.random.default_rng(6).normal(size=(300, DIMENSION))
+    points[:, 0] = 2000
+    memory.remember_many({"value": f"point {n}", "vector": p} for n, p in enumerate(points))
+    assert memory.recall(vector=points[5])[0].value == "point 5"

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
 from . import files
-from .files import Files, ModelError
+from .files import Files
 
 if TYPE_CHECKING:
     from .model import Model
@@ -41,7 +41,7 @@ class Loader:
         try:
             self.model = _open(self.name, files.find(self.name))
             self.state = "ready"
-        except (ModelError, OSError, ImportError) as error:
+        except Exception as error:
             self.failure, self.state = str(error), "failed"
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             log.info("the built-in model is unavailable, so recall runs on text: %s", error)

@@ -32,12 +32,11 @@ EVERYTHING = Access()
 
 def authenticate(store: Store, secret: str | None) -> Access:
     """Read from the store each time, so that a new or revoked key counts at once everywhere."""
-    with store.read() as sql:
-        key = keys.find(sql, secret) if secret else None
-        if key is not None:
-            return Access(key.patterns, key.read_only)
-        if not keys.required(sql):
-            return EVERYTHING
+    required, key = keys.look_up(store.database, secret)
+    if key is not None:
+        return Access(key.patterns, key.read_only)
+    if not required:
+        return EVERYTHING
     problem = "this API key is unknown or revoked" if secret else "this server needs an API key"
     raise FraiseAPIError(
         401, f"{problem}; send one from `fraise keys add` as Authorization: Bearer KEY"

@@ -9,6 +9,7 @@ from .._facts import GraphName
 from .._search.index import Index
 from .._store import Graph, Reader, Store
 from . import heap
+from .repacker import Repacker
 
 T = TypeVar("T")
 
@@ -54,6 +55,7 @@ class Cache:
         self._budget = budget_bytes
         self._graphs: OrderedDict[GraphName, Cached] = OrderedDict()
         self._lock = threading.Lock()
+        self._repacker = Repacker(store)
         self.nbytes = 0
 
     def __len__(self) -> int:
@@ -68,33 +70,26 @@ class Cache:
         if not cached.lock.acquire(not quick):
             raise WouldBlock
         try:
-            for may_repack in (True, False):
-                with self._store.read() as sql:
-                    if (reader := Reader.of(sql, name)) is None:
-                        cached.seen = None
-                        return None
-                    if reader.graph == cached.seen or not (
-                        unpacked := self._catch_up(name, cached, reader, quick, may_repack)
-                    ):
-                        return self._use(cached, reader, now, use)
-                self._store.repack(name, unpacked, now)
-            raise AssertionError("the second pass never repacks")
+            with self._store.read() as sql:
+                if (reader := Reader.of(sql, name)) is None:
+                    cached.seen = None
+                    return None
+                if reader.graph != cached.seen:
+                    self._catch_up(name, cached, reader, now, quick)
+                if now >= cached.index.next_expiry:
+                    cached.index.remove_expired(reader.expired(now))
+                return use(reader, cached) if cached.index.present_count else None
         finally:
             if cached.seen is None:
                 self._drop(name, cached)
             cached.lock.release()
 
-    def _use(
-        self, cached: Cached, reader: Reader, now: int, use: Callable[[Reader, Cached], T]
-    ) -> T | None:
-        if now >= cached.index.next_expiry:
-            cached.index.remove_expired(reader.expired(now))
-        return use(reader, cached) if cached.index.present_count else None
+    def close(self) -> None:
+        self._repacker.stop()
 
     def _catch_up(
-        self, name: GraphName, cached: Cached, reader: Reader, quick: bool, may_repack: bool
-    ) -> list[int]:
-        """Bring the index up to date, unless there are blocks to pack first, which it returns."""
+        self, name: GraphName, cached: Cached, reader: Reader, now: int, quick: bool
+    ) -> None:
         graph = reader.graph
         seen = cached.seen if cached.follows(graph) else None
         if quick and (
@@ -102,13 +97,13 @@ class Cache:
             or graph.change - seen.change + graph.next_key - seen.next_key > _QUICK_CHANGES
         ):
             raise WouldBlock
-        if seen is None and may_repack and (unpacked := reader.unpacked()):
-            return unpacked
         # Until it is whole, so that an interrupted index is never taken for a current one.
         cached.seen = None
         if seen is None:
             cached.index, cached.model = Index(), reader.model()
-            cached.index.extend(reader.blocks_from(0), graph.facts)
+            unpacked: list[int] = []
+            cached.index.extend(reader.blocks_from(0, unpacked), graph.facts)
+            self._repacker.add(name, unpacked, now)
             if graph.facts > _LARGE_FACTS:
                 heap.trim()
         else:
@@ -117,7 +112,6 @@ class Cache:
                 cached.model = reader.model()
         cached.seen = graph
         self._account(name, cached)
-        return []
 
     def is_small(self, name: GraphName) -> bool:
         cached = self._graphs.get(name)
@@ -154,6 +148,6 @@ def _apply_changes(index: Index, reader: Reader, seen: Graph) -> None:
         index.update(source)
         index.remove(set(changed).difference(row[0] for row in source.rows))
     if reader.graph.next_key - seen.next_key > _FEW:
-        index.extend(reader.blocks_from(seen.next_key))
+        index.extend(reader.blocks_from(seen.next_key, []))
     elif reader.graph.next_key > seen.next_key:
         index.update(reader.source_between(seen.next_key, reader.graph.next_key))

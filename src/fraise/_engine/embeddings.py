@@ -1,8 +1,7 @@
 """Put the built-in model to work without ever letting it cost a fact or block a recall."""
 
-import atexit
 import logging
-import threading
+import time
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -10,14 +9,15 @@ from .._embedding import Loader
 from .._facts import GraphName
 from .._search import blocks
 from .._search.meaning import Meaning
-from .._store import Passage, Reader, Store, derived
+from .._store import Passage, Reader, Store, embedded
 from ..errors import FraiseAPIError
+from .background import Background
 
 if TYPE_CHECKING:
     from .._embedding.model import Model
 
-# A fifth of a second of work to a commit: little to lose, and little for other writers to wait on.
-_BATCH = 32
+# The work between two commits, which is all that an interruption loses.
+_BATCH, _BATCH_SECONDS = 32, 0.5
 _UNREADABLE = [Passage(b"", b"")]
 
 log = logging.getLogger("fraise")
@@ -29,11 +29,7 @@ class Embeddings:
         self.waits = waits
         self._store = store
         self._clock = clock
-        self._batch_lock = threading.Lock()
-        self._thread_lock = threading.Lock()
-        self._thread: threading.Thread | None = None
-        self._wanted = False
-        self._stopping = False
+        self._background = Background("embedding", self._work)
 
     @property
     def on(self) -> bool:
@@ -66,7 +62,7 @@ class Embeddings:
     def mismatch(self, store_tag: str | None) -> str | None:
         """Why the loaded model cannot be used on a store that has this tag."""
         model = self.loader.model
-        if model is None or store_tag is None or derived.same_model(store_tag, _tag(model)):
+        if model is None or store_tag is None or embedded.same_model(store_tag, _tag(model)):
             return None
         return (
             f"searched by text alone: the store was embedded with {store_tag.partition(' ')[2]}, "
@@ -78,8 +74,8 @@ class Embeddings:
         """Make this model the store's and embed all that waits. Yields each batch's size."""
         model = self.required_model()
         tag = self._store.model()
-        if redo or (tag is not None and not derived.same_model(tag, _tag(model))):
-            self._store.database.transact(lambda sql: derived.drop_embeddings(sql, _tag(model)))
+        if redo or (tag is not None and not embedded.same_model(tag, _tag(model))):
+            self._store.database.transact(lambda sql: embedded.drop_embeddings(sql, _tag(model)))
         yield 0
         yield from self.drain()
 
@@ -92,63 +88,43 @@ class Embeddings:
 
     def pending(self) -> int:
         with self._store.read() as sql:
-            return derived.pending(sql)
+            return embedded.pending(sql)
 
     def drain(self, graphs: list[GraphName] | None = None) -> Iterator[int]:
         """Embed what waits, if the model is loaded and is the store's. Yields each batch's size."""
         if (model := self.loader.model) is None or self.mismatch(self._store.model()):
             return
         for graph in self._store.unembedded_graphs() if graphs is None else graphs:
-            while not self._stopping and (count := self._embed_batch(model, graph)):
+            while not self._background.stopping and (count := self._embed_batch(model, graph)):
                 yield count
 
     def wake(self) -> None:
         """Have a thread load the model and embed what waits."""
-        with self._thread_lock:
-            self._wanted = True
-            if self.on and not self._stopping and not (self._thread and self._thread.is_alive()):
-                self._thread = threading.Thread(target=self._work, name="fraise-embed", daemon=True)
-                self._thread.start()
-                # The runtime aborts the process if Python exits while a thread is inside it.
-                atexit.register(self.stop)
+        if self.on:
+            self._background.wake()
 
     def stop(self) -> None:
-        self._stopping = True
-        if (thread := self._thread) is not None:
-            # Long enough for a batch or a load, and not for a download.
-            thread.join(3)
+        self._background.stop()
 
     def _work(self) -> None:
-        while True:
-            with self._thread_lock:
-                if not self._wanted or self._stopping:
-                    atexit.unregister(self.stop)
-                    self._thread = None
-                    return
-                self._wanted = False
-            try:
-                if self.loader.load() is not None:
-                    sum(self.drain())
-            except Exception as error:
-                reason = (
-                    error.message if isinstance(error, FraiseAPIError) else type(error).__name__
-                )
-                log.warning("embedding is put off: %s", reason)
+        with self._background.step:
+            self.loader.load()
+        sum(self.drain())
 
     def _embed_batch(self, model: "Model", graph: GraphName) -> int:
-        with self._batch_lock:
+        with self._background.step:
             with self._store.read() as sql:
                 if (reader := Reader.of(sql, graph)) is None:
                     return 0
                 seen, waiting = reader.graph, reader.unembedded(_BATCH)
             if seen.embedded_to == seen.next_key:
                 return 0
-            done = []
+            done, deadline = [], time.monotonic() + _BATCH_SECONDS
             for key, text in waiting:
-                if self._stopping:
-                    return 0
-                done.append((key, _passages(model, text)))
-            upto = waiting[-1][0] + 1 if len(waiting) == _BATCH else seen.next_key
+                done.append((key, _passages_or_unreadable(model, text)))
+                if time.monotonic() > deadline:
+                    break
+            upto = seen.next_key if len(done) == len(waiting) < _BATCH else done[-1][0] + 1
             kept = self._store.write(
                 [graph], self._clock(), lambda ws: ws[graph].embed(seen, done, upto), _tag(model)
             )
@@ -157,6 +133,15 @@ class Embeddings:
 
 def _tag(model: "Model") -> str:
     return f"{model.fingerprint} {model.name}"
+
+
+def _passages_or_unreadable(model: "Model", text: str) -> list[Passage]:
+    """A text that the model fails on must not hold up the rest. A broken model still raises."""
+    try:
+        return _passages(model, text)
+    except Exception:
+        model.read_query("a plain sentence")
+        return _UNREADABLE
 
 
 def _passages(model: "Model", text: str) -> list[Passage]:

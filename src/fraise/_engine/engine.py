@@ -1,5 +1,6 @@
 """The engine. It is synchronous and thread-safe, and takes and gives the HTTP API's bodies."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -20,8 +21,8 @@ from .call import Call, bound
 from .embeddings import Embeddings
 from .reading import NOTHING_DESCRIBED, Reading
 
-# A caller that waits for the model also waits for this many facts: a few seconds' work.
-_AWAITED_FACTS = 1000
+# A caller that waits for the model also waits for this many facts: usually a few seconds' work.
+_AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
 _QUICK_CHARACTERS = 512
 _QUICK_TOP = 50
 _UNSCRUBBED = (
@@ -57,6 +58,7 @@ class Engine:
 
     def close(self) -> None:
         self.embeddings.stop()
+        self.cache.close()
         self.store.close()
 
     def execute(
@@ -213,7 +215,7 @@ class Engine:
         meaning = degraded = None
         if wording and call.vector is None and self.embeddings.on:
             meaning, degraded = self.embeddings.for_query(wording)
-        answer = partial(self._answer, call, wording, meaning, degraded)
+        answer = partial(self._answer, call, wording, meaning, degraded, quick)
         if meaning is not None and self.embeddings.waits:
             self._await_embeddings(call)
         return self.cache.read(call.graph, call.now, answer, quick)
@@ -225,7 +227,10 @@ class Engine:
         if pending and pending <= _AWAITED_FACTS:
             # They stay pending and the answer says so, which is better than no answer.
             with suppress(Exception):
-                sum(self.embeddings.drain([call.graph]))
+                deadline = time.monotonic() + _AWAITED_SECONDS
+                for _ in self.embeddings.drain([call.graph]):
+                    if time.monotonic() > deadline:
+                        break
 
     def _answer(
         self,
@@ -233,6 +238,7 @@ class Engine:
         wording: str,
         meaning: Meaning | None,
         degraded: str | None,
+        quick: bool,
         reader: Reader,
         cached: Cached,
     ) -> Body:
@@ -250,7 +256,9 @@ class Engine:
         results = reading.search(wording, meaning) if searches else reading.listing()
         if degraded:
             results["degraded"] = degraded
-        if not results["count"]:
+        if not results["count"] and (call.statement.topics or call.statement.entities):
+            if quick:
+                raise WouldBlock
             call.warnings += suggestions.unknown_anchors(reading)
         return call.answer({"results": results})
 

@@ -113,11 +113,12 @@ class Reading:
 
     def names(self, tallies: list[census.Tally]) -> list[str]:
         """The index holds only digests, so each name is read from one fact that carries it."""
-        carriers = self.fetch(np.array([tally.row for tally in tallies], np.int64))
-        return [
-            hits.anchor_names(hit).get(tally.digest) or hit["thread"]
-            for tally, hit in zip(tallies, carriers, strict=True)
-        ]
+        keys = self.index.key[list({tally.row for tally in tallies})].tolist()
+        names: dict[int, str] = {}
+        for topics, entities, thread in self.reader.labels(keys):
+            names.update(zip(anchor_digests(topics, entities), topics + entities, strict=True))
+            names[thread_digest(thread)] = thread
+        return [names[tally.digest] for tally in tallies]
 
     def fetch(self, rows: Array, scores: Iterable[float] = _UNSCORED) -> list[Body]:
         return list(map(hits.hit, self.reader.shown(self.index.key[rows].tolist()), scores))

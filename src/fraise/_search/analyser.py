@@ -38,7 +38,7 @@ _PIECES = regex.compile(
 _CHARACTER = regex.compile(r"\P{M}\p{M}*")
 _ATOM = regex.compile(r"\p{Lu}{2,}s?(?!\p{Ll})|\p{Lu}?[\p{Ll}\p{Lo}\p{Lm}\p{M}]+|\p{Lu}|\p{N}+")
 _SEPARATORS = [regex.compile(pattern) for pattern in (r"[/\\:@=]+", r"\.", r"[-_'+#]+")]
-_VERSION_NUMBER = regex.compile(r"\d+(?:\.\d+)+")
+_VERSION_NUMBER = regex.compile(r"(?<!\d)\d++(?:\.\d++)++")
 _GROUPED_NUMBER = regex.compile(r"(?<![\d,])\d{1,3}(?:,\d{3})+(?!,?\d)")
 _INITIALS = regex.compile(r"\p{Lu}(?:\.\p{Lu})+")
 _CONTRACTION = regex.compile(r"(?i)'(?:s|re|ve|ll|d|m)$")
@@ -49,6 +49,8 @@ _ACCENTS = regex.compile(
     r"\u00ad\u200c\u200d\u2060\ufe0e\ufe0f\ufeff]",  # invisible, and left inside words by editors
     regex.V1,
 )
+# No language piles up more marks than this, and normalising them takes quadratic time.
+_PILED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
 _PLAIN_LETTERS = str.maketrans("đĐøØłŁıħĦ’ʼ‐‑", "dDoOlLihH''--") | str.maketrans(
     {"œ": "oe", "Œ": "Oe", "æ": "ae", "Æ": "Ae"}
 )
@@ -166,7 +168,7 @@ _cached_chunk = lru_cache(maxsize=16_384)(_read_chunk)
 
 def _fold(text: str) -> str:
     """Fold width and accents. Case stays for now, since it marks the parts of an identifier."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text))
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", _PILED_MARKS.sub(r"\1", text)))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 

@@ -60,7 +60,9 @@ def passage_codes(passages: Sequence[bytes]) -> Codes:
 
 
 def build(source: Source) -> Block:
-    """A block whose rows count from 0."""
+    """A block whose rows count from 0. With no facts, it is an empty dict."""
+    if not source.rows:
+        return {}
     *numbers, terms, counts, anchors = zip(*source.rows, strict=True)
     block: Block = {
         n: np.array(column, np.int64) for n, column in zip(COLUMNS, numbers, strict=True)

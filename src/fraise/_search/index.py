@@ -190,7 +190,7 @@ class Index:
         anchors = np.frombuffer(packed, "<i8")
         new_keys = anchors.tolist()
         if not self.size or key > self.key[self.size - 1]:
-            row = self.size
+            row, filed_at = self.size, self._append_anchors(anchors)
             self._make_room(row + 1)
             self.size += 1
             base = row << CODE_BITS | shape & LONGEST
@@ -203,8 +203,9 @@ class Index:
             self._count_absent(row, -1)
             # Anchors are only ever added to a fact.
             new_keys = list(set(new_keys).difference(self._own_anchors(row)))
+            filed_at = self._append_anchors(anchors) if new_keys else int(self.anchor_start[row])
         self.postings.add(new_keys, [row << CODE_BITS] * len(new_keys))
-        self._numbers[:, row] = (*fields[:-3], self._append_anchors(anchors), len(anchors))
+        self._numbers[:, row] = (*fields[:-3], filed_at, len(anchors))
         self.next_expiry = min(self.next_expiry, expires)
         self.has_threads |= thread != 0
         self.has_long_names |= shape & LONG_NAME != 0

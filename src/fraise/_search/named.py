@@ -57,8 +57,8 @@ _TIME = re.compile(
 
 def entities(text: str, several_words: bool) -> list[int]:
     """The digest that each of the query's words, or short runs of them, would have as an entity."""
-    words = text.split()[:_MOST_WORDS]
-    digests = {_digest_of(word) for word in words if len(word) <= _LONGEST_WORD}
+    words = [word for word in text.split()[:_MOST_WORDS] if len(word) <= _LONGEST_WORD]
+    digests = set(map(_digest_of, words))
     if several_words:
         words = [_bare(word) for word in words]
         for size in range(2, _LONGEST_NAME_WORDS + 1):

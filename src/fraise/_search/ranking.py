@@ -97,8 +97,7 @@ def _sources(
         cut = rows, scores, index.said, count, max(len(text.sizes) - text.sizes.count(0), 1)
         sources.append(rows[leading(*cut)] if rough else best(*cut))
     if query.vector is not None:
-        rows, distances = index.caller.near(query.vector, count, allowed)
-        sources.append(best(rows, -distances, index.said, count))
+        sources.append(matcher.nearest(query.vector, count, allowed))
     if query.meaning is not None:
         rows, distances = index.model.near(query.meaning.vector, count, allowed)
         cosines = meaning.cosine(distances)

@@ -1,5 +1,6 @@
 """The signals that a score is made of. Each is about 0 to 1, and has a line in `explain`."""
 
+import math
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -7,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import meaning, named, text
-from .arrays import Array
+from .arrays import Array, best
 from .blocks import ASKS, LONGEST, SHAPES, TELLS_TIME
 from .index import Index, View
 from .meaning import Meaning
@@ -15,6 +16,7 @@ from .threads import Context
 
 Signals = dict[str, Array]
 
+_MOST_RESCORED = 4096
 _SUBSTANCE: Array = np.log1p(np.minimum(np.arange(SHAPES) & LONGEST, 40)) / np.log1p(40)
 
 
@@ -63,6 +65,20 @@ class Matcher:
         if self.periods:
             signals["time"] = named.closeness(self.index.said[rows], self.periods)
         return signals
+
+    def nearest(self, vector: Array, count: int, allowed: Array | None) -> Array:
+        """The `count` allowed rows nearest to the caller's vector, and a few that may be."""
+        rows, squares = self.index.caller.near(vector, count, allowed)
+        if len(rows) <= count:
+            return rows
+        # Codes round to a step that follows the largest number, which hides smaller differences.
+        step = float(np.abs(vector).max()) / 127
+        reach = (math.sqrt(max(np.partition(squares, count - 1)[count - 1], 0)) + step) ** 2
+        close = (squares <= reach).nonzero()[0]
+        if len(close) <= 2 * count:
+            return rows[close]
+        rows = best(rows[close], -squares[close], self.index.said, max(_MOST_RESCORED, count))
+        return best(rows, self._closeness(vector, rows), self.index.said, count)
 
     def own(self, rows: Array) -> tuple[Signals, Array | None]:
         """How well each row matches by itself, and which of its passages matches best."""

@@ -30,7 +30,7 @@ class TextMatch(NamedTuple):
 
     def by_term(self, pool: Array) -> Array:
         """What each term (a column) adds to each row of the pool."""
-        places = np.zeros(len(self.scores), np.int16)
+        places: Array = np.zeros(len(self.scores), np.int16 if len(pool) < 1 << 15 else np.int32)
         places[pool] = np.arange(1, len(pool) + 1)
         places = places[self.rows]
         found = places.nonzero()[0]

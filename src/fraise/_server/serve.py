@@ -100,9 +100,8 @@ def _listen(settings: Settings) -> socket.socket:
 
 
 def _require_a_key(engine: Engine) -> None:
-    with engine.store.read() as sql:
-        if keys.required(sql):
-            return
+    if keys.look_up(engine.store.database, None)[0]:
+        return
     problem = f"anyone who can reach {engine.settings.host} could read and erase every fact"
     if not engine.settings.allow_no_key:
         raise FraiseError(

@@ -1,6 +1,7 @@
 """Run the engine for requests: check the key, then work on a bounded pool of threads."""
 
 import asyncio
+import logging
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,8 @@ from ..errors import FraiseAPIError
 T = TypeVar("T")
 
 _SWEEP_SECONDS = 30
+
+log = logging.getLogger("fraise")
 
 
 class Service:
@@ -50,7 +53,10 @@ class Service:
     async def keep_house(self) -> None:
         """Erase what expires, and embed what other processes left, even when no request comes."""
         while True:
-            await self.resume(self.engine.sweep)
+            try:
+                await self.resume(self.engine.sweep)
+            except Exception:
+                log.exception("erasing expired facts failed, and will be tried again")
             await asyncio.sleep(_SWEEP_SECONDS)
             self.engine.embeddings.wake()
 

@@ -24,6 +24,9 @@ class Sql(Protocol):
     def array(self, items: Sequence[int] | Sequence[str]) -> object:
         """The value to bind to `carray(?)`. It must not be empty."""
 
+    def exclude_writers(self) -> None:
+        """Wait for every other write to end, and let none begin until this one does."""
+
 
 class Database(Protocol):
     # Where it is, in words that are safe to log.
@@ -33,6 +36,9 @@ class Database(Protocol):
 
     def read(self) -> AbstractContextManager[Sql]:
         """One snapshot, which holds every write acknowledged before it began."""
+
+    def glance(self, sql: str, values: Sequence[object]) -> list[Any]:
+        """Read with one statement, which spares the round trips of a transaction."""
 
     def transact(self, job: Callable[[Sql], T]) -> T:
         """Run the job whole or not at all, perhaps on another thread. Returns once durable."""

@@ -1,4 +1,4 @@
-"""Check and rebuild what is derived from the facts: terms, counts, packs and embeddings."""
+"""Check and rebuild what is derived from the facts: terms, counts and packs."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -7,7 +7,7 @@ from .._search import analyser, blocks
 from . import rows, schema
 from .database import Sql
 from .reader import Reader
-from .rows import BLOCK, DERIVED, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph
+from .rows import BLOCK, DERIVED, FACT_COLUMNS, GRAPH_COLUMNS, Graph
 from .writer import new_epoch
 
 _STRAYS = {
@@ -41,38 +41,11 @@ def rebuild(sql: Sql) -> None:
     schema.put_setting(sql, "analyser", analyser.VERSION)
 
 
-def same_model(tag: str, other: str) -> bool:
-    """A tag is a fingerprint, a space and a name. The name is only there for messages."""
-    return tag.partition(" ")[0] == other.partition(" ")[0]
-
-
-def drop_embeddings(sql: Sql, model: str) -> None:
-    """Make `model` the store's, with every fact waiting for it."""
-    renew_epochs(sql)
-    for statement in (
-        "DELETE FROM passages",
-        "DELETE FROM packs",
-        "UPDATE graphs SET embedded_to = 0",
-    ):
-        sql.rows(statement)
-    schema.put_setting(sql, "model", model)
-
-
 def renew_epochs(sql: Sql) -> None:
-    """Lock every graph, in the order that writers do, and make every index of it start afresh."""
-    graphs = sql.rows("SELECT id FROM graphs ORDER BY name")
+    """Stop all other writing, and make every index start afresh."""
+    sql.exclude_writers()
+    graphs = sql.rows("SELECT id FROM graphs")
     sql.many("UPDATE graphs SET epoch = ? WHERE id = ?", [(new_epoch(), id_) for (id_,) in graphs])
-
-
-def pending(sql: Sql) -> int:
-    """How many facts, in all graphs, the built-in model has yet to read."""
-    [(count,)] = sql.rows(
-        f"""SELECT count(*) FROM graphs CROSS JOIN facts WHERE embedded_to < next_key
-        AND address >= (graphs.id << {KEY_BITS}) + embedded_to
-        AND address < (graphs.id + 1) << {KEY_BITS}
-        AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.address = facts.address)"""
-    )
-    return int(count)
 
 
 def _readers(sql: Sql) -> list[Reader]:
@@ -99,4 +72,4 @@ def _pack_holds(reader: Reader, start: int) -> bool:
     if (packed := reader.pack(start)) is None:
         return True
     source = reader.source_between(start, start + BLOCK)
-    return packed == blocks.pack(blocks.build(source) if source.rows else {})
+    return packed == blocks.pack(blocks.build(source))

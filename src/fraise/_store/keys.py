@@ -8,7 +8,7 @@ import msgspec
 
 from ..errors import FraiseAPIError
 from . import schema
-from .database import Sql
+from .database import Database, Sql
 
 _COLUMNS = "name, patterns, read_only, created"
 
@@ -43,13 +43,14 @@ def listed(sql: Sql) -> list[Key]:
     return [_key(*row) for row in sql.rows(f"SELECT {_COLUMNS} FROM api_keys ORDER BY name")]
 
 
-def required(sql: Sql) -> bool:
-    return bool(sql.rows("SELECT 1 FROM settings WHERE name = 'keys'"))
-
-
-def find(sql: Sql, secret: str) -> Key | None:
-    found = sql.rows(f"SELECT {_COLUMNS} FROM api_keys WHERE digest = ?", (_digest(secret),))
-    return _key(*found[0]) if found else None
+def look_up(database: Database, secret: str | None) -> tuple[bool, Key | None]:
+    """Whether the store needs a key, and the one that has this secret."""
+    found = database.glance(
+        "SELECT api_keys.name, patterns, read_only, created FROM settings "
+        "LEFT JOIN api_keys ON digest = ? WHERE settings.name = 'keys'",
+        (_digest(secret) if secret else "",),
+    )
+    return bool(found), _key(*found[0]) if found and found[0][0] else None
 
 
 def _digest(secret: str) -> str:

@@ -22,7 +22,6 @@ _SET_UP_LOCK = int.from_bytes(b"FRSE")
 _CONNECTIONS = 16
 _WAIT_SECONDS = 2
 _BUSY_SECONDS = 60
-_BUSY_SECONDS = 60
 # Without these, a host that vanishes holds a request for as long as the kernel keeps trying.
 _DEFAULTS = {
     "application_name": "fraise",
@@ -68,6 +67,9 @@ class _Connection:
         # The only strings are ids, which need no escaping.
         return "{" + ",".join(map(str, items)) + "}"
 
+    def exclude_writers(self) -> None:
+        self.rows("LOCK TABLE graphs IN EXCLUSIVE MODE")
+
 
 class PostgreSQL:
     local = False
@@ -110,9 +112,29 @@ class PostgreSQL:
     def read(self) -> Any:
         return self._transaction(b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
+    def glance(self, sql: str, values: Sequence[object]) -> list[Any]:
+        try:
+            connection, cursor = self._first(_translate(sql), values)
+            try:
+                return cursor.fetchall()
+            finally:
+                self._pool.putconn(connection)
+        except psycopg.Error as error:
+            raise self._translated(error) from None
+
     def transact(self, job: Callable[[Sql], T]) -> T:
-        with self._transaction(b"BEGIN ISOLATION LEVEL READ COMMITTED") as sql:
-            return job(sql)
+        committing = False
+        try:
+            with self._transaction(b"BEGIN ISOLATION LEVEL READ COMMITTED") as sql:
+                result = job(sql)
+                committing = True
+        except FraiseAPIError as error:
+            if committing and error.status_code == 503:
+                raise unavailable(
+                    f"{error.message}. It failed while committing, so the write may be stored"
+                ) from None
+            raise
+        return result
 
     def scrub(self) -> bool:
         return True
@@ -148,7 +170,7 @@ class PostgreSQL:
     @contextmanager
     def _transaction(self, begin: bytes) -> Iterator[Sql]:
         try:
-            connection = self._begin(begin)
+            connection, _ = self._first(begin)
             try:
                 self._in_use.add(connection)
                 yield _Connection(connection)
@@ -163,17 +185,21 @@ class PostgreSQL:
         except psycopg.Error as error:
             raise self._translated(error) from None
 
-    def _begin(self, begin: bytes) -> psycopg.Connection[Any]:
-        """A restart leaves the pool full of dead connections. Nothing has run yet, so skip them."""
+    def _first(
+        self, sql: bytes, values: Sequence[object] | None = None
+    ) -> tuple[psycopg.Connection[Any], psycopg.Cursor[Any]]:
+        """Borrow a connection and run a statement that changes nothing on it.
+
+        A restart leaves the pool full of dead connections, and this is what skips them.
+        """
         for _ in range(_CONNECTIONS + 1):
             connection = self._borrow()
             try:
-                connection.execute(begin, prepare=False)
+                prepare = values is not None
+                return connection, connection.execute(sql, values, prepare=prepare, binary=prepare)
             except psycopg.Error:
                 connection.close()
                 self._pool.putconn(connection)
-            else:
-                return connection
         raise psycopg.OperationalError("it closes every connection")
 
     def _borrow(self) -> psycopg.Connection[Any]:

@@ -60,6 +60,12 @@ class Reader:
         base = self.base
         return [found[base + key] for key in keys]
 
+    def labels(self, keys: Sequence[int]) -> list[tuple[tuple[str, ...], tuple[str, ...], str]]:
+        """The topics, entities and thread (or "") of these facts, in no order."""
+        query = f"SELECT filed_under, thread FROM facts WHERE {_AMONG}"
+        found = self.sql.rows(query, (self.among(keys),)) if keys else []
+        return [(*rows.decode_names(names), (thread or b"").decode()) for names, thread in found]
+
     def facts_between(self, low: int, high: int) -> dict[int, Fact]:
         """With their vectors, in order of key."""
         span = self.base + low, self.base + high
@@ -151,26 +157,21 @@ class Reader:
     def source_between(self, low: int, high: int) -> blocks.Source:
         return self._source(_BETWEEN, (self.base + low, self.base + high))
 
-    def blocks_from(self, low: int) -> Iterator[blocks.Block]:
-        """Every fact from key `low` on, from packs where there are any."""
+    def blocks_from(self, low: int, unpacked: list[int]) -> Iterator[blocks.Block]:
+        """Every fact from key `low` on. Full blocks with no usable pack are added to `unpacked`."""
         for start in range(low - low % BLOCK, self.graph.next_key, BLOCK):
-            packed = self.pack(start) if start >= low else None
-            if packed is not None and (block := blocks.unpack(packed)):
+            block = None
+            if low <= start <= self.graph.next_key - BLOCK:
+                block = blocks.unpack(self.pack(start) or b"")
+                unpacked += [start] if block is None else []
+            if block is None:
+                block = blocks.build(self.source_between(max(start, low), start + BLOCK))
+            if block:
                 yield block
-            elif (source := self.source_between(max(start, low), start + BLOCK)).rows:
-                yield blocks.build(source)
 
     def pack(self, start: int) -> bytes | None:
         found = self.sql.rows("SELECT pack FROM packs WHERE address = ?", (self.base + start,))
         return found[0][0] if found else None
-
-    def unpacked(self) -> list[int]:
-        """The first key of each full block that has no pack."""
-        starts = range(0, self.graph.next_key - BLOCK + 1, BLOCK)
-        if not starts:
-            return []
-        packed = self.sql.rows(f"SELECT {_KEY} FROM packs WHERE {_BETWEEN}", self.whole())
-        return sorted(set(starts).difference(start for (start,) in packed))
 
     def unembedded(self, limit: int) -> list[tuple[int, str]]:
         """The keys and text of the oldest facts that the built-in model has yet to read."""

@@ -42,6 +42,9 @@ def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
         for earlier_key, earlier in writer.facts_by_id([held.replaces]).items():
             fact.valid_from = max(fact.valid_from, _start(earlier))
             writer.supersede(earlier_key, fact)
+    if held.replaces and held.expires is not None:
+        # A reader may have seen it expire just now, and hidden its earlier versions with it.
+        writer.announce(writer.versions([held.replaces]))
     writer.rewrite(key, new)
 
 

@@ -5,8 +5,7 @@ import random
 import threading
 import time
 import weakref
-from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -17,6 +16,7 @@ from ..errors import FraiseAPIError
 from . import schema
 from .database import Sql, T, disk_full, unavailable
 from .group_commit import GroupCommit, Job
+from .sqlite_connection import Connection, OnlyConnection, closed
 
 MEMORY = ":memory:"
 
@@ -30,17 +30,6 @@ _PRAGMAS = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_de
 _LOCK_SECONDS = 60
 _SCRUB_SECONDS = 3
 _IDLE_CONNECTIONS = 8
-
-
-class _Connection(apsw.Connection):
-    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        return self.execute(sql, values).fetchall()
-
-    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self.executemany(sql, rows)
-
-    def array(self, items: Sequence[Any]) -> object:
-        return apsw.carray(tuple(items) if isinstance(items[0], str) else array("q", items))
 
 
 class _Snapshot:
@@ -67,10 +56,9 @@ class SQLite:
         self.location = MEMORY if path is None else str(path)
         self.local = path is not None
         self._path = path
-        self._idle: list[_Connection] = []
+        self._idle: list[Connection] = []
         self._closed = False
-        # A database in memory is its one connection, so threads take turns with it.
-        self._only = threading.Lock() if path is None else None
+        self._only = OnlyConnection(self._connect()) if path is None else None
         self._commits = GroupCommit(self._commit)
         try:
             self._set_up()
@@ -85,6 +73,15 @@ class SQLite:
 
     def read(self) -> _Snapshot:
         return _Snapshot(self)
+
+    def glance(self, sql: str, values: Sequence[object]) -> list[Any]:
+        connection = self.borrow()
+        try:
+            return connection.rows(sql, values)
+        except apsw.Error as error:
+            raise self.translated(error) from None
+        finally:
+            self.give_back(connection)
 
     def transact(self, job: Callable[[Sql], T]) -> T:
         return self._commits.run(job)
@@ -119,33 +116,33 @@ class SQLite:
     def close(self) -> None:
         self._closed = True
         self.close_idle()
+        if self._only is not None:
+            self._only.close()
 
     def close_idle(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().close(force=True)
 
-    def borrow(self) -> _Connection:
+    def borrow(self) -> Connection:
         if self._closed:
-            raise unavailable("this memory is closed; open it again")
+            raise closed()
         if self._only is not None:
-            self._only.acquire()
+            return self._only.take()
         try:
             return self._idle.pop()
         except IndexError:
             return self._connect()
 
-    def give_back(self, connection: _Connection) -> None:
-        try:
-            if connection.in_transaction:
-                connection.execute("ROLLBACK")
-            if self._closed or len(self._idle) >= _IDLE_CONNECTIONS:
-                connection.close(force=True)
-            else:
-                self._idle.append(connection)
-        finally:
-            if self._only is not None:
-                self._only.release()
+    def give_back(self, connection: Connection) -> None:
+        if self._only is not None:
+            self._only.release()
+            return
+        connection.end_transaction()
+        if self._closed or len(self._idle) >= _IDLE_CONNECTIONS:
+            connection.close(force=True)
+        else:
+            self._idle.append(connection)
 
     def translated(self, error: apsw.Error) -> FraiseAPIError:
         place = self.location
@@ -180,10 +177,10 @@ class SQLite:
         log = Path(self.location + "-wal")
         return log.exists() and log.stat().st_size > 0
 
-    def _connect(self) -> _Connection:
+    def _connect(self) -> Connection:
         flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_NOMUTEX
         try:
-            connection = _Connection(self.location, flags)
+            connection = Connection(self.location, flags)
             # Readers wait only while another process recovers or removes the log.
             connection.set_busy_timeout(_LOCK_SECONDS * 1000)
             connection.execute(_PRAGMAS).fetchall()
@@ -244,7 +241,7 @@ class SQLite:
 _OUT_OF_ROOM = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
 
 
-def _attempt(connection: _Connection, job: Job) -> None:
+def _attempt(connection: Connection, job: Job) -> None:
     connection.execute("SAVEPOINT job")
     try:
         job.result = job.work(connection)
@@ -256,13 +253,13 @@ def _attempt(connection: _Connection, job: Job) -> None:
     connection.execute("RELEASE job")
 
 
-def _truncate_log(connection: _Connection) -> None:
+def _truncate_log(connection: Connection) -> None:
     connection.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_TRUNCATE)
 
 
 def _patiently(
-    connection: _Connection,
-    action: Callable[[_Connection], object],
+    connection: Connection,
+    action: Callable[[Connection], object],
     seconds: float = _LOCK_SECONDS,
     each_milliseconds: int = 0,
 ) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from .._facts import GraphName
 from .._search import analyser
 from ..errors import FraiseAPIError
-from . import derived, rows, schema
+from . import derived, embedded, rows, schema
 from .database import Database, Sql, T, unavailable
 from .sqlite import MEMORY, SQLite
 from .writer import Writer
@@ -57,7 +57,9 @@ class Store:
             # In one order everywhere, so that two batches cannot each wait for the other.
             writers = {n: Writer(sql, n, now) for n in sorted(graphs, key=rows.stored_name)}
             adopted = schema.current_settings(sql).get("model")
-            ours = model is not None and derived.same_model(adopted or _adopt(sql, model), model)
+            ours = model is not None and embedded.same_model(
+                adopted or embedded.adopt(sql, model), model
+            )
             for name, writer in writers.items():
                 writer.keeps_passages = ours
                 if name in due:
@@ -81,16 +83,10 @@ class Store:
         if self.unscrubbed:
             self.unscrubbed = not self.database.scrub()
 
-    def repack(self, name: GraphName, starts: list[int], now: int) -> None:
-        """Pack blocks again after changes. Packs only save time, so failing costs nothing more."""
-
-        def pack(writers: Writers) -> None:
-            if start in writers[name].unpacked():
-                writers[name].put_pack(start)
-
+    def repack(self, name: GraphName, start: int, now: int) -> None:
+        """Pack a block again. Packs only save time, so failing costs nothing more."""
         with suppress(FraiseAPIError):
-            for start in starts:  # noqa: B007
-                self.write([name], now, pack)
+            self.write([name], now, lambda writers: writers[name].put_pack(start))
 
     def graphs(self, after: GraphName | None = None) -> Iterator[tuple[GraphName, int]]:
         """Names and how many facts each stores, history included: numbers first, then names."""
@@ -137,12 +133,6 @@ class Store:
         if self.unscrubbed:
             self.unscrubbed = not self.database.scrub()
         self.database.close()
-
-
-def _adopt(sql: Sql, model: str) -> str:
-    """Record the model unless another writer just has. Returns the one that is the store's."""
-    sql.rows("INSERT INTO settings VALUES ('model', ?) ON CONFLICT DO NOTHING", (model,))
-    return schema.settings(sql)["model"]
 
 
 def _connect(url: str) -> Database:

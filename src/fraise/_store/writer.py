@@ -75,6 +75,10 @@ class Writer(Reader):
         self._put_vectors([(key, new.fact.vector)] if new.fact.vector else [])
         self._touched.add(key)
 
+    def announce(self, keys: Sequence[int]) -> None:
+        """Have every index read these facts again."""
+        self._touched.update(keys)
+
     def supersede(self, key: int, successor: Fact) -> None:
         self.sql.rows(
             "UPDATE facts SET valid_to = ?, replaced_by = ? WHERE address = ?",
@@ -114,7 +118,7 @@ class Writer(Reader):
         self.graph.facts -= len(keys)
         self._touched.update(keys)
         self.erased = True
-        if not self.graph.facts:
+        if self._is_empty():
             self.erase_all()
         return len(keys)
 
@@ -130,16 +134,18 @@ class Writer(Reader):
         return count
 
     def put_pack(self, start: int) -> None:
+        if start + BLOCK > self.graph.next_key:  # The graph was erased since, and this is another.
+            return
         source = self.source_between(start, start + BLOCK)
         self.sql.rows(
             "INSERT INTO packs VALUES (?, ?) "
             "ON CONFLICT (address) DO UPDATE SET pack = excluded.pack",
-            (self.base + start, blocks.pack(blocks.build(source) if source.rows else {})),
+            (self.base + start, blocks.pack(blocks.build(source))),
         )
 
     def finish(self) -> None:
         graph = self.graph
-        if not graph.facts:
+        if self._is_empty():
             # Not even its name is kept: that may be a customer's.
             self.sql.rows("DELETE FROM graphs WHERE id = ?", (graph.id,))
             return
@@ -156,6 +162,11 @@ class Writer(Reader):
                 *(graph.facts, graph.dimension, graph.id),
             ),
         )
+
+    def _is_empty(self) -> bool:
+        """The count alone is not trusted with deleting a graph."""
+        query = "SELECT 1 FROM facts WHERE address >= ? AND address < ? LIMIT 1"
+        return self.graph.facts <= 0 and not self.sql.rows(query, self.whole())
 
     def _log(self, keys: list[int]) -> None:
         if not keys:

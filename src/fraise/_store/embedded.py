@@ -1,0 +1,40 @@
+"""Which model the store's passages come from, and which facts still wait for it."""
+
+from . import schema
+from .database import Sql
+from .derived import renew_epochs
+from .rows import KEY_BITS
+
+
+def same_model(tag: str, other: str) -> bool:
+    """A tag is a fingerprint, a space and a name. The name is only there for messages."""
+    return tag.partition(" ")[0] == other.partition(" ")[0]
+
+
+def drop_embeddings(sql: Sql, model: str) -> None:
+    """Make `model` the store's, with every fact waiting for it."""
+    renew_epochs(sql)
+    for statement in (
+        "DELETE FROM passages",
+        "DELETE FROM packs",
+        "UPDATE graphs SET embedded_to = 0",
+    ):
+        sql.rows(statement)
+    schema.put_setting(sql, "model", model)
+
+
+def adopt(sql: Sql, model: str) -> str:
+    """Record the model unless another writer just has. Returns the one that is the store's."""
+    sql.rows("INSERT INTO settings VALUES ('model', ?) ON CONFLICT DO NOTHING", (model,))
+    return schema.settings(sql)["model"]
+
+
+def pending(sql: Sql) -> int:
+    """How many facts, in all graphs, the built-in model has yet to read."""
+    [(count,)] = sql.rows(
+        f"""SELECT count(*) FROM graphs CROSS JOIN facts WHERE embedded_to < next_key
+        AND address >= (graphs.id << {KEY_BITS}) + embedded_to
+        AND address < (graphs.id + 1) << {KEY_BITS}
+        AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.address = facts.address)"""
+    )
+    return int(count)

@@ -1,0 +1,82 @@
+"""Rare orders of events, forced."""
+
+import threading
+
+import pytest
+from support import engine_on, eventually
+
+import fraise
+from fraise import _times
+from fraise._facts import Fact, Request
+from fraise._store import Reader, derived
+from fraise._store.rows import BLOCK
+
+
+def test_a_repair_holds_off_even_the_writers_of_new_graphs(any_db):
+    with engine_on(any_db) as engine, fraise.open(any_db) as other:
+        writer = threading.Thread(target=other.remember, args=["one"], kwargs={"graph": "new"})
+
+        def repair(sql):
+            derived.renew_epochs(sql)
+            writer.start()
+            writer.join(0.5)
+            return writer.is_alive()
+
+        assert engine.store.database.transact(repair)
+        writer.join()
+        assert other.describe(graph="new").facts == 1
+
+
+def test_a_wrong_count_never_erases_a_graph(db):
+    with engine_on(db) as engine, fraise.open(db) as memory:
+        memory.remember_many(["one", "two", "three"])
+        engine.store.database.transact(lambda sql: sql.rows("UPDATE graphs SET facts = 1"))
+        assert memory.forget("one") == 1
+        assert [fact.text for fact in engine.export(0)] == ["two", "three"]
+
+
+def test_a_refresh_just_before_expiry_keeps_the_history_that_a_reader_had_hidden(db):
+    now = [_times.now()]
+    with engine_on(db, lambda: now[0]) as engine:
+        old = engine.execute(Request("remember 'v1'"))["id"]
+        new = engine.execute(Request(f"remember 'v2' replaces:{old} ttl:10s"))["id"]
+        now[0] += 11 * _times.SECOND
+        assert engine.execute(Request("recall v2")) is None
+        now[0] -= 2 * _times.SECOND
+        engine.execute(Request("remember 'v2'"))
+        assert engine.execute(Request(f"recall id:{new}"))["results"]["count"] == 2
+
+
+def test_a_read_does_not_wait_to_repack_and_the_pack_comes_back(db):
+    with engine_on(db) as writer, fraise.open(db) as reader:
+
+        def pack():
+            with writer.store.read() as sql:
+                return Reader.of(sql, 0).pack(0)
+
+        list(writer.load(0, [Fact(f"note {n}") for n in range(BLOCK)]))
+        writer.execute(Request("forget 'note 7'"))
+        assert pack() is None
+        assert writer.store.database.transact(lambda sql: len(reader.recall("note"))) == 10
+        assert eventually(pack)
+
+
+def test_a_store_in_memory_survives_an_interrupted_read():
+    with engine_on(":memory:") as engine:
+        engine.execute(Request("remember 'kept'"))
+        engine.store.read().__enter__()  # As if KeyboardInterrupt came before the block began.
+        assert engine.execute(Request("recall kept"))["results"]["count"] == 1
+        other = threading.Thread(target=engine.execute, args=[Request("remember 'more'")])
+        other.start()
+        other.join(30)
+        assert not other.is_alive()
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["1" * 300_000 + ".a", "a" + "\u0315" * 99_000 + "\u0316" * 99_000],
+    ids=["digits", "marks"],
+)
+def test_texts_that_would_take_quadratic_time_are_stored(memory, text):
+    fact_id = memory.remember(text)
+    assert memory.recall(id=fact_id)[0].value == text
