@@ -26,7 +26,7 @@ from fraise._config.table import IDLE_KEYS
 from fraise._fql import CLAUSES, VERBS
 from fraise.constants import KEYWORDS
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("README*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 SERVER = re.compile(r"(localhost|127\.0\.0\.1):9876")
 NOT_RUN = re.compile(r"<!-- not run: \S.* -->")
 # In an `fql` block this stands for the id that the last `remember` gave.

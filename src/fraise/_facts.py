@@ -1,6 +1,5 @@
 """The plain data that every layer shares: facts, graph names, anchors and their hashes."""
 
-import base64
 import os
 import re
 import unicodedata
@@ -17,6 +16,7 @@ GraphName = int | str
 Body = dict[str, Any]
 
 ID_PATTERN = re.compile(r"[a-z2-7]{10}")
+_BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -53,7 +53,7 @@ class Request(msgspec.Struct, gc=False):
 
 
 def new_id() -> str:
-    return base64.b32encode(os.urandom(10))[:10].decode().lower()
+    return os.urandom(10).translate(_BASE32).decode()
 
 
 def digest(text: str) -> int:

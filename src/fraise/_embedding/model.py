@@ -11,8 +11,7 @@ from xxhash import xxh3_64
 
 from .._search import analyser
 from .._search.arrays import Array
-from .._search.meaning import Meaning
-from .._search.signs import sign_bits
+from .._search.meaning import Meaning, sign_bits
 from .files import Files, ModelError
 
 # It reports home unless this is set before the import.

@@ -14,7 +14,7 @@ from .repacker import Repacker
 T = TypeVar("T")
 
 # Up to this many new facts are taken one by one; more come as blocks.
-_FEW = 128
+_FEW = 24
 _LARGE_FACTS = 20_000
 # The Python objects and empty arrays of any index, however small.
 _OVERHEAD_BYTES = 12_000

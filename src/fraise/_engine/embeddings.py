@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .._embedding import Loader
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 
 # The work between two commits, which is all that an interruption loses.
 _BATCH, _BATCH_SECONDS = 32, 0.5
+_AWAITED_SECONDS = 30
 _UNREADABLE = [Passage(b"", b"")]
 
 log = logging.getLogger("fraise")
@@ -97,6 +99,14 @@ class Embeddings:
         for graph in self._store.unembedded_graphs() if graphs is None else graphs:
             while not self._background.stopping and (count := self._embed_batch(model, graph)):
                 yield count
+
+    def catch_up(self, graph: GraphName) -> None:
+        """Embed for a recall that is waiting. What is left stays pending, as its answer says."""
+        deadline = time.monotonic() + _AWAITED_SECONDS
+        with suppress(Exception):
+            for _ in self.drain([graph]):
+                if time.monotonic() > deadline:
+                    break
 
     def wake(self) -> None:
         """Have a thread load the model and embed what waits."""

@@ -1,6 +1,5 @@
 """The engine. It is synchronous and thread-safe, and takes and gives the HTTP API's bodies."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -22,7 +21,7 @@ from .embeddings import Embeddings
 from .reading import NOTHING_DESCRIBED, Reading
 
 # A caller that waits for the model also waits for this many facts: usually a few seconds' work.
-_AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
+_AWAITED_FACTS = 1000
 _QUICK_CHARACTERS = 512
 _QUICK_TOP = 50
 _UNSCRUBBED = (
@@ -217,20 +216,11 @@ class Engine:
             meaning, degraded = self.embeddings.for_query(wording)
         answer = partial(self._answer, call, wording, meaning, degraded, quick)
         if meaning is not None and self.embeddings.waits:
-            self._await_embeddings(call)
+            try:
+                return self.cache.read(call.graph, call.now, partial(_unless_pending, answer))
+            except _WorthWaiting:
+                self.embeddings.catch_up(call.graph)
         return self.cache.read(call.graph, call.now, answer, quick)
-
-    def _await_embeddings(self, call: Call) -> None:
-        pending = self.cache.read(
-            call.graph, call.now, lambda _, cached: cached.index.pending_count
-        )
-        if pending and pending <= _AWAITED_FACTS:
-            # They stay pending and the answer says so, which is better than no answer.
-            with suppress(Exception):
-                deadline = time.monotonic() + _AWAITED_SECONDS
-                for _ in self.embeddings.drain([call.graph]):
-                    if time.monotonic() > deadline:
-                        break
 
     def _answer(
         self,
@@ -299,6 +289,18 @@ class Engine:
                     f"num-graphs is {count}, but graph {name} holds facts; raise it to at least "
                     f"{name + 1}, or forget that graph first",
                 )
+
+
+class _WorthWaiting(Exception):
+    """A few facts are not embedded yet."""
+
+
+def _unless_pending(
+    answer: Callable[[Reader, Cached], Body], reader: Reader, cached: Cached
+) -> Body:
+    if 0 < cached.index.pending_count <= _AWAITED_FACTS:
+        raise _WorthWaiting
+    return answer(reader, cached)
 
 
 @contextmanager

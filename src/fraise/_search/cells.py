@@ -25,10 +25,10 @@ _MOST_SHARE = 0.5
 
 class Cells(NamedTuple):
     centres: Array
-    # Cell i holds `slots[starts[i]:starts[i + 1]]`, and `bits` follows the order of `slots`.
+    # Cell i holds `slots[starts[i]:starts[i + 1]]`, and `words` follows the order of `slots`.
     starts: Array
     slots: Array
-    bits: Array
+    words: Array
     probed: int
 
     def order(self, query: Array) -> Array:
@@ -49,19 +49,19 @@ class Cells(NamedTuple):
 
 
 def build(
-    vectors: Callable[[Array], Array], bits: Array, nearest: Callable[[Array, int], Array]
+    vectors: Callable[[Array], Array], words: Array, nearest: Callable[[Array, int], Array]
 ) -> Cells | None:
     """`vectors` gives those of some slots, and `nearest` the slots nearest to a vector."""
     random = np.random.default_rng(0)
     groups = [
         cell
-        for branch, _ in _split(vectors, np.arange(len(bits)), random)
+        for branch, _ in _split(vectors, np.arange(words.shape[1]), random)
         for cell in _split(vectors, branch, random)
     ]
     sizes = np.array([len(slots) for slots, _ in groups])
     slots = np.concatenate([slots for slots, _ in groups]).astype(np.int32)
     centres = np.array([centre for _, centre in groups])
-    cells = Cells(centres, np.append(0, np.cumsum(sizes)), slots, bits.take(slots, 0), 0)
+    cells = Cells(centres, np.append(0, np.cumsum(sizes)), slots, words.take(slots, 1), 0)
 
     cell_of = np.empty(len(slots), np.int32)
     cell_of[slots] = np.repeat(np.arange(len(sizes)), sizes)

@@ -4,38 +4,32 @@ import threading
 from typing import TYPE_CHECKING
 
 import numpy as np
-import simsimd
 
 from . import cells
-from .arrays import Array, distinct, with_room
+from .arrays import Array, distinct
 
 if TYPE_CHECKING:
     from .vectors import Vectors
 
 _CENTRE_SAMPLE = 4096
 _CHUNK = 512
+# As many as stay in the processor's cache between two operations.
+_CACHED_COLUMNS = 8192
 # Below this many, scanning all the bits takes about a millisecond, and cells would save little.
-CELLS_FROM = 150_000
+CELLS_FROM = 250_000
 # Cells take seconds to build, which a process that asks only once or twice would never win back.
 _SCANS_BEFORE_CELLS = 8
 
 
-def sign_bits(vectors: Array) -> Array:
-    return np.packbits(vectors > 0, axis=1)
-
-
-def bit_distances(queries: Array, bits: Array) -> Array:
-    """How many bits differ, for each query (a row of the result) and each row of `bits`."""
-    return np.asarray(
-        simsimd.cdist(queries, bits, "hamming", dtype="bin8", out_dtype="uint16")  # type: ignore[arg-type]
-    )
-
-
 class Signs:
-    """The bits of a graph's vectors, worked out when a search first needs them."""
+    """The bits of a graph's vectors, worked out when a search first needs them.
+
+    They are held as 64-bit words, a column for each vector. NumPy streams through the rows of
+    that at twice the pace of a kernel that is called once for each vector.
+    """
 
     def __init__(self) -> None:
-        self._bits: Array = np.empty((0, 0), np.uint8)
+        self._words: Array = np.empty((0, 0), np.uint64)
         self._size = 0
         self._centre: Array | None = None
         self._cells: cells.Cells | None = None
@@ -47,57 +41,60 @@ class Signs:
     @property
     def nbytes(self) -> int:
         copies = 1 if self._size < CELLS_FROM else 2
-        return copies * self._bits[: self._size].nbytes
+        return copies * self._words[:, : self._size].nbytes
 
     def changed(self, vectors: "Vectors", slot: int) -> None:
         if slot < self._size:
-            self._bits[slot] = self._of(vectors.whole(slice(slot, slot + 1)))
+            self._words[:, slot : slot + 1] = self._of(vectors.whole(slice(slot, slot + 1)))
             self._moved.add(slot)
 
     def shortlist(self, vectors: "Vectors", query: Array, count: int) -> Array:
         """About `count` slots, among which the nearest very probably are."""
         self._catch_up(vectors)
         self._consider_cells(vectors)
-        signs, bits = self._of(query[None]), self._bits[: self._size]
+        signs, words = self._of(query[None]), self._words[:, : self._size]
         if (built := self._cells) is None:
-            return _smallest(bit_distances(signs, bits)[0], count)
+            return _smallest(_differing(signs, [words]), count)
         starts, sizes = built.spans(query)
-        pieces = [built.bits[a:b] for a, b in zip(starts, starts + sizes, strict=True)]
+        spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
         moved = np.fromiter(self._moved, np.int64)
-        pieces += [bits[len(built.slots) :], bits.take(moved, 0)]
-        distances = np.concatenate([bit_distances(signs, p)[0] for p in pieces if len(p)])
-        places = _smallest(distances, count)
+        pieces = [built.words[:, start:end] for start, end in spans]
+        pieces += [words[:, len(built.slots) :], self._words.take(moved, 1)]
+        places = _smallest(_differing(signs, pieces), count)
         in_cells = places < (scanned := sizes.sum())
         outside = np.append(np.arange(len(built.slots), self._size), moved)
-        found = (
-            built.slots_at(places[in_cells], starts, sizes),
-            outside[places[~in_cells] - scanned],
-        )
-        return distinct(np.concatenate(found))
+        inside = built.slots_at(places[in_cells], starts, sizes)
+        return distinct(np.append(inside, outside[places[~in_cells] - scanned]))
 
     def among(self, vectors: "Vectors", query: Array, count: int, slots: Array) -> Array:
         self._catch_up(vectors)
-        signs, bits = self._of(query[None]), self._bits[: self._size]
-        if len(slots) < self._size // 2:
-            distances = bit_distances(signs, bits.take(slots, 0))[0]
+        signs = self._of(query[None])
+        if len(slots) < self._size // 3:
+            distances = _differing(signs, [self._words.take(slots, 1)])
         else:
-            distances = bit_distances(signs, bits)[0][slots]
+            distances = _differing(signs, [self._words[:, : self._size]])[slots]
         shortlist: Array = slots.take(_smallest(distances, count))
         return shortlist
 
     def _of(self, vectors: Array) -> Array:
-        return np.packbits(vectors > self._centre, axis=1)
+        bits = np.packbits(vectors > self._centre, axis=1)
+        padded = np.zeros((len(bits), -(-bits.shape[1] // 8) * 8), np.uint8)
+        padded[:, : bits.shape[1]] = bits
+        return padded.view(np.uint64).T
 
     def _catch_up(self, vectors: "Vectors") -> None:
         if self._centre is None:
             # Signs say little about vectors that all lean one way, so they are taken about a mean.
             sample = vectors.whole(slice(0, vectors.size, max(1, vectors.size // _CENTRE_SAMPLE)))
             self._centre = sample.mean(axis=0)
-            self._bits = self._of(sample[:0])
-        self._bits = with_room(self._bits, self._size, vectors.size)
+            self._words = self._of(sample[:0])
+        if vectors.size > self._words.shape[1]:
+            larger = np.empty((len(self._words), vectors.size + vectors.size // 8), np.uint64)
+            larger[:, : self._size] = self._words[:, : self._size]
+            self._words = larger
         for start in range(self._size, vectors.size, _CHUNK):
             slots = slice(start, min(start + _CHUNK, vectors.size))
-            self._bits[slots] = self._of(vectors.whole(slots))
+            self._words[:, slots] = self._of(vectors.whole(slots))
         self._size = vectors.size
 
     def _consider_cells(self, vectors: "Vectors") -> None:
@@ -105,17 +102,29 @@ class Signs:
         self._scans += 1
         if self._scans > _SCANS_BEFORE_CELLS and self._size >= self._cells_due:
             self._cells_due = self._size + self._size // 10
-            arguments = vectors, self._bits[: self._size]
+            arguments = vectors, self._words[:, : self._size]
             threading.Thread(target=self._build_cells, args=arguments, name="fraise-cells").start()
 
-    def _build_cells(self, vectors: "Vectors", bits: Array) -> None:
+    def _build_cells(self, vectors: "Vectors", words: Array) -> None:
         def nearest(query: Array, count: int) -> Array:
-            slots = _smallest(bit_distances(self._of(query[None]), bits)[0], 100 * count)
+            slots = _smallest(_differing(self._of(query[None]), [words]), 100 * count)
             gaps = np.linalg.norm(vectors.whole(slots) - query, axis=1)
             closest: Array = slots[gaps.argsort()[:count]]
             return closest
 
-        self._cells = cells.build(vectors.whole, bits, nearest)
+        self._cells = cells.build(vectors.whole, words, nearest)
+
+
+def _differing(signs: Array, pieces: list[Array]) -> Array:
+    """How many bits of each column differ from `signs`, for all the pieces end to end."""
+    counts = np.empty((len(signs), sum(piece.shape[1] for piece in pieces)), np.uint8)
+    done = 0
+    for piece in pieces:
+        for start in range(0, piece.shape[1], _CACHED_COLUMNS):
+            part = piece[:, start : start + _CACHED_COLUMNS]
+            np.bitwise_count(part ^ signs, out=counts[:, done : (done := done + part.shape[1])])
+    distances: Array = np.add.reduce(counts, 0, np.uint16)
+    return distances
 
 
 def _smallest(distances: Array, count: int) -> Array:

@@ -15,7 +15,7 @@ from .signs import Signs
 
 _SHORT_DIMENSION = 96
 _SCAN_ALL = 4096
-_SHORTLIST = 1500
+_SHORTLIST = 1200
 
 
 class Codes(NamedTuple):

@@ -50,7 +50,7 @@ class Load:
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 held.update(self._marks(twin))
             ids = [fact.id for fact in facts if fact.id]
-            held.update(twin.id for twin in reader.facts_by_id(ids).values())
+            held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
             wanted.append(_identity(fact) not in held and fact.id not in held)

@@ -16,8 +16,13 @@ _INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(e
     coalesce(thread_digest, 0), coalesce(place, 0), source_digest, shape, terms, counts, anchors"""
 _GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
 _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
-_SHOWN = """SELECT address, id, said, replaced_by, filed_under, thread, source, meta, text
-    FROM carray(?) AS wanted CROSS JOIN facts WHERE address = wanted.value"""
+# Quicker than IN, which first builds an index of the list.
+_EACH = "FROM carray(?) AS wanted CROSS JOIN {} WHERE address = wanted.value".format
+_SHOWN = "SELECT address, id, said, replaced_by, filed_under, thread, source, meta, text " + _EACH(
+    "facts"
+)
+_TOKEN_BITS = f"SELECT {_KEY}, bits " + _EACH("passages")
+_VECTORS = f"SELECT {_KEY}, vector " + _EACH("vectors")
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
 _MOST_ANCHORS_IN_SQL = 16
@@ -80,6 +85,11 @@ class Reader:
             return {}
         return self._facts("graph = ? AND id IN carray(?)", self.graph.id, self.sql.array(ids))
 
+    def held_ids(self, ids: Sequence[str]) -> list[str]:
+        query = "SELECT id FROM facts WHERE graph = ? AND id IN carray(?)"
+        found = self.sql.rows(query, (self.graph.id, self.sql.array(ids))) if ids else []
+        return [held for (held,) in found]
+
     def facts_by_digest(self, digests: Sequence[int]) -> dict[int, Fact]:
         where = "graph = ? AND digest IN carray(?)"
         return self._facts(where, self.graph.id, self.sql.array(digests)) if digests else {}
@@ -105,14 +115,16 @@ class Reader:
         return int(last[0][0]) + 1 if last else 0
 
     def vectors(self, keys: list[int]) -> list[bytes]:
-        found = dict(self._vectors(_AMONG, (self.among(keys),)))
+        found = dict(self.sql.rows(_VECTORS, (self.among(keys),)))
         return [found[key] for key in keys]
 
     def token_bits(self, keys: list[int], parts: list[int]) -> list[bytes]:
         """Those of one passage of each fact; empty where the model has not read it."""
-        query = f"SELECT {_KEY}, part, bits FROM passages WHERE {_AMONG}"
-        found = {(key, part): bits for key, part, bits in self.sql.rows(query, (self.among(keys),))}
-        return [found.get(wanted, b"") for wanted in zip(keys, parts, strict=True)]
+        found = dict(self.sql.rows(_TOKEN_BITS, (self.among(keys),)))
+        return [
+            rows.decode_parts(found[key])[part] if key in found else b""
+            for key, part in zip(keys, parts, strict=True)
+        ]
 
     def versions(self, ids: Sequence[str]) -> list[int]:
         """The keys of these facts and of their earlier versions."""
@@ -200,12 +212,12 @@ class Reader:
         return self.sql.rows(query, values)
 
     def _source(self, where: str, values: Sequence[object]) -> blocks.Source:
+        query = f"SELECT {_KEY}, codes FROM passages WHERE {where} ORDER BY address"
+        embedded = self.sql.rows(query, values)
         return blocks.Source(
             self.sql.rows(f"SELECT {_INDEXED} FROM facts WHERE {where} ORDER BY address", values),
             self._vectors(where, values),
-            self.sql.rows(
-                f"SELECT {_KEY}, code FROM passages WHERE {where} ORDER BY address, part", values
-            ),
+            [(key, code) for key, codes in embedded for code in rows.decode_parts(codes)],
         )
 
     def _links(self, ids: Sequence[str]) -> list[tuple[int, str | None]]:

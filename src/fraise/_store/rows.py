@@ -84,8 +84,15 @@ COLUMNS = (
 DERIVED = ("digest", "thread_digest", "source_digest", "anchors", "shape", "terms", "counts")
 FACT_COLUMNS = ", ".join(COLUMNS)
 
-_encode_names = msgspec.msgpack.Encoder().encode
+_encode = msgspec.msgpack.Encoder().encode
 decode_names = msgspec.msgpack.Decoder(tuple[tuple[str, ...], tuple[str, ...]]).decode
+decode_parts = msgspec.msgpack.Decoder(list[bytes]).decode
+
+
+def encode_passages(passages: Sequence[Passage]) -> tuple[bytes, bytes]:
+    """A fact's codes and its bits, each a list for `decode_parts`."""
+    codes, bits = zip(*passages, strict=True)
+    return _encode(codes), _encode(bits)
 
 
 def encode(fact: Fact) -> tuple[object, ...]:
@@ -93,7 +100,7 @@ def encode(fact: Fact) -> tuple[object, ...]:
     return (
         *(fact.id, fact.said, fact.written, fact.valid_from, fact.valid_to, fact.expires),
         *(fact.replaces, fact.replaced_by, fact.place),
-        _encode_names((fact.topics, fact.entities)),
+        _encode((fact.topics, fact.entities)),
         None if fact.thread is None else fact.thread.encode(),
         None if fact.source is None else fact.source.encode(),
         None if fact.meta is None else msgspec.json.encode(fact.meta),

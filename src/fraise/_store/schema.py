@@ -62,11 +62,9 @@ MIGRATIONS = [
     CREATE TABLE vectors (address {int} PRIMARY KEY, vector {bytes} NOT NULL);
 
     CREATE TABLE passages (
-        address {int} NOT NULL,
-        part {int} NOT NULL,
-        code {bytes} NOT NULL,
-        bits {bytes} NOT NULL,
-        PRIMARY KEY (address, part)
+        address {int} PRIMARY KEY,
+        codes {bytes} NOT NULL,
+        bits {bytes} NOT NULL
     );
 
     CREATE TABLE packs (address {int} PRIMARY KEY, pack {bytes} NOT NULL);

@@ -23,7 +23,7 @@ _INSERT = (
 _REWRITE = f"UPDATE facts SET {' = ?, '.join(COLUMNS + DERIVED)} = ? WHERE address = ?"
 _PUT_VECTOR = """INSERT INTO vectors VALUES (?, ?)
     ON CONFLICT (address) DO UPDATE SET vector = excluded.vector"""
-_PUT_PASSAGE = "INSERT INTO passages VALUES (?, ?, ?, ?) ON CONFLICT DO NOTHING"
+_PUT_PASSAGE = "INSERT INTO passages VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
 _BY_ADDRESS = ("facts", "vectors", "passages")
 
 
@@ -192,7 +192,7 @@ class Writer(Reader):
         while unnamed:
             ids = {new_id() for _ in unnamed} - taken
             taken |= ids
-            ids -= {fact.id for fact in self.facts_by_id(list(ids)).values()}
+            ids.difference_update(self.held_ids(list(ids)))
             for fresh in ids:
                 unnamed.pop().id = fresh
 
@@ -208,11 +208,7 @@ class Writer(Reader):
             return
         self.sql.many(
             _PUT_PASSAGE,
-            [
-                (self.base + key, part, *passage)
-                for key, parts in passages
-                for part, passage in enumerate(parts)
-            ],
+            [(self.base + key, *rows.encode_passages(parts)) for key, parts in passages],
         )
         for key, _ in passages:
             self.graph.embedded_to += key == self.graph.embedded_to
