@@ -1,5 +1,6 @@
 """Synthetic facts and their vectors. They depend on nothing but their number and the seeds here."""
 
+import os
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -13,8 +14,9 @@ DIMENSION = 384
 TOPICS = 200
 ENTITIES = 20_000
 VOCABULARY = 50_000
-# The head of a language's Zipf curve is stop words, which no system indexes.
-_STOP_RANKS = 20
+# The head of a language's Zipf curve is stop words, which searches leave out. How much of it is
+# cut decides how many facts a query matches, and so the text ratios: 0 keeps the whole curve.
+STOP_RANKS = int(os.environ.get("STOP_RANKS", "20"))
 _SHORTEST, _LONGEST = 8, 17
 
 _THEMES = 100
@@ -43,7 +45,7 @@ def facts(count: int, seed: int = 0) -> Facts:
     """Another `seed` gives other facts of the same language, topics and clusters."""
     random = np.random.default_rng([1, seed, count])
     lengths = random.integers(_SHORTEST, _LONGEST + 1, count)
-    words = _vocabulary()[_zipf(random, VOCABULARY, lengths.sum(), _STOP_RANKS)].tolist()
+    words = _vocabulary()[_zipf(random, VOCABULARY, lengths.sum(), STOP_RANKS)].tolist()
     ends = np.cumsum(lengths).tolist()
     texts = [" ".join(words[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
 

@@ -2,6 +2,7 @@
 
 import multiprocessing
 import os
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
@@ -76,6 +77,10 @@ def warm_up(call: Callable[[T], object], items: Iterator[T], seconds: float) -> 
     """Uses up some items, so that none of them is timed afterwards."""
     call(next(items))
     run(call, islice(items, _WARM_UP_CALLS), seconds / 4)
+    # Peers build their vector indexes at ingest. Fraise builds its cells once it is being asked.
+    for thread in threading.enumerate():
+        if thread.name == "fraise-cells":
+            thread.join()
 
 
 def in_turns(

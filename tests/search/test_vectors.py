@@ -98,3 +98,16 @@ def test_one_huge_component_does_not_hide_the_others(memory):
     points[:, 0] = 2000
     memory.remember_many({"value": f"point {n}", "vector": p} for n, p in enumerate(points))
     assert memory.recall(vector=points[5])[0].value == "point 5"
+
+
+def test_many_filtered_vectors_are_picked_from_a_copy_that_follows_changes(monkeypatch):
+    monkeypatch.setattr(signs, "CELLS_FROM", 1000)
+    random = np.random.default_rng(7)
+    points, queries = clustered(random, COUNT), clustered(random, 5)
+    vectors, allowed = filled(points), np.arange(COUNT + 1) % 4 == 0
+    assert share_found(vectors, points, queries, allowed[:-1]) >= 0.95
+    for row, query in ((8, queries[0]), (COUNT, queries[1])):
+        vectors.put(np.array([row]), quantise(query[None]))
+        rows, distances = vectors.near(query, 10, allowed, np.arange(0, COUNT + 1, 2))
+        assert rows[distances.argmin()] == row
+        assert allowed[rows].all()

@@ -18,6 +18,7 @@ from fraise._search.meaning import Meaning
 from fraise._store import Draft, Passage, draft
 from fraise._store.loading import Load
 from fraise._store.store import Writers
+from fraise.client._local import Local
 
 from .. import data, sentences
 from ..timing import Line
@@ -61,6 +62,11 @@ class Text(System):
 
 class Vectors(Text):
     takes_vectors = True
+
+    def open(self) -> None:
+        """With recency off. It reorders near ties, which recall@10 would count as misses."""
+        settings = Settings(db=str(self.path), embedder="none", half_life=-1)
+        self.memory = fraise.Memory(Local(Engine(settings)))
 
     def vector(self, query: Query, filtered: bool) -> list[str]:
         return self._search("recall", query, filtered)

@@ -48,7 +48,9 @@ class Reading:
             check_dimension(reader.graph, len(vector))
         terms = statement.terms
         is_question = len(terms) == 1 and terms[0].quoted
-        query = Query(analyser.query_terms(terms), wording, self.now, vector, meaning, is_question)
+        within = None if vector is None and meaning is None else scope.within(index, self.scope)
+        sought = analyser.query_terms(terms)
+        query = Query(sought, wording, self.now, vector, meaning, is_question, within)
         ranked = ranking.rank(
             Matcher(index, self.view, query, Disk(reader.vectors, reader.token_bits)),
             scope.allowed(index, self.view, self.scope),

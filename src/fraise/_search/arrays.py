@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import simsimd
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -53,6 +54,13 @@ def with_room(array: Array, used: int, needed: int) -> Array:
     larger = np.empty((needed + needed // 2 + 8, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger
+
+
+def bit_distances(queries: Array, bits: Array) -> Array:
+    """How many bits differ, for each query (a row of the result) and each row of `bits`."""
+    return np.asarray(
+        simsimd.cdist(queries, bits, "hamming", dtype="bin8", out_dtype="uint16")  # type: ignore[arg-type]
+    )
 
 
 def leading(rows: Array, scores: Array, said: Array, count: int, repeats: int = 1) -> Array:

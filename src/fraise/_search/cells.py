@@ -19,12 +19,13 @@ _TRIALS = 48
 _NEIGHBOURS = 10
 # A question lies further from its answers than they do from each other, so the share of the cells
 # that the trials needed is doubled, and is never less than this.
-_LEAST_SHARE = 0.08
+_LEAST_SHARE = 0.05
 _MOST_SHARE = 0.5
 
 
 class Cells(NamedTuple):
     centres: Array
+    squares: Array
     # Cell i holds `slots[starts[i]:starts[i + 1]]`, and `words` follows the order of `slots`.
     starts: Array
     slots: Array
@@ -33,7 +34,7 @@ class Cells(NamedTuple):
 
     def order(self, query: Array) -> Array:
         """Nearest first."""
-        return np.argsort(_gaps(query[None], self.centres)[0])
+        return np.argsort(self.squares - 2 * np.einsum("ij,j->i", self.centres, query))
 
     def spans(self, query: Array) -> tuple[Array, Array]:
         """The start and size of each cell that a search should scan."""
@@ -61,7 +62,8 @@ def build(
     sizes = np.array([len(slots) for slots, _ in groups])
     slots = np.concatenate([slots for slots, _ in groups]).astype(np.int32)
     centres = np.array([centre for _, centre in groups])
-    cells = Cells(centres, np.append(0, np.cumsum(sizes)), slots, words.take(slots, 1), 0)
+    squares = np.square(centres).sum(axis=1)
+    cells = Cells(centres, squares, np.append(0, np.cumsum(sizes)), slots, words.take(slots, 1), 0)
 
     cell_of = np.empty(len(slots), np.int32)
     cell_of[slots] = np.repeat(np.arange(len(sizes)), sizes)

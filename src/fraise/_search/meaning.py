@@ -3,10 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-import simsimd
 
 from . import text
-from .arrays import Array
+from .arrays import Array, bit_distances
 from .index import Index, View
 
 # Unrelated sentences rarely pass this cosine, so below it meaning alone makes no hit.
@@ -26,13 +25,6 @@ class Meaning(NamedTuple):
 
 def sign_bits(vectors: Array) -> Array:
     return np.packbits(vectors > 0, axis=1)
-
-
-def _bit_distances(queries: Array, bits: Array) -> Array:
-    """How many bits differ, for each query (a row of the result) and each row of `bits`."""
-    return np.asarray(
-        simsimd.cdist(queries, bits, "hamming", dtype="bin8", out_dtype="uint16")  # type: ignore[arg-type]
-    )
 
 
 def cosine(squared_distances: Array) -> Array:
@@ -60,6 +52,6 @@ def late_interaction(query: Meaning, passages: list[bytes]) -> Array:
     if (filled := sizes.nonzero()[0]).size and query.terms:
         tokens = np.frombuffer(b"".join(passages), np.uint8).reshape(-1, width)
         starts = (np.cumsum(sizes) - sizes)[filled]
-        closest = np.minimum.reduceat(_bit_distances(query.bits, tokens), starts, axis=1)
+        closest = np.minimum.reduceat(bit_distances(query.bits, tokens), starts, axis=1)
         agreement[filled] = 1 - closest.T / len(query.vector)
     return np.maximum(agreement - _CHANCE_AGREEMENT, 0) / (1 - _CHANCE_AGREEMENT)

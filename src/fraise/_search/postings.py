@@ -82,7 +82,7 @@ class Postings:
             runs[-2:] = [merge(runs[-2:])]
 
     def find(self, keys: list[int]) -> tuple[Array, list[int]]:
-        """The entries of each key, end to end, and how many each key has."""
+        """The entries of each key, end to end and only to be read, and how many each key has."""
         edges = np.array(keys + [key + 1 for key in keys], np.int64)
         spans = [
             (run.entries, run.starts[run.keys.searchsorted(edges)].tolist()) for run in self._runs
@@ -100,6 +100,8 @@ class Postings:
                 lists.append(tail[key])
                 size += len(tail[key])
             sizes.append(size)
+        if len(lists) == 1:  # It may be a large topic's, and is not worth copying.
+            return np.asarray(lists[0]), sizes
         return (np.concatenate(lists) if lists else NO_ROWS), sizes
 
     def count(self, keys: Array) -> Array:

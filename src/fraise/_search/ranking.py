@@ -92,14 +92,16 @@ def _sources(
     index, query = matcher.index, matcher.query
     sources = []
     if (text := matcher.text) is not None:
-        rows = text.rows if allowed is matcher.view.mask else text.rows[allowed[text.rows]]  # type: ignore[index]
-        scores = _nudged(matcher, rows, text.scores[rows])
+        rows = text.rows
+        if allowed is not None and allowed is not matcher.view.mask:
+            rows = rows.compress(allowed.take(rows))
+        scores = _nudged(matcher, rows, text.scores.take(rows))
         cut = rows, scores, index.said, count, max(len(text.sizes) - text.sizes.count(0), 1)
         sources.append(rows[leading(*cut)] if rough else best(*cut))
     if query.vector is not None:
         sources.append(matcher.nearest(query.vector, count, allowed))
     if query.meaning is not None:
-        rows, distances = index.model.near(query.meaning.vector, count, allowed)
+        rows, distances = index.model.near(query.meaning.vector, count, allowed, query.within)
         cosines = meaning.cosine(distances)
         likely = (cosines >= meaning.CHANCE_COSINE).nonzero()[0]
         rows, cosines = _best_passages(rows[likely], cosines[likely])
@@ -138,8 +140,7 @@ def _nudged(matcher: Matcher, rows: Array, scores: Array) -> Array:
 
 
 def _most_gained(index: Index, transmission: Transmission, count: int) -> Array:
-    reached = distinct(transmission.rows)
-    return best(reached, transmission.totals(reached), index.said, count)
+    return best(transmission.reached, transmission.gained, index.said, count)
 
 
 def _rank_pool(

@@ -41,6 +41,14 @@ def allowed(index: Index, view: View, scope: Scope) -> Array | None:
     return masks[0]
 
 
+def within(index: Index, scope: Scope) -> Array | None:
+    """Distinct rows that include all those in scope, if one anchor's list gives them for free."""
+    for kind in (scope.entities, scope.topics):
+        if len(kind) == 1:
+            return index.members(kind)[0]
+    return None
+
+
 def rows_in(index: Index, mask: Array | None) -> Array:
     return np.arange(index.size) if mask is None else mask.nonzero()[0]
 

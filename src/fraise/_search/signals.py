@@ -29,6 +29,8 @@ class Query(NamedTuple):
     meaning: Meaning | None = None
     # Whether it is one quoted phrase, rather than keywords of which any one is worth a hit.
     is_question: bool = False
+    # From `scope.within`.
+    within: Array | None = None
 
 
 class Disk(NamedTuple):
@@ -68,7 +70,7 @@ class Matcher:
 
     def nearest(self, vector: Array, count: int, allowed: Array | None) -> Array:
         """The `count` allowed rows nearest to the caller's vector, and a few that may be."""
-        rows, squares = self.index.caller.near(vector, count, allowed)
+        rows, squares = self.index.caller.near(vector, count, allowed, self.query.within)
         if len(rows) <= count:
             return rows
         # Codes round to a step that follows the largest number, which hides smaller differences.

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from . import cells
-from .arrays import Array, distinct
+from .arrays import Array, bit_distances, distinct, with_room
 
 if TYPE_CHECKING:
     from .vectors import Vectors
@@ -31,6 +31,8 @@ class Signs:
     def __init__(self) -> None:
         self._words: Array = np.empty((0, 0), np.uint64)
         self._size = 0
+        self._rows: Array = self._words.T
+        self._copied = 0
         self._centre: Array | None = None
         self._cells: cells.Cells | None = None
         self._cells_due = CELLS_FROM
@@ -40,13 +42,15 @@ class Signs:
 
     @property
     def nbytes(self) -> int:
-        copies = 1 if self._size < CELLS_FROM else 2
+        copies = 1 if self._size < CELLS_FROM else 3
         return copies * self._words[:, : self._size].nbytes
 
     def changed(self, vectors: "Vectors", slot: int) -> None:
         if slot < self._size:
             self._words[:, slot : slot + 1] = self._of(vectors.whole(slice(slot, slot + 1)))
             self._moved.add(slot)
+        if slot < self._copied:
+            self._rows[slot] = self._words[:, slot]
 
     def shortlist(self, vectors: "Vectors", query: Array, count: int) -> Array:
         """About `count` slots, among which the nearest very probably are."""
@@ -54,13 +58,13 @@ class Signs:
         self._consider_cells(vectors)
         signs, words = self._of(query[None]), self._words[:, : self._size]
         if (built := self._cells) is None:
-            return _smallest(_differing(signs, [words]), count)
+            return _smallest(_differing(signs, words), count)
         starts, sizes = built.spans(query)
         spans = zip(starts.tolist(), (starts + sizes).tolist(), strict=True)
         moved = np.fromiter(self._moved, np.int64)
         pieces = [built.words[:, start:end] for start, end in spans]
         pieces += [words[:, len(built.slots) :], self._words.take(moved, 1)]
-        places = _smallest(_differing(signs, pieces), count)
+        places = _smallest(_differing(signs, np.concatenate(pieces, 1)), count)
         in_cells = places < (scanned := sizes.sum())
         outside = np.append(np.arange(len(built.slots), self._size), moved)
         inside = built.slots_at(places[in_cells], starts, sizes)
@@ -69,12 +73,23 @@ class Signs:
     def among(self, vectors: "Vectors", query: Array, count: int, slots: Array) -> Array:
         self._catch_up(vectors)
         signs = self._of(query[None])
-        if len(slots) < self._size // 3:
-            distances = _differing(signs, [self._words.take(slots, 1)])
+        if len(slots) > self._size // 2:
+            distances = _differing(signs, self._words[:, : self._size])[slots]
+        elif self._size < CELLS_FROM:
+            distances = _differing(signs, self._words.take(slots, 1))
         else:
-            distances = _differing(signs, [self._words[:, : self._size]])[slots]
+            gathered = self._by_slot().take(slots, 0).view(np.uint8)
+            distances = bit_distances(signs.T.view(np.uint8), gathered)[0]
         shortlist: Array = slots.take(_smallest(distances, count))
         return shortlist
+
+    def _by_slot(self) -> Array:
+        """The words again, a row for each vector: out of cache, that is quicker to pick from."""
+        done = self._copied
+        self._rows = with_room(self._rows if done else self._words.T[:0], done, self._size)
+        self._rows[done : self._size] = self._words.T[done : self._size]
+        self._copied = self._size
+        return self._rows
 
     def _of(self, vectors: Array) -> Array:
         bits = np.packbits(vectors > self._centre, axis=1)
@@ -107,7 +122,7 @@ class Signs:
 
     def _build_cells(self, vectors: "Vectors", words: Array) -> None:
         def nearest(query: Array, count: int) -> Array:
-            slots = _smallest(_differing(self._of(query[None]), [words]), 100 * count)
+            slots = _smallest(_differing(self._of(query[None]), words), 100 * count)
             gaps = np.linalg.norm(vectors.whole(slots) - query, axis=1)
             closest: Array = slots[gaps.argsort()[:count]]
             return closest
@@ -115,14 +130,12 @@ class Signs:
         self._cells = cells.build(vectors.whole, words, nearest)
 
 
-def _differing(signs: Array, pieces: list[Array]) -> Array:
-    """How many bits of each column differ from `signs`, for all the pieces end to end."""
-    counts = np.empty((len(signs), sum(piece.shape[1] for piece in pieces)), np.uint8)
-    done = 0
-    for piece in pieces:
-        for start in range(0, piece.shape[1], _CACHED_COLUMNS):
-            part = piece[:, start : start + _CACHED_COLUMNS]
-            np.bitwise_count(part ^ signs, out=counts[:, done : (done := done + part.shape[1])])
+def _differing(signs: Array, words: Array) -> Array:
+    """How many bits of each column differ from `signs`."""
+    counts = np.empty(words.shape, np.uint8)
+    for start in range(0, words.shape[1], _CACHED_COLUMNS):
+        part = slice(start, start + _CACHED_COLUMNS)
+        np.bitwise_count(words[:, part] ^ signs, out=counts[:, part])
     distances: Array = np.add.reduce(counts, 0, np.uint16)
     return distances
 

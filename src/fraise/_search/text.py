@@ -53,8 +53,8 @@ def match(index: Index, view: View, terms: list[int]) -> TextMatch:
         entries, rows = entries[seen], rows[seen]
     idfs = [idf(size, view.size) for size in sizes]
     total = sum(idfs)
-    entries &= (1 << CODE_BITS) - 1
-    shares = _saturation(round(view.length / max(view.size, 1), 1) or 1.0).take(entries)
+    codes = entries & (1 << CODE_BITS) - 1
+    shares = _saturation(round(view.length / max(view.size, 1), 1) or 1.0).take(codes)
     end = 0
     for size, weight in zip(sizes, idfs, strict=True):
         shares[end : (end := end + size)] *= weight / total

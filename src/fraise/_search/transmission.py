@@ -9,10 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, distinct, locate
+from .arrays import Array, distinct, locate, run_starts
 from .index import Index
 
 DAMPING = 0.25
+_ANCHOR_BITS = 24
 _SURPRISE = {1: 2.0, 2: 1.0}
 
 
@@ -25,11 +26,13 @@ class Transmission(NamedTuple):
     anchors: Array
     degrees: Array
     seed_counts: Array
+    # The rows that got any, sorted, and the sum of each one's.
+    reached: Array
+    gained: Array
 
     def totals(self, rows: Array) -> Array:
-        """The gain of each of these sorted rows."""
-        places = locate(rows, self.rows)
-        return np.bincount(places + 1, self.gains, len(rows) + 1)[1:]
+        """The gain of each of these rows."""
+        return np.append(self.gained, 0).take(locate(self.reached, rows))
 
 
 def transmit(
@@ -46,13 +49,15 @@ def transmit(
     surprising = (gathered > _SURPRISE[depth] * background * degrees * (1 + 1e-9)).nonzero()[0]
     rows, sizes = index.members(anchors[surprising].tolist())
     through = np.repeat(surprising, sizes)
-    if allowed is not None:
-        kept = allowed[rows].nonzero()[0]
-        rows, through = rows[kept], through[kept]
+    kept = np.arange(len(rows)) if allowed is None else allowed.take(rows).nonzero()[0]
+    # Sorting the pairs as single numbers is several times quicker than argsort.
+    pairs = np.sort(rows.take(kept) << _ANCHOR_BITS | through.take(kept))
+    rows, through = pairs >> _ANCHOR_BITS, pairs & (1 << _ANCHOR_BITS) - 1
     own_mass = np.append(mass, 0)[locate(seeds, rows)]
     gains = DAMPING * ((gathered - background * degrees)[through] - own_mass) / degrees[through]
     given = (gains > 0).nonzero()[0]
+    rows, gains, through = rows[given], gains[given], through[given]
     seed_counts = np.bincount(which, minlength=len(anchors))
-    return Transmission(
-        background, rows[given], gains[given], through[given], anchors, degrees, seed_counts
-    )
+    firsts = run_starts(rows)
+    totals = rows[firsts], np.add.reduceat(gains, firsts)
+    return Transmission(background, rows, gains, through, anchors, degrees, seed_counts, *totals)

@@ -42,6 +42,8 @@ class Vectors:
         self._scales: Array = np.empty(0, np.float32)
         self._squares: Array = np.empty(0, np.float32)
         self._signs = Signs()
+        # True while every row has had exactly one vector, which is the usual case.
+        self._slot_is_row = True
         # By row: its first slot, and how many it has.
         self._first: Array = np.empty(0, np.int32)
         self._count: Array = np.empty(0, np.uint8)
@@ -64,6 +66,7 @@ class Vectors:
         self._scales = with_room(self._scales, start, needed)
         self._squares = with_room(self._squares, start, needed)
         self.size += len(rows)
+        self._slot_is_row &= np.array_equal(rows, np.arange(start, self.size))
         self._write(start, rows, codes)
         firsts = run_starts(rows)
         self._first[rows[firsts]] = start + firsts
@@ -74,13 +77,18 @@ class Vectors:
         self._cover(int(rows.max(initial=0)) + 1)
         return self._count[rows]
 
-    def near(self, query: Array, count: int, allowed: Array | None) -> tuple[Array, Array]:
-        """Rows that include the `count` nearest allowed ones, with their squared distances."""
+    def near(
+        self, query: Array, count: int, allowed: Array | None, within: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Rows that include the `count` nearest allowed ones, with their squared distances.
+
+        `within` may list distinct rows that include all the allowed, to save finding them again.
+        """
         slots: Array | slice = slice(self.size)
         if self.size > _SCAN_ALL and self._values.dtype == np.int8:
-            slots = self._shortlist(query, max(_SHORTLIST, 4 * count), allowed)
+            slots = self._shortlist(query, max(_SHORTLIST, 4 * count), allowed, within)
         elif allowed is not None:
-            slots = self._slots_in(allowed)
+            slots = self._slots_in(allowed, within)
         return self.rows[slots].astype(np.int64), self._squared_distances(query, slots)
 
     def nearest_of(self, query: Array, rows: Array) -> tuple[Array, Array]:
@@ -126,23 +134,27 @@ class Vectors:
         distances: Array = self._squares[slots] - 2 * scale * dots * self._scales[slots] + square
         return distances
 
-    def _slots_in(self, allowed: Array) -> Array:
-        rows = allowed[: len(self._count)].nonzero()[0]
-        counts = self._count[rows]
+    def _slots_in(self, allowed: Array, within: Array | None) -> Array:
+        rows = allowed.nonzero()[0] if within is None else within[allowed.take(within)]
+        if self._slot_is_row and self.size == len(allowed):
+            return rows
+        counts = self.counts(rows)
         if counts.max(initial=0) > 1:
             return ranges(self._first[rows], counts.astype(np.int64))
         slots: Array = self._first[rows[counts.view(bool)]]
         return slots
 
-    def _shortlist(self, query: Array, count: int, allowed: Array | None) -> Array:
+    def _shortlist(
+        self, query: Array, count: int, allowed: Array | None, within: Array | None
+    ) -> Array:
         if allowed is None:
             return self._signs.shortlist(self, query, count)
         # Where most rows are allowed, as after a forget, it is quicker to drop the rest afterwards.
-        if np.count_nonzero(allowed) > 0.9 * len(allowed):
+        if (np.count_nonzero(allowed) if within is None else len(within)) > 0.9 * len(allowed):
             slots = self._signs.shortlist(self, query, count)
             if 0.8 * len(slots) < len(kept := slots[allowed[self.rows[slots]]]):
                 return kept
-        slots = self._slots_in(allowed)
+        slots = self._slots_in(allowed, within)
         return slots if len(slots) <= count else self._signs.among(self, query, count, slots)
 
     def whole(self, slots: Array | slice) -> Array:
