@@ -15,7 +15,7 @@ import msgspec
 from . import data, systems, workload
 from .timing import Line, Stopwatch, in_fresh_process
 
-_CACHE_BYTES = 15e9
+_CACHE_BYTES = 25e9
 # A bound on any large store.
 _BYTES_A_FACT = 3000
 _LONGEST_INGEST_SECONDS = 360

@@ -9,7 +9,9 @@ from .._store import Draft, Reader, Store, draft
 from .._store.loading import Load
 from .._store.store import Writers
 
-_LOAD_FACTS = 10_000
+# A commit rewrites every index page that it touched, which in a large graph is most of them. So
+# chunks grow as an import goes on, up to about two seconds of the write lock.
+_FIRST_CHUNK, _LARGEST_CHUNK = 10_000, 40_000
 _LOAD_BYTES = 32 << 20
 _EXPORT_FACTS = 256
 
@@ -62,12 +64,12 @@ def _store_chunk(loading: Load, graph: GraphName, drafts: list[Draft], writers: 
 
 def _chunks(facts: Iterable[Fact]) -> Iterator[list[Fact]]:
     chunk: list[Fact] = []
-    size = 0
+    size = done = 0
     for fact in facts:
         chunk.append(fact)
         size += len(fact.text) + len(fact.vector or b"")
-        if len(chunk) == _LOAD_FACTS or size > _LOAD_BYTES:
+        if len(chunk) >= min(max(_FIRST_CHUNK, done // 5), _LARGEST_CHUNK) or size > _LOAD_BYTES:
             yield chunk
-            chunk, size = [], 0
+            chunk, size, done = [], 0, done + len(chunk)
     if chunk:
         yield chunk
