@@ -152,7 +152,7 @@ class Model:
 
     def _read(self, words: list[_Word]) -> Meaning:
         outputs = self._run(words)
-        vector = outputs.mean(axis=0)
+        vector = np.add.reduce(outputs)
         terms = [term for word in words for term in word.terms]
         telling = [at for at, term in enumerate(terms, len(self._opening)) if term is not None]
         return Meaning(

@@ -17,6 +17,7 @@ from .postings import CODE_BITS, Postings, Run, merge
 from .vectors import Codes, Vectors
 
 _NUMBERS = (*COLUMNS, "anchor_start", "anchor_count")
+_KEPT_PASSAGES, _TOKEN_BITS_BYTES = 10_000, 1200
 _FLAGS = ("present", "current", "embedded")
 
 
@@ -50,6 +51,9 @@ class Index:
         self.postings = Postings()
         self.caller = Vectors()
         self.model = Vectors()
+        # By (row, passage), as they are read. A conversation's pool is large and much the same for
+        # every question, so a small one keeps them.
+        self.token_bits: dict[tuple[int, int], bytes] = {}
         self.present_count = 0
         self.pending_count = 0
         self.next_expiry = NEVER
@@ -68,7 +72,12 @@ class Index:
     @property
     def nbytes(self) -> int:
         columns = self.size * (8 * len(_NUMBERS) + len(_FLAGS)) + 8 * self._anchors_size
+        columns += _TOKEN_BITS_BYTES * self.model.size * self.keeps_token_bits
         return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
+
+    @property
+    def keeps_token_bits(self) -> bool:
+        return self.has_threads and self.model.size <= _KEPT_PASSAGES
 
     def extend(self, new_blocks: Iterable[Block], expected: int = 0) -> None:
         """Append whole blocks of new facts; `expected` is about how many there will be in all."""

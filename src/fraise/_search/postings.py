@@ -104,6 +104,18 @@ class Postings:
             return np.asarray(lists[0]), sizes
         return (np.concatenate(lists) if lists else NO_ROWS), sizes
 
+    def gather(self, keys: Array) -> Array:
+        """The entries of all these keys, in no order. For many short lists it beats `find`."""
+        found = [NO_ROWS]
+        for run in self._runs:
+            starts = run.starts[run.keys.searchsorted(keys)]
+            sizes = run.starts[run.keys.searchsorted(keys, "right")] - starts
+            found.append(run.entries[ranges(starts, sizes)])
+        recent = (
+            [self._tail[key] for key in self._tail.keys() & keys.tolist()] if self._tail else []
+        )
+        return np.concatenate([*found, np.fromiter(chain.from_iterable(recent), np.int64)])
+
     def count(self, keys: Array) -> Array:
         counts = np.zeros(len(keys), np.int64)
         for run in self._runs:

@@ -23,7 +23,7 @@ _RESERVE = 1000
 # The most that age takes off a score: enough to part two like matches, too little to bury one.
 RECENCY = 0.05
 # What each turn but the best of its thread pays, so that one thread does not fill the list.
-SPREAD = 0.14
+SPREAD = 0.12
 # Between unit vectors 1 / (1 + distance) varies over a narrow range, and needs this to count.
 _VECTOR_WEIGHT = 2.0
 # Signals that reorder hits, and never make one.

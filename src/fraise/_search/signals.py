@@ -109,7 +109,7 @@ class Matcher:
 
     def by_token(self, query: Meaning, rows: Array, passages: Array) -> Array:
         """What each of the query's tokens (a column) finds in each row."""
-        bits = self.disk.token_bits(self.index.key[rows].tolist(), passages.tolist())
+        bits = self._token_bits(rows, passages)
         weights = meaning.token_weights(self.index, self.view, query)
         shares: Array = meaning.late_interaction(query, bits) * weights
         return shares
@@ -136,6 +136,18 @@ class Matcher:
         if cosines is not None:
             signals["question"] = context.previous(cosines * asks)
         return signals
+
+    def _token_bits(self, rows: Array, passages: Array) -> list[bytes]:
+        index, kept = self.index, self.index.token_bits
+        if not index.keeps_token_bits:
+            kept.clear()
+            return self.disk.token_bits(index.key[rows].tolist(), passages.tolist())
+        wanted = list(zip(rows.tolist(), passages.tolist(), strict=True))
+        if missing := [pair for pair in wanted if pair not in kept and index.embedded[pair[0]]]:
+            keys = index.key[[row for row, _ in missing]].tolist()
+            read = self.disk.token_bits(keys, [passage for _, passage in missing])
+            kept.update(zip(missing, read, strict=True))
+        return [kept.get(pair, b"") for pair in wanted]
 
     def _closeness(self, vector: Array, rows: Array) -> Array:
         """1 / (1 + distance), from the exact vectors; 0 for a row without one."""

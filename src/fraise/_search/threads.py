@@ -4,6 +4,7 @@ import numpy as np
 
 from .arrays import Array, distinct, locate, run_starts
 from .index import Index, View
+from .postings import CODE_BITS
 
 REACH = 2
 _OFFSETS = np.arange(-REACH, REACH + 1)
@@ -13,7 +14,7 @@ def neighbours(index: Index, view: View, rows: Array) -> Array:
     """The turns within reach of these rows. A turn is filed under its thread plus its place."""
     turns = rows[index.thread[rows] != 0]
     slots = distinct((_slots(index, turns)[:, None] + _OFFSETS).ravel())
-    found = index.members(slots.tolist())[0]
+    found = index.postings.gather(slots) >> CODE_BITS
     return found if view.mask is None else found[view.mask[found]]
 
 
