@@ -190,7 +190,7 @@ def test_the_repair_of_a_long_query_shows_only_what_changed(memory):
         ("recall «the» parrot", "is a stop word, and was ignored"),
         ("recall «the» 'parrot'", "is a stop word, and was ignored"),
         ("recall «the» vec:$v", "is a stop word, and was ignored"),
-        ("recall parrot topic:«colour»", "the nearest are color. Try: recall parrot topic:color"),
+        ("recall parrot topic:«colour»", "the nearest is color. Try: recall parrot topic:color"),
         ("recall entity:«color»", "but there is topic:color"),
     ],
 )

@@ -37,7 +37,8 @@ def _warning(reading: Reading, clause: str, kind: int, value: str) -> str:
     if _existing(reading, 1 - kind, [name]):
         problem += f", but there is {'entity' if kind == TOPIC else 'topic'}:{render_value(name)}"
     if nearest:
-        problem += f"; the nearest are {', '.join(map(render_value, nearest))}"
+        verb = "is" if len(nearest) == 1 else "are"
+        problem += f"; the nearest {verb} {', '.join(map(render_value, nearest))}"
     close = get_close_matches(name[:_LONGEST], nearest, 1)
     repair = render_value(close[0]) if close else None
     return clause_warning(reading.call.query, clause, value, problem, repair)
