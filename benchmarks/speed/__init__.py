@@ -1,4 +1,4 @@
-"""Fraise and its peers on the same data, in the same run. METHOD.md says how."""
+"""Fraise and its peers on the same data, in the same run. docs/performance.md says how."""
 
 import os
 
