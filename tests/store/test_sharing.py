@@ -84,3 +84,14 @@ def test_a_handle_that_has_fallen_far_behind_catches_up(db, memory):
         assert memory.describe().facts == 4201
         assert other.execute(Request("forget topic:bulk"))["forgotten"] == 4200
     assert [hit.value for hit in memory.recall("fact")] == ["fact kept"]
+
+
+def test_an_erased_graph_leaves_the_cache(db):
+    with engine_on(db) as engine:
+        for graph in ("alone", "batched"):
+            engine.execute(Request(f"remember@{graph} 'a fact'"))
+            engine.execute(Request(f"recall@{graph} fact"))
+        assert len(engine.cache) == 2
+        engine.execute(Request("forget@alone all:true"))
+        engine.batch([Request("forget@batched all:true")])
+        assert (len(engine.cache), engine.cache.nbytes) == (0, 0)

@@ -97,7 +97,7 @@ class Model:
         self._multilingual = self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
         framing = list(self._tokenizer.encode("").ids)
         self._opening, self._closing = framing[:-1], framing[-1:]
-        self._word = lru_cache(maxsize=16_384)(self._tokenise)
+        self._word = lru_cache(maxsize=4096)(self._tokenise)
 
     def _lean(self) -> Array | float:
         """What to subtract so that unrelated texts score near 0, as the evidence floor assumes."""

@@ -84,6 +84,11 @@ class Cache:
                 self._drop(name, cached)
             cached.lock.release()
 
+    def discard(self, name: GraphName) -> None:
+        """Let go of an index now, rather than when the budget needs its room."""
+        if (cached := self._graphs.get(name)) is not None:
+            self._drop(name, cached)
+
     def close(self) -> None:
         self._repacker.stop()
 

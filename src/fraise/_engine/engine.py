@@ -110,16 +110,20 @@ class Engine:
                 call = self._call(request, access, graph)
                 if not call.statement.writes:
                     raise FraiseAPIError(400, "a batch takes only writes: remember and forget")
-                jobs.append((call.graph, writing.job(call)))
+                jobs.append((call, writing.job(call)))
 
         def run(writers: Writers) -> list[Body]:
             results = []
-            for position, (name, job) in enumerate(jobs):
+            for position, (call, job) in enumerate(jobs):
                 with _blaming(position):
-                    results.append(job(writers[name]))
+                    results.append(job(writers[call.graph]))
             return results
 
-        results = self.store.write([name for name, _ in jobs], self.clock(), run) if jobs else []
+        names = [call.graph for call, _ in jobs]
+        results = self.store.write(names, self.clock(), run) if jobs else []
+        for call, _ in jobs:
+            if call.statement.all:
+                self.cache.discard(call.graph)
         self._embed_behind()
         return self._with_scrub_warning({"status": "ok", "results": results}, results)
 
@@ -196,6 +200,8 @@ class Engine:
         passages, model = self.embeddings.for_fact(text) if text else ([], None)
         job = writing.job(call, passages)
         result = self.store.write([call.graph], call.now, lambda ws: job(ws[call.graph]), model)
+        if call.statement.all:
+            self.cache.discard(call.graph)
         if text and model is None:
             self._embed_behind()
         return self._with_scrub_warning(result, [result])
