@@ -7,7 +7,6 @@ import re
 import shutil
 import subprocess
 import sys
-from urllib.parse import urlsplit
 
 import pytest
 from support import ROOT, cli, program
@@ -110,10 +109,9 @@ def examples(page):
     return re.findall(r"(?ms)^```ts\n(.*?)^```", page.read_text(encoding="utf-8"))
 
 
-def test_the_lock_names_no_private_host():
+def test_the_lock_names_no_host():
     root, *packages = json.loads(LOCK.read_text())["packages"].values()
-    hosts = {urlsplit(package.get("resolved", "")).netloc for package in packages}
-    assert hosts <= {"", "registry.npmjs.org"}
+    assert not any("resolved" in package for package in packages)
     assert all("integrity" in package for package in packages)
     assert "dependencies" not in root
 
