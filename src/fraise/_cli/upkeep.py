@@ -71,7 +71,7 @@ def _check(args: Namespace, settings: Settings) -> int:
             terminal.say("no fact is lost: `fraise check --repair` rebuilds all of this from them")
             return 1
         engine.sweep()
-        store.database.scrub()
+        store.scrub()
         sizes = [facts for _, facts in store.graphs()]
         facts, graphs = terminal.counted(sum(sizes), "fact"), terminal.counted(len(sizes), "graph")
         print(f"ok: {facts} in {graphs}, in {terminal.plain(store.database.location)}")

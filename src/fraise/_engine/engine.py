@@ -119,13 +119,11 @@ class Engine:
                     results.append(job(writers[call.graph]))
             return results
 
-        names = [call.graph for call, _ in jobs]
+        calls = [call for call, _ in jobs]
+        names = [call.graph for call in calls]
         results = self.store.write(names, self.clock(), run) if jobs else []
-        for call, _ in jobs:
-            if call.statement.all:
-                self.cache.discard(call.graph)
         self._embed_behind()
-        return self._with_scrub_warning({"status": "ok", "results": results}, results)
+        return self._after_forgets(calls, results, {"status": "ok", "results": results})
 
     def stats(self, access: Access = EVERYTHING) -> Body:
         numbers = filter(access.sees, range(self.settings.num_graphs))
@@ -200,17 +198,19 @@ class Engine:
         passages, model = self.embeddings.for_fact(text) if text else ([], None)
         job = writing.job(call, passages)
         result = self.store.write([call.graph], call.now, lambda ws: job(ws[call.graph]), model)
-        if call.statement.all:
-            self.cache.discard(call.graph)
         if text and model is None:
             self._embed_behind()
-        return self._with_scrub_warning(result, [result])
+        return self._after_forgets([call], [result], result)
 
-    def _with_scrub_warning(self, body: Body, results: list[Body]) -> Body:
+    def _after_forgets(self, calls: list[Call], results: list[Body], body: Body) -> Body:
+        """Let go of what these writes erased, and warn in `body` if some bytes must wait."""
+        for call in calls:
+            if call.statement.all:
+                self.cache.discard(call.graph)
         erased = [result["forgotten"] for result in results if "forgotten" in result]
         if erased and not any(erased):
             # It may be repeating a forget whose scrub was put off or killed, in any process.
-            self.store.unscrubbed = not self.store.database.scrub()
+            self.store.scrub()
         if erased and self.store.unscrubbed:
             body.setdefault("warnings", []).append(_UNSCRUBBED)
         return body
@@ -271,7 +271,7 @@ class Engine:
         return shown or NOTHING_DESCRIBED | {"topics": [], "entities": [], "threads": []}
 
     def _embed_behind(self) -> None:
-        if self._background and self.embeddings.on:
+        if self._background:
             self.embeddings.wake()
 
     def _graph_stats(self, number: int) -> Body:

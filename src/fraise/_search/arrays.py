@@ -44,6 +44,12 @@ def locate(ordered: Array, values: Array) -> Array:
     return np.where(ordered[places] == values, places, -1)
 
 
+def mask_of(size: int, rows: Array) -> Array:
+    mask = np.zeros(size, bool)
+    mask[rows] = True
+    return mask
+
+
 def with_room(array: Array, used: int, needed: int) -> Array:
     """The array itself, or a longer one that starts with its first `used` items.
 

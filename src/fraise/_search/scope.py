@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, best
+from .arrays import Array, best, mask_of
 from .index import Index, View
 
 
@@ -23,9 +23,11 @@ class Scope(NamedTuple):
 def allowed(index: Index, view: View, scope: Scope) -> Array | None:
     """A mask of the rows in scope, or None for all. Anchors are OR within a kind, AND across."""
     size = index.size
-    masks = [_mask(size, index.members(kind)[0]) for kind in (scope.topics, scope.entities) if kind]
+    masks = [
+        mask_of(size, index.members(kind)[0]) for kind in (scope.topics, scope.entities) if kind
+    ]
     if scope.rows is not None:
-        masks.append(_mask(size, scope.rows))
+        masks.append(mask_of(size, scope.rows))
     if scope.thread is not None:
         masks.append(index.thread[:size] == scope.thread)
     if scope.source is not None:
@@ -74,9 +76,3 @@ def listing(index: Index, view: View, scope: Scope, count: int, after: int | Non
 def listed_by(index: Index, scope: Scope) -> Array:
     """Versions go by when each became current: remembering one again may make it look newer."""
     return index.said if scope.rows is None else index.valid_from
-
-
-def _mask(size: int, rows: Array) -> Array:
-    mask = np.zeros(size, bool)
-    mask[rows] = True
-    return mask

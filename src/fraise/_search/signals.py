@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from . import meaning, named, text
-from .arrays import Array, best
+from .arrays import Array, best, mask_of
 from .blocks import ASKS, LONGEST, SHAPES, TELLS_TIME
 from .index import Index, View
 from .meaning import Meaning
@@ -55,9 +55,7 @@ class Matcher:
 
     @cached_property
     def _has_named_entity(self) -> Array:
-        mask = np.zeros(self.index.size, bool)
-        mask[self.entity_rows] = True
-        return mask
+        return mask_of(self.index.size, self.entity_rows)
 
     def named(self, rows: Array) -> Signals:
         """Whether the query names the row's entity, or the time when it was said."""

@@ -5,8 +5,8 @@ import random
 import threading
 import time
 import weakref
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -75,13 +75,8 @@ class SQLite:
         return _Snapshot(self)
 
     def glance(self, sql: str, values: Sequence[object]) -> list[Any]:
-        connection = self.borrow()
-        try:
+        with self._borrowed() as connection:
             return connection.rows(sql, values)
-        except apsw.Error as error:
-            raise self.translated(error) from None
-        finally:
-            self.give_back(connection)
 
     def transact(self, job: Callable[[Sql], T]) -> T:
         return self._commits.run(job)
@@ -105,13 +100,8 @@ class SQLite:
             return [line for (line,) in sql.rows("PRAGMA integrity_check(10)") if line != "ok"]
 
     def copy_to(self, path: Path) -> None:
-        connection = self.borrow()
-        try:
+        with self._borrowed() as connection:
             connection.execute("VACUUM INTO ?", (str(path),))
-        except apsw.Error as error:
-            raise self.translated(error) from None
-        finally:
-            self.give_back(connection)
 
     def close(self) -> None:
         self._closed = True
@@ -167,6 +157,16 @@ class SQLite:
                 )
         return unavailable(f"cannot use {place} ({error}); check its disk")
 
+    @contextmanager
+    def _borrowed(self) -> Iterator[Connection]:
+        connection = self.borrow()
+        try:
+            yield connection
+        except apsw.Error as error:
+            raise self.translated(error) from None
+        finally:
+            self.give_back(connection)
+
     def _foreign(self) -> FraiseAPIError:
         return unavailable(
             f"{self.location} is not a Fraise store, or is damaged. It was left untouched; name "
@@ -195,13 +195,8 @@ class SQLite:
             current = self._format(sql)
             logged = self._path is None or sql.rows("PRAGMA journal_mode") == [("wal",)]
         if not logged:
-            connection = self.borrow()
-            try:
+            with self._borrowed() as connection:
                 _patiently(connection, lambda c: c.rows("PRAGMA journal_mode = WAL"))
-            except apsw.Error as error:
-                raise self.translated(error) from None
-            finally:
-                self.give_back(connection)
         if current < len(schema.MIGRATIONS):
             self.transact(self._migrate)
 
@@ -223,8 +218,7 @@ class SQLite:
 
     def _commit(self, jobs: list[Job]) -> None:
         """One transaction for all the jobs. One that fails is undone alone."""
-        connection = self.borrow()
-        try:
+        with self._borrowed() as connection:
             _patiently(connection, lambda c: c.execute("BEGIN IMMEDIATE"))
             if len(jobs) == 1:
                 jobs[0].result = jobs[0].work(connection)
@@ -232,10 +226,6 @@ class SQLite:
                 for job in jobs:
                     _attempt(connection, job)
             connection.execute("COMMIT")
-        except apsw.Error as error:
-            raise self.translated(error) from None
-        finally:
-            self.give_back(connection)
 
 
 _OUT_OF_ROOM = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)

@@ -71,8 +71,12 @@ class Store:
 
         result, erased = self.database.transact(transaction)
         if erased:
-            self.unscrubbed = not self.database.scrub()
+            self.scrub()
         return result
+
+    def scrub(self) -> None:
+        """Clear erased bytes from the files, and note if that has to wait."""
+        self.unscrubbed = not self.database.scrub()
 
     def sweep(self, now: int) -> None:
         """Erase every expired fact, and finish any scrubbing that had to wait."""
@@ -81,7 +85,7 @@ class Store:
         for start in range(0, len(due), _SWEPT_GRAPHS):
             self.write(due[start : start + _SWEPT_GRAPHS], now, lambda writers: None)
         if self.unscrubbed:
-            self.unscrubbed = not self.database.scrub()
+            self.scrub()
 
     def repack(self, name: GraphName, start: int, now: int) -> None:
         """Pack a block again. Packs only save time, so failing costs nothing more."""
@@ -131,7 +135,7 @@ class Store:
 
     def close(self) -> None:
         if self.unscrubbed:
-            self.unscrubbed = not self.database.scrub()
+            self.scrub()
         self.database.close()
 
 
