@@ -14,7 +14,7 @@ import numpy as np
 import fraise
 from fraise._config import DEFAULT_MODEL
 from fraise._embedding import Loader
-from fraise._search import ranking, weights
+from fraise._search import ranking, recency, weights
 
 from . import locomo, project, runs
 from .runs import SETUPS, Answer
@@ -102,9 +102,9 @@ def _ablations(
         muted = {name: table | {part: 0.0} for name, table in tables.items()}
         with patch.multiple(weights, **muted):
             found[part] = runs.ask(store, conversations)
-    for label in ("spread", "recency"):
+    for label, module in (("spread", ranking), ("recency", recency)):
         if label in used:
-            with patch.object(ranking, label.upper(), 0.0):
+            with patch.object(module, label.upper(), 0.0):
                 found[label] = runs.ask(store, conversations)
     return found
 

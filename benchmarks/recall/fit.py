@@ -50,6 +50,7 @@ def pools(setup: str, conversations: list[locomo.Conversation], folder: Path) ->
     with (
         runs.stored(runs.SETUPS[setup], conversations, folder) as store,
         patch.object(ranking, "measure", recording),
+        patch.object(ranking, "needs_no_pool", return_value=False),
     ):
         for number, conversation in enumerate(conversations):
             turns = list(store.turns[number].values())

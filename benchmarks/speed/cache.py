@@ -27,7 +27,7 @@ class Cache(NamedTuple):
     root: Path
 
     def folder(self, system: str, size: int) -> Path:
-        return self.root / f"v{data.VERSION}-{data.STOP_RANKS}" / str(size) / system
+        return self.root / f"v{data.VERSION}" / str(size) / system
 
     def open(self, system: str, size: int) -> systems.System:
         opened = systems.find(system)(self.folder(system, size))

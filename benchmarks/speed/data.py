@@ -1,6 +1,5 @@
 """Synthetic facts and their vectors. They depend on nothing but their number and the seeds here."""
 
-import os
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -8,15 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 # Part of the cache's path. Change it with anything that changes the facts or the queries.
-VERSION = 1
+VERSION = 2
 
 DIMENSION = 384
 TOPICS = 200
 ENTITIES = 20_000
 VOCABULARY = 50_000
-# The head of a language's Zipf curve is stop words, which searches leave out. How much of it is
-# cut decides how many facts a query matches, and so the text ratios: 0 keeps the whole curve.
-STOP_RANKS = int(os.environ.get("STOP_RANKS", "20"))
+# In a real language the head of the Zipf curve is stop words, which many searches leave out.
+_COMMONEST = 20
 _SHORTEST, _LONGEST = 8, 17
 
 _THEMES = 100
@@ -45,7 +43,7 @@ def facts(count: int, seed: int = 0) -> Facts:
     """Another `seed` gives other facts of the same language, topics and clusters."""
     random = np.random.default_rng([1, seed, count])
     lengths = random.integers(_SHORTEST, _LONGEST + 1, count)
-    words = _vocabulary()[_zipf(random, VOCABULARY, lengths.sum(), STOP_RANKS)].tolist()
+    words = _vocabulary()[_zipf(random, VOCABULARY, lengths.sum())].tolist()
     ends = np.cumsum(lengths).tolist()
     texts = [" ".join(words[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
 
@@ -62,6 +60,10 @@ def facts(count: int, seed: int = 0) -> Facts:
         for (first, second), two in zip(pairs, has_two, strict=True)
     ]
     return Facts(texts, [topic_name(rank) for rank in topics.tolist()], entities, clusters)
+
+
+def commonest_words() -> set[str]:
+    return set(_vocabulary()[:_COMMONEST])
 
 
 def vectors(clusters: np.ndarray) -> np.ndarray:

@@ -79,6 +79,15 @@ def _ratio(work: str, base: str, comparison: str, limit: float, figure: str = "p
     return lambda run: Check(what, run(work, figure) / run(base, figure), comparison, limit)
 
 
+def _against_text_peers(work: str) -> list[Target]:
+    return [
+        lambda run: Check(
+            f"{work}: Fraise ÷ tantivy", run(work) / run(work, system="tantivy"), "≤", 1.5
+        ),
+        lambda run: Check(f"{work}: FTS5 ÷ Fraise", run(work, system="fts5") / run(work), "≥", 15),
+    ]
+
+
 def _lead(work: str, comparison: str, limit: float) -> Target:
     def check(run: _Run) -> Check:
         rivals = sorted(
@@ -127,12 +136,7 @@ def _stall(run: _Run) -> Check:
 
 
 _TARGETS: dict[str, list[Target]] = {
-    "text": [
-        lambda run: Check(
-            "Fraise ÷ tantivy", run("text") / run("text", system="tantivy"), "≤", 1.5
-        ),
-        lambda run: Check("FTS5 ÷ Fraise", run("text", system="fts5") / run("text"), "≥", 15),
-    ],
+    "text": [*_against_text_peers("text"), *_against_text_peers("text, rarer words")],
     "vector": [
         *(_recall("vector"), _recall("vector, filtered")),
         *(_lead("vector", ">", 1), _lead("vector, filtered", "≥", 3)),

@@ -10,6 +10,7 @@ from . import data
 TOP = 10
 
 _TEXT_QUERIES = 40_000
+_RARER_QUERIES = 6000
 _VECTOR_QUERIES = 2000
 _WORDS = 4
 _QUERY_COSINE = 0.75
@@ -30,20 +31,29 @@ class Query(msgspec.Struct, gc=False):
 class Workload(msgspec.Struct):
     text: list[Query]
     vector: list[Query]
+    # Without the commonest words. They match a tenth as many facts, so fixed costs weigh more.
+    rarer: list[Query]
 
 
 def make(size: int) -> Workload:
     facts = data.facts(size)
-    chooser = random.Random(size)
-    distinct: dict[frozenset[str], tuple[int, Query]] = {}
-    for row in chooser.choices(range(size), k=_TEXT_QUERIES):
-        words = chooser.sample(facts.texts[row].split(), _WORDS)
+    rows, queries = _distinct(facts, _TEXT_QUERIES, set())
+    _add_vectors(queries[:_VECTOR_QUERIES], rows[:_VECTOR_QUERIES], facts)
+    _, rarer = _distinct(facts, _RARER_QUERIES, data.commonest_words())
+    return Workload(queries[_VECTOR_QUERIES:], queries[:_VECTOR_QUERIES], rarer)
+
+
+def _distinct(facts: data.Facts, tries: int, left_out: set[str]) -> tuple[list[int], list[Query]]:
+    """Queries, and the row that each was made from."""
+    chooser = random.Random(len(facts.texts) + tries)
+    found: dict[frozenset[str], tuple[int, Query]] = {}
+    for row in chooser.choices(range(len(facts.texts)), k=tries):
+        words = [word for word in facts.texts[row].split() if word not in left_out]
+        words = chooser.sample(words, min(_WORDS, len(words)))
         if len(set(words)) == _WORDS:
             query = Query(" ".join(words), facts.topics[row], facts.texts[row])
-            distinct[frozenset(words)] = row, query
-    rows, queries = map(list, zip(*distinct.values(), strict=True))
-    _add_vectors(queries[:_VECTOR_QUERIES], rows[:_VECTOR_QUERIES], facts)
-    return Workload(queries[_VECTOR_QUERIES:], queries[:_VECTOR_QUERIES])
+            found[frozenset(words)] = row, query
+    return [row for row, _ in found.values()], [query for _, query in found.values()]
 
 
 def _add_vectors(queries: list[Query], rows: list[int], facts: data.Facts) -> None:

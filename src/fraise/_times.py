@@ -32,7 +32,7 @@ def moment(instant: int) -> datetime:
 def stamp(instant: int) -> str:
     """RFC 3339, in UTC."""
     # Three times as quick as isoformat, and every hit needs one.
-    text: str = msgspec.to_builtins(_EPOCH + timedelta(0, 0, instant))
+    text: str = msgspec.to_builtins(_EPOCH + _MICROSECOND * instant)
     return text
 
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fraise
 from fraise._engine import cache
-from fraise._search import postings, ranking, text, weights
+from fraise._search import postings, ranking, recency, text, weights
 from fraise._store import derived, reader, writer
 
 WORDS = ["kiln", "glaze", "clay", "wheel", "ash", "slip", "shelf"]
@@ -56,7 +56,7 @@ def reference_scores(held, words, topic):
             substance = math.log(1 + len(document)) / math.log(41)
             score = bm25 / sum(idfs.values()) + weights.PLAIN_TEXT_ONLY["substance"] * substance
             kept = 0.5 ** ((ASOF - said) / timedelta(days=90))
-            scores[fact] = score * (1 - ranking.RECENCY * (1 - kept))
+            scores[fact] = score * (1 - recency.RECENCY * (1 - kept))
     return scores
 
 

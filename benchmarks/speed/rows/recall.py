@@ -1,5 +1,6 @@
 """Recall in process: text, vectors, hybrid, depth and the built-in model."""
 
+import math
 import os
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -16,18 +17,23 @@ from .job import Job
 
 WANTED_RECALL = 0.95
 
-_TEXT_QUERIES = 5000
+_FEWEST_TEXT_QUERIES, _TEXT_QUERIES = 200, 5000
 # With the warm-ups, seven efforts use up fewer queries than the workload has.
 _VECTOR_QUERIES = 200
 
 
 def text(job: Job) -> list[Line]:
-    queries = iter(job.cache.workload(job.size).text)
+    workload, lines = job.cache.workload(job.size), []
     with job.open() as system:
-        timing.warm_up(system.text, queries, job.seconds)
-        done = timing.run(system.text, islice(queries, _TEXT_QUERIES), job.seconds)
-    found = fmean(query.source in hits for query, hits, _ in done)
-    return [timing.latencies("text", [taken for *_, taken in done]) | {"found": found}]
+        for work, asked in (("text", workload.text), ("text, rarer words", workload.rarer)):
+            queries = iter(asked)
+            timing.warm_up(system.text, queries, job.seconds)
+            # Queries differ a hundredfold in cost, so a median of a few would be mostly luck.
+            done = timing.run(system.text, islice(queries, _FEWEST_TEXT_QUERIES), math.inf)
+            done += timing.run(system.text, islice(queries, _TEXT_QUERIES), job.seconds)
+            found = fmean(query.source in hits for query, hits, _ in done)
+            lines.append(timing.latencies(work, [taken for *_, taken in done]) | {"found": found})
+    return lines
 
 
 def vector(job: Job) -> list[Line]:

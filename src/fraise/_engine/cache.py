@@ -37,6 +37,8 @@ class Cached:
         # The tag of the model that made the index's passages.
         self.model: str | None = None
         self.nbytes = 0
+        # While the graph is not being written: a reader of it that is in no transaction.
+        self.at_rest: Reader | None = None
 
     def follows(self, graph: Graph) -> bool:
         """Whether the log can bring it up to date, and it is worth bringing."""
@@ -72,10 +74,13 @@ class Cache:
         try:
             with self._store.read() as sql:
                 if (reader := Reader.of(sql, name)) is None:
-                    cached.seen = None
+                    cached.seen = cached.at_rest = None
                     return None
                 if reader.graph != cached.seen:
+                    cached.at_rest = None
                     self._catch_up(name, cached, reader, now, quick)
+                else:
+                    cached.at_rest = Reader(self._store.database, reader.graph)
                 if now >= cached.index.next_expiry:
                     cached.index.remove_expired(reader.expired(now))
                 return use(reader, cached) if cached.index.present_count else None
@@ -83,6 +88,26 @@ class Cache:
             if cached.seen is None:
                 self._drop(name, cached)
             cached.lock.release()
+
+    def peek(self, name: GraphName, now: int, use: Callable[[Reader, Index], T]) -> T | None:
+        """Call `use` with the index as it stands, if that is free and likely to be current.
+
+        There is no snapshot, so `use` must end on `Reader.shown`, and count only if that has rows.
+        """
+        if (cached := self._graphs.get(name)) is None or not cached.lock.acquire(False):
+            return None
+        try:
+            if cached.at_rest is None or now >= cached.index.next_expiry:
+                return None
+            self._entry(name)
+            return use(cached.at_rest, cached.index)
+        finally:
+            cached.lock.release()
+
+    def note_write(self, name: GraphName) -> None:
+        """Spare the next recall a `peek` that is sure to be in vain."""
+        if (cached := self._graphs.get(name)) is not None:
+            cached.at_rest = None
 
     def discard(self, name: GraphName) -> None:
         """Let go of an index now, rather than when the budget needs its room."""

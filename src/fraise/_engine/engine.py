@@ -9,6 +9,7 @@ from .. import _checks, _fql, _limits, _times
 from .._config import Settings
 from .._facts import Body, Fact, GraphName, Request
 from .._search import analyser, census, scope
+from .._search.index import Index
 from .._search.meaning import Meaning
 from .._store import Reader, Store
 from .._store.store import Writers
@@ -205,6 +206,7 @@ class Engine:
     def _after_forgets(self, calls: list[Call], results: list[Body], body: Body) -> Body:
         """Let go of what these writes erased, and warn in `body` if some bytes must wait."""
         for call in calls:
+            self.cache.note_write(call.graph)
             if call.statement.all:
                 self.cache.discard(call.graph)
         erased = [result["forgotten"] for result in results if "forgotten" in result]
@@ -217,6 +219,10 @@ class Engine:
 
     def _recall(self, call: Call, quick: bool) -> Body | None:
         wording = " ".join([term.text for term in call.statement.terms])
+        if wording and call.vector is None and not self.embeddings.on:
+            body = self.cache.peek(call.graph, call.now, partial(self._any_hits, call, wording))
+            if body is not None:
+                return body
         meaning = degraded = None
         if wording and call.vector is None and self.embeddings.on:
             meaning, degraded = self.embeddings.for_query(wording)
@@ -227,6 +233,10 @@ class Engine:
             except _WorthWaiting:
                 self.embeddings.catch_up(call.graph)
         return self.cache.read(call.graph, call.now, answer, quick)
+
+    def _any_hits(self, call: Call, wording: str, reader: Reader, index: Index) -> Body | None:
+        results = Reading(call, reader, index, self.settings).search(wording, None)
+        return call.answer({"results": results}) if results["count"] else None
 
     def _answer(
         self,

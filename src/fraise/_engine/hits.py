@@ -18,7 +18,7 @@ _decode_names = msgspec.msgpack.Decoder().decode
 
 
 def hit(row: Shown, score: float) -> Body:
-    _, fact_id, said, replaced_by, names, thread, source, meta, text = row
+    fact_id, said, replaced_by, names, thread, source, meta, text = row
     shown: Body = {"id": fact_id, "value": text.decode(), "timestamp": stamp(said), "score": score}
     topics, entities = _decode_names(names)
     if topics:
@@ -62,7 +62,7 @@ def contributions(ranking: Ranking, facts: list[Body]) -> list[list[Body]]:
         ranks = (len(part) - np.sort(part).searchsorted(shown, "right")).tolist()
         for at in shown.nonzero()[0].tolist():
             if source == "graph":
-                lines[at] += _gifts(ranking, int(ranking.rows[at]), facts[at], ranks[at])
+                lines[at] += _gifts(ranking, ranking.rows[at], facts[at], ranks[at])
             else:
                 lines[at].append(contribution(source, float(part[at]), ranks[at]))
     return lines

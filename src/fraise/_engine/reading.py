@@ -4,15 +4,15 @@ from collections.abc import Iterable
 from itertools import repeat
 
 import numpy as np
+from msgspec.structs import astuple
 
 from .. import _times
 from .._config import Settings
 from .._facts import ENTITY, TOPIC, Body, anchor_digests, digest, thread_digest
-from .._search import analyser, census, ranking, scope
-from .._search.arrays import Array
+from .._search import analyser, census, ranking, recency, scope
 from .._search.index import Index
 from .._search.meaning import Meaning
-from .._search.signals import Disk, Matcher, Query
+from .._search.signals import Matcher, Query
 from .._store import Reader
 from .._store.writer import check_dimension
 from ..errors import FraiseAPIError
@@ -49,17 +49,17 @@ class Reading:
         terms = statement.terms
         is_question = len(terms) == 1 and terms[0].quoted
         within = None if vector is None and meaning is None else scope.within(index, self.scope)
-        sought = analyser.query_terms(terms)
+        sought = analyser.query_terms(map(astuple, terms))
         query = Query(sought, wording, self.now, vector, meaning, is_question, within)
         ranked = ranking.rank(
-            Matcher(index, self.view, query, Disk(reader.vectors, reader.token_bits)),
+            Matcher(index, self.view, query, reader),
             scope.allowed(index, self.view, self.scope),
             top=self.top,
             depth=self.depth,
             half_life=self.half_life,
             explain=statement.explain,
         )
-        found = self.fetch(ranked.rows[: self.top], ranked.scores[: self.top].tolist())
+        found = self.fetch(ranked.rows[: self.top], ranked.scores)
         results = hits.results(found, statement.budget, listing=False)
         if statement.explain:
             for hit, lines in zip(found, hits.contributions(ranked, found), strict=True):
@@ -73,10 +73,10 @@ class Reading:
         rows = scope.listing(index, self.view, self.scope, self.top + 1, self._after())
         more, rows = len(rows) > self.top, rows[: self.top]
         times = scope.listed_by(index, self.scope)[rows]
-        ages = ranking.aged(times, self.now, self.half_life).tolist()
+        ages = (1 - recency.kept(times, self.now, self.half_life)).tolist()
         named = self.scope.topics + self.scope.entities
         degrees = dict(zip(named, index.degrees(np.array(named, np.int64)).tolist(), strict=True))
-        found = self.fetch(rows)
+        found = self.fetch(rows.tolist())
         for rank, (hit, age) in enumerate(zip(found, ages, strict=True)):
             lines = [
                 hits.contribution("anchor", 1.0, rank, via=name, degree=degrees[anchor])
@@ -85,8 +85,8 @@ class Reading:
             ] or [hits.contribution("scope", 1.0, rank)]
             hit["score"] = len(lines) - age
             if statement.explain:
-                recency = [hits.contribution("recency", -age, rank)] if age else []
-                hit["contributions"] = lines + recency
+                aged = [hits.contribution("recency", -age, rank)] if age else []
+                hit["contributions"] = lines + aged
         results = hits.results(found, statement.budget, listing=True, more=more)
         return results | {"background": 0.0} if statement.explain else results
 
@@ -122,8 +122,9 @@ class Reading:
             names[thread_digest(thread)] = thread
         return [names[tally.digest] for tally in tallies]
 
-    def fetch(self, rows: Array, scores: Iterable[float] = _UNSCORED) -> list[Body]:
-        return list(map(hits.hit, self.reader.shown(self.index.key[rows].tolist()), scores))
+    def fetch(self, rows: list[int], scores: Iterable[float] = _UNSCORED) -> list[Body]:
+        keys = list(map(self.index.key.item, rows))
+        return list(map(hits.hit, self.reader.shown(keys), scores))
 
     def _scope(self) -> scope.Scope:
         _, topics, entities, ids, thread, source, since, until = self.call.selector()

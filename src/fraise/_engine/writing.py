@@ -43,7 +43,7 @@ def preview(call: Call, reader: Reader | None) -> Body:
     found: list[Body] = []
     if reader is not None:
         keys = sorted(set(reader.select(call.selector())).difference(reader.expired(call.now)))
-        newest_first = sorted(reader.shown(keys[-_PREVIEWED:]), key=itemgetter(2, 0), reverse=True)
+        newest_first = sorted(reader.shown(keys[-_PREVIEWED:]), key=itemgetter(1))[::-1]
         found = [hits.hit(row, 1.0) for row in newest_first]
     results = hits.results(found, None, listing=True, more=len(keys) > len(found))
     return {"results": results | {"total": len(keys)}}

@@ -87,7 +87,7 @@ class Bounds(NamedTuple):
     depth: int = MAX_DEPTH
 
 
-class Term(NamedTuple):
+class Term(msgspec.Struct, frozen=True, gc=False):
     text: str
     quoted: bool
 

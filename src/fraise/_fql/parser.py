@@ -8,7 +8,7 @@ from .. import _limits
 from .._facts import GraphName
 from ..constants import KEYWORDS
 from ..errors import FraiseAPIError
-from . import rules, values
+from . import rules, usual, values
 from .complaints import Complaint, Token, error, splice, warning, with_repairs
 from .grammar import CLAUSES, EXPLAINABLE, VERBS, Bounds, Clause, Statement, Term
 from .lexer import quote, run_around, tokens, unterminated
@@ -39,6 +39,8 @@ def parse(
     is_stop_word: Callable[[str], bool] = lambda word: False,
 ) -> tuple[Statement, list[str]]:
     """The statement and its warnings. Raises FraiseAPIError(400) for anything that is not FQL."""
+    if (statement := usual.read(query, bounds, is_stop_word)) is not None:
+        return statement, []
     try:
         return _Parser(query, bounds).parse(is_stop_word)
     except Complaint as complaint:

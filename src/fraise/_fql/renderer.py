@@ -2,6 +2,8 @@
 
 from datetime import UTC, datetime, timedelta
 
+from msgspec.structs import astuple
+
 from .._facts import GraphName
 from ..constants import KEYWORDS
 from .grammar import CLAUSES, VERBS, Clause, Statement
@@ -18,7 +20,7 @@ def render(statement: Statement) -> str:
     parts = [("explain " if statement.explain else "") + statement.verb + graph]
     if statement.text is not None:
         parts.append(quote(statement.text))
-    for text, quoted in statement.terms:
+    for text, quoted in map(astuple, statement.terms):
         parts.append(quote(text) if quoted or text.lower() in KEYWORDS else render_value(text))
     for clause in _CLAUSES_OF[statement.verb]:
         value = getattr(statement, clause.field)

@@ -98,6 +98,9 @@ def query_terms(texts: Iterable[tuple[str, bool]]) -> list[int]:
     sought: list[int] = []
     last_resort: list[int] = []
     for text, quoted in texts:
+        if _is_plain(text):
+            sought.append(_stemmed(text))
+            continue
         words = text.split()
         opens_sentence = quoted and len(words) > 1
         for word in words:
@@ -117,6 +120,8 @@ def word_terms(word: str) -> tuple[int, ...]:
 
 
 def is_stop_word(word: str) -> bool:
+    if _is_plain(word):
+        return False
     chunk = _chunk(word)
     return bool(chunk.stops) and not (chunk.sought or chunk.names)
 
@@ -130,9 +135,14 @@ def _chunk(text: str) -> _Chunk:
     return _cached_chunk(text) if len(text) <= _CACHED_CHUNK_CHARACTERS else _read_chunk(text)
 
 
+def _is_plain(word: str) -> bool:
+    """Whether it is one term and needs only stemming, which is quicker than a cold cache."""
+    return word.isalpha() and word.islower() and word.isascii() and word not in STOP_WORDS
+
+
 def _read_chunk(text: str) -> _Chunk:
-    if text.isascii() and text.isalpha() and text.islower() and text not in STOP_WORDS:
-        term = _term(text)
+    if _is_plain(text):
+        term = _stemmed(text)
         return _Chunk(((term, WHOLE),), 1, (term,), (), ())
     stored: list[tuple[int, int]] = []
     sought: list[int] = []
@@ -179,7 +189,11 @@ def _ungrouped(number: "regex.Match[str]") -> str:
 
 def _term(word: str) -> int:
     word = word.casefold()
-    if word.isascii() and word.isalpha() and len(word) <= _CACHED_CHUNK_CHARACTERS:
+    return _stemmed(word) if word.isascii() and word.isalpha() else digest(word)
+
+
+def _stemmed(word: str) -> int:
+    if len(word) <= _CACHED_CHUNK_CHARACTERS:
         with _stemmer_lock:
             word = _stemmer.stemWord(BASE_FORMS.get(word, word))
     return digest(word)

@@ -69,28 +69,29 @@ def bit_distances(queries: Array, bits: Array) -> Array:
     )
 
 
-def leading(rows: Array, scores: Array, said: Array, count: int, repeats: int = 1) -> Array:
-    """Places in `rows` that take in the `count` best and not many more, in no order.
-
-    A row may be listed up to `repeats` times, each time with the same score.
-    """
-    enough = count * repeats
-    if len(rows) <= enough:
+def leading(rows: Array, scores: Array, said: Array, count: int) -> Array:
+    """Places in `rows` that take in the `count` best and not many more, in no order."""
+    if len(rows) <= count:
         return np.arange(len(rows))
-    parted = scores.copy()
-    parted.partition(-enough)
-    kept: Array = (scores >= (cut := parted[-enough])).nonzero()[0]
-    if len(kept) > enough + _CROWD:
-        return _thin_ties(kept, scores[kept] == cut, said[rows[kept]], rows[kept], enough)
+    kept: Array = (scores >= (cut := highest(scores, count))).nonzero()[0]
+    if len(kept) > count + _CROWD:
+        return _thin_ties(kept, scores[kept] == cut, said[rows[kept]], rows[kept], count)
     return kept
 
 
-def best(rows: Array, scores: Array, said: Array, count: int, repeats: int = 1) -> Array:
+def highest(values: Array, count: int) -> float:
+    """The least of the `count` highest values."""
+    parted = values.copy()
+    parted.partition(-count)
+    least: float = parted.item(-count)
+    return least
+
+
+def best(rows: Array, scores: Array, said: Array, count: int) -> Array:
     """The `count` best rows, best first. Ties go to the newest, by `said` and then by row."""
-    places = leading(rows, scores, said, count, repeats)
-    rows = rows[places]
-    rows = rows[np.lexsort((rows, said[rows], scores[places]))[::-1]]
-    return (rows[run_starts(rows)] if repeats > 1 else rows)[:count]
+    places = leading(rows, scores, said, count)
+    rows = rows.take(places)
+    return rows.take(np.lexsort((rows, said.take(rows), scores.take(places)))[: -count - 1 : -1])
 
 
 def _thin_ties(kept: Array, tied: Array, said: Array, rows: Array, enough: int) -> Array:

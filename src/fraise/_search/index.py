@@ -5,27 +5,30 @@ only marked absent, and the engine builds a new index once many are.
 """
 
 from collections.abc import Iterable
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from .._times import NEVER
 from . import blocks
-from .arrays import Array, locate, ranges, with_room
+from .arrays import NO_ROWS, Array, locate, mask_of, ranges, with_room
 from .blocks import COLUMNS, LENGTH_BITS, LONG_NAME, LONGEST, Block, Row, Source
-from .postings import CODE_BITS, Postings, Run, merge
+from .postings import CODE_BITS, ROW_SHIFT, Postings, Run, merge
 from .vectors import Codes, Vectors
 
 _NUMBERS = (*COLUMNS, "anchor_start", "anchor_count")
 _KEPT_PASSAGES, _TOKEN_BITS_BYTES = 10_000, 1200
+_KEPT_MASKS, _MASKED_FROM = 8, 2048
 _FLAGS = ("present", "current", "embedded")
 
 
-class View(NamedTuple):
+class View(msgspec.Struct, gc=False):
     """The facts that a query sees, which are also those that its term statistics count."""
 
     # None stands for every row, and spares the common case its masking.
     mask: Array | None
+    # The rows that the mask leaves out.
+    hidden: Array
     size: int
     length: int
 
@@ -45,6 +48,8 @@ class Index:
     present: Array
     current: Array
     embedded: Array
+    # A number for each row, for whoever holds the index to write on.
+    scratch: Array
 
     def __init__(self) -> None:
         self.size = 0
@@ -67,11 +72,15 @@ class Index:
         self._anchors_size = 0
         # Postings keep the entries of absent rows; this says how many, for each anchor.
         self._absent_members: dict[int, int] = {}
+        self._current_view: View | None = None
+        # For the large anchors last asked for: a mask, and how many of their entries it has seen.
+        self._masks: dict[int, tuple[Array, int]] = {}
         self._make_room(0)
 
     @property
     def nbytes(self) -> int:
-        columns = self.size * (8 * len(_NUMBERS) + len(_FLAGS)) + 8 * self._anchors_size
+        each = 8 * len(_NUMBERS) + len(_FLAGS) + self.scratch.itemsize + len(self._masks)
+        columns = self.size * each + 8 * self._anchors_size
         columns += _TOKEN_BITS_BYTES * self.model.size * self.keeps_token_bits
         return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
 
@@ -131,16 +140,30 @@ class Index:
             mask = self.current[:size].copy()
             mask[also] = self.present[also]
         else:
-            whole = self._current_count == size
-            return View(
-                None if whole else self.current[:size], self._current_count, self._current_length
-            )
-        return View(mask, int(mask.sum()), int((self.shape[:size][mask] & LONGEST).sum()))
+            return self._current_view or self._view_current()
+        length = int((self.shape[:size][mask] & LONGEST).sum())
+        return View(mask, hidden := (~mask).nonzero()[0], size - len(hidden), length)
 
-    def members(self, keys: list[int]) -> tuple[Array, list[int]]:
-        """The rows filed under each anchor or slot, end to end, and how many each has."""
-        entries, sizes = self.postings.find(keys)
-        return entries >> CODE_BITS if len(entries) else entries, sizes
+    def members(self, anchors: Iterable[int]) -> Array:
+        """The rows filed under each anchor, end to end."""
+        lists = list(filter(len, map(self.postings.of, anchors)))
+        if not lists:
+            return NO_ROWS
+        rows: Array = (lists[0] if len(lists) == 1 else np.concatenate(lists)) >> ROW_SHIFT
+        return rows
+
+    def filed_under(self, anchors: list[int]) -> Array:
+        """A mask of the rows that have any of these anchors, only to be read."""
+        if len(anchors) > 1 or len(entries := self.postings.of(anchors[0])) < _MASKED_FROM:
+            return mask_of(self.size, self.members(anchors))
+        kept = self._masks.pop(anchors[0], None)
+        mask, seen = kept or (np.zeros(len(self.key), bool), 0)
+        if seen < len(entries):
+            mask[entries[seen:] >> ROW_SHIFT] = True
+        self._masks[anchors[0]] = mask, len(entries)
+        if len(self._masks) > _KEPT_MASKS:
+            del self._masks[next(iter(self._masks))]
+        return mask[: self.size]
 
     def anchors_of(self, rows: Array) -> tuple[Array, Array]:
         """The anchors of each row, end to end, and how many each has."""
@@ -154,6 +177,14 @@ class Index:
             degrees -= np.array([absent.get(anchor, 0) for anchor in anchors.tolist()], np.int64)
         return degrees
 
+    def _view_current(self) -> View:
+        view = View(None, NO_ROWS, self._current_count, self._current_length)
+        if view.size < self.size:
+            view.mask = self.current[: self.size]
+            view.hidden = (~view.mask).nonzero()[0]
+        self._current_view = view
+        return view
+
     def _make_room(self, needed: int) -> None:
         if needed and needed <= self._numbers.shape[1]:
             return
@@ -163,6 +194,8 @@ class Index:
         numbers[:, : self.size] = self._numbers[:, : self.size]
         flags[:, : self.size] = self._flags[:, : self.size]
         self._numbers, self._flags = numbers, flags
+        self._masks.clear()
+        self.scratch = np.zeros(capacity, np.float32)
         for name, column in zip((*_NUMBERS, *_FLAGS), (*numbers, *flags), strict=True):
             setattr(self, name, column)
 
@@ -185,6 +218,7 @@ class Index:
         self.current[new] = current = block["valid_to"] == NEVER
         self.embedded[new][block["embedded"]] = True
         self.size += count
+        self._current_view = None
         self.present_count += count
         self.pending_count += count - int(self.embedded[new].sum())
         self._current_count += int(current.sum())
@@ -229,6 +263,7 @@ class Index:
             self.present[row] = self.current[row] = False
 
     def _tally(self, row: int, sign: int) -> None:
+        self._current_view = None
         self.present_count += sign
         self.pending_count += 0 if self.embedded[row] else sign
         if self.current[row]:

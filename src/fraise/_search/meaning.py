@@ -34,11 +34,7 @@ def cosine(squared_distances: Array) -> Array:
 
 def token_weights(index: Index, view: View, query: Meaning) -> Array:
     """Rare words count for more, and a word cut into many tokens for no more than a short one."""
-    entries, sizes = index.members(query.terms)
-    owners = np.repeat(np.arange(len(sizes)), sizes)
-    seen = owners if view.mask is None else owners[view.mask[entries]]
-    frequencies = np.bincount(seen, minlength=len(sizes)).tolist()
-    weights = np.array([text.idf(frequency, view.size) for frequency in frequencies])
+    weights = np.array(text.idfs(view, list(map(index.postings.of, query.terms))))
     weights /= np.sqrt([query.terms.count(term) for term in query.terms])
     shares: Array = weights / weights.sum()
     return shares

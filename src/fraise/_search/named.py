@@ -4,7 +4,6 @@ import calendar
 import re
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from functools import lru_cache
 
 import numpy as np
 
@@ -57,23 +56,16 @@ _TIME = re.compile(
 
 def entities(text: str, several_words: bool) -> list[int]:
     """The digest that each of the query's words, or short runs of them, would have as an entity."""
-    words = [word for word in text.split()[:_MOST_WORDS] if len(word) <= _LONGEST_WORD]
-    digests = set(map(_digest_of, words))
+    words = [
+        word.strip(_EDGES).removesuffix("'s").removesuffix("’s")
+        for word in anchor_name(text).split()[:_MOST_WORDS]
+        if len(word) <= _LONGEST_WORD
+    ]
+    names = set(words)
     if several_words:
-        words = [_bare(word) for word in words]
         for size in range(2, _LONGEST_NAME_WORDS + 1):
-            runs = (" ".join(words[at : at + size]) for at in range(len(words) - size + 1))
-            digests.update([anchor_digest(ENTITY, run) for run in runs])
-    return list(digests)
-
-
-def _bare(word: str) -> str:
-    return anchor_name(word).strip(_EDGES).removesuffix("'s").removesuffix("’s")
-
-
-@lru_cache(maxsize=4096)
-def _digest_of(word: str) -> int:
-    return anchor_digest(ENTITY, _bare(word))
+            names.update([" ".join(words[at : at + size]) for at in range(len(words) - size + 1)])
+    return [anchor_digest(ENTITY, name) for name in names]
 
 
 def periods(text: str, now: int) -> list[Period]:

@@ -4,6 +4,7 @@ It holds terms, anchors and the places of turns alike. An entry is one integer, 
 16-bit code, so that a list of them is one slice. Nothing is ever removed: callers mask rows.
 """
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -13,7 +14,10 @@ import numpy as np
 from .arrays import NO_ROWS, Array, ranges, run_starts
 
 CODE_BITS = 16
+# As arrays, which NumPy need not convert at every call.
+ROW_SHIFT, CODE_MASK = np.array(CODE_BITS), np.array((1 << CODE_BITS) - 1)
 
+_KEY_BITS = 62
 _TAIL_ENTRIES = 4096
 # Merging stops at a size that takes some tens of milliseconds, since recalls wait for it.
 _MERGED_ENTRIES = 1_000_000
@@ -54,9 +58,28 @@ def merge(runs: Sequence[Run]) -> Run:
     return Run(ordered[firsts], np.append(ordered_targets[firsts], len(entries)), entries)
 
 
+# For finding one key of a run without calling NumPy: a shift, where the keys with each value of the
+# bits above it start, and the run.
+Directory = tuple[int, memoryview, memoryview, memoryview, Array]
+
+
+def _directory(run: Run) -> Directory:
+    """Keys are hashes, so their top bits tell within a few places where each stands."""
+    bits = (len(run.keys) // 4).bit_length()
+    buckets = run.keys.searchsorted(np.arange((1 << bits) + 1) << _KEY_BITS - bits)
+    return (
+        _KEY_BITS - bits,
+        buckets.astype(np.int32).data,
+        run.keys.data,
+        run.starts.data,
+        run.entries,
+    )
+
+
 class Postings:
     def __init__(self) -> None:
         self._runs: list[Run] = []
+        self._directories: list[Directory] = []
         self._tail: dict[int, list[int]] = {}
         self._tail_size = 0
 
@@ -73,6 +96,8 @@ class Postings:
 
     def add_run(self, run: Run) -> None:
         """Take a run, then merge neighbours of like size, which keeps their number logarithmic."""
+        if self._tail:
+            self._seal_tail()
         runs = self._runs
         runs.append(run)
         while len(runs) > 1:
@@ -80,41 +105,38 @@ class Postings:
             if older > 4 * newer or older + newer > _MERGED_ENTRIES:
                 break
             runs[-2:] = [merge(runs[-2:])]
+        self._directories[len(runs) - 1 :] = [_directory(runs[-1])]
 
-    def find(self, keys: list[int]) -> tuple[Array, list[int]]:
-        """The entries of each key, end to end and only to be read, and how many each key has."""
-        edges = np.array(keys + [key + 1 for key in keys], np.int64)
-        spans = [
-            (run.entries, run.starts[run.keys.searchsorted(edges)].tolist()) for run in self._runs
-        ]
-        lists: list[Array | list[int]] = []
-        sizes = []
-        count, tail = len(keys), self._tail
-        for at, key in enumerate(keys):
-            size = 0
-            for entries, bounds in spans:
-                if (start := bounds[at]) < (end := bounds[at + count]):
-                    lists.append(entries[start:end])
-                    size += end - start
-            if key in tail:
-                lists.append(tail[key])
-                size += len(tail[key])
-            sizes.append(size)
-        if len(lists) == 1:  # It may be a large topic's, and is not worth copying.
-            return np.asarray(lists[0]), sizes
-        return (np.concatenate(lists) if lists else NO_ROWS), sizes
+    def of(self, key: int) -> Array:
+        """The entries of one key in the order that they were added, only to be read."""
+        found: list[Array | list[int]] = []
+        for shift, buckets, keys, starts, entries in self._directories:
+            end = buckets[(key >> shift) + 1]
+            at = bisect_left(keys, key, buckets[key >> shift], end)
+            if at < end and keys[at] == key:
+                found.append(entries[starts[at] : starts[at + 1]])
+        if key in self._tail:
+            found.append(self._tail[key])
+        if len(found) == 1:  # It may be a large topic's, and is not worth copying.
+            return np.asarray(found[0])
+        return np.concatenate(found) if found else NO_ROWS
 
-    def gather(self, keys: Array) -> Array:
-        """The entries of all these keys, in no order. For many short lists it beats `find`."""
-        found = [NO_ROWS]
+    def gather(self, keys: Array) -> tuple[Array, Array]:
+        """The entries of all these keys, in no order, and the place in `keys` of each one's.
+
+        For many short lists it beats `of`.
+        """
+        found, owners, places = [NO_ROWS], [NO_ROWS], np.arange(len(keys))
         for run in self._runs:
             starts = run.starts[run.keys.searchsorted(keys)]
             sizes = run.starts[run.keys.searchsorted(keys, "right")] - starts
             found.append(run.entries[ranges(starts, sizes)])
-        recent = (
-            [self._tail[key] for key in self._tail.keys() & keys.tolist()] if self._tail else []
-        )
-        return np.concatenate([*found, np.fromiter(chain.from_iterable(recent), np.int64)])
+            owners.append(places.repeat(sizes))
+        if self._tail:
+            recent = [self._tail.get(key, ()) for key in keys.tolist()]
+            found.append(np.fromiter(chain.from_iterable(recent), np.int64))
+            owners.append(places.repeat(list(map(len, recent))))
+        return np.concatenate(found), np.concatenate(owners)
 
     def count(self, keys: Array) -> Array:
         counts = np.zeros(len(keys), np.int64)
@@ -126,7 +148,6 @@ class Postings:
         return counts
 
     def _seal_tail(self) -> None:
-        lists = self._tail.values()
-        keys = np.repeat(np.fromiter(self._tail, np.int64), [len(entries) for entries in lists])
-        self.add_run(invert(keys, np.fromiter(chain.from_iterable(lists), np.int64)))
-        self._tail, self._tail_size = {}, 0
+        tail, self._tail, self._tail_size = self._tail, {}, 0
+        keys = np.repeat(np.fromiter(tail, np.int64), list(map(len, tail.values())))
+        self.add_run(invert(keys, np.fromiter(chain.from_iterable(tail.values()), np.int64)))

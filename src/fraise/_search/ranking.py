@@ -5,11 +5,12 @@ ranked. The pool is the same whatever `top` is, which makes a short list the hea
 """
 
 from functools import reduce
-from typing import NamedTuple
+from itertools import islice
 
+import msgspec
 import numpy as np
 
-from . import meaning, threads, weights
+from . import by_text, meaning, recency, threads, weights
 from .arrays import NO_ROWS, Array, best, distinct, leading, locate
 from .index import Index
 from .signals import Matcher, Signals
@@ -20,8 +21,6 @@ from .weights import Weights
 SEEDS = 40
 # How many each source offers for the places below the pool.
 _RESERVE = 1000
-# The most that age takes off a score: enough to part two like matches, too little to bury one.
-RECENCY = 0.05
 # What each turn but the best of its thread pays, so that one thread does not fill the list.
 SPREAD = 0.12
 # Between unit vectors 1 / (1 + distance) varies over a narrow range, and needs this to count.
@@ -33,11 +32,11 @@ PRIORS = ("entity", "time", "when", "substance", "opening", "statement", "reply"
 _QUESTION_TERMS, _STRAY_SHARE = 3, 0.5
 
 
-class Ranking(NamedTuple):
+class Ranking(msgspec.Struct, gc=False):
     """Rows, best first. `parts` hold a value for each row, and sum to `scores`."""
 
-    rows: Array
-    scores: Array
+    rows: list[int]
+    scores: list[float]
     parts: Signals
     transmission: Transmission | None = None
 
@@ -53,12 +52,14 @@ def rank(
 ) -> Ranking:
     """At least the `top` best allowed rows that have evidence; `parts` only if `explain`."""
     index = matcher.index
-    # By text alone a candidate costs so little to weigh that cutting to exactly SEEDS costs more.
-    rough = not (depth or index.has_threads or matcher.reads_disk)
-    sources = _sources(matcher, allowed, SEEDS, rough)
+    if matcher.text is not None and needs_no_pool(matcher, depth):
+        scores = by_text.rank(matcher, matcher.text, allowed, top, half_life)
+        parts = _parts_of(matcher, np.array(list(scores), int), half_life) if explain else {}
+        return Ranking(list(scores), list(scores.values()), parts)
+    sources = _sources(matcher, allowed, SEEDS)
     pool = distinct(sources[0] if len(sources) == 1 else np.concatenate([NO_ROWS, *sources]))
     if not len(pool) or (allowed is matcher.view.mask and _only_stray_words(matcher, sources)):
-        return Ranking(NO_ROWS, NO_ROWS, {})
+        return Ranking([], [], {})
     transmission = None
     if depth:
         own = matcher.own(pool)[0]
@@ -71,12 +72,15 @@ def rank(
     return ranking
 
 
-def aged(said: Array, now: int, half_life: int | None) -> Array:
-    """The share of its score that a fact has lost to age: 0 to RECENCY."""
-    if half_life is None:
-        return np.zeros(len(said))
-    lost: Array = RECENCY - RECENCY * np.exp2(np.minimum(said - now, 0) / half_life)
-    return lost
+def needs_no_pool(matcher: Matcher, depth: int) -> bool:
+    only_text = matcher.query.vector is None and matcher.query.meaning is None
+    return only_text and not (depth or matcher.index.has_threads)
+
+
+def _parts_of(matcher: Matcher, rows: Array, half_life: int | None) -> Signals:
+    parts = weigh(matcher, rows, measure(matcher, rows, None), None)
+    kept = recency.kept(matcher.index.said[rows], matcher.query.now, half_life)
+    return parts | {"recency": sum(parts.values()) * (kept - 1)}
 
 
 def _tables(matcher: Matcher) -> tuple[Weights, Weights]:
@@ -85,19 +89,13 @@ def _tables(matcher: Matcher) -> tuple[Weights, Weights]:
     return weights.PLAIN, weights.TURN
 
 
-def _sources(
-    matcher: Matcher, allowed: Array | None, count: int, rough: bool = False
-) -> list[Array]:
+def _sources(matcher: Matcher, allowed: Array | None, count: int) -> list[Array]:
     """The best rows by each kind of match. Filters come first, so they never cost a match."""
     index, query = matcher.index, matcher.query
     sources = []
-    if (text := matcher.text) is not None:
-        rows = text.rows
-        if allowed is not None and allowed is not matcher.view.mask:
-            rows = rows.compress(allowed.take(rows))
-        scores = _nudged(matcher, rows, text.scores.take(rows))
-        cut = rows, scores, index.said, count, max(len(text.sizes) - text.sizes.count(0), 1)
-        sources.append(rows[leading(*cut)] if rough else best(*cut))
+    if matcher.text is not None:
+        scores = by_text.rank(matcher, matcher.text, allowed, count, None)
+        sources.append(np.fromiter(islice(scores, count), np.int64))
     if query.vector is not None:
         sources.append(matcher.nearest(query.vector, count, allowed))
     if query.meaning is not None:
@@ -114,12 +112,12 @@ def _only_stray_words(matcher: Matcher, sources: list[Array]) -> bool:
     query = matcher.query
     if query.meaning is None or matcher.text is None or not query.is_question:
         return False
-    by_text, by_meaning = sources
+    by_words, by_meaning = sources
     return (
         len(query.terms) >= _QUESTION_TERMS
         and not len(by_meaning)
-        and matcher.text.scores[by_text].max() < _STRAY_SHARE
-        and not matcher.unread(by_text).any()
+        and matcher.text.scores(by_words).max() < _STRAY_SHARE
+        and not matcher.unread(by_words).any()
     )
 
 
@@ -161,28 +159,28 @@ def _rank_pool(
         if len(transmission.rows):
             _silence_priors_of_reached(parts)
         parts["graph"] = transmission.totals(pool)
-    scores: Array = reduce(np.add, parts.values()).astype(np.float64, copy=len(parts) == 1)
+    scores: Array = reduce(np.add, parts.values())
     said = index.said[pool]
-    lost = scores * aged(said, matcher.query.now, half_life)
-    scores -= lost
+    unaged = scores
+    scores = aged = unaged * recency.kept(said, matcher.query.now, half_life)
     if context is None and top is not None:
         head = leading(pool, scores, index.said, top)
         head = head[np.lexsort((said[head], scores[head]))[::-1]]
-        return Ranking(pool[head], scores[head], {}, transmission)
+        return Ranking(pool[head].tolist(), scores[head].tolist(), {}, transmission)
     # The pool is sorted and so is the sort stable: equal scores and times go latest row first.
     order = np.lexsort((said, scores))[::-1]
     if context is not None:
         # Turns outside the scope lend their context, but are no hits.
         order = order if allowed is None else order[allowed[pool[order]]]
         parts["spread"] = -SPREAD * scores * context.repeats(order)
-        scores += parts["spread"]
+        scores = scores + parts["spread"]
         order = order[np.lexsort((pool[order], said[order], scores[order]))[::-1]]
     shown = (
-        {name: part[order] for name, part in (parts | {"recency": -lost}).items()}
+        {name: part[order] for name, part in (parts | {"recency": aged - unaged}).items()}
         if top is None
         else {}
     )
-    return Ranking(pool[order], scores[order], shown, transmission)
+    return Ranking(pool[order].tolist(), scores[order].tolist(), shown, transmission)
 
 
 def measure(matcher: Matcher, pool: Array, context: threads.Context | None) -> Signals:
@@ -201,18 +199,20 @@ def measure(matcher: Matcher, pool: Array, context: threads.Context | None) -> S
 def weigh(
     matcher: Matcher, pool: Array, signals: Signals, context: threads.Context | None
 ) -> Signals:
-    plain, turn = _tables(matcher)
+    for_facts, for_turns = _tables(matcher)
     parts = {}
     for name, signal in signals.items():
-        weight: float | Array = _VECTOR_WEIGHT if name == "vector" else plain.get(name, 0.0)
+        weight: float | Array = _VECTOR_WEIGHT if name == "vector" else for_facts.get(name, 0.0)
         if context is not None and name != "vector":
-            weight = np.where(context.is_turn, turn.get(name, 0.0), weight)
+            weight = np.where(context.is_turn, for_turns.get(name, 0.0), weight)
         parts[name] = signal * weight
     if "meaning" in signals and "text" in signals and (unread := matcher.unread(pool)).any():
         # Where the model has not read a fact, its text speaks for the model's signals too.
-        stand_in: float | Array = plain["meaning"] + plain["tokens"]
+        stand_in: float | Array = for_facts["meaning"] + for_facts["tokens"]
         if context is not None:
-            stand_in = np.where(context.is_turn, turn["meaning"] + turn["tokens"], stand_in)
+            stand_in = np.where(
+                context.is_turn, for_turns["meaning"] + for_turns["tokens"], stand_in
+            )
         parts["text"] = parts["text"] + unread * signals["text"] * stand_in
     return parts
 
@@ -248,5 +248,5 @@ def _with_reserve(matcher: Matcher, head: Ranking, allowed: Array | None, count:
         )
         for name in (head.parts | parts if head.parts else ())
     }
-    all_rows, all_scores = np.append(head.rows, rows[order]), np.append(head.scores, scores[order])
+    all_rows, all_scores = head.rows + rows[order].tolist(), head.scores + scores[order].tolist()
     return Ranking(all_rows, all_scores, joined, head.transmission)

@@ -1,5 +1,6 @@
 """Which rows a query's scope lets through, and listings of them."""
 
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -23,9 +24,7 @@ class Scope(NamedTuple):
 def allowed(index: Index, view: View, scope: Scope) -> Array | None:
     """A mask of the rows in scope, or None for all. Anchors are OR within a kind, AND across."""
     size = index.size
-    masks = [
-        mask_of(size, index.members(kind)[0]) for kind in (scope.topics, scope.entities) if kind
-    ]
+    masks = [index.filed_under(kind) for kind in (scope.topics, scope.entities) if kind]
     if scope.rows is not None:
         masks.append(mask_of(size, scope.rows))
     if scope.thread is not None:
@@ -36,18 +35,16 @@ def allowed(index: Index, view: View, scope: Scope) -> Array | None:
         masks.append(index.said[:size] >= scope.since)
     if scope.until is not None:
         masks.append(index.said[:size] < scope.until)
-    if not masks:
-        return view.mask
-    for mask in masks[1:] if view.mask is None else (*masks[1:], view.mask):
-        masks[0] &= mask
-    return masks[0]
+    if view.mask is not None:
+        masks.append(view.mask)
+    return reduce(np.logical_and, masks) if masks else None
 
 
 def within(index: Index, scope: Scope) -> Array | None:
     """Distinct rows that include all those in scope, if one anchor's list gives them for free."""
     for kind in (scope.entities, scope.topics):
         if len(kind) == 1:
-            return index.members(kind)[0]
+            return index.members(kind)
     return None
 
 
@@ -62,7 +59,7 @@ def listing(index: Index, view: View, scope: Scope, count: int, after: int | Non
     """
     mask = allowed(index, view, scope._replace(topics=[], entities=[]))
     if anchors := scope.topics + scope.entities:
-        carried = np.bincount(index.members(anchors)[0], minlength=index.size)
+        carried = np.bincount(index.members(anchors), minlength=index.size)
         rows = (carried > 0 if mask is None else mask & (carried > 0)).nonzero()[0]
     else:
         carried, rows = np.zeros(index.size, np.int8), rows_in(index, mask)

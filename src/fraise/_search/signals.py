@@ -1,10 +1,10 @@
 """The signals that a score is made of. Each is about 0 to 1, and has a line in `explain`."""
 
 import math
-from collections.abc import Callable
 from functools import cached_property
-from typing import NamedTuple
+from typing import Protocol
 
+import msgspec
 import numpy as np
 
 from . import meaning, named, text
@@ -17,10 +17,10 @@ from .threads import Context
 Signals = dict[str, Array]
 
 _MOST_RESCORED = 4096
-_SUBSTANCE: Array = np.log1p(np.minimum(np.arange(SHAPES) & LONGEST, 40)) / np.log1p(40)
+SUBSTANCE: Array = np.log1p(np.minimum(np.arange(SHAPES) & LONGEST, 40)) / np.log1p(40)
 
 
-class Query(NamedTuple):
+class Query(msgspec.Struct, gc=False):
     terms: list[int]
     # The words as they were written, in which entities and times are looked for.
     wording: str
@@ -33,11 +33,12 @@ class Query(NamedTuple):
     within: Array | None = None
 
 
-class Disk(NamedTuple):
+class Disk(Protocol):
     """What is too large to keep in memory, and is read for candidates alone. Both take keys."""
 
-    vectors: Callable[[list[int]], list[bytes]]
-    token_bits: Callable[[list[int], list[int]], list[bytes]]
+    def vectors(self, keys: list[int]) -> list[bytes]: ...
+
+    def token_bits(self, keys: list[int], parts: list[int]) -> list[bytes]: ...
 
 
 class Matcher:
@@ -47,11 +48,7 @@ class Matcher:
         self.index, self.view, self.query, self.disk = index, view, query, disk
         self.text = text.match(index, view, query.terms) if query.terms else None
         self.periods = named.periods(query.wording, query.now)
-        self.entity_rows = index.members(named.entities(query.wording, index.has_long_names))[0]
-
-    @property
-    def reads_disk(self) -> bool:
-        return self.query.vector is not None or self.query.meaning is not None
+        self.entity_rows = index.members(named.entities(query.wording, index.has_long_names))
 
     @cached_property
     def _has_named_entity(self) -> Array:
@@ -84,7 +81,7 @@ class Matcher:
         """How well each row matches by itself, and which of its passages matches best."""
         signals, passages = {}, None
         if self.text is not None:
-            signals["text"] = self.text.scores[rows]
+            signals["text"] = self.text.scores(rows)
         if self.query.vector is not None:
             signals["vector"] = self._closeness(self.query.vector, rows)
         if self.query.meaning is not None:
@@ -92,14 +89,16 @@ class Matcher:
             signals["meaning"] = meaning.cosine(distances)
         return signals, passages
 
+    def asked_for(self, rows: Array) -> Signals:
+        """The priors that only some wordings call on."""
+        signals = self.named(rows)
+        if named.asks_when(self.query.wording):
+            signals["when"] = self.index.shape.take(rows) & TELLS_TIME > 0
+        return signals
+
     def priors(self, rows: Array) -> Signals:
         """What makes a row the likelier answer, whatever it matches."""
-        shapes = self.index.shape[rows]
-        signals = self.named(rows)
-        signals["substance"] = _SUBSTANCE[shapes]
-        if named.asks_when(self.query.wording):
-            signals["when"] = shapes & TELLS_TIME > 0
-        return signals
+        return self.asked_for(rows) | {"substance": SUBSTANCE.take(self.index.shape.take(rows))}
 
     def unread(self, rows: Array) -> Array:
         """Whether the model has nothing on each row: it is pending, or in another script."""
@@ -117,7 +116,7 @@ class Matcher:
     ) -> Signals:
         """What each turn gains from those around it."""
         asks = self.index.shape[pool] & ASKS > 0
-        words = np.zeros((len(pool), 1)) if self.text is None else self.text.by_term(pool)
+        words = np.zeros((len(pool), 1)) if self.text is None else self.text.by_term(pool).T
         shares = words if tokens is None else tokens
         if tokens is not None and (unread := self.unread(pool)).any():
             shares = np.hstack([tokens, words * unread[:, None]])

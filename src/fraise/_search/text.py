@@ -2,73 +2,92 @@
 
 import math
 from functools import lru_cache
-from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from .analyser import MOST_COUNT, WHOLE
 from .arrays import Array
 from .blocks import LENGTH_BITS, LONGEST
 from .index import Index, View
-from .postings import CODE_BITS
+from .postings import ROW_SHIFT
 
 K1 = 0.9
 B = 0.3
 
-_CODES = np.arange((MOST_COUNT + 1) << LENGTH_BITS)
-_COUNTS = ((_CODES >> LENGTH_BITS) / WHOLE).astype(np.float32)
-_LENGTHS = (_CODES & LONGEST).astype(np.float32)
+# Every code that a term's entry can have: how often the fact has the term, above the fact's length.
+CODES = np.arange((MOST_COUNT + 1) << LENGTH_BITS)
+_COUNTS = ((CODES >> LENGTH_BITS) / WHOLE).astype(np.float32)
+_LENGTHS = (CODES & LONGEST).astype(np.float32)
+# Looking one row up in a list takes about as long as reading through this many of its entries.
+_LOOK_UP = 16
 
 
-class TextMatch(NamedTuple):
-    # The postings of each term in turn: `sizes[i]` rows for term i, and what each adds.
-    rows: Array
-    shares: Array
-    sizes: list[int]
-    # The score of every row of the index.
-    scores: Array
+class TextMatch(msgspec.Struct, gc=False):
+    """The terms that any fact has, rarest first. A term adds its weight times a saturation."""
 
-    def by_term(self, pool: Array) -> Array:
-        """What each term (a column) adds to each row of the pool."""
-        places: Array = np.zeros(len(self.scores), np.int16 if len(pool) < 1 << 15 else np.int32)
-        places[pool] = np.arange(1, len(pool) + 1)
-        places = places[self.rows]
-        found = places.nonzero()[0]
-        terms = np.cumsum(self.sizes).searchsorted(found, "right")
-        table = np.zeros((len(pool), len(self.sizes)))
-        table[places[found] - 1, terms] = self.shares[found]
-        return table
+    # Each term's entries, in order of row, with those of rows that the view hides.
+    lists: list[Array]
+    weights: list[float]
+    # By code, with a 0 at each end for the codes that are out of range.
+    saturation: Array
 
+    def by_term(self, rows: Array, first: int = 0) -> Array:
+        """What each term from `first` on (a row of the result) adds to each of these rows."""
+        if not self.lists:
+            return np.zeros((1, len(rows)), np.float32)
+        bare = rows << ROW_SHIFT
+        codes = np.array([_at_or_after(entries, bare) for entries in self.lists[first:]])
+        codes -= bare
+        shares = self.saturation.take(codes, mode="clip")
+        shares *= np.array(self.weights[first:], np.float32)[:, None]
+        return shares
 
-def idf(frequency: int, facts: int) -> float:
-    return math.log(1 + (facts - frequency + 0.5) / (frequency + 0.5))
+    def scores(self, rows: Array, first: int = 0) -> Array:
+        scores: Array = np.add.reduce(self.by_term(rows, first))
+        return scores
+
+    def most(self, first: int) -> float:
+        """More than the terms from `first` on can add to any row."""
+        return (K1 + 1) * sum(self.weights[first:])
 
 
 def match(index: Index, view: View, terms: list[int]) -> TextMatch:
-    entries, sizes = index.postings.find(terms)
-    rows = entries >> CODE_BITS
-    if view.mask is not None and not (seen := view.mask[rows]).all():
-        owners = np.cumsum(sizes).searchsorted((~seen).nonzero()[0], "right")
-        sizes = (sizes - np.bincount(owners, minlength=len(sizes))).tolist()
-        entries, rows = entries[seen], rows[seen]
-    idfs = [idf(size, view.size) for size in sizes]
-    total = sum(idfs)
-    codes = entries & (1 << CODE_BITS) - 1
-    shares = _saturation(round(view.length / max(view.size, 1), 1) or 1.0).take(codes)
-    end = 0
-    for size, weight in zip(sizes, idfs, strict=True):
-        shares[end : (end := end + size)] *= weight / total
-    scores = np.zeros(index.size, np.float32)
-    np.add.at(scores, rows, shares)
-    return TextMatch(rows, shares, sizes, scores)
+    lists = list(map(index.postings.of, terms))
+    found = idfs(view, lists)
+    total = sum(found)
+    order = sorted(range(len(lists)), key=found.__getitem__, reverse=True)
+    return TextMatch(
+        [lists[at] for at in order if len(lists[at])],
+        [found[at] / total for at in order if len(lists[at])],
+        _saturation(round(10 * view.length / (view.size or 1)) or 10),
+    )
+
+
+def idfs(view: View, lists: list[Array]) -> list[float]:
+    """Of the terms that have these entries."""
+    counts = map(len, lists) if view.mask is None else [_seen(view, entries) for entries in lists]
+    return [math.log((view.size + 1) / (count + 0.5)) for count in counts]
+
+
+def _seen(view: View, entries: Array) -> int:
+    assert view.mask is not None
+    if len(entries) <= _LOOK_UP * len(view.hidden):
+        return int(np.count_nonzero(view.mask.take(entries >> ROW_SHIFT)))
+    found = _at_or_after(entries, view.hidden << ROW_SHIFT) >> ROW_SHIFT
+    return len(entries) - int(np.count_nonzero(found == view.hidden))
+
+
+def _at_or_after(entries: Array, bare: Array) -> Array:
+    """The entry of each row, if it has one, and otherwise that of some other row."""
+    return entries.take(entries.searchsorted(bare), mode="clip")
 
 
 @lru_cache(maxsize=64)
-def _saturation(average_length: float) -> Array:
-    """BM25's term-frequency factor for every (count, length) code.
+def _saturation(average_tenths: int) -> Array:
+    """BM25's term-frequency factor.
 
-    The average is rounded by the caller, so that a write rarely costs the next recall this table.
+    The average length is rounded, so that a write rarely costs the next recall this table.
     """
-    norms = np.float32(K1 * (1 - B)) + np.float32(K1 * B / average_length) * _LENGTHS
-    table: Array = _COUNTS * np.float32(K1 + 1) / (_COUNTS + norms)
-    return table
+    norms = np.float32(K1 * (1 - B)) + np.float32(K1 * B * 10 / average_tenths) * _LENGTHS
+    return np.append(_COUNTS * np.float32(K1 + 1) / (_COUNTS + norms), np.float32(0))

@@ -14,7 +14,7 @@ def neighbours(index: Index, view: View, rows: Array) -> Array:
     """The turns within reach of these rows. A turn is filed under its thread plus its place."""
     turns = rows[index.thread[rows] != 0]
     slots = distinct((_slots(index, turns)[:, None] + _OFFSETS).ravel())
-    found = index.postings.gather(slots) >> CODE_BITS
+    found = index.postings.gather(slots)[0] >> CODE_BITS
     return found if view.mask is None else found[view.mask[found]]
 
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from .arrays import Array, distinct, locate, run_starts
 from .index import Index
+from .postings import ROW_SHIFT
 
 DAMPING = 0.25
 _ANCHOR_BITS = 24
@@ -47,8 +48,8 @@ def transmit(
     background = float(gathered.sum() / max(degrees.sum(), 1))
     # The margin keeps rounding from waking an anchor that is exactly at the background.
     surprising = (gathered > _SURPRISE[depth] * background * degrees * (1 + 1e-9)).nonzero()[0]
-    rows, sizes = index.members(anchors[surprising].tolist())
-    through = np.repeat(surprising, sizes)
+    entries, owners = index.postings.gather(anchors.take(surprising))
+    rows, through = entries >> ROW_SHIFT, surprising.take(owners)
     kept = np.arange(len(rows)) if allowed is None else allowed.take(rows).nonzero()[0]
     # Sorting the pairs as single numbers is several times quicker than argsort.
     pairs = np.sort(rows.take(kept) << _ANCHOR_BITS | through.take(kept))

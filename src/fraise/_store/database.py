@@ -1,6 +1,7 @@
 """What the store needs of SQLite and of PostgreSQL, which is all that they do not share.
 
-SQL is written once, in SQLite's spelling: `?` for a value, and `IN carray(?)` for a list.
+SQL is written once, in SQLite's spelling: `?` for a value, `IN carray(?)` for a list, and
+`carray(?) AS wanted CROSS JOIN` for rows in the order of a list.
 Both translate their driver's errors, so that callers see only FraiseAPIError.
 """
 
@@ -14,21 +15,25 @@ from ..errors import FraiseAPIError
 T = TypeVar("T")
 
 
-class Sql(Protocol):
-    """A connection inside a transaction."""
-
+class Queries(Protocol):
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]: ...
-
-    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     def array(self, items: Sequence[int] | Sequence[str]) -> object:
         """The value to bind to `carray(?)`. It must not be empty."""
+
+
+class Sql(Queries, Protocol):
+    """A connection inside a transaction."""
+
+    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     def exclude_writers(self) -> None:
         """Wait for every other write to end, and let none begin until this one does."""
 
 
-class Database(Protocol):
+class Database(Queries, Protocol):
+    """Its own `rows` reads with one statement, which spares the round trips of a transaction."""
+
     # Where it is, in words that are safe to log.
     location: str
     # Whether a read waits for neither a network nor a writer, and so takes microseconds.
@@ -36,9 +41,6 @@ class Database(Protocol):
 
     def read(self) -> AbstractContextManager[Sql]:
         """One snapshot, which holds every write acknowledged before it began."""
-
-    def glance(self, sql: str, values: Sequence[object]) -> list[Any]:
-        """Read with one statement, which spares the round trips of a transaction."""
 
     def transact(self, job: Callable[[Sql], T]) -> T:
         """Run the job whole or not at all, perhaps on another thread. Returns once durable."""

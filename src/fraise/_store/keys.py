@@ -45,7 +45,7 @@ def listed(sql: Sql) -> list[Key]:
 
 def look_up(database: Database, secret: str | None) -> tuple[bool, Key | None]:
     """Whether the store needs a key, and the one that has this secret."""
-    found = database.glance(
+    found = database.rows(
         "SELECT api_keys.name, patterns, read_only, created FROM settings "
         "LEFT JOIN api_keys ON digest = ? WHERE settings.name = 'keys'",
         (_digest(secret) if secret else "",),

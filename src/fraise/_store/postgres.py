@@ -47,7 +47,9 @@ logging.getLogger("psycopg.pool").setLevel(logging.CRITICAL)
 @lru_cache(maxsize=256)
 def _translate(sql: str) -> bytes:
     sql = sql.replace("IN carray(?)", "= ANY(?)")
-    sql = sql.replace("carray(?) AS wanted", "unnest(?::bigint[]) AS wanted (value)")
+    if "carray(?) AS wanted" in sql:
+        listed = "unnest(?::bigint[]) WITH ORDINALITY AS wanted (value, turn)"
+        sql = sql.replace("carray(?) AS wanted", listed) + " ORDER BY wanted.turn"
     return sql.replace("instr(anchors, ?)", "position(? IN anchors)").replace("?", "%s").encode()
 
 
@@ -62,7 +64,8 @@ class _Connection:
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         self._cursor.executemany(_translate(sql), rows)
 
-    def array(self, items: Sequence[int] | Sequence[str]) -> object:
+    @staticmethod
+    def array(items: Sequence[int] | Sequence[str]) -> object:
         # As a literal, which takes the column's type and is far quicker to adapt than a list.
         # The only strings are ids, which need no escaping.
         return "{" + ",".join(map(str, items)) + "}"
@@ -73,6 +76,7 @@ class _Connection:
 
 class PostgreSQL:
     local = False
+    array = staticmethod(_Connection.array)
 
     def __init__(self, url: str) -> None:
         options = _options(url)
@@ -112,7 +116,7 @@ class PostgreSQL:
     def read(self) -> Any:
         return self._transaction(b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
 
-    def glance(self, sql: str, values: Sequence[object]) -> list[Any]:
+    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         try:
             connection, cursor = self._first(_translate(sql), values)
             try:

@@ -8,7 +8,7 @@ from .._facts import Fact, GraphName, anchor_digests, digest, thread_digest
 from .._search import blocks
 from .._times import NEVER
 from . import rows, schema
-from .database import Sql
+from .database import Queries
 from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph, Shown
 
 _KEY = f"address & {(1 << KEY_BITS) - 1}"
@@ -17,12 +17,11 @@ _INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(e
 _GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
 _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
 # Quicker than IN, which first builds an index of the list.
-_EACH = "FROM carray(?) AS wanted CROSS JOIN {} WHERE address = wanted.value".format
-_SHOWN = "SELECT address, id, said, replaced_by, filed_under, thread, source, meta, text " + _EACH(
-    "facts"
-)
-_TOKEN_BITS = f"SELECT {_KEY}, bits " + _EACH("passages")
-_VECTORS = f"SELECT {_KEY}, vector " + _EACH("vectors")
+_EACH = "FROM carray(?) AS wanted CROSS JOIN {} WHERE address = ? + wanted.value".format
+_SHOWN = f"""SELECT id, said, replaced_by, filed_under, thread, source, meta, text {_EACH("facts")}
+    AND (SELECT change FROM graphs WHERE graphs.id = ? AND epoch = ?) = ?"""
+_TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
+_VECTORS = f"SELECT vector {_EACH('vectors')}"
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
 _MOST_ANCHORS_IN_SQL = 16
@@ -42,13 +41,13 @@ class Selector(NamedTuple):
 
 
 class Reader:
-    def __init__(self, sql: Sql, graph: Graph) -> None:
+    def __init__(self, sql: Queries, graph: Graph) -> None:
         self.sql = sql
         self.graph = graph
         self.base = graph.id << KEY_BITS
 
     @staticmethod
-    def of(sql: Sql, name: GraphName) -> "Reader | None":
+    def of(sql: Queries, name: GraphName) -> "Reader | None":
         """None for a graph that holds nothing."""
         found = sql.rows(_GRAPH, (rows.stored_name(name),))
         return Reader(sql, Graph(*found[0])) if found else None
@@ -58,12 +57,15 @@ class Reader:
         return schema.current_settings(self.sql).get("model")
 
     def shown(self, keys: Sequence[int]) -> list[Shown]:
-        """As much of each fact as a hit shows, in the order asked."""
+        """As much of each fact as a hit shows, in the order asked.
+
+        Nothing, if the graph has been written since `self.graph` was read. So a reader that is in
+        no transaction knows from getting any rows that all it has read was of one moment.
+        """
         if not keys:
             return []
-        found = {row[0]: row for row in self.sql.rows(_SHOWN, (self.among(keys),))}
-        base = self.base
-        return [found[base + key] for key in keys]
+        graph, sql = self.graph, self.sql
+        return sql.rows(_SHOWN, (sql.array(keys), self.base, graph.id, graph.epoch, graph.change))
 
     def labels(self, keys: Sequence[int]) -> list[tuple[tuple[str, ...], tuple[str, ...], str]]:
         """The topics, entities and thread (or "") of these facts, in no order."""
@@ -115,12 +117,11 @@ class Reader:
         return int(last[0][0]) + 1 if last else 0
 
     def vectors(self, keys: list[int]) -> list[bytes]:
-        found = dict(self.sql.rows(_VECTORS, (self.among(keys),)))
-        return [found[key] for key in keys]
+        return [vector for (vector,) in self.sql.rows(_VECTORS, (self.sql.array(keys), self.base))]
 
     def token_bits(self, keys: list[int], parts: list[int]) -> list[bytes]:
         """Those of one passage of each fact; empty where the model has not read it."""
-        found = dict(self.sql.rows(_TOKEN_BITS, (self.among(keys),)))
+        found = dict(self.sql.rows(_TOKEN_BITS, (self.sql.array(keys), self.base)))
         return [
             rows.decode_parts(found[key])[part] if key in found else b""
             for key, part in zip(keys, parts, strict=True)

@@ -35,8 +35,8 @@ class Graph(msgspec.Struct, gc=False):
 GRAPH_COLUMNS = ", ".join(Graph.__struct_fields__)
 
 
-# Address, id, said, replaced_by, names for `decode_names`, then thread, source, meta and text.
-Shown = tuple[int, str, int, str | None, bytes, bytes | None, bytes | None, bytes | None, bytes]
+# Id, said, replaced_by, names for `decode_names`, then thread, source, meta and text.
+Shown = tuple[str, int, str | None, bytes, bytes | None, bytes | None, bytes | None, bytes]
 
 
 class Passage(NamedTuple):

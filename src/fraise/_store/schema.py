@@ -8,7 +8,7 @@ NUL. Terms, passages and packs are derived from the rest: they are rebuilt, neve
 from typing import NamedTuple
 
 from .._search import analyser
-from .database import Sql, unavailable
+from .database import Queries, Sql, unavailable
 
 # One script for each format. Once released, a script never changes: add another.
 MIGRATIONS = [
@@ -94,7 +94,7 @@ class Dialect(NamedTuple):
     clustered: str
 
 
-def settings(sql: Sql) -> dict[str, str]:
+def settings(sql: Queries) -> dict[str, str]:
     return dict(sql.rows("SELECT name, value FROM settings"))
 
 
@@ -129,7 +129,7 @@ def migrate(sql: Sql, dialect: Dialect, current: int) -> None:
         put_setting(sql, "analyser", analyser.VERSION)
 
 
-def current_settings(sql: Sql) -> dict[str, str]:
+def current_settings(sql: Queries) -> dict[str, str]:
     """The settings, provided that no other release has changed the store since it was opened."""
     found = settings(sql)
     if (found.get("format"), found.get("analyser")) != (str(len(MIGRATIONS)), analyser.VERSION):

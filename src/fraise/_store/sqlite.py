@@ -52,6 +52,8 @@ class _Snapshot:
 
 
 class SQLite:
+    array = staticmethod(Connection.array)
+
     def __init__(self, path: Path | None) -> None:
         self.location = MEMORY if path is None else str(path)
         self.local = path is not None
@@ -74,9 +76,14 @@ class SQLite:
     def read(self) -> _Snapshot:
         return _Snapshot(self)
 
-    def glance(self, sql: str, values: Sequence[object]) -> list[Any]:
-        with self._borrowed() as connection:
-            return connection.rows(sql, values)
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        connection = self.borrow()
+        try:
+            return connection.execute(sql, values).fetchall()
+        except apsw.Error as error:
+            raise self.translated(error) from None
+        finally:
+            self.give_back(connection)
 
     def transact(self, job: Callable[[Sql], T]) -> T:
         return self._commits.run(job)
@@ -128,7 +135,8 @@ class SQLite:
         if self._only is not None:
             self._only.release()
             return
-        connection.end_transaction()
+        if connection.in_transaction:
+            connection.execute("ROLLBACK")
         if self._closed or len(self._idle) >= _IDLE_CONNECTIONS:
             connection.close(force=True)
         else:

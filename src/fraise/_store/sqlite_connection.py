@@ -19,15 +19,12 @@ class Connection(apsw.Connection):
     def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
         self.executemany(sql, rows)
 
-    def array(self, items: Sequence[Any]) -> object:
+    @staticmethod
+    def array(items: Sequence[Any]) -> object:
         return apsw.carray(tuple(items) if isinstance(items[0], str) else array("q", items))
 
     def exclude_writers(self) -> None:
         """Every write here has the whole file to itself."""
-
-    def end_transaction(self) -> None:
-        if self.in_transaction:
-            self.execute("ROLLBACK")
 
 
 class OnlyConnection:
@@ -44,7 +41,8 @@ class OnlyConnection:
         if self._connection is None:
             self.release()
             raise closed()
-        self._connection.end_transaction()
+        if self._connection.in_transaction:
+            self._connection.execute("ROLLBACK")
         return self._connection
 
     def release(self) -> None:

@@ -32,6 +32,8 @@ def new_epoch() -> int:
 
 
 class Writer(Reader):
+    sql: Sql
+
     def __init__(self, sql: Sql, name: GraphName, now: int) -> None:
         """Take the graph's lock, creating the graph if need be."""
         self._name = rows.stored_name(name)
