@@ -79,7 +79,7 @@ def warm_up(call: Callable[[T], object], items: Iterator[T], seconds: float) -> 
     run(call, islice(items, _WARM_UP_CALLS), seconds / 4)
     # Peers build their vector indexes at ingest. Fraise builds its cells once it is being asked.
     for thread in threading.enumerate():
-        if thread.name == "fraise-cells":
+        if thread.name == "fraise-index":
             thread.join()
 
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from fraise._search import signs
-from fraise._search.vectors import Vectors, quantise
+from fraise._search.codes import quantise
+from fraise._search.vectors import Vectors
 
 COUNT, DIMENSION = 24_000, 128
 
@@ -42,7 +43,7 @@ def build_cells(vectors, query):
     for _ in range(10):
         vectors.near(query, 40, None)
     for thread in threading.enumerate():
-        if thread.name == "fraise-cells":
+        if thread.name == "fraise-index":
             thread.join()
     return vectors._signs._cells
 

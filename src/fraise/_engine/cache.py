@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .._facts import GraphName
+from .._search import heap
 from .._search.index import Index
 from .._store import Graph, Reader, Store
-from . import heap
 from .repacker import Repacker
 
 T = TypeVar("T")

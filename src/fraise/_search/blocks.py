@@ -11,11 +11,11 @@ import numpy as np
 from xxhash import xxh3_64_digest
 
 from .arrays import Array
-from .postings import CODE_BITS, invert
-from .vectors import Codes, quantise
+from .codes import Codes, quantise
+from .runs import CODE_BITS, invert
 
 # Stored with each pack. Change it with the layout, and old packs are rebuilt.
-_LAYOUT = b"1"
+_LAYOUT = b"2"
 
 COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
 LENGTH_BITS = 8
@@ -89,18 +89,33 @@ def build(source: Source) -> Block:
         if pairs:
             keys, blobs = zip(*pairs, strict=True)
             block[f"{name}_rows"] = block["key"].searchsorted(keys)
-            block[f"{name}_values"], block[f"{name}_scales"] = decode(blobs)
+            block.update(zip(_code_names(name), decode(blobs), strict=True))
     return block
 
 
+def codes_in(block: Block, name: str) -> Codes:
+    return Codes(*[block[field] for field in _code_names(name)])
+
+
+def _code_names(name: str) -> list[str]:
+    return [f"{name}_{field}" for field in Codes._fields]
+
+
+class _Packed(msgspec.Struct, array_like=True):
+    """An array. Integers are held in the fewest bytes that will do, as steps up from `least`."""
+
+    dtype: str
+    shape: tuple[int, ...]
+    least: int | None
+    data: memoryview
+
+
+_decoder = msgspec.msgpack.Decoder(dict[str, _Packed])
+
+
 def pack(block: Block) -> bytes:
-    body = msgspec.msgpack.encode(
-        {name: (array.dtype.str, array.shape, array.tobytes()) for name, array in block.items()}
-    )
+    body = msgspec.msgpack.encode({name: _narrowed(array) for name, array in block.items()})
     return _LAYOUT + xxh3_64_digest(body) + body
-
-
-_decoder = msgspec.msgpack.Decoder(dict[str, tuple[str, tuple[int, ...], memoryview]])
 
 
 def unpack(packed: bytes) -> Block | None:
@@ -108,8 +123,24 @@ def unpack(packed: bytes) -> Block | None:
     body = memoryview(packed)[len(_LAYOUT) + 8 :]
     if not packed.startswith(_LAYOUT + xxh3_64_digest(body)):
         return None
-    # An array lies wherever the encoding left it, and SimSIMD refuses one that is not aligned.
-    return {
-        name: np.require(np.frombuffer(data, dtype), requirements="A").reshape(dimensions)
-        for name, (dtype, dimensions, data) in _decoder.decode(body).items()
-    }
+    return {name: _widened(array) for name, array in _decoder.decode(body).items()}
+
+
+def _narrowed(array: Array) -> _Packed:
+    least = None
+    if array.dtype == np.int64 and array.size:
+        least = int(array.min())
+        if not (reach := int(array.max()) - least):
+            return _Packed(array.dtype.str, array.shape, least, memoryview(b""))
+        array = (array - least).astype(np.min_scalar_type(reach))
+    return _Packed(array.dtype.str, array.shape, least, memoryview(array.tobytes()))
+
+
+def _widened(packed: _Packed) -> Array:
+    if packed.least is None:
+        return np.frombuffer(packed.data, packed.dtype).reshape(packed.shape)
+    if not packed.data:
+        return np.full(packed.shape, packed.least)
+    array = np.frombuffer(packed.data, packed.dtype).astype(np.int64)
+    array += packed.least
+    return array

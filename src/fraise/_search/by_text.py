@@ -10,7 +10,7 @@ import numpy as np
 
 from . import recency, weights
 from .arrays import Array, highest, leading
-from .postings import CODE_MASK, ROW_SHIFT
+from .runs import CODE_MASK, ROW_SHIFT
 from .signals import SUBSTANCE, Matcher
 from .text import CODES, TextMatch
 

@@ -13,13 +13,20 @@ from .._times import NEVER
 from . import blocks
 from .arrays import NO_ROWS, Array, locate, mask_of, ranges, with_room
 from .blocks import COLUMNS, LENGTH_BITS, LONG_NAME, LONGEST, Block, Row, Source
-from .postings import CODE_BITS, ROW_SHIFT, Postings, Run, merge
-from .vectors import Codes, Vectors
+from .postings import Postings
+from .runs import CODE_BITS, ROW_SHIFT, Run
+from .vectors import Vectors
 
-_NUMBERS = (*COLUMNS, "anchor_start", "anchor_count")
+_NUMBERS = dict.fromkeys(COLUMNS, "i8") | {
+    "shape": "i2",
+    "anchor_start": "u4",
+    "anchor_count": "i2",
+}
+_FLAGS = dict.fromkeys(("present", "current", "embedded"), "?")
+_COLUMNS = _NUMBERS | _FLAGS | {"scratch": "f4"}
+_ROW_BYTES = sum(np.dtype(kind).itemsize for kind in _COLUMNS.values())
 _KEPT_PASSAGES, _TOKEN_BITS_BYTES = 10_000, 1200
 _KEPT_MASKS, _MASKED_FROM = 8, 2048
-_FLAGS = ("present", "current", "embedded")
 
 
 class View(msgspec.Struct, gc=False):
@@ -66,8 +73,6 @@ class Index:
         self.has_long_names = False
         self._current_count = 0
         self._current_length = 0
-        self._numbers: Array = np.empty((len(_NUMBERS), 0), np.int64)
-        self._flags: Array = np.empty((len(_FLAGS), 0), bool)
         self._anchors: Array = np.empty(0, np.int64)
         self._anchors_size = 0
         # Postings keep the entries of absent rows; this says how many, for each anchor.
@@ -75,12 +80,12 @@ class Index:
         self._current_view: View | None = None
         # For the large anchors last asked for: a mask, and how many of their entries it has seen.
         self._masks: dict[int, tuple[Array, int]] = {}
-        self._make_room(0)
+        for name, kind in _COLUMNS.items():
+            setattr(self, name, np.zeros(0, kind))
 
     @property
     def nbytes(self) -> int:
-        each = 8 * len(_NUMBERS) + len(_FLAGS) + self.scratch.itemsize + len(self._masks)
-        columns = self.size * each + 8 * self._anchors_size
+        columns = self.size * (_ROW_BYTES + len(self._masks)) + 8 * self._anchors_size
         columns += _TOKEN_BITS_BYTES * self.model.size * self.keeps_token_bits
         return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
 
@@ -93,14 +98,16 @@ class Index:
         runs = []
         for block in new_blocks:
             start = self._append_columns(block, expected)
-            entries = block["run_entries"] + (start << CODE_BITS)
-            runs.append(Run(block["run_keys"].copy(), block["run_starts"].copy(), entries))
+            starts, entries = (
+                block[name].astype(np.int32) for name in ("run_starts", "run_entries")
+            )
+            runs.append(Run(block["run_keys"], starts, entries, start))
             for name, vectors in (("caller", self.caller), ("model", self.model)):
                 if f"{name}_rows" in block:
-                    codes = Codes(block[f"{name}_values"], block[f"{name}_scales"])
+                    codes = blocks.codes_in(block, name)
                     vectors.put(block[f"{name}_rows"] + start, codes, expected)
         if runs:
-            self.postings.add_run(merge(runs))
+            self.postings.add_runs(runs)
 
     def update(self, source: Source) -> None:
         """Take in a few facts, new or changed, one at a time. A fact's text never changes."""
@@ -186,17 +193,14 @@ class Index:
         return view
 
     def _make_room(self, needed: int) -> None:
-        if needed and needed <= self._numbers.shape[1]:
+        """Zeros that were never written cost no memory, be they spare rows or an unused column."""
+        if needed <= len(self.key):
             return
-        capacity = needed + needed // 2 + 8
-        numbers = np.empty((len(_NUMBERS), capacity), np.int64)
-        flags = np.zeros((len(_FLAGS), capacity), bool)
-        numbers[:, : self.size] = self._numbers[:, : self.size]
-        flags[:, : self.size] = self._flags[:, : self.size]
-        self._numbers, self._flags = numbers, flags
         self._masks.clear()
-        self.scratch = np.zeros(capacity, np.float32)
-        for name, column in zip((*_NUMBERS, *_FLAGS), (*numbers, *flags), strict=True):
+        for name, kind in _COLUMNS.items():
+            column = np.zeros(needed + needed // 2 + 8, kind)
+            if (used := getattr(self, name)[: self.size]).any():
+                column[: self.size] = used
             setattr(self, name, column)
 
     def _append_anchors(self, anchors: Array) -> int:
@@ -211,7 +215,8 @@ class Index:
         self._make_room(max(start + count, expected))
         new = slice(start, start + count)
         for name in (*COLUMNS, "anchor_count"):
-            getattr(self, name)[new] = block[name]
+            if block[name].any():
+                getattr(self, name)[new] = block[name]
         offsets = np.cumsum(block["anchor_count"]) - block["anchor_count"]
         self.anchor_start[new] = self._append_anchors(block["anchors"]) + offsets
         self.present[new] = True
@@ -248,7 +253,8 @@ class Index:
             new_keys = list(set(new_keys).difference(self._own_anchors(row)))
             filed_at = self._append_anchors(anchors) if new_keys else int(self.anchor_start[row])
         self.postings.add(new_keys, [row << CODE_BITS] * len(new_keys))
-        self._numbers[:, row] = (*fields[:-3], filed_at, len(anchors))
+        for name, value in zip(_NUMBERS, (*fields[:-3], filed_at, len(anchors)), strict=True):
+            getattr(self, name)[row] = value
         self.next_expiry = min(self.next_expiry, expires)
         self.has_threads |= thread != 0
         self.has_long_names |= shape & LONG_NAME != 0
@@ -271,8 +277,8 @@ class Index:
             self._current_length += sign * (int(self.shape[row]) & LONGEST)
 
     def _own_anchors(self, row: int) -> list[int]:
-        start = self.anchor_start[row]
-        return list(self._anchors[start : start + self.anchor_count[row]].tolist())
+        start = self.anchor_start.item(row)
+        return list(self._anchors[start : start + self.anchor_count.item(row)].tolist())
 
     def _count_absent(self, row: int, sign: int) -> None:
         for anchor in self._own_anchors(row):

@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from . import by_text, meaning, recency, threads, weights
-from .arrays import NO_ROWS, Array, best, distinct, leading, locate
+from .arrays import NO_ROWS, Array, best, distinct, highest, leading, locate
 from .index import Index
 from .signals import Matcher, Signals
 from .transmission import Transmission, transmit
@@ -63,7 +63,9 @@ def rank(
     transmission = None
     if depth:
         own = matcher.own(pool)[0]
-        transmission = transmit(index, pool, np.mean([*own.values()], axis=0), depth, allowed)
+        transmission = transmit(
+            index, pool, reduce(np.add, own.values()) / len(own), depth, allowed
+        )
         sources.append(_most_gained(index, transmission, SEEDS))
         pool = distinct(np.concatenate([pool, sources[-1]]))
     ranking = _rank_pool(matcher, pool, allowed, transmission, half_life, None if explain else top)
@@ -159,10 +161,12 @@ def _rank_pool(
         if len(transmission.rows):
             _silence_priors_of_reached(parts)
         parts["graph"] = transmission.totals(pool)
-    scores: Array = reduce(np.add, parts.values())
-    said = index.said[pool]
-    unaged = scores
-    scores = aged = unaged * recency.kept(said, matcher.query.now, half_life)
+    said = index.said.take(pool)
+    kept = recency.kept(said, matcher.query.now, half_life)
+    if "vector" in parts:
+        _sharpen(matcher, pool, parts, kept, top if context is None else None)
+    unaged: Array = reduce(np.add, parts.values())
+    scores = aged = unaged * kept
     if context is None and top is not None:
         head = leading(pool, scores, index.said, top)
         head = head[np.lexsort((said[head], scores[head]))[::-1]]
@@ -181,6 +185,17 @@ def _rank_pool(
         else {}
     )
     return Ranking(pool[order].tolist(), scores[order].tolist(), shown, transmission)
+
+
+def _sharpen(
+    matcher: Matcher, rows: Array, parts: Signals, kept: Array | float, top: int | None
+) -> None:
+    """Score by the exact vectors, which are on disk, those rows that may be among the `top`."""
+    places = np.arange(len(rows))
+    if top is not None and top < len(rows):
+        rough = reduce(np.add, parts.values()) * kept
+        places = (rough >= highest(rough, top) - _VECTOR_WEIGHT * matcher.blur).nonzero()[0]
+    parts["vector"][places] = _VECTOR_WEIGHT * matcher.closeness(rows.take(places))
 
 
 def measure(matcher: Matcher, pool: Array, context: threads.Context | None) -> Signals:
@@ -235,6 +250,8 @@ def _with_reserve(matcher: Matcher, head: Ranking, allowed: Array | None, count:
     if not len(rows):
         return head
     parts = weigh(matcher, rows, matcher.own(rows)[0], None)
+    if "vector" in parts:
+        _sharpen(matcher, rows, parts, 1.0, None)
     if head.transmission is not None:
         parts["graph"] = head.transmission.totals(rows)
     scores: Array = sum(parts.values(), np.zeros(len(rows)))

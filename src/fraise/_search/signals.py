@@ -8,7 +8,7 @@ import msgspec
 import numpy as np
 
 from . import meaning, named, text
-from .arrays import Array, best, mask_of
+from .arrays import Array, best, highest, mask_of
 from .blocks import ASKS, LONGEST, SHAPES, TELLS_TIME
 from .index import Index, View
 from .meaning import Meaning
@@ -54,6 +54,12 @@ class Matcher:
     def _has_named_entity(self) -> Array:
         return mask_of(self.index.size, self.entity_rows)
 
+    @cached_property
+    def blur(self) -> float:
+        """The differences in distance that codes hide: they round by the largest number."""
+        assert self.query.vector is not None
+        return float(np.abs(self.query.vector).max()) / 127
+
     def named(self, rows: Array) -> Signals:
         """Whether the query names the row's entity, or the time when it was said."""
         signals = {}
@@ -68,26 +74,39 @@ class Matcher:
         rows, squares = self.index.caller.near(vector, count, allowed, self.query.within)
         if len(rows) <= count:
             return rows
-        # Codes round to a step that follows the largest number, which hides smaller differences.
-        step = float(np.abs(vector).max()) / 127
-        reach = (math.sqrt(max(np.partition(squares, count - 1)[count - 1], 0)) + step) ** 2
+        reach = (math.sqrt(max(-highest(-squares, count), 0)) + self.blur) ** 2
         close = (squares <= reach).nonzero()[0]
         if len(close) <= 2 * count:
             return rows[close]
         rows = best(rows[close], -squares[close], self.index.said, max(_MOST_RESCORED, count))
-        return best(rows, self._closeness(vector, rows), self.index.said, count)
+        return best(rows, self.closeness(rows), self.index.said, count)
 
     def own(self, rows: Array) -> tuple[Signals, Array | None]:
-        """How well each row matches by itself, and which of its passages matches best."""
+        """How well each row matches by itself, and which of its passages matches best.
+
+        The `vector` signal is from codes, and so only near to `closeness`.
+        """
         signals, passages = {}, None
         if self.text is not None:
             signals["text"] = self.text.scores(rows)
         if self.query.vector is not None:
-            signals["vector"] = self._closeness(self.query.vector, rows)
+            squares = self.index.caller.nearest_of(self.query.vector, rows)[0]
+            signals["vector"] = 1 / (1 + np.sqrt(np.maximum(squares, 0)))
         if self.query.meaning is not None:
             distances, passages = self.index.model.nearest_of(self.query.meaning.vector, rows)
             signals["meaning"] = meaning.cosine(distances)
         return signals, passages
+
+    def closeness(self, rows: Array) -> Array:
+        """1 / (1 + distance), from the exact vectors; 0 for a row without one."""
+        closeness = np.zeros(len(rows))
+        if (having := self.index.caller.counts(rows).nonzero()[0]).size:
+            exact = self.disk.vectors(self.index.key.take(rows.take(having)).tolist())
+            gaps = (
+                np.frombuffer(b"".join(exact), "<f4").reshape(len(having), -1) - self.query.vector
+            )
+            closeness[having] = 1 / (1 + np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
+        return closeness
 
     def asked_for(self, rows: Array) -> Signals:
         """The priors that only some wordings call on."""
@@ -145,12 +164,3 @@ class Matcher:
             read = self.disk.token_bits(keys, [passage for _, passage in missing])
             kept.update(zip(missing, read, strict=True))
         return [kept.get(pair, b"") for pair in wanted]
-
-    def _closeness(self, vector: Array, rows: Array) -> Array:
-        """1 / (1 + distance), from the exact vectors; 0 for a row without one."""
-        closeness = np.zeros(len(rows))
-        if (having := self.index.caller.counts(rows).nonzero()[0]).size:
-            exact = self.disk.vectors(self.index.key[rows[having]].tolist())
-            gaps = np.frombuffer(b"".join(exact), "<f4").reshape(len(having), -1) - vector
-            closeness[having] = 1 / (1 + np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
-        return closeness

@@ -10,7 +10,7 @@ from .analyser import MOST_COUNT, WHOLE
 from .arrays import Array
 from .blocks import LENGTH_BITS, LONGEST
 from .index import Index, View
-from .postings import ROW_SHIFT
+from .runs import ROW_SHIFT
 
 K1 = 0.9
 B = 0.3

@@ -4,7 +4,7 @@ import numpy as np
 
 from .arrays import Array, distinct, locate, run_starts
 from .index import Index, View
-from .postings import CODE_BITS
+from .runs import CODE_BITS
 
 REACH = 2
 _OFFSETS = np.arange(-REACH, REACH + 1)

@@ -11,7 +11,7 @@ import numpy as np
 
 from .arrays import Array, distinct, locate, run_starts
 from .index import Index
-from .postings import ROW_SHIFT
+from .runs import ROW_SHIFT
 
 DAMPING = 0.25
 _ANCHOR_BITS = 24
