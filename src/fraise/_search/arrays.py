@@ -1,4 +1,7 @@
-"""Small array idioms that the index and the ranking share."""
+"""Small array idioms that the index and the ranking share.
+
+On short arrays a call costs more than its work, and methods cost less than NumPy's functions.
+"""
 
 from typing import Any
 
@@ -15,8 +18,7 @@ _CROWD = 512
 
 def ranges(starts: Array, sizes: Array) -> Array:
     """arange(start, start + size) for each pair, end to end."""
-    ends = np.cumsum(sizes, dtype=np.int64)
-    indices: Array = np.repeat(starts - (ends - sizes), sizes)
+    indices: Array = (starts + sizes - sizes.cumsum(dtype=np.int64)).repeat(sizes)
     indices += np.arange(len(indices))
     return indices
 
@@ -33,15 +35,25 @@ def distinct(values: Array) -> Array:
     """Sorted and without repeats: np.unique, at a fraction of its fixed cost."""
     ordered: Array = values.copy()
     ordered.sort()
-    return ordered[run_starts(ordered)]
+    return ordered.take(run_starts(ordered))
 
 
 def locate(ordered: Array, values: Array) -> Array:
     """Where each value stands in a sorted array, or -1."""
     if not len(ordered):
         return np.full(values.shape, -1)
-    places = np.minimum(ordered.searchsorted(values), len(ordered) - 1)
-    return np.where(ordered[places] == values, places, -1)
+    places = ordered.searchsorted(values)
+    places[ordered.take(places, mode="clip") != values] = -1
+    return places
+
+
+def values_of(ordered: Array, values: Array, wanted: Array) -> Array:
+    """For each wanted item, the value in its place in a sorted array, or 0 if it is not there."""
+    if not len(ordered):
+        return np.zeros(len(wanted))
+    places = ordered.searchsorted(wanted)
+    found: Array = values.take(places, mode="clip") * (ordered.take(places, mode="clip") == wanted)
+    return found
 
 
 def mask_of(size: int, rows: Array) -> Array:

@@ -174,8 +174,8 @@ class Index:
 
     def anchors_of(self, rows: Array) -> tuple[Array, Array]:
         """The anchors of each row, end to end, and how many each has."""
-        counts = self.anchor_count[rows]
-        return self._anchors[ranges(self.anchor_start[rows], counts)], counts
+        counts = self.anchor_count.take(rows).astype(np.int64)
+        return self._anchors.take(ranges(self.anchor_start.take(rows), counts)), counts
 
     def degrees(self, anchors: Array) -> Array:
         """How many stored facts each anchor has, superseded versions included."""

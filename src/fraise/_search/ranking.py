@@ -11,7 +11,7 @@ import msgspec
 import numpy as np
 
 from . import by_text, meaning, recency, threads, weights
-from .arrays import NO_ROWS, Array, best, distinct, highest, leading, locate
+from .arrays import NO_ROWS, Array, best, distinct, highest, locate
 from .index import Index
 from .signals import Matcher, Signals
 from .transmission import Transmission, transmit
@@ -151,7 +151,7 @@ def _rank_pool(
     half_life: int | None,
     top: int | None,
 ) -> Ranking:
-    """At least the `top` best; or, with no `top`, all of them and the parts of their scores."""
+    """The `top` best; or, with no `top`, all of them and the parts of their scores."""
     index, pool, context = matcher.index, seeds, None
     if index.has_threads and matcher.query.wording and index.thread[seeds].any():
         pool = distinct(np.concatenate([seeds, threads.neighbours(index, matcher.view, seeds)]))
@@ -167,10 +167,6 @@ def _rank_pool(
         _sharpen(matcher, pool, parts, kept, top if context is None else None)
     unaged: Array = reduce(np.add, parts.values())
     scores = aged = unaged * kept
-    if context is None and top is not None:
-        head = leading(pool, scores, index.said, top)
-        head = head[np.lexsort((said[head], scores[head]))[::-1]]
-        return Ranking(pool[head].tolist(), scores[head].tolist(), {}, transmission)
     # The pool is sorted and so is the sort stable: equal scores and times go latest row first.
     order = np.lexsort((said, scores))[::-1]
     if context is not None:
@@ -184,7 +180,8 @@ def _rank_pool(
         if top is None
         else {}
     )
-    return Ranking(pool[order].tolist(), scores[order].tolist(), shown, transmission)
+    order = order[:top]
+    return Ranking(pool.take(order).tolist(), scores.take(order).tolist(), shown, transmission)
 
 
 def _sharpen(
@@ -234,7 +231,7 @@ def weigh(
 
 def _silence_priors_of_reached(parts: Signals) -> None:
     """A fact that only the graph reached must not pass a real match on priors alone."""
-    matched = sum(part for name, part in parts.items() if name not in PRIORS) > 0
+    matched = reduce(np.add, [part for name, part in parts.items() if name not in PRIORS]) > 0
     for name in PRIORS:
         if name in parts:
             parts[name] = parts[name] * matched

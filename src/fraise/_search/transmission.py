@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, distinct, locate, run_starts
+from .arrays import Array, distinct, run_starts, values_of
 from .index import Index
-from .runs import ROW_SHIFT
+from .runs import CODE_BITS, ROW_SHIFT
 
 DAMPING = 0.25
 _ANCHOR_BITS = 24
@@ -33,7 +33,7 @@ class Transmission(NamedTuple):
 
     def totals(self, rows: Array) -> Array:
         """The gain of each of these rows."""
-        return np.append(self.gained, 0).take(locate(self.reached, rows))
+        return values_of(self.reached, self.gained, rows)
 
 
 def transmit(
@@ -43,22 +43,24 @@ def transmit(
     filed, counts = index.anchors_of(seeds)
     anchors = distinct(filed)
     which = anchors.searchsorted(filed)
-    gathered = np.bincount(which, np.repeat(mass, counts), len(anchors))
+    gathered = np.bincount(which, mass.repeat(counts))
     degrees = index.degrees(anchors)
-    background = float(gathered.sum() / max(degrees.sum(), 1))
+    background = sum(gathered.tolist()) / (sum(degrees.tolist()) or 1)
     # The margin keeps rounding from waking an anchor that is exactly at the background.
-    surprising = (gathered > _SURPRISE[depth] * background * degrees * (1 + 1e-9)).nonzero()[0]
+    surprising = (gathered > _SURPRISE[depth] * background * (1 + 1e-9) * degrees).nonzero()[0]
     entries, owners = index.postings.gather(anchors.take(surprising))
-    rows, through = entries >> ROW_SHIFT, surprising.take(owners)
-    kept = np.arange(len(rows)) if allowed is None else allowed.take(rows).nonzero()[0]
+    if allowed is not None:
+        kept = allowed.take(entries >> ROW_SHIFT).nonzero()[0]
+        entries, owners = entries.take(kept), owners.take(kept)
     # Sorting the pairs as single numbers is several times quicker than argsort.
-    pairs = np.sort(rows.take(kept) << _ANCHOR_BITS | through.take(kept))
+    pairs = entries << _ANCHOR_BITS - CODE_BITS | surprising.take(owners)
+    pairs.sort()
     rows, through = pairs >> _ANCHOR_BITS, pairs & (1 << _ANCHOR_BITS) - 1
-    own_mass = np.append(mass, 0)[locate(seeds, rows)]
-    gains = DAMPING * ((gathered - background * degrees)[through] - own_mass) / degrees[through]
+    gains = (gathered - background * degrees).take(through) - values_of(seeds, mass, rows)
+    gains *= DAMPING / degrees.take(through)
     given = (gains > 0).nonzero()[0]
-    rows, gains, through = rows[given], gains[given], through[given]
-    seed_counts = np.bincount(which, minlength=len(anchors))
+    rows, gains, through = rows.take(given), gains.take(given), through.take(given)
     firsts = run_starts(rows)
-    totals = rows[firsts], np.add.reduceat(gains, firsts)
+    totals = rows.take(firsts), np.add.reduceat(gains, firsts)
+    seed_counts = np.bincount(which)
     return Transmission(background, rows, gains, through, anchors, degrees, seed_counts, *totals)
