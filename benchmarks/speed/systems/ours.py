@@ -15,9 +15,8 @@ from fraise._engine import Engine
 from fraise._facts import Fact, Request
 from fraise._search.blocks import passage_code
 from fraise._search.meaning import Meaning
-from fraise._store import Draft, Passage, draft
+from fraise._store import Draft, Passage, Writers, draft
 from fraise._store.loading import Load
-from fraise._store.store import Writers
 from fraise.client._local import Local
 
 from .. import data, sentences

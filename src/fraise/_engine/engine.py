@@ -11,8 +11,7 @@ from .._facts import Body, Fact, GraphName, Request
 from .._search import analyser, census, scope
 from .._search.index import Index
 from .._search.meaning import Meaning
-from .._store import Reader, Store
-from .._store.store import Writers
+from .._store import Reader, Store, Writers
 from ..errors import FraiseAPIError
 from . import suggestions, transfer, writing
 from .access import EVERYTHING, Access

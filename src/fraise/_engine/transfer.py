@@ -5,9 +5,8 @@ from functools import partial
 from typing import NamedTuple
 
 from .._facts import Fact, GraphName
-from .._store import Draft, Reader, Store, draft
+from .._store import Draft, Reader, Store, Writers, draft
 from .._store.loading import Load
-from .._store.store import Writers
 
 # A commit rewrites every index page that it touched, which in a large graph is most of them. So
 # chunks grow as an import goes on, up to about two seconds of the write lock.

@@ -4,6 +4,18 @@ from .keys import Key
 from .reader import Reader, Selector
 from .rows import Draft, Graph, Passage, draft
 from .store import Store
+from .transaction import Writers
 from .writer import Writer
 
-__all__ = ["Draft", "Graph", "Key", "Passage", "Reader", "Selector", "Store", "Writer", "draft"]
+__all__ = [
+    "Draft",
+    "Graph",
+    "Key",
+    "Passage",
+    "Reader",
+    "Selector",
+    "Store",
+    "Writer",
+    "Writers",
+    "draft",
+]

@@ -43,7 +43,7 @@ class Database(Queries, Protocol):
         """One snapshot, which holds every write acknowledged before it began."""
 
     def transact(self, job: Callable[[Sql], T]) -> T:
-        """Run the job whole or not at all, perhaps on another thread. Returns once durable."""
+        """Run the job whole or not at all. Returns once durable."""
 
     def scrub(self) -> bool:
         """Clear erased bytes from the files, as far as it can be done. False if it must wait."""

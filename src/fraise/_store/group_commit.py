@@ -2,20 +2,18 @@
 
 import threading
 from collections.abc import Callable
-from typing import Any, cast
 
-from .database import Sql, T, unavailable
+from .database import unavailable
+from .transaction import Write
 
 
-class Job:
-    __slots__ = ("done", "error", "result", "turn", "work")
+class _Waiter:
+    __slots__ = ("done", "turn", "write")
 
-    def __init__(self, work: Callable[[Sql], Any]) -> None:
-        self.work = work
-        self.result: Any = None
-        self.error: Exception | None = None
+    def __init__(self, write: Write) -> None:
+        self.write = write
         self.done = False
-        # Released when the job is done, or when its thread is to commit the next group.
+        # Released when the write is done, or when its thread is to commit the next group.
         self.turn = threading.Lock()
         self.turn.acquire()
 
@@ -23,31 +21,29 @@ class Job:
 class GroupCommit:
     """The first thread to arrive commits; those that arrive meanwhile are the next group."""
 
-    def __init__(self, commit: Callable[[list[Job]], None]) -> None:
+    def __init__(self, commit: Callable[[list[Write]], None]) -> None:
         self._commit = commit
         self._lock = threading.Lock()
-        self._waiting: list[Job] = []
-        self._leader: Job | None = None
+        self._waiting: list[_Waiter] = []
+        self._leader: _Waiter | None = None
 
-    def run(self, work: Callable[[Sql], T]) -> T:
-        job = Job(work)
+    def run(self, write: Write) -> None:
+        """Returns once the write is durable, or has its error."""
+        waiter = _Waiter(write)
         try:
             with self._lock:
-                self._waiting.append(job)
+                self._waiting.append(waiter)
                 if self._leader is None:
                     self._pass_lead()
-            job.turn.acquire()
-            if not job.done:
+            waiter.turn.acquire()
+            if not waiter.done:
                 self._lead()
         finally:
             with self._lock:
-                if job in self._waiting:  # It was interrupted while it waited.
-                    self._waiting.remove(job)
-                if self._leader is job:
+                if waiter in self._waiting:  # It was interrupted while it waited.
+                    self._waiting.remove(waiter)
+                if self._leader is waiter:
                     self._pass_lead()
-        if job.error is not None:
-            raise job.error
-        return cast(T, job.result)
 
     def _pass_lead(self) -> None:
         self._leader = self._waiting[0] if self._waiting else None
@@ -59,11 +55,11 @@ class GroupCommit:
             group, self._waiting = self._waiting, []
         failure: Exception | None = unavailable("the write was interrupted; try again")
         try:
-            self._commit(group)
+            self._commit([waiter.write for waiter in group])
             failure = None
         except Exception as error:
             failure = error
         finally:
-            for job in group:
-                job.error, job.done = job.error or failure, True
-                job.turn.release()
+            for waiter in group:
+                waiter.write.error, waiter.done = waiter.write.error or failure, True
+                waiter.turn.release()

@@ -15,7 +15,6 @@ import apsw
 from ..errors import FraiseAPIError
 from . import schema
 from .database import Sql, T, disk_full, unavailable
-from .group_commit import GroupCommit, Job
 from .sqlite_connection import Connection, OnlyConnection, closed
 
 MEMORY = ":memory:"
@@ -61,7 +60,6 @@ class SQLite:
         self._idle: list[Connection] = []
         self._closed = False
         self._only = OnlyConnection(self._connect()) if path is None else None
-        self._commits = GroupCommit(self._commit)
         try:
             self._set_up()
         except BaseException:
@@ -86,7 +84,11 @@ class SQLite:
             self.give_back(connection)
 
     def transact(self, job: Callable[[Sql], T]) -> T:
-        return self._commits.run(job)
+        with self._borrowed() as connection:
+            _patiently(connection, lambda c: c.execute("BEGIN IMMEDIATE"))
+            result = job(connection)
+            connection.execute("COMMIT")
+        return result
 
     def scrub(self) -> bool:
         """Deleted rows are zeroed in place, but stay in the log until it is emptied."""
@@ -224,31 +226,8 @@ class SQLite:
         schema.migrate(sql, _DIALECT, self._format(sql))
         sql.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
 
-    def _commit(self, jobs: list[Job]) -> None:
-        """One transaction for all the jobs. One that fails is undone alone."""
-        with self._borrowed() as connection:
-            _patiently(connection, lambda c: c.execute("BEGIN IMMEDIATE"))
-            if len(jobs) == 1:
-                jobs[0].result = jobs[0].work(connection)
-            else:
-                for job in jobs:
-                    _attempt(connection, job)
-            connection.execute("COMMIT")
-
 
 _OUT_OF_ROOM = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
-
-
-def _attempt(connection: Connection, job: Job) -> None:
-    connection.execute("SAVEPOINT job")
-    try:
-        job.result = job.work(connection)
-    except apsw.Error:
-        raise
-    except Exception as error:
-        job.error = error
-        connection.execute("ROLLBACK TO job")
-    connection.execute("RELEASE job")
 
 
 def _truncate_log(connection: Connection) -> None:

@@ -4,21 +4,18 @@ import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import cast
 
 from .._facts import GraphName
 from .._search import analyser
 from ..errors import FraiseAPIError
-from . import derived, embedded, rows, schema
-from .database import Database, Sql, T, unavailable
+from . import derived, rows, schema, transaction
+from .database import Database, T, unavailable
+from .group_commit import GroupCommit
 from .sqlite import MEMORY, SQLite
-from .writer import Writer
-
-Writers = dict[GraphName, Writer]
-
-# A write also sweeps expired facts from this many graphs besides its own.
-_SWEPT_GRAPHS = 8
-_DUE = "SELECT name FROM graphs WHERE id IN (SELECT graph FROM facts WHERE expires <= ?)"
+from .transaction import SWEPT_GRAPHS, Write, Writers
 
 
 class Store:
@@ -26,6 +23,7 @@ class Store:
         """Open or create it. Raises FraiseAPIError, having changed nothing, if it is not usable."""
         self.database = _connect(url)
         self.read = self.database.read
+        self._commits = GroupCommit(self._commit)
         # Whether erased bytes are waiting for a reader to let go of the log.
         self.unscrubbed = False
         try:
@@ -49,30 +47,16 @@ class Store:
         `model` is the tag of the model whose passages the job brings. The first becomes the
         store's, and a writer's `keeps_passages` says whether this one is.
         """
-        own = set(names)
-
-        def transaction(sql: Sql) -> tuple[T, bool]:
-            due = {rows.graph_name(name) for (name,) in sql.rows(_DUE, (now,))}
-            graphs = own.union(list(due - own)[:_SWEPT_GRAPHS])
-            # In one order everywhere, so that two batches cannot each wait for the other.
-            writers = {n: Writer(sql, n, now) for n in sorted(graphs, key=rows.stored_name)}
-            adopted = schema.current_settings(sql).get("model")
-            ours = model is not None and embedded.same_model(
-                adopted or embedded.adopt(sql, model), model
-            )
-            for name, writer in writers.items():
-                writer.keeps_passages = ours
-                if name in due:
-                    writer.erase(writer.expired(now))
-            result = job(writers)
-            for writer in writers.values():
-                writer.finish()
-            return result, any(writer.erased for writer in writers.values())
-
-        result, erased = self.database.transact(transaction)
-        if erased:
+        write = Write(names, now, job, model)
+        if self.database.local:
+            self._commits.run(write)
+        else:  # PostgreSQL shares commits by itself, and writes to several graphs at once.
+            self._commit([write])
+        if write.erased:
             self.scrub()
-        return result
+        if write.error is not None:
+            raise write.error
+        return cast(T, write.result)
 
     def scrub(self) -> None:
         """Clear erased bytes from the files, and note if that has to wait."""
@@ -80,10 +64,9 @@ class Store:
 
     def sweep(self, now: int) -> None:
         """Erase every expired fact, and finish any scrubbing that had to wait."""
-        with self.read() as sql:
-            due = [rows.graph_name(name) for (name,) in sql.rows(_DUE, (now,))]
-        for start in range(0, len(due), _SWEPT_GRAPHS):
-            self.write(due[start : start + _SWEPT_GRAPHS], now, lambda writers: None)
+        due = transaction.with_expired_facts(self.database, now)
+        for start in range(0, len(due), SWEPT_GRAPHS):
+            self.write(due[start : start + SWEPT_GRAPHS], now, lambda writers: None)
         if self.unscrubbed:
             self.scrub()
 
@@ -117,10 +100,10 @@ class Store:
         """Write a consistent copy to a new file, which appears only once it is whole."""
         handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
         os.close(handle)
-        partial = Path(name)
+        unfinished = Path(name)
         try:
-            self.database.copy_to(partial)
-            copy = SQLite(partial)
+            self.database.copy_to(unfinished)
+            copy = SQLite(unfinished)
             try:
                 # A restored graph goes back in time, so no index of the original may follow it.
                 copy.transact(derived.renew_epochs)
@@ -128,7 +111,7 @@ class Store:
                     raise unavailable(f"cannot finish writing {path}; check its disk")
             finally:
                 copy.close()
-            partial.replace(path)
+            unfinished.replace(path)
         finally:
             for suffix in ("", "-wal", "-shm", "-journal"):
                 Path(name + suffix).unlink(missing_ok=True)
@@ -137,6 +120,9 @@ class Store:
         if self.unscrubbed:
             self.scrub()
         self.database.close()
+
+    def _commit(self, writes: list[Write]) -> None:
+        self.database.transact(partial(transaction.run, writes))
 
 
 def _connect(url: str) -> Database:
