@@ -7,17 +7,19 @@ import atheris
 
 with atheris.instrument_imports(include=["fraise"]):
     from fraise import FraiseAPIError, _fql
+    from fraise._fql.parser import _Parser
     from fraise._search.analyser import is_stop_word
 
 
 def attempt(data):
     query = data.decode(errors="surrogateescape")
     try:
-        statement, _ = _fql.parse(query, _fql.Bounds(), is_stop_word)
+        statement, warnings = _fql.parse(query, _fql.Bounds(), is_stop_word)
     except FraiseAPIError as error:
         assert error.status_code == 400
         error.message.encode()
         return
+    assert _Parser(query, _fql.Bounds()).parse(is_stop_word) == (statement, warnings)
     again, _ = _fql.parse(_fql.render(statement), _fql.Bounds(), is_stop_word)
     assert again == statement
 

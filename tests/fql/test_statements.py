@@ -1,5 +1,6 @@
 """What queries mean, and that writing a statement and reading it are each other's inverse."""
 
+import random
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -8,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fraise import FraiseAPIError
-from fraise._fql import CLAUSES, VERBS, Statement, Term, parse, render
+from fraise._fql import CLAUSES, VERBS, Bounds, Statement, Term, parse, render, usual
 from fraise._search.analyser import is_stop_word
 
 RESERVED = "recall remember forget update explain describe topic entity since until top depth vec"
@@ -155,3 +156,27 @@ def test_any_text_parses_or_gets_an_error_whose_repairs_parse(query):
         repairs = error.message.partition(". Try: ")[2]
         for repair in filter(None, repairs.split("  or  ")):
             parse(repair, is_stop_word=is_stop_word)
+
+
+def test_the_pattern_for_usual_statements_reads_only_what_the_parser_reads_alike(monkeypatch):
+    chooser, bounds = random.Random(0), Bounds(graphs=8, top=50)
+    values = [
+        *["x", "7", "0", "99", "7d", "2026-03-01", "a.b/c-d", "é花", "_", "the", "top", "Top", "²"],
+        *["'a b'", "'it''s'", "''", "' '", "' top:1'", "$v", "$'v'", "-x", "k3x7q2m5ab", "true"],
+        *["Noor's", "'\ud83e'", "'\n'", "x:", "g" * 129],
+    ]
+    pieces = [f" {value}" for value in values] * 4
+    pieces += [f" {name}:{value}" for name in (*CLAUSES, "Top") for value in values]
+    pieces += [f" {name}:{clause.example}" for name, clause in CLAUSES.items()] * 20
+    starts = [*VERBS, *["recall", "recall x", "recall 'x'", "remember 'x'"] * 10]
+    starts += [f"recall@{value} x" for value in values]
+    queries = {
+        chooser.choice(starts) + "".join(chooser.choices(pieces, k=chooser.randint(0, 3)))
+        for _ in range(30_000)
+    }
+    read = {query: usual.read(query, bounds, is_stop_word) for query in queries}
+    read = {query: statement for query, statement in read.items() if statement is not None}
+    assert len(read) > 1000
+    monkeypatch.setattr(usual, "read", lambda *arguments: None)
+    for query, statement in read.items():
+        assert parse(query, bounds, is_stop_word) == (statement, []), query

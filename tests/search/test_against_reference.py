@@ -1,6 +1,7 @@
 """The array index against a ranking written with plain loops, after any history of writes."""
 
 import math
+import random
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -9,7 +10,7 @@ from hypothesis import strategies as st
 
 import fraise
 from fraise._engine import cache
-from fraise._search import postings, ranking, recency, text, weights
+from fraise._search import by_text, index, postings, recency, text, view, weights
 from fraise._store import derived, reader, writer
 
 WORDS = ["kiln", "glaze", "clay", "wheel", "ash", "slip", "shelf"]
@@ -39,7 +40,7 @@ steps = st.lists(
 )
 
 
-def reference_scores(held, words, topic):
+def reference_scores(held, words, topic, now=ASOF):
     documents = {fact: fact.split() for fact in held}
     average = round(sum(map(len, documents.values())) / len(documents), 1)
     idfs = {}
@@ -55,7 +56,7 @@ def reference_scores(held, words, topic):
         if bm25 and topic in (None, *topics):
             substance = math.log(1 + len(document)) / math.log(41)
             score = bm25 / sum(idfs.values()) + weights.PLAIN_TEXT_ONLY["substance"] * substance
-            kept = 0.5 ** ((ASOF - said) / timedelta(days=90))
+            kept = 0.5 ** ((now - said) / timedelta(days=90))
             scores[fact] = score * (1 - recency.RECENCY * (1 - kept))
     return scores
 
@@ -65,8 +66,12 @@ def check(memory, held, words, topic):
     expected = reference_scores(held, words, topic) if held else {}
     assert {hit.value: hit.score for hit in hits} == pytest.approx(expected, rel=1e-5)
     assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
-    now = memory.recall(*words, topics=topic and [topic], top=1000)
-    assert {hit.value for hit in now} == set(expected)
+    expected = reference_scores(held, words, topic, datetime.now(UTC)) if held else {}
+    for top in (1, 3, 1000):
+        hits = memory.recall(*words, topics=topic and [topic], top=top)
+        best = sorted(expected.values(), reverse=True)[:top]
+        assert [hit.score for hit in hits] == pytest.approx(best, rel=1e-5)
+        assert [expected[hit.value] for hit in hits] == pytest.approx(best, rel=1e-5)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -76,7 +81,17 @@ def _tiny_structures():
         patch.setattr(postings, "_TAIL_ENTRIES", 10)
         patch.setattr(cache, "_FEW", 5)
         patch.setattr(writer, "_LOGGED_CHANGES", 2)
-        patch.setattr(ranking, "SEEDS", 1000)
+        patch.setattr(postings, "_MERGED_ENTRIES", 30)
+        patch.setattr(postings, "_FEW_RUNS", 2)
+        patch.setattr(postings, "_LOOK_UPS_BEFORE_MERGING", 10)
+        patch.setattr(postings, "_JOINED_FROM", 3)
+        patch.setattr(postings, "_KEPT_JOINED", 3)
+        patch.setattr(index, "_MASKED_FROM", 3)
+        patch.setattr(index, "_KEPT_MASKS", 2)
+        patch.setattr(view, "_COUNTED_FROM", 3)
+        patch.setattr(view, "_LOOK_UP", 2)
+        patch.setattr(by_text, "_LONG", 3)
+        patch.setattr(by_text, "_SORTED_WHOLE", 2)
         for module in (reader, writer, derived):
             patch.setattr(module, "BLOCK", 8)
         yield
@@ -112,3 +127,40 @@ def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
         check(memory, held, WORDS, None)
     finally:
         memory.close()
+
+
+@pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
+def test_passing_over_common_words_never_costs_a_better_match(memory):
+    chooser = random.Random(0)
+    words = [first + second for first in WORDS for second in "bdfgkmp"]
+
+    def drawn(count):
+        return chooser.choices(words, [rank**-1.3 for rank in range(1, len(words) + 1)], k=count)
+
+    held = {}
+
+    def remember(replaced=None):
+        fact, topic = " ".join(drawn(chooser.randint(1, 12))), chooser.choice(TOPICS)
+        if fact in held:
+            return
+        said = held.pop(replaced)[1] if replaced else START + timedelta(chooser.randint(0, 399))
+        ids[fact] = memory.remember(fact, topics=[topic], said=said, replaces=ids.get(replaced))
+        held[fact] = {topic}, said
+
+    ids = {}
+    for _ in range(400):
+        remember()
+    for _ in range(120):
+        check(memory, held, set(drawn(chooser.randint(2, 5))), chooser.choice([None, *TOPICS]))
+        remember(chooser.choice([None, chooser.choice(list(held))]))
+        if chooser.random() < 0.3:
+            doomed = chooser.choice(list(held))
+            memory.forget(id=ids[doomed])
+            del held[doomed]
+
+
+def test_facts_with_nothing_to_index_fill_a_block(memory):
+    memory.remember_many("!" * length for length in range(1, 40))
+    assert memory.recall("kiln").count == 0
+    memory.remember("kiln", topics=["red"])
+    assert [hit.value for hit in memory.recall("kiln", topics=["red"], depth=2)] == ["kiln"]

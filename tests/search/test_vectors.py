@@ -94,6 +94,29 @@ def test_scores_come_from_the_exact_vectors(memory, dimension):
     assert [hit.value for hit in hits] == [f"point {n}" for n in np.argsort(exact)[:30]]
 
 
+def test_a_short_hybrid_list_has_the_exact_scores_of_a_long_one(memory):
+    random = np.random.default_rng(8)
+    points = random.normal(size=(300, DIMENSION)) / DIMENSION**0.5
+    facts = [{"value": f"point {n} {'tag ' * (n % 4)}", "vector": p} for n, p in enumerate(points)]
+    memory.remember_many(facts)
+    for query in random.normal(size=(20, DIMENSION)) / DIMENSION**0.5:
+        short, long = (memory.recall("tag", vector=query, top=top) for top in (3, 200))
+        assert [hit.id for hit in short] == [hit.id for hit in long][:3]
+        assert [hit.score for hit in short] == pytest.approx([h.score for h in long][:3], rel=1e-7)
+
+
+def test_searches_are_right_while_the_sign_bits_are_still_being_worked_out(monkeypatch):
+    monkeypatch.setattr(signs, "_STEP", COUNT // 6)
+    random = np.random.default_rng(9)
+    points, queries = clustered(random, COUNT), clustered(random, 4)
+    vectors, allowed = filled(points), random.random(COUNT) < 0.5
+    assert share_found(vectors, points, queries[:2]) == 1
+    assert share_found(vectors, points, queries[2:], allowed) == 1
+    assert vectors._signs._size < COUNT
+    assert share_found(vectors, points, queries) >= 0.95
+    assert vectors._signs._size == COUNT
+
+
 def test_one_huge_component_does_not_hide_the_others(memory):
     points = np.random.default_rng(6).normal(size=(300, DIMENSION))
     points[:, 0] = 2000
@@ -101,8 +124,7 @@ def test_one_huge_component_does_not_hide_the_others(memory):
     assert memory.recall(vector=points[5])[0].value == "point 5"
 
 
-def test_many_filtered_vectors_are_picked_from_a_copy_that_follows_changes(monkeypatch):
-    monkeypatch.setattr(signs, "CELLS_FROM", 1000)
+def test_a_filtered_search_follows_what_was_added_or_moved():
     random = np.random.default_rng(7)
     points, queries = clustered(random, COUNT), clustered(random, 5)
     vectors, allowed = filled(points), np.arange(COUNT + 1) % 4 == 0

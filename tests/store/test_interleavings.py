@@ -1,6 +1,7 @@
 """Rare orders of events, forced."""
 
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import engine_on, eventually
@@ -59,6 +60,36 @@ def test_a_read_does_not_wait_to_repack_and_the_pack_comes_back(db):
         assert pack() is None
         assert writer.store.database.transact(lambda sql: len(reader.recall("note"))) == 10
         assert eventually(pack)
+
+
+def test_a_write_that_fails_in_a_shared_commit_is_undone_alone(db):
+    vector = {"v": [1.0, 0.0]}
+    batches = [
+        [Request("remember 'before' vec:$v", vector)],
+        [Request("forget@0 all:true"), Request("remember@new 'lost' replaces:k3x7q2m5ab")],
+        [Request("remember 'lost'"), Request("remember 'too long' vec:$v", {"v": [1.0] * 3})],
+        [Request("remember 'after'"), Request("forget 'doomed'")],
+    ]
+    with engine_on(db) as engine, ThreadPoolExecutor(len(batches)) as threads:
+        engine.batch([Request("remember 'kept'"), Request("remember 'doomed'")])
+        assert engine.execute(Request("recall doomed"))["results"]["count"] == 1
+        answers = []
+
+        def queue_them_up(writers):
+            for batch in batches:
+                answers.append(threads.submit(engine.batch, batch))
+                eventually(lambda: len(engine.store._commits._waiting) == len(answers))
+
+        engine.store.write([0], 0, queue_them_up)
+        assert [answer.exception() is None for answer in answers] == [True, False, False, True]
+        hits = engine.execute(Request("recall kept doomed lost"))
+        assert hits["results"]["count"] == 1
+        assert [fact.text for fact in engine.export(0)] == ["kept", "before", "after"]
+        assert list(engine.graph_names()) == [0]
+        with engine.store.read() as sql:
+            assert not derived.faults(sql)
+            # One for the first batch, one to queue the rest, and one that they shared.
+            assert Reader.of(sql, 0).graph.change == 3
 
 
 def test_a_store_in_memory_survives_an_interrupted_read():

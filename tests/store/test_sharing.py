@@ -95,3 +95,26 @@ def test_an_erased_graph_leaves_the_cache(db):
         engine.execute(Request("forget@alone all:true"))
         engine.batch([Request("forget@batched all:true")])
         assert (len(engine.cache), engine.cache.nbytes) == (0, 0)
+
+
+def test_a_handle_at_rest_sees_each_kind_of_write_by_another(any_db):
+    with fraise.open(any_db) as reader, fraise.open(any_db) as writer:
+
+        def found():
+            """Asked until the handle takes the graph to be at rest, and always the same."""
+            [hits] = {tuple(hit.value for hit in reader.recall("bees")) for _ in range(3)}
+            return hits
+
+        first = writer.remember("Ilse keeps bees")
+        assert found() == ("Ilse keeps bees",)
+        writer.remember("bees")
+        assert found() == ("bees", "Ilse keeps bees")
+        writer.remember("Ilse sold her bees", replaces=first)
+        assert found() == ("bees", "Ilse sold her bees")
+        writer.forget("bees")
+        assert found() == ("Ilse sold her bees",)
+        writer.query("forget@0 all:true")
+        writer.remember("wasps")
+        assert found() == ()
+        writer.remember("new bees")
+        assert found() == ("new bees",)

@@ -173,11 +173,15 @@ class Cache:
 
 
 def _apply_changes(index: Index, reader: Reader, seen: Graph) -> None:
-    if changed := [key for key in reader.changed_since(seen.change) if key < seen.next_key]:
+    graph = reader.graph
+    changed = [key for key in reader.changed_since(seen.change) if key < seen.next_key]
+    if changed and (graph.next_key, graph.facts) == (seen.next_key, seen.facts - len(changed)):
+        index.remove(changed)  # Nothing came, and as many went as changed: there is none to read.
+    elif changed:
         source = reader.source_of(changed)
         index.update(source)
         index.remove(set(changed).difference(row[0] for row in source.rows))
-    if reader.graph.next_key - seen.next_key > _FEW:
+    if graph.next_key - seen.next_key > _FEW:
         index.extend(reader.blocks_from(seen.next_key, []))
-    elif reader.graph.next_key > seen.next_key:
-        index.update(reader.source_between(seen.next_key, reader.graph.next_key))
+    elif graph.next_key > seen.next_key:
+        index.update(reader.source_between(seen.next_key, graph.next_key))

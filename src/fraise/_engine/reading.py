@@ -141,8 +141,8 @@ class Reading:
     def _after(self) -> int | None:
         if (after := self.call.statement.after) is None:
             return None
-        for row in self.index.rows_of(self.reader.facts_by_id([after])).tolist():
-            return int(row)
+        for row in self.index.rows_of(self.reader.facts_by_id([after])):
+            return row
         raise FraiseAPIError(
             400,
             f"after: names an unknown id: this graph has no fact {after}; give the id of another "

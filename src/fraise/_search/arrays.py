@@ -56,7 +56,7 @@ def values_of(ordered: Array, values: Array, wanted: Array) -> Array:
     return found
 
 
-def mask_of(size: int, rows: Array) -> Array:
+def mask_of(size: int, rows: Array | list[int]) -> Array:
     mask = np.zeros(size, bool)
     mask[rows] = True
     return mask

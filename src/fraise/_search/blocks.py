@@ -12,10 +12,10 @@ from xxhash import xxh3_64_digest
 
 from .arrays import Array
 from .codes import Codes, quantise
-from .runs import CODE_BITS, invert
+from .runs import CODE_BITS, Run, invert
 
 # Stored with each pack. Change it with the layout, and old packs are rebuilt.
-_LAYOUT = b"2"
+LAYOUT = b"2"
 
 COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
 LENGTH_BITS = 8
@@ -93,6 +93,11 @@ def build(source: Source) -> Block:
     return block
 
 
+def run_in(block: Block, first_row: int) -> Run:
+    starts, entries = block["run_starts"].astype(np.int32), block["run_entries"].astype(np.int32)
+    return Run(block["run_keys"], starts, entries, first_row)
+
+
 def codes_in(block: Block, name: str) -> Codes:
     return Codes(*[block[field] for field in _code_names(name)])
 
@@ -115,13 +120,13 @@ _decoder = msgspec.msgpack.Decoder(dict[str, _Packed])
 
 def pack(block: Block) -> bytes:
     body = msgspec.msgpack.encode({name: _narrowed(array) for name, array in block.items()})
-    return _LAYOUT + xxh3_64_digest(body) + body
+    return LAYOUT + xxh3_64_digest(body) + body
 
 
 def unpack(packed: bytes) -> Block | None:
     """The block, or None if it has another layout or is damaged and must be built again."""
-    body = memoryview(packed)[len(_LAYOUT) + 8 :]
-    if not packed.startswith(_LAYOUT + xxh3_64_digest(body)):
+    body = memoryview(packed)[len(LAYOUT) + 8 :]
+    if not packed.startswith(LAYOUT + xxh3_64_digest(body)):
         return None
     return {name: _widened(array) for name, array in _decoder.decode(body).items()}
 

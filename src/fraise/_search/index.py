@@ -4,18 +4,19 @@ Facts are numbered by row, in the order of their keys. A row is never moved: an 
 only marked absent, and the engine builds a new index once many are.
 """
 
+from bisect import bisect_left
 from collections.abc import Iterable
 
-import msgspec
 import numpy as np
 
 from .._times import NEVER
 from . import blocks
-from .arrays import NO_ROWS, Array, locate, mask_of, ranges, with_room
+from .arrays import NO_ROWS, Array, mask_of, ranges, with_room
 from .blocks import COLUMNS, LENGTH_BITS, LONG_NAME, LONGEST, Block, Row, Source
 from .postings import Postings
-from .runs import CODE_BITS, ROW_SHIFT, Run
+from .runs import CODE_BITS, ROW_SHIFT
 from .vectors import Vectors
+from .view import Hidden, View
 
 _NUMBERS = dict.fromkeys(COLUMNS, "i8") | {
     "shape": "i2",
@@ -27,17 +28,6 @@ _COLUMNS = _NUMBERS | _FLAGS | {"scratch": "f4"}
 _ROW_BYTES = sum(np.dtype(kind).itemsize for kind in _COLUMNS.values())
 _KEPT_PASSAGES, _TOKEN_BITS_BYTES = 10_000, 1200
 _KEPT_MASKS, _MASKED_FROM = 8, 2048
-
-
-class View(msgspec.Struct, gc=False):
-    """The facts that a query sees, which are also those that its term statistics count."""
-
-    # None stands for every row, and spares the common case its masking.
-    mask: Array | None
-    # The rows that the mask leaves out.
-    hidden: Array
-    size: int
-    length: int
 
 
 class Index:
@@ -77,7 +67,8 @@ class Index:
         self._anchors_size = 0
         # Postings keep the entries of absent rows; this says how many, for each anchor.
         self._absent_members: dict[int, int] = {}
-        self._current_view: View | None = None
+        # The rows that are not current; or None, and they have to be found again.
+        self._hidden: Hidden | None = None
         # For the large anchors last asked for: a mask, and how many of their entries it has seen.
         self._masks: dict[int, tuple[Array, int]] = {}
         for name, kind in _COLUMNS.items():
@@ -98,10 +89,7 @@ class Index:
         runs = []
         for block in new_blocks:
             start = self._append_columns(block, expected)
-            starts, entries = (
-                block[name].astype(np.int32) for name in ("run_starts", "run_entries")
-            )
-            runs.append(Run(block["run_keys"], starts, entries, start))
+            runs += [blocks.run_in(block, start)] if len(block["run_keys"]) else []
             for name, vectors in (("caller", self.caller), ("model", self.model)):
                 if f"{name}_rows" in block:
                     codes = blocks.codes_in(block, name)
@@ -125,7 +113,9 @@ class Index:
                     self.model.put(np.full(len(codes), row), blocks.passage_codes(codes))
 
     def remove(self, keys: Iterable[int]) -> None:
-        for row in self.rows_of(keys).tolist():
+        for row in self.rows_of(keys):
+            if self._hidden is not None and self.current[row]:
+                self._hidden.rows.append(row)
             self._withdraw(row)
 
     def remove_expired(self, keys: Iterable[int]) -> None:
@@ -133,11 +123,13 @@ class Index:
         present = self.present[: self.size]
         self.next_expiry = int(self.expires[: self.size].min(initial=NEVER, where=present))
 
-    def rows_of(self, keys: Iterable[int]) -> Array:
-        rows = locate(self.key[: self.size], np.fromiter(keys, np.int64))
-        return rows[rows >= 0]
+    def rows_of(self, keys: Iterable[int]) -> list[int]:
+        """Of those that it has."""
+        held = self.key[: self.size].data
+        places = [(bisect_left(held, key), key) for key in keys]
+        return [row for row, key in places if row < self.size and held[row] == key]
 
-    def view(self, asof: int | None = None, also: Array | None = None) -> View:
+    def view(self, asof: int | None = None, also: list[int] | None = None) -> View:
         """The current facts and the versions in `also`, or else the facts current at `asof`."""
         size = self.size
         if asof is not None:
@@ -147,9 +139,9 @@ class Index:
             mask = self.current[:size].copy()
             mask[also] = self.present[also]
         else:
-            return self._current_view or self._view_current()
+            return self._view_current()
         length = int((self.shape[:size][mask] & LONGEST).sum())
-        return View(mask, hidden := (~mask).nonzero()[0], size - len(hidden), length)
+        return View(int(mask.sum()), length, mask, Hidden(mask))
 
     def members(self, anchors: Iterable[int]) -> Array:
         """The rows filed under each anchor, end to end."""
@@ -185,12 +177,11 @@ class Index:
         return degrees
 
     def _view_current(self) -> View:
-        view = View(None, NO_ROWS, self._current_count, self._current_length)
-        if view.size < self.size:
-            view.mask = self.current[: self.size]
-            view.hidden = (~view.mask).nonzero()[0]
-        self._current_view = view
-        return view
+        if self._current_count == self.size:
+            return View(self.size, self._current_length)
+        mask = self.current[: self.size]
+        self._hidden = self._hidden or Hidden(mask)
+        return View(self._current_count, self._current_length, mask, self._hidden)
 
     def _make_room(self, needed: int) -> None:
         """Zeros that were never written cost no memory, be they spare rows or an unused column."""
@@ -223,7 +214,7 @@ class Index:
         self.current[new] = current = block["valid_to"] == NEVER
         self.embedded[new][block["embedded"]] = True
         self.size += count
-        self._current_view = None
+        self._hidden = None
         self.present_count += count
         self.pending_count += count - int(self.embedded[new].sum())
         self._current_count += int(current.sum())
@@ -237,7 +228,8 @@ class Index:
         key, _, _, valid_to, expires, thread, place, _, shape, terms, counts, packed = fields
         anchors = np.frombuffer(packed, "<i8")
         new_keys = anchors.tolist()
-        if not self.size or key > self.key[self.size - 1]:
+        if not self.size or key > self.key.item(self.size - 1):
+            was_hidden = False
             row, filed_at = self.size, self._append_anchors(anchors)
             self._make_room(row + 1)
             self.size += 1
@@ -246,7 +238,8 @@ class Index:
             self.postings.add(np.frombuffer(terms, "<i8").tolist(), entries)
             new_keys += [thread + place] if thread else []
         else:
-            row = int(self.key[: self.size].searchsorted(key))
+            [row] = self.rows_of([key])
+            was_hidden = not self.current[row]
             self._withdraw(row)
             self._count_absent(row, -1)
             # Anchors are only ever added to a fact.
@@ -260,6 +253,10 @@ class Index:
         self.has_long_names |= shape & LONG_NAME != 0
         self.present[row], self.current[row] = True, valid_to == NEVER
         self._tally(row, 1)
+        if was_hidden and valid_to == NEVER:
+            self._hidden = None
+        elif self._hidden is not None and not was_hidden and valid_to != NEVER:
+            self._hidden.rows.append(row)
         return row
 
     def _withdraw(self, row: int) -> None:
@@ -269,12 +266,11 @@ class Index:
             self.present[row] = self.current[row] = False
 
     def _tally(self, row: int, sign: int) -> None:
-        self._current_view = None
         self.present_count += sign
         self.pending_count += 0 if self.embedded[row] else sign
         if self.current[row]:
             self._current_count += sign
-            self._current_length += sign * (int(self.shape[row]) & LONGEST)
+            self._current_length += sign * (self.shape.item(row) & LONGEST)
 
     def _own_anchors(self, row: int) -> list[int]:
         start = self.anchor_start.item(row)

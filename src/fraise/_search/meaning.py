@@ -6,7 +6,8 @@ import numpy as np
 
 from . import text
 from .arrays import Array, bit_distances
-from .index import Index, View
+from .index import Index
+from .view import View
 
 # Unrelated sentences rarely pass this cosine, so below it meaning alone makes no hit.
 CHANCE_COSINE = 0.25
@@ -34,7 +35,7 @@ def cosine(squared_distances: Array) -> Array:
 
 def token_weights(index: Index, view: View, query: Meaning) -> Array:
     """Rare words count for more, and a word cut into many tokens for no more than a short one."""
-    weights = np.array(text.idfs(view, list(map(index.postings.of, query.terms))))
+    weights = np.array(text.idfs(view, query.terms, list(map(index.postings.of, query.terms))))
     weights /= np.sqrt([query.terms.count(term) for term in query.terms])
     shares: Array = weights / weights.sum()
     return shares

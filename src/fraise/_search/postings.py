@@ -10,7 +10,7 @@ from itertools import chain
 import numpy as np
 
 from . import heap
-from .arrays import NO_ROWS, Array
+from .arrays import NO_ROWS, Array, with_room
 from .runs import Run, invert, merge
 
 _TAIL_ENTRIES = 4096
@@ -19,6 +19,7 @@ _MERGED_ENTRIES = 1_000_000
 # Past this many runs a thread merges them all, once there have been enough searches to pay for it.
 _FEW_RUNS = 8
 _LOOK_UPS_BEFORE_MERGING = 64
+_KEPT_JOINED, _JOINED_FROM = 32, 4096
 
 
 class Postings:
@@ -26,6 +27,8 @@ class Postings:
         self._runs: list[Run] = []
         self._tail: dict[int, list[int]] = {}
         self._tail_size = 0
+        # The long lists last asked for that lie in several runs, each joined up, and its length.
+        self._joined: dict[int, tuple[Array, int]] = {}
         self._look_ups = 0
         # How many of the first runs a thread is merging, and then what it made of them.
         self._merging = 0
@@ -35,7 +38,7 @@ class Postings:
     def nbytes(self) -> int:
         """Once merged."""
         runs = sum(run.nbytes if run.base is None else 9 * len(run.entries) for run in self._runs)
-        return runs + 150 * self._tail_size
+        return runs + 8 * sum(size for _, size in self._joined.values()) + 150 * self._tail_size
 
     def add(self, keys: Sequence[int], entries: Sequence[int]) -> None:
         for key, entry in zip(keys, entries, strict=True):
@@ -71,7 +74,7 @@ class Postings:
             found.append(self._tail[key])
         if len(found) == 1:  # It may be a large topic's, and is not worth copying.
             return np.asarray(found[0])
-        return np.concatenate(found) if found else NO_ROWS
+        return self._join(key, found) if found else NO_ROWS
 
     def gather(self, keys: Array) -> tuple[Array, Array]:
         """The entries of all these keys, in no order, and the place in `keys` of each one's.
@@ -97,6 +100,20 @@ class Postings:
             counts += np.array([len(self._tail.get(key, ())) for key in keys.tolist()], np.int64)
         return counts
 
+    def _join(self, key: int, pieces: list[Array | list[int]]) -> Array:
+        """A list only grows at its end, so a long one needs only what is new copied."""
+        if (size := sum(map(len, pieces))) < _JOINED_FROM:
+            return np.concatenate(pieces)
+        joined, done = self._joined.pop(key, (NO_ROWS, 0))
+        joined, end = with_room(joined, done, size), 0
+        for piece in pieces:
+            if (end := end + len(piece)) > done:
+                joined[done:end], done = piece[done - end :], end
+        self._joined[key] = joined, size
+        if len(self._joined) > _KEPT_JOINED:
+            del self._joined[next(iter(self._joined))]
+        return joined[:size]
+
     def _seal_tail(self) -> None:
         tail, self._tail, self._tail_size = self._tail, {}, 0
         keys = np.repeat(np.fromiter(tail, np.int64), list(map(len, tail.values())))
@@ -109,6 +126,7 @@ class Postings:
         if self._merged is not None:
             self._runs[: self._merging] = [self._merged]
             self._merging, self._merged, self._look_ups = 0, None, 0
+            self._joined.clear()
             heap.trim()
         elif self._look_ups > _LOOK_UPS_BEFORE_MERGING and not self._merging:
             self._merging = len(self._runs)

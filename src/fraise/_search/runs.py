@@ -60,6 +60,11 @@ class Run:
         return entries if self.base is None else entries + self.base
 
 
+def at_or_after(entries: Array, bare: Array) -> Array:
+    """From a list in order of row, the entry of each shifted row, or else that of some other."""
+    return entries.take(entries.searchsorted(bare), mode="clip")
+
+
 def invert(keys: Array, entries: Array) -> tuple[Array, Array, Array]:
     """The arrays of the run in which each entry belongs to the key in its place."""
     order = np.argsort(keys, kind="stable")

@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .arrays import Array, best, mask_of
-from .index import Index, View
+from .index import Index
+from .view import View
 
 
 class Scope(NamedTuple):
@@ -14,7 +15,7 @@ class Scope(NamedTuple):
 
     topics: list[int]
     entities: list[int]
-    rows: Array | None = None
+    rows: list[int] | None = None
     thread: int | None = None
     source: int | None = None
     since: int | None = None

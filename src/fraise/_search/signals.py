@@ -10,9 +10,10 @@ import numpy as np
 from . import meaning, named, text
 from .arrays import Array, best, highest, mask_of
 from .blocks import ASKS, LONGEST, SHAPES, TELLS_TIME
-from .index import Index, View
+from .index import Index
 from .meaning import Meaning
 from .threads import Context
+from .view import View
 
 Signals = dict[str, Array]
 

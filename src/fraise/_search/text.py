@@ -9,8 +9,9 @@ import numpy as np
 from .analyser import MOST_COUNT, WHOLE
 from .arrays import Array
 from .blocks import LENGTH_BITS, LONGEST
-from .index import Index, View
-from .runs import ROW_SHIFT
+from .index import Index
+from .runs import ROW_SHIFT, at_or_after
+from .view import View
 
 K1 = 0.9
 B = 0.3
@@ -19,8 +20,6 @@ B = 0.3
 CODES = np.arange((MOST_COUNT + 1) << LENGTH_BITS)
 _COUNTS = ((CODES >> LENGTH_BITS) / WHOLE).astype(np.float32)
 _LENGTHS = (CODES & LONGEST).astype(np.float32)
-# Looking one row up in a list takes about as long as reading through this many of its entries.
-_LOOK_UP = 16
 
 
 class TextMatch(msgspec.Struct, gc=False):
@@ -37,7 +36,7 @@ class TextMatch(msgspec.Struct, gc=False):
         if not self.lists:
             return np.zeros((1, len(rows)), np.float32)
         bare = rows << ROW_SHIFT
-        codes = np.array([_at_or_after(entries, bare) for entries in self.lists[first:]])
+        codes = np.array([at_or_after(entries, bare) for entries in self.lists[first:]])
         codes -= bare
         shares = self.saturation.take(codes, mode="clip")
         shares *= np.array(self.weights[first:], np.float32)[:, None]
@@ -54,7 +53,7 @@ class TextMatch(msgspec.Struct, gc=False):
 
 def match(index: Index, view: View, terms: list[int]) -> TextMatch:
     lists = list(map(index.postings.of, terms))
-    found = idfs(view, lists)
+    found = idfs(view, terms, lists)
     total = sum(found)
     order = sorted(range(len(lists)), key=found.__getitem__, reverse=True)
     return TextMatch(
@@ -64,23 +63,9 @@ def match(index: Index, view: View, terms: list[int]) -> TextMatch:
     )
 
 
-def idfs(view: View, lists: list[Array]) -> list[float]:
-    """Of the terms that have these entries."""
-    counts = map(len, lists) if view.mask is None else [_seen(view, entries) for entries in lists]
-    return [math.log((view.size + 1) / (count + 0.5)) for count in counts]
-
-
-def _seen(view: View, entries: Array) -> int:
-    assert view.mask is not None
-    if len(entries) <= _LOOK_UP * len(view.hidden):
-        return int(np.count_nonzero(view.mask.take(entries >> ROW_SHIFT)))
-    found = _at_or_after(entries, view.hidden << ROW_SHIFT) >> ROW_SHIFT
-    return len(entries) - int(np.count_nonzero(found == view.hidden))
-
-
-def _at_or_after(entries: Array, bare: Array) -> Array:
-    """The entry of each row, if it has one, and otherwise that of some other row."""
-    return entries.take(entries.searchsorted(bare), mode="clip")
+def idfs(view: View, terms: list[int], lists: list[Array]) -> list[float]:
+    """Of these terms, given their entries."""
+    return [math.log((view.size + 1) / (count + 0.5)) for count in view.frequencies(terms, lists)]
 
 
 @lru_cache(maxsize=64)

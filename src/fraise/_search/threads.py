@@ -3,8 +3,9 @@
 import numpy as np
 
 from .arrays import Array, distinct, locate, run_starts
-from .index import Index, View
+from .index import Index
 from .runs import CODE_BITS
+from .view import View
 
 REACH = 2
 _OFFSETS = np.arange(-REACH, REACH + 1)

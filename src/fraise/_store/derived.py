@@ -69,7 +69,8 @@ def _stale(reader: Reader) -> Iterator[tuple[object, ...]]:
 
 
 def _pack_holds(reader: Reader, start: int) -> bool:
-    if (packed := reader.pack(start)) is None:
+    """One that another release laid out is no fault: the next to load the graph replaces it."""
+    if (packed := reader.pack(start)) is None or not packed.startswith(blocks.LAYOUT):
         return True
     source = reader.source_between(start, start + BLOCK)
     return packed == blocks.pack(blocks.build(source))

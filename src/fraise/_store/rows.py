@@ -11,6 +11,7 @@ from .._search import analyser, blocks
 
 KEY_BITS = 32
 # The keys of one pack: a few megabytes, which are read or rebuilt in some tens of milliseconds.
+# Its rows count from 0, and have to fit in 15 bits.
 BLOCK = 8192
 
 
