@@ -8,6 +8,7 @@ from pathlib import Path
 from . import report, results, rows, systems
 from .cache import Cache
 from .rows import ROWS, Job
+from .timing import quietest
 
 _HERE = Path(__file__).parent
 _SMALLEST = 300
@@ -42,7 +43,7 @@ def main() -> int:
             for job in jobs:
                 rows.prepare(name, job)
             if not options.prepare:
-                _measure(name, size, jobs, options.results)
+                _measure(name, size, jobs, options)
         except Exception:
             traceback.print_exc()
             failed.append(f"{name} at {size:,}")
@@ -51,10 +52,11 @@ def main() -> int:
     return 1 if failed else 0
 
 
-def _measure(name: str, size: int, jobs: list[Job], path: Path) -> None:
-    lines = [line for job in jobs for line in rows.measure(name, job)]
+def _measure(name: str, size: int, jobs: list[Job], options: argparse.Namespace) -> None:
+    rounds = range(options.rounds if ROWS[name].repeats else 1)
+    lines = quietest([[line for job in jobs for line in rows.measure(name, job)] for _ in rounds])
     print(f"\n## {ROWS[name].title}\n\n{report.section(name, {size: lines})}", flush=True)
-    if not results.save(path, name, size, lines):
+    if not results.save(options.results, name, size, lines):
         print("\nNot saved: this row needs Fraise and a peer in one run.", flush=True)
 
 
@@ -84,14 +86,17 @@ def _options() -> argparse.Namespace:
     add("--only", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
     add("--systems", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     add("--seconds", type=float, default=2, help="the longest to time each kind of work (2)")
+    add("--rounds", type=int, default=3, help="how often the systems take turns at each row (3)")
     add("--prepare", action="store_true", help="only build the stores and the queries")
     add("--rebuild", action="store_true", help="build the chosen stores again, timing their ingest")
     add("--cache", type=Path, default=_HERE.parent / ".cache", help="where stores are kept")
     add("--results", type=Path, default=_HERE / "results.json", help="the file to merge into")
     add("--render", type=Path, metavar="FOLDER", help="only write tables and plots of the results")
     options = parser.parse_args()
-    if min(options.sizes) < _SMALLEST or not options.seconds > 0:
-        parser.error(f"a size is at least {_SMALLEST} facts, and --seconds is above 0")
+    if min(options.sizes) < _SMALLEST or not options.seconds > 0 or options.rounds < 1:
+        parser.error(
+            f"a size is at least {_SMALLEST} facts, and --seconds and --rounds are above 0"
+        )
     return options
 
 

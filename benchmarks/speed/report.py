@@ -20,6 +20,7 @@ COLUMNS = {
     "client_cores": "Client's cores",
     "import_s": "Imports and model s",
     "open_s": "First answer s",
+    "warm_s": "Warmed up s",
     "ram": "RAM B/fact",
     "grown_mb": "RAM growth MB",
     "seconds": "Seconds",

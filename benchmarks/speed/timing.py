@@ -75,12 +75,22 @@ def run(call: Callable[[T], R], items: Iterable[T], seconds: float) -> list[tupl
 
 def warm_up(call: Callable[[T], object], items: Iterator[T], seconds: float) -> None:
     """Uses up some items, so that none of them is timed afterwards."""
-    call(next(items))
-    run(call, islice(items, _WARM_UP_CALLS), seconds / 4)
-    # Peers build their vector indexes at ingest. Fraise builds its cells once it is being asked.
+    run(call, islice(items, _WARM_UP_CALLS), 5 * seconds)
+    # Peers finish their indexes at ingest. Fraise finishes its own once it is being asked.
     for thread in threading.enumerate():
         if thread.name == "fraise-index":
             thread.join()
+    run(call, islice(items, _FEWEST_CALLS), 0)
+
+
+def quietest(rounds: Sequence[list[Line]]) -> list[Line]:
+    """For each system and work, the round with the least median, but the worst call of any."""
+    kept = []
+    for lines in zip(*rounds, strict=True):
+        line = min(lines, key=lambda line: line.get("p50_ms", 0))
+        worst = {"max_ms": max(each["max_ms"] for each in lines)} if "max_ms" in line else {}
+        kept.append(line | worst)
+    return kept
 
 
 def in_turns(

@@ -40,7 +40,7 @@ steps = st.lists(
 )
 
 
-def reference_scores(held, words, topic, now=ASOF):
+def reference_scores(held, words, topic, now):
     documents = {fact: fact.split() for fact in held}
     average = round(sum(map(len, documents.values())) / len(documents), 1)
     idfs = {}
@@ -62,16 +62,14 @@ def reference_scores(held, words, topic, now=ASOF):
 
 
 def check(memory, held, words, topic):
-    hits = memory.recall(*words, topics=topic and [topic], asof=ASOF, top=1000)
-    expected = reference_scores(held, words, topic) if held else {}
-    assert {hit.value: hit.score for hit in hits} == pytest.approx(expected, rel=1e-5)
-    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
-    expected = reference_scores(held, words, topic, datetime.now(UTC)) if held else {}
-    for top in (1, 3, 1000):
-        hits = memory.recall(*words, topics=topic and [topic], top=top)
-        best = sorted(expected.values(), reverse=True)[:top]
-        assert [hit.score for hit in hits] == pytest.approx(best, rel=1e-5)
-        assert [expected[hit.value] for hit in hits] == pytest.approx(best, rel=1e-5)
+    for asof in (ASOF, None):
+        expected = reference_scores(held, words, topic, asof or datetime.now(UTC)) if held else {}
+        for top in (1, 3, 1000):
+            hits = memory.recall(*words, topics=topic and [topic], asof=asof, top=top)
+            best = pytest.approx(sorted(expected.values(), reverse=True)[:top], rel=1e-5)
+            assert [hit.score for hit in hits] == best
+            assert [expected[hit.value] for hit in hits] == best
+            assert len({hit.value for hit in hits}) == len(hits)
 
 
 @pytest.fixture(scope="module", autouse=True)
@@ -130,14 +128,16 @@ def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
 
 
 @pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
-def test_passing_over_common_words_never_costs_a_better_match(memory):
+@pytest.mark.parametrize("boldness", [by_text._ASIDE, 10])
+def test_passing_over_common_words_never_costs_a_better_match(memory, monkeypatch, boldness):
+    monkeypatch.setattr(by_text, "_ASIDE", boldness)
     chooser = random.Random(0)
     words = [first + second for first in WORDS for second in "bdfgkmp"]
 
     def drawn(count):
         return chooser.choices(words, [rank**-1.3 for rank in range(1, len(words) + 1)], k=count)
 
-    held = {}
+    held, ids = {}, {}
 
     def remember(replaced=None):
         fact, topic = " ".join(drawn(chooser.randint(1, 12))), chooser.choice(TOPICS)
@@ -147,12 +147,13 @@ def test_passing_over_common_words_never_costs_a_better_match(memory):
         ids[fact] = memory.remember(fact, topics=[topic], said=said, replaces=ids.get(replaced))
         held[fact] = {topic}, said
 
-    ids = {}
     for _ in range(400):
         remember()
     for _ in range(120):
         check(memory, held, set(drawn(chooser.randint(2, 5))), chooser.choice([None, *TOPICS]))
         remember(chooser.choice([None, chooser.choice(list(held))]))
+        for _ in range(chooser.choice([0, 0, 0, 8])):
+            remember()
         if chooser.random() < 0.3:
             doomed = chooser.choice(list(held))
             memory.forget(id=ids[doomed])

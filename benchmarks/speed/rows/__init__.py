@@ -22,6 +22,8 @@ class Row(NamedTuple):
     size: int | None = None
     # Whether its targets compare systems, which must then come from one run.
     compares: bool = False
+    # Whether it is measured in several rounds: a shared machine can be slow for seconds on end.
+    repeats: bool = True
 
     def sizes(self, asked: list[int]) -> list[int]:
         return asked if self.size is None else [min(self.size, max(asked))]
@@ -41,10 +43,10 @@ ROWS = {
     "postgres": Row("PostgreSQL against SQLite, over HTTP", "serving.postgres", _TEXT, 100_000),
     "writes": Row("Durable single writes", "writing.writes", _TEXT),
     "after-writes": Row("Recall after a write", "writing.after_writes", _TEXT),
-    "opening": Row("Opening and RAM", "footprint.opening", _ONE_GRAPH),
+    "opening": Row("Opening and RAM", "footprint.opening", _ONE_GRAPH, repeats=False),
     "start": Row("Starting a process", "footprint.start", (*_TEXT, "fraise-model"), 1000),
     "graphs": Row("Many small graphs", "footprint.graphs", ("fraise-graphs",), 1_000_000),
-    "ingest": Row("Ingest and disk", "footprint.ingest", _ONE_GRAPH),
+    "ingest": Row("Ingest and disk", "footprint.ingest", _ONE_GRAPH, repeats=False),
 }
 
 

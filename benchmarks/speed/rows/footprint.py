@@ -102,9 +102,12 @@ def _open_and_ask(job: Job) -> Line:
         system.open()
         system.ask(next(queries))
         open_seconds = time.perf_counter() - began
+        timing.warm_up(system.ask, queries, job.seconds)
+        warm_seconds = time.perf_counter() - began
         timing.run(system.ask, islice(queries, _QUERIES), job.seconds / 2)
         grown = timing.resident_bytes() - before
-    return {"import_s": import_seconds, "open_s": open_seconds, "grown": grown}
+    times = {"import_s": import_seconds, "open_s": open_seconds, "warm_s": warm_seconds}
+    return times | {"grown": grown}
 
 
 def _release_freed_memory() -> None:

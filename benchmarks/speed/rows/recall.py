@@ -17,7 +17,7 @@ from .job import Job
 
 WANTED_RECALL = 0.95
 
-_FEWEST_TEXT_QUERIES, _TEXT_QUERIES = 200, 5000
+_FEWEST_TEXT_QUERIES, _TEXT_QUERIES = 100, 5000
 # With the warm-ups, seven efforts use up fewer queries than the workload has.
 _VECTOR_QUERIES = 200
 

@@ -88,16 +88,21 @@ def _add_up(matcher: Matcher, text: TextMatch, lists: list[Array]) -> tuple[Arra
     shares = np.array(text.weights[: len(lists)], np.float32).repeat(list(map(len, lists)))
     shares *= text.saturation.take(codes)
     sums = matcher.index.scratch
-    sums[rows] = _substance(most := table["substance"]).take(codes)
+    # In a conversation a match is a way to the turns around it, whose own traits will count.
+    if matcher.index.has_threads:
+        most, signals = 0.0, matcher.named(rows)
+    else:
+        most, signals = table["substance"], matcher.asked_for(rows)
+    sums[rows] = _substance(most).take(codes)
     np.add.at(sums, rows, shares)
     scores = sums.take(rows)
-    for name, signal in matcher.asked_for(rows).items():
+    for name, signal in signals.items():
         scores = scores + table[name] * signal
         most += table[name]
     return rows, scores, most
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=2)
 def _substance(weight: float) -> Array:
     """By the code of an entry, which ends in the fact's length as its shape does."""
     table: Array = (weight * np.resize(SUBSTANCE, len(CODES))).astype(np.float32)
