@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from fraise._search import signs
+from fraise._search import cells, signs
 from fraise._search.codes import quantise
 from fraise._search.vectors import Vectors
 
@@ -67,6 +67,7 @@ def test_a_filter_that_excludes_just_the_neighbourhood_still_gets_hits():
 
 def test_cells_find_the_nearest_and_what_was_added_or_moved_since(monkeypatch):
     monkeypatch.setattr(signs, "CELLS_FROM", 1000)
+    monkeypatch.setattr(cells, "_FEWEST_SCANNED", 1000)
     random = np.random.default_rng(3)
     points, queries = clustered(random, COUNT), clustered(random, 20)
     vectors = filled(points)

@@ -15,79 +15,78 @@ from .codes import Codes, quantise
 
 _CELL_SIZE = 50
 _MOST_CELLS = 4096
-_SAMPLE = 8192
+_SAMPLE_A_CENTRE = 128
 _ROUNDS = 6
-_CHUNK = 2048
-_TRIALS = 48
+_CHUNK = 512
+_TRIALS = 96
 _NEIGHBOURS = 10
-# A question lies further from its answers than they do from each other, so the number of cells
-# that the trials needed is doubled, and is never less than this.
-_FEWEST_PROBED = 32
-# Picking more than this share of the bits out of their cells is slower than scanning them all.
-_MOST_SHARE = 0.4
+# A question lies further from its answers than they do from each other, so the number of cells that
+# the trials needed is doubled. It is never so small that they hold fewer vectors than this.
+_FEWEST_SCANNED = 6000
+# Picking more than this share of the vectors out of their cells is slower than scanning them all.
+_MOST_SHARE = 0.3
 
 
 class Cells(NamedTuple):
     centres: Codes
-    # Cell i holds `slots[starts[i]:starts[i + 1]]`, and `bits` follows the order of `slots`.
+    # Cell i holds `slots[starts[i]:starts[i + 1]]`.
     starts: Array
     slots: Array
-    bits: Array
     probed: int
 
     def near(self, query: Codes) -> Array:
-        """The places in `slots` of the cells that a search should scan."""
-        gaps = self.centres.squared_distances(query)
-        chosen = gaps.argpartition(self.probed)[: self.probed]
+        """The slots of the cells that a search should scan."""
+        chosen = self.centres.squared_distances(query).argpartition(self.probed)[: self.probed]
         starts = self.starts.take(chosen)
-        return ranges(starts, self.starts.take(chosen + 1) - starts)
+        return self.slots.take(ranges(starts, self.starts.take(chosen + 1) - starts))
 
 
-def build(
-    vectors: Callable[[Array], Array], bits: Array, nearest: Callable[[Array, int], Array]
-) -> Cells | None:
-    """`vectors` gives those of some slots, and `nearest` the slots nearest to a vector."""
-    random = np.random.default_rng(0)
-    size = max(_CELL_SIZE, len(bits) // _MOST_CELLS)
-    branches = _split(vectors, np.arange(len(bits)), math.isqrt(len(bits) // size), random)
+def build(codes: Codes, nearest: Callable[[Array, int], Array]) -> Cells | None:
+    """`nearest` gives the slots nearest to a vector, in order."""
+    random, count = np.random.default_rng(0), len(codes.values)
+    size = max(_CELL_SIZE, count // _MOST_CELLS)
     groups = [
         cell
-        for branch, _ in branches
-        for cell in _split(vectors, branch, len(branch) // size + 1, random)
+        for branch, _ in _split(codes, np.arange(count), math.isqrt(count // size), random)
+        for cell in _split(codes, branch, len(branch) // size + 1, random)
     ]
     sizes = np.array([len(slots) for slots, _ in groups])
-    slots = np.concatenate([slots for slots, _ in groups]).astype(np.int32)
-    centres = quantise(np.array([centre for _, centre in groups]))
+    slots = np.concatenate([slots for slots, _ in groups], dtype=np.int32)
+    centres = Codes(*map(np.concatenate, zip(*[centre for _, centre in groups], strict=True)))
 
-    cell_of = np.empty(len(slots), np.int32)
-    cell_of[slots] = np.repeat(np.arange(len(sizes)), sizes)
+    cell_of = np.empty(count, np.int32)
+    cell_of[slots] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     needed = []
-    for trial in vectors(random.choice(len(slots), _TRIALS)):
+    for trial in codes.take(random.choice(count, _TRIALS)).whole():
         places = centres.squared_distances(quantise(trial[None])).argsort().argsort()
         needed += places[cell_of[nearest(trial, _NEIGHBOURS + 1)[1:]]].tolist()
-    probed = max(2 * int(np.quantile(needed, 0.98) + 1), _FEWEST_PROBED)
+    probed = max(2 * int(np.quantile(needed, 0.98) + 1), _FEWEST_SCANNED // size)
     if probed > _MOST_SHARE * len(sizes):
         return None
-    return Cells(centres, np.append(0, np.cumsum(sizes)), slots, bits.take(slots, 0), probed)
+    return Cells(centres, np.append(0, np.cumsum(sizes)), slots, probed)
 
 
 def _split(
-    vectors: Callable[[Array], Array], slots: Array, count: int, random: np.random.Generator
-) -> list[tuple[Array, Array]]:
+    codes: Codes, slots: Array, count: int, random: np.random.Generator
+) -> list[tuple[Array, Codes]]:
     """The slots of each of up to `count` clusters among these, with its centre."""
-    sample = vectors(random.choice(slots, min(_SAMPLE, len(slots)), replace=False))
-    centres = sample[:count]
+    sample = random.choice(slots, min(_SAMPLE_A_CENTRE * count, len(slots)), replace=False)
+    centres = codes.take(sample[:count])
     for _ in range(_ROUNDS):
-        members = _gaps(sample, centres).argmin(axis=1) == np.arange(len(centres))[:, None]
-        members = members[members.any(axis=1)].astype(np.float32)
-        centres = members @ sample / members.sum(axis=1, keepdims=True)
-    chunks = (vectors(slots[at : at + _CHUNK]) for at in range(0, len(slots), _CHUNK))
-    owners = np.concatenate([_gaps(chunk, centres).argmin(axis=1) for chunk in chunks])
-    groups = [(slots[owners == at], centre) for at, centre in enumerate(centres)]
-    return [group for group in groups if len(group[0])]
+        filled = filter(len, _clusters(codes, sample, centres))
+        centres = quantise(np.array([_mean(codes.take(members)) for members in filled]))
+    clusters = enumerate(_clusters(codes, slots, centres))
+    return [(members, centres.take(np.array([at]))) for at, members in clusters if len(members)]
 
 
-def _gaps(points: Array, centres: Array) -> Array:
-    """Squared distances, less a constant for each point."""
-    gaps: Array = np.einsum("ij,ij->i", centres, centres) - 2 * (points @ centres.T)
-    return gaps
+def _clusters(codes: Codes, slots: Array, centres: Codes) -> list[Array]:
+    """The slots nearest to each centre."""
+    chunks = (codes.take(slots[at : at + _CHUNK]) for at in range(0, len(slots), _CHUNK))
+    owners = np.concatenate([chunk.nearest_among(centres) for chunk in chunks])
+    ends = np.bincount(owners, minlength=len(centres.values)).cumsum()
+    return np.split(slots[owners.argsort(kind="stable")], ends[:-1])
+
+
+def _mean(codes: Codes) -> Array:
+    mean: Array = np.einsum("i,ij->j", codes.scales / len(codes.scales), codes.values)
+    return mean

@@ -25,6 +25,24 @@ class Codes(NamedTuple):
             self.values.take(places, 0), self.scales.take(places), self.squares.take(places)
         )
 
+    def between(self, start: int, end: int, step: int = 1) -> "Codes":
+        return Codes(*[column[start:end:step] for column in self])
+
+    def whole(self) -> Array:
+        """The vectors, as nearly as the codes tell."""
+        vectors: Array = self.values.astype(np.float32)
+        vectors *= self.scales[:, None]
+        return vectors
+
+    def nearest_among(self, others: "Codes") -> Array:
+        """Not by a matrix product, whose library would keep threads and megabytes for good."""
+        gaps = np.asarray(simsimd.cdist(self.values, others.values, "dot"))
+        gaps *= -2 * others.scales
+        gaps *= self.scales[:, None]
+        gaps += others.squares
+        places: Array = gaps.argmin(axis=1).astype(np.int32)
+        return places
+
     def squared_distances(self, query: "Codes") -> Array:
         """To the one vector of `query`."""
         if not len(self.values):

@@ -1,18 +1,14 @@
 """Shortlist vectors by their sign bits, which are an eighth of their codes and quick to compare."""
 
 import threading
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from . import cells, heap
 from .arrays import Array, bit_distances, distinct, with_room
-from .codes import Codes
+from .codes import Codes, quantise
 
-if TYPE_CHECKING:
-    from .vectors import Vectors
-
-_CENTRE_SAMPLE = 4096
+_CENTRE_SAMPLE = 2048
 _CHUNK = 512
 # The most vectors whose bits one search works out, which takes about ten milliseconds.
 _STEP = 32_768
@@ -32,41 +28,39 @@ class Signs:
         self._cells: cells.Cells | None = None
         self._cells_due = CELLS_FROM
         self._scans = 0
-        # Slots that were overwritten, and so may be in the wrong cell, with bits that are stale.
+        # Slots that were overwritten, and so may be in the wrong cell.
         self._moved: set[int] = set()
 
-    def changed(self, vectors: "Vectors", slot: int) -> None:
+    def changed(self, codes: Codes, slot: int) -> None:
         if slot < self._size:
-            self._bits[slot] = self._of(vectors.whole(slice(slot, slot + 1)))
+            self._bits[slot] = self._of(codes.between(slot, slot + 1).whole())
             self._moved.add(slot)
 
-    def catch_up(self, vectors: "Vectors") -> bool:
-        """Do a step of the work that new vectors need. Returns whether it is all done."""
+    def catch_up(self, codes: Codes, size: int) -> bool:
+        """Do a step of the work on the first `size` codes. Returns whether it is all done."""
         if self._centre is None:
             # Signs say little about vectors that all lean one way, so they are taken about a mean.
-            sample = vectors.whole(slice(0, vectors.size, max(1, vectors.size // _CENTRE_SAMPLE)))
+            sample = codes.between(0, size, max(1, size // _CENTRE_SAMPLE)).whole()
             self._centre = sample.mean(axis=0)
             self._bits = self._of(sample[:0])
-        self._bits = with_room(self._bits, self._size, vectors.size)
-        end = min(vectors.size, self._size + _STEP)
-        for start in range(self._size, end, _CHUNK):
-            slots = slice(start, min(start + _CHUNK, end))
-            self._bits[slots] = self._of(vectors.whole(slots))
-        self._size = end
-        return end == vectors.size
+        self._bits = with_room(self._bits, self._size, size)
+        goal = min(size, self._size + _STEP)
+        for start in range(self._size, goal, _CHUNK):
+            end = min(start + _CHUNK, goal)
+            self._bits[start:end] = self._of(codes.between(start, end).whole())
+        self._size = goal
+        return goal == size
 
-    def shortlist(self, vectors: "Vectors", query: Array, coded: Codes, count: int) -> Array:
+    def shortlist(self, codes: Codes, query: Array, coded: Codes, count: int) -> Array:
         """About `count` slots, among which the nearest very probably are."""
-        self._consider_cells(vectors)
+        self._consider_cells(codes)
         if (built := self._cells) is None:
             return self._closest(query, self._bits[: self._size], count)
-        places = built.near(coded)
-        bits = built.bits.take(places, 0)
+        slots = built.near(coded)
         if not self._moved and self._size == len(built.slots):
-            return built.slots.take(places.take(self._closest(query, bits, count)))
-        outside = np.append(np.arange(len(built.slots), self._size), np.fromiter(self._moved, int))
-        closest = self._closest(query, np.concatenate([bits, self._bits.take(outside, 0)]), count)
-        return distinct(np.append(built.slots.take(places), outside).take(closest))
+            return self.among(query, count, slots)
+        later, moved = np.arange(len(built.slots), self._size), np.fromiter(self._moved, np.int64)
+        return distinct(self.among(query, count, np.concatenate([slots, later, moved])))
 
     def among(self, query: Array, count: int, slots: Array) -> Array:
         return slots.take(self._closest(query, self._bits.take(slots, 0), count))
@@ -87,20 +81,19 @@ class Signs:
     def _of(self, vectors: Array) -> Array:
         return np.packbits(vectors > self._centre, axis=1)
 
-    def _consider_cells(self, vectors: "Vectors") -> None:
+    def _consider_cells(self, codes: Codes) -> None:
         """Build them on a thread, so that no search waits. Until then, every bit is scanned."""
         self._scans += 1
         if self._scans > _SCANS_BEFORE_CELLS and self._size >= self._cells_due:
             self._cells_due = self._size + self._size // 10
-            arguments = vectors, self._bits[: self._size]
+            arguments = codes.between(0, self._size), self._bits[: self._size]
             threading.Thread(target=self._build_cells, args=arguments, name="fraise-index").start()
 
-    def _build_cells(self, vectors: "Vectors", bits: Array) -> None:
+    def _build_cells(self, codes: Codes, bits: Array) -> None:
         def nearest(query: Array, count: int) -> Array:
             slots = self._closest(query, bits, 100 * count)
-            gaps = np.linalg.norm(vectors.whole(slots) - query, axis=1)
-            closest: Array = slots[gaps.argsort()[:count]]
-            return closest
+            gaps = codes.take(slots).squared_distances(quantise(query[None]))
+            return slots.take(gaps.argsort()[:count])
 
-        self._cells = cells.build(vectors.whole, bits, nearest)
+        self._cells = cells.build(codes, nearest)
         heap.trim()

@@ -29,8 +29,8 @@ class Vectors:
 
     @property
     def nbytes(self) -> int:
-        """With the sign bits and their cells, which come later."""
-        return self.size * (self._codes.values[:1].nbytes * 5 // 4 + 21)
+        """With the sign bits and the cells, which come later."""
+        return self.size * (self._codes.values[:1].nbytes * 9 // 8 + 21)
 
     def put(self, rows: Array, codes: Codes, expected: int = 0) -> None:
         """Add vectors for ascending `rows`. A row that has one already gets it overwritten."""
@@ -62,7 +62,8 @@ class Vectors:
         `within` may list distinct rows that include all the allowed, to save finding them again.
         """
         coded = quantise(query[None])
-        if self.size > _SCAN_ALL and coded.values.dtype == np.int8 and self._signs.catch_up(self):
+        has_signs = self.size > _SCAN_ALL and coded.values.dtype == np.int8
+        if has_signs and self._signs.catch_up(self._codes, self.size):
             slots = self._shortlist(query, coded, max(_SHORTLIST, 4 * count), allowed, within)
         else:
             slots = np.arange(self.size) if allowed is None else self._slots_in(allowed, within)
@@ -86,12 +87,6 @@ class Vectors:
         which[owners] = slots[nearest] - self._first[rows[owners]]
         return by_row, which
 
-    def whole(self, slots: Array | slice) -> Array:
-        """The vectors in these slots, as nearly as their codes tell."""
-        vectors: Array = self._codes.values[slots].astype(np.float32)
-        vectors *= self._codes.scales[slots, None]
-        return vectors
-
     def _cover(self, rows: int) -> None:
         if (missing := rows - len(self._count)) > 0:
             missing += rows // 4
@@ -101,14 +96,13 @@ class Vectors:
     def _write(self, start: int, rows: Array, codes: Codes) -> None:
         for column, new in zip((self.rows, *self._codes), (rows, *codes), strict=True):
             column[start : start + len(rows)] = new
-        self._signs.changed(self, start)
+        self._signs.changed(self._codes, start)
 
     def _squared_distances(self, query: Codes, slots: Array) -> Array:
         if 3 * len(slots) <= self.size:
             return self._codes.take(slots).squared_distances(query)
         # Comparing them all is quicker than copying so many.
-        every = Codes(*[column[: self.size] for column in self._codes])
-        return every.squared_distances(query).take(slots)
+        return self._codes.between(0, self.size).squared_distances(query).take(slots)
 
     def _slots_in(self, allowed: Array, within: Array | None) -> Array:
         rows = allowed.nonzero()[0] if within is None else within.compress(allowed.take(within))
@@ -124,10 +118,10 @@ class Vectors:
         self, query: Array, coded: Codes, count: int, allowed: Array | None, within: Array | None
     ) -> Array:
         if allowed is None:
-            return self._signs.shortlist(self, query, coded, count)
+            return self._signs.shortlist(self._codes, query, coded, count)
         # Where most rows are allowed, as after a forget, it is quicker to drop the rest afterwards.
         if (np.count_nonzero(allowed) if within is None else len(within)) > 0.9 * len(allowed):
-            slots = self._signs.shortlist(self, query, coded, count)
+            slots = self._signs.shortlist(self._codes, query, coded, count)
             if 0.8 * len(slots) < len(kept := slots[allowed[self.rows[slots]]]):
                 return kept
         slots = self._slots_in(allowed, within)
