@@ -73,6 +73,8 @@ def test_cells_find_the_nearest_and_what_was_added_or_moved_since(monkeypatch):
     vectors = filled(points)
     assert build_cells(vectors, queries[0]) is not None
     assert share_found(vectors, points, queries) >= 0.95
+    long_lists = [held.near(queries[0], 1000, None)[0] for held in (vectors, filled(points))]
+    assert np.array_equal(*long_lists)
     for row, query in ((7, queries[0]), (COUNT, queries[1])):
         vectors.put(np.array([row]), quantise(query[None]))
         rows, distances = vectors.near(query, 10, None)
@@ -95,12 +97,14 @@ def test_scores_come_from_the_exact_vectors(memory, dimension):
     assert [hit.value for hit in hits] == [f"point {n}" for n in np.argsort(exact)[:30]]
 
 
-def test_a_short_hybrid_list_has_the_exact_scores_of_a_long_one(memory):
+@pytest.mark.parametrize("spread", [1, 0.01], ids=["apart", "nearly the same"])
+def test_a_short_hybrid_list_has_the_exact_scores_of_a_long_one(memory, spread):
     random = np.random.default_rng(8)
-    points = random.normal(size=(300, DIMENSION)) / DIMENSION**0.5
+    centre, *offsets = random.normal(size=(341, DIMENSION)) / DIMENSION**0.5
+    queries, points = np.split(centre + spread * np.array(offsets), [40])
     facts = [{"value": f"point {n} {'tag ' * (n % 4)}", "vector": p} for n, p in enumerate(points)]
     memory.remember_many(facts)
-    for query in random.normal(size=(20, DIMENSION)) / DIMENSION**0.5:
+    for query in queries:
         short, long = (memory.recall("tag", vector=query, top=top) for top in (3, 200))
         assert [hit.id for hit in short] == [hit.id for hit in long][:3]
         assert [hit.score for hit in short] == pytest.approx([h.score for h in long][:3], rel=1e-7)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from .._facts import GraphName
-from .._search import heap
+from .._search import behind
 from .._search.index import Index
 from .._store import Graph, Reader, Store
 from .repacker import Repacker
@@ -74,7 +74,7 @@ class Cache:
         try:
             with self._store.read() as sql:
                 if (reader := Reader.of(sql, name)) is None:
-                    cached.seen = cached.at_rest = None
+                    cached.seen = None
                     return None
                 if reader.graph != cached.seen:
                     cached.at_rest = None
@@ -82,10 +82,14 @@ class Cache:
                 else:
                     cached.at_rest = Reader(self._store.database, reader.graph)
                 if now >= cached.index.next_expiry:
-                    cached.index.remove_expired(reader.expired(now))
+                    expired = reader.expired(now)
+                    cached.seen = None  # As in catching up.
+                    cached.index.remove_expired(expired)
+                    cached.seen = reader.graph
                 return use(reader, cached) if cached.index.present_count else None
         finally:
             if cached.seen is None:
+                cached.at_rest = None
                 self._drop(name, cached)
             cached.lock.release()
 
@@ -135,7 +139,7 @@ class Cache:
             cached.index.extend(reader.blocks_from(0, unpacked), graph.facts)
             self._repacker.add(name, unpacked, now)
             if graph.facts > _LARGE_FACTS:
-                heap.trim()
+                behind.trim_heap()
         else:
             _apply_changes(cached.index, reader, seen)
             if cached.model is None and cached.index.pending_count < cached.index.present_count:

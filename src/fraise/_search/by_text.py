@@ -23,21 +23,30 @@ _SORTED_WHOLE = 200
 
 def rank(
     matcher: Matcher, text: TextMatch, allowed: Array | None, top: int, half_life: int | None
-) -> dict[int, float]:
-    """The scores of the `top` best allowed rows, and perhaps of a few after them, best first."""
+) -> tuple[list[int], list[float]]:
+    """The `top` best allowed rows, best first, and their scores."""
     if not text.lists:
-        return {}
+        return [], []
     said = matcher.index.said
     rows, scores = _contenders(matcher, text, allowed, top, _ASIDE)
     times = said.take(rows)
     scores = recency.kept(times, matcher.query.now, half_life) * scores
-    # A row is listed once for each term that it has.
-    listed = top * len(text.lists)
-    if len(rows) > listed + _SORTED_WHOLE:
-        places = leading(rows, scores, said, listed)
+    if len(rows) > top + _SORTED_WHOLE:
+        places = _once_each(rows, matcher.index.scratch)
+        places = places.take(leading(rows.take(places), scores.take(places), said, top))
         rows, scores, times = rows.take(places), scores.take(places), times.take(places)
-    order = np.lexsort((rows, times, scores))[: -listed - 1 : -1]
-    return dict(zip(rows.take(order).tolist(), scores.take(order).tolist(), strict=True))
+    # A row may be listed once for each term that it has.
+    order = np.lexsort((rows, times, scores))[: -top * len(text.lists) - 1 : -1]
+    best = dict(zip(rows.take(order).tolist(), scores.take(order).tolist(), strict=True))
+    return list(best)[:top], list(best.values())[:top]
+
+
+def _once_each(rows: Array, scratch: Array) -> Array:
+    """One of the places of each row."""
+    places, noted = np.arange(len(rows), dtype=np.int32), scratch.view(np.int32)
+    noted[rows] = places
+    once: Array = (noted.take(rows) == places).nonzero()[0]
+    return once
 
 
 def _contenders(

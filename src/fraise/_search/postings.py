@@ -3,20 +3,20 @@
 It holds terms, anchors and the places of turns alike. Nothing is ever removed: callers mask rows.
 """
 
-import threading
 from collections.abc import Sequence
+from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from . import heap
+from . import behind
 from .arrays import NO_ROWS, Array, with_room
 from .runs import Run, invert, merge
 
 _TAIL_ENTRIES = 4096
 # A recall waits for a merge of up to this many entries, which takes some tens of milliseconds.
 _MERGED_ENTRIES = 1_000_000
-# Past this many runs a thread merges them all, once there have been enough searches to pay for it.
+# Larger ones are left to a thread, which starts once there have been enough searches to pay for it.
 _FEW_RUNS = 8
 _LOOK_UPS_BEFORE_MERGING = 64
 _KEPT_JOINED, _JOINED_FROM = 32, 4096
@@ -29,6 +29,7 @@ class Postings:
         self._tail_size = 0
         # The long lists last asked for that lie in several runs, each joined up, and its length.
         self._joined: dict[int, tuple[Array, int]] = {}
+        self._scattered = False
         self._look_ups = 0
         # How many of the first runs a thread is merging, and then what it made of them.
         self._merging = 0
@@ -54,8 +55,10 @@ class Postings:
         runs = self._runs
         if sum(len(run.entries) for run in new) > _MERGED_ENTRIES:
             runs += new
+            self._scattered = True
             return
         runs.append(merge(new))
+        self._scattered |= len(runs) > _FEW_RUNS
         while len(runs) > self._merging + 1:
             older, newer = len(runs[-2].entries), len(runs[-1].entries)
             if older > 4 * newer or older + newer > _MERGED_ENTRIES:
@@ -64,7 +67,7 @@ class Postings:
 
     def of(self, key: int) -> Array:
         """The entries of one key in the order that they were added, only to be read."""
-        if len(self._runs) > _FEW_RUNS:
+        if self._scattered:
             self._merge_behind()
         found: list[Array | list[int]] = []
         for run in self._runs:
@@ -123,14 +126,15 @@ class Postings:
     def _merge_behind(self) -> None:
         """Start that thread when it is due, and take what it has made."""
         self._look_ups += 1
-        if self._merged is not None:
-            self._runs[: self._merging] = [self._merged]
-            self._merging, self._merged, self._look_ups = 0, None, 0
+        if (merged := self._merged) is not None:
+            count, self._merging, self._merged, self._look_ups = self._merging, 0, None, 0
+            self._runs = runs = [merged, *self._runs[count:]]
+            self._scattered = len(runs) > _FEW_RUNS or any(run.base is not None for run in runs)
             self._joined.clear()
-            heap.trim()
+            behind.trim_heap()
         elif self._look_ups > _LOOK_UPS_BEFORE_MERGING and not self._merging:
             self._merging = len(self._runs)
-            threading.Thread(target=self._merge, args=[self._runs[:]], name="fraise-index").start()
+            behind.run(partial(self._merge, self._runs[:]))
 
     def _merge(self, runs: list[Run]) -> None:
         self._merged = merge(runs)

@@ -5,7 +5,6 @@ ranked. The pool is the same whatever `top` is, which makes a short list the hea
 """
 
 from functools import reduce
-from itertools import islice
 
 import msgspec
 import numpy as np
@@ -53,9 +52,10 @@ def rank(
     """At least the `top` best allowed rows that have evidence; `parts` only if `explain`."""
     index = matcher.index
     if matcher.text is not None and needs_no_pool(matcher, depth):
-        scores = by_text.rank(matcher, matcher.text, allowed, top, half_life)
-        parts = _parts_of(matcher, np.array(list(scores), int), half_life) if explain else {}
-        return Ranking(list(scores), list(scores.values()), parts)
+        count = max(top, SEEDS) if explain else top
+        rows, scores = by_text.rank(matcher, matcher.text, allowed, count, half_life)
+        parts = _parts_of(matcher, np.array(rows, np.int64), half_life) if explain else {}
+        return Ranking(rows, scores, parts)
     sources = _sources(matcher, allowed, SEEDS)
     pool = distinct(sources[0] if len(sources) == 1 else np.concatenate([NO_ROWS, *sources]))
     if not len(pool) or (allowed is matcher.view.mask and _only_stray_words(matcher, sources)):
@@ -96,8 +96,8 @@ def _sources(matcher: Matcher, allowed: Array | None, count: int) -> list[Array]
     index, query = matcher.index, matcher.query
     sources = []
     if matcher.text is not None:
-        scores = by_text.rank(matcher, matcher.text, allowed, count, None)
-        sources.append(np.fromiter(islice(scores, count), np.int64))
+        matches, _ = by_text.rank(matcher, matcher.text, allowed, count, None)
+        sources.append(np.array(matches, np.int64))
     if query.vector is not None:
         sources.append(matcher.nearest(query.vector, count, allowed))
     if query.meaning is not None:
@@ -190,8 +190,12 @@ def _sharpen(
     """Score by the exact vectors, which are on disk, those rows that may be among the `top`."""
     places = np.arange(len(rows))
     if top is not None and top < len(rows):
-        rough = reduce(np.add, parts.values()) * kept
-        places = (rough >= highest(rough, top) - _VECTOR_WEIGHT * matcher.blur).nonzero()[0]
+        rest = reduce(np.add, parts.values()) - parts["vector"]
+        least, most = (
+            (rest + _VECTOR_WEIGHT * bound) * kept
+            for bound in matcher.closeness_bounds(parts["vector"] / _VECTOR_WEIGHT)
+        )
+        places = (most >= highest(least, top)).nonzero()[0]
     parts["vector"][places] = _VECTOR_WEIGHT * matcher.closeness(rows.take(places))
 
 

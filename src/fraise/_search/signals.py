@@ -56,8 +56,8 @@ class Matcher:
         return mask_of(self.index.size, self.entity_rows)
 
     @cached_property
-    def blur(self) -> float:
-        """The differences in distance that codes hide: they round by the largest number."""
+    def _step(self) -> float:
+        """What codes round to. It follows the largest number, and hides smaller differences."""
         assert self.query.vector is not None
         return float(np.abs(self.query.vector).max()) / 127
 
@@ -75,7 +75,7 @@ class Matcher:
         rows, squares = self.index.caller.near(vector, count, allowed, self.query.within)
         if len(rows) <= count:
             return rows
-        reach = (math.sqrt(max(-highest(-squares, count), 0)) + self.blur) ** 2
+        reach = (math.sqrt(max(-highest(-squares, count), 0)) + self._step) ** 2
         close = (squares <= reach).nonzero()[0]
         if len(close) <= 2 * count:
             return rows[close]
@@ -108,6 +108,13 @@ class Matcher:
             )
             closeness[having] = 1 / (1 + np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
         return closeness
+
+    def closeness_bounds(self, signal: Array) -> tuple[Array, Array]:
+        """The least and the most that `closeness` may be, given the `vector` signal."""
+        assert self.query.vector is not None
+        # The length of the rounding errors of two vectors, each uniform within a step.
+        shift = signal * (self._step * math.sqrt(len(self.query.vector) / 6))
+        return signal / (1 + shift), signal / np.maximum(1 - shift, signal)
 
     def asked_for(self, rows: Array) -> Signals:
         """The priors that only some wordings call on."""

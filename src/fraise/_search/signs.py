@@ -1,13 +1,14 @@
 """Shortlist vectors by their sign bits, which are an eighth of their codes and quick to compare."""
 
-import threading
+from functools import partial
 
 import numpy as np
 
-from . import cells, heap
+from . import behind, cells
 from .arrays import Array, bit_distances, distinct, with_room
 from .codes import Codes, quantise
 
+SHORTLIST = 800
 _CENTRE_SAMPLE = 2048
 _CHUNK = 512
 # The most vectors whose bits one search works out, which takes about ten milliseconds.
@@ -38,7 +39,7 @@ class Signs:
 
     def catch_up(self, codes: Codes, size: int) -> bool:
         """Do a step of the work on the first `size` codes. Returns whether it is all done."""
-        if self._centre is None:
+        if not self._size:
             # Signs say little about vectors that all lean one way, so they are taken about a mean.
             sample = codes.between(0, size, max(1, size // _CENTRE_SAMPLE)).whole()
             self._centre = sample.mean(axis=0)
@@ -54,7 +55,8 @@ class Signs:
     def shortlist(self, codes: Codes, query: Array, coded: Codes, count: int) -> Array:
         """About `count` slots, among which the nearest very probably are."""
         self._consider_cells(codes)
-        if (built := self._cells) is None:
+        # The nearest cells are measured to hold the nearest few, not a long list.
+        if (built := self._cells) is None or count > SHORTLIST:
             return self._closest(query, self._bits[: self._size], count)
         slots = built.near(coded)
         if not self._moved and self._size == len(built.slots):
@@ -86,8 +88,8 @@ class Signs:
         self._scans += 1
         if self._scans > _SCANS_BEFORE_CELLS and self._size >= self._cells_due:
             self._cells_due = self._size + self._size // 10
-            arguments = codes.between(0, self._size), self._bits[: self._size]
-            threading.Thread(target=self._build_cells, args=arguments, name="fraise-index").start()
+            size = self._size
+            behind.run(partial(self._build_cells, codes.between(0, size), self._bits[:size]))
 
     def _build_cells(self, codes: Codes, bits: Array) -> None:
         def nearest(query: Array, count: int) -> Array:
@@ -96,4 +98,4 @@ class Signs:
             return slots.take(gaps.argsort()[:count])
 
         self._cells = cells.build(codes, nearest)
-        heap.trim()
+        behind.trim_heap()

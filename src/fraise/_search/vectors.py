@@ -7,10 +7,9 @@ import numpy as np
 
 from .arrays import Array, ranges, run_starts, with_room
 from .codes import Codes, quantise
-from .signs import Signs
+from .signs import SHORTLIST, Signs
 
 _SCAN_ALL = 4096
-_SHORTLIST = 800
 
 
 class Vectors:
@@ -64,7 +63,7 @@ class Vectors:
         coded = quantise(query[None])
         has_signs = self.size > _SCAN_ALL and coded.values.dtype == np.int8
         if has_signs and self._signs.catch_up(self._codes, self.size):
-            slots = self._shortlist(query, coded, max(_SHORTLIST, 4 * count), allowed, within)
+            slots = self._shortlist(query, coded, max(SHORTLIST, 4 * count), allowed, within)
         else:
             slots = np.arange(self.size) if allowed is None else self._slots_in(allowed, within)
         rows = slots if self._slot_is_row else self.rows.take(slots)
