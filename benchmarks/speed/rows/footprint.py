@@ -118,4 +118,8 @@ def _release_freed_memory() -> None:
 
 
 def _python(arguments: list[str]) -> None:
-    subprocess.run([sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL)
+    """With bytecode, as an installed package has."""
+    settings = os.environ | {"PYTHONDONTWRITEBYTECODE": ""}
+    subprocess.run(
+        [sys.executable, *arguments], check=True, stdout=subprocess.DEVNULL, env=settings
+    )

@@ -1,5 +1,6 @@
 """Find the command, read its options and the settings, run it, and turn errors into a status."""
 
+import gc
 import io
 import logging
 import os
@@ -22,7 +23,12 @@ def main() -> NoReturn:
             # A pipe carries UTF-8 whatever the code page, so that text arrives unchanged.
             encoding = None if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
-    sys.exit(run(sys.argv[1:]))
+    # Most of a short command is imports, which make many objects and no garbage. Searching those
+    # for cycles, as they come and again at exit, would take a sixth of its time.
+    gc.set_threshold(50_000)
+    status = run(sys.argv[1:])
+    gc.freeze()
+    sys.exit(status)
 
 
 def run(argv: list[str]) -> int:

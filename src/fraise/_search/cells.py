@@ -67,7 +67,7 @@ def build(codes: Codes, nearest: Callable[[Array, int], Array]) -> Cells | None:
 
 
 def _split(
-    codes: Codes, slots: Array, count: int, random: np.random.Generator
+    codes: Codes, slots: Array, count: int, random: "np.random.Generator"
 ) -> list[tuple[Array, Codes]]:
     """The slots of each of up to `count` clusters among these, with its centre."""
     sample = random.choice(slots, min(_SAMPLE_A_CENTRE * count, len(slots)), replace=False)

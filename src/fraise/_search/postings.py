@@ -14,8 +14,8 @@ from .arrays import NO_ROWS, Array, with_room
 from .runs import Run, invert, merge
 
 _TAIL_ENTRIES = 4096
-# A recall waits for a merge of up to this many entries, which takes some tens of milliseconds.
-_MERGED_ENTRIES = 1_000_000
+# A recall waits for a merge of up to this many entries, which takes about ten milliseconds.
+_MERGED_ENTRIES = 400_000
 # Larger ones are left to a thread, which starts once there have been enough searches to pay for it.
 _FEW_RUNS = 8
 _LOOK_UPS_BEFORE_MERGING = 64
