@@ -24,7 +24,7 @@ def main() -> NoReturn:
             encoding = None if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # Most of a short command is imports, which make many objects and no garbage. Searching those
-    # for cycles, as they come and again at exit, would take a sixth of its time.
+    # for cycles, as they come and again at exit, would be time wasted.
     gc.set_threshold(50_000)
     status = run(sys.argv[1:])
     gc.freeze()

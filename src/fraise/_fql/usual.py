@@ -1,4 +1,4 @@
-"""Read the usual, faultless statement with one pattern, in a fifth of the parser's time.
+"""Read the usual, faultless statement with one pattern, which is quicker than the parser.
 
 Whatever is in any doubt is left to the parser, which alone can warn, or say what is wrong.
 """

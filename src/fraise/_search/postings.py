@@ -14,7 +14,7 @@ from .arrays import NO_ROWS, Array, with_room
 from .runs import Run, invert, merge
 
 _TAIL_ENTRIES = 4096
-# A recall waits for a merge of up to this many entries, which takes about ten milliseconds.
+# A recall waits for a merge of up to this many entries, which takes about twenty milliseconds.
 _MERGED_ENTRIES = 400_000
 # Larger ones are left to a thread, which starts once there have been enough searches to pay for it.
 _FEW_RUNS = 8

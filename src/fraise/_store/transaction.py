@@ -35,7 +35,7 @@ class Write:
 
 
 def with_expired_facts(sql: Queries, now: int) -> list[GraphName]:
-    # Nearly always there are none, and this finds that out in a quarter of the time.
+    # Nearly always there are none, and this finds that out without a subquery to set up.
     if not sql.rows("SELECT 1 FROM facts WHERE expires <= ? LIMIT 1", (now,)):
         return []
     query = "SELECT name FROM graphs WHERE id IN (SELECT graph FROM facts WHERE expires <= ?)"
