@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from fraise._search import cells, signs
+from fraise._search import behind, cells, signs
 from fraise._search.codes import quantise
 from fraise._search.vectors import Vectors
 
@@ -43,7 +43,7 @@ def build_cells(vectors, query):
     for _ in range(10):
         vectors.near(query, 40, None)
     for thread in threading.enumerate():
-        if thread.name == "fraise-index":
+        if thread.name == behind.THREAD:
             thread.join()
     return vectors._signs._cells
 

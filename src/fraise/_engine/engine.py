@@ -123,7 +123,7 @@ class Engine:
         names = [call.graph for call in calls]
         results = self.store.write(names, self.clock(), run) if jobs else []
         self._embed_behind()
-        return self._after_forgets(calls, results, {"status": "ok", "results": results})
+        return self._after_writes(calls, results, {"status": "ok", "results": results})
 
     def stats(self, access: Access = EVERYTHING) -> Body:
         numbers = filter(access.sees, range(self.settings.num_graphs))
@@ -200,10 +200,10 @@ class Engine:
         result = self.store.write([call.graph], call.now, lambda ws: job(ws[call.graph]), model)
         if text and model is None:
             self._embed_behind()
-        return self._after_forgets([call], [result], result)
+        return self._after_writes([call], [result], result)
 
-    def _after_forgets(self, calls: list[Call], results: list[Body], body: Body) -> Body:
-        """Let go of what these writes erased, and warn in `body` if some bytes must wait."""
+    def _after_writes(self, calls: list[Call], results: list[Body], body: Body) -> Body:
+        """Tell the cache of them, and warn in `body` if some erased bytes must wait."""
         for call in calls:
             self.cache.note_write(call.graph)
             if call.statement.all:

@@ -20,7 +20,11 @@ class Token(NamedTuple):
 
     @property
     def value(self) -> str:
-        return self.text[1:-1].replace("''", "'") if self.kind == "phrase" else self.text
+        return unquoted(self.text) if self.kind == "phrase" else self.text
+
+
+def unquoted(phrase: str) -> str:
+    return phrase[1:-1].replace("''", "'")
 
 
 class Complaint(FraiseAPIError):

@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from ..constants import KEYWORDS
 from . import values
+from .complaints import unquoted
 from .grammar import CLAUSES, VERBS, Bounds, Statement, Term
 
 # Too short to pass any limit on terms, anchors or text.
@@ -31,7 +32,7 @@ def read(query: str, bounds: Bounds, is_stop_word: Callable[[str], bool]) -> Sta
     if clauses and not _add_clauses(statement, clauses, bounds):
         return None
     if phrase:
-        text = _unquoted(phrase)
+        text = unquoted(phrase)
         if verb == "remember":
             statement.text = text
         else:
@@ -39,9 +40,10 @@ def read(query: str, bounds: Bounds, is_stop_word: Callable[[str], bool]) -> Sta
         return statement if text.strip() else None
     if verb == "remember" or not KEYWORDS.isdisjoint(words.lower().split()):
         return None
-    statement.terms = tuple([Term(word, False) for word in words.split()])
-    if any(map(is_stop_word, words.split())):
+    sought = words.split()
+    if any(map(is_stop_word, sought)):
         return None
+    statement.terms = tuple([Term(word, False) for word in sought])
     return statement if words or statement.vec or statement.scoped else None
 
 
@@ -54,12 +56,8 @@ def _add_clauses(statement: Statement, clauses: str, bounds: Bounds) -> bool:
         if (clause.kind == "parameter") != bool(dollar) or not (clause.repeats or held is None):
             return False
         try:
-            value = values.read(clause, _unquoted(text) if text[0] == "'" else text, bounds)
+            value = values.read(clause, unquoted(text) if text[0] == "'" else text, bounds)
         except ValueError:
             return False
         setattr(statement, clause.field, (*held, value) if clause.repeats else value)
     return True
-
-
-def _unquoted(phrase: str) -> str:
-    return phrase[1:-1].replace("''", "'")

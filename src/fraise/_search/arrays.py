@@ -111,7 +111,7 @@ def _thin_ties(kept: Array, tied: Array, said: Array, rows: Array, enough: int) 
     sure = ~tied
     for key in (said, rows):
         if np.count_nonzero(tied) > enough:
-            cut = np.partition(key[tied], -enough)[-enough]
+            cut = highest(key[tied], enough)
             sure |= tied & (key > cut)
             tied = tied & (key == cut)
     return kept[sure | tied]

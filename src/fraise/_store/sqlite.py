@@ -137,8 +137,7 @@ class SQLite:
         if self._only is not None:
             self._only.release()
             return
-        if connection.in_transaction:
-            connection.execute("ROLLBACK")
+        connection.end_transaction()
         if self._closed or len(self._idle) >= _IDLE_CONNECTIONS:
             connection.close(force=True)
         else:

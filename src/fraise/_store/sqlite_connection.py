@@ -26,6 +26,10 @@ class Connection(apsw.Connection):
     def exclude_writers(self) -> None:
         """Every write here has the whole file to itself."""
 
+    def end_transaction(self) -> None:
+        if self.in_transaction:
+            self.execute("ROLLBACK")
+
 
 class OnlyConnection:
     """A database in memory is its one connection, so threads take turns with it."""
@@ -41,8 +45,7 @@ class OnlyConnection:
         if self._connection is None:
             self.release()
             raise closed()
-        if self._connection.in_transaction:
-            self._connection.execute("ROLLBACK")
+        self._connection.end_transaction()
         return self._connection
 
     def release(self) -> None:
