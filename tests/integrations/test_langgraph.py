@@ -93,6 +93,52 @@ def test_it_behaves_as_langgraphs_own_store(store, monkeypatch):
         assert store.list_namespaces(**listing) == kept.list_namespaces(**listing)
 
 
+NUMBERS = [9, 10, 9.5, -1, True, "9", "10", " 1e1 ", "-0.5", "inf", "nan", 2**53 + 1]
+
+
+@pytest.mark.parametrize("name", ["$eq", "$ne", "$gt", "$gte", "$lt", "$lte"])
+def test_operators_compare_as_langgraphs_own_store_does(store, name):
+    theirs = InMemoryStore()
+    for one in (store, theirs):
+        one.batch([PutOp(NOTES, repr(n), {"n": n, "in": {"n": n}}) for n in NUMBERS])
+    for operand in [*NUMBERS, 2**53]:
+        for filter in ({"n": {name: operand}}, {"in": {"n": {name: operand}}}):
+            found = [
+                set(keys(one.search(NOTES, filter=filter, limit=99))) for one in (store, theirs)
+            ]
+            assert found[0] == found[1], filter
+
+
+@pytest.mark.parametrize("filter", [{"$ref": "a"}, {"inner": {}}])
+def test_odd_filters_match_as_in_langgraphs_own_store(store, filter):
+    for one in (store, InMemoryStore()):
+        one.put(NOTES, "yes", {"$ref": "a", "inner": {"n": 1}})
+        one.put(NOTES, "no", {"$ref": "b", "inner": 1})
+        assert keys(one.search(NOTES, filter=filter)) == ["yes"]
+
+
+def test_what_is_no_number_keeps_its_own_order_or_does_not_match(store):
+    for key, at in [("may", "2025-05-01"), ("june", "2025-06-01"), ("no", None), ("big", 10**400)]:
+        store.put(NOTES, key, {"at": at})
+    assert keys(store.search(NOTES, filter={"at": {"$gt": "2025-05-20"}})) == ["june"]
+    assert keys(store.search(NOTES, filter={"at": {"$gt": 5}})) == ["big"]
+
+
+@pytest.mark.parametrize(
+    "filler",
+    [" ".join(f"w{n}" for n in range(20_000)), "'" * 20_000, "雪" * 400_000, " " * 40_000],
+    ids=["words", "apostrophes", "one word", "spaces"],
+)
+def test_all_of_a_long_query_is_searched_for(memories, filler):
+    store = FraiseStore(memories[0])
+    for text in ("heron", "lantern", "heron lantern", "gravel"):
+        store.put(NOTES, text, {"text": text})
+    found = store.search(NOTES, query=f"heron {filler} lantern")
+    assert sorted(keys(found)) == ["heron", "heron lantern", "lantern"]
+    assert [item.score for item in found] == sorted((item.score for item in found), reverse=True)
+    assert store.search(NOTES, query=f"heron {filler} lantern", offset=1, limit=1) == found[1:2]
+
+
 def test_a_put_leaves_one_item_and_keeps_when_it_was_created(store, memory):
     store.put(NOTES, "k", {"text": "Mondays"})
     first = store.get(NOTES, "k")
@@ -160,7 +206,7 @@ def test_a_refused_value_leaves_the_old_one(store, value):
 def test_an_item_expires(store):
     store.put(NOTES, "brief", {}, ttl=1 / 60)
     store.put(NOTES, "lasting", {}, ttl=60)
-    eventually(lambda: store.get(NOTES, "brief") is None)
+    eventually(lambda: store.get(NOTES, "brief", refresh_ttl=False) is None)
     assert keys(store.search(NOTES)) == ["lasting"]
 
 

@@ -9,6 +9,7 @@ anchors ignore case and labels may be of any length.
 import asyncio
 import hashlib
 import json
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
@@ -16,13 +17,15 @@ from typing import Any
 
 from .. import _arguments, _checks, _limits
 from .._facts import Request
+from .._fql.lexer import quote
 from ..client import AsyncMemory, Memory
 from ..errors import FraiseAPIError, FraiseQueryError
 from ..models import Hit, RecallResult
 from ..providers import Embedder, EmbedderLike
 from ..providers._extras import needing
 from ._binding import Binding
-from ._filters import meets, namespace_meets
+from ._filters import fields_meet, namespace_meets
+from ._renewal import renew
 
 with needing("langgraph"):
     from langgraph.store.base import (
@@ -43,6 +46,10 @@ __all__ = ["FraiseStore"]
 _PAGE = 200
 _MOST_RANKED = 1000
 _MOST_FIELDS = 64
+# A piece of a long query fits in a recall even if quoting doubles it. It ends where a word does,
+# unless one word fills it.
+_PIECE_CHARACTERS = _limits.SEARCH_CHARACTERS // 2 - 1
+_PIECE = re.compile(rf"(?s)\S.{{0,{_PIECE_CHARACTERS - 1}}}(?!\S)|\S{{{_PIECE_CHARACTERS}}}")
 
 
 def _name(*parts: object) -> str:
@@ -56,7 +63,7 @@ _SEARCHABLE, _WIDE = _name("searchable"), _name("wide")
 class FraiseStore(BaseStore):
     """Items in one graph, by default the memory's own. A query needs no embedder.
 
-    `embedder` takes the place of the memory's. A ttl counts from the write: reads do not renew it.
+    `embedder` takes the place of the memory's. A ttl counts from the last put, get or search.
     """
 
     supports_ttl = True
@@ -84,14 +91,23 @@ class FraiseStore(BaseStore):
 
     def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
         if isinstance(op, GetOp):
-            return self._get(op.namespace, op.key)
+            hits = self._used(self._held(op.namespace, op.key), op.refresh_ttl)
+            return Item(**_fields(hits[0])) if hits else None
         if isinstance(op, SearchOp):
-            return self._search(op)
+            query = (op.query or "").strip()
+            hits = self._used(self._search(op, query), op.refresh_ttl)
+            return [SearchItem(**_fields(hit), score=hit.score if query else None) for hit in hits]
         return self._namespaces(op)
 
-    def _get(self, namespace: tuple[str, ...], key: str) -> Item | None:
-        hits = self._recall(thread=_name(namespace, key), top=1).hits
-        return Item(**_fields(hits[0])) if hits else None
+    def _used(self, hits: list[Hit], refresh_ttl: bool) -> list[Hit]:
+        if refresh_ttl:
+            ttls = [(hit, (hit.meta or {}).get("ttl")) for hit in hits]
+            renew(self._binding, [(hit, timedelta(minutes=ttl)) for hit, ttl in ttls if ttl])
+        return hits
+
+    def _held(self, namespace: tuple[str, ...], key: str) -> list[Hit]:
+        # The topic leaves out any stray of a renewal.
+        return self._recall(thread=_name(namespace, key), topics=[_name(namespace)], top=1).hits
 
     def _put(self, op: PutOp) -> None:
         memory, thread = self._binding.memory, _name(op.namespace, op.key)
@@ -99,8 +115,8 @@ class FraiseStore(BaseStore):
         if op.value is None:
             memory.forget(thread=thread, graph=graph)
             return
-        earlier = self._get(op.namespace, op.key)
-        fact = _fact(op, op.value, earlier.created_at if earlier else None)
+        earlier = self._held(op.namespace, op.key)
+        fact = _fact(op, op.value, _fields(earlier[0])["created_at"] if earlier else None)
         fact |= {"thread": thread, "graph": graph, "extract": False}
         with _arguments.HeldWarnings():
             unread = op.index is False
@@ -108,23 +124,35 @@ class FraiseStore(BaseStore):
             erase = Request(_arguments.fql("forget", graph, {"thread": thread}))
             memory._transport.batch([erase, *memory._requests([fact], None)], None)
 
-    def _search(self, op: SearchOp) -> list[SearchItem]:
-        query, end = (op.query or "").strip(), op.offset + op.limit
+    def _search(self, op: SearchOp, query: str) -> list[Hit]:
+        end = op.offset + op.limit
         hits: Iterable[Hit]
         if query:
-            hits = self._recall(
-                query=query,
-                topics=[_name(op.namespace_prefix)],
-                entities=_narrowest(op.filter or {}),
-                top=_MOST_RANKED if op.filter else max(1, min(end, _MOST_RANKED)),
-                depth=0,
-                **self._binding.embedding(query),
-            )
+            top = _MOST_RANKED if op.filter else max(1, min(end, _MOST_RANKED))
+            hits = self._ranked(op, query, top)
         else:
             hits = self._listed(op.namespace_prefix, _PAGE if op.filter else min(end + 1, _PAGE))
-        items = (SearchItem(**_fields(hit), score=hit.score if query else None) for hit in hits)
-        kept = (item for item in items if meets(item.value, op.filter or {}))
-        return list(islice(kept, op.offset, end))
+        if conditions := op.filter:
+            hits = (hit for hit in hits if fields_meet(_fields(hit)["value"], conditions))
+        return list(islice(hits, op.offset, end))
+
+    def _ranked(self, op: SearchOp, query: str, top: int) -> list[Hit]:
+        """A query too long for one recall goes in pieces, and an item's best score counts."""
+        fits = len(quote(query)) <= _limits.SEARCH_CHARACTERS
+        hits: list[Hit] = []
+        for piece in [query] if fits else dict.fromkeys(_PIECE.findall(query)):
+            hits += self._recall(
+                query=piece,
+                topics=[_name(op.namespace_prefix)],
+                entities=_narrowest(op.filter or {}),
+                top=top,
+                depth=0,
+                **self._binding.embedding(piece),
+            )
+        best: dict[str | None, Hit] = {}
+        for hit in sorted(hits, key=lambda hit: -hit.score):
+            best.setdefault(hit.thread, hit)
+        return list(best.values())[:top]
 
     def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         conditions = op.match_conditions or ()
@@ -170,12 +198,14 @@ def _fact(op: PutOp, given: Mapping[str, Any], created: datetime | None) -> dict
     except (TypeError, ValueError, RecursionError) as error:
         raise FraiseQueryError(f"an item's value must be plain JSON: {error}") from None
     value, now = json.loads(encoded), datetime.now(UTC)
-    meta = {
+    meta: dict[str, Any] = {
         "namespace": list(op.namespace),
         "key": op.key,
         "created_at": (created or now).isoformat(),
         "updated_at": now.isoformat(),
     }
+    if op.ttl is not None:
+        meta["ttl"] = float(op.ttl)
     try:
         meta = _checks.checked_meta(meta | {"value": value})
         text = _text(value, op.index)[: _limits.META_BYTES].strip() or "-"
