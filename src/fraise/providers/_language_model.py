@@ -18,6 +18,28 @@ TIMEOUT_SECONDS = 60.0
 # A server of your own wants no key, but the vendors' clients insist on one.
 NO_KEY = "none"
 
+# Why an answer is unusable, by OpenAI's finish_reason or Anthropic's stop_reason. A refusal's own
+# words are never shown, because they may quote the message.
+_STOPS = {
+    "refusal": "the model refused this message; reword it, or choose another model",
+    "content_filter": (
+        "the vendor's content filter withheld the answer; reword the message, or choose another "
+        "model"
+    ),
+    "length": (
+        "the model's answer was cut off at its length limit; send a shorter message, or give "
+        "the model a larger context or output limit on its server"
+    ),
+    "max_tokens": "the model's answer was cut off at its length limit; send a shorter message",
+    "model_context_window_exceeded": (
+        "the model's answer was cut off because its context window is full; send a shorter "
+        "message, or choose a model with a larger window"
+    ),
+    "schema_enforcement_failed": (
+        "the vendor could not hold the model to the schema; try again, or choose another model"
+    ),
+}
+
 _FILING = """\
 Topics are subjects, in one or two words: at most three. Entities are the particular people, \
 places, organisations and things concerned: at most eight. `topics` and `entities` in the input \
@@ -67,7 +89,7 @@ class _Facts(msgspec.Struct):
 
 class LanguageModel(Extractor):
     def extract(self, text: str, context: Context) -> list[Anchor]:
-        """Raises FraiseError if the answer is empty, cut short or of the wrong shape."""
+        """Raises FraiseError if the answer is refused, empty, cut short or of the wrong shape."""
         labels = _read(self._ask(_EXTRACT, _input(text, context), _LABELS_SCHEMA), _Labels)
         return [Anchor(value, "topic") for value in labels.topics] + [
             Anchor(value, "entity") for value in labels.entities
@@ -84,6 +106,12 @@ class LanguageModel(Extractor):
         """The text of the model's answer."""
 
 
+def check_stop(reason: object) -> None:
+    """Other servers have words of their own for a good ending, so an unknown one passes."""
+    if problem := _STOPS.get(str(reason)):
+        raise FraiseError(problem)
+
+
 def _input(text: str, context: Context, **more: object) -> str:
     used = context.vocabulary
     fields = {
@@ -98,9 +126,12 @@ def _input(text: str, context: Context, **more: object) -> str:
 
 def _read(answer: str | None, shape: type[T]) -> T:
     if not (answer := (answer or "").strip()):
-        raise FraiseError("the model gave no answer")
+        raise FraiseError("the model gave no answer; try again, or choose another model")
     fenced = _FENCED.fullmatch(answer)
     try:
         return msgspec.json.decode(fenced[1] if fenced else answer, type=shape)
     except ValueError as error:
-        raise FraiseError(f"the model's answer is not the JSON asked for: {error}") from None
+        raise FraiseError(
+            f"the model's answer is not the JSON asked for ({error}); choose a model that "
+            "supports structured output"
+        ) from None

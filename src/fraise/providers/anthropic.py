@@ -4,7 +4,7 @@ from typing import Any
 
 from ..errors import FraiseError
 from ._extras import needing
-from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel
+from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop
 
 __all__ = ["AnthropicExtractor"]
 
@@ -15,7 +15,8 @@ class AnthropicExtractor(LanguageModel):
     """Anchors, and the facts for `Memory.distill`, from one request a message.
 
     It uses `client` if given one. Otherwise it makes one for Anthropic, with `api_key` or the
-    variable ANTHROPIC_API_KEY, or for `base_url`, which is never sent that variable's key.
+    variable ANTHROPIC_API_KEY, or for `base_url`, which is sent no key or header from the
+    environment.
     """
 
     def __init__(
@@ -32,6 +33,9 @@ class AnthropicExtractor(LanguageModel):
 
             key = api_key or (NO_KEY if base_url else None)
             client = anthropic.Anthropic(api_key=key, base_url=base_url, timeout=TIMEOUT_SECONDS)
+            if base_url:
+                # These are ANTHROPIC_CUSTOM_HEADERS, which no argument stops the client reading.
+                client._custom_headers = {}
         self._client: Any = client
         self._model = model
 
@@ -43,6 +47,7 @@ class AnthropicExtractor(LanguageModel):
             messages=[{"role": "user", "content": question}],
             output_config={"format": {"type": "json_schema", "schema": schema}},
         )
+        check_stop(getattr(reply, "stop_reason", None))
         if getattr(reply, "content", None) is None:
             raise FraiseError("the reply is not a message; check the address")
         return "".join(block.text for block in reply.content if block.type == "text")

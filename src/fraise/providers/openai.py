@@ -1,7 +1,7 @@
 """OpenAI, and servers with its API such as Ollama and llama.cpp. Needs `fraisedb[openai]`.
 
 Each class uses `client` if given one. Otherwise it makes one for OpenAI, with `api_key` or the
-variable OPENAI_API_KEY, or for `base_url`, which is never sent that variable's key.
+variable OPENAI_API_KEY, or for `base_url`, which is sent no key, id or header from the environment.
 """
 
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import FraiseError
 from ._batches import embed_in_batches, one_each
 from ._extras import needing
-from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel
+from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop
 from .base import Embedder
 
 __all__ = ["OpenAIEmbedder", "OpenAIExtractor"]
@@ -80,7 +80,12 @@ class OpenAIExtractor(LanguageModel):
         )
         if not getattr(reply, "choices", None):
             raise FraiseError("the reply is not a chat completion; check the address")
-        answer: str | None = reply.choices[0].message.content
+        choice = reply.choices[0]
+        # A filtered choice may come with no message at all.
+        message = getattr(choice, "message", None)
+        refused = getattr(message, "refusal", None)
+        check_stop("refusal" if refused else getattr(choice, "finish_reason", None))
+        answer: str | None = getattr(message, "content", None)
         return answer
 
 
@@ -89,4 +94,10 @@ def _connect(api_key: str | None, base_url: str | None) -> object:
         import openai
 
     key = api_key or (NO_KEY if base_url else None)
-    return openai.OpenAI(api_key=key, base_url=base_url, timeout=TIMEOUT_SECONDS)
+    client = openai.OpenAI(api_key=key, base_url=base_url, timeout=TIMEOUT_SECONDS)
+    if base_url:
+        # The client took these from the environment, where they are meant for OpenAI. It has no
+        # argument that stops it, and a copy of it would read them again.
+        client.organization = client.project = client.admin_api_key = None
+        client._custom_headers = {}
+    return client
