@@ -170,7 +170,7 @@ class Postgres:
 
     PASSWORD = "s3cret-of-the-tests"
 
-    def __init__(self, *settings):
+    def __init__(self, *settings, standby_of=None):
         folders = [os.environ["PATH"], *sorted(glob.glob("/usr/lib/postgresql/*/bin"))]  # noqa: PTH207
         initdb = shutil.which("initdb", path=os.pathsep.join(folders)) or lacking("PostgreSQL")
         self._programs = Path(initdb).resolve().parent
@@ -183,15 +183,19 @@ class Postgres:
         if self._user:
             shutil.chown(self._folder, self._user)
         options = ["-Ddata", "-Ufraise", "--pwfile=password", "-Ascram-sha-256", "-EUTF8", "-N"]
-        assert self._spawn("initdb", *options, "--no-locale").wait() == 0
+        if standby_of is None:
+            assert self._spawn("initdb", *options, "--no-locale").wait() == 0
+        else:
+            copying = ["-Ddata", "-R", "-N", "-cfast", f"-d{standby_of.url()}"]
+            assert self._spawn("pg_basebackup", *copying).wait() == 0
         self.start()
 
     def url(self, database="postgres"):
         return f"postgresql://fraise:{self.PASSWORD}@127.0.0.1:{self.port}/{database}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         name = f"test_{uuid.uuid4().hex}"
-        self.sql(f"CREATE DATABASE {name}")
+        self.sql(f"CREATE DATABASE {name} {options}")
         return self.url(name)
 
     def sql(self, statement, url=None):

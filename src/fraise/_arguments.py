@@ -3,11 +3,11 @@
 import math
 import sys
 import warnings
-from collections.abc import Iterable, Mapping
-from contextvars import ContextVar
+from collections.abc import Callable, Iterable, Mapping
+from contextvars import ContextVar, copy_context
 from datetime import UTC, date, datetime, timedelta
 from numbers import Integral
-from typing import Any
+from typing import Any, TypeVar
 
 from ._facts import GraphName
 from ._fql import Statement, Term, render
@@ -17,21 +17,30 @@ from .errors import FraiseQueryError, FraiseWarning
 # An instant, a day (from UTC midnight), a time ago, or FQL's spelling of any of them.
 When = datetime | date | timedelta | str
 
+T = TypeVar("T")
+
 _LEAST = {"top": 1, "depth": 0, "budget": 1}
 _held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
-class HeldWarnings:
-    """Put warnings off until the block ends. Those left in its list are issued then."""
+def noting(call: Callable[[], T], noted: list[str]) -> T:
+    """Make the call, with its warnings put in `noted` instead of issued."""
 
-    def __enter__(self) -> list[str]:
-        self._messages: list[str] = []
-        self._token = _held.set(self._messages)
-        return self._messages
+    def in_own_context() -> T:
+        _held.set(noted)
+        return call()
 
-    def __exit__(self, *error: object) -> None:
-        _held.reset(self._token)
-        for message in self._messages:
+    # Setting the variable back afterwards could be cut short by an interrupt.
+    return copy_context().run(in_own_context)
+
+
+def warning_after(call: Callable[[], T]) -> T:
+    """Make the call, and issue its warnings only once it has ended."""
+    noted: list[str] = []
+    try:
+        return noting(call, noted)
+    finally:
+        for message in noted:
             warn(message)
 
 

@@ -12,6 +12,8 @@ META_BYTES = 65_536
 META_DEPTH = 32
 # Squared distances between vectors of such numbers still fit a 32-bit float.
 VECTOR_MAGNITUDE = 1e15
+# The hits of one answer together.
+ANSWER_BYTES = 64 << 20
 BATCH = 1000
 BUDGET_TOKENS = 10_000_000
 DURATION_DAYS = 106_751

@@ -2,11 +2,13 @@
 
 import json
 import logging
+import re
 import sys
 import traceback
 from datetime import UTC, datetime
 
 from ._config import Settings
+from ._plain import plain
 
 _LEVELS = {
     "DEBUG": logging.DEBUG,
@@ -37,7 +39,16 @@ class _Formatter(logging.Formatter):
             details["stack"] = " > ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
         if self._json:
             return json.dumps(entry | details)
-        return " ".join([*map(str, entry.values()), *(f"{k}={v}" for k, v in details.items())])
+        pairs = [f"{name}={_word(value)}" for name, value in details.items()]
+        return " ".join([*map(str, entry.values()), *pairs])
+
+
+def _word(value: object) -> str:
+    """A graph's name is a caller's text, and must not pass for another field or another line."""
+    text = str(value)
+    return (
+        text if re.fullmatch(r"[\w./@+-]+", text) else plain(json.dumps(text, ensure_ascii=False))
+    )
 
 
 def configure(settings: Settings) -> None:
@@ -45,4 +56,5 @@ def configure(settings: Settings) -> None:
     handler.setFormatter(_Formatter(settings))
     # Libraries' chatter quotes what passes through them, so only their errors are kept.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
-    logging.getLogger("fraise").setLevel(_LEVELS[settings.log_level])
+    for name in ("fraise", "fraise.erasures"):
+        logging.getLogger(name).setLevel(_LEVELS[settings.log_level])

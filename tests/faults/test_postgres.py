@@ -3,7 +3,7 @@
 import os
 import random
 import signal
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import psycopg
 import pytest
@@ -14,7 +14,7 @@ from support import Postgres, Server, cli, eventually
 
 import fraise
 from fraise._facts import Request
-from fraise._store import postgres
+from fraise._store import postgres_pool
 
 OUR_BACKENDS = "FROM pg_stat_activity WHERE application_name = 'fraise'"
 
@@ -88,15 +88,14 @@ def test_an_outage_is_a_503_and_the_first_request_after_it_works(cluster, server
 
 
 def test_requests_wait_for_a_busy_pool_which_is_no_outage(cluster, monkeypatch):
-    monkeypatch.setattr(postgres, "_CONNECTIONS", 2)
+    monkeypatch.setattr(postgres_pool, "CONNECTIONS", 2)
     url = cluster.new_database()
     with open_engine(url) as engine, ThreadPoolExecutor(4) as threads:
-        pool = engine.store.database._pool
         with psycopg.connect(url) as other:
             other.execute("LOCK TABLE fraise.graphs")
-            writes = [threads.submit(engine.execute, Request(f"remember '{n}'")) for n in range(4)]
-            eventually(lambda: pool.get_stats().get("requests_errors", 0) >= 2)
-        assert [write.result()["created"] for write in writes] == [True] * 4
+            reads = [threads.submit(engine.execute, Request(f"recall@{n} x")) for n in range(4)]
+            assert not wait(reads, postgres_pool._OUTAGE_SECONDS + 0.5).done
+        assert [read.result() for read in reads] == [None] * 4
 
 
 def test_two_servers_written_at_once_rank_as_sqlite_does(servers, memory):

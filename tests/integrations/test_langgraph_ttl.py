@@ -9,6 +9,7 @@ from support import engine_on
 
 import fraise
 from fraise import FraiseAPIError, FraiseWarning, _times
+from fraise._store import Rights
 from fraise.integrations import langgraph as ours
 from fraise.integrations.langgraph import FraiseStore
 
@@ -136,7 +137,7 @@ def test_a_write_between_the_read_and_the_renewal_stands(memory, db, monkeypatch
 
 def test_a_read_only_key_reads_without_renewing(memory, db, start_server):
     FraiseStore(memory).put(NOTES, "k", BEES, ttl=60)
-    before, key = expiries(db), add_key(db, "reader", read_only=True)
+    before, key = expiries(db), add_key(db, "reader", rights=Rights.READ_ONLY)
     with fraise.FraiseClient(start_server().url, api_key=key) as reader:
         store = FraiseStore(reader)
         assert store.get(NOTES, "k").value == store.search(NOTES, query="bees")[0].value == BEES

@@ -12,7 +12,7 @@ from fraise._config import Settings
 from fraise._engine import Engine
 from fraise._server.app import create_app
 from fraise._server.service import Service
-from fraise._store import Key, Store, keys
+from fraise._store import Key, Rights, Store, keys
 
 
 def routes():
@@ -26,9 +26,9 @@ def routes():
     )
 
 
-def add_key(db, name, *patterns, read_only=False):
+def add_key(db, name, *patterns, rights=Rights.READ_WRITE):
     with closing(Store(str(db))) as store:
-        return store.database.transact(lambda sql: keys.add(sql, Key(name, patterns, read_only, 0)))
+        return store.database.transact(lambda sql: keys.add(sql, Key(name, patterns, rights, 0)))
 
 
 def bearer(key):

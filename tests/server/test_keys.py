@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 from server.talking import add_key, bearer, routes
-from support import Server, cli
+from support import Server, cli, eventually
 
 import fraise
 from fraise._cli.main import run
 from fraise._engine import Access
+from fraise._store import Rights
 
 GRAPH, FACT = "rival-corp", "the merger is on tuesday"
 # A route that is added later is a data route until it is named here.
@@ -30,7 +31,7 @@ def keyed(tmp_path_factory):
     server = Server(db)
     server.keys = {
         "admin": add_key(db, "admin"),
-        "read-only": add_key(db, "reader", read_only=True),
+        "read-only": add_key(db, "reader", rights=Rights.READ_ONLY),
         "acme": add_key(db, "acme", "acme/*"),
         "wrong": "fraise_" + "x" * 43,
         "none": None,
@@ -168,10 +169,41 @@ def test_files_are_private_and_hold_no_key(keyed, tmp_path):
     assert cli("backup", tmp_path / "copy.db", "--db", keyed.db, umask=0).returncode == 0
     assert cli("export", tmp_path / "all.jsonl", "--all", "--db", keyed.db, umask=0).returncode == 0
     files = [*Path(keyed.db).parent.iterdir(), *tmp_path.iterdir()]
-    names = ["all.jsonl", "copy.db", "memory.db", "memory.db-shm", "memory.db-wal"]
+    names = ["all.jsonl", "copy.db", *(f"memory.db{end}" for end in ("", "-shm", "-wal", "-owner"))]
     assert {file.name: stat.S_IMODE(file.stat().st_mode) for file in files} == dict.fromkeys(
         names, 0o600
     )
     secret = keyed.keys["admin"].removeprefix("fraise_")
     assert not any(secret.encode() in file.read_bytes() for file in files)
     assert secret not in keyed.log()
+
+
+def test_a_no_forget_key_corrects_but_cannot_erase(any_db, start_server, capsys):
+    assert run(["keys", "add", "agent", "--no-forget", "--db", any_db]) == 0
+    key = capsys.readouterr().out.strip()
+    server = start_server(db=any_db)
+    old = server.q("remember 'the merger is on monday' topic:deal", key).body["id"]
+    assert server.q(f"remember '{FACT}' replaces:{old}", key).status == 200
+    erasers = ["forget topic:deal", "forget@0 all:true", f"remember '{FACT}' ttl:1s"]
+    for path in ("/api/v1/q", "/api/v1/batch", "/mcp"):
+        for query in erasers:
+            reply = server.request("POST", path, body_for(path, query), MCP_HEADERS | bearer(key))
+            assert was_refused(reply)
+            assert "may not erase" in str(reply.body)
+    assert server.q("explain forget topic:deal", key).body["results"]["total"] == 2
+    assert run(["keys", "list", "--db", any_db]) == 0
+    assert capsys.readouterr().out.split("\t")[:3] == ["agent", "*", "no-forget"]
+
+
+def test_each_erasure_is_logged_with_its_key_graph_and_count_and_no_text(db, start_server):
+    key, server = add_key(db, "night shift"), start_server("--log-disable-timestamp")
+    for path in ("/api/v1/q", "/api/v1/batch", "/mcp"):
+        for query in ("remember@'a\nb' 'hush' topic:hushed", *["forget@'a\nb' topic:hushed"] * 2):
+            reply = server.request("POST", path, body_for(path, query), MCP_HEADERS | bearer(key))
+            assert not was_refused(reply)
+    server.q("remember@brief 'hush' ttl:1s", key)
+    eventually(lambda: server.q("remember@brief 'stays'", key) and "expired" in server.log())
+    assert server.log().splitlines()[1:] == [
+        *['INFO erased key="night shift" graph="a\\nb" count=1'] * 3,
+        "INFO expired graph=brief count=1",
+    ]

@@ -5,7 +5,7 @@ import sys
 
 import apsw
 import pytest
-from support import cli_here, engine_on
+from support import cli_here, engine_on, eventually
 
 import fraise
 from fraise import _times
@@ -98,7 +98,7 @@ def test_an_expired_fact_is_erased_with_its_history(db, memory, then):
         assert tomorrow.execute(Request("recall newsecret"))["results"]["count"] == 0
         assert on_disk(db) == SECRETS
         then(tomorrow)
-        assert on_disk(db, [*SECRETS, "lasting"]) == ["lasting"]
+        eventually(lambda: on_disk(db, [*SECRETS, "lasting"]) == ["lasting"])
 
 
 def test_a_long_read_delays_the_scrub_and_forget_says_so(db, memory, monkeypatch):
@@ -108,10 +108,11 @@ def test_a_long_read_delays_the_scrub_and_forget_says_so(db, memory, monkeypatch
     reader.execute("BEGIN; SELECT count(*) FROM facts").fetchall()
     with pytest.warns(fraise.FraiseWarning, match="bytes are still in it"):
         assert memory.forget(id=latest) == 2
+    assert "may still be in the store's files" in cli_here("check", "--db", db).stderr
     assert on_disk(db) != []
     reader.close()
-    assert cli_here("check", "--db", db).returncode == 0
-    assert on_disk(db) == []
+    checked = cli_here("check", "--db", db)
+    assert (checked.returncode, checked.stderr, on_disk(db)) == (0, "", [])
 
 
 def test_any_later_forget_finishes_a_scrub_that_another_handle_had_to_leave(

@@ -52,8 +52,7 @@ def test_a_read_does_not_wait_to_repack_and_the_pack_comes_back(db):
     with engine_on(db) as writer, fraise.open(db) as reader:
 
         def pack():
-            with writer.store.read() as sql:
-                return Reader.of(sql, 0).pack(0)
+            return writer.store.read(lambda sql: Reader.of(sql, 0).pack(0))
 
         list(writer.load(0, [Fact(f"note {n}") for n in range(BLOCK)]))
         writer.execute(Request("forget 'note 7'"))
@@ -66,41 +65,33 @@ def test_a_write_that_fails_in_a_shared_commit_is_undone_alone(db):
     vector = {"v": [1.0, 0.0]}
     batches = [
         [Request("remember 'before' vec:$v", vector)],
-        [Request("forget@0 all:true"), Request("remember@new 'lost' replaces:k3x7q2m5ab")],
+        [Request("remember 'kept' topic:lost"), Request("remember@new 'lost' replaces:k3x7q2m5ab")],
         [Request("remember 'lost'"), Request("remember 'too long' vec:$v", {"v": [1.0] * 3})],
-        [Request("remember 'after'"), Request("forget 'doomed'")],
+        [Request("remember 'after'"), Request("remember 'doomed' topic:spared")],
     ]
     with engine_on(db) as engine, ThreadPoolExecutor(len(batches)) as threads:
         engine.batch([Request("remember 'kept'"), Request("remember 'doomed'")])
         assert engine.execute(Request("recall doomed"))["results"]["count"] == 1
         answers = []
 
+        def gathered():
+            group = engine.store._commits(None)._gathering
+            return group and len(group.writes)
+
         def queue_them_up(writers):
             for batch in batches:
                 answers.append(threads.submit(engine.batch, batch))
-                eventually(lambda: len(engine.store._commits._waiting) == len(answers))
+                eventually(lambda: gathered() == len(answers))
 
         engine.store.write([0], 0, queue_them_up)
         assert [answer.exception() is None for answer in answers] == [True, False, False, True]
-        hits = engine.execute(Request("recall kept doomed lost"))
-        assert hits["results"]["count"] == 1
-        assert [fact.text for fact in engine.export(0)] == ["kept", "before", "after"]
+        assert engine.execute(Request("recall kept doomed lost"))["results"]["count"] == 2
+        held = [(fact.text, *fact.topics) for fact in engine.export(0)]
+        assert held == [("kept",), ("doomed", "spared"), ("before",), ("after",)]
         assert list(engine.graph_names()) == [0]
-        with engine.store.read() as sql:
-            assert not derived.faults(sql)
-            # One for the first batch, one to queue the rest, and one that they shared.
-            assert Reader.of(sql, 0).graph.change == 3
-
-
-def test_a_store_in_memory_survives_an_interrupted_read():
-    with engine_on(":memory:") as engine:
-        engine.execute(Request("remember 'kept'"))
-        engine.store.read().__enter__()  # As if KeyboardInterrupt came before the block began.
-        assert engine.execute(Request("recall kept"))["results"]["count"] == 1
-        other = threading.Thread(target=engine.execute, args=[Request("remember 'more'")])
-        other.start()
-        other.join(30)
-        assert not other.is_alive()
+        assert not engine.store.read(derived.faults)
+        # One for the first batch, one to queue the rest, and one that they shared.
+        assert Reader.of(engine.store.database, 0).graph.change == 3
 
 
 @pytest.mark.parametrize(

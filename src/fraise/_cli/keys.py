@@ -13,18 +13,20 @@ _NAME = re.compile(r"\w[\w .@+-]{0,127}")
 
 
 def _keys(args: Namespace, settings: Settings) -> None:
-    from .._store import Key, keys
+    from .._store import Key, Rights, keys
 
     if (args.name is None) != (args.action == "list"):
         raise FraiseQueryError("it is `fraise keys add NAME`, `keys revoke NAME` or `keys list`")
-    if args.action != "add" and (args.graph or args.read_only):
-        raise FraiseQueryError("--graph and --read-only belong to `fraise keys add`")
+    if args.action != "add" and (args.graph or args.read_only or args.no_forget):
+        raise FraiseQueryError("--graph, --read-only and --no-forget belong to `fraise keys add`")
     if args.name is not None and not _NAME.fullmatch(args.name):
         raise FraiseQueryError("a key's name is 1 to 128 letters, digits, spaces and . @ + - _")
     with open_engine(args, settings) as engine:
         database = engine.store.database
         if args.action == "add":
-            key = Key(args.name, _patterns(args.graph), args.read_only, _times.now())
+            writing = Rights.NO_FORGET if args.no_forget else Rights.READ_WRITE
+            rights = Rights.READ_ONLY if args.read_only else writing
+            key = Key(args.name, _patterns(args.graph), rights, _times.now())
             print(database.transact(lambda sql: keys.add(sql, key)))
             terminal.say(
                 "This key is shown only once. The server now needs a key on every request."
@@ -33,10 +35,8 @@ def _keys(args: Namespace, settings: Settings) -> None:
             database.transact(lambda sql: keys.revoke(sql, args.name))
             print(f"revoked {args.name}")
         else:
-            with database.read() as sql:
-                listed = keys.listed(sql)
-            for name, patterns, read_only, created in listed:
-                may = "read-only" if read_only else "read-write"
+            for name, patterns, rights, created in keys.listed(database):
+                may = rights.name.lower().replace("_", "-")
                 graphs = terminal.plain(" ".join(patterns) or "*")
                 print(name, graphs, may, _times.stamp(created)[:10], sep="\t")
 
@@ -63,6 +63,11 @@ def _add_arguments(parser: ArgumentParser) -> None:
         help="a graph that the key opens, where * matches anything; repeatable; all by default",
     )
     parser.add_argument("--read-only", action="store_true", help="the key cannot write")
+    parser.add_argument(
+        "--no-forget",
+        action="store_true",
+        help="the key can remember and supersede, but cannot erase or set a ttl:",
+    )
 
 
 COMMANDS = (
@@ -72,6 +77,7 @@ COMMANDS = (
         (
             "fraise keys add admin",
             "fraise keys add acme-bot --graph 'acme/*' --read-only",
+            "fraise keys add agent --no-forget",
             "fraise keys revoke acme-bot",
         ),
         _keys,

@@ -44,6 +44,9 @@ def run(argv: list[str]) -> int:
         return 2 if isinstance(error, FraiseQueryError) else 1
     except KeyboardInterrupt:
         return _INTERRUPTED
+    except MemoryError:
+        terminal.complain("out of memory; ask for less at a time, or allow the process more")
+        return 1
     except BrokenPipeError:
         # The reader has had enough, as `head` does. Python would complain of it again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
@@ -75,6 +78,8 @@ def _run(argv: list[str]) -> int:
 def _settings(args: Namespace) -> _config.Settings:
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("fraise").setLevel(logging.INFO if sys.stderr.isatty() else logging.ERROR)
+    # A command prints what it erased. Only those that serve others log it.
+    logging.getLogger("fraise.erasures").setLevel(logging.ERROR)
     if args.command in ("version", "completion"):
         return _config.Settings()
     return _config.load(vars(args), args.config, terminal.notice, idle_flags=args.idle_flags)

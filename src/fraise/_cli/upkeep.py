@@ -43,7 +43,7 @@ def _backup(args: Namespace, settings: Settings) -> None:
         raise FraiseError(f"{path} exists, and a backup never overwrites; choose a new name")
     path.parent.mkdir(parents=True, exist_ok=True)
     with open_engine(args, settings) as engine:
-        engine.sweep()
+        engine.sweep(thorough=True)
         engine.store.backup(path)
     print(f"backed up to {terminal.plain(str(path))}")
 
@@ -63,15 +63,19 @@ def _check(args: Namespace, settings: Settings) -> int:
             )
         if args.repair:
             store.database.transact(derived.rebuild)
-        with store.read() as sql:
-            faults = derived.faults(sql)
+        faults = store.read(derived.faults)
         for fault, count in faults.items():
             terminal.complain(f"{fault}: {count:,}")
         if faults:
             terminal.say("no fact is lost: `fraise check --repair` rebuilds all of this from them")
             return 1
-        engine.sweep()
-        store.scrub()
+        engine.sweep(thorough=True)
+        if not store.scrub():
+            terminal.notice(
+                "the bytes of facts that were erased lately may still be in the store's files: a "
+                "long read in another process, such as a backup, keeps its log from being cleared. "
+                "Run `fraise check` again once that has ended"
+            )
         sizes = [facts for _, facts in store.graphs()]
         facts, graphs = terminal.counted(sum(sizes), "fact"), terminal.counted(len(sizes), "graph")
         print(f"ok: {facts} in {graphs}, in {terminal.plain(store.database.location)}")

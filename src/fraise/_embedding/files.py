@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+from .. import _forks
 from .._config import DEFAULT_MODEL
 
 # The ranking's weights were fitted on this very file.
@@ -62,8 +63,10 @@ def _cached(name: str) -> Files | None:
 
 def _download(name: str) -> Files:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    import huggingface_hub as hub
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    with _forks.unforked():  # A child could not finish another thread's import.
+        import huggingface_hub as hub
+        import huggingface_hub.file_download
+        from huggingface_hub.errors import RemoteEntryNotFoundError
 
     revision = _REVISIONS.get(name)
 

@@ -6,6 +6,7 @@ import time
 from functools import lru_cache
 from typing import TYPE_CHECKING, Literal
 
+from .. import _forks, _interrupts
 from . import files
 from .files import Files
 
@@ -26,7 +27,8 @@ class Loader:
         self.model: Model | None = None
         self.failure = ""
         self._retry_at = 0.0
-        self._lock = threading.Lock()
+        self._renew_lock()
+        _forks.in_child(self, Loader._renew_lock)
 
     def load(self) -> "Model | None":
         """Wait for it. After a failure it is tried again only now and then."""
@@ -37,11 +39,17 @@ class Loader:
                 self._try()
         return self.model
 
+    def _renew_lock(self) -> None:
+        self._lock = threading.Lock()
+
     def _try(self) -> None:
         try:
-            self.model = _open(self.name, files.find(self.name))
-            self.state = "ready"
+            found = files.find(self.name)
+            with _forks.unforked():
+                self.model = _open(self.name, found)
+                self.state = "ready"
         except Exception as error:
+            _interrupts.pass_on(error.__cause__ or error)
             self.failure, self.state = str(error), "failed"
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             log.info("the built-in model is unavailable, so recall runs on text: %s", error)

@@ -3,12 +3,14 @@
 import os
 from collections.abc import Iterator
 from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import regex
 from xxhash import xxh3_64
 
+from .. import _forks
 from .._search import analyser
 from .._search.arrays import Array
 from .._search.meaning import Meaning, sign_bits
@@ -69,22 +71,20 @@ class Model:
 
     def read_query(self, text: str) -> Meaning | None:
         """None if it is nothing that the model can read."""
-        words = next(self._passages(text), None)
-        return None if words is None else self._read(words)
+        with _forks.unforked():
+            words = next(self._passages(text), None)
+            return None if words is None else self._read(words)
 
     def read_fact(self, text: str) -> list[Meaning]:
-        passages = list(self._passages(text))
-        if len(passages) > _MOST_PASSAGES:
-            chosen = np.linspace(0, len(passages) - 1, _MOST_PASSAGES).round().astype(int)
-            passages = [passages[at] for at in chosen]
-        return [self._read(words) for words in passages]
+        with _forks.unforked():
+            return [self._read(words) for words in self._passages(text)]
 
     def _open(self, files: Files) -> None:
         options = onnxruntime.SessionOptions()
         options.log_severity_level = 4
-        options.intra_op_num_threads = min(4, os.cpu_count() or 1)
-        # Spinning burns ten times the processor time for the same latency.
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        # It runs on the caller's thread. A pool of its own gains little on short texts, and a
+        # forked child, which lacks the pool's threads, would wait for them at exit.
+        options.intra_op_num_threads = 1
         self._session = onnxruntime.InferenceSession(
             str(files.network), options, providers=["CPUExecutionProvider"]
         )
@@ -119,7 +119,11 @@ class Model:
         return _Word(ids, [term if _tells(token) else None for token in spelt])
 
     def _passages(self, text: str) -> Iterator[list[_Word]]:
-        words = [self._word(word) for word in _WORD.findall(self._readable(text))]
+        written = _WORD.findall(self._readable(text))
+        words = self._leading(written, _MOST_PASSAGES * _PASSAGE_TOKENS)
+        if len(words) < len(written):
+            yield from self._sampled(written)
+            return
         if not any(term is not None for word in words for term in word.terms):
             return
         # Of equal size, so that the last is not a stub that has lost its context.
@@ -132,6 +136,23 @@ class Model:
                 if size:
                     yield words[start:end]
                 start, size = end, 0
+
+    def _sampled(self, written: list[str]) -> Iterator[list[_Word]]:
+        """Passages taken evenly from start to end. Tokenising all the rest would be slow."""
+        cuts = [len(written) * part // _MOST_PASSAGES for part in range(_MOST_PASSAGES + 1)]
+        *spans, last = [written[start:end] for start, end in pairwise(cuts)]
+        passages = [self._leading(span, _PASSAGE_TOKENS) for span in spans]
+        passages.append(self._leading(last[::-1], _PASSAGE_TOKENS)[::-1])
+        return (words for words in passages if any(word.ids for word in words))
+
+    def _leading(self, written: list[str], tokens: int) -> list[_Word]:
+        """As many of the first words as have this many tokens in all."""
+        words = []
+        for word in map(self._word, written):
+            if (tokens := tokens - len(word.ids)) < 0:
+                break
+            words.append(word)
+        return words
 
     def _readable(self, text: str) -> str:
         """To an English model all text in another script looks alike, so it is shown none."""

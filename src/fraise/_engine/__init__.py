@@ -1,8 +1,7 @@
 """Run statements: the store holds the truth, and cached indexes follow it and do the ranking."""
 
 from .access import EVERYTHING, Access
-from .cache import WouldBlock
 from .engine import Engine
 from .transfer import Loaded
 
-__all__ = ["EVERYTHING", "Access", "Engine", "Loaded", "WouldBlock"]
+__all__ = ["EVERYTHING", "Access", "Engine", "Loaded"]

@@ -5,10 +5,13 @@ from collections import OrderedDict
 from collections.abc import Callable
 from typing import TypeVar
 
+from .. import _forks
 from .._facts import GraphName
 from .._search import behind
 from .._search.index import Index
 from .._store import Graph, Reader, Store
+from .._store.database import Sql
+from ..errors import FraiseAPIError
 from .repacker import Repacker
 
 T = TypeVar("T")
@@ -18,13 +21,6 @@ _FEW = 24
 _LARGE_FACTS = 20_000
 # The Python objects and empty arrays of any index, however small.
 _OVERHEAD_BYTES = 12_000
-# A quick read is one that an event loop can afford: well under a millisecond.
-_QUICK_FACTS = 50_000
-_QUICK_CHANGES = 16
-
-
-class WouldBlock(Exception):
-    """The request cannot be answered quickly. Nothing was done; run it on a thread."""
 
 
 class Cached:
@@ -37,8 +33,10 @@ class Cached:
         # The tag of the model that made the index's passages.
         self.model: str | None = None
         self.nbytes = 0
-        # While the graph is not being written: a reader of it that is in no transaction.
-        self.at_rest: Reader | None = None
+        self.origin: object = None
+        # Set while the index is in use, since even a search changes what it keeps between
+        # searches. If it is found set, an interrupt cut that short, and the index is not trusted.
+        self.torn = False
 
     def follows(self, graph: Graph) -> bool:
         """Whether the log can bring it up to date, and it is worth bringing."""
@@ -59,59 +57,44 @@ class Cache:
         self._lock = threading.Lock()
         self._repacker = Repacker(store)
         self.nbytes = 0
+        _forks.in_child(self, Cache._drop_busy)
 
     def __len__(self) -> int:
         return len(self._graphs)
 
-    def read(
-        self, name: GraphName, now: int, use: Callable[[Reader, Cached], T], quick: bool = False
-    ) -> T | None:
+    def read(self, name: GraphName, now: int, use: Callable[[Reader, Cached], T]) -> T | None:
         """Call `use` with one snapshot and an index of exactly it. None if the graph is empty."""
-        cached = self._entry(name)
-        # The lock comes before the snapshot, so that the index never has to go back in time.
-        if not cached.lock.acquire(not quick):
-            raise WouldBlock
-        try:
-            with self._store.read() as sql:
-                if (reader := Reader.of(sql, name)) is None:
-                    cached.seen = None
-                    return None
-                if reader.graph != cached.seen:
-                    cached.at_rest = None
-                    self._catch_up(name, cached, reader, now, quick)
-                else:
-                    cached.at_rest = Reader(self._store.database, reader.graph)
-                if now >= cached.index.next_expiry:
-                    expired = reader.expired(now)
-                    cached.seen = None  # As in catching up.
-                    cached.index.remove_expired(expired)
-                    cached.seen = reader.graph
-                return use(reader, cached) if cached.index.present_count else None
-        finally:
-            if cached.seen is None:
-                cached.at_rest = None
-                self._drop(name, cached)
-            cached.lock.release()
 
-    def peek(self, name: GraphName, now: int, use: Callable[[Reader, Index], T]) -> T | None:
-        """Call `use` with the index as it stands, if that is free and likely to be current.
-
-        There is no snapshot, so `use` must end on `Reader.shown`, and count only if that has rows.
-        """
-        if (cached := self._graphs.get(name)) is None or not cached.lock.acquire(False):
-            return None
-        try:
-            if cached.at_rest is None or now >= cached.index.next_expiry:
+        def on_snapshot(sql: Sql) -> T | None:
+            if cached.torn or cached.origin != sql.origin:
+                cached.seen, cached.origin = None, sql.origin
+            if (reader := Reader.of(sql, name)) is None:
+                cached.seen = None
                 return None
-            self._entry(name)
-            return use(cached.at_rest, cached.index)
-        finally:
-            cached.lock.release()
+            cached.torn = True
+            if reader.graph != cached.seen:
+                self._catch_up(name, cached, reader, now)
+            if now >= cached.index.next_expiry:
+                cached.index.remove_expired(reader.expired(now))
+            try:
+                result = use(reader, cached) if cached.index.present_count else None
+            except FraiseAPIError:
+                cached.torn = False
+                raise
+            cached.torn = False
+            return result
 
-    def note_write(self, name: GraphName) -> None:
-        """Spare the next recall a `peek` that is sure to be in vain."""
-        if (cached := self._graphs.get(name)) is not None:
-            cached.at_rest = None
+        with _forks.unforked():
+            cached = self._entry(name)
+            if cached.seen is None and cached.lock.locked():  # Another thread is loading it.
+                self._store.before_wait(("index", name))
+            # The lock comes before the snapshot, so that the index never has to go back in time.
+            with cached.lock:
+                try:
+                    return self._store.read(on_snapshot)
+                finally:
+                    if cached.seen is None:
+                        self._drop(name, cached)
 
     def discard(self, name: GraphName) -> None:
         """Let go of an index now, rather than when the budget needs its room."""
@@ -121,20 +104,11 @@ class Cache:
     def close(self) -> None:
         self._repacker.stop()
 
-    def _catch_up(
-        self, name: GraphName, cached: Cached, reader: Reader, now: int, quick: bool
-    ) -> None:
+    def _catch_up(self, name: GraphName, cached: Cached, reader: Reader, now: int) -> None:
         graph = reader.graph
         seen = cached.seen if cached.follows(graph) else None
-        if quick and (
-            seen is None
-            or graph.change - seen.change + graph.next_key - seen.next_key > _QUICK_CHANGES
-        ):
-            raise WouldBlock
-        # Until it is whole, so that an interrupted index is never taken for a current one.
-        cached.seen = None
         if seen is None:
-            cached.index, cached.model = Index(), reader.model()
+            cached.seen, cached.index, cached.model = None, Index(), reader.model()
             unpacked: list[int] = []
             cached.index.extend(reader.blocks_from(0, unpacked), graph.facts)
             self._repacker.add(name, unpacked, now)
@@ -147,9 +121,12 @@ class Cache:
         cached.seen = graph
         self._account(name, cached)
 
-    def is_small(self, name: GraphName) -> bool:
-        cached = self._graphs.get(name)
-        return cached is not None and cached.index.size <= _QUICK_FACTS
+    def _drop_busy(self) -> None:
+        """Only a signal handler can fork while an index is in use. The rest stay warm."""
+        self._lock = threading.Lock()
+        for name, cached in list(self._graphs.items()):
+            if cached.lock.locked():
+                self._drop(name, cached)
 
     def _entry(self, name: GraphName) -> Cached:
         with self._lock:
@@ -159,9 +136,10 @@ class Cache:
             return cached
 
     def _drop(self, name: GraphName, cached: Cached) -> None:
-        with self._lock:
+        with _forks.unforked(), self._lock:
             if self._graphs.get(name) is cached:
-                self.nbytes -= self._graphs.pop(name).nbytes
+                del self._graphs[name]
+                self.nbytes -= cached.nbytes
 
     def _account(self, name: GraphName, cached: Cached) -> None:
         """Evict the graphs unused longest. The one in use stays, even if it alone is too large."""
@@ -173,7 +151,9 @@ class Cache:
             cached.nbytes = size
             self._graphs.move_to_end(name)
             while self.nbytes > self._budget and len(self._graphs) > 1:
-                self.nbytes -= self._graphs.popitem(last=False)[1].nbytes
+                oldest = next(iter(self._graphs))
+                self.nbytes -= self._graphs[oldest].nbytes
+                del self._graphs[oldest]
 
 
 def _apply_changes(index: Index, reader: Reader, seen: Graph) -> None:

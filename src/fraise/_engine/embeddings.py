@@ -3,16 +3,17 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from .. import _interrupts
+from .._background import Background
 from .._embedding import Loader
 from .._facts import GraphName
 from .._search import blocks
 from .._search.meaning import Meaning
-from .._store import Passage, Reader, Store, embedded
+from .._store import Graph, Passage, Reader, Store, embedded
+from .._store.database import Sql
 from ..errors import FraiseAPIError
-from .background import Background
 
 if TYPE_CHECKING:
     from .._embedding.model import Model
@@ -47,6 +48,7 @@ class Embeddings:
         try:
             return _passages(model, text), _tag(model)
         except Exception as error:
+            _interrupts.pass_on(error)
             log.warning("the built-in model failed on a fact: %s", type(error).__name__)
             return [], None
 
@@ -59,6 +61,7 @@ class Embeddings:
         try:
             return model.read_query(text), None
         except Exception as error:
+            _interrupts.pass_on(error)
             return None, f"searched by text alone: the model failed ({type(error).__name__})"
 
     def mismatch(self, store_tag: str | None) -> str | None:
@@ -89,8 +92,7 @@ class Embeddings:
         return model
 
     def pending(self) -> int:
-        with self._store.read() as sql:
-            return embedded.pending(sql)
+        return embedded.pending(self._store.database)
 
     def drain(self, graphs: list[GraphName] | None = None) -> Iterator[int]:
         """Embed what waits, if the model is loaded and is the store's. Yields each batch's size."""
@@ -103,10 +105,12 @@ class Embeddings:
     def catch_up(self, graph: GraphName) -> None:
         """Embed for a recall that is waiting. What is left stays pending, as its answer says."""
         deadline = time.monotonic() + _AWAITED_SECONDS
-        with suppress(Exception):
+        try:
             for _ in self.drain([graph]):
                 if time.monotonic() > deadline:
                     break
+        except Exception as error:
+            _interrupts.pass_on(error)
 
     def wake(self) -> None:
         """Have a thread load the model and embed what waits."""
@@ -117,39 +121,40 @@ class Embeddings:
         self._background.stop()
 
     def _work(self) -> None:
-        with self._background.step:
-            self.loader.load()
+        self.loader.load()
         sum(self.drain())
 
     def _embed_batch(self, model: "Model", graph: GraphName) -> int:
-        with self._background.step:
-            with self._store.read() as sql:
-                if (reader := Reader.of(sql, graph)) is None:
-                    return 0
-                seen, waiting = reader.graph, reader.unembedded(_BATCH)
-            if seen.embedded_to == seen.next_key:
-                return 0
-            done, deadline = [], time.monotonic() + _BATCH_SECONDS
-            for key, text in waiting:
-                done.append((key, _passages_or_unreadable(model, text)))
-                if time.monotonic() > deadline:
-                    break
-            upto = seen.next_key if len(done) == len(waiting) < _BATCH else done[-1][0] + 1
-            kept = self._store.write(
-                [graph], self._clock(), lambda ws: ws[graph].embed(seen, done, upto), _tag(model)
-            )
-            return len(done) if kept else 0
+        def oldest(sql: Sql) -> tuple[Graph | None, list[tuple[int, str]]]:
+            reader = Reader.of(sql, graph)
+            return (None, []) if reader is None else (reader.graph, reader.unembedded(_BATCH))
+
+        seen, waiting = self._store.read(oldest)
+        if seen is None or seen.embedded_to == seen.next_key:
+            return 0
+        done, deadline = [], time.monotonic() + _BATCH_SECONDS
+        for key, text in waiting:
+            done.append((key, _passages_or_unreadable(model, text)))
+            if time.monotonic() > deadline:
+                break
+        upto = seen.next_key if len(done) == len(waiting) < _BATCH else done[-1][0] + 1
+        kept = self._store.write(
+            [graph], self._clock(), lambda ws: ws[graph].embed(seen, done, upto), _tag(model)
+        )
+        return len(done) if kept else 0
 
 
 def _tag(model: "Model") -> str:
-    return f"{model.fingerprint} {model.name}"
+    # In ASCII, which every PostgreSQL encoding can hold.
+    return f"{model.fingerprint} {model.name}".encode("ascii", "backslashreplace").decode()
 
 
 def _passages_or_unreadable(model: "Model", text: str) -> list[Passage]:
     """A text that the model fails on must not hold up the rest. A broken model still raises."""
     try:
         return _passages(model, text)
-    except Exception:
+    except Exception as error:
+        _interrupts.pass_on(error)
         model.read_query("a plain sentence")
         return _UNREADABLE
 

@@ -9,21 +9,19 @@ from .. import _checks, _fql, _limits, _times
 from .._config import Settings
 from .._facts import Body, Fact, GraphName, Request
 from .._search import analyser, census, scope
-from .._search.index import Index
 from .._search.meaning import Meaning
 from .._store import Reader, Store, Writers
+from .._store.store import erasures
 from ..errors import FraiseAPIError
 from . import suggestions, transfer, writing
 from .access import EVERYTHING, Access
-from .cache import Cache, Cached, WouldBlock
+from .cache import Cache, Cached
 from .call import Call, bound
 from .embeddings import Embeddings
 from .reading import NOTHING_DESCRIBED, Reading
 
 # A caller that waits for the model also waits for this many facts: usually a few seconds' work.
 _AWAITED_FACTS = 1000
-_QUICK_CHARACTERS = 512
-_QUICK_TOP = 50
 _UNSCRUBBED = (
     "erased from every search, but a long read in another process holds the store's log, so the "
     "bytes are still in it; once that ends, `fraise check` or any forget clears them"
@@ -67,16 +65,8 @@ class Engine:
         *,
         graph: GraphName = 0,
         explain: bool = False,
-        quick: bool = False,
     ) -> Body | None:
-        """Run one statement, in `graph` unless it names another. An empty graph recalls None.
-
-        With `quick`, raises WouldBlock unless it is a small text recall on a warm index.
-        """
-        if quick and not (
-            len(request.query) <= _QUICK_CHARACTERS and "recall" in request.query[:16]
-        ):
-            raise WouldBlock
+        """Run one statement, in `graph` unless it names another. An empty graph recalls None."""
         call = self._call(request, access, graph)
         statement = call.statement
         if explain:
@@ -85,16 +75,14 @@ class Engine:
                     400, f"only a recall is explained here; send a {statement.verb} to /api/v1/q"
                 )
             statement.explain = True
-        if quick and not self._is_quick(call):
-            raise WouldBlock
         if statement.verb == "recall":
-            return self._recall(call, quick)
+            return self._recall(call)
         if statement.verb == "describe":
             return call.answer({"results": self._describe(call)})
         if statement.explain:
-            with self.store.read() as sql:
-                return call.answer(writing.preview(call, Reader.of(sql, call.graph)))
-        return self._write(call)
+            preview = self.store.read(lambda sql: writing.preview(call, Reader.of(sql, call.graph)))
+            return call.answer(preview)
+        return self._write(call, access)
 
     def batch(
         self, requests: Sequence[Request], access: Access = EVERYTHING, *, graph: GraphName = 0
@@ -121,9 +109,10 @@ class Engine:
 
         calls = [call for call, _ in jobs]
         names = [call.graph for call in calls]
-        results = self.store.write(names, self.clock(), run) if jobs else []
+        forgets = any(call.statement.verb == "forget" for call in calls)
+        results = self.store.write(names, self.clock(), run, alone=forgets) if jobs else []
         self._embed_behind()
-        return self._after_writes(calls, results, {"status": "ok", "results": results})
+        return self._after_writes(access, calls, results, {"status": "ok", "results": results})
 
     def stats(self, access: Access = EVERYTHING) -> Body:
         numbers = filter(access.sees, range(self.settings.num_graphs))
@@ -135,9 +124,15 @@ class Engine:
         after: GraphName | None = None,
         limit: int = _limits.GRAPHS_PAGE,
     ) -> Body:
-        self.sweep()
-        visible = (row for row in self.store.graphs(after) if access.sees(row[0]))
-        page = [{"id": name, "facts": facts} for name, facts in islice(visible, limit + 1)]
+        now = self.clock()
+        due = set(self.store.with_expired_facts(now))
+        sizes = (
+            (name, facts - (self.store.expired_count(name, now) if name in due else 0))
+            for name, facts in self.store.graphs(after)
+            if access.sees(name)
+        )
+        held = ({"id": name, "facts": facts} for name, facts in sizes if facts > 0)
+        page = list(islice(held, limit + 1))
         return {"graphs": page[:limit]} | ({"truncated": True} if len(page) > limit else {})
 
     def graph_names(self) -> Iterator[GraphName]:
@@ -145,9 +140,8 @@ class Engine:
 
     def dimension(self, graph: GraphName) -> int | None:
         """The size of the graph's caller vectors, once it has one."""
-        with self.store.read() as sql:
-            reader = Reader.of(sql, self.checked_graph(graph))
-            return None if reader is None else reader.graph.dimension
+        reader = Reader.of(self.store.database, self.checked_graph(graph))
+        return None if reader is None else reader.graph.dimension
 
     def export(self, graph: GraphName, access: Access = EVERYTHING) -> Iterator[Fact]:
         """Every version, oldest first. It reads in short snapshots, so it holds up no erasure."""
@@ -160,10 +154,10 @@ class Engine:
         """Import checked facts that the graph lacks. Yields the totals after each commit."""
         return transfer.load(self.store, self.checked_graph(graph), facts, self.clock, dry_run)
 
-    def sweep(self) -> None:
+    def sweep(self, thorough: bool = False) -> None:
         """Erase what has expired. Reads hide it already, so this can wait for a full disk."""
         with suppress(FraiseAPIError):
-            self.store.sweep(self.clock())
+            self.store.sweep(self.clock(), thorough)
 
     def checked_graph(self, graph: GraphName) -> GraphName:
         try:
@@ -174,7 +168,7 @@ class Engine:
     def _call(self, request: Request, access: Access, default: GraphName) -> Call:
         statement, warnings = _fql.parse(request.query, self._bounds, analyser.is_stop_word)
         graph = self.checked_graph(default) if statement.graph is None else statement.graph
-        access.check(graph, statement.writes)
+        access.check(graph, statement.writes, statement.erases)
         call = Call(request.query, statement, graph, self.clock(), warnings)
         if statement.vec is not None:
             check = partial(_checks.checked_vector, longest=self.settings.max_vector_dimension)
@@ -183,59 +177,46 @@ class Engine:
             call.meta = bound(request.parameters, statement.meta, _checks.checked_meta)
         return call
 
-    def _is_quick(self, call: Call) -> bool:
-        statement = call.statement
-        return (
-            statement.verb == "recall"
-            and call.vector is None
-            and not (self.embeddings.on and statement.terms)
-            and (statement.top or self.settings.default_top) <= _QUICK_TOP
-            and self.cache.is_small(call.graph)
-        )
-
-    def _write(self, call: Call) -> Body:
+    def _write(self, call: Call, access: Access) -> Body:
         text = call.statement.text if call.statement.verb == "remember" else None
         passages, model = self.embeddings.for_fact(text) if text else ([], None)
         job = writing.job(call, passages)
-        result = self.store.write([call.graph], call.now, lambda ws: job(ws[call.graph]), model)
+        result = self.store.write(
+            [call.graph], call.now, lambda ws: job(ws[call.graph]), model, alone=text is None
+        )
         if text and model is None:
             self._embed_behind()
-        return self._after_writes([call], [result], result)
+        return self._after_writes(access, [call], [result], result)
 
-    def _after_writes(self, calls: list[Call], results: list[Body], body: Body) -> Body:
-        """Tell the cache of them, and warn in `body` if some erased bytes must wait."""
-        for call in calls:
-            self.cache.note_write(call.graph)
+    def _after_writes(
+        self, access: Access, calls: list[Call], results: list[Body], body: Body
+    ) -> Body:
+        """Log what was erased and clear its bytes, or warn in `body` that they must wait."""
+        forgets = [
+            (c, r["forgotten"]) for c, r in zip(calls, results, strict=True) if "forgotten" in r
+        ]
+        for call, count in forgets:
+            if count:
+                details = {"key": access.key, "graph": call.graph, "count": count}
+                erasures.info("erased", extra={"details": details})
             if call.statement.all:
                 self.cache.discard(call.graph)
-        erased = [result["forgotten"] for result in results if "forgotten" in result]
-        if erased and not any(erased):
-            # It may be repeating a forget whose scrub was put off or killed, in any process.
-            self.store.scrub()
-        if erased and self.store.unscrubbed:
+        # Even if nothing was erased: it may repeat a forget whose scrub was put off or killed.
+        if forgets and not self.store.scrub():
             body.setdefault("warnings", []).append(_UNSCRUBBED)
         return body
 
-    def _recall(self, call: Call, quick: bool) -> Body | None:
+    def _recall(self, call: Call) -> Body | None:
         wording = " ".join([term.text for term in call.statement.terms])
-        if wording and call.vector is None and not self.embeddings.on:
-            body = self.cache.peek(call.graph, call.now, partial(self._any_hits, call, wording))
-            if body is not None:
-                return body
         meaning = degraded = None
         if wording and call.vector is None and self.embeddings.on:
             meaning, degraded = self.embeddings.for_query(wording)
-        answer = partial(self._answer, call, wording, meaning, degraded, quick)
         if meaning is not None and self.embeddings.waits:
-            try:
-                return self.cache.read(call.graph, call.now, partial(_unless_pending, answer))
-            except _WorthWaiting:
+            pending = self.cache.read(call.graph, call.now, lambda _, c: c.index.pending_count)
+            if 0 < (pending or 0) <= _AWAITED_FACTS:
                 self.embeddings.catch_up(call.graph)
-        return self.cache.read(call.graph, call.now, answer, quick)
-
-    def _any_hits(self, call: Call, wording: str, reader: Reader, index: Index) -> Body | None:
-        results = Reading(call, reader, index, self.settings).search(wording, None)
-        return call.answer({"results": results}) if results["count"] else None
+        answer = partial(self._answer, call, wording, meaning, degraded)
+        return self.cache.read(call.graph, call.now, answer)
 
     def _answer(
         self,
@@ -243,7 +224,6 @@ class Engine:
         wording: str,
         meaning: Meaning | None,
         degraded: str | None,
-        quick: bool,
         reader: Reader,
         cached: Cached,
     ) -> Body:
@@ -262,8 +242,6 @@ class Engine:
         if degraded:
             results["degraded"] = degraded
         if not results["count"] and (call.statement.topics or call.statement.entities):
-            if quick:
-                raise WouldBlock
             call.warnings += suggestions.unknown_anchors(reading)
         return call.answer({"results": results})
 
@@ -304,18 +282,6 @@ class Engine:
                     f"num-graphs is {count}, but graph {name} holds facts; raise it to at least "
                     f"{name + 1}, or forget that graph first",
                 )
-
-
-class _WorthWaiting(Exception):
-    """A few facts are not embedded yet."""
-
-
-def _unless_pending(
-    answer: Callable[[Reader, Cached], Body], reader: Reader, cached: Cached
-) -> Body:
-    if 0 < cached.index.pending_count <= _AWAITED_FACTS:
-        raise _WorthWaiting
-    return answer(reader, cached)
 
 
 @contextmanager

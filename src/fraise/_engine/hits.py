@@ -1,19 +1,27 @@
 """Facts and scores as the API shows them."""
 
 import re
+from collections.abc import Iterable
 
 import msgspec
 import numpy as np
 
+from .. import _limits
 from .._facts import Body, anchor_digests
 from .._search.ranking import Ranking
+from .._store import Reader
 from .._store.rows import Shown
 from .._times import stamp
+from .call import Call
 
 _CJK = re.compile(
     "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
 )
 _CHARACTERS_A_TOKEN = 4
+_TOO_LARGE = (
+    f"the hits stop short of the limit of {_limits.ANSWER_BYTES >> 20} MiB for one answer; narrow "
+    "the query, go on with a listing by after:, or export the graph"
+)
 _decode_names = msgspec.msgpack.Decoder().decode
 
 
@@ -36,12 +44,32 @@ def hit(row: Shown, score: float) -> Body:
     return shown
 
 
-def results(hits: list[Body], budget: int | None, *, listing: bool, more: bool = False) -> Body:
-    kept = hits if budget is None else _within(hits, budget, listing)
-    shown: Body = {"count": len(kept), "hits": kept}
-    if more or len(kept) < len(hits):
-        shown["truncated"] = True
-    return shown
+def results(hits: list[Body], more: bool) -> Body:
+    return {"count": len(hits), "hits": hits} | ({"truncated": True} if more else {})
+
+
+def fetch(
+    call: Call, reader: Reader, keys: list[int], scores: Iterable[float], *, listing: bool
+) -> dict[int, Body]:
+    """The hits that fit the budget and the limit on an answer, each by its place in `keys`."""
+    kept, budget = {}, call.statement.budget
+    tokens_left, bytes_left = budget or 0, _limits.ANSWER_BYTES
+    for place, (row, score) in enumerate(zip(reader.shown(keys), scores, strict=False)):
+        shown = hit(row, score)
+        if budget is not None:
+            cost = _tokens(shown["value"])
+            # One hit too long for any answer must not hide the rest. A listing stops at it instead,
+            # or paging on with after: would pass it over unseen.
+            if cost > budget and not listing:
+                continue
+            if (tokens_left := tokens_left - cost) < 0:
+                break
+        *_, names, _, _, meta, text = row
+        if (bytes_left := bytes_left - len(text) - len(names) - len(meta or b"")) < 0:
+            call.warnings.append(_TOO_LARGE)
+            break
+        kept[place] = shown
+    return kept
 
 
 def contribution(source: str, score: float, rank: int, count: int = 1, **extra: object) -> Body:
@@ -54,18 +82,17 @@ def anchor_names(hit: Body) -> dict[int, str]:
     return dict(zip(anchor_digests(topics, entities), topics + entities, strict=True))
 
 
-def contributions(ranking: Ranking, facts: list[Body]) -> list[list[Body]]:
-    """The parts of each hit's score. A part's rank is the hit's place by that part alone."""
-    lines: list[list[Body]] = [[] for _ in facts]
+def contributions(ranking: Ranking, facts: dict[int, Body]) -> None:
+    """Give each hit the parts of its score. A part's rank is the hit's place by that part alone."""
+    for fact in facts.values():
+        fact["contributions"] = []
     for source, part in ranking.parts.items():
-        shown = part[: len(facts)]
-        ranks = (len(part) - np.sort(part).searchsorted(shown, "right")).tolist()
-        for at in shown.nonzero()[0].tolist():
-            if source == "graph":
-                lines[at] += _gifts(ranking, ranking.rows[at], facts[at], ranks[at])
-            else:
-                lines[at].append(contribution(source, float(part[at]), ranks[at]))
-    return lines
+        ranks = (len(part) - np.sort(part).searchsorted(part, "right")).tolist()
+        for at, fact in facts.items():
+            if part[at] and source == "graph":
+                fact["contributions"] += _gifts(ranking, ranking.rows[at], fact, ranks[at])
+            elif part[at]:
+                fact["contributions"].append(contribution(source, float(part[at]), ranks[at]))
 
 
 def _gifts(ranking: Ranking, row: int, fact: Body, rank: int) -> list[Body]:
@@ -89,17 +116,3 @@ def _gifts(ranking: Ranking, row: int, fact: Body, rank: int) -> list[Body]:
 def _tokens(text: str) -> int:
     wide = 0 if text.isascii() else len(_CJK.findall(text))
     return wide + -((wide - len(text)) // _CHARACTERS_A_TOKEN)
-
-
-def _within(hits: list[Body], budget: int, listing: bool) -> list[Body]:
-    kept, left = [], budget
-    for shown in hits:
-        cost = _tokens(shown["value"])
-        # One hit too long for any answer must not hide the rest. A listing stops at it instead,
-        # or paging on with after: would pass it over unseen.
-        if cost > budget and not listing:
-            continue
-        if (left := left - cost) < 0:
-            break
-        kept.append(shown)
-    return kept

@@ -59,11 +59,11 @@ class Reading:
             half_life=self.half_life,
             explain=statement.explain,
         )
-        found = self.fetch(ranked.rows[: self.top], ranked.scores)
-        results = hits.results(found, statement.budget, listing=False)
+        rows = ranked.rows[: self.top]
+        found = self.fetch(rows, ranked.scores, listing=False)
+        results = hits.results(list(found.values()), len(found) < len(rows))
         if statement.explain:
-            for hit, lines in zip(found, hits.contributions(ranked, found), strict=True):
-                hit["contributions"] = lines
+            hits.contributions(ranked, found)
             results["background"] = ranked.transmission.background if ranked.transmission else 0.0
         return results
 
@@ -76,8 +76,8 @@ class Reading:
         ages = (1 - recency.kept(times, self.now, self.half_life)).tolist()
         named = self.scope.topics + self.scope.entities
         degrees = dict(zip(named, index.degrees(np.array(named, np.int64)).tolist(), strict=True))
-        found = self.fetch(rows.tolist())
-        for rank, (hit, age) in enumerate(zip(found, ages, strict=True)):
+        found = list(self.fetch(rows.tolist(), _UNSCORED, listing=True).values())
+        for rank, (hit, age) in enumerate(zip(found, ages, strict=False)):
             lines = [
                 hits.contribution("anchor", 1.0, rank, via=name, degree=degrees[anchor])
                 for anchor, name in hits.anchor_names(hit).items()
@@ -87,7 +87,7 @@ class Reading:
             if statement.explain:
                 aged = [hits.contribution("recency", -age, rank)] if age else []
                 hit["contributions"] = lines + aged
-        results = hits.results(found, statement.budget, listing=True, more=more)
+        results = hits.results(found, more or len(found) < len(rows))
         return results | {"background": 0.0} if statement.explain else results
 
     def description(self, counts_pending: bool) -> Body:
@@ -117,14 +117,14 @@ class Reading:
         """The index holds only digests, so each name is read from one fact that carries it."""
         keys = self.index.key[list({tally.row for tally in tallies})].tolist()
         names: dict[int, str] = {}
-        for topics, entities, thread in self.reader.labels(keys):
+        for _, topics, entities, thread in self.reader.labels(keys):
             names.update(zip(anchor_digests(topics, entities), topics + entities, strict=True))
             names[thread_digest(thread)] = thread
         return [names[tally.digest] for tally in tallies]
 
-    def fetch(self, rows: list[int], scores: Iterable[float] = _UNSCORED) -> list[Body]:
+    def fetch(self, rows: list[int], scores: Iterable[float], listing: bool) -> dict[int, Body]:
         keys = list(map(self.index.key.item, rows))
-        return list(map(hits.hit, self.reader.shown(keys), scores))
+        return hits.fetch(self.call, self.reader, keys, scores, listing=listing)
 
     def _scope(self) -> scope.Scope:
         _, topics, entities, ids, thread, source, since, until = self.call.selector()
@@ -141,7 +141,7 @@ class Reading:
     def _after(self) -> int | None:
         if (after := self.call.statement.after) is None:
             return None
-        for row in self.index.rows_of(self.reader.facts_by_id([after])):
+        for row in self.index.rows_of(self.reader.held_ids([after]).values()):
             return row
         raise FraiseAPIError(
             400,

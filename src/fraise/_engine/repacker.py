@@ -2,9 +2,9 @@
 
 from collections import deque
 
+from .._background import Background
 from .._facts import GraphName
 from .._store import Store
-from .background import Background
 
 # How long closing waits. What is left is found again by the next process to load the graph.
 _LAST_SECONDS = 1
@@ -26,5 +26,4 @@ class Repacker:
 
     def _pack(self) -> None:
         while self._waiting and not self._background.stopping:
-            with self._background.step:
-                self._store.repack(*self._waiting.popleft())
+            self._store.repack(*self._waiting.popleft())

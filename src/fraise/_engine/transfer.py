@@ -5,14 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from .._facts import Fact, GraphName
-from .._store import Draft, Reader, Store, Writers, draft
+from .._store import Draft, Graph, Reader, Store, Writers, draft
+from .._store.database import Sql
 from .._store.loading import Load
 
 # A commit rewrites every index page that it touched, which in a large graph is most of them. So
 # chunks grow as an import goes on, up to about two seconds of the write lock.
 _FIRST_CHUNK, _LARGEST_CHUNK = 10_000, 40_000
 _LOAD_BYTES = 32 << 20
-_EXPORT_FACTS = 256
 
 
 class Loaded(NamedTuple):
@@ -26,35 +26,43 @@ def load(
     loading, stored, seen = Load(), 0, 0
     for chunk in _chunks(facts):
         if dry_run:
-            with store.read() as sql:
-                stored += loading.rehearse(Reader.of(sql, graph), chunk)
+            stored += store.read(partial(_rehearse_chunk, loading, graph, chunk))
         else:
             job = partial(_store_chunk, loading, graph, [draft(fact) for fact in chunk])
-            stored += store.write([graph], clock(), job)
+            stored += store.write([graph], clock(), job, alone=True)
         seen += len(chunk)
         yield Loaded(stored, seen - stored)
 
 
 def export(store: Store, graph: GraphName, now: int) -> Iterator[Fact]:
     """The facts that there were when it began, less those erased before it reached them."""
-    with store.read() as sql:
-        if (reader := Reader.of(sql, graph)) is None:
-            return
-        began, expired = reader.graph, set(reader.expired(now))
-    for start in range(0, began.next_key, _EXPORT_FACTS):
-        with store.read() as sql:
-            reader = Reader(sql, began)
-            page = reader.facts_between(start, min(start + _EXPORT_FACTS, began.next_key))
-            _undo_later_replacements(reader, page.values())
+
+    def begin(sql: Sql) -> tuple[Graph | None, set[int]]:
+        reader = Reader.of(sql, graph)
+        return (None, set()) if reader is None else (reader.graph, set(reader.expired(now)))
+
+    began, expired = store.read(begin)
+    start = 0
+    while began is not None and (page := store.read(partial(_page, began, start))):
         yield from (fact for key, fact in page.items() if key not in expired)
+        start = max(page) + 1
 
 
-def _undo_later_replacements(reader: Reader, facts: Iterable[Fact]) -> None:
-    """A successor that came after the export began is not in it, so its fact must stay current."""
-    replaced = {fact.replaced_by: fact for fact in facts if fact.replaced_by}
-    for key, successor in reader.facts_by_id(list(replaced)).items():
-        if key >= reader.graph.next_key and successor.id:
-            replaced[successor.id].valid_to = replaced[successor.id].replaced_by = None
+def _page(began: Graph, start: int, sql: Sql) -> dict[int, Fact]:
+    reader = Reader(sql, began)
+    if (keys := next(reader.pieces(range(start, began.next_key)), None)) is None:
+        return {}
+    page = reader.facts_between(keys[0], keys[-1] + 1)
+    # A successor that came after the export began is not in it, so its fact must stay current.
+    replaced = {fact.replaced_by: fact for fact in page.values() if fact.replaced_by}
+    for successor, key in reader.held_ids(list(replaced)).items():
+        if key >= began.next_key:
+            replaced[successor].valid_to = replaced[successor].replaced_by = None
+    return page
+
+
+def _rehearse_chunk(loading: Load, graph: GraphName, facts: list[Fact], sql: Sql) -> int:
+    return loading.rehearse(Reader.of(sql, graph), facts)
 
 
 def _store_chunk(loading: Load, graph: GraphName, drafts: list[Draft], writers: Writers) -> int:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
-from operator import itemgetter
+from itertools import repeat
 
 from .. import _checks, _times
 from .._facts import ID_PATTERN, Body, Fact
@@ -43,9 +43,10 @@ def preview(call: Call, reader: Reader | None) -> Body:
     found: list[Body] = []
     if reader is not None:
         keys = sorted(set(reader.select(call.selector())).difference(reader.expired(call.now)))
-        newest_first = sorted(reader.shown(keys[-_PREVIEWED:]), key=itemgetter(1))[::-1]
-        found = [hits.hit(row, 1.0) for row in newest_first]
-    results = hits.results(found, None, listing=True, more=len(keys) > len(found))
+    if reader is not None and (last := keys[-_PREVIEWED:]):
+        newest_first = [key for _, key in sorted(zip(reader.said(last), last, strict=True))][::-1]
+        found = list(hits.fetch(call, reader, newest_first, repeat(1.0), listing=True).values())
+    results = hits.results(found, len(keys) > len(found))
     return {"results": results | {"total": len(keys)}}
 
 
@@ -58,7 +59,7 @@ def _forget(call: Call, writer: Writer) -> Body:
     everything = call.statement.all
     count = writer.erase_all() if everything else writer.erase(writer.select(call.selector()))
     text = call.statement.text
-    if not count and text and ID_PATTERN.fullmatch(text) and writer.facts_by_id([text]):
+    if not count and text and ID_PATTERN.fullmatch(text) and writer.held_ids([text]):
         call.warnings.append(
             f"no fact has that text, but one has it as its id. Try: forget id:{text}"
         )

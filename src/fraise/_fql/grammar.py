@@ -124,6 +124,11 @@ class Statement(msgspec.Struct, gc=False):
         return VERBS[self.verb].writes and not self.explain
 
     @property
+    def erases(self) -> bool:
+        """Now, or when a ttl ends."""
+        return self.writes and (self.verb == "forget" or self.ttl is not None)
+
+    @property
     def selects(self) -> bool:
         """Whether it names facts by something other than time."""
         return bool(self.topics or self.entities or self.ids or self.thread or self.source)

@@ -59,8 +59,16 @@ _GRAMMAR = regex.compile(r"[的了在是吗呢吧哪什么谁我你他她有和�
 _HAN = regex.compile(r"\p{Han}")
 
 _CACHED_CHUNK_CHARACTERS = 64
-_stemmer = Stemmer.Stemmer("english", 0)
-_stemmer_lock = threading.Lock()
+
+
+class _Stemmers(threading.local):
+    """A stemmer is not safe to share, and a lock on one could be left held by a fork."""
+
+    def __init__(self) -> None:
+        self.english = Stemmer.Stemmer("english", 0)
+
+
+_stemmers = _Stemmers()
 
 
 class Analysis(NamedTuple):
@@ -194,8 +202,7 @@ def _term(word: str) -> int:
 
 def _stemmed(word: str) -> int:
     if len(word) <= _CACHED_CHUNK_CHARACTERS:
-        with _stemmer_lock:
-            word = _stemmer.stemWord(BASE_FORMS.get(word, word))
+        word = _stemmers.english.stemWord(BASE_FORMS.get(word, word))
     return digest(word)
 
 

@@ -1,7 +1,6 @@
 """The routes of the HTTP API."""
 
 from collections.abc import AsyncIterator, Iterator
-from contextlib import suppress
 
 import msgspec
 from starlette.requests import Request
@@ -9,7 +8,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from .. import _facts, _limits
-from .._engine import Access, WouldBlock
+from .._engine import Access
 from .._facts import Body, GraphName
 from .._formats import export
 from .._version import PROTOCOL_VERSION, __version__
@@ -19,8 +18,6 @@ from . import wire
 from .service import Service
 
 _EXPORT_PIECE_BYTES = 1 << 18
-# A body past this size is no small recall, and is not even read on the event loop.
-_QUICK_BYTES = 1024
 _QUERY_EXAMPLE = '{"query": "recall parrot"}'
 
 
@@ -58,15 +55,10 @@ class Api:
     async def query(self, request: Request, explain: bool = False) -> Response:
         data = await wire.read_body(request, self._body_limit)
 
-        def execute(access: Access, quick: bool = False) -> Body | None:
+        def execute(access: Access) -> Body | None:
             sent = wire.decode(data, _query_decoder, _QUERY_EXAMPLE)
-            graph = _graph(request)
-            return self._engine.execute(sent, access, graph=graph, explain=explain, quick=quick)
+            return self._engine.execute(sent, access, graph=_graph(request), explain=explain)
 
-        # Handing a small recall to a thread would take longer than answering it.
-        if len(data) <= _QUICK_BYTES and b"recall" in data and self._engine.store.database.local:
-            with suppress(WouldBlock):
-                return wire.answer(execute(self._service.access(request.scope), quick=True))
         return wire.answer(await self._service.run(request.scope, execute))
 
     async def explain(self, request: Request) -> Response:

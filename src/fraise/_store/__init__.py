@@ -1,6 +1,6 @@
 """The truth: facts in SQL, on SQLite or PostgreSQL. All of the project's SQL is in this package."""
 
-from .keys import Key
+from .keys import Key, Rights
 from .reader import Reader, Selector
 from .rows import Draft, Graph, Passage, draft
 from .store import Store
@@ -13,6 +13,7 @@ __all__ = [
     "Key",
     "Passage",
     "Reader",
+    "Rights",
     "Selector",
     "Store",
     "Writer",

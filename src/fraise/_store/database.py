@@ -5,14 +5,18 @@ SQL is written once, in SQLite's spelling: `?` for a value, `IN carray(?)` for a
 Both translate their driver's errors, so that callers see only FraiseAPIError.
 """
 
+import random
+import time
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol, TypeVar
 
 from ..errors import FraiseAPIError
 
 T = TypeVar("T")
+
+# How long a write waits for another process's lock.
+LOCK_SECONDS = 60
 
 
 class Queries(Protocol):
@@ -25,10 +29,21 @@ class Queries(Protocol):
 class Sql(Queries, Protocol):
     """A connection inside a transaction."""
 
+    @property
+    def origin(self) -> object:
+        """Which run of which server it reads. After a failover, the next may lack some writes."""
+
+    @property
+    def failure(self) -> type[Exception]:
+        """What the driver raises. It ends the whole transaction."""
+
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     def exclude_writers(self) -> None:
         """Wait for every other write to end, and let none begin until this one does."""
+
+    def never_restart(self) -> None:
+        """From here on the job cannot be run twice, so a lock must be waited for in place."""
 
 
 class Database(Queries, Protocol):
@@ -36,17 +51,23 @@ class Database(Queries, Protocol):
 
     # Where it is, in words that are safe to log.
     location: str
-    # Whether a read waits for neither a network nor a writer, and so takes microseconds.
-    local: bool
+    # Whether a write locks only its own graphs, rather than the whole store.
+    locks_by_graph: bool
 
-    def read(self) -> AbstractContextManager[Sql]:
-        """One snapshot, which holds every write acknowledged before it began."""
+    def read(self, job: Callable[[Sql], T]) -> T:
+        """Run the job on one snapshot, which holds every write acknowledged before it began."""
 
-    def transact(self, job: Callable[[Sql], T]) -> T:
-        """Run the job whole or not at all. Returns once durable."""
+    def transact(self, job: Callable[[Sql], T], seconds: float = LOCK_SECONDS) -> T:
+        """Run the job whole or not at all, and return once it is durable.
 
-    def scrub(self) -> bool:
-        """Clear erased bytes from the files, as far as it can be done. False if it must wait."""
+        While it meets a lock it is started again, for this long. Then it raises Locked.
+        """
+
+    def scrub(self, urgent: bool) -> bool:
+        """Clear erased bytes from the files, as far as it can be done. False if it must wait.
+
+        Only an urgent scrub may hold writers up.
+        """
 
     def faults(self) -> list[str]:
         """What the database's own check finds wrong."""
@@ -57,8 +78,32 @@ class Database(Queries, Protocol):
     def close(self) -> None: ...
 
 
+class Locked(FraiseAPIError):
+    """Another process holds a lock that is needed. Nothing was written."""
+
+
+def patiently(attempt: Callable[[], T], seconds: float, pause: float) -> T:
+    """Retry while locked. Pauses are random, or one process could take every turn."""
+    deadline = time.monotonic() + seconds
+    while True:
+        try:
+            return attempt()
+        except Locked:
+            if time.monotonic() >= deadline:
+                raise
+        time.sleep(random.uniform(pause / 6, pause))
+
+
+def locked(location: str) -> Locked:
+    return Locked(503, f"another process has kept {location} locked; try again")
+
+
 def unavailable(message: str) -> FraiseAPIError:
     return FraiseAPIError(503, message)
+
+
+def closed() -> FraiseAPIError:
+    return unavailable("this memory is closed; open it again")
 
 
 def disk_full() -> FraiseAPIError:

@@ -60,9 +60,9 @@ def _count(reader: Reader) -> int:
 def _stale(reader: Reader) -> Iterator[tuple[object, ...]]:
     """The right DERIVED values, then the address, of each fact that has others."""
     query = f"""SELECT {FACT_COLUMNS}, {", ".join(DERIVED)}, address FROM facts
-        WHERE address >= ? AND address < ?"""
-    for start in range(reader.base, reader.base + reader.graph.next_key, BLOCK):
-        for row in reader.sql.rows(query, (start, start + BLOCK)):
+        WHERE address IN carray(?)"""
+    for piece in reader.pieces(range(reader.graph.next_key)):
+        for row in reader.sql.rows(query, (reader.among(piece),)):
             right = rows.derive(rows.draft(rows.decode(row)))
             if right != tuple(row[-len(DERIVED) - 1 : -1]):
                 yield *right, row[-1]

@@ -1,7 +1,7 @@
 """Which model the store's passages come from, and which facts still wait for it."""
 
 from . import schema
-from .database import Sql
+from .database import Queries, Sql
 from .derived import renew_epochs
 from .rows import KEY_BITS
 
@@ -29,7 +29,7 @@ def adopt(sql: Sql, model: str) -> str:
     return schema.settings(sql)["model"]
 
 
-def pending(sql: Sql) -> int:
+def pending(sql: Queries) -> int:
     """How many facts, in all graphs, the built-in model has yet to read."""
     [(count,)] = sql.rows(
         f"""SELECT count(*) FROM graphs CROSS JOIN facts WHERE embedded_to < next_key

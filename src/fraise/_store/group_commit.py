@@ -7,59 +7,60 @@ from .database import unavailable
 from .transaction import Write
 
 
-class _Waiter:
-    __slots__ = ("done", "turn", "write")
-
-    def __init__(self, write: Write) -> None:
-        self.write = write
-        self.done = False
-        # Released when the write is done, or when its thread is to commit the next group.
-        self.turn = threading.Lock()
-        self.turn.acquire()
+class _Group:
+    def __init__(self) -> None:
+        self.writes: list[Write] = []
+        # Its leader holds this until the group has been committed, or given up.
+        self.led = threading.Lock()
+        self.begun = False
+        self.error: Exception | None = None
 
 
 class GroupCommit:
-    """The first thread to arrive commits; those that arrive meanwhile are the next group."""
+    """While one group commits, the next thread to come leads a new one, and later ones join it.
+
+    Every wait is for a lock held in a `with` block, so no interrupt leaves a thread waiting.
+    """
 
     def __init__(self, commit: Callable[[list[Write]], None]) -> None:
         self._commit = commit
         self._lock = threading.Lock()
-        self._waiting: list[_Waiter] = []
-        self._leader: _Waiter | None = None
+        self._turn = threading.Lock()
+        self._gathering: _Group | None = None
 
     def run(self, write: Write) -> None:
-        """Returns once the write is durable, or has its error."""
-        waiter = _Waiter(write)
-        try:
-            with self._lock:
-                self._waiting.append(waiter)
-                if self._leader is None:
-                    self._pass_lead()
-            waiter.turn.acquire()
-            if not waiter.done:
-                self._lead()
-        finally:
-            with self._lock:
-                if waiter in self._waiting:  # It was interrupted while it waited.
-                    self._waiting.remove(waiter)
-                if self._leader is waiter:
-                    self._pass_lead()
+        """Returns once the write is durable, or has its own error. Raises the whole group's."""
+        group = _Group()
+        while not group.begun:  # Its leader was interrupted first.
+            own = _Group()
+            with own.led:
+                if (group := self._join(write, own)) is own:
+                    self._lead(group)
+            with group.led:
+                pass
+        if group.error is not None:
+            raise write.error or group.error
 
-    def _pass_lead(self) -> None:
-        self._leader = self._waiting[0] if self._waiting else None
-        if self._leader is not None:
-            self._leader.turn.release()
-
-    def _lead(self) -> None:
+    def _join(self, write: Write, own: _Group) -> _Group:
         with self._lock:
-            group, self._waiting = self._waiting, []
-        failure: Exception | None = unavailable("the write was interrupted; try again")
-        try:
-            self._commit([waiter.write for waiter in group])
-            failure = None
-        except Exception as error:
-            failure = error
-        finally:
-            for waiter in group:
-                waiter.write.error, waiter.done = waiter.write.error or failure, True
-                waiter.turn.release()
+            group = self._gathering
+            if write.alone or group is None or not group.led.locked():
+                group = own
+                # Ctrl-C lands in the main thread, and should cost no other thread its write.
+                if not write.alone and threading.current_thread() is not threading.main_thread():
+                    self._gathering = own
+            group.writes.append(write)
+            return group
+
+    def _lead(self, group: _Group) -> None:
+        with self._turn:
+            with self._lock:
+                if self._gathering is group:
+                    self._gathering = None
+            group.error = unavailable("the write was interrupted, and may be stored; try again")
+            group.begun = True
+            try:
+                self._commit(group.writes)
+                group.error = None
+            except Exception as error:
+                group.error = error

@@ -2,22 +2,31 @@
 
 import hashlib
 import secrets
+from enum import IntEnum
 from typing import NamedTuple
 
 import msgspec
 
 from ..errors import FraiseAPIError
 from . import schema
-from .database import Database, Sql
+from .database import Database, Queries, Sql
 
 _COLUMNS = "name, patterns, read_only, created"
 
 
+class Rights(IntEnum):
+    """Stored as `read_only`, so a release that lacks one of these takes it for the strictest."""
+
+    READ_WRITE = 0
+    READ_ONLY = 1
+    NO_FORGET = 2
+
+
 class Key(NamedTuple):
     name: str
-    # The graphs that it opens; none stands for all.
+    # The graphs that it opens. An empty tuple allows every graph.
     patterns: tuple[str, ...]
-    read_only: bool
+    rights: Rights
     created: int
 
 
@@ -26,7 +35,7 @@ def add(sql: Sql, key: Key) -> str:
     secret = "fraise_" + secrets.token_urlsafe(32)
     if not sql.rows(
         "INSERT INTO api_keys VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING name",
-        (_digest(secret), key.name, msgspec.json.encode(key.patterns), +key.read_only, key.created),
+        (_digest(secret), key.name, msgspec.json.encode(key.patterns), +key.rights, key.created),
     ):
         raise FraiseAPIError(400, f"a key named {key.name} exists; revoke it, or pick another name")
     # For good: revoking the last key must lock everyone out, not let everyone in.
@@ -39,7 +48,7 @@ def revoke(sql: Sql, name: str) -> None:
         raise FraiseAPIError(400, f"there is no key named {name}; `fraise keys list` shows them")
 
 
-def listed(sql: Sql) -> list[Key]:
+def listed(sql: Queries) -> list[Key]:
     return [_key(*row) for row in sql.rows(f"SELECT {_COLUMNS} FROM api_keys ORDER BY name")]
 
 
@@ -57,5 +66,5 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _key(name: str, patterns: bytes, read_only: int, created: int) -> Key:
-    return Key(name, tuple(msgspec.json.decode(patterns)), bool(read_only), created)
+def _key(name: str, patterns: bytes, rights: int, created: int) -> Key:
+    return Key(name, tuple(msgspec.json.decode(patterns)), Rights(rights), created)

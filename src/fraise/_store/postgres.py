@@ -1,27 +1,21 @@
 """PostgreSQL, shared by any number of stateless servers. The tables live in the schema `fraise`."""
 
-import logging
-import os
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import lru_cache
+from collections.abc import Callable, Sequence
+from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psycopg
-import psycopg_pool
 from psycopg.conninfo import conninfo_to_dict
 
 from ..errors import FraiseAPIError
 from . import schema
-from .database import Sql, T, disk_full, unavailable
+from .database import LOCK_SECONDS, Sql, T, disk_full, locked, patiently, unavailable
+from .postgres_pool import Connection, Pool, connect
 
 _DIALECT = schema.Dialect("BIGINT", "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "")
 _SET_UP_LOCK = int.from_bytes(b"FRSE")
-_CONNECTIONS = 16
-_WAIT_SECONDS = 2
-_BUSY_SECONDS = 60
 # Without these, a host that vanishes holds a request for as long as the kernel keeps trying.
 _DEFAULTS = {
     "application_name": "fraise",
@@ -31,52 +25,16 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-# A write is acknowledged only once it is durable, whatever the database's default.
-_SESSION = """SELECT set_config('search_path', 'fraise', false),
-    set_config('jit', 'off', false),
-    set_config('enable_seqscan', 'off', false),
-    set_config('lock_timeout', '60s', false),
-    set_config('idle_in_transaction_session_timeout', '10min', false),
-    CASE current_setting('synchronous_commit')
-        WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END"""
-
-# The pool warns with the driver's own words, which can quote the URL.
-logging.getLogger("psycopg.pool").setLevel(logging.CRITICAL)
-
-
-@lru_cache(maxsize=256)
-def _translate(sql: str) -> bytes:
-    sql = sql.replace("IN carray(?)", "= ANY(?)")
-    if "carray(?) AS wanted" in sql:
-        listed = "unnest(?::bigint[]) WITH ORDINALITY AS wanted (value, turn)"
-        sql = sql.replace("carray(?) AS wanted", listed) + " ORDER BY wanted.turn"
-    return sql.replace("instr(anchors, ?)", "position(? IN anchors)").replace("?", "%s").encode()
-
-
-class _Connection:
-    def __init__(self, connection: psycopg.Connection[Any]) -> None:
-        self._cursor = connection.cursor(binary=True)
-
-    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        self._cursor.execute(_translate(sql), values)
-        return [] if self._cursor.rownumber is None else self._cursor.fetchall()
-
-    def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._cursor.executemany(_translate(sql), rows)
-
-    @staticmethod
-    def array(items: Sequence[int] | Sequence[str]) -> object:
-        # As a literal, which takes the column's type and is far quicker to adapt than a list.
-        # The only strings are ids, which need no escaping.
-        return "{" + ",".join(map(str, items)) + "}"
-
-    def exclude_writers(self) -> None:
-        self.rows("LOCK TABLE graphs IN EXCLUSIVE MODE")
+_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+# A write that meets a locked graph soon steps back and tries again later. Otherwise it would keep
+# its connection, and the locks of its other graphs, from those who could use them.
+_BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '100ms'"
+_PAUSE_SECONDS = 0.2
 
 
 class PostgreSQL:
-    local = False
-    array = staticmethod(_Connection.array)
+    locks_by_graph = True
+    array = staticmethod(Connection.array)
 
     def __init__(self, url: str) -> None:
         options = _options(url)
@@ -84,63 +42,47 @@ class PostgreSQL:
         host = ":".join(str(options[part]) for part in ("host", "port") if part in options)
         self.location = f"postgresql://{host}/{options.get('dbname', '')}"
         try:
-            with psycopg.connect(**options) as connection:
-                self._set_up(_Connection(connection))
+            connection = connect(options)
+            with closing(connection.driver), connection.driver.transaction():
+                self._set_up(connection)
         except psycopg.Error as error:
             raise self._translated(error) from None
-        self._options = options
-        self._in_use: set[psycopg.Connection[Any]] = set()
-        self._pools = {os.getpid(): self._new_pool()}
+        self._pool = Pool(options)
 
-    @property
-    def _pool(self) -> psycopg_pool.ConnectionPool:
-        """This process's own. After a fork the parent is still talking on the inherited one."""
-        if (pid := os.getpid()) not in self._pools:
-            pool = self._new_pool()
-            if self._pools.setdefault(pid, pool) is not pool:  # Another thread was quicker.
-                pool.close()
-        return self._pools[pid]
+    def read(self, job: Callable[[Sql], T]) -> T:
+        def finish(connection: Connection, _: None) -> T:
+            result = job(connection)
+            connection.driver.commit()
+            return result
 
-    def _new_pool(self) -> psycopg_pool.ConnectionPool:
-        return psycopg_pool.ConnectionPool(
-            kwargs=self._options | {"autocommit": True},
-            configure=_configure,
-            min_size=1,
-            max_size=_CONNECTIONS,
-            timeout=_WAIT_SECONDS,
-            # Giving up soon makes the next request try afresh, instead of after a long back-off.
-            reconnect_timeout=1,
-            open=True,
-        )
-
-    def read(self) -> Any:
-        return self._transaction(b"BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY")
+        return self._use(lambda connection: connection.command(_BEGIN_READ), finish)
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        try:
-            connection, cursor = self._first(_translate(sql), values)
+        return self._use(lambda c: c.rows(sql, values), lambda _, found: list(found))
+
+    def transact(self, job: Callable[[Sql], T], seconds: float = LOCK_SECONDS) -> T:
+        def finish(connection: Connection, _: None) -> T:
             try:
-                return cursor.fetchall()
-            finally:
-                self._pool.putconn(connection)
-        except psycopg.Error as error:
-            raise self._translated(error) from None
+                result = job(connection)
+            except psycopg.errors.ReadOnlySqlTransaction:
+                # It took writes when we connected. The next try looks for the node that now does.
+                connection.driver.close()
+                self._pool.drop_idle()
+                raise
+            try:
+                connection.driver.commit()
+            except psycopg.OperationalError as error:
+                if (refusal := self._translated(error)).status_code == 503:
+                    refusal = unavailable(
+                        f"{refusal.message}. It failed while committing, so the write may be stored"
+                    )
+                raise refusal from None
+            return result
 
-    def transact(self, job: Callable[[Sql], T]) -> T:
-        committing = False
-        try:
-            with self._transaction(b"BEGIN ISOLATION LEVEL READ COMMITTED") as sql:
-                result = job(sql)
-                committing = True
-        except FraiseAPIError as error:
-            if committing and error.status_code == 503:
-                raise unavailable(
-                    f"{error.message}. It failed while committing, so the write may be stored"
-                ) from None
-            raise
-        return result
+        attempt = partial(self._use, lambda c: c.command(_BEGIN_WRITE), finish, writes=True)
+        return patiently(attempt, seconds, _PAUSE_SECONDS)
 
-    def scrub(self) -> bool:
+    def scrub(self, urgent: bool) -> bool:
         return True
 
     def faults(self) -> list[str]:
@@ -156,8 +98,18 @@ class PostgreSQL:
     def close(self) -> None:
         self._pool.close()
 
+    def _use(
+        self,
+        begin: Callable[[Connection], Any],
+        job: Callable[[Connection, Any], T],
+        writes: bool = False,
+    ) -> T:
+        try:
+            return self._pool.use(begin, job, writes)
+        except psycopg.Error as error:
+            raise self._translated(error) from None
+
     def _set_up(self, sql: Sql) -> None:
-        sql.rows(_SESSION)
         sql.rows("SELECT pg_advisory_xact_lock(?)", (_SET_UP_LOCK,))
         tables = sql.rows("SELECT tablename FROM pg_tables WHERE schemaname = 'fraise'")
         if tables and not {("settings",), ("graphs",)} <= set(tables):
@@ -171,54 +123,24 @@ class PostgreSQL:
                 sql.rows("CREATE SCHEMA fraise")
             schema.migrate(sql, _DIALECT, current)
 
-    @contextmanager
-    def _transaction(self, begin: bytes) -> Iterator[Sql]:
-        try:
-            connection, _ = self._first(begin)
-            try:
-                self._in_use.add(connection)
-                yield _Connection(connection)
-                connection.commit()
-            except BaseException:
-                with suppress(psycopg.Error):
-                    connection.rollback()
-                raise
-            finally:
-                self._in_use.discard(connection)
-                self._pool.putconn(connection)
-        except psycopg.Error as error:
-            raise self._translated(error) from None
-
-    def _first(
-        self, sql: bytes, values: Sequence[object] | None = None
-    ) -> tuple[psycopg.Connection[Any], psycopg.Cursor[Any]]:
-        """Borrow a connection and run a statement that changes nothing on it.
-
-        A restart leaves the pool full of dead connections, and this is what skips them.
-        """
-        for _ in range(_CONNECTIONS + 1):
-            connection = self._borrow()
-            try:
-                prepare = values is not None
-                return connection, connection.execute(sql, values, prepare=prepare, binary=prepare)
-            except psycopg.Error:
-                connection.close()
-                self._pool.putconn(connection)
-        raise psycopg.OperationalError("it closes every connection")
-
-    def _borrow(self) -> psycopg.Connection[Any]:
-        """While others are using connections, the database is busy, not down, so keep waiting."""
-        deadline = time.monotonic() + _BUSY_SECONDS
-        while True:
-            try:
-                return self._pool.getconn()
-            except psycopg_pool.PoolTimeout:
-                if not self._in_use or time.monotonic() > deadline:
-                    raise
-
     def _translated(self, error: psycopg.Error) -> FraiseAPIError:
-        if isinstance(error, psycopg.errors.DiskFull):
-            return disk_full()
+        match error:
+            case psycopg.errors.DiskFull():
+                return disk_full()
+            case psycopg.errors.LockNotAvailable():
+                return locked(f"this graph of {self.location}")
+            case psycopg.errors.ReadOnlySqlTransaction():
+                return unavailable(
+                    f"{self.location} is read-only, and nothing was written. If it is a standby, "
+                    "name the primary in the URL, or both: postgresql://HOST1,HOST2/DATABASE"
+                )
+            case psycopg.errors.UntranslatableCharacter():
+                # Facts are stored as bytes, so only the name of a key can meet this.
+                return FraiseAPIError(
+                    400,
+                    f"the encoding of {self.location} cannot hold that name; use plain Latin "
+                    "letters, or a database made with ENCODING 'UTF8'",
+                )
         # Only the first line: the detail below it may quote a fact.
         reason = str(error).partition("\n")[0]
         if self._password:
@@ -240,8 +162,5 @@ def _options(url: str) -> dict[str, Any]:
             "the PostgreSQL URL cannot be read. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
             "with any @ : / or % in the password percent-encoded"
         )
-    return _DEFAULTS | options
-
-
-def _configure(connection: psycopg.Connection[Any]) -> None:
-    connection.execute(_SESSION)
+    # Left to the database's own encoding, text would come back as bytes, or not be sent at all.
+    return _DEFAULTS | options | {"client_encoding": "UTF8"}

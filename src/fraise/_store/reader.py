@@ -18,13 +18,22 @@ _GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
 _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
 # Quicker than IN, which first builds an index of the list.
 _EACH = "FROM carray(?) AS wanted CROSS JOIN {} WHERE address = ? + wanted.value".format
-_SHOWN = f"""SELECT id, said, replaced_by, filed_under, thread, source, meta, text {_EACH("facts")}
-    AND (SELECT change FROM graphs WHERE graphs.id = ? AND epoch = ?) = ?"""
+_SIZE = "length(text) + length(filed_under) + length(terms) + coalesce(length(meta), 0)"
+_SIZES = f"SELECT wanted.value, {_SIZE} {_EACH('facts')}"
+_SHOWN = f"""SELECT wanted.value, id, said, replaced_by, filed_under, thread, source, meta, text
+    {_EACH("facts")} AND {_SIZE} <= ?"""
 _TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
 _VECTORS = f"SELECT vector {_EACH('vectors')}"
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
 _MOST_ANCHORS_IN_SQL = 16
+# The most that is read or erased at a time, unless one fact alone is larger.
+_PIECE_BYTES, _PIECE_FACTS = 4 << 20, 256
+# How many facts' token bits are read at a time. The longest have 400 KB.
+_LONG_FACTS = 96
+
+
+Names = tuple[str, ...]
 
 
 class Selector(NamedTuple):
@@ -56,22 +65,44 @@ class Reader:
         """The tag of the model that made the store's passages."""
         return schema.current_settings(self.sql).get("model")
 
-    def shown(self, keys: Sequence[int]) -> list[Shown]:
+    def pieces(self, keys: Sequence[int]) -> Iterator[list[int]]:
+        """Those of these facts that exist, in their order, in groups that take little memory."""
+        for start in range(0, len(keys), _PIECE_FACTS):
+            wanted = self.sql.array(keys[start : start + _PIECE_FACTS])
+            piece, room = list[int](), _PIECE_BYTES
+            for key, size in self.sql.rows(_SIZES, (wanted, self.base)):
+                if piece and size > room:
+                    yield piece
+                    piece, room = [], _PIECE_BYTES
+                piece.append(key)
+                room -= size
+            if piece:
+                yield piece
+
+    def shown(self, keys: Sequence[int]) -> Iterator[Shown]:
         """As much of each fact as a hit shows, in the order asked.
 
-        Nothing, if the graph has been written since `self.graph` was read. So a reader that is in
-        no transaction knows from getting any rows that all it has read was of one moment.
+        Large ones are read only as they are reached, so a caller may stop when it has enough.
         """
-        if not keys:
-            return []
-        graph, sql = self.graph, self.sql
-        return sql.rows(_SHOWN, (sql.array(keys), self.base, graph.id, graph.epoch, graph.change))
 
-    def labels(self, keys: Sequence[int]) -> list[tuple[tuple[str, ...], tuple[str, ...], str]]:
-        """The topics, entities and thread (or "") of these facts, in no order."""
-        query = f"SELECT filed_under, thread FROM facts WHERE {_AMONG}"
-        found = self.sql.rows(query, (self.among(keys),)) if keys else []
-        return [(*rows.decode_names(names), (thread or b"").decode()) for names, thread in found]
+        def read(wanted: Sequence[int], most_bytes: int) -> dict[int, Shown]:
+            found = self.sql.rows(_SHOWN, (self.sql.array(wanted), self.base, most_bytes))
+            return {row[0]: row[1:] for row in found}
+
+        small = read(keys, _PIECE_BYTES // len(keys)) if keys else {}
+        for key in keys:
+            yield small.get(key) or read([key], NEVER)[key]
+
+    def labels(self, keys: Sequence[int]) -> Iterator[tuple[int, Names, Names, str]]:
+        """The key, topics, entities and thread (or "") of these facts, in no order."""
+        query = f"SELECT {_KEY}, filed_under, thread FROM facts WHERE {_AMONG}"
+        for piece in self.pieces(keys):
+            for key, names, thread in self.sql.rows(query, (self.among(piece),)):
+                yield key, *rows.decode_names(names), (thread or b"").decode()
+
+    def said(self, keys: Sequence[int]) -> list[int]:
+        query = f"SELECT said {_EACH('facts')}"
+        return [said for (said,) in self.sql.rows(query, (self.sql.array(keys), self.base))]
 
     def facts_between(self, low: int, high: int) -> dict[int, Fact]:
         """With their vectors, in order of key."""
@@ -87,10 +118,10 @@ class Reader:
             return {}
         return self._facts("graph = ? AND id IN carray(?)", self.graph.id, self.sql.array(ids))
 
-    def held_ids(self, ids: Sequence[str]) -> list[str]:
-        query = "SELECT id FROM facts WHERE graph = ? AND id IN carray(?)"
-        found = self.sql.rows(query, (self.graph.id, self.sql.array(ids))) if ids else []
-        return [held for (held,) in found]
+    def held_ids(self, ids: Sequence[str]) -> dict[str, int]:
+        """The key of each that the graph has."""
+        query = f"SELECT id, {_KEY} FROM facts WHERE graph = ? AND id IN carray(?)"
+        return dict(self.sql.rows(query, (self.graph.id, self.sql.array(ids))) if ids else [])
 
     def facts_by_digest(self, digests: Sequence[int]) -> dict[int, Fact]:
         where = "graph = ? AND digest IN carray(?)"
@@ -121,41 +152,43 @@ class Reader:
 
     def token_bits(self, keys: list[int], parts: list[int]) -> list[bytes]:
         """Those of one passage of each fact; empty where the model has not read it."""
-        found = dict(self.sql.rows(_TOKEN_BITS, (self.sql.array(keys), self.base)))
-        return [
-            rows.decode_parts(found[key])[part] if key in found else b""
-            for key, part in zip(keys, parts, strict=True)
-        ]
+        bits = []
+        for start in range(0, len(keys), _LONG_FACTS):
+            some = slice(start, start + _LONG_FACTS)
+            found = dict(self.sql.rows(_TOKEN_BITS, (self.sql.array(keys[some]), self.base)))
+            bits += [
+                rows.decode_parts(found[key])[part] if key in found else b""
+                for key, part in zip(keys[some], parts[some], strict=True)
+            ]
+        return bits
 
     def versions(self, ids: Sequence[str]) -> list[int]:
         """The keys of these facts and of their earlier versions."""
         return self._with_ancestors(self._links(ids))
 
-    def expired(self, now: int) -> list[int]:
+    def expired(self, now: int, most: int = NEVER) -> list[int]:
         """The keys of the facts whose time is up, and of their earlier versions."""
         # The sum keeps the planner on the index of expiries, which is by far the smaller.
-        query = f"SELECT {_KEY}, replaces FROM facts WHERE expires <= ? AND graph + 0 = ?"
-        return self._with_ancestors(self.sql.rows(query, (now, self.graph.id)))
+        query = f"SELECT {_KEY}, replaces FROM facts WHERE expires <= ? AND graph + 0 = ? LIMIT ?"
+        return self._with_ancestors(self.sql.rows(query, (now, self.graph.id, most)))
 
     def select(self, selector: Selector) -> list[int]:
         """The keys of the selected facts, superseded ones too, and of their earlier versions."""
         conditions = list(self._conditions(selector))
         where = " AND ".join(condition for condition, *_ in conditions)
-        found = self.sql.rows(
-            f"SELECT {_KEY}, replaces, filed_under FROM facts WHERE {where}",
-            [value for _, *values in conditions for value in values],
-        )
-        wanted = set(selector.topics), set(selector.entities)
-        return self._with_ancestors(
-            [
-                (key, replaces)
-                for key, replaces, names in found
+        values = [value for _, *values in conditions for value in values]
+        links = self.sql.rows(f"SELECT {_KEY}, replaces FROM facts WHERE {where}", values)
+        if selector.topics or selector.entities:
+            wanted, replaces = (set(selector.topics), set(selector.entities)), dict(links)
+            links = [
+                (key, replaces[key])
+                for key, *names, _ in self.labels(list(replaces))
                 if all(
                     not kind or not kind.isdisjoint(own)
-                    for kind, own in zip(wanted, rows.decode_names(names), strict=True)
+                    for kind, own in zip(wanted, names, strict=True)
                 )
             ]
-        )
+        return self._with_ancestors(links)
 
     def changed_since(self, change: int) -> list[int]:
         """The keys of the facts that later writes altered or erased."""

@@ -1,21 +1,31 @@
 """One SQLite file in WAL mode, shared by any number of threads and processes."""
 
-import os
-import random
+import atexit
 import threading
-import time
-import weakref
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from array import array
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import closing, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
+from weakref import WeakSet
 
 import apsw
 
+from .. import _forks
 from ..errors import FraiseAPIError
-from . import schema
-from .database import Sql, T, disk_full, unavailable
-from .sqlite_connection import Connection, OnlyConnection, closed
+from . import schema, sqlite_files
+from .database import (
+    LOCK_SECONDS,
+    Sql,
+    T,
+    closed,
+    disk_full,
+    locked,
+    patiently,
+    unavailable,
+)
+from .sqlite_files import Identity, Log, inode, token_of
 
 MEMORY = ":memory:"
 
@@ -23,127 +33,273 @@ _APPLICATION_ID = int.from_bytes(b"FRSE")
 _DIALECT = schema.Dialect("INTEGER", "BLOB", "INTEGER PRIMARY KEY AUTOINCREMENT", "WITHOUT ROWID")
 # FULL is what makes a commit survive a power cut; macOS needs fullfsync for it to mean that.
 # The cache is small, since the system has its own; only a large write may swell it, while it lasts.
+# Temporary data stays in memory, so that erased text reaches no other file.
 _PRAGMAS = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;
     PRAGMA cache_size = -2048; PRAGMA cache_spill = 16384"""
-_LOCK_SECONDS = 60
-_SCRUB_SECONDS = 3
+_OUT_OF_ROOM = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
+_PAUSE_SECONDS = 0.003
+_SCRUB_SECONDS, _UNHURRIED_SCRUB_SECONDS = 3, 0.1
+# How long one try of an urgent scrub keeps writers out while it waits for readers to finish.
+_SCRUB_MILLISECONDS = 50
 _IDLE_CONNECTIONS = 8
 
 
-class _Snapshot:
-    """A read transaction. A class, since a generator would cost every recall a microsecond."""
+class Connection(apsw.Connection):
+    origin = None
+    failure = apsw.Error
+    # The inodes of the log's files when it connected.
+    log: tuple[int | None, int | None] = (None, None)
 
-    __slots__ = ("_connection", "_database")
+    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
+        return self.execute(sql, values).fetchall()
 
-    def __init__(self, database: "SQLite") -> None:
-        self._database = database
+    def many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self.executemany(sql, rows)
 
-    def __enter__(self) -> Sql:
-        self._connection = self._database.borrow()
-        self._connection.execute("BEGIN")
-        return self._connection
+    @staticmethod
+    def array(items: Sequence[Any]) -> object:
+        return apsw.carray(tuple(items) if isinstance(items[0], str) else array("q", items))
 
-    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
-        self._database.give_back(self._connection)
-        if isinstance(error, apsw.Error):
-            raise self._database.translated(error) from None
+    def exclude_writers(self) -> None:
+        """Every write here has the whole file to itself."""
+
+    def never_restart(self) -> None:
+        """The one lock is taken before a job starts."""
+
+    def briefly(self, sql: str, milliseconds: int = 0) -> list[Any]:
+        """Run it without SQLite's own long wait for a lock, whose back-off starves writers."""
+        try:
+            self.set_busy_timeout(milliseconds)
+            return self.rows(sql)
+        finally:
+            self.set_busy_timeout(LOCK_SECONDS * 1000)
 
 
 class SQLite:
+    locks_by_graph = False
     array = staticmethod(Connection.array)
 
     def __init__(self, path: Path | None) -> None:
         self.location = MEMORY if path is None else str(path)
-        self.local = path is not None
         self._path = path
+        self._log = Log(self.location if path is None else str(path.resolve()))
+        self._identity: Identity | None = None
+        self._connections: WeakSet[Connection] = WeakSet()
         self._idle: list[Connection] = []
-        self._closed = False
-        self._only = OnlyConnection(self._connect()) if path is None else None
+        # Once set, the answer to every call.
+        self._refusal: str | None = None
+        # Whether closing must not fold the log into the file, as SQLite otherwise does.
+        self._spares_file = False
+        # A database in memory is its one connection, so threads take turns with it.
+        self._turn = threading.RLock() if path is None else nullcontext()
+        with _forks.unforked():
+            if path is not None:
+                sqlite_files.create(path)
+                _files.add(self)
+                _forks.before_fork(self, SQLite._disconnect)
+                _forks.in_child(self, SQLite._shun_inherited)
         try:
             self._set_up()
         except BaseException:
-            for connection in self._idle:
-                # Closing would otherwise fold a refused file's log into it.
-                connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, self._has_log())
-            self.close()
+            self._spares_file = self._log.has_writes()
+            self._stop(closed().message)
             raise
-        if path is not None:
-            _open_files.add(self)
 
-    def read(self) -> _Snapshot:
-        return _Snapshot(self)
+    def read(self, job: Callable[[Sql], T]) -> T:
+        def snapshot(connection: Connection) -> T:
+            connection.execute("BEGIN")
+            return job(connection)
+
+        return self._use(snapshot)
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        connection = self.borrow()
-        try:
-            return connection.execute(sql, values).fetchall()
-        except apsw.Error as error:
-            raise self.translated(error) from None
-        finally:
-            self.give_back(connection)
+        return self._use(lambda connection: connection.rows(sql, values))
 
-    def transact(self, job: Callable[[Sql], T]) -> T:
-        with self._borrowed() as connection:
-            _patiently(connection, lambda c: c.execute("BEGIN IMMEDIATE"))
+    def transact(self, job: Callable[[Sql], T], seconds: float = LOCK_SECONDS) -> T:
+        def attempt(connection: Connection) -> T:
+            connection.briefly("BEGIN IMMEDIATE")
             result = job(connection)
+            # The write is acknowledged only if it is in the files that the next process will open.
+            self._check_files(connection, writes=True)
             connection.execute("COMMIT")
-        return result
+            self._check_files(connection, writes=True)
+            return result
 
-    def scrub(self) -> bool:
+        return patiently(partial(self._use, attempt, writes=True), seconds, _PAUSE_SECONDS)
+
+    def scrub(self, urgent: bool) -> bool:
         """Deleted rows are zeroed in place, but stay in the log until it is emptied."""
-        if self._path is None:
-            return True
-        connection = self.borrow()
+
+        def attempt(connection: Connection) -> None:
+            # This takes no lock from writers, and leaves little for the step that does.
+            connection.briefly("PRAGMA wal_checkpoint(PASSIVE)")
+            wait = _SCRUB_MILLISECONDS if urgent else 0
+            if connection.briefly("PRAGMA wal_checkpoint(TRUNCATE)", wait)[0][0]:
+                raise locked(self.location)
+
+        seconds = _SCRUB_SECONDS if urgent else _UNHURRIED_SCRUB_SECONDS
         try:
-            # Outside a transaction, so the usual retries cover other writers and open readers.
-            _patiently(connection, _truncate_log, _SCRUB_SECONDS, each_milliseconds=50)
-        except apsw.Error:
+            patiently(partial(self._use, attempt, writes=True), seconds, 10 * _PAUSE_SECONDS)
+        except FraiseAPIError:
             return False
-        finally:
-            self.give_back(connection)
         return True
 
     def faults(self) -> list[str]:
-        with self.read() as sql:
-            return [line for (line,) in sql.rows("PRAGMA integrity_check(10)") if line != "ok"]
+        return [line for (line,) in self.rows("PRAGMA integrity_check(10)") if line != "ok"]
 
     def copy_to(self, path: Path) -> None:
-        with self._borrowed() as connection:
+        def copy(connection: Connection) -> None:
             connection.execute("VACUUM INTO ?", (str(path),))
+            with closing(Connection(str(path))) as copied:
+                copied.rows(sqlite_files.new_token())
+
+        self._use(copy)
 
     def close(self) -> None:
-        self._closed = True
-        self.close_idle()
-        if self._only is not None:
-            self._only.close()
+        self._look()
+        self._stop(closed().message)
 
-    def close_idle(self) -> None:
-        with suppress(IndexError):
-            while True:
-                self._idle.pop().close(force=True)
+    def _use(self, job: Callable[[Connection], T], writes: bool = False) -> T:
+        """Lend a connection. If an interrupt keeps it from coming back, it at least has no lock."""
+        with _forks.unforked(), self._turn:
+            if self._refusal is not None:
+                raise unavailable(self._refusal)
+            try:
+                connection = self._borrow()
+                try:
+                    self._check_files(connection, writes)
+                    return job(connection)
+                finally:
+                    # No Python function may be called before this: see `_interrupts`.
+                    if connection.in_transaction:
+                        connection.execute("ROLLBACK")
+                    self._give_back(connection)
+            except apsw.Error as error:
+                raise self._translated(error) from None
+            except OSError as error:
+                if error.errno is None:  # A signal handler's TimeoutError.
+                    raise
+                raise unavailable(f"cannot use {error.filename} ({error.strerror})") from None
 
-    def borrow(self) -> Connection:
-        if self._closed:
-            raise closed()
-        if self._only is not None:
-            return self._only.take()
+    def _borrow(self) -> Connection:
+        if self._path is None and self._idle:
+            return self._idle[0]
         try:
             return self._idle.pop()
         except IndexError:
             return self._connect()
 
-    def give_back(self, connection: Connection) -> None:
-        if self._only is not None:
-            self._only.release()
-            return
-        connection.end_transaction()
-        if self._closed or len(self._idle) >= _IDLE_CONNECTIONS:
-            connection.close(force=True)
-        else:
+    def _give_back(self, connection: Connection) -> None:
+        if self._path is None:
+            self._idle[:] = [connection]
+        elif self._refusal is None and len(self._idle) < _IDLE_CONNECTIONS:
             self._idle.append(connection)
+        else:
+            self._hang_up(connection)
 
-    def translated(self, error: apsw.Error) -> FraiseAPIError:
+    def _hang_up(self, connection: Connection) -> None:
+        connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, self._spares_file)
+        connection.close(force=True)
+        if self._identity is not None:
+            self._log.tidy()
+
+    def _connect(self) -> Connection:
+        if self._path is None:
+            connection = Connection(MEMORY)
+            connection.rows(_PRAGMAS)
+            return connection
+        if (file := inode(self.location)) in _inherited:
+            raise unavailable(_FORKED_MID_CALL)
+        if self._identity is None:
+            self._log.remove_stray()
+        elif file != self._identity.inode:
+            raise self._lost(None)
+        connection = Connection(
+            self.location, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_NOMUTEX
+        )
+        self._connections.add(connection)
+        # Before the first statement, which is what reads the log.
+        if self._identity not in (None, (file, token_of(connection))):
+            raise self._lost(None)
+        # Readers wait only while another process recovers or removes the log.
+        connection.set_busy_timeout(LOCK_SECONDS * 1000)
+        connection.rows(_PRAGMAS)
+        if self._identity is not None:
+            self._adopt(connection, self._identity)
+        return connection
+
+    def _adopt(self, connection: Connection, identity: Identity) -> None:
+        connection.rows("PRAGMA schema_version")  # Any read opens the log.
+        connection.log = self._log.inodes()
+        self._log.claim(identity)
+
+    def _check_files(self, connection: Connection, writes: bool) -> None:
+        if self._identity is not None and (
+            (inode(self.location), token_of(connection)) != self._identity
+            or (writes and self._log.inodes() != connection.log)
+        ):
+            raise self._lost(connection)
+
+    def _lost(self, connection: Connection | None) -> FraiseAPIError:
+        """Stop for good. To follow the path could open a server on a new store with no keys."""
+        assert self._identity is not None
+        self._spares_file = True
+        file = inode(self.location)
+        what = "replaced" if file else "deleted or moved"
+        if connection is not None:
+            own_file = token_of(connection) == self._identity.token
+            in_place = file == self._identity.inode
+            what = "parted from its -wal or -shm file" if own_file and in_place else what
+            # Earlier writes go from the log to the file that they were made in, wherever that now
+            # is. But not if another process may have written to it since, through a new log.
+            if own_file and (not in_place or self._log.inodes()[0] in (None, connection.log[0])):
+                with suppress(apsw.Error):
+                    connection.briefly("PRAGMA wal_checkpoint(TRUNCATE)", _SCRUB_MILLISECONDS)
+        refusal = unavailable(
+            f"{self.location} was {what} while this process had it open, so it will not be used "
+            "again here. Restart the process, or open the memory again, to use what is there now"
+        )
+        self._stop(refusal.message)
+        with suppress(FraiseAPIError, OSError, apsw.Error):
+            self._log.remove_stray()
+        return refusal
+
+    def _look(self) -> None:
+        """Notice a file that has gone, before closing would write to what is in its place."""
+        if self._idle:
+            with suppress(FraiseAPIError):
+                self._use(lambda connection: None, writes=True)
+
+    def _stop(self, refusal: str) -> None:
+        with _forks.unforked(), self._turn, suppress(IndexError):
+            self._refusal = self._refusal or refusal
+            while True:
+                self._hang_up(self._idle.pop())
+
+    def _disconnect(self) -> None:
+        """Both sides of a fork connect again when next used.
+
+        A child does not inherit its parent's file locks, but its SQLite would think that it had
+        them for as long as one connection to the file came along.
+        """
+        self._look()
+        self._idle.clear()
+        # With those that an interrupt kept from coming back.
+        for connection in filter(None, list(self._connections)):
+            self._hang_up(connection)
+
+    def _shun_inherited(self) -> None:
+        import ctypes
+
+        for connection in filter(None, self._connections):
+            # Closing it, even at exit, would undo part of the parent's transaction.
+            ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
+            _inherited.add(inode(self.location))
+            self._refusal, self._idle = _FORKED_MID_CALL, []
+        self._connections.clear()
+
+    def _translated(self, error: apsw.Error) -> FraiseAPIError:
         place = self.location
         match error:
             case apsw.FullError():
@@ -158,7 +314,7 @@ class SQLite:
                     "restore a backup"
                 )
             case apsw.BusyError():
-                return unavailable(f"another process has kept {place} locked; try again")
+                return locked(place)
             case apsw.ReadOnlyError() | apsw.CantOpenError() | apsw.PermissionsError():
                 return unavailable(
                     f"cannot write to {place}: the file and its folder must both be writable. "
@@ -166,48 +322,26 @@ class SQLite:
                 )
         return unavailable(f"cannot use {place} ({error}); check its disk")
 
-    @contextmanager
-    def _borrowed(self) -> Iterator[Connection]:
-        connection = self.borrow()
-        try:
-            yield connection
-        except apsw.Error as error:
-            raise self.translated(error) from None
-        finally:
-            self.give_back(connection)
-
     def _foreign(self) -> FraiseAPIError:
         return unavailable(
             f"{self.location} is not a Fraise store, or is damaged. It was left untouched; name "
             "another file with --db, or restore a backup"
         )
 
-    def _has_log(self) -> bool:
-        log = Path(self.location + "-wal")
-        return log.exists() and log.stat().st_size > 0
-
-    def _connect(self) -> Connection:
-        flags = apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_NOMUTEX
-        try:
-            connection = Connection(self.location, flags)
-            # Readers wait only while another process recovers or removes the log.
-            connection.set_busy_timeout(_LOCK_SECONDS * 1000)
-            connection.execute(_PRAGMAS).fetchall()
-        except apsw.Error as error:
-            raise self.translated(error) from None
-        return connection
-
     def _set_up(self) -> None:
+        current = self.read(self._format)
         if self._path is not None:
-            _create_private(self._path)
-        with self.read() as sql:
-            current = self._format(sql)
-            logged = self._path is None or sql.rows("PRAGMA journal_mode") == [("wal",)]
-        if not logged:
-            with self._borrowed() as connection:
-                _patiently(connection, lambda c: c.rows("PRAGMA journal_mode = WAL"))
+            if self.rows("PRAGMA journal_mode") != [("wal",)]:
+                self.transact(_give_token)
+                to_wal = partial(self._use, lambda c: c.briefly("PRAGMA journal_mode = WAL"))
+                patiently(to_wal, LOCK_SECONDS, _PAUSE_SECONDS)
+            self._use(self._identify)
         if current < len(schema.MIGRATIONS):
             self.transact(self._migrate)
+
+    def _identify(self, connection: Connection) -> None:
+        self._identity = Identity(inode(self.location) or 0, token_of(connection) or 0)
+        self._adopt(connection, self._identity)
 
     def _format(self, sql: Sql) -> int:
         """0 for a file with nothing in it yet."""
@@ -226,61 +360,24 @@ class SQLite:
         sql.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
 
 
-_OUT_OF_ROOM = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
+def _give_token(sql: Sql) -> None:
+    """Only before there is a log, so that the token is in the file itself from the start."""
+    unmarked = sql.rows("PRAGMA user_version") == [(0,)]
+    if unmarked and sql.rows("PRAGMA journal_mode") != [("wal",)]:
+        sql.rows(sqlite_files.new_token())
 
 
-def _truncate_log(connection: Connection) -> None:
-    connection.wal_checkpoint("main", apsw.SQLITE_CHECKPOINT_TRUNCATE)
+_FORKED_MID_CALL = (
+    "this process was forked by a signal handler in the middle of a call to the memory, and cannot "
+    "use that file safely; fork outside the handler, or start the process with spawn"
+)
+# The inodes of the files to which a connection came along with such a fork.
+_inherited: set[int | None] = set()
+_files: WeakSet[SQLite] = WeakSet()
 
 
-def _patiently(
-    connection: Connection,
-    action: Callable[[Connection], object],
-    seconds: float = _LOCK_SECONDS,
-    each_milliseconds: int = 0,
-) -> None:
-    """Retry with jitter while the file is locked. SQLite's own back-off starves writers."""
-    deadline = time.monotonic() + seconds
-    connection.set_busy_timeout(each_milliseconds)
-    try:
-        while True:
-            try:
-                action(connection)
-                return
-            except apsw.BusyError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(random.uniform(0.0005, 0.003))
-    finally:
-        connection.set_busy_timeout(_LOCK_SECONDS * 1000)
-
-
-# Closing any descriptor of a file drops the process's locks on it, so no thread may connect to a
-# new file while another is still creating it.
-_creating = threading.Lock()
-
-
-def _create_private(path: Path) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with _creating, suppress(FileExistsError):
-            os.close(os.open(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY, 0o600))
-    except OSError as error:
-        raise unavailable(
-            f"cannot create {path}: {error.strerror}. Choose another place with --db"
-        ) from None
-    if not path.is_file():
-        raise unavailable(f"{path} is not a file; name one, such as {path / 'memory.db'}")
-
-
-_open_files: weakref.WeakSet[SQLite] = weakref.WeakSet()
-
-
-def _before_fork() -> None:
-    """A connection carried across a fork corrupts the file. Both sides reconnect on next use."""
-    for database in list(_open_files):
-        database.close_idle()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_before_fork)
+@atexit.register
+def _disconnect_all() -> None:
+    """Left to Python, a connection would close without a look at what its file has become."""
+    for database in list(_files):
+        database.close()

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
-import apsw
-
 from .._facts import GraphName
 from . import embedded, rows, schema
 from .database import Queries, Sql
@@ -12,14 +10,9 @@ from .writer import Writer
 
 Writers = dict[GraphName, Writer]
 
-# A transaction also sweeps expired facts from this many graphs besides its own.
-SWEPT_GRAPHS = 8
-
 
 class Write:
     """A job for the writers of some graphs, and then what came of it."""
-
-    __slots__ = ("erased", "error", "graphs", "job", "model", "now", "result")
 
     def __init__(
         self,
@@ -27,36 +20,50 @@ class Write:
         now: int,
         job: Callable[[Writers], Any],
         model: str | None,
+        alone: bool,
     ) -> None:
-        self.graphs, self.now, self.job, self.model = set(graphs), now, job, model
+        self.graphs, self.now, self.job, self.model = frozenset(graphs), now, job, model
+        # Whether it shares no transaction. In a shared one, every page that it changed would be
+        # kept in memory, in case it had to be undone by itself.
+        self.alone = alone
         self.result: Any = None
         self.error: Exception | None = None
-        self.erased = False
-
-
-def with_expired_facts(sql: Queries, now: int) -> list[GraphName]:
-    # Nearly always there are none, and this finds that out without a subquery to set up.
-    if not sql.rows("SELECT 1 FROM facts WHERE expires <= ? LIMIT 1", (now,)):
-        return []
-    query = "SELECT name FROM graphs WHERE id IN (SELECT graph FROM facts WHERE expires <= ?)"
-    return [rows.graph_name(name) for (name,) in sql.rows(query, (now,))]
+        # How many expired facts the transaction erased from each of its graphs, and whether other
+        # graphs have some. Only the first write of a transaction is told.
+        self.expired: dict[GraphName, int] = {}
+        self.others_due = False
 
 
 def run(writes: list[Write], sql: Sql) -> None:
     """Lock each graph once, rid it of expired facts, and do the writes in order."""
     now = max([write.now for write in writes])
-    own = set().union(*[write.graphs for write in writes])
-    due = set(with_expired_facts(sql, now))
-    graphs = own.union(list(due - own)[:SWEPT_GRAPHS])
+    graphs = frozenset[GraphName]().union(*[write.graphs for write in writes])
     # In one order everywhere, so that two batches cannot each wait for the other.
     writers = {name: Writer(sql, name, now) for name in sorted(graphs, key=rows.stored_name)}
     model = schema.current_settings(sql).get("model")
-    for name in due & graphs:
-        writes[0].erased |= writers[name].erase(writers[name].expired(now)) > 0
+    sql.never_restart()
+    if _any_due(sql, now):
+        for name, writer in writers.items():
+            if count := writer.erase(writer.expired(now)):
+                writes[0].expired[name] = count
+        writes[0].others_due = _any_due(sql, now)
     for write in writes:
         (_do if len(writes) == 1 else _attempt)(write, sql, writers, model)
     for writer in writers.values():
         writer.finish()
+
+
+def sweep(name: GraphName, now: int, most: int, sql: Sql) -> int:
+    """Erase about `most` of a graph's expired facts. Returns how many."""
+    writer = Writer(sql, name, now)
+    schema.current_settings(sql)
+    count = writer.erase(writer.expired(now, most))
+    writer.finish()
+    return count
+
+
+def _any_due(sql: Queries, now: int) -> bool:
+    return bool(sql.rows("SELECT 1 FROM facts WHERE expires <= ? LIMIT 1", (now,)))
 
 
 def _do(write: Write, sql: Sql, writers: Writers, store_model: str | None) -> None:
@@ -65,18 +72,17 @@ def _do(write: Write, sql: Sql, writers: Writers, store_model: str | None) -> No
     )
     own = {name: writers[name] for name in write.graphs}
     for writer in own.values():
-        writer.now, writer.keeps_passages, writer.erased = write.now, ours, False
+        writer.now, writer.keeps_passages = write.now, ours
     write.result = write.job(own)
-    write.erased |= any(writer.erased for writer in own.values())
 
 
 def _attempt(write: Write, sql: Sql, writers: Writers, store_model: str | None) -> None:
-    """If it fails it is undone alone. If SQLite does, the whole transaction is over."""
+    """If it fails it is undone alone. If the database does, the whole transaction is over."""
     before = {name: writers[name].copy() for name in write.graphs}
     sql.rows("SAVEPOINT write")
     try:
         _do(write, sql, writers, store_model)
-    except apsw.Error:
+    except sql.failure:
         raise
     except Exception as error:
         write.error = error

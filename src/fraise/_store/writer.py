@@ -40,7 +40,6 @@ class Writer(Reader):
         """Take the graph's lock, creating the graph if need be."""
         self._name = rows.stored_name(name)
         self.now = now
-        self.erased = False
         self.keeps_passages = False
         self.sql = sql
         self._lock()
@@ -115,20 +114,19 @@ class Writer(Reader):
         return True
 
     def erase(self, keys: Sequence[int]) -> int:
-        if not keys:
-            return 0
-        among = self.among(keys)
-        self.sql.rows(
-            "UPDATE facts SET replaces = NULL WHERE graph = ? AND id IN "
-            "(SELECT replaced_by FROM facts WHERE address IN carray(?))",
-            (self.graph.id, among),
-        )
-        for table in _BY_ADDRESS:
-            self.sql.rows(f"DELETE FROM {table} WHERE address IN carray(?)", (among,))
+        """A piece at a time: SQLite keeps what a statement changes in memory until it ends."""
+        for piece in self.pieces(keys):
+            among = self.among(piece)
+            self.sql.rows(
+                "UPDATE facts SET replaces = NULL WHERE graph = ? AND id IN "
+                "(SELECT replaced_by FROM facts WHERE address IN carray(?))",
+                (self.graph.id, among),
+            )
+            for table in _BY_ADDRESS:
+                self.sql.rows(f"DELETE FROM {table} WHERE address IN carray(?)", (among,))
         self.graph.facts -= len(keys)
         self._touched.update(keys)
-        self.erased = True
-        if self._is_empty():
+        if keys and self._is_empty():
             self.erase_all()
         return len(keys)
 
@@ -139,7 +137,6 @@ class Writer(Reader):
             self.sql.rows(f"DELETE FROM {table} WHERE address >= ? AND address < ?", self.whole())
         self.sql.rows("DELETE FROM changes WHERE graph = ?", (self.graph.id,))
         self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))
-        self.erased |= count > 0
         self._lock()
         return count
 
@@ -183,7 +180,7 @@ class Writer(Reader):
             return
         graph = self.graph
         stale = sorted({key - key % BLOCK for key in keys})
-        self.sql.rows("DELETE FROM packs WHERE address IN carray(?)", (self.among(stale),))
+        self.sql.many("DELETE FROM packs WHERE address = ?", [(self.base + at,) for at in stale])
         graph.logged = graph.change
         if len(keys) > _LOGGED_KEYS:
             oldest_kept = graph.pruned = graph.change

@@ -3,14 +3,18 @@
 from collections.abc import Callable, Coroutine, Generator
 from contextvars import copy_context
 from functools import partial, wraps
-from typing import Any, Concatenate, ParamSpec, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from .. import _arguments
+from .. import _arguments, _forks
 from ..constants import DEFAULT_BASE_URL, DEFAULT_TIMEOUT_SECONDS
+from ..errors import FraiseError
 from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
 from ._local import open
 from ._memory import Memory
 from ._remote import FraiseClient
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future, ThreadPoolExecutor
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -36,11 +40,14 @@ class AsyncMemory:
     """
 
     def __init__(self, connect: Callable[[], Memory]) -> None:
-        from concurrent.futures import ThreadPoolExecutor
-
-        self._threads = ThreadPoolExecutor(_THREADS, "fraise")
+        self._connect = connect
+        self._memory: Memory | None = None
         self._warnings_of_opening: list[str] = []
-        self._opening = self._threads.submit(_noting, connect, self._warnings_of_opening)
+        self._threads: ThreadPoolExecutor | None = None
+        self._running: set[Future[Any]] = set()
+        self._opening: Future[Memory] | None = None
+        _forks.in_child(self, AsyncMemory._forget_threads)
+        self._opened()
 
     remember = _awaitable(Memory.remember)
     remember_many = _awaitable(Memory.remember_many)
@@ -53,11 +60,18 @@ class AsyncMemory:
     stats = _awaitable(Memory.stats)
 
     async def close(self) -> None:
-        if await self._run(self._opening.exception) is None:
-            await self._run(self._blocking().close)
+        try:
+            if await self._run(self._opened().exception) is None:
+                await self._run(self._blocking().close)
+        finally:
+            self._end_threads()
 
     async def __aenter__(self) -> Self:
-        await self._run(self._blocking)
+        try:
+            await self._run(self._blocking)
+        except FraiseError:
+            self._end_threads()
+            raise
         return self
 
     async def __aexit__(self, *error: object) -> None:
@@ -66,30 +80,50 @@ class AsyncMemory:
     def __await__(self) -> Generator[Any, None, Self]:
         return self.__aenter__().__await__()
 
+    def _opened(self) -> "Future[Memory]":
+        if self._opening is None:
+            self._opening = self._submit(self._open)
+        return self._opening
+
+    def _open(self) -> Memory:
+        self._memory = self._memory or _arguments.noting(self._connect, self._warnings_of_opening)
+        return self._memory
+
     def _blocking(self) -> Memory:
-        return self._opening.result()
+        return self._opened().result()
 
     async def _run(self, call: Callable[[], T]) -> T:
         import asyncio
 
+        self._opened()
+        # A worker's stack does not hold the caller's line, so its warnings are carried back.
         noted: list[str] = []
-        work = partial(copy_context().run, _noting, call, noted)
+        work = partial(copy_context().run, _arguments.noting, call, noted)
         try:
-            return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+            return await asyncio.wrap_future(self._submit(work))
         finally:
             opening, self._warnings_of_opening[:] = self._warnings_of_opening[:], []
             for message in opening + noted:
                 _arguments.warn(message)
 
+    def _submit(self, work: Callable[[], T]) -> "Future[T]":
+        from concurrent.futures import ThreadPoolExecutor
 
-def _noting(call: Callable[[], T], noted: list[str]) -> T:
-    """A worker's stack does not hold the caller's line, so its warnings are carried back."""
-    with _arguments.HeldWarnings() as held:
-        try:
-            return call()
-        finally:
-            noted += held
-            held.clear()
+        self._threads = threads = self._threads or ThreadPoolExecutor(_THREADS, "fraise")
+        future = threads.submit(work)
+        self._running.add(future)
+        future.add_done_callback(self._running.discard)
+        return future
+
+    def _end_threads(self) -> None:
+        """A later call starts new ones. A call that is still running is not waited for."""
+        threads, self._threads = self._threads, None
+        if threads is not None:
+            threads.shutdown(wait=all(future.done() for future in list(self._running)))
+
+    def _forget_threads(self) -> None:
+        """A forked child has none of them. If one was opening the memory, that starts again."""
+        self._threads, self._running, self._opening = None, set(), None
 
 
 class AsyncFraiseClient(AsyncMemory):

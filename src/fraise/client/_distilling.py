@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from .. import _arguments
@@ -61,10 +62,8 @@ def _known(memory: "Memory", message: Mapping[str, Any], timeout: float | None) 
     scope = {"graph": message["graph"], "asof": message["said"], "top": _HITS, "timeout": timeout}
     ranked: list[tuple[int, Hit]] = []
     # What these searches warn of is nothing that the caller wrote.
-    with _arguments.HeldWarnings() as held:
-        for search in (*searches, {"since": _context.EVER}):
-            ranked += enumerate(memory.recall(**search, **scope))
-        held.clear()
+    for search in (*searches, {"since": _context.EVER}):
+        ranked += enumerate(_arguments.noting(partial(memory.recall, **search, **scope), []))
     ranked.sort(key=lambda pair: pair[0])
     # A turn records what was said, which stays true.
     known = {

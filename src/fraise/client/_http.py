@@ -13,6 +13,7 @@ from typing import Any
 import httpx2
 import msgspec
 
+from .. import _forks
 from .._facts import Body, GraphName, Request, write_graph_name
 from .._version import __version__
 from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
@@ -45,8 +46,9 @@ class Http:
             verify=url.scheme == "https",
             trust_env=url.host not in _LOOPBACK,
         )
-        self._pool = self._connect()
+        self._pool: httpx2.Client | None = self._connect()
         self._reopening = threading.Lock()
+        _forks.in_child(self, Http._abandon)
 
     def run(
         self,
@@ -117,12 +119,18 @@ class Http:
 
     def close(self) -> None:
         """Drop the connections. A later request opens new ones."""
-        self._pool.close()
+        pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.close()
+
+    def _abandon(self) -> None:
+        """Use new connections from here on, and leave the old ones to whoever is using them."""
+        self._pool, self._reopening = None, threading.Lock()
 
     @property
     def _client(self) -> httpx2.Client:
         with self._reopening:
-            if self._pool.is_closed:
+            if self._pool is None:
                 self._pool = self._connect()
             return self._pool
 
@@ -193,6 +201,12 @@ class Http:
             raise FraiseError(
                 f"the connection to {self.base_url} failed ({error}){doubt}"
             ) from error
+        except (FraiseError, GeneratorExit):
+            raise
+        except BaseException:
+            # An interrupt can leave the pool locked, or a connection taken for good.
+            self._abandon()
+            raise
 
 
 def _url(address: str) -> httpx2.URL:

@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from .. import _arguments
+from .. import _arguments, _forks
 from .._facts import Body, GraphName, Request
 from ..errors import FraiseQueryError
 from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
@@ -61,8 +61,9 @@ def open(
     "none". `graph` is the graph of calls that name none. `embedder` gives facts and requests
     vectors of your own, and `extractor` adds anchors to facts.
     """
-    from .. import _config
-    from .._engine import Engine
+    with _forks.unforked():  # A child could not finish another thread's import.
+        from .. import _config
+        from .._engine import Engine
 
     if path == "":
         raise FraiseQueryError("the path is empty; name a file, or leave it out for the default")

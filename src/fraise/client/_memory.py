@@ -64,8 +64,9 @@ class Memory:
         """
         fact = locals()
         # Where warnings are errors, a provider's failure must still not cost the fact.
-        with _arguments.HeldWarnings():
-            body = self._run(self._requests([fact], timeout)[0], timeout)
+        body = _arguments.warning_after(
+            lambda: self._run(self._requests([fact], timeout)[0], timeout)
+        )
         # The Go server gives no ids.
         return str(body.get("id", ""))
 
@@ -84,8 +85,9 @@ class Memory:
         if isinstance(facts, str | Mapping):
             raise FraiseQueryError("remember_many takes a list of facts; for one, use remember")
         given = [{"graph": graph, **_remembering.arguments(fact)} for fact in facts]
-        with _arguments.HeldWarnings():
-            return self._store(self._requests(given, timeout), timeout)
+        return _arguments.warning_after(
+            lambda: self._store(self._requests(given, timeout), timeout)
+        )
 
     def distill(
         self,

@@ -118,11 +118,14 @@ class FraiseStore(BaseStore):
         earlier = self._held(op.namespace, op.key)
         fact = _fact(op, op.value, _fields(earlier[0])["created_at"] if earlier else None)
         fact |= {"thread": thread, "graph": graph, "extract": False}
-        with _arguments.HeldWarnings():
+
+        def write() -> None:
             unread = op.index is False
-            fact |= {"embed": False} if unread else self._binding.embedding(fact["value"])
+            fact.update({"embed": False} if unread else self._binding.embedding(fact["value"]))
             erase = Request(_arguments.fql("forget", graph, {"thread": thread}))
             memory._transport.batch([erase, *memory._requests([fact], None)], None)
+
+        _arguments.warning_after(write)
 
     def _search(self, op: SearchOp, query: str) -> list[Hit]:
         end = op.offset + op.limit
@@ -184,10 +187,12 @@ class FraiseStore(BaseStore):
             seen += [hit.id for hit in page]
 
     def _recall(self, **arguments: Any) -> RecallResult:
-        with _arguments.HeldWarnings() as held:
-            found = self._binding.memory.recall(graph=self._binding.graph, **arguments)
-            # The database warns of anchors that do not exist, which here is an ordinary miss.
-            held[:] = [message for message in held if message not in found.warnings]
+        memory, graph, noted = self._binding.memory, self._binding.graph, list[str]()
+        found = _arguments.noting(lambda: memory.recall(graph=graph, **arguments), noted)
+        # The database warns of anchors that do not exist, which here is an ordinary miss.
+        for message in noted:
+            if message not in found.warnings:
+                _arguments.warn(message)
         return found
 
 

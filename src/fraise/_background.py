@@ -2,13 +2,14 @@
 
 import atexit
 import logging
-import os
 import threading
 import weakref
 from collections.abc import Callable
 
-from ..errors import FraiseAPIError
+from . import _forks
+from .errors import FraiseAPIError
 
+THREAD = "fraise-background"
 # Long enough for a step or for loading the model, and not for a download.
 _STOP_SECONDS = 3
 
@@ -18,28 +19,32 @@ log = logging.getLogger("fraise")
 class Background:
     def __init__(self, doing: str, work: Callable[[], object]) -> None:
         self._doing, self._work = doing, work
-        # Held during each step of the work. A fork waits for it, so no step is copied half done.
-        self.step = threading.RLock()
         self.stopping = False
+        self._wanted = False
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
-        self._wanted = False
         _all.add(self)
+        _forks.in_child(self, Background._forget_thread)
 
     def wake(self) -> None:
         """Have the work run, again if it is running now."""
         with self._lock:
             self._wanted = True
             if not self.stopping and not (self._thread and self._thread.is_alive()):
-                self._thread = threading.Thread(target=self._run, name="fraise", daemon=True)
+                self._thread = threading.Thread(target=self._run, name=THREAD, daemon=True)
                 self._thread.start()
 
     def stop(self, after_seconds: float = 0) -> None:
-        if (thread := self._thread) is not None:
-            thread.join(after_seconds)
+        self._join(after_seconds)
         self.stopping = True
-        if thread is not None:
-            thread.join(_STOP_SECONDS)
+        self._join(_STOP_SECONDS)
+
+    def _join(self, seconds: float) -> None:
+        if (thread := self._thread) is not None and thread.is_alive():
+            thread.join(seconds)
+
+    def _forget_thread(self) -> None:
+        self._lock, self._thread = threading.Lock(), None
 
     def _run(self) -> None:
         while True:
@@ -50,14 +55,13 @@ class Background:
                 self._wanted = False
             try:
                 self._work()
-            except FraiseAPIError as error:
-                log.warning("%s is put off: %s", self._doing, error.message)
             except Exception as error:
-                log.warning("%s is put off: %s", self._doing, type(error).__name__)
+                cause = error.message if isinstance(error, FraiseAPIError) else type(error).__name__
+                if not self.stopping:
+                    log.warning("%s is put off: %s", self._doing, cause)
 
 
 _all: weakref.WeakSet[Background] = weakref.WeakSet()
-_paused: list[Background] = []
 
 
 @atexit.register
@@ -65,18 +69,3 @@ def _stop_all() -> None:
     """The model's runtime aborts the process if Python exits while a thread is inside it."""
     for background in list(_all):
         background.stop()
-
-
-def _pause_all() -> None:
-    for background in list(_all):
-        background.step.acquire()
-        _paused.append(background)
-
-
-def _resume_all() -> None:
-    while _paused:
-        _paused.pop().step.release()
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_pause_all, after_in_parent=_resume_all, after_in_child=_resume_all)

@@ -1,0 +1,149 @@
+"""Keep a SQLite file with its own write-ahead log, whatever is moved or deleted under a process.
+
+SQLite finds the log by its name alone. It would go on committing to a deleted file, and would
+apply the old file's log to a backup restored in its place. So each file carries a random token,
+and for as long as there is a log, a note beside it (`-owner`) says which file the log belongs to.
+"""
+
+import os
+import random
+import sys
+import threading
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import apsw
+
+from .database import unavailable
+
+# Where `PRAGMA user_version` is in the file's header.
+_TOKEN_OFFSET = 60
+
+
+class Identity(NamedTuple):
+    inode: int
+    # It never changes, and a backup gets its own. 0 in a file that was made without one.
+    token: int
+
+
+def new_token() -> str:
+    """The statement that gives a file its token."""
+    return f"PRAGMA user_version = {random.SystemRandom().randrange(1, 1 << 31)}"
+
+
+def token_of(connection: apsw.Connection) -> int | None:
+    """From the file itself, never its log. Opening it another way would drop SQLite's locks."""
+    whole, token = connection.read("main", 0, _TOKEN_OFFSET, 4)
+    return int.from_bytes(token) if whole else None
+
+
+def inode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_ino  # noqa: PTH116
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
+class Log:
+    """The files that stand beside a store while it is open."""
+
+    def __init__(self, store: str) -> None:
+        self._store = store
+        self._wal, self._shm, self._note = (store + end for end in ("-wal", "-shm", "-owner"))
+
+    def inodes(self) -> tuple[int | None, int | None]:
+        return inode(self._wal), inode(self._shm)
+
+    def has_writes(self) -> bool:
+        try:
+            return Path(self._wal).stat().st_size > 0
+        except OSError:
+            return False
+
+    def claim(self, owner: Identity) -> None:
+        """The note only adds safety, so a folder that will not take it is no error."""
+        if self._read_note() != (noted := (*owner, inode(self._wal))):
+            with suppress(OSError), open(self._note, "w", opener=_private) as note:
+                note.write(" ".join(map(str, noted)))
+
+    def tidy(self) -> None:
+        """The last connection to close takes the log with it, and the note goes too."""
+        with suppress(OSError):
+            if inode(self._wal) is None:
+                Path(self._note).unlink(missing_ok=True)
+
+    def remove_stray(self) -> None:
+        """Remove the log if it is another file's than the store's. Raises if that is in doubt."""
+        # The note is read first: a process that is creating the store writes it last.
+        if (noted := self._read_note()) is None or noted[:2] == self._store_now():
+            return
+        # One at a time, or the slower of two processes would remove the quicker one's new log.
+        folder = os.open(Path(self._store).parent, os.O_RDONLY)
+        try:
+            _lock(folder)
+            if self._read_note() == noted and (now := self._store_now()) != noted[:2]:
+                self._remove_noted(noted, now[1])
+        finally:
+            os.close(folder)
+
+    def _store_now(self) -> tuple[int | None, int | None]:
+        if (file := inode(self._store)) is None:
+            return None, None
+        with closing(apsw.Connection(self._store, apsw.SQLITE_OPEN_READONLY)) as connection:
+            return file, token_of(connection)
+
+    def _remove_noted(self, noted: tuple[int, ...], token: int | None) -> None:
+        _, noted_token, noted_log = noted
+        # Otherwise this is not the log that was noted, as when the whole folder has been copied.
+        if inode(self._wal) in (noted_log, None):
+            if token == noted_token and self.has_writes():
+                raise unavailable(
+                    f"{self._store} was replaced by a copy, and the writes in {self._wal} may not "
+                    "fit it. Both were left untouched. Stop every process that uses the store. "
+                    f"Then, if the copy is an older one, delete {self._wal} and {self._shm}; if it "
+                    f"is the very same file, delete {self._note}"
+                )
+            for name in (self._shm, self._wal):
+                Path(name).unlink(missing_ok=True)
+        Path(self._note).unlink(missing_ok=True)
+
+    def _read_note(self) -> tuple[int, ...] | None:
+        """The file's inode and token, and the log's inode."""
+        if sys.platform == "win32":  # There an open file cannot be replaced or deleted.
+            return None
+        try:
+            file, token, log = map(int, Path(self._note).read_bytes().split())
+        except (OSError, ValueError):
+            return None
+        return file, token, log
+
+
+def _lock(descriptor: int) -> None:
+    if sys.platform != "win32":
+        import fcntl
+
+        fcntl.flock(descriptor, fcntl.LOCK_EX)
+
+
+def _private(path: str | Path, flags: int) -> int:
+    return os.open(path, flags, 0o600)
+
+
+# Closing any descriptor of a file drops the process's locks on it, so no thread may connect to a
+# new file while another is still creating it.
+_creating = threading.Lock()
+
+
+def create(path: Path) -> None:
+    """An empty file that only its owner can read, unless there is one."""
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with _creating, suppress(FileExistsError):
+            os.close(_private(path, os.O_CREAT | os.O_EXCL | os.O_WRONLY))
+    except OSError as error:
+        raise unavailable(
+            f"cannot create {path}: {error.strerror}. Choose another place with --db"
+        ) from None
+    if not path.is_file():
+        raise unavailable(f"{path} is not a file; name one, such as {path / 'memory.db'}")

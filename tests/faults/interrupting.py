@@ -1,0 +1,101 @@
+"""A program whose calls are interrupted at random moments, under load. Run by test_interrupts.py.
+
+Arguments: the store or a server's URL, the model, and how many interrupts.
+"""
+
+import faulthandler
+import random
+import signal
+import sys
+import threading
+import time
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import fraise
+
+place, model, interrupts = sys.argv[1], sys.argv[2], int(sys.argv[3])
+HUNG_SECONDS = 45
+
+memory = fraise.FraiseClient(place) if place[:4] == "http" else fraise.open(place, model=model)
+memory.remember_many([{"value": f"seed fact {n}", "topics": ["seed"]} for n in range(40)])
+expected = [hit.id for hit in memory.recall("seed", "7")]
+numbers, stop, acknowledged = count(), threading.Event(), []
+chance, armed = random.Random(0), None
+
+
+def write():
+    acknowledged.append(memory.remember(f"kept {next(numbers)}", graph="kept"))
+
+
+def write_pair():
+    number = next(numbers)
+    memory.remember_many({"value": f"pair {number}", "graph": side} for side in ("left", "right"))
+
+
+def read():
+    found = memory.recall("seed", "7")
+    assert ([hit.id for hit in found], found.degraded) == (expected, None)
+
+
+def follow():
+    memory.recall("kept", graph="kept")
+
+
+def erase():
+    memory.forget(id=memory.remember(f"passing {next(numbers)}", graph="gone"), graph="gone")
+
+
+def load():
+    """Another thread's interrupt must not even cost it an error."""
+    while not stop.wait(0.003):
+        write()
+        read()
+
+
+def on_alarm(*_):
+    global armed
+    if armed:
+        kind, armed = armed, None
+        raise kind
+
+
+def seconds_of(call):
+    began = time.perf_counter()
+    call()
+    return time.perf_counter() - began
+
+
+signal.signal(signal.SIGALRM, on_alarm)
+calls = [(call, seconds_of(call)) for call in (write, write_pair, read, follow, erase)]
+threads = ThreadPoolExecutor(2)
+others = [threads.submit(load) for _ in range(2)]
+# A notebook keeps the last traceback, and with it whatever its frames had borrowed.
+tracebacks = []
+try:
+    for _ in range(interrupts):
+        faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True)
+        call, seconds = chance.choice(calls)
+        try:
+            armed = chance.choice([KeyboardInterrupt, TimeoutError])
+            signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-5, min(2 * seconds, 0.02)))
+            while armed:
+                call()
+        except (KeyboardInterrupt, TimeoutError, fraise.FraiseError) as error:
+            # Only the HTTP library takes a TimeoutError for its own.
+            assert not armed and (place[:4] == "http" or not isinstance(error, fraise.FraiseError))
+            tracebacks[:] = [*tracebacks[-20:], error]
+        read()
+        write()
+finally:
+    stop.set()
+for other in others:
+    other.result()
+
+held, page = set(), memory.recall(graph="kept", since="1d", top=1000)
+while page:
+    held.update(hit.id for hit in page)
+    page = memory.recall(graph="kept", since="1d", top=1000, after=page[-1].id)
+assert held >= set(acknowledged), "an acknowledged write is lost"
+assert memory.describe(graph="left").facts == memory.describe(graph="right").facts
+print(f"{interrupts} interrupts, {len(acknowledged)} acknowledged")

@@ -1,0 +1,53 @@
+"""Ctrl-C, or a signal's timeout, at any moment leaves the memory usable and whole."""
+
+import signal
+from pathlib import Path
+
+import pytest
+from faults.ledger import assert_sound, rounds
+from faults.test_forks import python
+
+import fraise
+from fraise._embedding.model import Model
+
+INTERRUPTING = Path(__file__).with_name("interrupting.py")
+
+
+def interrupt(place, model, times):
+    print(python(INTERRUPTING, place, model, times, seconds=120 + times))
+
+
+def test_interrupts_under_load(any_db):
+    interrupt(any_db, "none", rounds(100, 5000))
+    assert_sound(any_db)
+
+
+def test_interrupts_of_a_store_in_memory():
+    interrupt(":memory:", "none", rounds(100, 5000))
+
+
+def test_interrupts_with_the_model(db, model):
+    interrupt(db, model, rounds(20, 1000))
+    assert_sound(db)
+
+
+def test_interrupts_of_a_client(start_server):
+    interrupt(start_server().url, "none", rounds(30, 1000))
+
+
+def test_a_timeout_in_the_model_is_the_callers_and_marks_no_fact_unreadable(db, model, monkeypatch):
+    def time_out(*_):
+        raise TimeoutError
+
+    before = signal.signal(signal.SIGUSR1, time_out)
+    try:
+        with fraise.open(db, model=model) as memory:
+            memory.remember("the shed is locked")
+            with fraise.open(db) as without_model:
+                without_model.remember("the parrot is turquoise")
+            with monkeypatch.context() as patch, pytest.raises(TimeoutError):
+                patch.setattr(Model, "read_fact", lambda *_: signal.raise_signal(signal.SIGUSR1))
+                memory.recall(query="what colour is the bird?")
+            assert memory.recall(query="what colour is the bird?")[0].value.endswith("turquoise")
+    finally:
+        signal.signal(signal.SIGUSR1, before)
