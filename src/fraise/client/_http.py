@@ -46,9 +46,11 @@ class Http:
             verify=url.scheme == "https",
             trust_env=url.host not in _LOOPBACK,
         )
-        self._pool: httpx2.Client | None = self._connect()
+        # The main thread's, and the one that all others share. Interrupts land in the main thread,
+        # and can leave its pool locked, or a connection taken for good.
+        self._pools = {_in_main_thread(): self._connect()}
         self._reopening = threading.Lock()
-        _forks.in_child(self, Http._abandon)
+        _forks.in_child(self, Http._leave_to_parent)
 
     def run(
         self,
@@ -119,20 +121,19 @@ class Http:
 
     def close(self) -> None:
         """Drop the connections. A later request opens new ones."""
-        pool, self._pool = self._pool, None
-        if pool is not None:
+        pools, self._pools = self._pools, {}
+        for pool in pools.values():
             pool.close()
 
-    def _abandon(self) -> None:
-        """Use new connections from here on, and leave the old ones to whoever is using them."""
-        self._pool, self._reopening = None, threading.Lock()
+    def _leave_to_parent(self) -> None:
+        self._pools, self._reopening = {}, threading.Lock()
 
     @property
     def _client(self) -> httpx2.Client:
-        with self._reopening:
-            if self._pool is None:
-                self._pool = self._connect()
-            return self._pool
+        with _forks.unforked(), self._reopening:
+            if (pool := self._pools.get(_in_main_thread())) is None:
+                pool = self._pools[_in_main_thread()] = self._connect()
+            return pool
 
     def _request(
         self,
@@ -204,9 +205,12 @@ class Http:
         except (FraiseError, GeneratorExit):
             raise
         except BaseException:
-            # An interrupt can leave the pool locked, or a connection taken for good.
-            self._abandon()
+            self._pools.pop(_in_main_thread(), None)
             raise
+
+
+def _in_main_thread() -> bool:
+    return threading.current_thread() is threading.main_thread()
 
 
 def _url(address: str) -> httpx2.URL:
