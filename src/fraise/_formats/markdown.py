@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
 from .._facts import Fact
+from .._fql.lexer import OR_STOP
 from . import front_matter, limits, plain, records
 from .document import Document, Entry, Unreadable
 
@@ -32,7 +33,7 @@ _EMPTY_HEADING = re.compile(
 # Lines that say nothing: a tag, an image or badge, a link to a heading.
 _DECORATION = re.compile(
     r"(?:</?[a-zA-Z][\w-]*(?:\s[^<>]*)?/?>|\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?"
-    r"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\s)*+"
+    rf"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\s{OR_STOP})*+"
 )
 _INCLUDE = re.compile(r"@[\w~-]*+[/.][\w./-]++")
 _BOLD = re.compile(r"(\*\*|__)[^*_]+(?<![.!?])\1")

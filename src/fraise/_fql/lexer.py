@@ -8,10 +8,13 @@ from ..errors import FraiseAPIError
 from .complaints import Token, error, splice, warning, with_repairs
 from .grammar import CLAUSES
 
+# Never matches. It ends a group under `*+`, where Python before 3.11.5, Debian 12's included,
+# would otherwise go on from the middle of the repeat that failed.
+OR_STOP = "|(?!)"
 _WORD_RUN = r"""[^\s\x00-\x1f\x7f-\x9f:'"()@$]++"""
 # An accent may be a character of its own, after its letter.
 _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
-WORD = re.compile(rf"{_WORD_RUN}(?:(?<={_LETTER})'(?={_LETTER}){_WORD_RUN})*+")
+WORD = re.compile(rf"{_WORD_RUN}(?:(?<={_LETTER})'(?={_LETTER}){_WORD_RUN}{OR_STOP})*+")
 _TOKEN = re.compile(rf"(?P<word>{WORD.pattern})|(?P<phrase>'(?:[^']++|'')*+')|(?P<mark>[\S\r\n])")
 
 # Every term, anchor and id at its limit, a clause being at most four tokens.

@@ -10,6 +10,7 @@ from ..constants import KEYWORDS
 from . import values
 from .complaints import unquoted
 from .grammar import CLAUSES, VERBS, Bounds, Statement, Term
+from .lexer import OR_STOP
 
 # Too short to pass any limit on terms, anchors or text.
 _LONGEST = 2000
@@ -18,7 +19,8 @@ _PHRASE = r"'(?:[^'\ud800-\udfff]++|'')++'"
 _CLAUSE = re.compile(rf" ([a-z]++):(\$?)({_WORD}|{_PHRASE})")
 _STATEMENT = re.compile(
     r"(recall|remember)(?:@([A-Za-z][\w./-]{0,63}+)|@([0-9]{1,3}+))?"
-    rf"(?: ({_PHRASE})|((?: {_WORD}(?!:))*+))((?: [a-z]++:(?:\$?{_WORD}|{_PHRASE}))*+)"
+    rf"(?: ({_PHRASE})|((?: {_WORD}(?!:){OR_STOP})*+))"
+    rf"((?: [a-z]++:(?:\$?{_WORD}|{_PHRASE}){OR_STOP})*+)"
 )
 
 
