@@ -2,11 +2,13 @@
 
 import re
 import resource
+import socket
 import sys
+import time
 from functools import reduce
 
 import pytest
-from server.talking import connect, post, reply_on
+from server.talking import connect, post, reply_on, rest_of
 from support import ROOT, Server, lacking
 
 from fraise import _config, _limits
@@ -154,6 +156,30 @@ def test_a_client_that_offers_http2_is_answered_in_http1(capped):
         for _ in range(2):
             connection.sendall(in_one_packet)
             assert reply_on(connection).body["results"]["count"] == 1
+
+
+def test_requests_arrive_whole_however_they_are_cut_or_joined(capped):
+    chunked = (
+        b"POST /api/v1/q HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n"
+        b'9;note=x\r\n{"query":\r\n10\r\n"recall parrot"}\r\n0\r\nTrailer: y\r\n\r\n'
+    )
+    last = post("recall parrot").replace(b"Host:", b"Connection: close\r\nHost:")
+    sent = chunked + post("recall parrot") + last
+    for size in (1, 7, len(sent)):
+        connection = connect(capped)
+        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        for start in range(0, len(sent), size):
+            connection.sendall(sent[start : start + size])
+            time.sleep(0.001)
+        assert rest_of(connection).count(b"the parrot is turquoise") == 3
+
+
+def test_a_client_that_asks_before_sending_its_body_is_told_to_go_on(capped):
+    head, _, body = post("recall parrot").partition(b"\r\n\r\n")
+    with connect(capped, head + b"\r\nExpect: 100-continue\r\n\r\n") as connection:
+        assert connection.recv(100).startswith(b"HTTP/1.1 100 ")
+        connection.sendall(body)
+        assert reply_on(connection).body["results"]["count"] == 1
 
 
 def test_the_table_of_limits_is_the_codes():

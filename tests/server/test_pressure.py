@@ -72,6 +72,24 @@ def test_a_request_that_waits_on_the_store_outlives_the_read_deadline(impatient)
         assert reply_on(patient).status == 200
 
 
+def test_a_head_that_is_arriving_is_not_idleness(start_server):
+    server = start_server("--idle-timeout=1s", "--read-header-timeout=10m", "--read-timeout=10m")
+    request = post("describe")
+    with connect(server, request) as slow:
+        assert reply_on(slow).status == 200
+        slow.sendall(request[:20])
+        assert rest_of(connect(server, request)).startswith(b"HTTP/1.1 200")
+        slow.sendall(request[20:])
+        assert reply_on(slow).status == 200
+
+
+def test_a_late_head_does_not_cost_the_request_before_it_its_answer(impatient):
+    with write_lock(impatient.db):
+        patient = connect(impatient, post("remember@patient 'first in line'") + b"GET / HT")
+        assert [rest_of(connect(impatient)) for _ in range(2)] == [b"", b""]
+    assert rest_of(patient).startswith(b"HTTP/1.1 200")
+
+
 def test_connections_past_the_limit_get_a_429_even_with_few_files_allowed(start_server):
     most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     server = start_server(

@@ -1,12 +1,19 @@
-"""Deadlines and caps on each connection, which uvicorn leaves to a proxy that may not be there."""
+"""Deadlines and caps on each connection, which uvicorn leaves to a proxy that may not be there.
+
+A connection reads each request itself, and writes what passes to uvicorn's protocol. It knows that
+only as an `asyncio.Protocol`, and the app only as ASGI, so uvicorn's insides are free to change.
+"""
 
 import asyncio
 import math
+from collections.abc import Callable
 from http import HTTPStatus
+from typing import Any, cast
 
 import httptools
 import msgspec
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from starlette.types import ASGIApp, Receive, Scope, Send
+from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from .. import _limits
 from .._config import Settings
@@ -19,22 +26,66 @@ _DISCARDED_BYTES = 64 << 20
 _NOT_HTTP = "this is not an HTTP/1.1 request; the server speaks plain HTTP, not TLS"
 
 
-class Connection(HttpToolsProtocol):
-    settings: Settings
+class Connections:
+    """What a server's connections share. It wraps the app, to see who waits for an answer."""
 
-    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
-        super().connection_made(transport)
-        self._began = self.loop.time()
-        self._read_by = self._began + self.settings.read_header_timeout
+    def __init__(self, app: ASGIApp, settings: Settings, stopping: Callable[[], bool]) -> None:
+        self.settings = settings
+        self.stopping = stopping
+        self.count = 0
+        # The client's address, once for each request that the app is working on.
+        self.waiting: list[object] = []
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        self.waiting.append(client := scope.get("client"))
+        try:
+            await self._app(scope, receive, send)
+        finally:
+            self.waiting.remove(client)
+
+    def protocol(self) -> type[asyncio.Protocol]:
+        return type("Connection", (_Connection,), {"_all": self})
+
+
+class _Connection(asyncio.Protocol):
+    _all: Connections
+
+    def __init__(self, *given: Any, **named: Any) -> None:
+        self._uvicorn = AutoHTTPProtocol(*given, **named)
+        self._settings = self._all.settings
+        self._loop = asyncio.get_running_loop()
+        self._parser = self._new_parser()
+        self._headers: list[bytes] = []
+        self._passed: list[bytes] = []
         self._write_by = math.inf
         self._received = self._unsent = 0
         self._in_body = self._refused = False
-        self._surplus = len(self.connections) > self.settings.max_connections
-        self._timer = self.loop.call_later(_CHECK_SECONDS, self._check_deadlines)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._client = tuple(transport.get_extra_info("peername") or ())[:2]
+        self._all.count += 1
+        self._surplus = self._all.count > self._settings.max_connections
+        self._start_clock()
+        self._timer = self._loop.call_later(_CHECK_SECONDS, self._check_deadlines)
+        self._uvicorn.connection_made(transport)
 
     def connection_lost(self, exc: Exception | None) -> None:
+        self._all.count -= 1
         self._timer.cancel()
-        super().connection_lost(exc)
+        del self._parser  # It refers back to this, and would keep it until the next collection.
+        if not self._refused:
+            self._uvicorn.connection_lost(exc)
+
+    def eof_received(self) -> bool | None:
+        return None if self._refused else self._uvicorn.eof_received()
+
+    def pause_writing(self) -> None:
+        self._uvicorn.pause_writing()
+
+    def resume_writing(self) -> None:
+        self._uvicorn.resume_writing()
 
     def data_received(self, data: bytes) -> None:
         if self._surplus:
@@ -45,16 +96,25 @@ class Connection(HttpToolsProtocol):
             self._start_clock()
         self._received += len(data)
         self._parse(data)
+        passed, self._passed = b"".join(self._passed), []
         if not self._in_body and self._received > _limits.HEADER_BYTES:
             self._refuse_headers()
-        elif self._received > self.settings.max_body_bytes + _DISCARDED_BYTES:
-            self.transport.abort()
+        elif self._received > self._settings.max_body_bytes + _DISCARDED_BYTES:
+            self._transport.abort()
+        elif not self._refused and (passed or not self._in_body):
+            # While a head arrives, an empty line, which HTTP ignores, shows that it is not idle.
+            self._uvicorn.data_received(passed or b"\r\n")
+
+    def _new_parser(self) -> httptools.HttpRequestParser:
+        parser = httptools.HttpRequestParser(self)
+        # What follows a request to close is dropped, and does not cost that request its answer.
+        parser.set_dangerous_leniencies(lenient_data_after_close=True)
+        return parser
 
     def _parse(self, data: bytes) -> None:
-        self._unset_keepalive_if_required()
         while data and not self._refused:
             try:
-                self.parser.feed_data(data)
+                self._parser.feed_data(data)
                 return
             except httptools.HttpParserUpgrade as offer:
                 data = self._decline_upgrade() + data[offer.args[0] :]
@@ -63,56 +123,73 @@ class Connection(HttpToolsProtocol):
 
     def _decline_upgrade(self) -> bytes:
         """The head again, less its offer of HTTP/2, at which the parser skips the body."""
-        method, version = self.parser.get_method(), self.parser.get_http_version()
-        if method == b"CONNECT":
+        if self._parser.get_method() == b"CONNECT":
             self._refuse(400, _NOT_HTTP)
-        self.parser = httptools.HttpRequestParser(self)
-        lines = [b"%b %b HTTP/%b" % (method, self.url, version.encode())]
-        lines += [b"%b: %b" % header for header in self.headers if header[0] != b"upgrade"]
-        return b"\r\n".join([*lines, b"", b""])
+        self._headers = [line for line in self._headers if line[:8].lower() != b"upgrade:"]
+        head, self._parser = self._head(), self._new_parser()
+        return head
+
+    def _head(self) -> bytes:
+        method, version = self._parser.get_method(), self._parser.get_http_version().encode()
+        return b"%b %b HTTP/%b\r\n%b\r\n" % (method, self._url, version, b"".join(self._headers))
 
     def _start_clock(self) -> None:
-        self._began = self.loop.time()
-        self._read_by = self._began + self.settings.read_header_timeout
+        self._began = self._loop.time()
+        self._read_by = self._began + self._settings.read_header_timeout
 
     def on_message_begin(self) -> None:
-        super().on_message_begin()
+        self._url, self._headers, self._chunked = b"", [], False
         if self._read_by == math.inf:  # It came in the same packet as the request before it.
             self._start_clock()
 
+    def on_url(self, part: bytes) -> None:
+        self._url += part
+
+    def on_header(self, name: bytes, value: bytes) -> None:
+        if not self._in_body:  # Nothing reads a chunked body's trailers.
+            self._headers.append(b"%b: %b\r\n" % (name, value))
+
     def on_headers_complete(self) -> None:
-        if self._received > _limits.HEADER_BYTES:
-            size = len(self.url) + sum(len(name) + len(value) + 4 for name, value in self.headers)
-            if size > _limits.HEADER_BYTES:
-                self._refuse_headers()
-        if self._refused:
+        head = self._head()
+        if self._received > _limits.HEADER_BYTES and len(head) > _limits.HEADER_BYTES:
+            self._refuse_headers()
             raise ConnectionAbortedError  # Stops the parser.
-        if self.parser.should_upgrade():
+        if self._parser.should_upgrade():
             return
+        # It raises for a target that is no path, which uvicorn would refuse in plain text.
+        httptools.parse_url(self._url).path.decode("ascii")
         self._in_body = True
-        self._read_by = self._began + self.settings.read_timeout
-        super().on_headers_complete()
+        self._read_by = self._began + self._settings.read_timeout
+        self._passed.append(head)
+
+    def on_chunk_header(self) -> None:
+        self._chunked = True
+
+    def on_body(self, part: bytes) -> None:
+        if part:  # An empty chunk would end the body.
+            self._passed.append(b"%x\r\n%b\r\n" % (len(part), part) if self._chunked else part)
 
     def on_message_complete(self) -> None:
         if not self._in_body:  # It offered an upgrade, and is about to be parsed again.
             return
+        if self._chunked:
+            self._passed.append(b"0\r\n\r\n")
         self._in_body, self._received, self._read_by = False, 0, math.inf
-        super().on_message_complete()
-
-    def shutdown(self) -> None:
-        self._read_by = min(self._read_by, self.loop.time() + _LAST_CALL_SECONDS)
-        super().shutdown()
 
     def _check_deadlines(self) -> None:
-        now, unsent = self.loop.time(), self.transport.get_write_buffer_size()
+        now, unsent = self._loop.time(), self._transport.get_write_buffer_size()
         if unsent != self._unsent:
             self._unsent = unsent
-            self._write_by = now + self.settings.write_timeout if unsent else math.inf
-        arriving = self._in_body or self._refused or not self.cycle or self.cycle.response_complete
-        if now > self._write_by or (now > self._read_by and arriving):
-            self.transport.abort()
+            self._write_by = now + self._settings.write_timeout if unsent else math.inf
+        if self._read_by < math.inf and self._all.stopping():
+            self._read_by = min(self._read_by, now + _LAST_CALL_SECONDS)
+        late = now > self._read_by and (
+            self._in_body or self._refused or self._client not in self._all.waiting
+        )
+        if late or now > self._write_by:
+            self._transport.abort()
         else:
-            self._timer = self.loop.call_later(_CHECK_SECONDS, self._check_deadlines)
+            self._timer = self._loop.call_later(_CHECK_SECONDS, self._check_deadlines)
 
     def _refuse_headers(self) -> None:
         self._refuse(431, f"the headers are over {_limits.HEADER_BYTES} bytes; send fewer")
@@ -127,14 +204,9 @@ class Connection(HttpToolsProtocol):
             f"HTTP/1.1 {status} {HTTPStatus(status).phrase}\r\ncontent-type: application/json\r\n"
             f"content-length: {len(body)}\r\n{retry}connection: close\r\n\r\n"
         )
-        if self.cycle and not self.cycle.response_complete:
-            self.cycle.disconnected = True
-            self.cycle.message_event.set()
         # Closing with input unread would reset the connection, and the answer could be lost.
-        self.transport.write(head.encode() + body)
-        self.transport.write_eof()
-        self._read_by = self.loop.time() + _LAST_CALL_SECONDS
-
-
-def connection_class(settings: Settings) -> type[Connection]:
-    return type("Connection", (Connection,), {"settings": settings})
+        self._transport.write(head.encode() + body)
+        self._transport.write_eof()
+        self._read_by = self._loop.time() + _LAST_CALL_SECONDS
+        # To uvicorn the client has gone, so it ends the request in hand and writes no more.
+        self._uvicorn.connection_lost(ConnectionAbortedError())

@@ -16,7 +16,7 @@ from .._store import keys
 from .._version import __version__
 from ..errors import FraiseError
 from .app import create_app
-from .connection import connection_class
+from .connection import Connections
 from .service import Service
 
 _BACKLOG = 2048
@@ -43,10 +43,13 @@ def serve(settings: Settings) -> None:
 
 def _run(service: Service, listener: socket.socket, on_loopback: bool) -> None:
     settings = service.settings
-    server = uvicorn.Server(
+    connections = Connections(
+        create_app(service, on_loopback), settings, lambda: server.should_exit
+    )
+    server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(
-            create_app(service, on_loopback),
-            http=connection_class(settings),
+            connections,
+            http=connections.protocol(),
             ws="none",
             backlog=_BACKLOG,
             log_config=None,
