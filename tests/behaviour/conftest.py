@@ -68,11 +68,12 @@ class Tools(OneAtATime):
 
     def __init__(self, db, portal, stack):
         import mcp
+        from mcp_client import connected
 
         arguments = [*FRAISE[1:], "mcp", "--db", db]
         process = mcp.StdioServerParameters(command=FRAISE[0], args=arguments, env=dict(os.environ))
-        client = stack.enter_context(portal.wrap_async_context_manager(mcp.Client(process)))
-        self.call = partial(portal.call, client.call_tool)
+        client = stack.enter_context(portal.wrap_async_context_manager(connected(process)))
+        self.call = partial(portal.call, client.call)
 
     def run(self, request, *, graph=None, explain=False, timeout=None):
         head = HEAD.match(request.query)
@@ -80,9 +81,9 @@ class Tools(OneAtATime):
         query = "explain " * explain + head[0] + selector + request.query[head.end() :]
         tool = head[2] if head[2] in ("remember", "forget") and not head[1] else "recall"
         result = self.call(tool, {"query": query, "parameters": request.parameters or {}})
-        if result.is_error:
-            raise fraise.FraiseAPIError(400, result.content[0].text)
-        return result.structured_content
+        if result["isError"]:
+            raise fraise.FraiseAPIError(400, result["content"][0]["text"])
+        return result["structuredContent"]
 
 
 class Awaited:

@@ -98,6 +98,10 @@ def test_what_is_not_an_mcp_call_is_refused(keyed):
         assert keyed.request("POST", "/mcp", body, headers).status == 400
 
 
+def test_a_client_that_accepts_anything_is_answered(keyed):
+    assert post(keyed, keyed.key, "tools/list", Accept="*/*").body["result"]["tools"]
+
+
 def test_the_server_starts_without_the_sdk():
     code = "import sys, fraise._server.app; print('mcp' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"

@@ -5,10 +5,11 @@ import os
 
 import mcp
 import pytest
+from mcp_client import MODES, connected
 from support import FRAISE
 
 
-@pytest.mark.parametrize(("mode", "version"), [("legacy", "2025-11-25"), ("auto", "2026-07-28")])
+@pytest.mark.parametrize(("mode", "version"), MODES.items())
 @pytest.mark.parametrize("way", ["stdio", "bridge", "http"])
 def test_a_memory_is_kept_through_each_way_in(way, mode, version, server, db, tmp_path):
     graph = f"mcp/{way} {mode}"
@@ -21,11 +22,13 @@ def test_a_memory_is_kept_through_each_way_in(way, mode, version, server, db, tm
 
     async def converse():
         target = f"{server.url}/mcp?graph={graph}" if way == "http" else command
-        async with mcp.Client(target, mode=mode) as client:
-            assert client.protocol_version == version
+        async with connected(target, mode) as client:
+            assert client.version == version
             hints = {
-                tool.name: (tool.annotations.read_only_hint, tool.annotations.destructive_hint)
-                for tool in (await client.list_tools()).tools
+                tool["name"]: tuple(
+                    map(tool["annotations"].get, ["readOnlyHint", "destructiveHint"])
+                )
+                for tool in await client.tools()
             }
             assert hints == {
                 "recall": (True, False),
@@ -40,14 +43,14 @@ def test_a_memory_is_kept_through_each_way_in(way, mode, version, server, db, tm
 
 async def keep_a_memory(client):
     async def body(tool, query, **more):
-        result = await client.call_tool(tool, {"query": query, **more})
-        assert not result.is_error, result.content
-        return result.structured_content
+        result = await client.call(tool, {"query": query, **more})
+        assert not result["isError"], result["content"]
+        return result["structuredContent"]
 
     async def refusal(tool, query):
-        result = await client.call_tool(tool, {"query": query})
-        assert result.is_error
-        return result.content[0].text
+        result = await client.call(tool, {"query": query})
+        assert result["isError"]
+        return result["content"][0]["text"]
 
     assert await body("recall", "recall choir") == {"results": {"count": 0, "hits": []}}
     assert (await body("recall", "describe"))["results"]["facts"] == 0

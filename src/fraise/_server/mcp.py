@@ -38,7 +38,7 @@ class Mcp:
         from .._mcp import protocol
 
         offered = protocol.server(partial(self._call, scope, graph), graph)
-        await protocol.answer_http(offered, limit, scope, replay, send)
+        await protocol.answer_http(offered, unread[0], limit, scope, replay, send)
 
     def _graph(self, request: Request, access: Access) -> GraphName | None:
         given = request.query_params.multi_items()
