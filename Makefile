@@ -7,7 +7,23 @@ DEMO := .venv/.demo
 PLOTS := .venv/.plots
 PEERS := .venv/.peers
 
-.PHONY: demo dev test lint format clean recall fit bench bench-smoke
+CORE_TESTS := tests/model tests/mcp_tests tests/server tests/providers tests/fql
+CORE_TESTS += tests/behaviour/test_remember.py
+CORE_TESTS += tests/search/test_vectors.py tests/formats/test_notes.py tests/terminal/test_shell.py
+CORE_TESTS += tests/search/test_against_reference.py::test_facts_with_nothing_to_index_fill_a_block
+# It passes `dimensions`, which the oldest hub client does not take.
+CORE_TESTS += --deselect 'tests/providers/test_embedders.py::test_one_text_gives_one_vector[huggingface]'
+FRAMEWORK_TESTS := tests/integrations/test_tools.py tests/integrations/test_langgraph.py
+
+# Makes the environment build/lowest/$(1), with the lower bounds of the extras $(2).
+define at_lowest
+	$(UV) venv --quiet --clear --python .tools/bin/python build/lowest/$(1)
+	.tools/bin/python tests/lowest.py $(2) > build/lowest/$(1)/pins.txt
+	$(UV) pip install --quiet --python build/lowest/$(1) --editable . \
+		--requirements build/lowest/$(1)/pins.txt pytest pytest-xdist hypothesis pyte fraise-sdk==0.3.0
+endef
+
+.PHONY: demo dev test test-lowest lint format clean recall fit bench bench-smoke
 .PHONY: faults fuzz soak fixture surface
 .PHONY: screenshot explorer-speed
 
@@ -19,6 +35,13 @@ dev: $(DEMO) ## Run a server on a scratch store, with debug logs
 
 test: $(READY) ## Run the tests
 	$(BIN)/pytest -n 2
+
+# The frameworks get an environment of their own, since they need more than Fraise's own bounds.
+test-lowest: | $(UV) ## Run the core tests on the oldest release of each library that is allowed
+	$(call at_lowest,core,core postgres openai anthropic)
+	build/lowest/core/bin/pytest -n 2 $(CORE_TESTS)
+	$(call at_lowest,frameworks,claude-agent-sdk openai-agents langgraph pydantic-ai)
+	build/lowest/frameworks/bin/pytest -n 2 $(FRAMEWORK_TESTS)
 
 faults: $(READY) ## Run the long form of the fault suite
 	FAULTS=long $(BIN)/pytest tests/faults -rP

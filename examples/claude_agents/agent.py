@@ -1,6 +1,6 @@
 """A Claude agent that remembers from one run to the next.
 
-    pip install 'fraisedb[claude-agent-sdk]'
+    pip install '.[claude-agent-sdk]'
     export ANTHROPIC_API_KEY=...
     python agent.py "My parrot is called Mango."
     python agent.py "What is my parrot called?"

@@ -1,6 +1,6 @@
 """A LangGraph graph that keeps statements and answers questions from them, with no LLM.
 
-    pip install 'fraisedb[langgraph]'
+    pip install '.[langgraph]'
     python agent.py "My parrot is called Mango."
     python agent.py "What is my parrot called?"
 

@@ -1,6 +1,6 @@
 """An OpenAI agent that remembers from one run to the next.
 
-    pip install 'fraisedb[openai-agents]'
+    pip install '.[openai-agents]'
     export OPENAI_API_KEY=...
     python agent.py "My parrot is called Mango."
     python agent.py "What is my parrot called?"

@@ -1,6 +1,6 @@
 """A Pydantic AI agent that remembers from one run to the next.
 
-    pip install 'fraisedb[pydantic-ai]' 'pydantic-ai-slim[openai]'
+    pip install '.[pydantic-ai]' 'pydantic-ai-slim[openai]'
     export OPENAI_API_KEY=...
     python agent.py "My parrot is called Mango."
     python agent.py "What is my parrot called?"

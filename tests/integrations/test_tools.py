@@ -13,12 +13,12 @@ from fraise.constants import RECALL_TOOL, REMEMBER_TOOL
 
 
 async def claude(memory, calls, **options):
-    import mcp
+    from mcp_client import connected
 
     from fraise.integrations.claude_agents import memory_server
 
-    async with mcp.Client(memory_server(memory, **options)["instance"]) as client:
-        return [(await client.call_tool(*call)).content[0].text for call in calls]
+    async with connected(memory_server(memory, **options)["instance"]) as client:
+        return [(await client.call(*call))["content"][0]["text"] for call in calls]
 
 
 async def openai(memory, calls, **options):
@@ -173,6 +173,6 @@ def test_a_missing_framework_names_its_install_command(monkeypatch, module, need
 
     monkeypatch.setitem(sys.modules, needed, None)
     monkeypatch.delitem(sys.modules, f"fraise.integrations.{module}", raising=False)
-    with pytest.raises(ImportError, match=rf"pip install 'fraisedb\[{extra}\]'"):
+    with pytest.raises(ImportError, match=rf"install it with: .* {extra}(-slim)?$"):
         importlib.import_module(f"fraise.integrations.{module}")
     assert extra in metadata("fraisedb").get_all("Provides-Extra")

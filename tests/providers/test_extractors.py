@@ -88,5 +88,5 @@ def test_the_vendors_key_is_not_sent_to_another_address(llm, monkeypatch):
 def test_a_missing_client_names_its_install_command(llm, monkeypatch):
     package = llm.client.__module__.partition(".")[0]
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(ImportError, match=rf"pip install 'fraisedb\[{package}\]'"):
+    with pytest.raises(ImportError, match=rf"install it with: .* {package}$"):
         llm.kind()

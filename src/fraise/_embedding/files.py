@@ -63,7 +63,7 @@ def _cached(name: str) -> Files | None:
 def _download(name: str) -> Files:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     import huggingface_hub as hub
-    from huggingface_hub.errors import RemoteEntryNotFoundError
+    from huggingface_hub.errors import EntryNotFoundError
 
     revision = _REVISIONS.get(name)
 
@@ -73,7 +73,7 @@ def _download(name: str) -> Files:
         try:
             url = hub.hf_hub_url(name, file, revision=revision)
             hub.get_hf_file_metadata(url, timeout=_HUB_SECONDS)
-        except RemoteEntryNotFoundError:
+        except EntryNotFoundError:
             return False
         return True
 

@@ -4,10 +4,12 @@ import logging
 import threading
 import time
 from functools import lru_cache
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
+from .._installing import install_command
 from . import files
-from .files import Files
+from .files import Files, ModelError
 
 if TYPE_CHECKING:
     from .model import Model
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 State = Literal["ready", "loading", "off", "failed"]
 
 _RETRY_SECONDS = 300
+_LIBRARIES = ("onnxruntime", "tokenizers")
 
 log = logging.getLogger("fraise")
 
@@ -39,12 +42,23 @@ class Loader:
 
     def _try(self) -> None:
         try:
+            _check_libraries()
             self.model = _open(self.name, files.find(self.name))
             self.state = "ready"
         except Exception as error:
             self.failure, self.state = str(error), "failed"
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             log.info("the built-in model is unavailable, so recall runs on text: %s", error)
+
+
+def _check_libraries() -> None:
+    """Before any download, which would be of no use without them."""
+    if missing := [name for name in _LIBRARIES if find_spec(name) is None]:
+        raise ModelError(
+            f"the built-in model needs {' and '.join(missing)}. If there is a build for this "
+            f"Python and system, run `{install_command(*missing)}`; otherwise use Python 3.11 to "
+            "3.13 on 64-bit Linux with glibc, macOS or Windows, or choose --embedder none"
+        )
 
 
 @lru_cache(maxsize=2)

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import regex
@@ -91,9 +91,16 @@ class Model:
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._output = [next(o.name for o in self._session.get_outputs() if len(o.shape) == 3)]
 
-        tokenizer = tokenizers.Tokenizer.from_file(str(files.tokenizer))
-        tokenizer.padding = tokenizer.truncation = None
-        self._tokenizer = tokenizer.compile()
+        tokenizer: Any = tokenizers.Tokenizer.from_file(str(files.tokenizer))
+        # A "[SEP]" in a fact is text. Since 1.0 that is said in each call, and before it just once.
+        if hasattr(tokenizer, "compile"):
+            tokenizer.padding = tokenizer.truncation = None
+            self._tokenizer, self._as_text = tokenizer.compile(), {"encode_special_tokens": True}
+        else:
+            tokenizer.no_padding()
+            tokenizer.no_truncation()
+            tokenizer.encode_special_tokens = True
+            self._tokenizer, self._as_text = tokenizer, {}
         self._multilingual = self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
         framing = list(self._tokenizer.encode("").ids)
         self._opening, self._closing = framing[:-1], framing[-1:]
@@ -110,9 +117,7 @@ class Model:
         return centre
 
     def _tokenise(self, word: str) -> _Word:
-        encoding = self._tokenizer.encode(
-            " " + word, add_special_tokens=False, encode_special_tokens=True
-        )
+        encoding = self._tokenizer.encode(" " + word, add_special_tokens=False, **self._as_text)
         ids = list(encoding.ids)[:_PASSAGE_TOKENS]
         term = next(iter(analyser.word_terms(word)), None)
         spelt = [self._tokenizer.id_to_token(token) or "" for token in ids]

@@ -8,6 +8,7 @@ from ..errors import FraiseAPIError
 from .service import Service
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+_FORMAT = "text/plain; version=0.0.4; charset=utf-8"
 
 
 class Metrics:
@@ -60,4 +61,4 @@ class Metrics:
                 self._scraper = None
                 raise
         body = prometheus.generate_latest(self._registry)
-        return Response(body, media_type=prometheus.CONTENT_TYPE_PLAIN_0_0_4)
+        return Response(body, media_type=_FORMAT)

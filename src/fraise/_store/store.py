@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import cast
 
 from .._facts import GraphName
+from .._installing import extra_repair
 from .._search import analyser
 from ..errors import FraiseAPIError
 from . import derived, rows, schema, transaction
@@ -137,5 +138,5 @@ def _connect(url: str) -> Database:
     try:
         from .postgres import PostgreSQL
     except ImportError:
-        raise unavailable("PostgreSQL needs an extra: pip install 'fraisedb[postgres]'") from None
+        raise unavailable(f"PostgreSQL needs a driver; {extra_repair('postgres')}") from None
     return PostgreSQL(url)

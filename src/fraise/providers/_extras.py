@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+from .._installing import extra_repair
+
 
 @contextmanager
 def needing(extra: str) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ImportError(
-            f"{error}; install it with: pip install 'fraisedb[{extra}]'", name=error.name
-        ) from error
+        raise ImportError(f"{error}; {extra_repair(extra)}", name=error.name) from error

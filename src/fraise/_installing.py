@@ -1,0 +1,35 @@
+"""Say how to add a library to the environment that Fraise is running in."""
+
+import shlex
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+# The libraries are named, not the extra: Fraise may have come from a clone that no index knows.
+EXTRAS = {
+    "postgres": ("psycopg[binary]", "psycopg-pool"),
+    "openai": ("openai",),
+    "anthropic": ("anthropic",),
+    "claude-agent-sdk": ("claude-agent-sdk",),
+    "openai-agents": ("openai-agents",),
+    "langgraph": ("langgraph",),
+    "pydantic-ai": ("pydantic-ai-slim",),
+}
+
+
+def extra_repair(extra: str) -> str:
+    return f"install it with: {install_command(*EXTRAS[extra])}"
+
+
+def install_command(*libraries: str) -> str:
+    """It names the environment, since the `pip` on the PATH is often another's."""
+    environment = Path(sys.prefix)
+    if (environment / "pipx_metadata.json").is_file():
+        command = ["pipx", "inject", environment.name]
+    elif find_spec("pip") is None:  # As in all that uv makes, those of `uv tool` included.
+        command = ["uv", "pip", "install", "--python", sys.executable]
+    else:
+        command = [sys.executable, "-m", "pip", "install"]
+    join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
+    return join([*command, *libraries])
