@@ -166,5 +166,5 @@ def test_nothing_of_the_account_is_sent_to_another_address(llm, account):
 def test_a_missing_client_names_its_install_command(llm, monkeypatch):
     package = llm.client.__module__.partition(".")[0]
     monkeypatch.setitem(sys.modules, package, None)
-    with pytest.raises(ImportError, match=rf"pip install 'fraisedb\[{package}\]'"):
+    with pytest.raises(ImportError, match=rf"install it with: .* {package}$"):
         llm.kind()

@@ -66,7 +66,7 @@ def _download(name: str) -> Files:
     with _forks.unforked():  # A child could not finish another thread's import.
         import huggingface_hub as hub
         import huggingface_hub.file_download
-        from huggingface_hub.errors import RemoteEntryNotFoundError
+        from huggingface_hub.errors import EntryNotFoundError
 
     revision = _REVISIONS.get(name)
 
@@ -76,7 +76,7 @@ def _download(name: str) -> Files:
         try:
             url = hub.hf_hub_url(name, file, revision=revision)
             hub.get_hf_file_metadata(url, timeout=_HUB_SECONDS)
-        except RemoteEntryNotFoundError:
+        except EntryNotFoundError:
             return False
         return True
 

@@ -13,6 +13,7 @@ from typing import cast
 from .. import _forks
 from .._background import Background
 from .._facts import GraphName
+from .._installing import extra_repair
 from .._search import analyser
 from ..errors import FraiseAPIError
 from . import derived, rows, schema, transaction
@@ -193,5 +194,5 @@ def _connect(url: str) -> Database:
         with _forks.unforked():  # A child could not finish another thread's import.
             from .postgres import PostgreSQL
     except ImportError:
-        raise unavailable("PostgreSQL needs an extra: pip install 'fraisedb[postgres]'") from None
+        raise unavailable(f"PostgreSQL needs a driver; {extra_repair('postgres')}") from None
     return PostgreSQL(url)
