@@ -7,19 +7,18 @@ import atheris
 
 with atheris.instrument_imports(include=["fraise"]):
     from fraise import FraiseAPIError, _fql
-    from fraise._fql.parser import _Parser
-    from fraise._search.analyser import is_stop_word
+    from fraise._language.analyser import is_stop_word
 
 
 def attempt(data):
     query = data.decode(errors="surrogateescape")
     try:
-        statement, warnings = _fql.parse(query, _fql.Bounds(), is_stop_word)
+        statement, _ = _fql.parse(query, _fql.Bounds(), is_stop_word)
     except FraiseAPIError as error:
         assert error.status_code == 400
         error.message.encode()
         return
-    assert _Parser(query, _fql.Bounds()).parse(is_stop_word) == (statement, warnings)
+    assert _fql.accept(statement, _fql.Bounds(), is_stop_word)[0] == statement
     again, _ = _fql.parse(_fql.render(statement), _fql.Bounds(), is_stop_word)
     assert again == statement
 

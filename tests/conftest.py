@@ -59,7 +59,7 @@ def any_db(request, db):
 @pytest.fixture(scope="session")
 def model():
     """The name of the real built-in model, downloaded if need be."""
-    from fraise._embedding import Loader
+    from fraise._models import Loader
 
     loader = Loader(MODEL)
     if loader.load() is None:

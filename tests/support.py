@@ -85,13 +85,22 @@ def cli_here(*arguments, terminal=False):
 
 
 def engine_on(db, clock=None, **settings):
-    """An engine with no model, for a `with` block. `clock` gives microseconds since 1970."""
+    """An engine with no model, for a `with` block. Its `q` answers in JSON, as HTTP does.
+
+    `clock` gives microseconds since 1970.
+    """
     from fraise import _times
+    from fraise._answers import to_json
     from fraise._config import Settings
     from fraise._engine import Engine
+    from fraise._facts import Request
 
-    chosen = Settings(db=str(db), embedder="none", **settings)
-    return closing(Engine(chosen, clock=clock or _times.now))
+    class Asked(Engine):
+        def q(self, query, **options):
+            return to_json(self.execute(Request(query), **options))
+
+    chosen = Settings(**{"db": str(db), "embedder": "none", **settings})
+    return closing(Asked(chosen, clock=clock or _times.now))
 
 
 class Reply(NamedTuple):

@@ -11,7 +11,7 @@ from fraise._cli.commands import COMMANDS
 from fraise._cli.options import Parser
 from fraise._config import TABLE
 from fraise._fql import VERBS
-from fraise._mcp.definitions import STATEMENTS
+from fraise._tools.mcp_definitions import STATEMENTS
 
 _PROTOCOLS = ("__enter__", "__aenter__", "__iter__", "__len__", "__call__", "__getitem__")
 

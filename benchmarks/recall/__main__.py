@@ -10,11 +10,11 @@ from statistics import median, quantiles
 from unittest.mock import patch
 
 import numpy as np
+from fraise._search import ranking, recency, weights
 
 import fraise
 from fraise._config import DEFAULT_MODEL
-from fraise._embedding import Loader
-from fraise._search import ranking, recency, weights
+from fraise._models import Loader
 
 from . import locomo, project, runs
 from .runs import SETUPS, Answer

@@ -1,4 +1,4 @@
-"""Turn Python arguments into FQL. Values go through the renderer, so they are always data."""
+"""Turn Python arguments into a statement. Values are never spliced into text, so they stay data."""
 
 import math
 import sys
@@ -9,13 +9,16 @@ from datetime import UTC, date, datetime, timedelta
 from numbers import Integral
 from typing import Any, TypeVar
 
+from . import _limits
 from ._facts import GraphName
-from ._fql import Statement, Term, render
+from ._fql import CLAUSES, VERBS, Statement, Term, needs_quotes
 from .constants import KEYWORDS, MAX_GRAPH
 from .errors import FraiseQueryError, FraiseWarning
 
 # An instant, a day (from UTC midnight), a time ago, or FQL's spelling of any of them.
 When = datetime | date | timedelta | str
+# As `since`, it selects every fact.
+EVER = timedelta(days=_limits.DURATION_DAYS)
 
 T = TypeVar("T")
 
@@ -55,24 +58,30 @@ def warn(message: str) -> None:
     warnings.warn(message, FraiseWarning, stacklevel=level)
 
 
-def fql(verb: str, graph: GraphName | None, clauses: Mapping[str, Any], **fields: Any) -> str:
+def statement(
+    verb: str, graph: GraphName | None, clauses: Mapping[str, Any], **fields: Any
+) -> Statement:
     """`clauses` go by the statement's field names, and None stands for one that was not given."""
     for name, value in clauses.items():
         if value is not None:
             fields[name] = _READERS[name](value, name)
-    statement = Statement(verb, graph=None if graph is None else graph_name(graph), **fields)
-    searches = statement.terms or statement.vec or statement.asof is not None
-    if verb == "recall" and not (searches or statement.scoped):
+    built = Statement(verb, graph=None if graph is None else graph_name(graph), **fields)
+    if verb == "recall" and not (built.searches or built.scoped or built.asof is not None):
         raise FraiseQueryError(
             "a recall needs keywords, a query, a vector, or a scope such as topics= or since="
         )
-    return render(statement)
+    return built
+
+
+def fields_of(verb: str) -> list[str]:
+    """The verb's clauses that are plain keyword arguments in Python."""
+    return [CLAUSES[name].field for name in VERBS[verb].clauses if CLAUSES[name].field in _READERS]
 
 
 def terms(keywords: Iterable[str], query: str | None) -> tuple[Term, ...]:
     found = [] if query is None else [Term(text(query, "query"), True)]
     for keyword in keywords:
-        found.append(Term(text(keyword, "a keyword"), False))
+        found.append(Term(text(keyword, "a keyword"), needs_quotes(keyword)))
         if keyword.lower() in KEYWORDS:
             warn(f"{keyword!r} is a reserved word of FQL, and was searched for as plain text")
     return tuple(found)
@@ -149,10 +158,9 @@ def _time(value: object, name: str) -> datetime | timedelta | str:
     return _duration(value, name)
 
 
+_BY_KIND = {"value": text, "id": text, "time": _time, "duration": _duration, "number": _number}
 _READERS = {
-    **dict.fromkeys(("topics", "entities", "ids"), texts),
-    **dict.fromkeys(("thread", "source", "replaces", "after"), text),
-    **dict.fromkeys(("said", "since", "until", "asof"), _time),
-    **dict.fromkeys(_LEAST, _number),
-    "ttl": _duration,
+    clause.field: texts if clause.repeats else _BY_KIND[clause.kind]
+    for clause in CLAUSES.values()
+    if clause.kind in _BY_KIND
 }

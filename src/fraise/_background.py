@@ -2,6 +2,7 @@
 
 import atexit
 import logging
+import sys
 import threading
 import weakref
 from collections.abc import Callable
@@ -31,8 +32,7 @@ class Background:
         with self._lock:
             self._wanted = True
             if not self.stopping and not (self._thread and self._thread.is_alive()):
-                self._thread = threading.Thread(target=self._run, name=THREAD, daemon=True)
-                self._thread.start()
+                self._thread = start(self._run)
 
     def stop(self, after_seconds: float = 0) -> None:
         self._join(after_seconds)
@@ -69,3 +69,19 @@ def _stop_all() -> None:
     """The model's runtime aborts the process if Python exits while a thread is inside it."""
     for background in list(_all):
         background.stop()
+
+
+def start(work: Callable[[], None]) -> threading.Thread:
+    """For work in memory that only saves time later, so that nothing waits for it at exit."""
+    thread = threading.Thread(target=work, name=THREAD, daemon=True)
+    thread.start()
+    return thread
+
+
+def trim_heap() -> None:
+    """Building a large index frees as much as it keeps, and glibc would hold on to all of that."""
+    if sys.platform == "linux":
+        import ctypes
+
+        if malloc_trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            malloc_trim(0)

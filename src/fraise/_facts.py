@@ -1,10 +1,10 @@
-"""The plain data that every layer shares: facts, graph names, anchors and their hashes."""
+"""The plain data that every layer shares: facts, filters, graph names, anchors and their hashes."""
 
 import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from xxhash import xxh3_64_intdigest
@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 # A number, or a name. The two never meet: 7 and "7" are different graphs.
 GraphName = int | str
 
-# A request or response of the HTTP API, which is also what the engine takes and gives.
+# A JSON object, as the HTTP API takes and gives.
 Body = dict[str, Any]
 
 ID_PATTERN = re.compile(r"[a-z2-7]{10}")
@@ -43,6 +43,30 @@ class Fact(msgspec.Struct, gc=False):
     replaced_by: str | None = None
     # The caller's vector, as little-endian 32-bit floats.
     vector: bytes | None = None
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        """Facts that share this are one fact. Turns can repeat a text, so they need more."""
+        return (self.thread, self.source, self.said, self.text) if self.thread else (self.text,)
+
+
+class Filter(NamedTuple):
+    """Which facts a statement is about. All that is given must hold; a list means any of them.
+
+    `_index/scope.py` applies it to an index, and `Reader.select` to the store, for forget.
+    """
+
+    # A fact's exact text, by which only forget selects.
+    text: str | None = None
+    topics: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
+    thread: str | None = None
+    source: str | None = None
+    since: int | None = None
+    until: int | None = None
+    # The time at which the facts were current, by which only recall selects.
+    asof: int | None = None
 
 
 class Request(msgspec.Struct, gc=False):

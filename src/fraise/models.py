@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
 __all__ = ["Contribution", "Description", "GraphStats", "Hit", "RecallResult", "Tally"]
+
+# In the schemas, marks a field that Fraise always sends, though the Go server may not.
+_ALWAYS = msgspec.Meta(extra_json_schema={"always": True})
 
 
 @dataclass(frozen=True)
@@ -35,9 +38,9 @@ class Hit:
 
     value: str
     score: float
-    timestamp: str | None = None
+    timestamp: Annotated[str | None, _ALWAYS] = None
     contributions: list[Contribution] = field(default_factory=list)
-    id: str = ""
+    id: Annotated[str, _ALWAYS] = ""
     topics: list[str] = field(default_factory=list)
     entities: list[str] = field(default_factory=list)
     thread: str | None = None

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from . import _arguments
+from ._fql import render
 from .constants import VECTOR_PARAM
 
 __all__ = ["VECTOR_PARAM", "build_recall", "build_remember"]
@@ -17,13 +18,14 @@ def build_remember(
     with_vector: bool = False,
 ) -> str:
     """With `with_vector`, the query takes its vector from the parameter VECTOR_PARAM."""
-    return _arguments.fql(
+    statement = _arguments.statement(
         "remember",
         graph,
         {"topics": topics, "entities": entities},
         text=_arguments.text(value, "the fact"),
         vec=VECTOR_PARAM if with_vector else None,
     )
+    return render(statement)
 
 
 def build_recall(
@@ -38,10 +40,11 @@ def build_recall(
     with_vector: bool = False,
 ) -> str:
     """`query` is a whole question, and each of `keywords` is one more term."""
-    return _arguments.fql(
+    statement = _arguments.statement(
         "recall",
         graph,
         {"topics": topics, "entities": entities, "top": top, "depth": depth},
         terms=_arguments.terms(_arguments.texts(keywords or (), "keywords"), query),
         vec=VECTOR_PARAM if with_vector else None,
     )
+    return render(statement)

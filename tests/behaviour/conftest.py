@@ -18,8 +18,9 @@ from anyio.from_thread import start_blocking_portal
 from support import FRAISE, Server, cli_here
 
 import fraise
-from fraise._facts import write_graph_name
-from fraise._fql import render_graph
+from fraise._answers import Written, from_json
+from fraise._facts import Request, write_graph_name
+from fraise._fql import render, render_graph
 
 DOORS = ["python", "async", "http", "cli", "mcp", "python-postgres", "http-postgres"]
 PHRASE = r"'(?:[^']|'')*'"
@@ -30,23 +31,28 @@ def unquoted(text):
     return re.sub(PHRASE, lambda phrase: phrase[0][1:-1].replace("''", "'"), text)
 
 
-class OneAtATime:
-    """What the transports that have no batch share."""
+class InText:
+    """What the transports that take only FQL's text, and have no batch, share."""
+
+    def run(self, request, **options):
+        return from_json(
+            self.query(Request(render(request.statement), request.parameters), **options)
+        )
 
     def batch_size(self, requests):
         return 1
 
     def batch(self, requests, timeout):
-        return {"results": [self.run(request) for request in requests]}
+        return Written("ok", [self.run(request) for request in requests])
 
 
-class CommandLine(OneAtATime):
+class CommandLine(InText):
     """Types a statement as a person would: the verb as the command, and the shell's quoting."""
 
     def __init__(self, db):
         self.db = db
 
-    def run(self, request, *, graph=None, explain=False, timeout=None):
+    def query(self, request, *, graph=None, explain=False, timeout=None):
         head = HEAD.match(request.query)
         command = ["explain", head[2]] if explain or head[1] else [head[2]]
         graph = head[3] or write_graph_name(graph or 0)
@@ -63,7 +69,7 @@ class CommandLine(OneAtATime):
         return unquoted(word)
 
 
-class Tools(OneAtATime):
+class Tools(InText):
     """Calls the tools of a `fraise mcp` process, through the official client."""
 
     def __init__(self, db, portal, stack):
@@ -75,7 +81,7 @@ class Tools(OneAtATime):
         client = stack.enter_context(portal.wrap_async_context_manager(connected(process)))
         self.call = partial(portal.call, client.call)
 
-    def run(self, request, *, graph=None, explain=False, timeout=None):
+    def query(self, request, *, graph=None, explain=False, timeout=None):
         head = HEAD.match(request.query)
         selector = "" if head[3] or graph is None else render_graph(graph)
         query = "explain " * explain + head[0] + selector + request.query[head.end() :]

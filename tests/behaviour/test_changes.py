@@ -7,7 +7,6 @@ from support import engine_on
 
 import fraise
 from fraise import FraiseAPIError, _times
-from fraise._facts import Request
 
 MONDAYS, FRIDAYS, SUNDAYS = (f"choir meets {day}" for day in ("Mondays", "Fridays", "Sundays"))
 
@@ -155,7 +154,7 @@ def test_a_fact_vanishes_its_ttl_after_the_write_unless_remembered_without(memor
 
     def after(days):
         with engine_on(door.db, lambda: _times.now() + days * _times.DAY) as engine:
-            hits = engine.execute(Request("recall code"), graph=graph)["results"]["hits"]
+            hits = engine.q("recall code", graph=graph)["results"]["hits"]
         return sorted(hit["value"] for hit in hits)
 
     assert (after(29), after(30)) == (["code one", "code two"], ["code two"])

@@ -10,13 +10,11 @@ from pathlib import Path
 
 import pytest
 from faults.ledger import LONG, assert_sound, rounds
-from faults.workers import open_engine
-from support import FRAISE, Server, lacking, program
+from support import FRAISE, Server, engine_on, lacking, program
 
 import fraise
 from fraise import _times
 from fraise._cli.main import run
-from fraise._facts import Request
 
 DAY = 86_400 * _times.SECOND
 
@@ -125,10 +123,10 @@ def test_an_overwritten_page_fails_the_check_and_never_crashes_a_call(tmp_path, 
 
 def test_a_clock_that_jumps_loses_and_revives_nothing(any_db):
     now = [_times.now()]
-    with open_engine(any_db, clock=lambda: now[0]) as engine:
+    with engine_on(any_db, clock=lambda: now[0]) as engine:
 
         def q(query):
-            return engine.execute(Request(query))
+            return engine.q(query)
 
         def recalled(query):
             hits = q(query)["results"]["hits"]

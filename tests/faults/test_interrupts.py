@@ -8,7 +8,7 @@ from faults.ledger import assert_sound, rounds
 from faults.test_forks import python
 
 import fraise
-from fraise._embedding.model import Model
+from fraise._models.embedder import Embedder
 
 INTERRUPTING = Path(__file__).with_name("interrupting.py")
 
@@ -46,7 +46,9 @@ def test_a_timeout_in_the_model_is_the_callers_and_marks_no_fact_unreadable(db, 
             with fraise.open(db) as without_model:
                 without_model.remember("the parrot is turquoise")
             with monkeypatch.context() as patch, pytest.raises(TimeoutError):
-                patch.setattr(Model, "read_fact", lambda *_: signal.raise_signal(signal.SIGUSR1))
+                patch.setattr(
+                    Embedder, "embed_fact", lambda *_: signal.raise_signal(signal.SIGUSR1)
+                )
                 memory.recall(query="what colour is the bird?")
             assert memory.recall(query="what colour is the bird?")[0].value.endswith("turquoise")
     finally:

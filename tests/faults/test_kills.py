@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from faults.ledger import Ledger, assert_sound, rounds
 from faults.load import Client, totals, under_load
-from faults.workers import forks, kill_writers, open_engine, race
-from support import FRAISE, cli, eventually
+from faults.workers import forks, kill_writers, race
+from support import FRAISE, cli, engine_on, eventually
 
 import fraise
 
@@ -52,7 +52,7 @@ def test_first_starts_race_safely(any_db):
 def test_a_killed_import_is_finished_by_running_it_again(db, tmp_path):
     count, source = rounds(13_000, 45_000), tmp_path / "facts.txt"
     source.write_text("".join(f"fact {number}\n" for number in range(count)))
-    with open_engine(db) as engine:
+    with engine_on(db) as engine:
         for _ in range(rounds(1, 3)):
             before = dict(engine.store.graphs())
             _kill_when(lambda: dict(engine.store.graphs()) != before, "import", source, "--db", db)  # noqa: B023
@@ -69,7 +69,7 @@ def test_killed_embedding_goes_on_from_where_it_was(db, model):
     texts = [f"ticket {number} is about an invoice" for number in range(160 * kills)]
     with fraise.open(db) as memory:
         memory.remember_many([*texts, "the parrot is turquoise"])
-    with open_engine(db) as engine:
+    with engine_on(db) as engine:
         for _ in range(kills):
             before = engine.embeddings.pending()
             _kill_when(lambda: engine.embeddings.pending() < before, *command)  # noqa: B023

@@ -9,8 +9,7 @@ import psycopg
 import pytest
 from faults.ledger import assert_sound, rounds
 from faults.load import Client, totals, under_load
-from faults.workers import open_engine
-from support import Postgres, Server, cli, eventually
+from support import Postgres, Server, cli, engine_on, eventually
 
 import fraise
 from fraise._facts import Request
@@ -90,7 +89,7 @@ def test_an_outage_is_a_503_and_the_first_request_after_it_works(cluster, server
 def test_requests_wait_for_a_busy_pool_which_is_no_outage(cluster, monkeypatch):
     monkeypatch.setattr(postgres_pool, "CONNECTIONS", 2)
     url = cluster.new_database()
-    with open_engine(url) as engine, ThreadPoolExecutor(4) as threads:
+    with engine_on(url) as engine, ThreadPoolExecutor(4) as threads:
         with psycopg.connect(url) as other:
             other.execute("LOCK TABLE fraise.graphs")
             reads = [threads.submit(engine.execute, Request(f"recall@{n} x")) for n in range(4)]

@@ -15,7 +15,6 @@ from support import engine_on, eventually
 
 import fraise
 from fraise import _times
-from fraise._facts import Request
 from fraise._store import sqlite
 from fraise._store.rows import stored_name
 
@@ -90,7 +89,7 @@ def test_a_locked_graphs_expiry_holds_up_no_write_and_no_sweep(postgres):
         for graph in ("busy", "idle"):
             memory.remember("short lived", graph=graph, ttl="1h")
     with engine_on(url, lambda: _times.now() + _times.DAY) as tomorrow, locked(url, "busy"):
-        assert tomorrow.execute(Request("remember@free 'a fact'"))["created"]
+        assert tomorrow.q("remember@free 'a fact'")["created"]
         assert tomorrow.graphs() == {"graphs": [{"id": "free", "facts": 1}]}
         eventually(lambda: list(tomorrow.graph_names()) == ["busy", "free"])
 
@@ -102,5 +101,5 @@ def test_no_write_waits_to_clear_the_bytes_of_expired_facts(db, memory, monkeypa
     with closing(apsw.Connection(db)) as reader:
         reader.execute("BEGIN; SELECT count(*) FROM facts").fetchall()
         with engine_on(db, lambda: _times.now() + _times.DAY) as tomorrow:
-            assert tomorrow.execute(Request(f"remember@{graph} 'a fact'"))["created"]
+            assert tomorrow.q(f"remember@{graph} 'a fact'")["created"]
             eventually(lambda: list(tomorrow.store.graphs()) == [(graph, 1)])

@@ -5,22 +5,17 @@ import random
 import signal
 import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import suppress
 
 from faults.ledger import Ledger
+from support import engine_on
 
-from fraise._config import Settings
-from fraise._engine import Engine
 from fraise._facts import Fact, Request
 
 _STEPS = 12
 
 forks = multiprocessing.get_context("forkserver")
 forks.set_forkserver_preload(["pytest", "support", "fraise._engine", "fraise._store.postgres"])
-
-
-def open_engine(db, **options):
-    return closing(Engine(Settings(db=db, embedder="none"), **options))
 
 
 def kill_writers(db, kills):
@@ -39,7 +34,7 @@ def kill_writers(db, kills):
         finally:
             for writer in writers:
                 writer.end()
-        with open_engine(db) as engine:
+        with engine_on(db) as engine:
             for writer in writers:
                 if writer.unanswered:
                     tally.update(["kills", f"during {writer.unanswered.kind}"])
@@ -49,8 +44,8 @@ def kill_writers(db, kills):
 
 def race(db, barrier, number):
     barrier.wait()
-    with open_engine(db) as engine:
-        engine.execute(Request(f"remember@race 'racer {number}'"))
+    with engine_on(db) as engine:
+        engine.q(f"remember@race 'racer {number}'")
 
 
 class _Writer:
@@ -84,7 +79,7 @@ class _Writer:
 
 
 def _write(db, steps, pipe):
-    with open_engine(db) as engine:
+    with engine_on(db) as engine:
         pipe.send("open")
         pipe.recv()
         for step in steps:
@@ -94,7 +89,7 @@ def _write(db, steps, pipe):
             elif step.kind == "batch":
                 engine.batch([Request(query) for query in step.queries])
             else:
-                engine.execute(Request(step.queries[0]))
+                engine.q(step.queries[0])
             pipe.send("acknowledged")
         pipe.recv()
 
@@ -102,6 +97,6 @@ def _write(db, steps, pipe):
 def _read(engine, ledger):
     engine.batch([Request(query) for query in ledger.barriers()])
     found = [(graph, fact.text) for graph in ledger.graphs for fact in engine.export(graph)]
-    indexed = [engine.execute(Request("describe"), graph=graph) for graph in ledger.graphs]
+    indexed = [engine.q("describe", graph=graph) for graph in ledger.graphs]
     assert sum(body["results"]["facts"] for body in indexed) == len(found)
     return found

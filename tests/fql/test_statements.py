@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fraise import FraiseAPIError
-from fraise._fql import CLAUSES, VERBS, Bounds, Statement, Term, parse, render, usual
-from fraise._search.analyser import is_stop_word
+from fraise._fql import CLAUSES, VERBS, Bounds, Statement, Term, accept, needs_quotes, parse, render
+from fraise._language.analyser import is_stop_word
 
 RESERVED = "recall remember forget update explain describe topic entity since until top depth vec"
 MARCH = datetime(2026, 3, 1, tzinfo=UTC)
@@ -158,25 +158,39 @@ def test_any_text_parses_or_gets_an_error_whose_repairs_parse(query):
             parse(repair, is_stop_word=is_stop_word)
 
 
-def test_the_pattern_for_usual_statements_reads_only_what_the_parser_reads_alike(monkeypatch):
+def test_a_statement_built_in_code_is_held_to_all_that_its_text_would_be():
     chooser, bounds = random.Random(0), Bounds(graphs=8, top=50)
-    values = [
-        *["x", "7", "0", "99", "7d", "2026-03-01", "a.b/c-d", "é花", "_", "the", "top", "Top", "²"],
-        *["'a b'", "'it''s'", "''", "' '", "' top:1'", "$v", "$'v'", "-x", "k3x7q2m5ab", "true"],
-        *["Noor's", "'\ud83e'", "'\n'", "x:", "g" * 129],
-    ]
-    pieces = [f" {value}" for value in values] * 4
-    pieces += [f" {name}:{value}" for name in (*CLAUSES, "Top") for value in values]
-    pieces += [f" {name}:{clause.example}" for name, clause in CLAUSES.items()] * 20
-    starts = [*VERBS, *["recall", "recall x", "recall 'x'", "remember 'x'"] * 10]
-    starts += [f"recall@{value} x" for value in values]
-    queries = {
-        chooser.choice(starts) + "".join(chooser.choices(pieces, k=chooser.randint(0, 3)))
-        for _ in range(30_000)
+    texts = ["x", "the", "top", "a b", "it's", "-x", "\ud83e", "g" * 129, "g" * 1025]
+    times = [MARCH, timedelta(days=7), timedelta(days=200_000), timedelta(), "7d", "soon"]
+    by_kind = {
+        "value": texts,
+        "id": ["k3x7q2m5ab", "x"],
+        "time": times,
+        "duration": times[1:],
+        "number": [0, 1, 2, 50, 51],
+        "parameter": ["v"],
+        "true": [True],
     }
-    read = {query: usual.read(query, bounds, is_stop_word) for query in queries}
-    read = {query: statement for query, statement in read.items() if statement is not None}
-    assert len(read) > 1000
-    monkeypatch.setattr(usual, "read", lambda *arguments: None)
-    for query, statement in read.items():
-        assert parse(query, bounds, is_stop_word) == (statement, []), query
+
+    def outcome(read, given):
+        try:
+            return read(given, bounds, is_stop_word)
+        except FraiseAPIError as error:
+            return error.message
+
+    accepted = 0
+    for _ in range(3000):
+        verb = chooser.choice(list(VERBS))
+        built = Statement(verb, graph=chooser.choice([None, 0, 0, 8, chooser.choice(texts)]))
+        if verb == "recall":
+            words = chooser.choices(texts, k=chooser.randint(0, 2))
+            built.terms = tuple(Term(word, needs_quotes(word)) for word in words)
+        elif verb != "describe":
+            built.text = chooser.choice([None, *texts])
+        for name in chooser.choices(VERBS[verb].clauses, k=chooser.randint(0, 2)):
+            clause = CLAUSES[name]
+            value = chooser.choice(by_kind[clause.kind])
+            setattr(built, clause.field, (value,) if clause.repeats else value)
+        assert (found := outcome(accept, built)) == outcome(parse, render(built)), built
+        accepted += not isinstance(found, str)
+    assert 500 < accepted < 2500

@@ -9,7 +9,7 @@ from support import FRAISE
 
 from fraise import _config
 from fraise._engine import Engine
-from fraise._mcp.tools import Tools
+from fraise._tools.mcp import Tools
 from fraise.client._local import Local
 
 HELLO = {

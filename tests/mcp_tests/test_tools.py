@@ -7,8 +7,8 @@ import pytest
 
 from fraise import FraiseError
 from fraise._fql import VERBS
-from fraise._mcp import definitions
-from fraise._mcp.definitions import STATEMENTS
+from fraise._tools import mcp_definitions as definitions
+from fraise._tools.mcp_definitions import STATEMENTS
 
 LONGEST_NAME = "g" * 128
 

@@ -13,10 +13,9 @@ from support import FRAISE, cli, eventually, free_port
 import fraise
 from benchmarks.recall import project
 from fraise._config import Settings
-from fraise._embedding import files
-from fraise._embedding.model import Model
 from fraise._engine import Engine
-from fraise._facts import Request
+from fraise._models import files
+from fraise._models.embedder import Embedder
 
 BIRD, PARAPHRASE = "the parrot is turquoise", "what colour is the bird?"
 
@@ -136,7 +135,7 @@ sys.exit(not memory.recall(query={PARAPHRASE!r}) or "huggingface_hub" in sys.mod
 def test_a_model_that_raises_costs_no_fact(memory, monkeypatch):
     memory.remember("the shed is locked")
     with monkeypatch.context() as patch:
-        patch.setattr(Model, "_run", lambda *_: 1 / 0)
+        patch.setattr(Embedder, "_run", lambda *_: 1 / 0)
         memory.remember(BIRD)
         hits = memory.recall("parrot")
         assert values(hits) == [BIRD]
@@ -189,12 +188,12 @@ def test_an_engine_that_never_waits_answers_while_the_model_loads(db, model, mon
     monkeypatch.setattr(files, "find", lambda name: may_load.wait() and find(name))
     engine = Engine(Settings(db=db, embedder=model), waits=False)
     try:
-        engine.execute(Request(f"remember '{BIRD}'"))
-        results = engine.execute(Request("recall parrot"))["results"]
+        engine.q(f"remember '{BIRD}'")
+        results = engine.q("recall parrot")["results"]
         assert (results["count"], "loading" in results["degraded"]) == (1, True)
         may_load.set()
         eventually(lambda: not engine.embeddings.pending())
-        assert engine.execute(Request(f"recall '{PARAPHRASE}'"))["results"]["count"] == 1
+        assert engine.q(f"recall '{PARAPHRASE}'")["results"]["count"] == 1
     finally:
         may_load.set()
         engine.close()
@@ -220,9 +219,9 @@ def test_recall_on_a_projects_facts_has_not_fallen(model):
 
 
 def test_one_text_that_the_model_fails_on_holds_up_no_other(memory, monkeypatch):
-    read = Model.read_fact
+    read = Model.embed_fact
     monkeypatch.setattr(
-        Model, "read_fact", lambda m, text: 1 / 0 if text == "jinx" else read(m, text)
+        Model, "embed_fact", lambda m, text: 1 / 0 if text == "jinx" else read(m, text)
     )
     memory.remember_many(["jinx", BIRD])
     assert values(memory.recall(query=PARAPHRASE)) == [BIRD]

@@ -10,7 +10,8 @@ from hypothesis import strategies as st
 
 import fraise
 from fraise._engine import cache
-from fraise._search import by_text, index, postings, recency, text, view, weights
+from fraise._index import bm25, postings, scope
+from fraise._ranking import candidates, search, weights
 from fraise._store import derived, reader, writer
 
 WORDS = ["kiln", "glaze", "clay", "wheel", "ash", "slip", "shelf"]
@@ -50,14 +51,14 @@ def reference_scores(held, words, topic, now):
     scores = {}
     for fact, document in documents.items():
         topics, said = held[fact]
-        norm = text.K1 * (1 - text.B + text.B * len(document) / average)
+        norm = bm25.K1 * (1 - bm25.B + bm25.B * len(document) / average)
         counts = {word: document.count(word) for word in words}
-        bm25 = sum(idfs[w] * n * (text.K1 + 1) / (n + norm) for w, n in counts.items())
-        if bm25 and topic in (None, *topics):
+        match = sum(idfs[w] * n * (bm25.K1 + 1) / (n + norm) for w, n in counts.items())
+        if match and topic in (None, *topics):
             substance = math.log(1 + len(document)) / math.log(41)
-            score = bm25 / sum(idfs.values()) + weights.PLAIN_TEXT_ONLY["substance"] * substance
+            score = match / sum(idfs.values()) + weights.PLAIN_TEXT_ONLY["substance"] * substance
             kept = 0.5 ** ((now - said) / timedelta(days=90))
-            scores[fact] = score * (1 - recency.RECENCY * (1 - kept))
+            scores[fact] = score * (1 - search.RECENCY * (1 - kept))
     return scores
 
 
@@ -80,16 +81,13 @@ def _tiny_structures():
         patch.setattr(cache, "_FEW", 5)
         patch.setattr(writer, "_LOGGED_CHANGES", 2)
         patch.setattr(postings, "_MERGED_ENTRIES", 30)
-        patch.setattr(postings, "_FEW_RUNS", 2)
+        patch.setattr(postings, "_FEW_SEGMENTS", 2)
         patch.setattr(postings, "_LOOK_UPS_BEFORE_MERGING", 10)
         patch.setattr(postings, "_JOINED_FROM", 3)
         patch.setattr(postings, "_KEPT_JOINED", 3)
-        patch.setattr(index, "_MASKED_FROM", 3)
-        patch.setattr(index, "_KEPT_MASKS", 2)
-        patch.setattr(view, "_COUNTED_FROM", 3)
-        patch.setattr(view, "_LOOK_UP", 2)
-        patch.setattr(by_text, "_LONG", 3)
-        patch.setattr(by_text, "_SORTED_WHOLE", 2)
+        patch.setattr(scope, "_LOOK_UP", 2)
+        patch.setattr(bm25, "_SKIPPED_FROM", 3)
+        patch.setattr(candidates, "SEEDS", 4)
         for module in (reader, writer, derived):
             patch.setattr(module, "BLOCK", 8)
         yield
@@ -128,9 +126,9 @@ def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
 
 
 @pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
-@pytest.mark.parametrize("boldness", [by_text._ASIDE, 10])
+@pytest.mark.parametrize("boldness", [bm25._SKIPPED_SHARE, 10])
 def test_passing_over_common_words_never_costs_a_better_match(memory, monkeypatch, boldness):
-    monkeypatch.setattr(by_text, "_ASIDE", boldness)
+    monkeypatch.setattr(bm25, "_SKIPPED_SHARE", boldness)
     chooser = random.Random(0)
     words = [first + second for first in WORDS for second in "bdfgkmp"]
 

@@ -6,7 +6,7 @@ import pytest
 
 import fraise
 from fraise import _times
-from fraise._search import named
+from fraise._language import dates
 
 
 @pytest.fixture(params=["text", "model"])
@@ -133,12 +133,12 @@ def test_named_periods(wording, start, days):
     first = datetime(start.year, start.month, start.day, tzinfo=UTC)
     now = _times.micros(datetime(2025, 6, 11, 15, tzinfo=UTC))
     expected = _times.micros(first), _times.micros(first + timedelta(days=days))
-    assert named.periods(f"what happened {wording}?", now) == [expected]
+    assert dates.periods(f"what happened {wording}?", now) == [expected]
 
 
 @pytest.mark.parametrize("wording", ["may I march on?", "31 February 2024", "port 2024"])
 def test_words_that_name_no_period(wording):
-    assert named.periods(wording, _times.now()) == []
+    assert dates.periods(wording, _times.now()) == []
 
 
 @pytest.mark.parametrize(
@@ -155,3 +155,19 @@ def test_other_spellings_are_found_by_text(db, written, sought):
     with fraise.open(db) as memory:
         memory.remember_many([f"noted {written} today", "noted something else"])
         assert values(memory.recall(sought)) == [f"noted {written} today"]
+
+
+def test_a_turn_that_comes_and_goes_leaves_the_ranking_of_plain_facts_alone(db):
+    def first_three(memory):
+        return values(memory.recall(query="when was the roof repair?", top=3))
+
+    with fraise.open(db) as memory:
+        memory.remember("the roof repair was done on Tuesday")
+        memory.remember_many(f"roof repair {number}" for number in range(60))
+        before = first_three(memory)
+        assert before[0].endswith("Tuesday")
+        turn = memory.remember("good morning", thread="chat")
+        assert first_three(memory) == before
+        memory.forget(id=turn)
+        with fraise.open(db) as fresh:
+            assert first_three(memory) == first_three(fresh) == before

@@ -5,9 +5,10 @@ import threading
 import numpy as np
 import pytest
 
-from fraise._search import behind, cells, signs
-from fraise._search.codes import quantise
-from fraise._search.vectors import Vectors
+from fraise import _background
+from fraise._index import binary, ivf
+from fraise._index.quantisation import quantise
+from fraise._index.vectors import Vectors
 
 COUNT, DIMENSION = 24_000, 128
 
@@ -39,13 +40,13 @@ def share_found(vectors, points, queries, allowed=None):
     return found / (10 * len(queries))
 
 
-def build_cells(vectors, query):
+def build_ivf_lists(vectors, query):
     for _ in range(10):
         vectors.near(query, 40, None)
     for thread in threading.enumerate():
-        if thread.name == behind.THREAD:
+        if thread.name == _background.THREAD:
             thread.join()
-    return vectors._signs._cells
+    return vectors._binary._ivf
 
 
 @pytest.mark.parametrize("share_allowed", [None, 0.99, 0.6, 0.2, 0.001])
@@ -65,13 +66,13 @@ def test_a_filter_that_excludes_just_the_neighbourhood_still_gets_hits():
     assert allowed[rows].all()
 
 
-def test_cells_find_the_nearest_and_what_was_added_or_moved_since(monkeypatch):
-    monkeypatch.setattr(signs, "CELLS_FROM", 1000)
-    monkeypatch.setattr(cells, "_FEWEST_SCANNED", 1000)
+def test_ivf_lists_find_the_nearest_and_what_was_added_or_moved_since(monkeypatch):
+    monkeypatch.setattr(binary, "IVF_FROM", 1000)
+    monkeypatch.setattr(ivf, "_FEWEST_SCANNED", 1000)
     random = np.random.default_rng(3)
     points, queries = clustered(random, COUNT), clustered(random, 20)
     vectors = filled(points)
-    assert build_cells(vectors, queries[0]) is not None
+    assert build_ivf_lists(vectors, queries[0]) is not None
     assert share_found(vectors, points, queries) >= 0.95
     long_lists = [held.near(queries[0], 1000, None)[0] for held in (vectors, filled(points))]
     assert np.array_equal(*long_lists)
@@ -81,10 +82,10 @@ def test_cells_find_the_nearest_and_what_was_added_or_moved_since(monkeypatch):
         assert rows[distances.argmin()] == row
 
 
-def test_vectors_without_clusters_get_no_cells(monkeypatch):
-    monkeypatch.setattr(signs, "CELLS_FROM", 1000)
+def test_vectors_without_clusters_get_no_ivf_lists(monkeypatch):
+    monkeypatch.setattr(binary, "IVF_FROM", 1000)
     points = np.random.default_rng(4).normal(size=(COUNT, DIMENSION)).astype(np.float32)
-    assert build_cells(filled(points), points[0]) is None
+    assert build_ivf_lists(filled(points), points[0]) is None
 
 
 @pytest.mark.parametrize("dimension", [2, 384])
@@ -111,15 +112,15 @@ def test_a_short_hybrid_list_has_the_exact_scores_of_a_long_one(memory, spread):
 
 
 def test_searches_are_right_while_the_sign_bits_are_still_being_worked_out(monkeypatch):
-    monkeypatch.setattr(signs, "_STEP", COUNT // 6)
+    monkeypatch.setattr(binary, "_STEP", COUNT // 6)
     random = np.random.default_rng(9)
     points, queries = clustered(random, COUNT), clustered(random, 4)
     vectors, allowed = filled(points), random.random(COUNT) < 0.5
     assert share_found(vectors, points, queries[:2]) == 1
     assert share_found(vectors, points, queries[2:], allowed) == 1
-    assert vectors._signs._size < COUNT
+    assert vectors._binary._size < COUNT
     assert share_found(vectors, points, queries) >= 0.95
-    assert vectors._signs._size == COUNT
+    assert vectors._binary._size == COUNT
 
 
 def test_one_huge_component_does_not_hide_the_others(memory):
@@ -136,6 +137,6 @@ def test_a_filtered_search_follows_what_was_added_or_moved():
     assert share_found(vectors, points, queries, allowed[:-1]) >= 0.95
     for row, query in ((8, queries[0]), (COUNT, queries[1])):
         vectors.put(np.array([row]), quantise(query[None]))
-        rows, distances = vectors.near(query, 10, allowed, np.arange(0, COUNT + 1, 2))
+        rows, distances = vectors.near(query, 10, allowed)
         assert rows[distances.argmin()] == row
         assert allowed[rows].all()

@@ -13,7 +13,6 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 from support import engine_on
 
 from fraise import FraiseAPIError, _times
-from fraise._facts import Request
 
 # Times are whole days since 1970. Few of everything, so that facts collide.
 START = 20_000
@@ -97,7 +96,7 @@ class TwoHandles(RuleBasedStateMachine):
         return self.stack.enter_context(engine)
 
     def run(self, handle, query):
-        return self.engines[handle].execute(Request(query))
+        return self.engines[handle].q(query)
 
     def hits(self, handle, query):
         body = self.run(handle, f"recall {query} top:1000")

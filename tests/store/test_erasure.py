@@ -9,7 +9,7 @@ from support import cli_here, engine_on, eventually
 
 import fraise
 from fraise import _times
-from fraise._facts import Fact, Request
+from fraise._facts import Fact
 from fraise._store.rows import BLOCK
 
 # Another process does the reading: closing the file here would drop this process's locks on it.
@@ -86,7 +86,7 @@ def test_forgetting_a_graph_takes_its_name_too(db):
 @pytest.mark.parametrize(
     "then",
     [
-        lambda engine: engine.execute(Request("remember@elsewhere 'any write'")),
+        lambda engine: engine.q("remember@elsewhere 'any write'"),
         lambda engine: engine.sweep(),
     ],
     ids=["the next write", "a sweep"],
@@ -95,7 +95,7 @@ def test_an_expired_fact_is_erased_with_its_history(db, memory, then):
     memory.remember("lasting")
     store_secrets(memory, ttl="1h")
     with engine_on(db, lambda: _times.now() + _times.DAY) as tomorrow:
-        assert tomorrow.execute(Request("recall newsecret"))["results"]["count"] == 0
+        assert tomorrow.q("recall newsecret")["results"]["count"] == 0
         assert on_disk(db) == SECRETS
         then(tomorrow)
         eventually(lambda: on_disk(db, [*SECRETS, "lasting"]) == ["lasting"])

@@ -10,7 +10,7 @@ import pytest
 from support import cli_here, eventually
 
 import fraise
-from fraise._search import analyser
+from fraise._language import analyser
 from fraise._store import schema
 
 

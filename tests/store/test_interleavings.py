@@ -39,13 +39,13 @@ def test_a_wrong_count_never_erases_a_graph(db):
 def test_a_refresh_just_before_expiry_keeps_the_history_that_a_reader_had_hidden(db):
     now = [_times.now()]
     with engine_on(db, lambda: now[0]) as engine:
-        old = engine.execute(Request("remember 'v1'"))["id"]
-        new = engine.execute(Request(f"remember 'v2' replaces:{old} ttl:10s"))["id"]
+        old = engine.q("remember 'v1'")["id"]
+        new = engine.q(f"remember 'v2' replaces:{old} ttl:10s")["id"]
         now[0] += 11 * _times.SECOND
-        assert engine.execute(Request("recall v2")) is None
+        assert engine.q("recall v2") is None
         now[0] -= 2 * _times.SECOND
-        engine.execute(Request("remember 'v2'"))
-        assert engine.execute(Request(f"recall id:{new}"))["results"]["count"] == 2
+        engine.q("remember 'v2'")
+        assert engine.q(f"recall id:{new}")["results"]["count"] == 2
 
 
 def test_a_read_does_not_wait_to_repack_and_the_pack_comes_back(db):
@@ -55,7 +55,7 @@ def test_a_read_does_not_wait_to_repack_and_the_pack_comes_back(db):
             return writer.store.read(lambda sql: Reader.of(sql, 0).pack(0))
 
         list(writer.load(0, [Fact(f"note {n}") for n in range(BLOCK)]))
-        writer.execute(Request("forget 'note 7'"))
+        writer.q("forget 'note 7'")
         assert pack() is None
         assert writer.store.database.transact(lambda sql: len(reader.recall("note"))) == 10
         assert eventually(pack)
@@ -71,7 +71,7 @@ def test_a_write_that_fails_in_a_shared_commit_is_undone_alone(db):
     ]
     with engine_on(db) as engine, ThreadPoolExecutor(len(batches)) as threads:
         engine.batch([Request("remember 'kept'"), Request("remember 'doomed'")])
-        assert engine.execute(Request("recall doomed"))["results"]["count"] == 1
+        assert engine.q("recall doomed")["results"]["count"] == 1
         answers = []
 
         def gathered():
@@ -85,7 +85,7 @@ def test_a_write_that_fails_in_a_shared_commit_is_undone_alone(db):
 
         engine.store.write([0], 0, queue_them_up)
         assert [answer.exception() is None for answer in answers] == [True, False, False, True]
-        assert engine.execute(Request("recall kept doomed lost"))["results"]["count"] == 2
+        assert engine.q("recall kept doomed lost")["results"]["count"] == 2
         held = [(fact.text, *fact.topics) for fact in engine.export(0)]
         assert held == [("kept",), ("doomed", "spared"), ("before",), ("after",)]
         assert list(engine.graph_names()) == [0]

@@ -66,7 +66,7 @@ def test_idle_graphs_give_way_under_a_memory_budget_and_come_back_current(db, me
     with engine_on(db, memory_budget_mb=1) as engine:
 
         def found(graph):
-            body = engine.execute(Request("recall fact"), graph=graph)
+            body = engine.q("recall fact", graph=graph)
             return [hit["value"] for hit in body["results"]["hits"]]
 
         for graph in graphs:
@@ -82,17 +82,17 @@ def test_a_handle_that_has_fallen_far_behind_catches_up(db, memory):
     with engine_on(db) as other:
         list(other.load(0, (Fact(f"fact {n}", ("bulk",)) for n in range(4200))))
         assert memory.describe().facts == 4201
-        assert other.execute(Request("forget topic:bulk"))["forgotten"] == 4200
+        assert other.q("forget topic:bulk")["forgotten"] == 4200
     assert [hit.value for hit in memory.recall("fact")] == ["fact kept"]
 
 
 def test_an_erased_graph_leaves_the_cache(db):
     with engine_on(db) as engine:
         for graph in ("alone", "batched"):
-            engine.execute(Request(f"remember@{graph} 'a fact'"))
-            engine.execute(Request(f"recall@{graph} fact"))
+            engine.q(f"remember@{graph} 'a fact'")
+            engine.q(f"recall@{graph} fact")
         assert len(engine.cache) == 2
-        engine.execute(Request("forget@alone all:true"))
+        engine.q("forget@alone all:true")
         engine.batch([Request("forget@batched all:true")])
         assert (len(engine.cache), engine.cache.nbytes) == (0, 0)
 

@@ -105,7 +105,7 @@ def _bare_model(name: str, questions: list[str]) -> tuple[Callable[[dict], objec
     import onnxruntime
     import tokenizers
 
-    from fraise._embedding.files import find
+    from fraise._models.files import find
 
     files = find(name)
     options = onnxruntime.SessionOptions()

@@ -13,8 +13,8 @@ import fraise.client
 from fraise._config import DEFAULT_MODEL, Settings
 from fraise._engine import Engine
 from fraise._facts import Fact, Request
-from fraise._search.blocks import passage_code
-from fraise._search.meaning import Meaning
+from fraise._index.blocks import passage_code
+from fraise._models import Embedding
 from fraise._store import Draft, Passage, Writers, draft
 from fraise._store.loading import Load
 from fraise.client._local import Local
@@ -88,7 +88,7 @@ class Model(Text):
         with closing(Engine(Settings(db=str(self.path)), background=False)) as engine:
             model = engine.embeddings.required_model()
             start = time.perf_counter()
-            sample = [model.read_fact(text)[0] for text in texts[: sentences.SAMPLE]]
+            sample = [model.embed_fact(text)[0] for text in texts[: sentences.SAMPLE]]
             rate = len(sample) / (time.perf_counter() - start)
             # A real write first, which makes the model the store's.
             engine.execute(Request(f"remember {phrase(texts[0])}"))
@@ -150,7 +150,7 @@ def _records(facts: data.Facts, vectors: np.ndarray | None) -> Iterator[Fact]:
         )
 
 
-def _with_passages(records: Iterator[Fact], sample: list[Meaning]) -> Iterator[Draft]:
+def _with_passages(records: Iterator[Fact], sample: list[Embedding]) -> Iterator[Draft]:
     random = np.random.default_rng(7)
     vectors = originals = np.array([meaning.vector for meaning in sample], np.float32)
     while chunk := list(islice(records, len(sample))):

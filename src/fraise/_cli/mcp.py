@@ -15,7 +15,7 @@ from ..errors import FraiseQueryError
 from .command import Command, add_graph, connect
 
 if TYPE_CHECKING:
-    from .._mcp.tools import Tools
+    from .._tools.mcp import Tools
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -44,7 +44,7 @@ def _run(args: Namespace, settings: Settings) -> NoReturn:
 @contextmanager
 def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
     from .._engine import Engine
-    from .._mcp.tools import Tools
+    from .._tools.mcp import Tools
     from ..client._local import Local
 
     _check_graph(args, settings.num_graphs)
@@ -62,7 +62,7 @@ def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
 
 @contextmanager
 def _bridged(args: Namespace, settings: Settings) -> Iterator["Tools"]:
-    from .._mcp.tools import Tools
+    from .._tools.mcp import Tools
 
     _check_graph(args, MAX_GRAPH + 1)
     with connect(args, settings) as transport:

@@ -20,7 +20,7 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
         name = read_graph_name(selector) if named and at else name
     graph = "" if name is None else render_graph(name)
     with connect(args, settings) as transport:
-        body = transport.run(words.request(verb, given, graph))
+        body = transport.query(words.request(verb, given, graph))
     if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:
         # One word that is no fact's whole text was meant as a search term; FQL says why not.
         parse(f"forget {given[0]}")
@@ -33,7 +33,7 @@ def _run_raw(args: Namespace, settings: Settings) -> None:
             """q takes one statement, in quotes: fraise q "recall 'a parrot'" """
         )
     with connect(args, settings) as transport:
-        display.show(transport.run(Request(args.words[0]), graph=args.graph), args.json)
+        display.show(transport.query(Request(args.words[0]), graph=args.graph), args.json)
 
 
 def _add_arguments(parser: ArgumentParser) -> None:

@@ -1,18 +1,16 @@
 """Keep an index of each graph in use, in step with the store and within a memory budget."""
 
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Callable
 from typing import TypeVar
 
-from .. import _forks
+from .. import _background, _forks
 from .._facts import GraphName
-from .._search import behind
-from .._search.index import Index
+from .._index.index import Index
 from .._store import Graph, Reader, Store
 from .._store.database import Sql
 from ..errors import FraiseAPIError
-from .repacker import Repacker
 
 T = TypeVar("T")
 
@@ -55,7 +53,9 @@ class Cache:
         self._budget = budget_bytes
         self._graphs: OrderedDict[GraphName, Cached] = OrderedDict()
         self._lock = threading.Lock()
-        self._repacker = Repacker(store)
+        # Blocks whose packs a change deleted. A thread packs them, so that no read waits for that.
+        self._unpacked: deque[tuple[GraphName, int, int]] = deque()
+        self._packer = _background.Background("packing", self._pack)
         self.nbytes = 0
         _forks.in_child(self, Cache._drop_busy)
 
@@ -102,7 +102,12 @@ class Cache:
             self._drop(name, cached)
 
     def close(self) -> None:
-        self._repacker.stop()
+        """Blocks that are left unpacked are found again by the next process to load the graph."""
+        self._packer.stop(after_seconds=1)
+
+    def _pack(self) -> None:
+        while self._unpacked and not self._packer.stopping:
+            self._store.repack(*self._unpacked.popleft())
 
     def _catch_up(self, name: GraphName, cached: Cached, reader: Reader, now: int) -> None:
         graph = reader.graph
@@ -111,9 +116,11 @@ class Cache:
             cached.seen, cached.index, cached.model = None, Index(), reader.model()
             unpacked: list[int] = []
             cached.index.extend(reader.blocks_from(0, unpacked), graph.facts)
-            self._repacker.add(name, unpacked, now)
+            if unpacked:
+                self._unpacked.extend((name, start, now) for start in unpacked)
+                self._packer.wake()
             if graph.facts > _LARGE_FACTS:
-                behind.trim_heap()
+                _background.trim_heap()
         else:
             _apply_changes(cached.index, reader, seen)
             if cached.model is None and cached.index.pending_count < cached.index.present_count:

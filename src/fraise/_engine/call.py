@@ -1,52 +1,84 @@
-"""A query on its way through the engine: parsed, allowed, and with its parameters bound."""
+"""A statement on its way through the engine: checked, allowed, and with its parameters bound."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 
-from .. import _checks, _times
-from .._facts import Body, GraphName
-from .._fql import Statement
+from .. import _checks, _fql, _times
+from .._config import Settings
+from .._facts import Filter, GraphName, Request
+from .._fql import Built, Statement
 from .._fql.grammar import Time
-from .._store import Selector
+from .._language import analyser
 from ..errors import FraiseAPIError
+from .access import Access
 
 T = TypeVar("T")
 
 
 class Call(msgspec.Struct, gc=False):
-    query: str
     statement: Statement
+    # The FQL that it came as, if it did, which warnings point into.
+    text: str | None
     graph: GraphName
     now: int
+    settings: Settings
     warnings: list[str]
     vector: bytes | None = None
     meta: dict[str, Any] | None = None
 
+    @property
+    def top(self) -> int:
+        return self.statement.top or self.settings.default_top
+
     def instant(self, when: Time | None) -> int | None:
         return None if when is None else _times.resolve(when, self.now)
 
-    def selector(self) -> Selector:
+    def filter(self) -> Filter:
         statement = self.statement
-        return Selector(
+        return Filter(
             statement.text,
             _checks.anchor_names(statement.topics),
             _checks.anchor_names(statement.entities),
             statement.ids,
             statement.thread,
             statement.source,
-            self.instant(statement.since),
-            self.instant(statement.until),
+            *map(self.instant, (statement.since, statement.until, statement.asof)),
         )
 
-    def answer(self, body: Body) -> Body:
-        if self.warnings:
-            body["warnings"] = self.warnings
-        return body
+
+def prepare(
+    request: Request | Built, access: Access, default: GraphName, settings: Settings, now: int
+) -> Call:
+    """`default` is the graph of a statement that names none."""
+    bounds = _fql.Bounds(settings.num_graphs, settings.max_top, settings.max_depth)
+    if isinstance(request, Request):
+        text: str | None = request.query
+        statement, warnings = _fql.parse(request.query, bounds, analyser.is_stop_word)
+    else:
+        text = None
+        statement, warnings = _fql.accept(request.statement, bounds, analyser.is_stop_word)
+    graph = checked_graph(default, settings) if statement.graph is None else statement.graph
+    access.check(graph, statement.writes, statement.erases)
+    call = Call(statement, text, graph, now, settings, warnings)
+    if statement.vec is not None:
+        check = partial(_checks.checked_vector, longest=settings.max_vector_dimension)
+        call.vector = _bound(request.parameters, statement.vec, check)
+    if statement.meta is not None:
+        call.meta = _bound(request.parameters, statement.meta, _checks.checked_meta)
+    return call
 
 
-def bound(parameters: Mapping[str, Any] | None, name: str, check: Callable[[Any], T]) -> T:
+def checked_graph(graph: GraphName, settings: Settings) -> GraphName:
+    try:
+        return _checks.checked_graph(graph, settings.num_graphs)
+    except ValueError as problem:
+        raise FraiseAPIError(400, str(problem)) from None
+
+
+def _bound(parameters: Mapping[str, Any] | None, name: str, check: Callable[[Any], T]) -> T:
     if parameters is None or name not in parameters:
         raise FraiseAPIError(
             400, f'${name[:80]} is not bound; send it as "parameters": {{"{name[:80]}": …}}'

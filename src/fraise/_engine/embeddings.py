@@ -7,29 +7,32 @@ from typing import TYPE_CHECKING
 
 from .. import _interrupts
 from .._background import Background
-from .._embedding import Loader
 from .._facts import GraphName
-from .._search import blocks
-from .._search.meaning import Meaning
+from .._index import blocks
+from .._models import Embedding, Loader
 from .._store import Graph, Passage, Reader, Store, embedded
 from .._store.database import Sql
 from ..errors import FraiseAPIError
 
 if TYPE_CHECKING:
-    from .._embedding.model import Model
+    from .._models.embedder import Embedder
 
 # The work between two commits, which is all that an interruption loses.
 _BATCH, _BATCH_SECONDS = 32, 0.5
-_AWAITED_SECONDS = 30
+# A caller that waits for the model also waits for this many facts: usually a few seconds' work.
+_AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
 _UNREADABLE = [Passage(b"", b"")]
 
 log = logging.getLogger("fraise")
 
 
 class Embeddings:
-    def __init__(self, store: Store, name: str, clock: Callable[[], int], *, waits: bool) -> None:
+    def __init__(
+        self, store: Store, name: str, clock: Callable[[], int], *, waits: bool, background: bool
+    ) -> None:
         self.loader = Loader(name)
         self.waits = waits
+        self._may_use_thread = background
         self._store = store
         self._clock = clock
         self._background = Background("embedding", self._work)
@@ -38,7 +41,7 @@ class Embeddings:
     def on(self) -> bool:
         return self.loader.state != "off"
 
-    def model(self) -> "Model | None":
+    def model(self) -> "Embedder | None":
         return self.loader.load() if self.waits else self.loader.model
 
     def for_fact(self, text: str) -> tuple[list[Passage], str | None]:
@@ -52,14 +55,14 @@ class Embeddings:
             log.warning("the built-in model failed on a fact: %s", type(error).__name__)
             return [], None
 
-    def for_query(self, text: str) -> tuple[Meaning | None, str | None]:
-        """Its meaning, or else why there is none although there should be."""
+    def for_query(self, text: str) -> tuple[Embedding | None, str | None]:
+        """Its embedding, or else why there is none although there should be."""
         if (model := self.model()) is None:
             if self.loader.state == "failed":
                 return None, f"searched by text alone: {self.loader.failure}"
             return None, "searched by text alone: the built-in model is still loading"
         try:
-            return model.read_query(text), None
+            return model.embed_query(text), None
         except Exception as error:
             _interrupts.pass_on(error)
             return None, f"searched by text alone: the model failed ({type(error).__name__})"
@@ -75,6 +78,16 @@ class Embeddings:
             "with this one"
         )
 
+    def backlog(self, pending: int) -> str | None:
+        """What a recall says of the facts that it found unembedded, which a thread then starts on."""
+        if not pending:
+            return None
+        self.wake()
+        return (
+            f"{pending} of this graph's facts were searched by text alone, as they are not "
+            "embedded yet; `fraise embed` finishes them"
+        )
+
     def finish(self, redo: bool = False) -> Iterator[int]:
         """Make this model the store's and embed all that waits. Yields each batch's size."""
         model = self.required_model()
@@ -84,7 +97,7 @@ class Embeddings:
         yield 0
         yield from self.drain()
 
-    def required_model(self) -> "Model":
+    def required_model(self) -> "Embedder":
         if (model := self.loader.load()) is None:
             raise FraiseAPIError(
                 503, self.loader.failure or "the embedder is none; name a model with --embedder"
@@ -102,8 +115,10 @@ class Embeddings:
             while not self._background.stopping and (count := self._embed_batch(model, graph)):
                 yield count
 
-    def catch_up(self, graph: GraphName) -> None:
+    def catch_up(self, graph: GraphName, pending: int) -> None:
         """Embed for a recall that is waiting. What is left stays pending, as its answer says."""
+        if not 0 < pending <= _AWAITED_FACTS:
+            return
         deadline = time.monotonic() + _AWAITED_SECONDS
         try:
             for _ in self.drain([graph]):
@@ -114,7 +129,7 @@ class Embeddings:
 
     def wake(self) -> None:
         """Have a thread load the model and embed what waits."""
-        if self.on:
+        if self.on and self._may_use_thread:
             self._background.wake()
 
     def stop(self) -> None:
@@ -124,7 +139,7 @@ class Embeddings:
         self.loader.load()
         sum(self.drain())
 
-    def _embed_batch(self, model: "Model", graph: GraphName) -> int:
+    def _embed_batch(self, model: "Embedder", graph: GraphName) -> int:
         def oldest(sql: Sql) -> tuple[Graph | None, list[tuple[int, str]]]:
             reader = Reader.of(sql, graph)
             return (None, []) if reader is None else (reader.graph, reader.unembedded(_BATCH))
@@ -144,21 +159,21 @@ class Embeddings:
         return len(done) if kept else 0
 
 
-def _tag(model: "Model") -> str:
+def _tag(model: "Embedder") -> str:
     # In ASCII, which every PostgreSQL encoding can hold.
     return f"{model.fingerprint} {model.name}".encode("ascii", "backslashreplace").decode()
 
 
-def _passages_or_unreadable(model: "Model", text: str) -> list[Passage]:
+def _passages_or_unreadable(model: "Embedder", text: str) -> list[Passage]:
     """A text that the model fails on must not hold up the rest. A broken model still raises."""
     try:
         return _passages(model, text)
     except Exception as error:
         _interrupts.pass_on(error)
-        model.read_query("a plain sentence")
+        model.embed_query("a plain sentence")
         return _UNREADABLE
 
 
-def _passages(model: "Model", text: str) -> list[Passage]:
-    read = model.read_fact(text)
+def _passages(model: "Embedder", text: str) -> list[Passage]:
+    read = model.embed_fact(text)
     return [Passage(blocks.passage_code(m.vector), m.bits.tobytes()) for m in read] or _UNREADABLE

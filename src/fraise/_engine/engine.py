@@ -1,27 +1,24 @@
-"""The engine. It is synchronous and thread-safe, and takes and gives the HTTP API's bodies."""
+"""The engine: it runs statements on one store. It is synchronous and thread-safe."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from itertools import islice
 
-from .. import _checks, _fql, _limits, _times
+from .. import _limits, _times
+from .._answers import Answer, Described, Forgotten, Recalled, Remembered, Written
 from .._config import Settings
 from .._facts import Body, Fact, GraphName, Request
-from .._search import analyser, census, scope
-from .._search.meaning import Meaning
+from .._fql import Built
 from .._store import Reader, Store, Writers
 from .._store.store import erasures
 from ..errors import FraiseAPIError
-from . import suggestions, transfer, writing
+from . import describe, transfer, writing
 from .access import EVERYTHING, Access
-from .cache import Cache, Cached
-from .call import Call, bound
+from .cache import Cache
+from .call import Call, checked_graph, prepare
 from .embeddings import Embeddings
-from .reading import NOTHING_DESCRIBED, Reading
+from .recall import recall
 
-# A caller that waits for the model also waits for this many facts: usually a few seconds' work.
-_AWAITED_FACTS = 1000
 _UNSCRUBBED = (
     "erased from every search, but a long read in another process holds the store's log, so the "
     "bytes are still in it; once that ends, `fraise check` or any forget clears them"
@@ -42,16 +39,16 @@ class Engine:
         self.clock = clock
         self.store = Store(settings.db)
         self.cache = Cache(self.store, settings.memory_budget_mb << 20)
-        self.embeddings = Embeddings(self.store, settings.embedder, clock, waits=waits)
-        self._background = background
-        self._bounds = _fql.Bounds(settings.num_graphs, settings.max_top, settings.max_depth)
+        self.embeddings = Embeddings(
+            self.store, settings.embedder, clock, waits=waits, background=background
+        )
         try:
             self._check_numbered_graphs()
         except BaseException:
             self.store.close()
             raise
         if not waits:
-            self._embed_behind()
+            self.embeddings.wake()
 
     def close(self) -> None:
         self.embeddings.stop()
@@ -60,14 +57,14 @@ class Engine:
 
     def execute(
         self,
-        request: Request,
+        request: Request | Built,
         access: Access = EVERYTHING,
         *,
         graph: GraphName = 0,
         explain: bool = False,
-    ) -> Body | None:
+    ) -> Answer | None:
         """Run one statement, in `graph` unless it names another. An empty graph recalls None."""
-        call = self._call(request, access, graph)
+        call = prepare(request, access, graph, self.settings, self.clock())
         statement = call.statement
         if explain:
             if statement.verb != "recall":
@@ -76,18 +73,23 @@ class Engine:
                 )
             statement.explain = True
         if statement.verb == "recall":
-            return self._recall(call)
+            found = recall(call, self.cache, self.embeddings)
+            return None if found is None else Recalled(found, call.warnings)
         if statement.verb == "describe":
-            return call.answer({"results": self._describe(call)})
+            return self._describe(call)
         if statement.explain:
-            preview = self.store.read(lambda sql: writing.preview(call, Reader.of(sql, call.graph)))
-            return call.answer(preview)
+            doomed = self.store.read(lambda sql: writing.preview(call, Reader.of(sql, call.graph)))
+            return Recalled(doomed, call.warnings)
         return self._write(call, access)
 
     def batch(
-        self, requests: Sequence[Request], access: Access = EVERYTHING, *, graph: GraphName = 0
-    ) -> Body:
-        """Run writes in order, all or none. Their text commits first, and is embedded behind."""
+        self,
+        requests: Sequence[Request | Built],
+        access: Access = EVERYTHING,
+        *,
+        graph: GraphName = 0,
+    ) -> Written:
+        """Run writes in order, all or none. Their text commits first, and is embedded later."""
         if len(requests) > _limits.BATCH:
             raise FraiseAPIError(
                 400, f"a batch holds at most {_limits.BATCH} queries, not {len(requests)}; split it"
@@ -95,12 +97,12 @@ class Engine:
         jobs = []
         for position, request in enumerate(requests):
             with _blaming(position):
-                call = self._call(request, access, graph)
+                call = prepare(request, access, graph, self.settings, self.clock())
                 if not call.statement.writes:
                     raise FraiseAPIError(400, "a batch takes only writes: remember and forget")
                 jobs.append((call, writing.job(call)))
 
-        def run(writers: Writers) -> list[Body]:
+        def run(writers: Writers) -> list[Remembered | Forgotten]:
             results = []
             for position, (call, job) in enumerate(jobs):
                 with _blaming(position):
@@ -111,8 +113,10 @@ class Engine:
         names = [call.graph for call in calls]
         forgets = any(call.statement.verb == "forget" for call in calls)
         results = self.store.write(names, self.clock(), run, alone=forgets) if jobs else []
-        self._embed_behind()
-        return self._after_writes(access, calls, results, {"status": "ok", "results": results})
+        self.embeddings.wake()
+        return Written(
+            "ok", results, self._after_forgets(access, calls, results) if forgets else []
+        )
 
     def stats(self, access: Access = EVERYTHING) -> Body:
         numbers = filter(access.sees, range(self.settings.num_graphs))
@@ -160,114 +164,48 @@ class Engine:
             self.store.sweep(self.clock(), thorough)
 
     def checked_graph(self, graph: GraphName) -> GraphName:
-        try:
-            return _checks.checked_graph(graph, self.settings.num_graphs)
-        except ValueError as problem:
-            raise FraiseAPIError(400, str(problem)) from None
+        return checked_graph(graph, self.settings)
 
-    def _call(self, request: Request, access: Access, default: GraphName) -> Call:
-        statement, warnings = _fql.parse(request.query, self._bounds, analyser.is_stop_word)
-        graph = self.checked_graph(default) if statement.graph is None else statement.graph
-        access.check(graph, statement.writes, statement.erases)
-        call = Call(request.query, statement, graph, self.clock(), warnings)
-        if statement.vec is not None:
-            check = partial(_checks.checked_vector, longest=self.settings.max_vector_dimension)
-            call.vector = bound(request.parameters, statement.vec, check)
-        if statement.meta is not None:
-            call.meta = bound(request.parameters, statement.meta, _checks.checked_meta)
-        return call
-
-    def _write(self, call: Call, access: Access) -> Body:
+    def _write(self, call: Call, access: Access) -> Remembered | Forgotten:
         text = call.statement.text if call.statement.verb == "remember" else None
         passages, model = self.embeddings.for_fact(text) if text else ([], None)
         job = writing.job(call, passages)
         result = self.store.write(
             [call.graph], call.now, lambda ws: job(ws[call.graph]), model, alone=text is None
         )
-        if text and model is None:
-            self._embed_behind()
-        return self._after_writes(access, [call], [result], result)
+        if text is None:
+            result.warnings += self._after_forgets(access, [call], [result])
+        elif model is None:
+            self.embeddings.wake()
+        return result
 
-    def _after_writes(
-        self, access: Access, calls: list[Call], results: list[Body], body: Body
-    ) -> Body:
-        """Log what was erased and clear its bytes, or warn in `body` that they must wait."""
-        forgets = [
-            (c, r["forgotten"]) for c, r in zip(calls, results, strict=True) if "forgotten" in r
-        ]
-        for call, count in forgets:
-            if count:
-                details = {"key": access.key, "graph": call.graph, "count": count}
+    def _after_forgets(
+        self, access: Access, calls: list[Call], results: list[Remembered | Forgotten]
+    ) -> list[str]:
+        """Log what was erased and clear its bytes. Returns a warning if they have to wait."""
+        for call, result in zip(calls, results, strict=True):
+            if isinstance(result, Forgotten) and result.forgotten:
+                details = {"key": access.key, "graph": call.graph, "count": result.forgotten}
                 erasures.info("erased", extra={"details": details})
             if call.statement.all:
                 self.cache.discard(call.graph)
         # Even if nothing was erased: it may repeat a forget whose scrub was put off or killed.
-        if forgets and not self.store.scrub():
-            body.setdefault("warnings", []).append(_UNSCRUBBED)
-        return body
+        return [] if self.store.scrub() else [_UNSCRUBBED]
 
-    def _recall(self, call: Call) -> Body | None:
-        wording = " ".join([term.text for term in call.statement.terms])
-        meaning = degraded = None
-        if wording and call.vector is None and self.embeddings.on:
-            meaning, degraded = self.embeddings.for_query(wording)
-        if meaning is not None and self.embeddings.waits:
-            pending = self.cache.read(call.graph, call.now, lambda _, c: c.index.pending_count)
-            if 0 < (pending or 0) <= _AWAITED_FACTS:
-                self.embeddings.catch_up(call.graph)
-        answer = partial(self._answer, call, wording, meaning, degraded)
-        return self.cache.read(call.graph, call.now, answer)
-
-    def _answer(
-        self,
-        call: Call,
-        wording: str,
-        meaning: Meaning | None,
-        degraded: str | None,
-        reader: Reader,
-        cached: Cached,
-    ) -> Body:
-        if meaning is not None:
-            if degraded := self.embeddings.mismatch(cached.model):
-                meaning = None
-            elif pending := cached.index.pending_count:
-                degraded = (
-                    f"{pending} of this graph's facts were searched by text alone, as they are "
-                    "not embedded yet; `fraise embed` finishes them"
-                )
-                self._embed_behind()
-        reading = Reading(call, reader, cached.index, self.settings)
-        searches = wording or call.vector is not None
-        results = reading.search(wording, meaning) if searches else reading.listing()
-        if degraded:
-            results["degraded"] = degraded
-        if not results["count"] and (call.statement.topics or call.statement.entities):
-            call.warnings += suggestions.unknown_anchors(reading)
-        return call.answer({"results": results})
-
-    def _describe(self, call: Call) -> Body:
-        def describe(reader: Reader, cached: Cached) -> Body:
-            reading = Reading(call, reader, cached.index, self.settings)
-            shown = reading.description(self.embeddings.on)
-            call.warnings += [] if shown["facts"] else suggestions.unknown_anchors(reading)
-            return shown
-
-        shown = self.cache.read(call.graph, call.now, describe)
-        if shown and shown["pending"]:
-            self._embed_behind()
-        return shown or NOTHING_DESCRIBED | {"topics": [], "entities": [], "threads": []}
-
-    def _embed_behind(self) -> None:
-        if self._background:
+    def _describe(self, call: Call) -> Described:
+        counts_pending = self.embeddings.on
+        shown = self.cache.read(
+            call.graph,
+            call.now,
+            lambda reader, cached: describe.description(call, reader, cached.index, counts_pending),
+        )
+        if shown and shown.pending:
             self.embeddings.wake()
+        return Described(shown or describe.nothing(), call.warnings)
 
     def _graph_stats(self, number: int) -> Body:
-        def count(_: Reader, cached: Cached) -> tuple[int, int, int]:
-            rows = scope.rows_in(cached.index, cached.index.view().mask)
-            anchors, links = census.links(cached.index, rows)
-            return len(rows) + anchors, links, int(cached.index.caller.counts(rows).sum())
-
-        order, size, vectors = self.cache.read(number, self.clock(), count) or (0, 0, 0)
+        counts = self.cache.read(number, self.clock(), lambda _, held: describe.size(held.index))
+        order, size, vectors = counts or (0, 0, 0)
         return {
             **{"id": number, "order": order, "size": size, "nodes": order + size},
             **{"vectors": vectors, "forest_entries": vectors, "relevance": "bm25"},

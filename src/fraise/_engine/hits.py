@@ -1,17 +1,15 @@
-"""Facts and scores as the API shows them."""
+"""From ranked keys to hits: fetch the facts, fit them to the budget, and explain their scores."""
 
 import re
-from collections.abc import Iterable
-
-import msgspec
-import numpy as np
+from typing import NamedTuple
 
 from .. import _limits
-from .._facts import Body, anchor_digests
-from .._search.ranking import Ranking
+from .._facts import Fact, anchor_digests
+from .._fql import Statement
+from .._ranking.search import Link, Ranking
 from .._store import Reader
-from .._store.rows import Shown
 from .._times import stamp
+from ..models import Contribution, Hit
 from .call import Call
 
 _CJK = re.compile(
@@ -22,95 +20,80 @@ _TOO_LARGE = (
     f"the hits stop short of the limit of {_limits.ANSWER_BYTES >> 20} MiB for one answer; narrow "
     "the query, go on with a listing by after:, or export the graph"
 )
-_decode_names = msgspec.msgpack.Decoder().decode
 
 
-def hit(row: Shown, score: float) -> Body:
-    fact_id, said, replaced_by, names, thread, source, meta, text = row
-    shown: Body = {"id": fact_id, "value": text.decode(), "timestamp": stamp(said), "score": score}
-    topics, entities = _decode_names(names)
-    if topics:
-        shown["topics"] = topics
-    if entities:
-        shown["entities"] = entities
-    if thread:
-        shown["thread"] = thread.decode()
-    if source:
-        shown["source"] = source.decode()
-    if meta:
-        shown["meta"] = msgspec.json.decode(meta)
-    if replaced_by:
-        shown["replaced_by"] = replaced_by
-    return shown
+class Fetched(NamedTuple):
+    # Each by its place in the ranking.
+    facts: dict[int, Fact]
+    # Whether the limit on an answer's bytes stopped it.
+    overflowed: bool = False
 
 
-def results(hits: list[Body], more: bool) -> Body:
-    return {"count": len(hits), "hits": hits} | ({"truncated": True} if more else {})
-
-
-def fetch(
-    call: Call, reader: Reader, keys: list[int], scores: Iterable[float], *, listing: bool
-) -> dict[int, Body]:
-    """The hits that fit the budget and the limit on an answer, each by its place in `keys`."""
-    kept, budget = {}, call.statement.budget
-    tokens_left, bytes_left = budget or 0, _limits.ANSWER_BYTES
-    for place, (row, score) in enumerate(zip(reader.shown(keys), scores, strict=False)):
-        shown = hit(row, score)
-        if budget is not None:
-            cost = _tokens(shown["value"])
-            # One hit too long for any answer must not hide the rest. A listing stops at it instead,
-            # or paging on with after: would pass it over unseen.
-            if cost > budget and not listing:
+def fetch(reader: Reader, keys: list[int], statement: Statement) -> Fetched:
+    """It holds no more than one answer's worth, nor a fact that alone is over the budget."""
+    facts: dict[int, Fact] = {}
+    room = _limits.ANSWER_BYTES
+    for place, (fact, size) in enumerate(reader.facts(keys)):
+        if statement.budget is not None and _tokens(fact.text) > statement.budget:
+            # Such a fact must not hide the other matches. A listing stops at it instead, or
+            # paging on with after: would pass it over unseen.
+            if statement.searches:
                 continue
-            if (tokens_left := tokens_left - cost) < 0:
-                break
-        *_, names, _, _, meta, text = row
-        if (bytes_left := bytes_left - len(text) - len(names) - len(meta or b"")) < 0:
-            call.warnings.append(_TOO_LARGE)
             break
-        kept[place] = shown
+        if (room := room - size) < 0:
+            return Fetched(facts, overflowed=True)
+        facts[place] = fact
+    return Fetched(facts)
+
+
+def within_budget(fetched: Fetched, call: Call) -> dict[int, Fact]:
+    kept: dict[int, Fact] = {}
+    left = call.statement.budget
+    for place, fact in fetched.facts.items():
+        if left is not None and (left := left - _tokens(fact.text)) < 0:
+            return kept
+        kept[place] = fact
+    if fetched.overflowed:
+        call.warnings.append(_TOO_LARGE)
     return kept
 
 
-def contribution(source: str, score: float, rank: int, count: int = 1, **extra: object) -> Body:
-    return {"source": source, "score": score, "rank": rank, "count": count, **extra}
+def hit(fact: Fact, score: float) -> Hit:
+    return Hit(
+        value=fact.text,
+        score=score,
+        timestamp=stamp(fact.said or 0),
+        id=fact.id or "",
+        topics=list(fact.topics),
+        entities=list(fact.entities),
+        thread=fact.thread,
+        source=fact.source,
+        meta=fact.meta,
+        replaced_by=fact.replaced_by,
+    )
 
 
-def anchor_names(hit: Body) -> dict[int, str]:
-    """The hit's anchors, by digest."""
-    topics, entities = hit.get("topics", []), hit.get("entities", [])
-    return dict(zip(anchor_digests(topics, entities), topics + entities, strict=True))
-
-
-def contributions(ranking: Ranking, facts: dict[int, Body]) -> None:
-    """Give each hit the parts of its score. A part's rank is the hit's place by that part alone."""
-    for fact in facts.values():
-        fact["contributions"] = []
+def explained(
+    hit: Hit, place: int, ranking: Ranking, links: list[Link], statement: Statement
+) -> list[Contribution]:
+    """A line for each part of its score, or for each anchor that the part came through."""
+    names = dict(
+        zip(anchor_digests(hit.topics, hit.entities), hit.topics + hit.entities, strict=True)
+    )
+    lines = []
     for source, part in ranking.parts.items():
-        ranks = (len(part) - np.sort(part).searchsorted(part, "right")).tolist()
-        for at, fact in facts.items():
-            if part[at] and source == "graph":
-                fact["contributions"] += _gifts(ranking, ranking.rows[at], fact, ranks[at])
-            elif part[at]:
-                fact["contributions"].append(contribution(source, float(part[at]), ranks[at]))
-
-
-def _gifts(ranking: Ranking, row: int, fact: Body, rank: int) -> list[Body]:
-    """A line for each anchor that lent to the fact, counting the matches that it gathered."""
-    sent, names = ranking.transmission, anchor_names(fact)
-    assert sent is not None
-    own = sent.rows == row
-    return [
-        contribution(
-            "graph",
-            gain,
-            rank,
-            int(sent.seed_counts[anchor]),
-            via=names[int(sent.anchors[anchor])],
-            degree=int(sent.degrees[anchor]),
-        )
-        for gain, anchor in zip(sent.gains[own].tolist(), sent.through[own].tolist(), strict=True)
-    ]
+        # In a search, a line's rank is the hit's place by that part alone.
+        rank = int((part > part[place]).sum()) if statement.searches else place
+        if source in ("graph", "anchor"):
+            lines += [
+                Contribution(
+                    source, link.score, rank, link.matches, names[link.anchor], link.degree
+                )
+                for link in links
+            ]
+        elif part[place]:
+            lines.append(Contribution(source, float(part[place]), rank, 1))
+    return lines
 
 
 def _tokens(text: str) -> int:

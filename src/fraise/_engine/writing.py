@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
-from itertools import repeat
 
 from .. import _checks, _times
-from .._facts import ID_PATTERN, Body, Fact
+from .._answers import Forgotten, Hits, Remembered
+from .._facts import ID_PATTERN, Fact
 from .._store import Draft, Passage, Reader, Writer, draft, remembering
 from . import hits
 from .call import Call
@@ -14,7 +14,7 @@ from .call import Call
 _PREVIEWED = 100
 
 
-def job(call: Call, passages: Sequence[Passage] = ()) -> Callable[[Writer], Body]:
+def job(call: Call, passages: Sequence[Passage] = ()) -> Callable[[Writer], Remembered | Forgotten]:
     """Everything that needs no lock is done here, and the rest when the job is called."""
     statement = call.statement
     if statement.verb == "forget":
@@ -37,30 +37,29 @@ def job(call: Call, passages: Sequence[Passage] = ()) -> Callable[[Writer], Body
     return partial(_remember, call, new)
 
 
-def preview(call: Call, reader: Reader | None) -> Body:
+def preview(call: Call, reader: Reader | None) -> Hits:
     """What `forget` would erase: how many, and the last stored of them."""
-    keys: list[int] = []
-    found: list[Body] = []
-    if reader is not None:
-        keys = sorted(set(reader.select(call.selector())).difference(reader.expired(call.now)))
-    if reader is not None and (last := keys[-_PREVIEWED:]):
-        newest_first = [key for _, key in sorted(zip(reader.said(last), last, strict=True))][::-1]
-        found = list(hits.fetch(call, reader, newest_first, repeat(1.0), listing=True).values())
-    results = hits.results(found, len(keys) > len(found))
-    return {"results": results | {"total": len(keys)}}
+    if reader is None:
+        return Hits(0, [], total=0)
+    keys = sorted(set(reader.select(call.filter())).difference(reader.expired(call.now)))
+    last = keys[-_PREVIEWED:]
+    newest_first = [key for _, key in sorted(zip(reader.said(last), last, strict=True))][::-1]
+    facts = hits.within_budget(hits.fetch(reader, newest_first, call.statement), call)
+    shown = [hits.hit(fact, 1.0) for fact in facts.values()]
+    return Hits(len(shown), shown, len(keys) > len(shown), total=len(keys))
 
 
-def _remember(call: Call, new: Draft, writer: Writer) -> Body:
+def _remember(call: Call, new: Draft, writer: Writer) -> Remembered:
     created = remembering.remember(writer, new)
-    return call.answer({"status": "ok", "id": new.fact.id, "created": created})
+    return Remembered("ok", new.fact.id or "", created, call.warnings)
 
 
-def _forget(call: Call, writer: Writer) -> Body:
+def _forget(call: Call, writer: Writer) -> Forgotten:
     everything = call.statement.all
-    count = writer.erase_all() if everything else writer.erase(writer.select(call.selector()))
+    count = writer.erase_all() if everything else writer.erase(writer.select(call.filter()))
     text = call.statement.text
     if not count and text and ID_PATTERN.fullmatch(text) and writer.held_ids([text]):
         call.warnings.append(
             f"no fact has that text, but one has it as its id. Try: forget id:{text}"
         )
-    return call.answer({"status": "ok", "forgotten": count})
+    return Forgotten("ok", count, call.warnings)

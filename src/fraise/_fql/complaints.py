@@ -20,11 +20,7 @@ class Token(NamedTuple):
 
     @property
     def value(self) -> str:
-        return unquoted(self.text) if self.kind == "phrase" else self.text
-
-
-def unquoted(phrase: str) -> str:
-    return phrase[1:-1].replace("''", "'")
+        return self.text[1:-1].replace("''", "'") if self.kind == "phrase" else self.text
 
 
 class Complaint(FraiseAPIError):

@@ -1,7 +1,8 @@
 """The one table of verbs and clauses, and the statement that a query becomes."""
 
+from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 
@@ -77,6 +78,7 @@ VERBS = {
 }
 
 EXPLAINABLE = ("recall", "forget")
+_CLAUSES_OF = {verb.name: [CLAUSES[name] for name in verb.clauses] for verb in VERBS.values()}
 
 
 class Bounds(NamedTuple):
@@ -119,6 +121,23 @@ class Statement(msgspec.Struct, gc=False):
     vec: str | None = None
     all: bool | None = None
 
+    def clauses(self) -> list[tuple[Clause, tuple[object, ...]]]:
+        """Each clause that it has, with its values."""
+        return [
+            (clause, value if clause.repeats else (value,))
+            for clause in _CLAUSES_OF[self.verb]
+            if (value := getattr(self, clause.field)) not in (None, ())
+        ]
+
+    @property
+    def wording(self) -> str:
+        return " ".join([term.text for term in self.terms])
+
+    @property
+    def searches(self) -> bool:
+        """Whether it has anything to rank by. A recall that has not is a listing."""
+        return bool(self.terms or self.vec)
+
     @property
     def writes(self) -> bool:
         return VERBS[self.verb].writes and not self.explain
@@ -136,3 +155,10 @@ class Statement(msgspec.Struct, gc=False):
     @property
     def scoped(self) -> bool:
         return self.selects or self.since is not None or self.until is not None
+
+
+class Built(NamedTuple):
+    """A statement that was built in code, with its parameters. It is `Request`, without the text."""
+
+    statement: Statement
+    parameters: Mapping[str, Any] | None = None

@@ -1,18 +1,11 @@
 """Write a statement as FQL. Whatever its values hold, they read back as the same values."""
 
-from datetime import UTC, datetime, timedelta
-
-from msgspec.structs import astuple
-
 from .._facts import GraphName
 from ..constants import KEYWORDS
-from .grammar import CLAUSES, VERBS, Clause, Statement
+from ..models import Hit
+from . import values
+from .grammar import Clause, Statement
 from .lexer import WORD, quote
-from .values import UNIT_SECONDS
-
-__all__ = ["quote", "render", "render_graph", "render_value"]
-
-_CLAUSES_OF = {verb.name: [CLAUSES[name] for name in verb.clauses] for verb in VERBS.values()}
 
 
 def render(statement: Statement) -> str:
@@ -20,14 +13,22 @@ def render(statement: Statement) -> str:
     parts = [("explain " if statement.explain else "") + statement.verb + graph]
     if statement.text is not None:
         parts.append(quote(statement.text))
-    for text, quoted in map(astuple, statement.terms):
-        parts.append(quote(text) if quoted or text.lower() in KEYWORDS else render_value(text))
-    for clause in _CLAUSES_OF[statement.verb]:
-        value = getattr(statement, clause.field)
-        if value is not None:
-            for one in value if clause.repeats else (value,):
-                parts.append(f"{clause.name}:{_render_clause_value(clause, one)}")
+    for term in statement.terms:
+        parts.append(quote(term.text) if term.quoted or needs_quotes(term.text) else term.text)
+    for clause, given in statement.clauses():
+        parts += [f"{clause.name}:{_render_clause_value(clause, value)}" for value in given]
     return " ".join(parts)
+
+
+def needs_quotes(term: str) -> bool:
+    return term.lower() in KEYWORDS or render_value(term) != term
+
+
+def render_labels(hit: Hit) -> list[str]:
+    """What a hit is filed under, as clauses."""
+    labels = [("topic", name) for name in hit.topics] + [("entity", name) for name in hit.entities]
+    labels += [(name, getattr(hit, name)) for name in ("thread", "source", "replaced_by")]
+    return [f"{name}:{render_value(value)}" for name, value in labels if value]
 
 
 def render_graph(graph: GraphName) -> str:
@@ -42,15 +43,7 @@ def render_value(text: str) -> str:
 
 
 def _render_clause_value(clause: Clause, value: object) -> str:
-    if isinstance(value, datetime):
-        return quote(value.astimezone(UTC).isoformat().replace("+00:00", "Z"))
-    if isinstance(value, timedelta):
-        seconds = value // timedelta(seconds=1)
-        unit = next(unit for unit, size in UNIT_SECONDS.items() if seconds % size == 0)
-        return f"{seconds // UNIT_SECONDS[unit]}{unit}"
-    if isinstance(value, bool):
-        return str(value).lower()
-    text = str(value)
+    text = values.write(value)
     if clause.kind == "parameter":  # After $, a leading sign is part of the name.
         return "$" + (text if WORD.fullmatch(text) else quote(text))
     return render_value(text)

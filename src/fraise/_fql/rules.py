@@ -1,12 +1,10 @@
 """The rules that need the whole statement."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .. import _limits
-from .complaints import Token, error, splice, warning
 from .grammar import VERBS, Statement
-from .lexer import quote
 
 SELECTORS = (
     "forget selects by 'the exact text', id:, topic:, entity:, thread: or source: (since: and "
@@ -14,82 +12,70 @@ SELECTORS = (
 )
 
 
-class Written(NamedTuple):
-    """A query, and the tokens that a broken rule is blamed on."""
+class Fault(NamedTuple):
+    # What is blamed: a term or the text by its index, a clause by its name, or "verb".
+    at: int | str
+    problem: str
+    only_warns: bool = False
+    # Whether the repair is to quote the terms.
+    quotes_terms: bool = False
 
-    query: str
-    verb: Token
-    terms: list[Token]
-    clauses: dict[str, Token]
 
-
-def check(statement: Statement, written: Written, is_stop_word: Callable[[str], bool]) -> list[str]:
-    """Raises for a rule that is broken, and returns the warnings."""
+def faults(statement: Statement, is_stop_word: Callable[[str], bool]) -> Iterator[Fault]:
     if statement.verb == "recall":
-        _check_recall(statement, written)
-        return _check_stop_words(statement, written, is_stop_word)
-    if statement.verb == "forget":
-        _check_forget(statement, written)
+        yield from _of_recall(statement)
+        yield from _of_stop_words(statement, is_stop_word)
+    elif statement.verb == "forget":
+        yield from _of_forget(statement)
     elif statement.verb == "remember":
-        _check_remember(statement, written)
-    return []
+        yield from _of_remember(statement)
 
 
-def _check_remember(statement: Statement, written: Written) -> None:
+def _of_remember(statement: Statement) -> Iterator[Fault]:
     if statement.text is None:
-        example = VERBS["remember"].example
-        raise error(written.verb, f"needs a fact in single quotes, as in {example}")
-    if len(statement.text.encode()) > _limits.FACT_BYTES:
-        raise error(
-            written.terms[0],
-            f"is over the limit of {_limits.FACT_BYTES} bytes; store it as several facts",
-        )
+        yield Fault("verb", f"needs a fact in single quotes, as in {VERBS['remember'].example}")
+    elif len(statement.text.encode()) > _limits.FACT_BYTES:
+        limit = _limits.FACT_BYTES
+        yield Fault(0, f"is over the limit of {limit} bytes; store it as several facts")
 
 
-def _check_recall(statement: Statement, written: Written) -> None:
-    terms = written.terms
-    searches = terms or statement.vec
-    if not (searches or statement.scoped or statement.asof is not None):
-        raise error(
-            written.verb,
+def _of_recall(statement: Statement) -> Iterator[Fault]:
+    terms = statement.terms
+    if not (statement.searches or statement.scoped or statement.asof is not None):
+        yield Fault(
+            "verb",
             "needs a term, a scope (topic:, entity:, id:, thread:, source:, since: or until:) "
             f"or a vector, as in {VERBS['recall'].example}",
         )
-    if searches and statement.after:
-        raise error(
-            written.clauses["after"],
+    if statement.searches and statement.after:
+        yield Fault(
+            "after",
             "continues a listing, which has no terms or vector; for more matches raise top:, "
             "and for a time use since:",
         )
-    if terms and (
-        len(terms) > _limits.TERMS or terms[-1].end - terms[0].start > _limits.SEARCH_CHARACTERS
-    ):
-        raise error(
-            terms[-1],
+    if len(terms) > _limits.TERMS or len(statement.wording) > _limits.SEARCH_CHARACTERS:
+        yield Fault(
+            -1,
             f"is past the limit of {_limits.TERMS} terms and {_limits.SEARCH_CHARACTERS} "
             "characters to search for; shorten the search",
         )
 
 
-def _check_stop_words(
-    statement: Statement, written: Written, is_stop_word: Callable[[str], bool]
-) -> list[str]:
-    stops = [t for t in written.terms if t.kind == "word" and is_stop_word(t.text)]
-    if stops and len(stops) == len(written.terms) and not statement.vec:
-        query, start, end = written.query, stops[0].start, stops[-1].end
-        raise error(
-            stops[-1],
-            "leaves only stop words to search for; add a telling word, or quote them",
-            splice(query, start, end, quote(query[start:end])),
-        )
-    return [warning(token, "is a stop word, and was ignored") for token in stops]
+def _of_stop_words(statement: Statement, is_stop_word: Callable[[str], bool]) -> Iterator[Fault]:
+    terms = statement.terms
+    stops = [at for at, term in enumerate(terms) if not term.quoted and is_stop_word(term.text)]
+    if stops and len(stops) == len(terms) and not statement.vec:
+        problem = "leaves only stop words to search for; add a telling word, or quote them"
+        yield Fault(-1, problem, quotes_terms=True)
+    for at in stops:
+        yield Fault(at, "is a stop word, and was ignored", only_warns=True)
 
 
-def _check_forget(statement: Statement, written: Written) -> None:
+def _of_forget(statement: Statement) -> Iterator[Fault]:
     if not statement.all:
         if not (statement.text or statement.selects):
-            raise error(written.verb, f"has nothing to select by: {SELECTORS}")
+            yield Fault("verb", f"has nothing to select by: {SELECTORS}")
     elif statement.text or statement.scoped:
-        raise error(written.clauses["all"], f"stands alone: {SELECTORS}")
+        yield Fault("all", f"stands alone: {SELECTORS}")
     elif statement.graph is None:
-        raise error(written.clauses["all"], f"needs its graph spelled out: {SELECTORS}")
+        yield Fault("all", f"needs its graph spelled out: {SELECTORS}")

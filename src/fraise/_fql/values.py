@@ -1,4 +1,4 @@
-"""Read the value of a clause. Each reader raises ValueError saying what it accepts."""
+"""Read and write the value of a clause. Each reader raises ValueError saying what it accepts."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -40,6 +40,17 @@ def read(clause: Clause, text: str, bounds: Bounds) -> object:
             if text != "true":
                 raise ValueError("only true")
             return True
+
+
+def write(value: object) -> str:
+    """The text that `read` reads back as this value."""
+    if isinstance(value, datetime):
+        return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
+    if isinstance(value, timedelta):
+        seconds = value // timedelta(seconds=1)
+        unit = next(unit for unit, size in UNIT_SECONDS.items() if seconds % size == 0)
+        return f"{seconds // UNIT_SECONDS[unit]}{unit}"
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _label(text: str) -> str:

@@ -1,1 +1,1 @@
-"""MCP. Only `protocol` and `stdio` import the SDK, which takes about a second."""
+"""MCP through the official SDK, which takes about a second to import. The tools are in `_tools`."""

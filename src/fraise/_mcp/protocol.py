@@ -14,13 +14,13 @@ from starlette.types import Receive, Scope, Send
 
 from .._facts import GraphName
 from .._plain import plain
+from .._tools import mcp_definitions as definitions
+from .._tools.mcp import Reply
 from .._version import __version__
 from ..errors import FraiseAPIError, FraiseError
-from . import definitions
-from .tools import Answer
 
 # Takes a tool's name and arguments to `Tools.call`, off the event loop.
-Caller = Callable[[str, Mapping[str, Any]], Awaitable[Answer]]
+Caller = Callable[[str, Mapping[str, Any]], Awaitable[Reply]]
 
 # Agent frameworks hold `mcp` at 1.x or at an early 2.x, and Fraise has to work beside them.
 FIRST_SDK = "on_call_tool" not in signature(Server.__init__).parameters

@@ -14,8 +14,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
+from .._tools.mcp import Reply, Tools
 from . import protocol
-from .tools import Answer, Tools
 
 # How long the requests that came before the end of the input may take to be answered.
 _LAST_CALL_SECONDS = 2
@@ -24,7 +24,7 @@ _SDK_REFUSES = tuple(map(int, metadata.version("mcp").split(".")[:2])) >= (2, 4)
 
 
 def serve(tools: Tools) -> None:
-    async def call(tool: str, arguments: Mapping[str, Any]) -> Answer:
+    async def call(tool: str, arguments: Mapping[str, Any]) -> Reply:
         return await anyio.to_thread.run_sync(tools.call, tool, arguments, abandon_on_cancel=True)
 
     try:

@@ -8,6 +8,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from .. import _facts, _limits
+from .._answers import Answer, Written
 from .._engine import Access
 from .._facts import Body, GraphName
 from .._formats import export
@@ -55,7 +56,7 @@ class Api:
     async def query(self, request: Request, explain: bool = False) -> Response:
         data = await wire.read_body(request, self._body_limit)
 
-        def execute(access: Access) -> Body | None:
+        def execute(access: Access) -> Answer | None:
             sent = wire.decode(data, _query_decoder, _QUERY_EXAMPLE)
             return self._engine.execute(sent, access, graph=_graph(request), explain=explain)
 
@@ -67,7 +68,7 @@ class Api:
     async def batch(self, request: Request) -> Response:
         data = await wire.read_body(request, self._body_limit)
 
-        def execute(access: Access) -> Body:
+        def execute(access: Access) -> Written:
             sent = wire.decode(data, _batch_decoder, """{"queries": [{"query": "remember 'a'"}]}""")
             return self._engine.batch(sent.queries, access, graph=_graph(request))
 

@@ -11,7 +11,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from .._engine import Access
 from .._facts import GraphName, read_graph_name
-from .._mcp.tools import Answer, Tools
+from .._tools.mcp import Reply, Tools
 from ..client._local import Local
 from ..errors import FraiseAPIError
 from . import wire
@@ -53,8 +53,8 @@ class Mcp:
 
     async def _call(
         self, scope: Scope, graph: GraphName | None, tool: str, arguments: Mapping[str, Any]
-    ) -> Answer:
-        def call(access: Access) -> Answer:
+    ) -> Reply:
+        def call(access: Access) -> Reply:
             engine = self._service.engine
             return Tools(Local(engine, access), graph, engine.settings).call(tool, arguments)
 

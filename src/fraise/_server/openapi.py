@@ -4,10 +4,15 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from .. import _limits
+from .._answers import Described, Forgotten, Recalled, Remembered, schemas
 from .._facts import Body
+from .._fql import VERBS
 from .._version import __version__
 from . import wire
-from .shapes import COUNT, SCHEMAS, TEXT, named
+
+_REFERENCE = "#/components/schemas/{name}"
+_TEXT = {"type": "string"}
+_COUNT = {"type": "integer", "minimum": 0}
 
 _ANY_ROUTE = {
     "400": "The request is wrong, and nothing was written.",
@@ -40,7 +45,7 @@ def document() -> Body:
         "security": [{}, {"key": []}],
         "paths": _statements() | _listings() | _about_the_server(),
         "components": {
-            "schemas": SCHEMAS,
+            "schemas": _schemas(),
             "securitySchemes": {
                 "key": {
                     "type": "http",
@@ -52,39 +57,64 @@ def document() -> Body:
     }
 
 
+def _schemas() -> Body:
+    """Answers may gain fields, so none is closed."""
+    examples = [verb.example for verb in VERBS.values()]
+    query = _TEXT | {"description": "One FQL statement.", "examples": examples}
+    values = {"type": ["object", "null"], "description": "Values for vec:$NAME and meta:$NAME."}
+    written = _list({"oneOf": [_named("Remembered"), _named("Forgotten")]})
+    sizes = dict.fromkeys(("id", "order", "size", "nodes", "vectors", "forest_entries"), _COUNT)
+    graph = _object({"id": {"type": ["integer", "string"]}, "facts": _COUNT})
+    more = {"type": "boolean", "description": "There are more: send the last id as after."}
+    embedder = {"enum": ["ready", "loading", "off", "failed"]}
+    return schemas(Remembered, Forgotten, Recalled, Described, reference=_REFERENCE) | {
+        "Query": _object({"query": query}, parameters=values),
+        "Batch": _object({"queries": _list(_named("Query")) | {"maxItems": _limits.BATCH}}),
+        "Written": _object({"status": {"const": "ok"}, "results": written}, warnings=_list(_TEXT)),
+        "Error": _object({"error": _TEXT | {"description": "The cause, and the repair."}}),
+        "Health": _object(
+            {"status": _TEXT, "version": _TEXT, "server": _TEXT, "embedder": embedder}
+        ),
+        "Stats": _object({"graphs": _list(_object(sizes | {"relevance": _TEXT}))}),
+        "Graphs": _object({"graphs": _list(graph)}, truncated=more),
+    }
+
+
 def _statements() -> Body:
     def post(name: str, summary: str, takes: str, gives: Body, more: Body) -> Body:
         graph = _parameter("graph", f"For statements that name none. {_GRAPH_FORMS}")
         operation = _operation(name, summary, _json(gives), graph)
-        operation["requestBody"] = {"required": True, "content": _json(named(takes))}
+        operation["requestBody"] = {"required": True, "content": _json(_named(takes))}
         operation["responses"] |= more
         return {"post": operation}
 
-    answer = {"oneOf": [named(n) for n in ("Remembered", "Recalled", "Forgotten", "Described")]}
+    answer = {"oneOf": [_named(n) for n in ("Remembered", "Recalled", "Forgotten", "Described")]}
     return {
         "/api/v1/q": post("query", "Run one FQL statement", "Query", answer, _EMPTY_GRAPH),
         "/api/v1/explain": post(
             "explain",
             "Run a recall, with scores in parts",
             "Query",
-            named("Recalled"),
+            _named("Recalled"),
             _EMPTY_GRAPH,
         ),
-        "/api/v1/batch": post("batch", "Run writes, all or nothing", "Batch", named("Written"), {}),
+        "/api/v1/batch": post(
+            "batch", "Run writes, all or nothing", "Batch", _named("Written"), {}
+        ),
     }
 
 
 def _listings() -> Body:
-    page_size = COUNT | {"minimum": 1, "maximum": _limits.GRAPHS_PAGE}
+    page_size = _COUNT | {"minimum": 1, "maximum": _limits.GRAPHS_PAGE}
     return {
         "/api/v1/stats": {
-            "get": _operation("stats", "The size of each numbered graph", _json(named("Stats")))
+            "get": _operation("stats", "The size of each numbered graph", _json(_named("Stats")))
         },
         "/api/v1/graphs": {
             "get": _operation(
                 "graphs",
                 "The graphs that hold something",
-                _json(named("Graphs")),
+                _json(_named("Graphs")),
                 _parameter("after", f"The last graph of the page before. {_GRAPH_FORMS}"),
                 _parameter("limit", "The most graphs to list.", page_size),
             )
@@ -103,7 +133,7 @@ def _listings() -> Body:
 def _about_the_server() -> Body:
     this = _json({"type": "object"})
     return {
-        "/": {"get": _operation("health", "Health", _json(named("Health")), keyed=False)},
+        "/": {"get": _operation("health", "Health", _json(_named("Health")), keyed=False)},
         "/metrics": {"get": _operation("metrics", "Prometheus metrics", {"text/plain": {}})},
         "/openapi.json": {"get": _operation("openapi", "This description", this, keyed=False)},
     }
@@ -112,16 +142,28 @@ def _about_the_server() -> Body:
 def _operation(name: str, summary: str, gives: Body, *parameters: Body, keyed: bool = True) -> Body:
     responses: Body = {"200": {"description": "Done.", "content": gives}}
     for status, meaning in sorted((_ANY_ROUTE | (_DATA_ROUTE if keyed else {})).items()):
-        responses[status] = {"description": meaning, "content": _json(named("Error"))}
+        responses[status] = {"description": meaning, "content": _json(_named("Error"))}
         if status in ("429", "503"):
-            responses[status]["headers"] = {"Retry-After": {"required": True, "schema": COUNT}}
+            responses[status]["headers"] = {"Retry-After": {"required": True, "schema": _COUNT}}
     operation = {"operationId": name, "summary": summary, "parameters": list(parameters)}
     return operation | {"responses": responses} | ({} if keyed else {"security": []})
 
 
-def _parameter(name: str, description: str, schema: Body = TEXT) -> Body:
+def _parameter(name: str, description: str, schema: Body = _TEXT) -> Body:
     return {"name": name, "in": "query", "description": description, "schema": schema}
 
 
 def _json(schema: Body) -> Body:
     return {"application/json": {"schema": schema}}
+
+
+def _named(name: str) -> Body:
+    return {"$ref": _REFERENCE.format(name=name)}
+
+
+def _list(items: Body) -> Body:
+    return {"type": "array", "items": items}
+
+
+def _object(required: Body, **optional: Body) -> Body:
+    return {"type": "object", "required": list(required), "properties": required | optional}

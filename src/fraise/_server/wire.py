@@ -7,6 +7,7 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from .._answers import Answer, Written, to_json
 from .._facts import Body
 from ..errors import FraiseAPIError
 
@@ -20,21 +21,10 @@ _HEADERS = {
 _encode = msgspec.json.Encoder().encode
 
 
-class _Json(Response):
-    """What Response would work out, at a fifth of the cost: this is on the path of every query."""
-
-    def __init__(self, body: bytes) -> None:
-        self.status_code = 200
-        self.background = None
-        self.body = body
-        self.raw_headers = [
-            (b"content-type", b"application/json"),
-            (b"content-length", b"%d" % len(body)),
-        ]
-
-
-def answer(body: Body | None) -> Response:
-    return Response(status_code=204) if body is None else _Json(_encode(body))
+def answer(body: Answer | Written | Body | None) -> Response:
+    if body is None:
+        return Response(status_code=204)
+    return Response(_encode(to_json(body)), media_type="application/json")
 
 
 def refusal(status: int, message: str) -> Response:

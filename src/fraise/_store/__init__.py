@@ -1,7 +1,7 @@
 """The truth: facts in SQL, on SQLite or PostgreSQL. All of the project's SQL is in this package."""
 
 from .keys import Key, Rights
-from .reader import Reader, Selector
+from .reader import Reader
 from .rows import Draft, Graph, Passage, draft
 from .store import Store
 from .transaction import Writers
@@ -14,7 +14,6 @@ __all__ = [
     "Passage",
     "Reader",
     "Rights",
-    "Selector",
     "Store",
     "Writer",
     "Writers",

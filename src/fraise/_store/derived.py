@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from .._search import analyser, blocks
+from .._index import blocks
+from .._language import analyser
 from . import rows, schema
 from .database import Sql
 from .reader import Reader

@@ -8,8 +8,6 @@ from .reader import Reader
 from .rows import Draft
 from .writer import Writer
 
-Identity = tuple[object, ...]
-
 
 class Load:
     """One import into one graph, a chunk at a time."""
@@ -39,7 +37,7 @@ class Load:
         before = len(self._imagined)
         for fact, keep in zip(facts, self._unheld(reader, facts), strict=True):
             if keep:
-                self._imagined.add(digest(repr(fact.id or _identity(fact))))
+                self._imagined.add(digest(repr(fact.id or _known_by(fact))))
         return len(self._imagined) - before
 
     def _unheld(self, reader: Reader | None, facts: Sequence[Fact]) -> list[bool]:
@@ -53,7 +51,7 @@ class Load:
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
-            wanted.append(_identity(fact) not in held and fact.id not in held)
+            wanted.append(_known_by(fact) not in held and fact.id not in held)
             if wanted[-1]:
                 held.update(self._marks(fact))
         return wanted
@@ -64,19 +62,14 @@ class Load:
             yield fact.id
         if fact.id in self._own_history:
             return
-        if fact.thread:
-            yield fact.thread, fact.source, fact.said, fact.text
-            yield fact.thread, fact.place, fact.text
-        else:
-            yield (fact.text,)
+        yield from (fact.identity, _known_by(fact))
 
 
-def _identity(fact: Fact) -> Identity:
-    if not fact.thread:
-        return (fact.text,)
-    if fact.place is None:
-        return fact.thread, fact.source, fact.said, fact.text
-    return fact.thread, fact.place, fact.text
+def _known_by(fact: Fact) -> tuple[object, ...]:
+    """A file may give a turn's place and no steady time, and then the place identifies it."""
+    if fact.thread and fact.place is not None:
+        return fact.thread, fact.place, fact.text
+    return fact.identity
 
 
 def _fill_in(writer: Writer, facts: list[Fact]) -> None:

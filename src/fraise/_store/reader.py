@@ -2,26 +2,26 @@
 
 import struct
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from .._facts import Fact, GraphName, anchor_digests, digest, thread_digest
-from .._search import blocks
+from .._facts import Fact, Filter, GraphName, anchor_digests, digest, thread_digest
+from .._index import blocks
 from .._times import NEVER
 from . import rows, schema
 from .database import Queries
-from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph, Shown
+from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph
 
 _KEY = f"address & {(1 << KEY_BITS) - 1}"
 _INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(expires, {NEVER}),
-    coalesce(thread_digest, 0), coalesce(place, 0), source_digest, shape, terms, counts, anchors"""
+    coalesce(thread_digest, 0), coalesce(place, 0), source_digest,
+    shape + CASE WHEN thread_digest IS NULL THEN 0 ELSE {blocks.TURN} END, terms, counts, anchors"""
 _GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
 _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
 # Quicker than IN, which first builds an index of the list.
 _EACH = "FROM carray(?) AS wanted CROSS JOIN {} WHERE address = ? + wanted.value".format
 _SIZE = "length(text) + length(filed_under) + length(terms) + coalesce(length(meta), 0)"
 _SIZES = f"SELECT wanted.value, {_SIZE} {_EACH('facts')}"
-_SHOWN = f"""SELECT wanted.value, id, said, replaced_by, filed_under, thread, source, meta, text
-    {_EACH("facts")} AND {_SIZE} <= ?"""
+_SMALL_FACTS = f"SELECT {FACT_COLUMNS}, {_SIZE}, wanted.value {_EACH('facts')} AND {_SIZE} <= ?"
 _TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
 _VECTORS = f"SELECT vector {_EACH('vectors')}"
 _AMONG = "address IN carray(?)"
@@ -34,19 +34,6 @@ _LONG_FACTS = 96
 
 
 Names = tuple[str, ...]
-
-
-class Selector(NamedTuple):
-    """What `forget` selects by. All that is given must hold; anchors are OR within a kind."""
-
-    text: str | None = None
-    topics: tuple[str, ...] = ()
-    entities: tuple[str, ...] = ()
-    ids: tuple[str, ...] = ()
-    thread: str | None = None
-    source: str | None = None
-    since: int | None = None
-    until: int | None = None
 
 
 class Reader:
@@ -79,19 +66,16 @@ class Reader:
             if piece:
                 yield piece
 
-    def shown(self, keys: Sequence[int]) -> Iterator[Shown]:
-        """As much of each fact as a hit shows, in the order asked.
+    def facts(self, keys: Sequence[int]) -> Iterator[tuple[Fact, int]]:
+        """In the order asked, each with its bytes. Large ones are read only as they are reached."""
 
-        Large ones are read only as they are reached, so a caller may stop when it has enough.
-        """
-
-        def read(wanted: Sequence[int], most_bytes: int) -> dict[int, Shown]:
-            found = self.sql.rows(_SHOWN, (self.sql.array(wanted), self.base, most_bytes))
-            return {row[0]: row[1:] for row in found}
+        def read(wanted: Sequence[int], most_bytes: int) -> dict[int, Any]:
+            found = self.sql.rows(_SMALL_FACTS, (self.sql.array(wanted), self.base, most_bytes))
+            return {row[-1]: row for row in found}
 
         small = read(keys, _PIECE_BYTES // len(keys)) if keys else {}
-        for key in keys:
-            yield small.get(key) or read([key], NEVER)[key]
+        found = (small.get(key) or read([key], NEVER)[key] for key in keys)
+        return ((rows.decode(row), row[-2]) for row in found)
 
     def labels(self, keys: Sequence[int]) -> Iterator[tuple[int, Names, Names, str]]:
         """The key, topics, entities and thread (or "") of these facts, in no order."""
@@ -102,7 +86,8 @@ class Reader:
 
     def said(self, keys: Sequence[int]) -> list[int]:
         query = f"SELECT said {_EACH('facts')}"
-        return [said for (said,) in self.sql.rows(query, (self.sql.array(keys), self.base))]
+        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
+        return [said for (said,) in found]
 
     def facts_between(self, low: int, high: int) -> dict[int, Fact]:
         """With their vectors, in order of key."""
@@ -128,16 +113,13 @@ class Reader:
         return self._facts(where, self.graph.id, self.sql.array(digests)) if digests else {}
 
     def current_twin(self, fact: Fact) -> tuple[int, Fact] | None:
-        """The current plain fact with this text or, for a turn, the same dated turn."""
+        """The current fact that has this one's identity, and its key."""
         where = "graph = ? AND digest = ? AND valid_to IS NULL"
         values: tuple[object, ...] = (self.graph.id, rows.text_digest(fact.text, bool(fact.thread)))
         if fact.thread:
             where, values = where + " AND said = ?", (*values, fact.said)
-        for key, held in self._facts(where, *values).items():
-            same_turn = (held.thread, held.source) == (fact.thread, fact.source)
-            if held.text == fact.text and (same_turn or not fact.thread):
-                return key, held
-        return None
+        alike = self._facts(where, *values).items()
+        return next(((key, held) for key, held in alike if held.identity == fact.identity), None)
 
     def next_place(self, thread: str) -> int:
         last = self.sql.rows(
@@ -150,7 +132,7 @@ class Reader:
     def vectors(self, keys: list[int]) -> list[bytes]:
         return [vector for (vector,) in self.sql.rows(_VECTORS, (self.sql.array(keys), self.base))]
 
-    def token_bits(self, keys: list[int], parts: list[int]) -> list[bytes]:
+    def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]:
         """Those of one passage of each fact; empty where the model has not read it."""
         bits = []
         for start in range(0, len(keys), _LONG_FACTS):
@@ -158,13 +140,13 @@ class Reader:
             found = dict(self.sql.rows(_TOKEN_BITS, (self.sql.array(keys[some]), self.base)))
             bits += [
                 rows.decode_parts(found[key])[part] if key in found else b""
-                for key, part in zip(keys[some], parts[some], strict=True)
+                for key, part in zip(keys[some], passages[some], strict=True)
             ]
         return bits
 
     def versions(self, ids: Sequence[str]) -> list[int]:
         """The keys of these facts and of their earlier versions."""
-        return self._with_ancestors(self._links(ids))
+        return self._with_ancestors(self._links(ids)) if ids else []
 
     def expired(self, now: int, most: int = NEVER) -> list[int]:
         """The keys of the facts whose time is up, and of their earlier versions."""
@@ -172,7 +154,7 @@ class Reader:
         query = f"SELECT {_KEY}, replaces FROM facts WHERE expires <= ? AND graph + 0 = ? LIMIT ?"
         return self._with_ancestors(self.sql.rows(query, (now, self.graph.id, most)))
 
-    def select(self, selector: Selector) -> list[int]:
+    def select(self, selector: Filter) -> list[int]:
         """The keys of the selected facts, superseded ones too, and of their earlier versions."""
         conditions = list(self._conditions(selector))
         where = " AND ".join(condition for condition, *_ in conditions)
@@ -266,9 +248,9 @@ class Reader:
             links = self._links(earlier) if earlier else []
         return sorted(keys)
 
-    def _conditions(self, selector: Selector) -> Iterator[tuple[Any, ...]]:
+    def _conditions(self, selector: Filter) -> Iterator[tuple[Any, ...]]:
         """Pieces of a WHERE clause, each followed by its values."""
-        text, topics, entities, ids, thread, source, since, until = selector
+        text, topics, entities, ids, thread, source, since, until, _ = selector
         # With nothing that an index knows, the graph's own range of the table is the least to read.
         yield ("graph = ?", self.graph.id) if text or ids or thread else (_BETWEEN, *self.whole())
         if text is not None:

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from .._facts import Fact, GraphName, anchor_digests, digest, thread_digest
-from .._search import analyser, blocks
+from .._index import blocks
+from .._language import analyser
 
 KEY_BITS = 32
 # The keys of one pack: a few megabytes, which are read or rebuilt in some tens of milliseconds.
@@ -34,10 +35,6 @@ class Graph(msgspec.Struct, gc=False):
 
 
 GRAPH_COLUMNS = ", ".join(Graph.__struct_fields__)
-
-
-# Id, said, replaced_by, names for `decode_names`, then thread, source, meta and text.
-Shown = tuple[str, int, str | None, bytes, bytes | None, bytes | None, bytes | None, bytes]
 
 
 class Passage(NamedTuple):

@@ -7,7 +7,7 @@ NUL. Terms, passages and packs are derived from the rest: they are rebuilt, neve
 
 from typing import NamedTuple
 
-from .._search import analyser
+from .._language import analyser
 from .database import Queries, Sql, unavailable
 
 # One script for each format. Once released, a script never changes: add another.

@@ -14,7 +14,7 @@ from .. import _forks
 from .._background import Background
 from .._facts import GraphName
 from .._installing import extra_repair
-from .._search import analyser
+from .._language import analyser
 from ..errors import FraiseAPIError
 from . import derived, rows, schema, transaction
 from .database import LOCK_SECONDS, Database, Locked, Sql, T, unavailable

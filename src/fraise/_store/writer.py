@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from msgspec.structs import replace
 
 from .._facts import Fact, GraphName, new_id
-from .._search import blocks
+from .._index import blocks
 from ..errors import FraiseAPIError
 from . import rows
 from .database import Sql

@@ -1,19 +1,15 @@
 """Have a language model split a message into facts. Nothing that it answers is trusted."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .. import _arguments
 from ..errors import FraiseAPIError, FraiseError
-from ..models import Hit
-from ..providers import Claim
-from . import _context
+from ..models import Hit, RecallResult
+from ..providers import Claim, Context
 from ._failures import reason
-
-if TYPE_CHECKING:
-    from ._memory import Memory
 
 _MOST_FACTS = 200
 # A long message is searched a piece at a time, so that its last subject counts like its first.
@@ -25,53 +21,59 @@ _MOST_KNOWN = 100
 _KNOWN_CHARACTERS = 2000
 
 
-def distill(memory: "Memory", message: Mapping[str, Any], timeout: float | None) -> list[str]:
-    """`message` is the arguments that would remember it whole."""
-    extractor = memory._assistants.extractor
-    if (split := getattr(extractor, "distill", None)) is None:
+def distiller(extractor: Any) -> Any:
+    if getattr(extractor, "distill", None) is None:
         raise FraiseError(
             "distill needs an extractor with a distill method, such as OpenAIExtractor or "
             "AnthropicExtractor; give one as extractor= when opening"
         )
-    # Wrong arguments are refused before the model is paid.
-    memory._requests([{**message, "embed": False}], timeout)
-    context = _context.read(memory, message["graph"], timeout)
-    known = _known(memory, message, timeout)
+    return extractor
+
+
+def distill(
+    extractor: Any,
+    message: Mapping[str, Any],
+    context: Context,
+    known: Mapping[str, Hit],
+    store: Callable[[Sequence[Mapping[str, Any]]], list[str]],
+) -> list[str]:
+    """`message` is the arguments that would remember it whole."""
     try:
-        claims = split(message["value"], context, list(known.values()), _when(message["said"]))
+        said = _when(message["said"])
+        claims = extractor.distill(message["value"], context, list(known.values()), said)
         facts = _facts(claims, known, message)
     except Exception as error:
         failure = reason(error, extractor)
     else:
         try:
-            return memory.remember_many(facts, timeout=timeout)
+            return store(facts)
         except FraiseAPIError as error:
             if error.status_code != 400:
                 raise
             failure = f"its facts were refused: {error.message}"
-    stored = memory.remember_many([message], timeout=timeout)
+    stored = store([message])
     _arguments.warn(f"distilling failed, so the message is stored as it is: {failure}")
     return stored
 
 
-def _known(memory: "Memory", message: Mapping[str, Any], timeout: float | None) -> dict[str, Hit]:
+def known(recall: Callable[..., RecallResult], message: Mapping[str, Any]) -> dict[str, Hit]:
     """The facts that the message might supersede: those like it, and the latest."""
     text = message["value"][: _PIECE_CHARACTERS * _MOST_PIECES]
     pieces = [text[at : at + _PIECE_CHARACTERS] for at in range(0, len(text), _PIECE_CHARACTERS)]
     searches: list[dict[str, Any]] = [{"query": piece} for piece in pieces if piece.strip()]
-    scope = {"graph": message["graph"], "asof": message["said"], "top": _HITS, "timeout": timeout}
+    scope = {"graph": message["graph"], "asof": message["said"], "top": _HITS}
     ranked: list[tuple[int, Hit]] = []
     # What these searches warn of is nothing that the caller wrote.
-    for search in (*searches, {"since": _context.EVER}):
-        ranked += enumerate(_arguments.noting(partial(memory.recall, **search, **scope), []))
+    for search in (*searches, {"since": _arguments.EVER}):
+        ranked += enumerate(_arguments.noting(partial(recall, **search, **scope), []))
     ranked.sort(key=lambda pair: pair[0])
     # A turn records what was said, which stays true.
-    known = {
+    facts = {
         hit.id: hit
         for _, hit in ranked
         if not (hit.thread or hit.replaced_by) and len(hit.value) <= _KNOWN_CHARACTERS
     }
-    return dict(list(known.items())[:_MOST_KNOWN])
+    return dict(list(facts.items())[:_MOST_KNOWN])
 
 
 def _when(said: _arguments.When | None) -> str:

@@ -14,7 +14,9 @@ import httpx2
 import msgspec
 
 from .. import _forks
+from .._answers import Answer, Forgotten, Remembered, Written, from_json
 from .._facts import Body, GraphName, Request, write_graph_name
+from .._fql import Built, render
 from .._version import __version__
 from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
@@ -54,6 +56,17 @@ class Http:
 
     def run(
         self,
+        request: Request | Built,
+        *,
+        graph: GraphName | None = None,
+        explain: bool = False,
+        timeout: float | None = None,
+    ) -> Answer | None:
+        body = self.query(_as_text(request), graph=graph, explain=explain, timeout=timeout)
+        return None if body is None else self._typed(body)
+
+    def query(
+        self,
         request: Request,
         *,
         graph: GraphName | None = None,
@@ -71,20 +84,23 @@ class Http:
             return body
         raise self._stranger()
 
-    def batch_size(self, requests: Sequence[Request]) -> int:
+    def batch_size(self, requests: Sequence[Built]) -> int:
         size = 0
         for count, request in enumerate(requests):
             if (size := size + len(_encode(request)) + 1) > _BATCH_BYTES:
                 return max(count, 1)
         return len(requests)
 
-    def batch(self, requests: Sequence[Request], timeout: float | None) -> Body:
+    def batch(self, requests: Sequence[Built], timeout: float | None) -> Written:
         body = b'{"queries":[' + b",".join(map(_encode, requests)) + b"]}"
         answer = self._request("/api/v1/batch", body, None, timeout, reads=False) or {}
         results = answer.get("results")
         if not isinstance(results, list) or len(results) != len(requests):
             raise self._stranger()
-        return answer
+        writes = [
+            one for one in map(self._typed, results) if isinstance(one, Remembered | Forgotten)
+        ]
+        return Written("ok", writes, answer.get("warnings") or [])
 
     def stats(self, timeout: float | None) -> Body:
         body = self.get(STATS_PATH, timeout=timeout)
@@ -156,6 +172,12 @@ class Http:
         except ValueError:
             raise self._stranger() from None
 
+    def _typed(self, body: Body) -> Answer:
+        try:
+            return from_json(body)
+        except (ValueError, TypeError):
+            raise self._stranger() from None
+
     def _stranger(self) -> FraiseError:
         return FraiseError(f"{self.base_url} is not a Fraise server; check the address")
 
@@ -209,6 +231,12 @@ class Http:
             raise
 
 
+def _as_text(request: Request | Built) -> Request:
+    if isinstance(request, Request):
+        return request
+    return Request(render(request.statement), request.parameters)
+
+
 def _in_main_thread() -> bool:
     return threading.current_thread() is threading.main_thread()
 
@@ -233,8 +261,8 @@ def _seconds(timeout: float | None) -> float:
     return min(timeout, _LONGEST_WAIT)
 
 
-def _encode(request: Request) -> bytes:
-    body: Body = {"query": request.query}
+def _encode(request: Request | Built) -> bytes:
+    body: Body = {"query": _as_text(request).query}
     if request.parameters:
         body["parameters"] = dict(request.parameters)
     try:

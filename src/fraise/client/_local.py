@@ -5,7 +5,9 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from .. import _arguments, _forks
+from .._answers import Answer, Written, to_json
 from .._facts import Body, GraphName, Request
+from .._fql import Built
 from ..errors import FraiseQueryError
 from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
 from ._memory import Memory
@@ -25,18 +27,24 @@ class Local:
 
     def run(
         self,
-        request: Request,
+        request: Request | Built,
         *,
         graph: GraphName | None = None,
         explain: bool = False,
         timeout: float | None = None,
-    ) -> Body | None:
+    ) -> Answer | None:
         return self.engine.execute(request, self._access, graph=graph or 0, explain=explain)
 
-    def batch_size(self, requests: Sequence[Request]) -> int:
+    def query(
+        self, request: Request, *, graph: GraphName | None = None, timeout: float | None = None
+    ) -> Body | None:
+        body: Body | None = to_json(self.run(request, graph=graph))
+        return body
+
+    def batch_size(self, requests: Sequence[Built]) -> int:
         return len(requests)
 
-    def batch(self, requests: Sequence[Request], timeout: float | None) -> Body:
+    def batch(self, requests: Sequence[Built], timeout: float | None) -> Written:
         return self.engine.batch(requests, self._access)
 
     def stats(self, timeout: float | None) -> Body:

@@ -2,21 +2,25 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import timedelta
-from typing import Any, Self
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from .. import _arguments, _limits
+from .._answers import Answer, Described, Forgotten, Recalled, Remembered
 from .._arguments import When
-from .._facts import Body, GraphName, Request
-from ..constants import VECTOR_PARAM
+from .._facts import GraphName, Request
+from .._fql import Built
+from ..constants import MAX_RECENT, MAX_VOCABULARY, VECTOR_PARAM
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import Description, GraphStats, RecallResult
-from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
-from . import _context, _distilling, _remembering
-from ._assistants import Assistants, Wanted
+from ..providers import Context, Embedder, EmbedderLike, Extractor, ExtractorLike
+from . import _distilling, _remembering
+from ._providers import Providers, Wanted
 from ._transport import Transport
 
-_SCOPE = ("topics", "entities", "thread", "source", "since", "until")
-_RECALL = (*_SCOPE, "asof", "top", "depth", "budget", "after")
+_FIELDS = {verb: _arguments.fields_of(verb) for verb in ("recall", "forget", "describe")}
+
+A = TypeVar("A", bound=Answer)
 
 
 class Memory:
@@ -38,7 +42,7 @@ class Memory:
     ) -> None:
         self._transport = transport
         self._graph = None if graph is None else _arguments.graph_name(graph)
-        self._assistants = Assistants(embedder, extractor)
+        self._providers = Providers(embedder, extractor)
 
     def remember(
         self,
@@ -64,11 +68,9 @@ class Memory:
         """
         fact = locals()
         # Where warnings are errors, a provider's failure must still not cost the fact.
-        body = _arguments.warning_after(
-            lambda: self._run(self._requests([fact], timeout)[0], timeout)
+        return _arguments.warning_after(
+            lambda: self._run(self._requests([fact], timeout)[0], Remembered, timeout).id
         )
-        # The Go server gives no ids.
-        return str(body.get("id", ""))
 
     def remember_many(
         self,
@@ -116,7 +118,13 @@ class Memory:
             "meta": meta,
             "extract": False,
         }
-        return _distilling.distill(self, whole, timeout)
+        distiller = _distilling.distiller(self._providers.extractor)
+        # Wrong arguments are refused before the model is paid.
+        self._requests([{**whole, "embed": False}], timeout)
+        context = self._context(self._in(graph), timeout)
+        known = _distilling.known(partial(self.recall, timeout=timeout), whole)
+        store = partial(self.remember_many, timeout=timeout)
+        return _distilling.distill(distiller, whole, context, known, store)
 
     def recall(
         self,
@@ -191,7 +199,7 @@ class Memory:
 
         `value` is a fact's exact text. `all=True` erases the graph, which must be named.
         """
-        clauses = _clauses(locals(), _SCOPE)
+        clauses = _clauses(locals(), "forget")
         for name in ("topics", "entities", "ids"):
             if clauses[name] is not None and not (
                 selected := _arguments.texts(clauses[name], name)
@@ -200,8 +208,9 @@ class Memory:
                 raise FraiseAPIError(400, f"{name} is empty, so it selects nothing; leave it out")
             clauses[name] = clauses[name] and selected
         text = None if value is None else _arguments.text(value, "the fact")
-        fql = _arguments.fql("forget", self._in(graph), clauses, text=text, all=all is True or None)
-        return int(self._run(Request(fql), timeout)["forgotten"])
+        everything = all is True or None
+        forget = _arguments.statement("forget", self._in(graph), clauses, text=text, all=everything)
+        return self._run(Built(forget), Forgotten, timeout).forgotten
 
     def describe(
         self,
@@ -219,8 +228,8 @@ class Memory:
         timeout: float | None = None,
     ) -> Description:
         """Count the facts that the arguments select, and their topics, entities and threads."""
-        fql = _arguments.fql("describe", self._in(graph), _clauses(locals(), (*_SCOPE, "top")))
-        return Description.from_json(self._run(Request(fql), timeout)["results"])
+        describe = _arguments.statement("describe", self._in(graph), _clauses(locals(), "describe"))
+        return self._run(Built(describe), Described, timeout).results
 
     def query(
         self,
@@ -232,8 +241,10 @@ class Memory:
         """Run one FQL statement, and return the HTTP API's body: `{}` if the graph is empty."""
         if not isinstance(text, str):
             raise FraiseQueryError(f"a query is a string, not {type(text).__name__}")
-        query = Request(text, parameters)
-        return _warned(self._transport.run(query, graph=self._graph, timeout=timeout) or {})
+        body = self._transport.query(Request(text, parameters), graph=self._graph, timeout=timeout)
+        for message in (body or {}).get("warnings") or ():
+            _arguments.warn(message)
+        return body or {}
 
     def stats(self, *, timeout: float | None = None) -> list[GraphStats]:
         """The size of each numbered graph."""
@@ -251,20 +262,30 @@ class Memory:
     def _in(self, graph: GraphName | None) -> GraphName | None:
         return self._graph if graph is None else graph
 
-    def _run(self, query: Request, timeout: float | None) -> Body:
-        return _warned(self._transport.run(query, timeout=timeout) or {})
+    def _run(self, request: Built, kind: type[A], timeout: float | None) -> A:
+        return _warned(self._transport.run(request, timeout=timeout), kind)
 
-    def _requests(self, facts: Sequence[Mapping[str, Any]], timeout: float | None) -> list[Request]:
-        return _remembering.requests(
-            facts, self._graph, self._assistants, lambda graph: _context.read(self, graph, timeout)
-        )
+    def _requests(self, facts: Sequence[Mapping[str, Any]], timeout: float | None) -> list[Built]:
+        context = partial(self._context, timeout=timeout)
+        return _remembering.requests(facts, self._graph, self._providers, context)
 
-    def _store(self, requests: list[Request], timeout: float | None) -> list[str]:
+    def _context(self, graph: GraphName | None, timeout: float | None) -> Context:
+        """Read afresh each time, so that it never holds what was erased."""
+        try:
+            held = self.describe(graph=graph, top=MAX_VOCABULARY, timeout=timeout)
+            latest = self.recall(
+                graph=graph, since=_arguments.EVER, top=MAX_RECENT, timeout=timeout
+            )
+        except FraiseAPIError:
+            return Context()
+        return _remembering.context(held, latest)
+
+    def _store(self, requests: list[Built], timeout: float | None) -> list[str]:
         ids: list[str] = []
         while waiting := requests[len(ids) : len(ids) + _limits.BATCH]:
             try:
                 fitting = waiting[: self._transport.batch_size(waiting)]
-                body = self._transport.batch(fitting, timeout)
+                written = self._transport.batch(fitting, timeout)
             except FraiseError as error:
                 if not ids:
                     raise
@@ -272,35 +293,45 @@ class Memory:
                 if isinstance(error, FraiseAPIError):
                     raise FraiseAPIError(error.status_code, f"{stored}: {error.message}") from None
                 raise FraiseError(f"{stored}: {error}") from error
-            ids += [_warned(result)["id"] for result in body["results"]]
+            ids += [_warned(result, Remembered).id for result in written.results]
         return ids
 
     def _recall(self, given: Mapping[str, Any], explain: bool) -> RecallResult:
         terms = _arguments.terms(given["keywords"], given["query"])
         wording = given["query"] or " ".join(given["keywords"])
-        (vector,) = self._assistants.vectors([Wanted(wording, given["vector"], given["embed"])])
+        (vector,) = self._providers.vectors([Wanted(wording, given["vector"], given["embed"])])
         vec, parameters = (None, None) if vector is None else (VECTOR_PARAM, {VECTOR_PARAM: vector})
-        clauses = _clauses(given, _RECALL)
-        fql = _arguments.fql("recall", self._in(given["graph"]), clauses, terms=terms, vec=vec)
-        body = self._transport.run(
-            Request(fql, parameters), explain=explain, timeout=given["timeout"]
+        graph, clauses = self._in(given["graph"]), _clauses(given, "recall")
+        recall = Built(
+            _arguments.statement("recall", graph, clauses, terms=terms, vec=vec), parameters
         )
-        if body is None:
+        answer = self._transport.run(recall, explain=explain, timeout=given["timeout"])
+        if answer is None:
             return RecallResult(0, [], empty=True, background=0.0 if explain else None)
-        return RecallResult.from_json(
-            _warned(body)["results"], body.get("warnings"), explain=explain
+        found = _warned(answer, Recalled).results
+        background = (found.background or 0.0) if explain else None
+        return RecallResult(
+            found.count,
+            found.hits,
+            answer.warnings,
+            False,
+            background,
+            found.truncated,
+            found.degraded,
         )
 
 
-def _clauses(given: Mapping[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+def _clauses(given: Mapping[str, Any], verb: str) -> dict[str, Any]:
     """The clauses among a method's arguments, with `id` folded into `ids`."""
-    clauses = {name: given[name] for name in (*names, "ids")}
+    clauses = {name: given[name] for name in _FIELDS[verb]}
     if given["id"] is not None:
         clauses["ids"] = (given["id"], *_arguments.texts(given["ids"] or (), "ids"))
     return clauses
 
 
-def _warned(body: Body) -> Body:
-    for message in body.get("warnings") or ():
+def _warned(answer: Answer | None, kind: type[A]) -> A:
+    if not isinstance(answer, kind):
+        raise FraiseError("the server's answer does not fit the statement; check its address")
+    for message in answer.warnings:
         _arguments.warn(message)
-    return body
+    return answer

@@ -1,18 +1,19 @@
 """Turn `remember`'s arguments into requests, with the anchors and vectors that providers add."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
 from .. import _arguments
-from .._facts import GraphName, Request
-from ..constants import VECTOR_PARAM
+from .._facts import GraphName
+from .._fql import Built
+from ..constants import MAX_RECENT, MAX_VOCABULARY, VECTOR_PARAM
 from ..errors import FraiseQueryError
-from ..providers import Context
-from . import _context
-from ._assistants import Assistants, Vector, Wanted
+from ..models import Description, RecallResult
+from ..providers import Anchor, Context
+from ._providers import Providers, Vector, Wanted
 
-_CLAUSES = ("topics", "entities", "said", "thread", "source", "replaces", "ttl")
+_CLAUSES = _arguments.fields_of("remember")
 _KEYS = {"value", "graph", "meta", "vector", "embed", "extract", *_CLAUSES}
 _META_PARAM = "m"
 
@@ -32,27 +33,49 @@ def arguments(fact: str | Mapping[str, Any]) -> Mapping[str, Any]:
 def requests(
     facts: Sequence[Mapping[str, Any]],
     graph: GraphName | None,
-    assistants: Assistants,
+    providers: Providers,
     read_context: Callable[[GraphName | None], Context],
-) -> list[Request]:
+) -> list[Built]:
     """`graph` is for the facts that name none."""
     drafts = [_draft(fact, graph) for fact in facts]
     contexts: dict[GraphName | None, Context] = {}
 
-    def context(name: GraphName | None) -> Context:
+    def context_of(name: GraphName | None) -> Context:
         if name not in contexts:
             contexts[name] = read_context(name)
         return contexts[name]
 
     for draft in drafts:
         text, name = draft["value"], draft["graph"]
-        topics, entities = assistants.anchors(text, draft.get("extract"), partial(context, name))
+        topics, entities = providers.anchors(text, draft.get("extract"), partial(context_of, name))
         draft["topics"] += topics
         draft["entities"] += entities
         if name in contexts:
-            contexts[name] = _context.after(contexts[name], text, topics, entities)
+            contexts[name] = _context_after(contexts[name], text, topics, entities)
     wanted = [Wanted(draft["value"], draft.get("vector"), draft.get("embed")) for draft in drafts]
-    return list(map(_request, drafts, assistants.vectors(wanted)))
+    return list(map(_request, drafts, providers.vectors(wanted)))
+
+
+def context(held: Description, latest: RecallResult) -> Context:
+    """What an extractor is shown of a graph: its latest facts, and its most used anchors."""
+    used = [(tally.facts, Anchor(tally.value, "topic")) for tally in held.topics]
+    used += [(tally.facts, Anchor(tally.value, "entity")) for tally in held.entities]
+    used.sort(key=lambda pair: -pair[0])
+    return Context(
+        tuple(hit.value for hit in reversed(latest.hits)),
+        tuple(anchor for _, anchor in used[:MAX_VOCABULARY]),
+    )
+
+
+def _context_after(
+    before: Context, text: str, topics: Iterable[str], entities: Iterable[str]
+) -> Context:
+    """The context of the next fact in a batch, none of which is stored yet."""
+    new = [Anchor(value, "topic") for value in topics]
+    new += [Anchor(value, "entity") for value in entities]
+    new = [anchor for anchor in new if anchor not in before.vocabulary][:MAX_VOCABULARY]
+    vocabulary = (*before.vocabulary[: MAX_VOCABULARY - len(new)], *new)
+    return Context((*before.recent, text)[-MAX_RECENT:], vocabulary)
 
 
 def _draft(fact: Mapping[str, Any], graph: GraphName | None) -> dict[str, Any]:
@@ -65,7 +88,7 @@ def _draft(fact: Mapping[str, Any], graph: GraphName | None) -> dict[str, Any]:
     return draft
 
 
-def _request(draft: Mapping[str, Any], vector: Vector | None) -> Request:
+def _request(draft: Mapping[str, Any], vector: Vector | None) -> Built:
     parameters: dict[str, Any] = {}
     bound = {}
     if vector is not None:
@@ -74,5 +97,7 @@ def _request(draft: Mapping[str, Any], vector: Vector | None) -> Request:
         parameters[_META_PARAM] = dict(meta) if isinstance(meta, Mapping) else meta
         bound["meta"] = _META_PARAM
     clauses = {name: draft.get(name) for name in _CLAUSES}
-    fql = _arguments.fql("remember", draft["graph"], clauses, text=draft["value"], **bound)
-    return Request(fql, parameters)
+    statement = _arguments.statement(
+        "remember", draft["graph"], clauses, text=draft["value"], **bound
+    )
+    return Built(statement, parameters)

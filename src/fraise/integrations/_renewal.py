@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from .. import _arguments, _limits
+from .._answers import Remembered
+from .._tools.binding import Binding
 from ..errors import FraiseAPIError, FraiseError
 from ..models import Hit
-from ._binding import Binding
 
 
 def renew(binding: Binding, turns: Sequence[tuple[Hit, timedelta]]) -> None:
@@ -40,7 +41,7 @@ def _renew(binding: Binding, turns: Sequence[tuple[Hit, timedelta]]) -> None:
     waiting = memory._requests(facts, None)
     while waiting:
         size = memory._transport.batch_size(waiting[: _limits.BATCH])
-        results = memory._transport.batch(waiting[:size], None)["results"]
-        if strays := [result["id"] for result in results if result["created"]]:
+        results = memory._transport.batch(waiting[:size], None).results
+        if strays := [new.id for new in results if isinstance(new, Remembered) and new.created]:
             memory.forget(ids=strays, graph=binding.graph)
         del waiting[:size]

@@ -10,12 +10,12 @@ takes the place of the memory's.
 
 from typing import Any
 
+from .._tools.binding import Binding
+from .._tools.frameworks import RECALL, REMEMBER, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import DEFAULT_SERVER_NAME
 from ..providers import Embedder, EmbedderLike
 from ..providers._extras import needing
-from ._binding import Binding
-from ._tools import RECALL, REMEMBER, Tool
 
 with needing("claude-agent-sdk"):
     from claude_agent_sdk import McpSdkServerConfig, SdkMcpTool, create_sdk_mcp_server

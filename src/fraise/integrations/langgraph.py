@@ -16,14 +16,13 @@ from itertools import islice, takewhile
 from typing import Any
 
 from .. import _arguments, _checks, _limits
-from .._facts import Request
-from .._fql.lexer import quote
+from .._fql import Built, quote
+from .._tools.binding import Binding
 from ..client import AsyncMemory, Memory
 from ..errors import FraiseAPIError, FraiseQueryError
 from ..models import Hit, RecallResult
 from ..providers import Embedder, EmbedderLike
 from ..providers._extras import needing
-from ._binding import Binding
 from ._filters import fields_meet, namespace_meets
 from ._renewal import renew
 
@@ -122,7 +121,7 @@ class FraiseStore(BaseStore):
         def write() -> None:
             unread = op.index is False
             fact.update({"embed": False} if unread else self._binding.embedding(fact["value"]))
-            erase = Request(_arguments.fql("forget", graph, {"thread": thread}))
+            erase = Built(_arguments.statement("forget", graph, {"thread": thread}))
             memory._transport.batch([erase, *memory._requests([fact], None)], None)
 
         _arguments.warning_after(write)

@@ -8,12 +8,12 @@ takes the place of the memory's.
 
 from typing import Any
 
+from .._tools.binding import Binding
+from .._tools.frameworks import RECALL, REMEMBER, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import RECALL_TOOL, REMEMBER_TOOL
 from ..providers import Embedder, EmbedderLike
 from ..providers._extras import needing
-from ._binding import Binding
-from ._tools import RECALL, REMEMBER, Tool
 
 with needing("openai-agents"):
     from agents import FunctionTool

@@ -2,11 +2,11 @@
 
 from typing import Any
 
+from .._tools import frameworks
+from .._tools.binding import Binding
 from ..client import AsyncMemory, Memory
 from ..providers import Embedder, EmbedderLike
 from ..providers._extras import needing
-from . import _tools
-from ._binding import Binding
 
 with needing("pydantic-ai"):
     from pydantic_ai import FunctionToolset, ModelRetry, Tool
@@ -27,11 +27,11 @@ def memory_toolset(
     They keep to `graph`, by default the memory's own. `embedder` takes the place of the memory's.
     """
     binding = Binding(client, graph, embedder)
-    tools = [_tool(tool, binding) for tool in (_tools.RECALL, _tools.REMEMBER)]
+    tools = [_tool(tool, binding) for tool in (frameworks.RECALL, frameworks.REMEMBER)]
     return FunctionToolset(tools, max_retries=_RETRIES)
 
 
-def _tool(tool: _tools.Tool, binding: Binding) -> Tool[Any]:
+def _tool(tool: frameworks.Tool, binding: Binding) -> Tool[Any]:
     async def call(**arguments: Any) -> str:
         answer = await tool.call(binding, arguments)
         if answer.mendable:

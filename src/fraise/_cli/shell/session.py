@@ -25,7 +25,7 @@ class Session(NamedTuple):
     as_json: bool
 
     def ask(self, statement: str) -> Body | None:
-        return self.transport.run(Request(statement), graph=self.graph)
+        return self.transport.query(Request(statement), graph=self.graph)
 
     def run(self, statement: str) -> Body:
         body = self.ask(statement)

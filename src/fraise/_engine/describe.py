@@ -1,0 +1,110 @@
+"""Say what a graph holds: counts, its topics, entities and threads, and those like an unknown one."""
+
+from difflib import get_close_matches
+from string import ascii_lowercase, digits
+
+import numpy as np
+
+from .._facts import (
+    ENTITY,
+    TOPIC,
+    Filter,
+    anchor_digest,
+    anchor_digests,
+    anchor_name,
+    thread_digest,
+)
+from .._fql import clause_warning, render, render_value
+from .._index import facets
+from .._index.index import Index
+from .._index.scope import select
+from .._store import Reader
+from .._times import stamp
+from ..models import Description, Tally
+from .call import Call
+
+_MOST_WARNINGS = 3
+_SUGGESTIONS = 3
+# One slip of the fingers is looked up among all anchors; anything else among the most used of late.
+_RECENT_FACTS = 20_000
+_MOST_USED = 300
+_LONGEST = 48
+_KEYS = ascii_lowercase + digits + " -_"
+
+
+def nothing() -> Description:
+    return Description(0, 0, None, None, [], [], [])
+
+
+def description(call: Call, reader: Reader, index: Index, counts_pending: bool) -> Description:
+    wanted = call.filter()
+    if not len(rows := select(index, wanted, reader.versions(wanted.ids)).rows()):
+        call.warnings += unknown_anchors(call, reader, index)
+        return nothing()
+    said = index.said[rows]
+    return Description(
+        facts=len(rows),
+        pending=int((~index.embedded[rows]).sum()) if counts_pending else 0,
+        start=stamp(int(said.min())),
+        end=stamp(int(said.max())),
+        topics=_named(reader, index, facets.anchors(index, rows, TOPIC, call.top)),
+        entities=_named(reader, index, facets.anchors(index, rows, ENTITY, call.top)),
+        threads=_named(reader, index, facets.threads(index, rows, call.top)),
+    )
+
+
+def size(index: Index) -> tuple[int, int, int]:
+    """How many vertices (facts and anchors), links between them, and callers' vectors."""
+    rows = select(index, Filter(), []).rows()
+    anchors = index.anchors_of(rows)[0]
+    return len(rows) + len(np.unique(anchors)), len(anchors), int(index.caller.counts(rows).sum())
+
+
+def unknown_anchors(call: Call, reader: Reader, index: Index) -> list[str]:
+    """For an answer that is empty: a warning for each anchor that no fact has."""
+    named = [("topic", TOPIC, value) for value in call.statement.topics]
+    named += [("entity", ENTITY, value) for value in call.statement.entities]
+    unknown = [
+        anchor for anchor in named if not _existing(index, anchor[1], [anchor_name(anchor[2])])
+    ]
+    return [_warning(call, reader, index, *anchor) for anchor in unknown[:_MOST_WARNINGS]]
+
+
+def _named(reader: Reader, index: Index, found: list[facets.Facet]) -> list[Tally]:
+    """The index holds only digests, so each name is read from one fact that carries it."""
+    keys = index.key[list({facet.row for facet in found})].tolist()
+    names: dict[int, str] = {}
+    for _, topics, entities, thread in reader.labels(keys):
+        names.update(zip(anchor_digests(topics, entities), topics + entities, strict=True))
+        names[thread_digest(thread)] = thread
+    return [Tally(names[facet.digest], facet.facts) for facet in found]
+
+
+def _warning(call: Call, reader: Reader, index: Index, clause: str, kind: int, value: str) -> str:
+    name = anchor_name(value)
+    recent = select(index, Filter(asof=call.filter().asof), []).rows()[-_RECENT_FACTS:]
+    most_used = _named(reader, index, facets.anchors(index, recent, kind, _MOST_USED))
+    known = [*_existing(index, kind, _slips(name[:_LONGEST])), *(t.value for t in most_used)]
+    nearest = get_close_matches(name[:_LONGEST], dict.fromkeys(known), _SUGGESTIONS, 0)
+    problem = f"is no {clause} of this graph"
+    if _existing(index, 1 - kind, [name]):
+        problem += f", but there is {'entity' if kind == TOPIC else 'topic'}:{render_value(name)}"
+    if nearest:
+        verb = "is" if len(nearest) == 1 else "are"
+        problem += f"; the nearest {verb} {', '.join(map(render_value, nearest))}"
+    close = get_close_matches(name[:_LONGEST], nearest, 1)
+    repair = render_value(close[0]) if close else None
+    return clause_warning(call.text or render(call.statement), clause, value, problem, repair)
+
+
+def _existing(index: Index, kind: int, names: list[str]) -> list[str]:
+    degrees = index.degrees(np.array([anchor_digest(kind, name) for name in names]))
+    return [names[at] for at in degrees.nonzero()[0]]
+
+
+def _slips(name: str) -> list[str]:
+    cuts = [(name[:at], name[at:]) for at in range(len(name) + 1)]
+    slips = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
+    for head, tail in cuts:
+        slips += [head + key + rest for key in ("", *_KEYS) for rest in (tail, tail[1:])]
+    return slips

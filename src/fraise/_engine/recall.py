@@ -1,0 +1,131 @@
+"""Answer a recall. `recall` is the whole pipeline, from top to bottom."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _times
+from .._answers import Hits
+from .._index.index import Index
+from .._index.scope import select
+from .._language import analyser, dates
+from .._models import Embedding
+from .._ranking import candidates, features, listing, score
+from .._ranking.search import Link, Query, Ranking, Search
+from .._store import Reader
+from .._store.writer import check_dimension
+from ..errors import FraiseAPIError
+from . import describe, hits
+from .cache import Cache, Cached
+from .call import Call
+from .embeddings import Embeddings
+
+
+class _Found(NamedTuple):
+    """What is taken out from under the graph's lock."""
+
+    ranking: Ranking
+    fetched: hits.Fetched
+    # For `explain`: by place in the ranking, what came through anchors, and the rate to beat.
+    links: dict[int, list[Link]]
+    background: float
+    degraded: str | None
+
+
+def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
+    """None if the graph holds nothing."""
+    statement, wanted, top = call.statement, call.filter(), call.top
+    # Reading the question comes before the lock, since the model takes most of a recall's time.
+    embedding, unembedded = None, None
+    if statement.terms and call.vector is None and embeddings.on:
+        embedding, unembedded = embeddings.for_query(statement.wording)
+    if embedding is not None and embeddings.waits:
+        pending = cache.read(call.graph, call.now, lambda _, cached: cached.index.pending_count)
+        embeddings.catch_up(call.graph, pending or 0)
+    asked = _query(call, embedding, wanted.asof)
+
+    def under_lock(reader: Reader, cached: Cached) -> _Found:
+        index, query, degraded = cached.index, asked, unembedded
+        if embedding is not None and (degraded := embeddings.mismatch(cached.model)):
+            query = query._replace(embedding=None)
+        elif embedding is not None:
+            degraded = embeddings.backlog(index.pending_count)
+        if query.vector is not None:
+            check_dimension(reader.graph, len(query.vector))
+        versions, background = reader.versions(wanted.ids), 0.0
+        links_of: Callable[[int], list[Link]] | None = None
+
+        if statement.searches:
+            search = Search(query, index, select(index, wanted, versions), reader)  # 1. Filter
+            pool = candidates.gather(search)  # 2. Candidates
+            measured = features.measure(search, pool.rows, pool.context)  # 3. Features
+            ranking = score.rank(search, pool, measured)  # 4. Score
+            if len(ranking.rows) < top and pool.has_more:  # Steps 2 to 4 again, for a long answer
+                rest = candidates.reserve(search, pool, top)
+                measured = features.measure(search, rest.rows, None)
+                ranking = score.follow(ranking, score.rank(search, rest, measured))
+            if pool.activation is not None:
+                links_of, background = pool.activation.links, pool.activation.background
+        else:
+            scope = select(index, wanted._replace(topics=(), entities=()), versions)
+            # One more than is asked for tells whether the listing goes on.
+            after = _row_after(call, reader, index)
+            ranking = listing.rank(query, index, scope, wanted, top + 1, after)
+            links_of = partial(listing.links, index, wanted)
+
+        rows = ranking.rows[:top]
+        fetched = hits.fetch(reader, index.key.take(rows).tolist(), statement)  # 5. Fetch
+        if not len(rows):
+            call.warnings += describe.unknown_anchors(call, reader, index)
+        links = (
+            dict(enumerate(map(links_of, rows.tolist()))) if statement.explain and links_of else {}
+        )
+        return _Found(ranking, fetched, links, background, degraded)
+
+    if (found := cache.read(call.graph, call.now, under_lock)) is None:
+        return None
+    # The steps that need the facts' text, and no index.
+    facts = hits.within_budget(found.fetched, call)  # 6. Budget
+    scores = found.ranking.scores[:top].tolist()
+    shown = [hits.hit(fact, scores[place]) for place, fact in facts.items()]
+    if statement.explain:  # 7. Explain
+        for place, hit in zip(facts, shown, strict=True):
+            links = found.links.get(place, [])
+            hit.contributions.extend(hits.explained(hit, place, found.ranking, links, statement))
+    truncated = len(shown) < (len(scores) if statement.searches else len(found.ranking.rows))
+    background = found.background if statement.explain else None
+    return Hits(len(shown), shown, truncated, found.degraded, background)
+
+
+def _query(call: Call, embedding: Embedding | None, asof: int | None) -> Query:
+    statement, settings, wording = call.statement, call.settings, call.statement.wording
+    now = call.now if asof is None else asof
+    default_depth = settings.default_depth if statement.topics or statement.entities else 0
+    return Query(
+        wording=wording,
+        terms=analyser.query_terms([(term.text, term.quoted) for term in statement.terms]),
+        is_question=len(statement.terms) == 1 and statement.terms[0].quoted,
+        periods=dates.periods(wording, now),
+        asks_when=dates.asks_when(wording),
+        vector=None if call.vector is None else np.frombuffer(call.vector, "<f4"),
+        embedding=embedding,
+        depth=default_depth if statement.depth is None else statement.depth,
+        now=now,
+        half_life=max(1, int(settings.half_life * _times.SECOND))
+        if settings.half_life > 0
+        else None,
+    )
+
+
+def _row_after(call: Call, reader: Reader, index: Index) -> int | None:
+    if (after := call.statement.after) is None:
+        return None
+    for row in index.rows_of(reader.held_ids([after]).values()):
+        return row
+    raise FraiseAPIError(
+        400,
+        f"after: names an unknown id: this graph has no fact {after}; give the id of another "
+        "hit of the listing, or start it again",
+    )

@@ -1,0 +1,1 @@
+"""One graph as arrays: its columns, postings and vectors. No I/O, no clock, and no weights."""

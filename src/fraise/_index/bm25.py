@@ -1,0 +1,136 @@
+"""BM25, divided by the query's summed idf, so that matching every term once scores about 1."""
+
+import math
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from .._language.analyser import MOST_COUNT, WHOLE
+from .arrays import NO_ROWS, Array, highest
+from .blocks import LENGTH_BITS, LONGEST
+from .index import Index
+from .scope import Scope
+from .segments import CODE_MASK, ROW_SHIFT, seek
+
+K1 = 0.9
+B = 0.3
+
+# Every code that a term's entry can have: how often the fact has the term, above the fact's length.
+_CODES = np.arange((MOST_COUNT + 1) << LENGTH_BITS)
+_COUNTS = ((_CODES >> LENGTH_BITS) / WHOLE).astype(np.float32)
+_LENGTHS = (_CODES & LONGEST).astype(np.float32)
+
+# A shorter list takes less time to add up whole than to look rows up in.
+_SKIPPED_FROM = 3000
+# Common terms are skipped while the most that they can add is under this share of a rarer one's
+# weight. It is only a first guess, and is checked against the scores that are then found.
+_SKIPPED_SHARE = 0.8
+
+
+class Bm25:
+    """The posting lists of a query's terms, rarest first. A term adds its weight × a saturation."""
+
+    def __init__(self, index: Index, scope: Scope, terms: list[int]) -> None:
+        self._scratch, self._allowed = index.scratch, scope.allowed
+        lists = list(map(index.postings.of, terms))
+        idfs = [idf(scope, entries) for entries in lists]
+        order = sorted(range(len(lists)), key=idfs.__getitem__, reverse=True)
+        total = sum(idfs)
+        self._lists = [lists[at] for at in order if len(lists[at])]
+        self._weights = [idfs[at] / total for at in order if len(lists[at])]
+        self._saturation = _saturation(round(10 * scope.total_length / (scope.count or 1)) or 10)
+
+    def by_term(self, rows: Array, first: int = 0) -> Array:
+        """What each term from `first` on (a row of the result) adds to each of these rows."""
+        if not self._lists:
+            return np.zeros((1, len(rows)), np.float32)
+        shifted = rows << ROW_SHIFT
+        # The entry of another row leaves a code that is out of range, and so reads a 0.
+        codes = np.array([seek(entries, shifted) for entries in self._lists[first:]])
+        codes -= shifted
+        shares = self._saturation.take(codes, mode="clip")
+        shares *= np.array(self._weights[first:], np.float32)[:, None]
+        return shares
+
+    def scores(self, rows: Array, first: int = 0) -> Array:
+        scores: Array = np.add.reduce(self.by_term(rows, first))
+        return scores
+
+    def max_score(
+        self, count: int, bonus: Callable[[Array], Array], most_bonus: float, least_kept: float
+    ) -> tuple[Array, Array]:
+        """MaxScore: some allowed rows that are sure to include the `count` best, and their scores.
+
+        Most matches have only the commonest terms, which seldom lift a fact to the top alone. So
+        those lists are not read, but only looked up for the rows that the rarer terms found.
+        A score includes the row's `bonus`. The caller may scale it down, as far as `least_kept`.
+        """
+        if not self._lists:
+            return NO_ROWS, np.empty(0)
+        for skipped_share in (_SKIPPED_SHARE, 0):
+            lists, long_enough = self._essential_lists(count, skipped_share)
+            rows, scores = self._add_up(lists)
+            scores = scores + bonus(rows)
+            # One list holds no row twice, so this many rows score at least this.
+            threshold = highest(scores[long_enough], count) * least_kept if long_enough else 0
+            most_skipped = self._most_from(len(lists))
+            if not most_skipped or most_skipped + most_bonus < threshold:
+                break
+        places = (scores >= threshold - most_skipped).nonzero()[0]
+        places = places.compress(self._once_each(rows.take(places)))
+        rows, scores = rows.take(places), scores.take(places)
+        return rows, (scores + self.scores(rows, len(lists)) if most_skipped else scores)
+
+    def _most_from(self, first: int) -> float:
+        """An upper bound on what the terms from `first` on add to any row."""
+        return (K1 + 1) * sum(self._weights[first:])
+
+    def _essential_lists(
+        self, count: int, skipped_share: float
+    ) -> tuple[list[Array], slice | None]:
+        """The allowed entries of the lists to read, and where the first of `count` or more lies."""
+        lists: list[Array] = []
+        long_enough, start, spare = None, 0, 0.0
+        for entries, weight in zip(self._lists, self._weights, strict=True):
+            if len(entries) >= _SKIPPED_FROM and self._most_from(len(lists)) < spare:
+                break
+            if self._allowed is not None:
+                entries = entries.compress(self._allowed.take(entries >> ROW_SHIFT))
+            lists.append(entries)
+            if long_enough is None and len(entries) >= count:
+                long_enough, spare = slice(start, start + len(entries)), skipped_share * weight
+            start += len(entries)
+        return lists, long_enough
+
+    def _add_up(self, lists: list[Array]) -> tuple[Array, Array]:
+        """The row of each entry, and that row's whole score by these lists."""
+        rows = np.concatenate(lists)
+        shares = np.array(self._weights[: len(lists)], np.float32).repeat(list(map(len, lists)))
+        shares *= self._saturation.take(rows & CODE_MASK)
+        rows >>= ROW_SHIFT
+        self._scratch[rows] = 0
+        np.add.at(self._scratch, rows, shares)
+        return rows, self._scratch.take(rows)
+
+    def _once_each(self, rows: Array) -> Array:
+        """A mask that keeps one copy of each row, found without sorting."""
+        places, last = np.arange(len(rows), dtype=np.int32), self._scratch.view(np.int32)
+        last[rows] = places
+        once: Array = last.take(rows) == places
+        return once
+
+
+def idf(scope: Scope, entries: Array) -> float:
+    """Of the term that has this posting list."""
+    return math.log((scope.count + 1) / (scope.frequency(entries) + 0.5))
+
+
+@lru_cache(maxsize=64)
+def _saturation(average_tenths: int) -> Array:
+    """BM25's term-frequency factor for each code, with a 0 at each end.
+
+    The average length is rounded, so that a write rarely costs the next recall this table.
+    """
+    norms = np.float32(K1 * (1 - B)) + np.float32(K1 * B * 10 / average_tenths) * _LENGTHS
+    return np.append(_COUNTS * np.float32(K1 + 1) / (_COUNTS + norms), np.float32(0))

@@ -1,0 +1,84 @@
+"""Which rows a statement sees, and which of those its filter lets through."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from .._facts import Filter, anchor_digests, digest, thread_digest
+from .arrays import Array, mask_of
+from .blocks import LONGEST
+from .index import Index
+from .segments import ROW_SHIFT, seek
+
+# Looking one row up in a list takes about as long as reading through this many of its entries.
+_LOOK_UP = 16
+
+
+class Scope(NamedTuple):
+    """Masks have a flag for each row. None stands for every row, and spares the masking."""
+
+    # The facts that were current at the time asked about. Term statistics count all of these.
+    visible: Array | None
+    # The rest, as a list of rows.
+    hidden: Array
+    count: int
+    total_length: int
+    # The visible facts that pass the filter. Only these can be hits.
+    allowed: Array | None
+
+    @property
+    def is_filtered(self) -> bool:
+        return self.allowed is not self.visible
+
+    def rows(self) -> Array:
+        return np.arange(self.count) if self.allowed is None else self.allowed.nonzero()[0]
+
+    def frequency(self, entries: Array) -> int:
+        """How many visible facts are in a term's posting list."""
+        if self.visible is None:
+            return len(entries)
+        if len(entries) <= _LOOK_UP * len(self.hidden):
+            return int(np.count_nonzero(self.visible.take(entries >> ROW_SHIFT)))
+        found = seek(entries, self.hidden << ROW_SHIFT) >> ROW_SHIFT
+        return len(entries) - int(np.count_nonzero(found == self.hidden))
+
+
+def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
+    """`versions` are the keys of the facts that `wanted.ids` names, and of their earlier versions."""
+    size = index.size
+    masks = [
+        mask_of(size, index.members(anchors))
+        for anchors in (anchor_digests(wanted.topics, ()), anchor_digests((), wanted.entities))
+        if anchors
+    ]
+    if wanted.ids:
+        masks.append(by_id := mask_of(size, index.rows_of(versions)))
+    if wanted.thread is not None:
+        masks.append(index.thread[:size] == thread_digest(wanted.thread))
+    if wanted.source is not None:
+        masks.append(index.source[:size] == digest(wanted.source))
+    if wanted.since is not None:
+        masks.append(index.said[:size] >= wanted.since)
+    if wanted.until is not None:
+        masks.append(index.said[:size] < wanted.until)
+
+    if wanted.asof is not None:
+        then = (index.valid_from[:size] <= wanted.asof) & (wanted.asof < index.valid_to[:size])
+        scope = _seeing(index, then & index.present[:size])
+    elif wanted.ids:
+        scope = _seeing(index, index.current[:size] | by_id & index.present[:size])
+    else:
+        visible = None if index.current_count == size else index.current[:size]
+        scope = Scope(
+            visible, index.not_current(), index.current_count, index.current_length, visible
+        )
+    if not masks:
+        return scope
+    masks += [] if scope.visible is None else [scope.visible]
+    return scope._replace(allowed=reduce(np.logical_and, masks))
+
+
+def _seeing(index: Index, visible: Array) -> Scope:
+    length = int((index.shape[: index.size][visible] & LONGEST).sum())
+    return Scope(visible, (~visible).nonzero()[0], int(visible.sum()), length, visible)

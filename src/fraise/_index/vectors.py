@@ -1,0 +1,120 @@
+"""Nearest vectors by scanning compact codes. A scan takes filters and erasure for free.
+
+Past a few thousand vectors, a scan of their sign bits picks a shortlist, and only that is compared.
+"""
+
+import numpy as np
+
+from .arrays import Array, group_starts, ranges, with_room
+from .binary import SHORTLIST, BinaryCodes
+from .quantisation import Codes, quantise
+
+_SCAN_ALL = 4096
+
+
+class Vectors:
+    """The vectors of one graph. A row may have several, in adjacent slots."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self.rows: Array = np.empty(0, np.int32)
+        self._codes = Codes(np.empty((0, 0), np.int8), np.empty(0), np.empty(0))
+        self._binary = BinaryCodes()
+        # True while every row has had exactly one vector, which is the usual case.
+        self._slot_is_row = True
+        # By row: its first slot, and how many it has.
+        self._first: Array = np.empty(0, np.int32)
+        self._count: Array = np.empty(0, np.uint8)
+
+    @property
+    def nbytes(self) -> int:
+        """With the sign bits and the IVF lists, which come later."""
+        return self.size * (self._codes.values[:1].nbytes * 9 // 8 + 21)
+
+    def put(self, rows: Array, codes: Codes, expected: int = 0) -> None:
+        """Add vectors for ascending `rows`. A row that has one already gets it overwritten."""
+        self._cover(max(int(rows[-1]) + 1, expected))
+        if self._count[rows[0]]:
+            self._write(int(self._first[rows[0]]), rows, codes)
+            return
+        start, needed = self.size, max(self.size + len(rows), expected)
+        held = self._codes if start else [column[:0] for column in codes]
+        self._codes = Codes(*[with_room(column, start, needed) for column in held])
+        self.rows = with_room(self.rows, start, needed)
+        self.size += len(rows)
+        self._slot_is_row &= np.array_equal(rows, np.arange(start, self.size))
+        self._write(start, rows, codes)
+        firsts = group_starts(rows)
+        self._first[rows[firsts]] = start + firsts
+        self._count[rows[firsts]] = np.diff(firsts, append=len(rows))
+
+    def counts(self, rows: Array) -> Array:
+        """How many vectors each row has."""
+        self._cover(np.maximum.reduce(rows, initial=0).item() + 1)
+        return self._count.take(rows)
+
+    def near(self, query: Array, count: int, allowed: Array | None) -> tuple[Array, Array]:
+        """Rows that include the `count` nearest allowed ones, with their squared distances."""
+        coded = quantise(query[None])
+        has_bits = self.size > _SCAN_ALL and coded.values.dtype == np.int8
+        if has_bits and self._binary.catch_up(self._codes, self.size):
+            slots = self._shortlist(query, coded, max(SHORTLIST, 4 * count), allowed)
+        else:
+            slots = np.arange(self.size) if allowed is None else self._slots_in(allowed)
+        rows = slots if self._slot_is_row else self.rows.take(slots)
+        return rows.astype(np.int64, copy=False), self._squared_distances(coded, slots)
+
+    def nearest_of(self, query: Array, rows: Array) -> tuple[Array, Array]:
+        """For each row, the squared distance of its nearest vector (or inf), and which that is."""
+        coded, which = quantise(query[None]), np.zeros(len(rows), np.int64)
+        if self._slot_is_row and np.maximum.reduce(rows, initial=0) < self.size:
+            return self._squared_distances(coded, rows), which
+        counts = self.counts(rows).astype(np.int64)
+        slots = ranges(self._first[rows], counts)
+        distances = self._squared_distances(coded, slots)
+        owners = np.repeat(np.arange(len(rows)), counts)
+        order = np.lexsort((distances, owners))
+        nearest = order[group_starts(owners)]
+        owners = owners[nearest]
+        by_row = np.full(len(rows), np.inf)
+        by_row[owners] = distances[nearest]
+        which[owners] = slots[nearest] - self._first[rows[owners]]
+        return by_row, which
+
+    def _cover(self, rows: int) -> None:
+        if (missing := rows - len(self._count)) > 0:
+            missing += rows // 4
+            self._first = np.append(self._first, np.zeros(missing, np.int32))
+            self._count = np.append(self._count, np.zeros(missing, np.uint8))
+
+    def _write(self, start: int, rows: Array, codes: Codes) -> None:
+        for column, new in zip((self.rows, *self._codes), (rows, *codes), strict=True):
+            column[start : start + len(rows)] = new
+        self._binary.changed(self._codes, start)
+
+    def _squared_distances(self, query: Codes, slots: Array) -> Array:
+        if 3 * len(slots) <= self.size:
+            return self._codes.take(slots).squared_distances(query)
+        # Comparing them all is quicker than copying so many.
+        return self._codes.between(0, self.size).squared_distances(query).take(slots)
+
+    def _slots_in(self, allowed: Array) -> Array:
+        rows = allowed.nonzero()[0]
+        if self._slot_is_row and self.size == len(allowed):
+            return rows
+        counts = self.counts(rows)
+        if counts.max(initial=0) > 1:
+            return ranges(self._first[rows], counts.astype(np.int64))
+        slots: Array = self._first[rows[counts.view(bool)]]
+        return slots
+
+    def _shortlist(self, query: Array, coded: Codes, count: int, allowed: Array | None) -> Array:
+        if allowed is None:
+            return self._binary.shortlist(self._codes, query, coded, count)
+        # Where most rows are allowed, as after a forget, it is quicker to drop the rest afterwards.
+        if np.count_nonzero(allowed) > 0.9 * len(allowed):
+            slots = self._binary.shortlist(self._codes, query, coded, count)
+            if 0.8 * len(slots) < len(kept := slots[allowed[self.rows[slots]]]):
+                return kept
+        slots = self._slots_in(allowed)
+        return slots if len(slots) <= count else self._binary.among(query, count, slots)

@@ -1,0 +1,1 @@
+"""The steps of a ranking: candidates, features and score. `_engine/recall.py` runs them."""

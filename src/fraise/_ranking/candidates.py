@@ -1,0 +1,155 @@
+"""Gather the few facts that are worth scoring in full: the best by each kind of match.
+
+The filter applies before any cut, so it never costs a match. The pool is the same whatever `top`
+is, which makes a short answer the head of a long one.
+"""
+
+import math
+from functools import lru_cache, reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from .._index.arrays import NO_ROWS, Array, best, distinct, highest, locate
+from .._index.blocks import SHAPES, TELLS_TIME, TURN
+from .._index.bm25 import Bm25
+from .._models import Embedding
+from . import conversation, features, weights
+from .conversation import Context
+from .search import RECENCY, Search
+from .spreading import Activation, activate
+
+# How many candidates each source (text, meaning, a caller's vector, the graph) puts in the pool.
+SEEDS = 40
+# How many each source offers for the places below the pool.
+_RESERVE = 1000
+# Unrelated sentences rarely pass this cosine, so below it meaning alone makes no hit.
+_CHANCE_COSINE = 0.25
+# A question of this many terms is about something else if all that it shares with any fact is
+# less than this much of its text, and no meaning.
+_QUESTION_TERMS, _STRAY_SHARE = 3, 0.5
+_MOST_RESCORED = 4096
+
+
+class Pool(NamedTuple):
+    # Sorted. Turns that the filter leaves out are among them, as context for the others.
+    rows: Array
+    # How its turns stand to one another, if it has any.
+    context: Context | None = None
+    # What anchors lent to their facts, at depth 1 or 2.
+    activation: Activation | None = None
+    # Whether a source had more matches than the pool took.
+    has_more: bool = False
+
+
+def gather(search: Search) -> Pool:
+    index, query = search.index, search.query
+    sources = _sources(search, SEEDS)
+    if _only_stray_words(search, sources):
+        return Pool(NO_ROWS)
+    rows, activation = _union(*sources.values()), None
+    if query.depth and len(rows):
+        matches = features.matches(search, rows)[0]
+        mass = reduce(np.add, matches.values()) / len(matches)
+        activation = activate(index, rows, mass, query.depth, search.scope.allowed)
+        sources["graph"] = best(activation.reached, activation.gained, index.said, SEEDS)
+        rows = _union(rows, sources["graph"])
+    has_more = any(len(found) >= SEEDS for found in sources.values())
+    if not (query.wording and np.count_nonzero(index.thread.take(rows))):
+        return Pool(rows, None, activation, has_more)
+    # The answer often stands beside the turn that matches.
+    rows = _union(rows, conversation.neighbours(index, search.scope.visible, rows))
+    return Pool(rows, Context(index, rows), activation, has_more)
+
+
+def reserve(search: Search, pool: Pool, top: int) -> Pool:
+    """Further matches, for an answer that is longer than the pool."""
+    count = max(top, _RESERVE)
+    sources = _sources(search, count)
+    if (activation := pool.activation) is not None:
+        sources["graph"] = best(activation.reached, activation.gained, search.index.said, count)
+    rows = _union(*sources.values())
+    return Pool(rows[locate(pool.rows, rows) < 0], None, activation)
+
+
+def _union(*lists: Array) -> Array:
+    return distinct(np.concatenate([NO_ROWS, *lists]))
+
+
+def _sources(search: Search, count: int) -> dict[str, Array]:
+    query, sources = search.query, {}
+    if search.bm25 is not None:
+        sources["text"] = _by_text(search, search.bm25, count)
+    if query.vector is not None:
+        sources["vector"] = _by_vector(search, query.vector, count)
+    if query.embedding is not None:
+        sources["meaning"] = _by_meaning(search, query.embedding, count)
+    return sources
+
+
+def _by_text(search: Search, bm25: Bm25, count: int) -> Array:
+    """Priors and age count before the cut, or what they would lift would not be in the pool."""
+    index, query, table = search.index, search.query, weights.PLAIN_TEXT_ONLY
+    by_shape, most = _bonus_by_shape(table["substance"], table["when"] * query.asks_when)
+    most += table["entity"] * (search.has_named_entity is not None)
+    most += table["time"] * bool(query.periods)
+
+    def bonus(rows: Array) -> Array:
+        return _with_named(search, rows, by_shape.take(index.shape.take(rows)))
+
+    rows, scores = bm25.max_score(count, bonus, most, 1 - RECENCY)
+    return best(rows, scores * query.kept(index.said.take(rows)), index.said, count)
+
+
+@lru_cache(maxsize=4)
+def _bonus_by_shape(substance: float, when: float) -> tuple[Array, float]:
+    """Turns get none: a matching turn leads to those around it, whose own traits will count."""
+    shapes = np.arange(SHAPES)
+    bonus = substance * features.SUBSTANCE + when * (shapes & TELLS_TIME > 0)
+    return np.where(shapes & TURN, 0, bonus).astype(np.float32), substance + when
+
+
+def _with_named(search: Search, rows: Array, scores: Array) -> Array:
+    for name, feature in features.named(search, rows).items():
+        scores = scores + weights.PLAIN_TEXT_ONLY[name] * feature
+    return scores
+
+
+def _by_vector(search: Search, vector: Array, count: int) -> Array:
+    """The `count` nearest, and any that quantisation cannot tell apart from them."""
+    said = search.index.said
+    rows, squares = search.index.caller.near(vector, count, search.scope.allowed)
+    if len(rows) <= count:
+        return rows
+    rounding = float(np.abs(vector).max()) / 127
+    reach = (math.sqrt(max(-highest(-squares, count), 0)) + rounding) ** 2
+    close = (squares <= reach).nonzero()[0]
+    if len(close) <= 2 * count:
+        return rows[close]
+    rows = best(rows[close], -squares[close], said, max(_MOST_RESCORED, count))
+    return best(rows, features.closeness(search, rows, vector), said, count)
+
+
+def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
+    """A long fact has several passages, and its best one counts."""
+    passages, squares = search.index.model.near(embedding.vector, count, search.scope.allowed)
+    cosines = features.cosine(squares)
+    likely = (cosines >= _CHANCE_COSINE).nonzero()[0]
+    rows = distinct(passages[likely])
+    tops = np.zeros(len(rows))
+    np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
+    return best(rows, _with_named(search, rows, tops), search.index.said, count)
+
+
+def _only_stray_words(search: Search, sources: dict[str, Array]) -> bool:
+    """Whether an unrelated question merely has a word or two in common with some facts."""
+    query = search.query
+    if query.embedding is None or search.bm25 is None or search.scope.is_filtered:
+        return False
+    return (
+        query.is_question
+        and len(query.terms) >= _QUESTION_TERMS
+        and not len(sources["meaning"])
+        and search.bm25.scores(sources["text"]).max(initial=0) < _STRAY_SHARE
+        and not features.unread(search, sources["text"]).any()
+    )

@@ -1,0 +1,40 @@
+"""A recall with nothing to search for lists facts: those with most of its anchors, newest first."""
+
+import numpy as np
+
+from .._facts import Filter, anchor_digests
+from .._index.arrays import best
+from .._index.index import Index
+from .._index.scope import Scope
+from .search import Link, Query, Ranking
+
+
+def rank(
+    query: Query, index: Index, scope: Scope, wanted: Filter, count: int, after: int | None
+) -> Ranking:
+    """A fact scores 1 for each named anchor that it carries, less a little for its age.
+
+    Any one anchor is enough, so `scope` must not apply them. `after` is the row to go on from.
+    """
+    rows = scope.rows()
+    anchors = anchor_digests(wanted.topics, wanted.entities)
+    carried = np.ones(index.size, np.int8)
+    if anchors:
+        carried = np.bincount(index.members(anchors), minlength=index.size)
+        rows = rows[carried[rows] > 0]
+    # Versions go by when each became current: remembering one again may make it look newer.
+    said = index.valid_from if wanted.ids else index.said
+    if after is not None:
+        older = (said[rows] < said[after]) | ((said[rows] == said[after]) & (rows < after))
+        rows = rows[(carried[rows] < carried[after]) | ((carried[rows] == carried[after]) & older)]
+    rows = best(rows, carried[rows], said, count)
+    parts = {"anchor" if anchors else "scope": carried[rows], "recency": query.kept(said[rows]) - 1}
+    return Ranking(rows, carried[rows] + parts["recency"], parts)
+
+
+def links(index: Index, wanted: Filter, row: int) -> list[Link]:
+    """The named anchors that a listed fact carries."""
+    own = index.anchors_of(np.array([row]))[0]
+    own = own[np.isin(own, anchor_digests(wanted.topics, wanted.entities))]
+    pairs = zip(own.tolist(), index.degrees(own).tolist(), strict=True)
+    return [Link(anchor, 1.0, 1, degree) for anchor, degree in pairs]

@@ -1,0 +1,85 @@
+"""Weigh the candidates' features, and put them in order.
+
+A score is the sum of its named parts and nothing else, so `explain` shows the very numbers that
+ranked. Equal scores go to the fact said last, and then to the one stored last.
+"""
+
+from functools import reduce
+
+import numpy as np
+
+from .._index.arrays import Array
+from . import features, weights
+from .candidates import Pool
+from .search import Columns, Ranking, Search
+
+# What each turn but the best of its thread pays, so that one thread does not fill the list.
+SPREAD = 0.12
+
+
+def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
+    rows, allowed = pool.rows, search.scope.allowed
+    if not len(rows):
+        return Ranking(rows, np.empty(0), {})
+    parts = _weigh(search, pool, measured)
+    if pool.activation is not None:
+        if len(pool.activation.rows):
+            _silence_priors_of_unmatched(parts)
+        parts["graph"] = pool.activation.totals(rows)
+    said = search.index.said.take(rows)
+    unaged: Array = reduce(np.add, parts.values())
+    scores = unaged * search.query.kept(said)
+    recency = scores - unaged
+    order = np.lexsort((rows, said, scores))[::-1]
+    if pool.context is not None:
+        # Turns that the filter leaves out have lent their context, but are no hits.
+        order = order if allowed is None else order[allowed[rows[order]]]
+        parts["spread"] = -SPREAD * scores * pool.context.repeats(order)
+        scores = scores + parts["spread"]
+        order = order[np.lexsort((rows[order], said[order], scores[order]))[::-1]]
+    return Ranking(rows, scores, parts | {"recency": recency}).reordered(order)
+
+
+def follow(head: Ranking, tail: Ranking) -> Ranking:
+    """One ranking, with the tail scaled down as far as it takes to stay behind the head."""
+    if not len(tail.rows):
+        return head
+    last = head.scores[-1]
+    scores = np.minimum(tail.scores * min(1, last / tail.scores[0]), last)
+    behind = tail.parts | {"reserve": scores - tail.scores}
+    parts = {
+        name: np.append(
+            head.parts.get(name, np.zeros(len(head.rows))), behind.get(name, np.zeros(len(scores)))
+        )
+        for name in head.parts | behind
+    }
+    return Ranking(np.append(head.rows, tail.rows), np.append(head.scores, scores), parts)
+
+
+def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
+    if search.query.embedding is None:
+        for_facts, for_turns = weights.PLAIN_TEXT_ONLY, weights.TURN_TEXT_ONLY
+    else:
+        for_facts, for_turns = weights.PLAIN, weights.TURN
+
+    def weight(name: str) -> float | Array:
+        if name == "vector":
+            return weights.VECTOR
+        if pool.context is None:
+            return for_facts.get(name, 0.0)
+        return np.where(pool.context.is_turn, for_turns.get(name, 0.0), for_facts.get(name, 0.0))
+
+    parts = {name: feature * weight(name) for name, feature in measured.items()}
+    if "meaning" in measured and "text" in measured:
+        # Where the model has not read a fact, its text speaks for the model's features too.
+        stand_in = features.unread(search, pool.rows) * (weight("meaning") + weight("tokens"))
+        parts["text"] = parts["text"] + measured["text"] * stand_in
+    return parts
+
+
+def _silence_priors_of_unmatched(parts: Columns) -> None:
+    """A fact that only the graph reached must not pass a real match on priors alone."""
+    evidence = [part for name, part in parts.items() if name not in features.PRIORS]
+    matched = reduce(np.add, evidence) > 0
+    for name in parts.keys() & features.PRIORS:
+        parts[name] = parts[name] * matched

@@ -1,0 +1,107 @@
+"""What every step of a ranking is given, and what the last one gives back."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from .._facts import ENTITY, anchor_digest, anchor_name
+from .._index.arrays import Array, mask_of
+from .._index.bm25 import Bm25
+from .._index.index import Index
+from .._index.scope import Scope
+from .._language.dates import Period
+from .._models import Embedding
+
+# By name, a value for each of some rows.
+Columns = dict[str, Array]
+
+# The most that age takes off a score: enough to part two like matches, too little to bury one.
+RECENCY = 0.05
+
+_LONGEST_NAME_WORDS = 4
+_MOST_WORDS = 64
+_LONGEST_WORD = 256
+_EDGES = ".,;:!?()[]{}<>\"'“”‘’"
+
+
+class Query(NamedTuple):
+    """What is asked for, as far as that can be worked out without the graph."""
+
+    # The words as they were written, and their search terms.
+    wording: str
+    terms: list[int]
+    # Whether it is one quoted phrase, rather than keywords of which any one is worth a hit.
+    is_question: bool
+    # The times that the words name, and whether they ask for one.
+    periods: list[Period]
+    asks_when: bool
+    # The caller's own vector, or else the built-in model's reading of the words.
+    vector: Array | None
+    embedding: Embedding | None
+    depth: int
+    now: int
+    half_life: int | None
+
+    def kept(self, said: Array) -> Array:
+        """The share of its score that a fact of this age keeps: 1 - RECENCY to 1."""
+        if self.half_life is None:
+            return np.ones(len(said))
+        shares: Array = np.exp2((np.minimum(said, self.now) - self.now) / self.half_life)
+        shares *= RECENCY
+        shares += 1 - RECENCY
+        return shares
+
+
+class Disk(Protocol):
+    """What is too large to keep in memory, and is read for candidates alone. Both take keys."""
+
+    def vectors(self, keys: list[int]) -> list[bytes]: ...
+
+    def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]: ...
+
+
+class Search:
+    """One query, held against one graph's index. Use it only under that graph's lock."""
+
+    def __init__(self, query: Query, index: Index, scope: Scope, disk: Disk) -> None:
+        self.query, self.index, self.scope, self.disk = query, index, scope, disk
+        self.bm25 = Bm25(index, scope, query.terms) if query.terms else None
+        named = index.members(_possible_entities(query.wording, index.has_long_names))
+        # A mask of the rows filed under an entity that the query names, if there are any.
+        self.has_named_entity = mask_of(index.size, named) if len(named) else None
+
+
+class Link(NamedTuple):
+    """A part of a score that came through one anchor."""
+
+    anchor: int
+    score: float
+    # How many matches the anchor gathered, and how many facts it has.
+    matches: int
+    degree: int
+
+
+class Ranking(NamedTuple):
+    """Rows, best first. Each score is the sum of its named parts, which `explain` shows."""
+
+    rows: Array
+    scores: Array
+    parts: Columns
+
+    def reordered(self, order: Array) -> "Ranking":
+        parts = {name: part.take(order) for name, part in self.parts.items()}
+        return Ranking(self.rows.take(order), self.scores.take(order), parts)
+
+
+def _possible_entities(text: str, several_words: bool) -> list[int]:
+    """The digest that each of the words, or short runs of them, would have as an entity."""
+    words = [
+        word.strip(_EDGES).removesuffix("'s").removesuffix("’s")
+        for word in anchor_name(text).split()[:_MOST_WORDS]
+        if len(word) <= _LONGEST_WORD
+    ]
+    names = set(words)
+    if several_words:
+        for size in range(2, _LONGEST_NAME_WORDS + 1):
+            names.update([" ".join(words[at : at + size]) for at in range(len(words) - size + 1)])
+    return [anchor_digest(ENTITY, name) for name in names]

@@ -1,0 +1,74 @@
+"""Spreading activation: an anchor that holds surprisingly many matches lends to its other facts.
+
+With seed mass m(f), an anchor A has M = Σ m over its seeds, and d members. The background is
+ρ = ΣM / Σd over the seeds' anchors. A transmits if M > k·d·ρ, and gives each member f
+max(0, M − m(f) − d·ρ) / d, damped. A hub that is merely large is silent.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from .._index.arrays import Array, distinct, group_starts, values_of
+from .._index.index import Index
+from .._index.segments import CODE_BITS, ROW_SHIFT
+from .search import Link
+
+DAMPING = 0.25
+_ANCHOR_BITS = 24
+_SURPRISE = {1: 2.0, 2: 1.0}
+
+
+class Activation(NamedTuple):
+    background: float
+    # For each link that carried some: the row, its gain, and an index into the three anchor arrays.
+    rows: Array
+    gains: Array
+    through: Array
+    anchors: Array
+    degrees: Array
+    seed_counts: Array
+    # The rows that got any, sorted, and the sum of each one's.
+    reached: Array
+    gained: Array
+
+    def totals(self, rows: Array) -> Array:
+        """The gain of each of these rows."""
+        return values_of(self.reached, self.gained, rows)
+
+    def links(self, row: int) -> list[Link]:
+        own = self.rows == row
+        return [
+            Link(int(self.anchors[at]), gain, int(self.seed_counts[at]), int(self.degrees[at]))
+            for gain, at in zip(self.gains[own].tolist(), self.through[own].tolist(), strict=True)
+        ]
+
+
+def activate(
+    index: Index, seeds: Array, mass: Array, depth: int, allowed: Array | None
+) -> Activation:
+    """What the anchors of the (sorted) seeds give to the allowed rows."""
+    filed, counts = index.anchors_of(seeds)
+    anchors = distinct(filed)
+    which = anchors.searchsorted(filed)
+    gathered = np.bincount(which, mass.repeat(counts))
+    degrees = index.degrees(anchors)
+    background = sum(gathered.tolist()) / (sum(degrees.tolist()) or 1)
+    # The margin keeps rounding from waking an anchor that is exactly at the background.
+    surprising = (gathered > _SURPRISE[depth] * background * (1 + 1e-9) * degrees).nonzero()[0]
+    entries, owners = index.postings.gather(anchors.take(surprising))
+    if allowed is not None:
+        kept = allowed.take(entries >> ROW_SHIFT).nonzero()[0]
+        entries, owners = entries.take(kept), owners.take(kept)
+    # Sorting the pairs as single numbers is several times quicker than argsort.
+    pairs = entries << _ANCHOR_BITS - CODE_BITS | surprising.take(owners)
+    pairs.sort()
+    rows, through = pairs >> _ANCHOR_BITS, pairs & (1 << _ANCHOR_BITS) - 1
+    gains = (gathered - background * degrees).take(through) - values_of(seeds, mass, rows)
+    gains *= DAMPING / degrees.take(through)
+    given = (gains > 0).nonzero()[0]
+    rows, gains, through = rows.take(given), gains.take(given), through.take(given)
+    firsts = group_starts(rows)
+    totals = rows.take(firsts), np.add.reduceat(gains, firsts)
+    seed_counts = np.bincount(which)
+    return Activation(background, rows, gains, through, anchors, degrees, seed_counts, *totals)

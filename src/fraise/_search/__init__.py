@@ -1,1 +1,0 @@
-"""Search on arrays in memory. No I/O, and the clock is an argument."""

@@ -1,0 +1,1 @@
+"""The tools that a model is given, over MCP and in agent frameworks, and what they share."""

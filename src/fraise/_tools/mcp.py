@@ -1,0 +1,115 @@
+"""Run an MCP tool call: check that it is the tool's to run, run it, and word the answer."""
+
+import re
+import sys
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import msgspec
+
+from .._answers import Hits, Recalled, Remembered, to_json
+from .._config import Settings
+from .._facts import Body, GraphName, Request
+from .._fql import VERBS, Bounds, Statement, parse, quote, render_graph
+from ..client._transport import Transport
+from ..errors import FraiseAPIError, FraiseQueryError
+from . import similar, wording
+from .mcp_definitions import STATEMENTS
+
+# The settings of a bridge's server are not known here, so it is left to hold to its own ranges.
+_ANY_SETTINGS = Bounds(top=sys.maxsize)
+_STARTS_WITH_VERB = re.compile(rf"(?i)\s*({'|'.join(VERBS)}|explain|update)\b")
+_NO_VERB = "a query starts with its verb. Try:"
+_REPAIR_CHARACTERS = 400
+
+
+class Reply(NamedTuple):
+    text: str
+    body: Body
+
+
+class Tools(NamedTuple):
+    """With a `graph`, statements run in it and may name no other."""
+
+    transport: Transport
+    graph: GraphName | None
+    settings: Settings
+
+    def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
+        """Raises FraiseError, whose message holds the repair."""
+        if tool not in STATEMENTS:
+            raise FraiseQueryError(
+                f"there is no tool {tool[:40]!r}; use recall (which also runs describe and "
+                "explain), remember or forget"
+            )
+        request = _request(tool, arguments)
+        statement = self._statement(tool, request.query)
+        self._check(tool, statement)
+        answer = self.transport.run(request, graph=self.graph)
+        if answer is None:
+            return Reply(wording.EMPTY_GRAPH, to_json(Recalled(Hits(0, []))))
+        if isinstance(answer, Remembered):
+            graph = self.graph if statement.graph is None else statement.graph
+            found = similar.facts(self.transport, graph, statement, answer.id)
+            answer = similar.Stored(**vars(answer), similar=found)
+        return Reply(wording.of(answer, statement), to_json(answer))
+
+    def _statement(self, tool: str, query: str) -> Statement:
+        if statement := _parsed(query):
+            return statement
+        settings = self.settings
+        try:  # Again, for a message that gives the configured ranges.
+            bounds = Bounds(settings.num_graphs, settings.max_top, settings.max_depth)
+            return parse(query, bounds)[0]
+        except FraiseAPIError as error:
+            if not query.strip() or _STARTS_WITH_VERB.match(query):
+                raise
+            # The tool's name makes the verb look needless, so leaving it out is a common slip.
+            lead = f"{error.message}  or " if "Try:" in error.message else _NO_VERB
+            raise FraiseQueryError(f"{lead} {_with_verb(tool, query.strip())}") from None
+
+    def _check(self, tool: str, statement: Statement) -> None:
+        kind = ("explain " if statement.explain else "") + statement.verb
+        if kind not in STATEMENTS[tool]:
+            owner = next(name for name, kinds in STATEMENTS.items() if kind in kinds)
+            raise FraiseQueryError(
+                f"the {tool} tool does not run {kind}; send this query to the {owner} tool"
+            )
+        if self.graph is not None and statement.graph not in (None, self.graph):
+            raise FraiseQueryError(
+                f"this connection is kept to the graph {render_graph(self.graph)}; leave out "
+                f"{render_graph(statement.graph or 0)}"
+            )
+
+
+def _parsed(query: str) -> Statement | None:
+    try:
+        return parse(query, _ANY_SETTINGS)[0]
+    except FraiseAPIError:
+        return None
+
+
+def _with_verb(tool: str, query: str) -> str:
+    repairs = [f"{tool} {query}"] + ([] if query[0] == "'" else [f"{tool} {quote(query)}"])
+    short = (repair for repair in repairs if len(repair) <= _REPAIR_CHARACTERS)
+    return next(filter(_parsed, short), VERBS[tool].example)
+
+
+def _request(tool: str, arguments: Mapping[str, Any]) -> Request:
+    example = f'{{"query": "{VERBS[tool].example}"}}'
+    # To pass over {"top": 3} or {"topic": "a"} would answer a wider question than was asked.
+    if extra := sorted(arguments.keys() - {"query", "parameters"}):
+        raise FraiseQueryError(
+            f"{extra[0][:40]!r} is not an argument; everything goes in the query. Send {example}"
+        )
+    query, parameters = arguments.get("query"), arguments.get("parameters")
+    if not isinstance(query, str):
+        raise FraiseQueryError(f"query takes one FQL statement, as a string. Send {example}")
+    if isinstance(parameters, str):  # Some clients send every object as its JSON text.
+        try:
+            parameters = msgspec.json.decode(parameters.strip() or "null")
+        except (ValueError, RecursionError):
+            parameters = False
+    if not (parameters is None or isinstance(parameters, dict)):
+        raise FraiseQueryError('parameters takes a JSON object, such as {"m": {"page": 3}}')
+    return Request(query, parameters)
