@@ -1,9 +1,22 @@
 """Every command, in the order that help shows them."""
 
 from . import completion, keys, mcp, serving, shell, statements, transfer, upkeep
+from .command import Command
 
-COMMANDS = {
+COMMANDS: dict[str, Command] = {
     command.name: command
-    for module in (statements, shell, serving, mcp, transfer, upkeep, keys, completion)
+    for module in (statements, shell, serving, mcp, transfer, upkeep, keys)
     for command in module.COMMANDS
 }
+# Defined here because it reads the whole table.
+COMMANDS["completion"] = Command(
+    "completion",
+    "print a script that completes these commands in your shell",
+    (
+        'eval "$(fraise completion bash)"',
+        'eval "$(fraise completion zsh)"',
+        "fraise completion fish | source",
+    ),
+    lambda args, settings: print(completion.script(args.shell, COMMANDS.values())),
+    lambda parser: parser.add_argument("shell", choices=tuple(completion.SHELLS)),
+)

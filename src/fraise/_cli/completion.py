@@ -3,12 +3,11 @@
 A script holds all it needs, so Tab starts no process.
 """
 
-from argparse import Action, Namespace
+from argparse import Action
 from collections.abc import Iterable, Iterator
 from shlex import quote
 from typing import NamedTuple
 
-from .._config import Settings
 from .._fql import CLAUSES, VERBS
 from .._fql.grammar import EXPLAINABLE
 from .command import Command
@@ -164,26 +163,9 @@ def _fish_text(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
-_WRITERS = {"bash": _bash, "zsh": _zsh, "fish": _fish}
+SHELLS = {"bash": _bash, "zsh": _zsh, "fish": _fish}
 
 
-def _print_script(args: Namespace, settings: Settings) -> None:
-    from .commands import COMMANDS
-
-    lines = _WRITERS[args.shell]([_offer(command) for command in COMMANDS.values()])
-    print("\n".join(filter(None, lines)))
-
-
-COMMANDS = (
-    Command(
-        "completion",
-        "print a script that completes these commands in your shell",
-        (
-            'eval "$(fraise completion bash)"',
-            'eval "$(fraise completion zsh)"',
-            "fraise completion fish | source",
-        ),
-        _print_script,
-        lambda parser: parser.add_argument("shell", choices=tuple(_WRITERS)),
-    ),
-)
+def script(shell: str, commands: Iterable[Command]) -> str:
+    lines = SHELLS[shell]([_offer(command) for command in commands])
+    return "\n".join(filter(None, lines))
