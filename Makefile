@@ -36,10 +36,10 @@ fuzz: $(READY) ## Fuzz FQL, import and the HTTP API, for DURATION seconds each
 soak: $(READY) ## Watch a server's memory under a mixed load, for DURATION seconds
 	PYTHONPATH=tests $(BIN)/python fuzz/soak.py $(DURATION)
 
-fixture: $(READY) ## Write the current format's store fixture. Never redo a released one
+fixture: $(READY) ## Write the store fixture of a new format; it overwrites none
 	$(BIN)/python tests/fixtures/make_store.py
 
-surface: $(READY) ## Record the public names, flags and routes
+surface: $(READY) ## Record additions to the public surface
 	PYTHONPATH=tests $(BIN)/python tests/surface.py > tests/fixtures/public_surface.txt
 
 lint: $(READY) ## Check style, types and the direction of imports
