@@ -13,9 +13,11 @@ import fraise
 
 @pytest.fixture
 def pair():
-    with closing(Postgres("fsync=off")) as primary:
-        with closing(Postgres("fsync=off", standby_of=primary)) as standby:
-            yield primary, standby
+    with (
+        closing(Postgres("fsync=off")) as primary,
+        closing(Postgres("fsync=off", standby_of=primary)) as standby,
+    ):
+        yield primary, standby
 
 
 def url_of(*nodes):
