@@ -65,7 +65,8 @@ Answer = Recalled | Described | Remembered | Forgotten
 def to_json(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(to_json, value))
-    if (defaults := _defaults(type(value))) is None:
+    kind: type = type(value)
+    if (defaults := _defaults(kind)) is None:
         return value
     return {name: to_json(own) for name, own in vars(value).items() if own != defaults[name]}
 
@@ -74,7 +75,9 @@ def from_json(body: Body) -> Answer:
     """Raises ValueError if it is no answer."""
     body = body | {"warnings": body.get("warnings") or []}
     if not isinstance(results := body.get("results"), dict):
-        return msgspec.convert(body, Forgotten if "forgotten" in body else Remembered)  # type: ignore[no-any-return]
+        if "forgotten" in body:
+            return msgspec.convert(body, Forgotten)
+        return msgspec.convert(body, Remembered)
     if "facts" in results:
         return msgspec.convert(body, Described)
     hits = results.get("hits") or []  # The Go server writes an empty list as null.

@@ -191,6 +191,7 @@ def test_a_statement_built_in_code_is_held_to_all_that_its_text_would_be():
             clause = CLAUSES[name]
             value = chooser.choice(by_kind[clause.kind])
             setattr(built, clause.field, (value,) if clause.repeats else value)
-        assert (found := outcome(accept, built)) == outcome(parse, render(built)), built
+        found = outcome(accept, built)
+        assert found == outcome(parse, render(built)), built
         accepted += not isinstance(found, str)
     assert 500 < accepted < 2500

@@ -1,4 +1,4 @@
-"""Say what a graph holds: counts, its topics, entities and threads, and those like an unknown one."""
+"""Say what a graph holds: its counts and labels, and the anchors nearest to an unknown one."""
 
 from difflib import get_close_matches
 from string import ascii_lowercase, digits

@@ -79,7 +79,7 @@ class Embeddings:
         )
 
     def backlog(self, pending: int) -> str | None:
-        """What a recall says of the facts that it found unembedded, which a thread then starts on."""
+        """What a recall says of the facts that are not embedded. A thread starts on them."""
         if not pending:
             return None
         self.wake()

@@ -158,7 +158,7 @@ class Statement(msgspec.Struct, gc=False):
 
 
 class Built(NamedTuple):
-    """A statement that was built in code, with its parameters. It is `Request`, without the text."""
+    """A statement that was built in code, with its parameters. It stands for a `Request`."""
 
     statement: Statement
     parameters: Mapping[str, Any] | None = None

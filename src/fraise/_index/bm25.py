@@ -39,7 +39,7 @@ class Bm25:
         total = sum(idfs)
         self._lists = [lists[at] for at in order if len(lists[at])]
         self._weights = [idfs[at] / total for at in order if len(lists[at])]
-        self._saturation = _saturation(round(10 * scope.total_length / (scope.count or 1)) or 10)
+        self._saturation = _saturation(round(10 * scope.total_length / (scope.facts or 1)) or 10)
 
     def by_term(self, rows: Array, first: int = 0) -> Array:
         """What each term from `first` on (a row of the result) adds to each of these rows."""
@@ -123,7 +123,7 @@ class Bm25:
 
 def idf(scope: Scope, entries: Array) -> float:
     """Of the term that has this posting list."""
-    return math.log((scope.count + 1) / (scope.frequency(entries) + 0.5))
+    return math.log((scope.facts + 1) / (scope.frequency(entries) + 0.5))
 
 
 @lru_cache(maxsize=64)

@@ -28,7 +28,7 @@ class Postings:
         self._segments: list[Segment] = []
         self._tail: dict[int, list[int]] = {}
         self._tail_size = 0
-        # The long lists last asked for that lie in several segments, each joined up, and its length.
+        # The long lists last asked for that span segments, each joined up, and its length.
         self._joined: dict[int, tuple[Array, int]] = {}
         # Whether there are enough segments that merging them all would speed searches up.
         self._scattered = False
@@ -52,7 +52,7 @@ class Postings:
             self._seal_tail()
 
     def add_segments(self, new: list[Segment]) -> None:
-        """Take segments, then merge neighbours of like size, which keeps their number logarithmic."""
+        """Then merge neighbours of like size, which keeps their number logarithmic."""
         if self._tail:
             self._seal_tail()
         segments = self._segments

@@ -22,7 +22,7 @@ class Scope(NamedTuple):
     visible: Array | None
     # The rest, as a list of rows.
     hidden: Array
-    count: int
+    facts: int
     total_length: int
     # The visible facts that pass the filter. Only these can be hits.
     allowed: Array | None
@@ -32,7 +32,7 @@ class Scope(NamedTuple):
         return self.allowed is not self.visible
 
     def rows(self) -> Array:
-        return np.arange(self.count) if self.allowed is None else self.allowed.nonzero()[0]
+        return np.arange(self.facts) if self.allowed is None else self.allowed.nonzero()[0]
 
     def frequency(self, entries: Array) -> int:
         """How many visible facts are in a term's posting list."""
@@ -45,7 +45,7 @@ class Scope(NamedTuple):
 
 
 def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
-    """`versions` are the keys of the facts that `wanted.ids` names, and of their earlier versions."""
+    """`versions` are the keys of the facts in `wanted.ids`, and of their earlier versions."""
     size = index.size
     masks = [
         mask_of(size, index.members(anchors))

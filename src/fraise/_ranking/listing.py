@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._facts import Filter, anchor_digests
-from .._index.arrays import best
+from .._index.arrays import Array, best
 from .._index.index import Index
 from .._index.scope import Scope
 from .search import Link, Query, Ranking
@@ -18,7 +18,7 @@ def rank(
     """
     rows = scope.rows()
     anchors = anchor_digests(wanted.topics, wanted.entities)
-    carried = np.ones(index.size, np.int8)
+    carried: Array = np.ones(index.size, np.int8)
     if anchors:
         carried = np.bincount(index.members(anchors), minlength=index.size)
         rows = rows[carried[rows] > 0]

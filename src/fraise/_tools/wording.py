@@ -1,4 +1,4 @@
-"""An answer as terse text for a model. A fact's text can never start a line, or pass for a label."""
+"""An answer as terse text for a model. A fact's text cannot pass for a line or a label."""
 
 from collections.abc import Iterator
 
@@ -45,7 +45,8 @@ def _lines(answer: Answer, statement: Statement) -> Iterator[str]:
 
 
 def _stored(answer: Stored, statement: Statement) -> Iterator[str]:
-    yield f"{'already known, and refreshed:' if answer.created is False else 'remembered'} {answer.id}"
+    outcome = "already known, and refreshed:" if answer.created is False else "remembered"
+    yield f"{outcome} {answer.id}"
     if answer.similar:
         yield "similar facts, still current:"
         yield from (f"{fact.id} {fact.timestamp[:10]} | {fact.value}" for fact in answer.similar)

@@ -1,4 +1,4 @@
-"""The seam between a memory's methods and whatever runs their statements: an engine, or a server."""
+"""The seam between a memory's methods and what runs their statements: an engine, or a server."""
 
 from collections.abc import Sequence
 from typing import Protocol
