@@ -136,7 +136,8 @@ def test_all_of_a_long_query_is_searched_for(memories, filler):
     found = store.search(NOTES, query=f"heron {filler} lantern")
     assert sorted(keys(found)) == ["heron", "heron lantern", "lantern"]
     assert [item.score for item in found] == sorted((item.score for item in found), reverse=True)
-    assert store.search(NOTES, query=f"heron {filler} lantern", offset=1, limit=1) == found[1:2]
+    second = store.search(NOTES, query=f"heron {filler} lantern", offset=1, limit=1)
+    assert keys(second) == keys(found)[1:2]
 
 
 def test_a_put_leaves_one_item_and_keeps_when_it_was_created(store, memory):

@@ -14,6 +14,7 @@ import fraise
 from benchmarks.recall import project
 from fraise._config import Settings
 from fraise._engine import Engine
+from fraise._facts import Request
 from fraise._models import files
 from fraise._models.embedder import Embedder
 
@@ -188,12 +189,12 @@ def test_an_engine_that_never_waits_answers_while_the_model_loads(db, model, mon
     monkeypatch.setattr(files, "find", lambda name: may_load.wait() and find(name))
     engine = Engine(Settings(db=db, embedder=model), waits=False)
     try:
-        engine.q(f"remember '{BIRD}'")
-        results = engine.q("recall parrot")["results"]
-        assert (results["count"], "loading" in results["degraded"]) == (1, True)
+        engine.execute(Request(f"remember '{BIRD}'"))
+        results = engine.execute(Request("recall parrot")).results
+        assert (results.count, "loading" in results.degraded) == (1, True)
         may_load.set()
         eventually(lambda: not engine.embeddings.pending())
-        assert engine.q(f"recall '{PARAPHRASE}'")["results"]["count"] == 1
+        assert engine.execute(Request(f"recall '{PARAPHRASE}'")).results.count == 1
     finally:
         may_load.set()
         engine.close()
@@ -219,9 +220,9 @@ def test_recall_on_a_projects_facts_has_not_fallen(model):
 
 
 def test_one_text_that_the_model_fails_on_holds_up_no_other(memory, monkeypatch):
-    read = Model.embed_fact
+    read = Embedder.embed_fact
     monkeypatch.setattr(
-        Model, "embed_fact", lambda m, text: 1 / 0 if text == "jinx" else read(m, text)
+        Embedder, "embed_fact", lambda m, text: 1 / 0 if text == "jinx" else read(m, text)
     )
     memory.remember_many(["jinx", BIRD])
     assert values(memory.recall(query=PARAPHRASE)) == [BIRD]

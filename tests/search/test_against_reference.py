@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from support import engine_on
 
 import fraise
 from fraise._engine import cache
@@ -163,3 +164,82 @@ def test_facts_with_nothing_to_index_fill_a_block(memory):
     assert memory.recall("kiln").count == 0
     memory.remember("kiln", topics=["red"])
     assert [hit.value for hit in memory.recall("kiln", topics=["red"], depth=2)] == ["kiln"]
+
+
+SENTENCES = [
+    *("The kiln cracked on Tuesday.", "Which glaze did you use?", "A celadon, from the old batch."),
+    *("When is the next firing?", "We fire again next week.", "The wheel needs a new belt."),
+    *("Ilse ordered more clay.", "The oven reached 940 degrees.", "窑里的架子坏了", "ok"),
+]
+QUESTIONS = ["when did the kiln break?", "what did Ilse buy in January 2020?", "架子 glaze"]
+said_things = st.fixed_dictionaries(
+    {
+        "value": st.sampled_from(SENTENCES),
+        "thread": st.sampled_from([None, "monday", "friday"]),
+        "topics": st.lists(st.sampled_from(TOPICS), max_size=2),
+        "entities": st.sampled_from([[], ["Ilse"], ["old batch"]]),
+        "said": st.integers(0, 60).map(lambda day: START + timedelta(days=day)),
+    }
+)
+histories = st.lists(
+    st.one_of(
+        st.tuples(st.just("remember"), said_things),
+        st.tuples(st.just("batch"), st.lists(said_things, min_size=2, max_size=10)),
+        st.tuples(st.sampled_from(["forget", "replace", "recall"]), st.integers(0, 1000)),
+        st.tuples(st.just("forget thread"), st.sampled_from(["monday", "friday"])),
+    ),
+    min_size=4,
+    max_size=14,
+)
+
+
+def rankings(memory):
+    """With ages fixed, every part of every score, down to the reserve."""
+    return [
+        [(hit.id, {(p.source, p.via): p.score for p in hit.contributions}) for hit in hits]
+        for question in QUESTIONS
+        for options in ({"top": 100}, {"depth": 2}, {"topics": ["red"]})
+        if not (hits := memory.explain(query=question, asof=ASOF, **options)).degraded
+    ]
+
+
+@pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
+@pytest.mark.parametrize("with_model", [False, True], ids=["text", "model"])
+def test_equal_stores_rank_equally_whatever_has_passed_through_them(
+    request, tmp_path_factory, with_model
+):
+    model = request.getfixturevalue("model") if with_model else "none"
+
+    @settings(max_examples=12 if with_model else 40)
+    @given(histories)
+    def check_after(history):
+        folder = tmp_path_factory.mktemp("equal")
+        with fraise.open(folder / "lived.db", model=model) as lived:
+            for action, argument in history:
+                held = lived.recall(asof=ASOF, top=1000).hits
+                if action == "remember":
+                    lived.remember(**argument)
+                elif action == "batch":
+                    lived.remember_many(argument)
+                elif action == "forget thread":
+                    lived.forget(thread=argument)
+                elif action == "recall":
+                    lived.recall(query=QUESTIONS[argument % len(QUESTIONS)])
+                elif held and action == "forget":
+                    lived.forget(id=held[argument % len(held)].id)
+                elif held:
+                    old = held[argument % len(held)]
+                    lived.remember(f"{old.value} {old.id}", replaces=old.id, said=old.timestamp)
+            expected = rankings(lived)
+        assert len(expected) == 3 * len(QUESTIONS)
+        # The same facts, opened afresh and moved into a store that has no past.
+        with engine_on(folder / "lived.db") as source, engine_on(folder / "new.db") as copy:
+            list(copy.load(0, source.export(0)))
+        for name in ("lived.db", "new.db"):
+            with fraise.open(folder / name, model=model) as other:
+                assert rankings(other) == [
+                    [(id, pytest.approx(parts, abs=1e-6)) for id, parts in hits]
+                    for hits in expected
+                ]
+
+    check_after()

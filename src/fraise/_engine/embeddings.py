@@ -166,12 +166,13 @@ def _tag(model: "Embedder") -> str:
 
 def _passages_or_unreadable(model: "Embedder", text: str) -> list[Passage]:
     """A text that the model fails on must not hold up the rest. A broken model still raises."""
-    try:
-        return _passages(model, text)
-    except Exception as error:
-        _interrupts.pass_on(error)
-        model.embed_query("a plain sentence")
-        return _UNREADABLE
+    for _ in range(2):  # The first failure may have been a passing one.
+        try:
+            return _passages(model, text)
+        except Exception as error:
+            _interrupts.pass_on(error)
+            model.embed_query("a plain sentence")
+    return _UNREADABLE
 
 
 def _passages(model: "Embedder", text: str) -> list[Passage]:
