@@ -5,7 +5,7 @@ In JSON, a field that is at its default is left out.
 
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 import msgspec
 from msgspec import Meta
@@ -63,12 +63,15 @@ Answer = Recalled | Described | Remembered | Forgotten
 
 
 def to_json(value: Any) -> Any:
-    if isinstance(value, list):
-        return list(map(to_json, value))
     kind: type = type(value)
-    if (defaults := _defaults(kind)) is None:
-        return value
-    return {name: to_json(own) for name, own in vars(value).items() if own != defaults[name]}
+    if not hasattr(kind, "__dataclass_fields__"):
+        return list(map(to_json, value)) if kind is list else value
+    defaults, nested = _layout(kind)
+    body = {name: own for name, own in vars(value).items() if own != defaults[name]}
+    for name in nested:
+        if name in body:
+            body[name] = to_json(body[name])
+    return body
 
 
 def from_json(body: Body) -> Answer:
@@ -87,13 +90,17 @@ def from_json(body: Body) -> Answer:
 
 
 @cache
-def _defaults(kind: type) -> dict[str, object] | None:
-    if not is_dataclass(kind):
-        return None
-    return {
+def _layout(kind: type) -> tuple[dict[str, object], list[str]]:
+    """The default of each field, and the fields that hold other dataclasses."""
+
+    def holds_dataclass(annotation: object) -> bool:
+        return is_dataclass(annotation) or any(map(holds_dataclass, get_args(annotation)))
+
+    defaults = {
         f.name: f.default if f.default_factory is MISSING else f.default_factory()
         for f in fields(kind)
     }
+    return defaults, [f.name for f in fields(kind) if holds_dataclass(f.type)]
 
 
 def schemas(*kinds: type, reference: str) -> dict[str, Body]:

@@ -1,14 +1,13 @@
-"""From ranked keys to hits: fetch the facts, fit them to the budget, and explain their scores."""
+"""From ranked keys to hits: fetch them, fit them to the budget, and explain their scores."""
 
 import re
 from typing import NamedTuple
 
 from .. import _limits
-from .._facts import Fact, anchor_digests
+from .._facts import anchor_digests
 from .._fql import Statement
 from .._ranking.search import Link, Ranking
 from .._store import Reader
-from .._times import stamp
 from ..models import Contribution, Hit
 from .call import Call
 
@@ -24,53 +23,38 @@ _TOO_LARGE = (
 
 class Fetched(NamedTuple):
     # Each by its place in the ranking.
-    facts: dict[int, Fact]
+    hits: dict[int, Hit]
     # Whether the limit on an answer's bytes stopped it.
     overflowed: bool = False
 
 
-def fetch(reader: Reader, keys: list[int], statement: Statement) -> Fetched:
-    """It holds no more than one answer's worth, nor a fact that alone is over the budget."""
-    facts: dict[int, Fact] = {}
+def fetch(reader: Reader, scores: dict[int, float], statement: Statement) -> Fetched:
+    """`scores` is by key. It reads one answer's worth at most, and keeps no hit over the budget."""
+    hits: dict[int, Hit] = {}
     room = _limits.ANSWER_BYTES
-    for place, (fact, size) in enumerate(reader.facts(keys)):
-        if statement.budget is not None and _tokens(fact.text) > statement.budget:
+    for place, (hit, size) in enumerate(reader.hits(scores)):
+        if statement.budget is not None and _tokens(hit.value) > statement.budget:
             # Such a fact must not hide the other matches. A listing stops at it instead, or
             # paging on with after: would pass it over unseen.
             if statement.searches:
                 continue
             break
         if (room := room - size) < 0:
-            return Fetched(facts, overflowed=True)
-        facts[place] = fact
-    return Fetched(facts)
+            return Fetched(hits, overflowed=True)
+        hits[place] = hit
+    return Fetched(hits)
 
 
-def within_budget(fetched: Fetched, call: Call) -> dict[int, Fact]:
-    kept: dict[int, Fact] = {}
+def within_budget(fetched: Fetched, call: Call) -> dict[int, Hit]:
+    kept: dict[int, Hit] = {}
     left = call.statement.budget
-    for place, fact in fetched.facts.items():
-        if left is not None and (left := left - _tokens(fact.text)) < 0:
+    for place, hit in fetched.hits.items():
+        if left is not None and (left := left - _tokens(hit.value)) < 0:
             return kept
-        kept[place] = fact
+        kept[place] = hit
     if fetched.overflowed:
         call.warnings.append(_TOO_LARGE)
     return kept
-
-
-def hit(fact: Fact, score: float) -> Hit:
-    return Hit(
-        value=fact.text,
-        score=score,
-        timestamp=stamp(fact.said or 0),
-        id=fact.id or "",
-        topics=list(fact.topics),
-        entities=list(fact.entities),
-        thread=fact.thread,
-        source=fact.source,
-        meta=fact.meta,
-        replaced_by=fact.replaced_by,
-    )
 
 
 def explained(

@@ -59,7 +59,7 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
 
         if statement.searches:
             search = Search(query, index, select(index, wanted, versions), reader)  # 1. Filter
-            pool = candidates.gather(search)  # 2. Candidates
+            pool = candidates.gather(search, top)  # 2. Candidates
             measured = features.measure(search, pool.rows, pool.context)  # 3. Features
             ranking = score.rank(search, pool, measured)  # 4. Score
             if len(ranking.rows) < top and pool.has_more:  # Steps 2 to 4 again, for a long answer
@@ -76,7 +76,8 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
             links_of = partial(listing.links, index, wanted)
 
         rows = ranking.rows[:top]
-        fetched = hits.fetch(reader, index.key.take(rows).tolist(), statement)  # 5. Fetch
+        scores = dict(zip(index.key.take(rows).tolist(), ranking.scores.tolist(), strict=False))
+        fetched = hits.fetch(reader, scores, statement)  # 5. Fetch
         if not len(rows):
             call.warnings += describe.unknown_anchors(call, reader, index)
         links = (
@@ -87,16 +88,16 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     if (found := cache.read(call.graph, call.now, under_lock)) is None:
         return None
     # The steps that need the facts' text, and no index.
-    facts = hits.within_budget(found.fetched, call)  # 6. Budget
-    scores = found.ranking.scores[:top].tolist()
-    shown = [hits.hit(fact, scores[place]) for place, fact in facts.items()]
+    shown = hits.within_budget(found.fetched, call)  # 6. Budget
     if statement.explain:  # 7. Explain
-        for place, hit in zip(facts, shown, strict=True):
+        for place, hit in shown.items():
             links = found.links.get(place, [])
             hit.contributions.extend(hits.explained(hit, place, found.ranking, links, statement))
-    truncated = len(shown) < (len(scores) if statement.searches else len(found.ranking.rows))
+    # A search always has more matches somewhere, so only its budget counts as cutting it short.
+    ranked = len(found.ranking.rows)
+    truncated = len(shown) < (min(ranked, top) if statement.searches else ranked)
     background = found.background if statement.explain else None
-    return Hits(len(shown), shown, truncated, found.degraded, background)
+    return Hits(len(shown), list(shown.values()), truncated, found.degraded, background)
 
 
 def _query(call: Call, embedding: Embedding | None, asof: int | None) -> Query:
@@ -113,6 +114,7 @@ def _query(call: Call, embedding: Embedding | None, asof: int | None) -> Query:
         embedding=embedding,
         depth=default_depth if statement.depth is None else statement.depth,
         now=now,
+        explain=statement.explain,
         half_life=max(1, int(settings.half_life * _times.SECOND))
         if settings.half_life > 0
         else None,

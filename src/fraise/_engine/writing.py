@@ -44,8 +44,8 @@ def preview(call: Call, reader: Reader | None) -> Hits:
     keys = sorted(set(reader.select(call.filter())).difference(reader.expired(call.now)))
     last = keys[-_PREVIEWED:]
     newest_first = [key for _, key in sorted(zip(reader.said(last), last, strict=True))][::-1]
-    facts = hits.within_budget(hits.fetch(reader, newest_first, call.statement), call)
-    shown = [hits.hit(fact, 1.0) for fact in facts.values()]
+    fetched = hits.fetch(reader, dict.fromkeys(newest_first, 1.0), call.statement)
+    shown = list(hits.within_budget(fetched, call).values())
     return Hits(len(shown), shown, len(keys) > len(shown), total=len(keys))
 
 

@@ -70,8 +70,7 @@ class Bm25:
             return NO_ROWS, np.empty(0)
         for skipped_share in (_SKIPPED_SHARE, 0):
             lists, long_enough = self._essential_lists(count, skipped_share)
-            rows, scores = self._add_up(lists)
-            scores = scores + bonus(rows)
+            rows, scores = self._add_up(lists, bonus)
             # One list holds no row twice, so this many rows score at least this.
             threshold = highest(scores[long_enough], count) * least_kept if long_enough else 0
             most_skipped = self._most_from(len(lists))
@@ -103,13 +102,13 @@ class Bm25:
             start += len(entries)
         return lists, long_enough
 
-    def _add_up(self, lists: list[Array]) -> tuple[Array, Array]:
-        """The row of each entry, and that row's whole score by these lists."""
+    def _add_up(self, lists: list[Array], bonus: Callable[[Array], Array]) -> tuple[Array, Array]:
+        """The row of each entry, and that row's bonus plus its whole score by these lists."""
         rows = np.concatenate(lists)
         shares = np.array(self._weights[: len(lists)], np.float32).repeat(list(map(len, lists)))
         shares *= self._saturation.take(rows & CODE_MASK)
         rows >>= ROW_SHIFT
-        self._scratch[rows] = 0
+        self._scratch[rows] = bonus(rows)
         np.add.at(self._scratch, rows, shares)
         return rows, self._scratch.take(rows)
 

@@ -14,6 +14,9 @@ CODE_BITS = 16
 # As arrays, which NumPy need not convert at every call.
 ROW_SHIFT, CODE_MASK = np.array(CODE_BITS), np.array((1 << CODE_BITS) - 1)
 
+_KEY_BITS = 62
+_KEYS_A_BUCKET = 4
+
 
 class Segment:
     """`entries[starts[i]:starts[i + 1]]` belong to `keys[i]`, and the keys are sorted.
@@ -24,16 +27,21 @@ class Segment:
     def __init__(self, keys: Array, starts: Array, entries: Array, first_row: int | None = None):
         self.keys, self.starts, self.entries = keys, starts, entries
         self.base = None if first_row is None else np.int64(first_row << CODE_BITS)
+        # Keys are hashes, so their top bits tell within a few places where each stands.
+        bits = (len(keys) // _KEYS_A_BUCKET).bit_length() if first_row is None else 0
+        self._shift = _KEY_BITS - bits
+        self._buckets = keys.searchsorted(np.arange((1 << bits) + 1) << self._shift).data
         self._keys, self._starts = keys.data, starts.data
 
     @property
     def nbytes(self) -> int:
-        return self.keys.nbytes + self.starts.nbytes + self.entries.nbytes
+        return self.keys.nbytes + self.starts.nbytes + self.entries.nbytes + self._buckets.nbytes
 
     def of(self, key: int) -> Array | None:
         """The entries of one key. It is found without NumPy, whose every call costs more."""
-        at = bisect_left(self._keys, key)
-        if at == len(self._keys) or self._keys[at] != key:
+        end = self._buckets[(key >> self._shift) + 1]
+        at = bisect_left(self._keys, key, self._buckets[key >> self._shift], end)
+        if at == end or self._keys[at] != key:
             return None
         entries = self.entries[self._starts[at] : self._starts[at + 1]]
         return entries if self.base is None else entries + self.base

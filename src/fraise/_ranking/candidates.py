@@ -42,9 +42,13 @@ class Pool(NamedTuple):
     has_more: bool = False
 
 
-def gather(search: Search) -> Pool:
+def gather(search: Search, top: int) -> Pool:
     index, query = search.index, search.query
-    sources = _sources(search, SEEDS)
+    # Plain facts that are matched by text alone are cut by their whole score, so no more are
+    # needed than are asked for. The hits are the same as from a full pool.
+    may_reorder = query.vector is not None or query.embedding or query.depth or index.has_threads
+    count = SEEDS if may_reorder or query.explain else top
+    sources = _sources(search, count)
     if _only_stray_words(search, sources):
         return Pool(NO_ROWS)
     rows, activation = _union(*sources.values()), None
@@ -54,8 +58,8 @@ def gather(search: Search) -> Pool:
         activation = activate(index, rows, mass, query.depth, search.scope.allowed)
         sources["graph"] = best(activation.reached, activation.gained, index.said, SEEDS)
         rows = _union(rows, sources["graph"])
-    has_more = any(len(found) >= SEEDS for found in sources.values())
-    if not (query.wording and np.count_nonzero(index.thread.take(rows))):
+    has_more = any(len(found) >= count for found in sources.values())
+    if not (query.wording and index.has_threads and index.thread.take(rows).any()):
         return Pool(rows, None, activation, has_more)
     # The answer often stands beside the turn that matches.
     rows = _union(rows, conversation.neighbours(index, search.scope.visible, rows))
@@ -73,7 +77,7 @@ def reserve(search: Search, pool: Pool, top: int) -> Pool:
 
 
 def _union(*lists: Array) -> Array:
-    return distinct(np.concatenate([NO_ROWS, *lists]))
+    return np.sort(lists[0]) if len(lists) == 1 else distinct(np.concatenate([NO_ROWS, *lists]))
 
 
 def _sources(search: Search, count: int) -> dict[str, Array]:

@@ -28,8 +28,7 @@ def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
         parts["graph"] = pool.activation.totals(rows)
     said = search.index.said.take(rows)
     unaged: Array = reduce(np.add, parts.values())
-    scores = unaged * search.query.kept(said)
-    recency = scores - unaged
+    scores = aged = unaged * search.query.kept(said)
     order = np.lexsort((rows, said, scores))[::-1]
     if pool.context is not None:
         # Turns that the filter leaves out have lent their context, but are no hits.
@@ -37,7 +36,9 @@ def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
         parts["spread"] = -SPREAD * scores * pool.context.repeats(order)
         scores = scores + parts["spread"]
         order = order[np.lexsort((rows[order], said[order], scores[order]))[::-1]]
-    return Ranking(rows, scores, parts | {"recency": recency}).reordered(order)
+    parts = parts | {"recency": aged - unaged} if search.query.explain else {}
+    ordered = {name: part.take(order) for name, part in parts.items()}
+    return Ranking(rows.take(order), scores.take(order), ordered)
 
 
 def follow(head: Ranking, tail: Ranking) -> Ranking:

@@ -41,12 +41,13 @@ class Query(NamedTuple):
     depth: int
     now: int
     half_life: int | None
+    explain: bool
 
     def kept(self, said: Array) -> Array:
         """The share of its score that a fact of this age keeps: 1 - RECENCY to 1."""
         if self.half_life is None:
             return np.ones(len(said))
-        shares: Array = np.exp2((np.minimum(said, self.now) - self.now) / self.half_life)
+        shares: Array = np.exp2(np.minimum(said - self.now, 0) / self.half_life)
         shares *= RECENCY
         shares += 1 - RECENCY
         return shares
@@ -82,15 +83,11 @@ class Link(NamedTuple):
 
 
 class Ranking(NamedTuple):
-    """Rows, best first. Each score is the sum of its named parts, which `explain` shows."""
+    """Rows, best first. Each score is the sum of its named parts, which are kept for `explain`."""
 
     rows: Array
     scores: Array
     parts: Columns
-
-    def reordered(self, order: Array) -> "Ranking":
-        parts = {name: part.take(order) for name, part in self.parts.items()}
-        return Ranking(self.rows.take(order), self.scores.take(order), parts)
 
 
 def _possible_entities(text: str, several_words: bool) -> list[int]:

@@ -7,9 +7,10 @@ from typing import Any
 from .._facts import Fact, Filter, GraphName, anchor_digests, digest, thread_digest
 from .._index import blocks
 from .._times import NEVER
+from ..models import Hit
 from . import rows, schema
 from .database import Queries
-from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, KEY_BITS, Graph
+from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, HIT_COLUMNS, KEY_BITS, Graph
 
 _KEY = f"address & {(1 << KEY_BITS) - 1}"
 _INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(expires, {NEVER}),
@@ -21,7 +22,7 @@ _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
 _EACH = "FROM carray(?) AS wanted CROSS JOIN {} WHERE address = ? + wanted.value".format
 _SIZE = "length(text) + length(filed_under) + length(terms) + coalesce(length(meta), 0)"
 _SIZES = f"SELECT wanted.value, {_SIZE} {_EACH('facts')}"
-_SMALL_FACTS = f"SELECT {FACT_COLUMNS}, {_SIZE}, wanted.value {_EACH('facts')} AND {_SIZE} <= ?"
+_SMALL_HITS = f"""SELECT wanted.value, {_SIZE}, {HIT_COLUMNS} {_EACH("facts")} AND {_SIZE} <= ?"""
 _TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
 _VECTORS = f"SELECT vector {_EACH('vectors')}"
 _AMONG = "address IN carray(?)"
@@ -66,16 +67,17 @@ class Reader:
             if piece:
                 yield piece
 
-    def facts(self, keys: Sequence[int]) -> Iterator[tuple[Fact, int]]:
-        """In the order asked, each with its bytes. Large ones are read only as they are reached."""
+    def hits(self, scores: dict[int, float]) -> Iterator[tuple[Hit, int]]:
+        """A hit for each key, with its size in bytes. Large ones are read only when reached."""
 
-        def read(wanted: Sequence[int], most_bytes: int) -> dict[int, Any]:
-            found = self.sql.rows(_SMALL_FACTS, (self.sql.array(wanted), self.base, most_bytes))
-            return {row[-1]: row for row in found}
+        def read(keys: list[int], most_bytes: int) -> dict[int, Any]:
+            found = self.sql.rows(_SMALL_HITS, (self.sql.array(keys), self.base, most_bytes))
+            return {row[0]: row for row in found}
 
-        small = read(keys, _PIECE_BYTES // len(keys)) if keys else {}
-        found = (small.get(key) or read([key], NEVER)[key] for key in keys)
-        return ((rows.decode(row), row[-2]) for row in found)
+        small = read(list(scores), _PIECE_BYTES // len(scores)) if scores else {}
+        for key, score in scores.items():
+            row = small.get(key) or read([key], NEVER)[key]
+            yield rows.decode_hit(row[2:], score), row[1]
 
     def labels(self, keys: Sequence[int]) -> Iterator[tuple[int, Names, Names, str]]:
         """The key, topics, entities and thread (or "") of these facts, in no order."""

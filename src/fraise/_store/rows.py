@@ -9,6 +9,8 @@ import msgspec
 from .._facts import Fact, GraphName, anchor_digests, digest, thread_digest
 from .._index import blocks
 from .._language import analyser
+from .._times import stamp
+from ..models import Hit
 
 KEY_BITS = 32
 # The keys of one pack: a few megabytes, which are read or rebuilt in some tens of milliseconds.
@@ -81,6 +83,7 @@ COLUMNS = (
 )
 DERIVED = ("digest", "thread_digest", "source_digest", "anchors", "shape", "terms", "counts")
 FACT_COLUMNS = ", ".join(COLUMNS)
+HIT_COLUMNS = "id, said, replaced_by, filed_under, thread, source, meta, text"
 
 _encode = msgspec.msgpack.Encoder().encode
 decode_names = msgspec.msgpack.Decoder(tuple[tuple[str, ...], tuple[str, ...]]).decode
@@ -141,6 +144,28 @@ def decode(row: Sequence[Any]) -> Fact:
         replaces,
         replaced_by,
     )
+
+
+def decode_hit(row: Sequence[Any], score: float) -> Hit:
+    """From a row of HIT_COLUMNS."""
+    id_, said, replaced_by, names, thread, source, meta, text = row
+    topics, entities = decode_names(names)
+    # A frozen dataclass's constructor takes longer than all the rest of this.
+    hit = object.__new__(Hit)
+    vars(hit).update(
+        id=id_,
+        value=text.decode(),
+        timestamp=stamp(said),
+        score=score,
+        topics=list(topics),
+        entities=list(entities),
+        thread=thread and thread.decode(),
+        source=source and source.decode(),
+        meta=meta and msgspec.json.decode(meta),
+        replaced_by=replaced_by,
+        contributions=[],
+    )
+    return hit
 
 
 def _pack(*digests: int) -> bytes:
