@@ -1,167 +1,78 @@
-"""Measure recall on LoCoMo and on our own plain facts, and print the tables as Markdown.
+"""Measure recall on four public sets and on our own, beside FTS5, and print Markdown tables.
 
-python -m benchmarks.recall [--data locomo10.json] [--only turns ...] [--ablate] [--plot FILE]
+python -m benchmarks.recall [--data FOLDER] [--only SET ...] [--part fitted] [--ablate]
 """
 
-import time
-from collections.abc import Iterable
-from pathlib import Path
-from statistics import median, quantiles
-from unittest.mock import patch
+import sys
+from argparse import Namespace
 
-import numpy as np
-
-import fraise
-from fraise._config import DEFAULT_MODEL
-from fraise._embedding import Loader
-from fraise._search import ranking, recency, weights
-
-from . import locomo, project, runs
-from .runs import SETUPS, Answer
-
-_KS = (1, 3, 5, 10)
-_KINDS = ("all", "paraphrase", "question", "keyword", "identifier", "unrelated")
-_ABLATED = ("turns", "turns-text", "observations")
+from . import internals, options, project, report, runs, sets, stores
+from .sets.shape import Corpus
 
 
 def main() -> None:
-    parser = runs.parser(__doc__)
-    parser.add_argument("--only", nargs="+", choices=SETUPS, default=list(SETUPS))
-    parser.add_argument("--ablate", action="store_true", help="also remove each part in turn")
-    parser.add_argument("--plot", type=Path, help="draw recall against k into this file")
-    answers, without = {}, {}
-    with runs.from_arguments(parser) as (args, conversations, folder):
-        for name in args.only:
-            with runs.stored(SETUPS[name], conversations, folder) as store:
-                answers[name] = runs.ask(store, conversations)
-                if name == "turns":
-                    forward = _forward_pass([answer.question.text for answer in answers[name]])
-                if args.ablate and name in _ABLATED:
-                    without[name] = _ablations(store, conversations)
-    _print_locomo(answers)
-    if "turns" in answers:
-        ratio = median(answer.seconds for answer in answers["turns"]) / forward
-        print(
-            f"\nOne bare forward pass: {forward * 1000:.2f} ms. A recall is {ratio:.1f} times it."
-        )
-    if without:
-        parts = dict.fromkeys(part for found in without.values() for part in found)
-        rows = [
-            [part, *(_change(found.get(part), answers[n]) for n, found in without.items())]
-            for part in parts
-        ]
-        _table(["Without", *without], rows)
-    if any(SETUPS[name].model != "none" for name in args.only):
-        _print_project()
-    if args.plot:
-        _plot(answers, args.plot)
-
-
-def _print_locomo(answers: dict[str, list[Answer]]) -> None:
-    rows = []
-    for name, found in answers.items():
-        unfitted = [answer for answer in found if answer.conversation >= locomo.FITTED]
-        percentiles = quantiles([answer.seconds * 1000 for answer in found], n=20)
-        at_k = [_pair(found, k) for k in _KS]
-        rows.append(
-            [name, *at_k, _pair(unfitted), f"{percentiles[9]:.2f}", f"{percentiles[18]:.2f}"]
-        )
-    _table(
-        ["Session / turn", *(f"k = {k}" for k in _KS), "Unfitted half", "p50 ms", "p95 ms"], rows
+    parser = options.parser(__doc__)
+    parser.add_argument("--only", nargs="+", choices=[*sets.SETS, *project.SETS])
+    parser.add_argument("--part", choices=sets.PARTS, default="all", help="ask only this half")
+    parser.add_argument(
+        "--multilingual", action="store_true", help="also use that model on the Chinese sets"
     )
-    by_category = [
-        [name, *(_pair([a for a in found if a.question.category == c]) for c in locomo.CATEGORIES)]
-        for name, found in answers.items()
-    ]
-    _table(["k = 10", *locomo.CATEGORIES.values()], by_category)
+    parser.add_argument("--ablate", action="store_true", help="also remove each part in turn")
+    args = parser.parse_args()
+    options.use_utc()
+    names = args.only or _usual(args)
+    # All are read first, so that a missing file stops the run before the embedding does its work.
+    public = {name: sets.load(name, args.data, args.part) for name in names if name in sets.SETS}
+    own = {name: project.load(name) for name in names if name in project.SETS}
+    if public:
+        _public(public, args)
+    for name in own:
+        _own(name, args)
 
 
-def _print_project() -> None:
-    rows = []
-    for model in (DEFAULT_MODEL, "none"):
-        with fraise.open(":memory:", model=model) as memory:
-            for name in project.SETS:
-                shares = project.measure(memory, name)
-                cells = [" / ".join(f"{share:.1%}" for share in shares[kind]) for kind in _KINDS]
-                rows.append([name + (", no model" if model == "none" else ""), *cells])
-    _table(["First / top five", *_KINDS[:-1], "unrelated, no hits"], rows)
+def _usual(args: Namespace) -> list[str]:
+    public, own = sets.MAIN, project.SETS
+    if args.data and args.data.is_file():
+        public = ("locomo",)
+        print("Of the public sets, only LoCoMo: for all, give --data a folder.", file=sys.stderr)
+    if args.part == "fitted":
+        own = ()
+        print("Our own sets are left out, as they have no fitted half.", file=sys.stderr)
+    return [*public, *own]
 
 
-def _ablations(
-    store: runs.Stored, conversations: list[locomo.Conversation]
-) -> dict[str, list[Answer]]:
-    used = {
-        part.source
-        for question in conversations[0].questions
-        for hit in store.memory.explain(query=question.text, graph="c0")
-        for part in hit.contributions
-    }
-    tables = {name: table for name, table in vars(weights).items() if name.isupper()}
-    found = {}
-    for part in filter(used.__contains__, weights.TURN):
-        muted = {name: table | {part: 0.0} for name, table in tables.items()}
-        with patch.multiple(weights, **muted):
-            found[part] = runs.ask(store, conversations)
-    for label, module in (("spread", ranking), ("recency", recency)):
-        if label in used:
-            with patch.object(module, label.upper(), 0.0):
-                found[label] = runs.ask(store, conversations)
-    return found
+def _models(english: bool, args: Namespace) -> list[str]:
+    return ["none", "default", *(["multilingual"] if args.multilingual and not english else [])]
 
 
-def _forward_pass(questions: list[str]) -> float:
-    """The median time of the runtime alone, with its input ready."""
-    model = Loader(DEFAULT_MODEL).load()
-    seconds = []
-    for question in questions:
-        ids = np.array([model._tokenizer.encode(question).ids])
-        feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
-        started = time.perf_counter()
-        model._session.run(None, feed)
-        seconds.append(time.perf_counter() - started)
-    return median(seconds)
+def _public(by_set: dict[str, list[Corpus]], args: Namespace) -> None:
+    answers, forward, without = {}, {}, {}
+    for name, corpora in by_set.items():
+        answers[name] = {"fts5": runs.ask_fts5(corpora)}
+        for model in _models(sets.SETS[name].english, args):
+            with stores.stored(name, corpora, model, args.stores) as store:
+                found = answers[name][model] = runs.ask(store, corpora)
+                # Straight afterwards, so that the machine is as busy for one as for the other.
+                if model == "default":
+                    forward[name] = internals.forward_pass([a.question.text for a in found])
+                if args.ablate:
+                    for part, ablated in internals.ablations(store, corpora).items():
+                        without.setdefault(name, {}).setdefault(part, {})[model] = ablated
+    report.public(answers, args.part)
+    report.times(answers, forward)
+    for name, parts in without.items():
+        report.ablations(name, answers[name], parts)
 
 
-def _pair(answers: list[Answer], k: int = runs.TOP) -> str:
-    return "{:.3f} / {:.3f}".format(*runs.recall(answers, k))
-
-
-def _change(ablated: list[Answer] | None, whole: list[Answer]) -> str:
-    if ablated is None:
-        return ""
-    return "{:+.3f} / {:+.3f}".format(*np.subtract(runs.recall(ablated), runs.recall(whole)))
-
-
-def _table(header: list[str], rows: Iterable[list[str]]) -> None:
-    print()
-    for cells in (header, ["---"] * len(header), *rows):
-        print("| " + " | ".join(cells) + " |")
-
-
-def _plot(answers: dict[str, list[Answer]], path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    figure = Figure(figsize=(10, 4), layout="constrained")
-    ks = range(1, runs.TOP + 1)
-    for which, axes in enumerate(figure.subplots(1, 2, sharey=True)):
-        for name, found in answers.items():
-            setup = SETUPS[name]
-            axes.plot(
-                ks,
-                [runs.recall(found, k)[which] for k in ks],
-                color={"turns": "#c2185b", "plain": "#00796b", "observations": "#5c6bc0"}[
-                    setup.form
-                ],
-                linestyle="--" if setup.model == "none" else "-",
-                label=name,
-            )
-        axes.set(
-            title=("Session recall", "Turn recall")[which], xlabel="k", xticks=ks, ylim=(0.3, 1)
-        )
-        axes.grid(alpha=0.25)
-        axes.spines[["top", "right"]].set_visible(False)
-    figure.axes[0].legend(frameon=False, loc="lower right")
-    figure.savefig(path, dpi=110)
+def _own(name: str, args: Namespace) -> None:
+    english = name in project.ENGLISH
+    wordings = {name: "text"} | ({} if english else {f"{name}, asked in English": "english"})
+    for title, wording in wordings.items():
+        shares = {"fts5": project.measure_fts5(name, wording)}
+        for model in _models(english, args):
+            with stores.open_memory(":memory:", model) as memory:
+                shares[model] = project.measure(memory, name, wording)
+        report.own(title, shares)
 
 
 if __name__ == "__main__":
