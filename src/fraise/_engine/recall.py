@@ -10,7 +10,7 @@ from .. import _times
 from .._answers import Hits
 from .._index.index import Index
 from .._index.scope import select
-from .._language import analyser, dates
+from .._language import dates
 from .._models import Embedding
 from .._ranking import candidates, features, listing, score
 from .._ranking.search import Link, Query, Ranking, Search
@@ -105,8 +105,8 @@ def _query(call: Call, embedding: Embedding | None, asof: int | None) -> Query:
     now = call.now if asof is None else asof
     default_depth = settings.default_depth if statement.topics or statement.entities else 0
     return Query(
+        phrases=[(term.text, term.quoted) for term in statement.terms],
         wording=wording,
-        terms=analyser.query_terms([(term.text, term.quoted) for term in statement.terms]),
         is_question=len(statement.terms) == 1 and statement.terms[0].quoted,
         periods=dates.periods(wording, now),
         asks_when=dates.asks_when(wording),

@@ -3,6 +3,7 @@
 Stores keep full blocks packed, so that opening a graph copies arrays rather than reading rows.
 """
 
+from bisect import bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ import msgspec
 import numpy as np
 from xxhash import xxh3_64_digest
 
+from .._language.analyser import Analysis
 from .arrays import Array
 from .quantisation import Codes, quantise
 from .segments import CODE_BITS, Segment, invert
@@ -19,10 +21,13 @@ LAYOUT = b"3"
 
 COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
 LENGTH_BITS = 8
-LONGEST = (1 << LENGTH_BITS) - 1
-# A fact's shape is its length, with these flags above it. LONG_NAME is for a fact with an entity
+LENGTH_MASK = (1 << LENGTH_BITS) - 1
+# The length in words that each code stands for: exact up to 128, then 4% more with each step.
+LENGTHS = [code if code < 128 else round(2 ** (code / 16 - 1)) for code in range(LENGTH_MASK + 1)]
+# A fact's shape is the code of its length, with these flags above it. LONG_NAME is for a fact with an entity
 # of several words. TURN is not stored, but added as the fact is read.
-ASKS, TELLS_TIME, LONG_NAME, TURN, SHAPES = (1 << LENGTH_BITS + bit for bit in range(5))
+ASKS, TELLS_TIME, LONG_NAME, FIRST_PERSON, TURN, SHAPES = (1 << LENGTH_BITS + n for n in range(6))
+LENGTH_BY_SHAPE = np.resize(np.array(LENGTHS, np.int32), SHAPES)
 
 # The integers of COLUMNS, then three arrays as bytes: terms, their counts, and anchor digests.
 Row = tuple[int, int, int, int, int, int, int, int, int, bytes, bytes, bytes]
@@ -39,9 +44,10 @@ class Source(NamedTuple):
     passages: Sequence[tuple[int, bytes]]
 
 
-def shape(length: int, asks: bool, tells_time: bool) -> int:
+def shape(read: Analysis) -> int:
     """A fact's length and traits, as the one column that holds them."""
-    return min(length, LONGEST) | asks * ASKS | tells_time * TELLS_TIME
+    traits = read.asks * ASKS | read.tells_time * TELLS_TIME | read.first_person * FIRST_PERSON
+    return bisect_right(LENGTHS, read.length) - 1 | traits
 
 
 def passage_code(vector: Array) -> bytes:
@@ -71,7 +77,7 @@ def build(source: Source) -> Block:
     block["anchor_count"] = np.fromiter(map(len, anchors), np.int64) // 8
 
     bare = np.arange(len(source.rows)) << CODE_BITS
-    term_entries = np.repeat(bare | block["shape"] & LONGEST, list(map(len, counts)))
+    term_entries = np.repeat(bare | block["shape"] & LENGTH_MASK, list(map(len, counts)))
     term_entries |= np.frombuffer(b"".join(counts), np.uint8).astype(np.int64) << LENGTH_BITS
     turns = block["thread"] != 0
     slots = (block["thread"] + block["place"])[turns]

@@ -6,20 +6,23 @@ from functools import lru_cache
 
 import numpy as np
 
-from .._language.analyser import MOST_COUNT, WHOLE
+from .._language.analyser import MOST_COUNT, WHOLE, Terms
 from .arrays import NO_ROWS, Array, highest
-from .blocks import LENGTH_BITS, LONGEST
+from .blocks import LENGTH_BITS, LENGTHS
 from .index import Index
 from .scope import Scope
 from .segments import CODE_MASK, ROW_SHIFT, seek
 
 K1 = 0.9
 B = 0.3
+ABSENT = 1.0
+# What a single Chinese character counts for, beside a pair of them.
+CHARACTER_SHARE = 1.0
 
 # Every code that a term's entry can have: how often the fact has the term, above the fact's length.
 _CODES = np.arange((MOST_COUNT + 1) << LENGTH_BITS)
 _COUNTS = ((_CODES >> LENGTH_BITS) / WHOLE).astype(np.float32)
-_LENGTHS = (_CODES & LONGEST).astype(np.float32)
+_LENGTHS = np.resize(np.array(LENGTHS, np.float32), len(_CODES))
 
 # A shorter list takes less time to add up whole than to look rows up in.
 _SKIPPED_FROM = 3000
@@ -31,14 +34,21 @@ _SKIPPED_SHARE = 0.8
 class Bm25:
     """The posting lists of a query's terms, rarest first. A term adds its weight × a saturation."""
 
-    def __init__(self, index: Index, scope: Scope, terms: list[int]) -> None:
+    def __init__(self, index: Index, scope: Scope, terms: Terms) -> None:
         self._scratch, self._allowed = index.scratch, scope.allowed
-        lists = list(map(index.postings.of, terms))
-        idfs = [idf(scope, entries) for entries in lists]
-        order = sorted(range(len(lists)), key=idfs.__getitem__, reverse=True)
-        total = sum(idfs)
-        self._lists = [lists[at] for at in order if len(lists[at])]
-        self._weights = [idfs[at] / total for at in order if len(lists[at])]
+        found, total = [], 0.0
+        for kind, share in zip(terms, (1, 1, CHARACTER_SHARE), strict=True):
+            for entries in map(index.postings.of, kind):
+                frequency = scope.frequency(entries)
+                weight = share * idf(scope, frequency)
+                total += weight if frequency else weight * ABSENT * (kind is terms.words)
+                if frequency:
+                    found.append((weight, entries, kind is terms.characters))
+        found.sort(key=lambda term: -term[0])
+        self._weights = [weight / total for weight, _, _ in found]
+        self._lists = [entries for _, entries, _ in found]
+        self._is_character = [is_character for _, _, is_character in found]
+        self._enough_characters = max(2, len(terms.characters) / 2)
         self._saturation = _saturation(round(10 * scope.total_length / (scope.facts or 1)) or 10)
 
     def by_term(self, rows: Array, first: int = 0) -> Array:
@@ -56,6 +66,14 @@ class Bm25:
     def scores(self, rows: Array, first: int = 0) -> Array:
         scores: Array = np.add.reduce(self.by_term(rows, first))
         return scores
+
+    def matching(self, rows: Array) -> Array:
+        """Those of these rows that share more with the query than a few stray characters."""
+        if not any(self._is_character):
+            return rows
+        has, is_character = self.by_term(rows) > 0, np.array(self._is_character)
+        enough = has[is_character].sum(axis=0) >= self._enough_characters
+        return rows.compress(enough | has[~is_character].any(axis=0))
 
     def max_score(
         self, count: int, bonus: Callable[[Array], Array], most_bonus: float, least_kept: float
@@ -120,9 +138,8 @@ class Bm25:
         return once
 
 
-def idf(scope: Scope, entries: Array) -> float:
-    """Of the term that has this posting list."""
-    return math.log((scope.facts + 1) / (scope.frequency(entries) + 0.5))
+def idf(scope: Scope, frequency: int) -> float:
+    return math.log((scope.facts + 1) / (frequency + 0.5))
 
 
 @lru_cache(maxsize=64)

@@ -12,7 +12,16 @@ import numpy as np
 from .._times import NEVER
 from . import blocks
 from .arrays import NO_ROWS, Array, ranges, with_room
-from .blocks import COLUMNS, LENGTH_BITS, LONG_NAME, LONGEST, Block, Row, Source
+from .blocks import (
+    COLUMNS,
+    LENGTH_BITS,
+    LENGTH_BY_SHAPE,
+    LENGTH_MASK,
+    LONG_NAME,
+    Block,
+    Row,
+    Source,
+)
 from .postings import Postings
 from .segments import CODE_BITS, ROW_SHIFT
 from .vectors import Vectors
@@ -186,7 +195,7 @@ class Index:
         self.present_count += count
         self.pending_count += count - int(self.embedded[new].sum())
         self.current_count += int(current.sum())
-        self.current_length += int((block["shape"][current] & LONGEST).sum())
+        self.current_length += int(LENGTH_BY_SHAPE.take(block["shape"][current]).sum())
         self.next_expiry = min(self.next_expiry, int(block["expires"].min()))
         self.has_threads |= bool(block["thread"].any())
         self.has_long_names |= bool((block["shape"] & LONG_NAME).any())
@@ -200,9 +209,7 @@ class Index:
             row, filed_at = self.size, self._append_anchors(anchors)
             self._make_room(row + 1)
             self.size += 1
-            base = row << CODE_BITS | shape & LONGEST
-            entries = [base | count << LENGTH_BITS for count in counts]
-            self.postings.add(np.frombuffer(terms, "<i8").tolist(), entries)
+            self.postings.add(np.frombuffer(terms, "<i8").tolist(), _entries(row, shape, counts))
             new_keys += [thread + place] if thread else []
         else:
             [row] = self.rows_of([key])
@@ -212,6 +219,8 @@ class Index:
             # Anchors are only ever added to a fact.
             new_keys = list(set(new_keys).difference(self._own_anchors(row)))
             filed_at = self._append_anchors(anchors) if new_keys else int(self.anchor_start[row])
+            if new_keys:  # They bring the terms of their names.
+                self.postings.insert(np.frombuffer(terms, "<i8"), _entries(row, shape, counts))
         self.postings.add(new_keys, [row << CODE_BITS] * len(new_keys))
         for name, value in zip(_NUMBERS, (*fields[:-3], filed_at, len(anchors)), strict=True):
             getattr(self, name)[row] = value
@@ -236,7 +245,7 @@ class Index:
         self.pending_count += 0 if self.embedded[row] else sign
         if self.current[row]:
             self.current_count += sign
-            self.current_length += sign * (self.shape.item(row) & LONGEST)
+            self.current_length += sign * LENGTH_BY_SHAPE.item(self.shape.item(row))
 
     def _own_anchors(self, row: int) -> list[int]:
         start = self.anchor_start.item(row)
@@ -245,3 +254,8 @@ class Index:
     def _count_absent(self, row: int, sign: int) -> None:
         for anchor in self._own_anchors(row):
             self._absent_members[anchor] = self._absent_members.get(anchor, 0) + sign
+
+
+def _entries(row: int, shape: int, counts: bytes) -> list[int]:
+    base = row << CODE_BITS | shape & LENGTH_MASK
+    return [base | count << LENGTH_BITS for count in counts]

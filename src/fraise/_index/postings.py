@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _background
 from .arrays import NO_ROWS, Array, with_room
-from .segments import Segment, invert, merge
+from .segments import Segment, invert, merge, seek
 
 _TAIL_ENTRIES = 4096
 # A recall waits for a merge of up to this many entries, which takes about twenty milliseconds.
@@ -33,6 +33,8 @@ class Postings:
         # Whether there are enough segments that merging them all would speed searches up.
         self._scattered = False
         self._look_ups = 0
+        # The keys whose lists `insert` has left out of the order of rows.
+        self._unsorted: set[int] = set()
         # How many of the first segments a thread is merging, and then what it made of them.
         self._merging = 0
         self._merged: Segment | None = None
@@ -50,6 +52,14 @@ class Postings:
         self._tail_size += len(keys)
         if self._tail_size >= _TAIL_ENTRIES:
             self._seal_tail()
+
+    def insert(self, keys: Array, entries: Sequence[int]) -> None:
+        """Add those of an earlier row's entries that its lists lack."""
+        for key, entry in zip(keys.tolist(), entries, strict=True):
+            listed = self.of(key)
+            if not len(listed) or seek(listed, np.array([entry]))[0] != entry:
+                self.add([key], [entry])
+                self._unsorted.add(key)
 
     def add_segments(self, new: list[Segment]) -> None:
         """Then merge neighbours of like size, which keeps their number logarithmic."""
@@ -69,7 +79,7 @@ class Postings:
             segments[-2:] = [merge(segments[-2:])]
 
     def of(self, key: int) -> Array:
-        """The entries of one key in the order that they were added, only to be read."""
+        """The entries of one key, only to be read. A term's are in order of row."""
         if self._scattered:
             self._merge_in_background()
         found: list[Array | list[int]] = []
@@ -78,6 +88,8 @@ class Postings:
                 found.append(entries)
         if key in self._tail:
             found.append(self._tail[key])
+        if key in self._unsorted:
+            return np.sort(np.concatenate(found), kind="stable")
         if len(found) == 1:  # It may be a large topic's, and is not worth copying.
             return np.asarray(found[0])
         return self._join(key, found) if found else NO_ROWS

@@ -7,7 +7,7 @@ import numpy as np
 
 from .._facts import Filter, anchor_digests, digest, thread_digest
 from .arrays import Array, mask_of
-from .blocks import LONGEST
+from .blocks import LENGTH_BY_SHAPE
 from .index import Index
 from .segments import ROW_SHIFT, seek
 
@@ -80,5 +80,5 @@ def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
 
 
 def _seeing(index: Index, visible: Array) -> Scope:
-    length = int((index.shape[: index.size][visible] & LONGEST).sum())
+    length = int(LENGTH_BY_SHAPE.take(index.shape[: index.size][visible]).sum())
     return Scope(visible, (~visible).nonzero()[0], int(visible.sum()), length, visible)

@@ -2,24 +2,24 @@
 
 Facts and queries go through the same steps, one whitespace-delimited chunk at a time:
 width, case and accents are folded, words are stemmed, identifiers are kept whole and in parts,
-and unspaced scripts become characters and pairs of characters.
+and unspaced scripts become characters and pairs of characters. Words of other languages get
+further terms for their stems, beside those.
 """
 
-import threading
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 import regex
-import Stemmer
 
 from .._facts import digest
+from . import inflection
 from .english import BASE_FORMS, STOP_WORDS, TIME_WORDS
 
 # Stored with the terms. Change it with any change to them, and stores re-analyse their text.
-VERSION = "1"
+VERSION = "2"
 
 # Occurrences are counted in halves, so that a whole word outranks a part of an identifier.
 WHOLE, PART = 2, 1
@@ -57,27 +57,37 @@ _PLAIN_LETTERS = str.maketrans("đĐøØłŁıħĦ’ʼ‐‑", "dDoOlLihH''--")
 # Particles, pronouns and hiragana: a lone Han character between these is a word of its own.
 _GRAMMAR = regex.compile(r"[的了在是吗呢吧哪什么谁我你他她有和里\p{Hiragana}]+")
 _HAN = regex.compile(r"\p{Han}")
+# A Korean noun of one syllable, with the particle that is written onto it.
+_KOREAN_NOUN = regex.compile(
+    r"(\p{Hangul})(?:[은는이가을를에의도와과로만]|에서|에는|으로|까지|부터|이다)"
+)
+_SPACED_WORD = regex.compile(rf"(?:{_ALNUM}\p{{M}}*+)++", regex.V1)
+_UMLAUTS = str.maketrans({"ä": "ae", "ö": "oe", "ü": "ue", "å": "aa", "ø": "oe"})
+_CJK_TIME = regex.compile(
+    r"[今昨明前后][天年晚日]|[上下本这]个?[周月]|周[一二三四五六日末]|星期|\d[年月日号]"
+)
 
 _CACHED_CHUNK_CHARACTERS = 64
 
 
-class _Stemmers(threading.local):
-    """A stemmer is not safe to share, and a lock on one could be left held by a fork."""
-
-    def __init__(self) -> None:
-        self.english = Stemmer.Stemmer("english", 0)
-
-
-_stemmers = _Stemmers()
-
-
 class Analysis(NamedTuple):
-    """A fact's terms with their counts, its length in telling words, and two of its traits."""
+    """A fact's terms with their counts, its length in telling words, and some of its traits."""
 
     counts: dict[int, int]
     length: int
     asks: bool
     tells_time: bool
+    first_person: bool
+
+
+class Terms(NamedTuple):
+    """What a query searches for."""
+
+    words: list[int]
+    # Other forms of the words. That no fact has one of these says nothing about the query.
+    variants: list[int]
+    # Single Chinese characters from within its words. One of them alone is no match.
+    characters: list[int]
 
 
 class _Chunk(NamedTuple):
@@ -87,6 +97,7 @@ class _Chunk(NamedTuple):
     # Stop words are stored like any other, but sought only as names or for want of anything else.
     names: tuple[int, ...]
     stops: tuple[int, ...]
+    characters: tuple[int, ...] = ()
 
 
 def analyse(text: str) -> Analysis:
@@ -97,26 +108,61 @@ def analyse(text: str) -> Analysis:
         length += chunk.length
         for term, count in chunk.stored:
             counts[term] = min(counts[term] + count, MOST_COUNT) if term in counts else count
-    asks = "?" in text or "？" in text
-    return Analysis(counts, length, asks, not _time_terms().isdisjoint(counts))
+    languages = inflection.languages_of(text.lower())
+    for term in (*_variants(text, languages), *map(_language_term, languages)):
+        counts[term] = min(counts.get(term, 0) + WHOLE, MOST_COUNT)
+    if languages:
+        counts[_language_term("any")] = WHOLE
+    tells_time = not _time_terms().isdisjoint(counts) or bool(_CJK_TIME.search(text))
+    asks, first_person = "?" in text or "？" in text, not _first_person().isdisjoint(counts)
+    return Analysis(counts, length, asks, tells_time, first_person)
 
 
-def query_terms(texts: Iterable[tuple[str, bool]]) -> list[int]:
+@lru_cache(maxsize=4096)
+def label_terms(label: str) -> tuple[int, ...]:
+    """Those of a topic or entity. A word is not taken apart, or a hash would match any digit."""
+    terms: list[int] = []
+    for piece in _PIECES.finditer(_fold(label)):
+        if piece.lastgroup == "word":
+            words = [piece[0], *_SPACED_WORD.findall(piece[0])]
+            terms += [term for word in words for term, _ in _chunk(word).stored[:1]]
+        else:
+            terms += [term for term, _ in _chunk(piece[0]).stored]
+    return tuple(dict.fromkeys([*terms, *_variants(label, ())]))
+
+
+def languages_held(is_held: Callable[[int], bool]) -> tuple[str, ...]:
+    """The languages in Latin script, other than English, of the facts that hold these terms."""
+    if not is_held(_language_term("any")):
+        return ()
+    return tuple(name for name in inflection.LANGUAGES if is_held(_language_term(name)))
+
+
+def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = ()) -> Terms:
     """The distinct terms to search for, from (text, whether it is a quoted phrase) pairs."""
     sought: list[int] = []
     last_resort: list[int] = []
+    variants: list[int] = []
+    characters: list[int] = []
     for text, quoted in texts:
+        variants += _variants(text, languages)
         words = text.split()
         opens_sentence = quoted and len(words) > 1
         for word in words:
             chunk = _chunk(word)
             sought += chunk.sought
+            characters += chunk.characters
             if chunk.names and (word.isupper() or not opens_sentence):
                 sought += chunk.names
             elif quoted:
                 last_resort += chunk.stops
             opens_sentence = word[-1] in ".?!:"
-    return list(dict.fromkeys(sought or last_resort))
+    found = dict.fromkeys(sought or last_resort)
+    extras = [
+        [term for term in dict.fromkeys(some) if term not in found]
+        for some in (variants, characters)
+    ]
+    return Terms(list(found), *extras)
 
 
 def word_terms(word: str) -> tuple[int, ...]:
@@ -132,6 +178,36 @@ def is_stop_word(word: str) -> bool:
 @cache
 def _time_terms() -> frozenset[int]:
     return frozenset(_term(word) for word in (*TIME_WORDS, *map(str, range(1900, 2100))))
+
+
+@cache
+def _first_person() -> frozenset[int]:
+    return frozenset(term for word in ("I", "my", "me", "我") for term, _ in _chunk(word).stored)
+
+
+@cache
+def _language_term(name: str) -> int:
+    """A fact in that language has this term, which is how a graph knows its languages."""
+    return digest(f"language:\n{name}")
+
+
+def _variants(text: str, languages: tuple[str, ...]) -> list[int]:
+    if text.isascii() and not languages:
+        return []
+    words = _SPACED_WORD.findall(
+        unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", text)).lower()
+    )
+    usual = (word for word in words if len(word) <= _CACHED_CHUNK_CHARACTERS)
+    return [term for word in usual for term in _word_variants(word, languages)]
+
+
+@lru_cache(maxsize=16_384)
+def _word_variants(word: str, languages: tuple[str, ...]) -> list[int]:
+    stems = inflection.stems(word, _fold(word), languages) if word not in STOP_WORDS else ()
+    terms = {digest(f"{language}:\n{_fold(stem)}") for language, stem in stems}
+    if (spelt_out := word.translate(_UMLAUTS)) != word:  # Müller is also written Mueller.
+        terms.add(_term(_fold(spelt_out)))
+    return sorted(terms)
 
 
 def _chunk(text: str) -> _Chunk:
@@ -151,6 +227,7 @@ def _read_chunk(text: str) -> _Chunk:
     sought: list[int] = []
     names: list[int] = []
     stops: list[int] = []
+    singles: list[int] = []
     length = 0
     text = _GROUPED_NUMBER.sub(_ungrouped, text if text.isascii() else _fold(text))
     for piece in _PIECES.finditer(text):
@@ -159,6 +236,8 @@ def _read_chunk(text: str) -> _Chunk:
             pairs = [digest(a + b) for a, b in pairwise(characters)]
             stored += [(term, WHOLE) for term in (*map(digest, characters), *pairs)]
             sought += [*pairs, *map(digest, _lone_characters(piece[0], characters))]
+            if len(characters) > 2:  # Two characters are most likely one word.
+                singles += map(digest, _HAN.findall(_GRAMMAR.sub("", piece[0])))
             length += (len(characters) + 1) // 2
             continue
         word = _CONTRACTION.sub("", piece[0])
@@ -173,7 +252,7 @@ def _read_chunk(text: str) -> _Chunk:
         stored += [(whole, WHOLE), *[(term, PART) for term in parts]]
         sought += [whole, *parts]
         length += 1
-    return _Chunk(tuple(stored), length, tuple(sought), tuple(names), tuple(stops))
+    return _Chunk(tuple(stored), length, tuple(sought), tuple(names), tuple(stops), tuple(singles))
 
 
 _cached_chunk = lru_cache(maxsize=16_384)(_read_chunk)
@@ -197,7 +276,7 @@ def _term(word: str) -> int:
 
 def _stemmed(word: str) -> int:
     if len(word) <= _CACHED_CHUNK_CHARACTERS:
-        word = _stemmers.english.stemWord(BASE_FORMS.get(word, word))
+        word = inflection.stem(BASE_FORMS.get(word, word), "english")
     return digest(word)
 
 
@@ -233,5 +312,7 @@ def _lone_characters(run: str, characters: list[str]) -> Iterator[str]:
     """The single characters worth seeking. Inside a longer word, one would match by accident."""
     if len(characters) == 1:
         yield run
+    elif noun := _KOREAN_NOUN.fullmatch(run):
+        yield noun[1]
     elif len(characters) > 2:
         yield from (word for word in _GRAMMAR.split(run) if _HAN.fullmatch(word))

@@ -102,7 +102,7 @@ def _by_text(search: Search, bm25: Bm25, count: int) -> Array:
         return _with_named(search, rows, by_shape.take(index.shape.take(rows)))
 
     rows, scores = bm25.max_score(count, bonus, most, 1 - RECENCY)
-    return best(rows, scores * query.kept(index.said.take(rows)), index.said, count)
+    return bm25.matching(best(rows, scores * query.kept(index.said.take(rows)), index.said, count))
 
 
 @lru_cache(maxsize=4)
@@ -152,7 +152,7 @@ def _only_stray_words(search: Search, sources: dict[str, Array]) -> bool:
         return False
     return (
         query.is_question
-        and len(query.terms) >= _QUESTION_TERMS
+        and len(search.terms.words) >= _QUESTION_TERMS
         and not len(sources["meaning"])
         and search.bm25.scores(sources["text"]).max(initial=0) < _STRAY_SHARE
         and not features.unread(search, sources["text"]).any()

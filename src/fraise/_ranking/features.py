@@ -4,7 +4,7 @@ import numpy as np
 
 from .._index import bm25
 from .._index.arrays import Array, bit_distances
-from .._index.blocks import ASKS, LONGEST, SHAPES, TELLS_TIME
+from .._index.blocks import ASKS, LENGTH_BY_SHAPE, TELLS_TIME
 from .._language.dates import Period
 from .._models import Embedding
 from .._times import DAY
@@ -14,7 +14,7 @@ from .search import Columns, Search
 # Features that reorder hits, and never make one.
 PRIORS = ("entity", "time", "when", "substance", "opening", "statement", "reply")
 
-SUBSTANCE: Array = np.log1p(np.minimum(np.arange(SHAPES) & LONGEST, 40)) / np.log1p(40)
+SUBSTANCE: Array = np.log1p(np.minimum(LENGTH_BY_SHAPE, 40)) / np.log1p(40)
 # People tell of a thing for some days after it happened.
 _TOLD_FOR = 7 * DAY
 # The share of sign bits on which the best of a few unrelated words agrees anyway.
@@ -106,7 +106,10 @@ def _late_interaction(search: Search, query: Embedding, rows: Array, passages: A
         agreement[filled] = 1 - closest.T / len(query.vector)
     above_chance = np.maximum(agreement - _CHANCE_AGREEMENT, 0) / (1 - _CHANCE_AGREEMENT)
     # Rare words count for more, and a word cut into many tokens for little more than a short one.
-    idfs = [bm25.idf(search.scope, search.index.postings.of(term)) for term in query.terms]
+    idfs = [
+        bm25.idf(search.scope, search.scope.frequency(search.index.postings.of(term)))
+        for term in query.terms
+    ]
     weights = np.array(idfs) / np.sqrt([query.terms.count(term) for term in query.terms])
     shares: Array = above_chance * (weights / weights.sum())
     return shares

@@ -9,6 +9,7 @@ from .._index.arrays import Array, mask_of
 from .._index.bm25 import Bm25
 from .._index.index import Index
 from .._index.scope import Scope
+from .._language import analyser
 from .._language.dates import Period
 from .._models import Embedding
 
@@ -27,9 +28,9 @@ _EDGES = ".,;:!?()[]{}<>\"'“”‘’"
 class Query(NamedTuple):
     """What is asked for, as far as that can be worked out without the graph."""
 
-    # The words as they were written, and their search terms.
+    # Each word or phrase with whether it was quoted, and all of them as one text.
+    phrases: list[tuple[str, bool]]
     wording: str
-    terms: list[int]
     # Whether it is one quoted phrase, rather than keywords of which any one is worth a hit.
     is_question: bool
     # The times that the words name, and whether they ask for one.
@@ -66,7 +67,9 @@ class Search:
 
     def __init__(self, query: Query, index: Index, scope: Scope, disk: Disk) -> None:
         self.query, self.index, self.scope, self.disk = query, index, scope, disk
-        self.bm25 = Bm25(index, scope, query.terms) if query.terms else None
+        languages = analyser.languages_held(lambda term: len(index.postings.of(term)) > 0)
+        self.terms = analyser.query_terms(query.phrases, languages)
+        self.bm25 = Bm25(index, scope, self.terms) if self.terms.words else None
         named = index.members(_possible_entities(query.wording, index.has_long_names))
         # A mask of the rows filed under an entity that the query names, if there are any.
         self.has_named_entity = mask_of(index.size, named) if len(named) else None

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from .._index import blocks
 from .._language import analyser
 from . import rows, schema
-from .database import Sql
+from .database import Queries, Sql
 from .reader import Reader
 from .rows import BLOCK, DERIVED, FACT_COLUMNS, GRAPH_COLUMNS, Graph
-from .writer import new_epoch
+from .writer import new_epoch, put_pack
 
 _STRAYS = {
     table: f"{table} WHERE NOT EXISTS (SELECT 1 FROM facts WHERE facts.address = {table}.address)"
@@ -39,7 +39,21 @@ def rebuild(sql: Sql) -> None:
         for values in _stale(reader):
             sql.rows(f"UPDATE facts SET {' = ?, '.join(DERIVED)} = ? WHERE address = ?", values)
         sql.rows("UPDATE graphs SET facts = ? WHERE id = ?", (_count(reader), reader.graph.id))
+        for start in range(0, reader.graph.next_key - BLOCK + 1, BLOCK):
+            put_pack(sql, reader, start)
     schema.put_setting(sql, "analyser", analyser.VERSION)
+
+
+def is_outdated(sql: Queries) -> bool:
+    """Whether another release's analyser made its terms."""
+    return schema.settings(sql).get("analyser") != analyser.VERSION
+
+
+def bring_up_to_date(sql: Sql) -> None:
+    """Of several processes that come at once, the first does it and the rest find it done."""
+    sql.exclude_writers()
+    if is_outdated(sql):
+        rebuild(sql)
 
 
 def renew_epochs(sql: Sql) -> None:

@@ -59,9 +59,8 @@ class Draft(msgspec.Struct, gc=False):
 
 
 def draft(fact: Fact, dated: bool = False) -> Draft:
-    counts, length, asks, tells_time = analyser.analyse(fact.text)
-    shape = blocks.shape(length, asks, tells_time)
-    return Draft(fact, shape, _pack(*counts), bytes(counts.values()), dated)
+    read = analyser.analyse(fact.text)
+    return Draft(fact, blocks.shape(read), _pack(*read.counts), bytes(read.counts.values()), dated)
 
 
 def stored_name(name: GraphName) -> bytes:
@@ -112,13 +111,17 @@ def encode(fact: Fact) -> tuple[object, ...]:
 def derive(new: Draft) -> tuple[object, ...]:
     """The values of DERIVED."""
     fact = new.fact
+    # A fact is also found by the names that it is filed under, which may change after its draft.
+    named = (term for label in fact.topics + fact.entities for term in analyser.label_terms(label))
+    unwritten = [term for term in map(_pack, dict.fromkeys(named)) if term not in new.terms]
     return (
         text_digest(fact.text, fact.thread is not None),
         None if fact.thread is None else thread_digest(fact.thread),
         0 if fact.source is None else digest(fact.source),
         _pack(*anchor_digests(fact.topics, fact.entities)),
         new.shape | (" " in "".join(fact.entities)) * blocks.LONG_NAME,
-        *(new.terms, new.counts),
+        new.terms + b"".join(unwritten),
+        new.counts + bytes([analyser.WHOLE]) * len(unwritten),
     )
 
 

@@ -3,6 +3,7 @@
 import logging
 import os
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
@@ -14,7 +15,6 @@ from .. import _forks
 from .._background import Background
 from .._facts import GraphName
 from .._installing import extra_repair
-from .._language import analyser
 from ..errors import FraiseAPIError
 from . import derived, rows, schema, transaction
 from .database import LOCK_SECONDS, Database, Locked, Sql, T, unavailable
@@ -31,6 +31,14 @@ _LAST_SECONDS = 0.5
 
 # It names keys and graphs, never text.
 erasures = logging.getLogger("fraise.erasures")
+upgrades = logging.getLogger("fraise.upgrades")
+
+# How long an upgrade goes on before it says so, and how long it waits for another process's.
+_QUIET_SECONDS, _UPGRADE_SECONDS = 1.0, 3600
+_UPGRADING = (
+    "rebuilding the search terms of %s for this release. It is done once, and takes about a minute "
+    "for a million short facts; stopping it loses nothing"
+)
 
 
 class Store:
@@ -48,8 +56,8 @@ class Store:
         self._start_commits()
         _forks.in_child(self, Store._start_commits)
         try:
-            if schema.settings(self.database).get("analyser") != analyser.VERSION:
-                self.database.transact(derived.rebuild)
+            if derived.is_outdated(self.database):
+                self._analyse_again()
         except BaseException:
             self.database.close()
             raise
@@ -166,6 +174,18 @@ class Store:
         if self._unscrubbed:
             self.scrub(urgent=False)
         self.database.close()
+
+    def _analyse_again(self) -> None:
+        """In one transaction, so that a kill leaves the store as the earlier release left it."""
+        notice = threading.Timer(
+            _QUIET_SECONDS, upgrades.warning, [_UPGRADING, self.database.location]
+        )
+        notice.daemon = True
+        notice.start()
+        try:
+            self.database.transact(derived.bring_up_to_date, _UPGRADE_SECONDS)
+        finally:
+            notice.cancel()
 
     def _start_commits(self) -> None:
         """Writes that need the same lock share commits, and so only one of them waits for it."""

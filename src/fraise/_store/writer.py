@@ -141,14 +141,9 @@ class Writer(Reader):
         return count
 
     def put_pack(self, start: int) -> None:
-        if start + BLOCK > self.graph.next_key:  # The graph was erased since, and this is another.
-            return
-        source = self.source_between(start, start + BLOCK)
-        self.sql.rows(
-            "INSERT INTO packs VALUES (?, ?) "
-            "ON CONFLICT (address) DO UPDATE SET pack = excluded.pack",
-            (self.base + start, blocks.pack(blocks.build(source))),
-        )
+        # Otherwise the graph was erased since, and this is another.
+        if start + BLOCK <= self.graph.next_key:
+            put_pack(self.sql, self, start)
 
     def finish(self) -> None:
         graph = self.graph
@@ -219,6 +214,14 @@ class Writer(Reader):
         )
         for key, _ in passages:
             self.graph.embedded_to += key == self.graph.embedded_to
+
+
+def put_pack(sql: Sql, reader: Reader, start: int) -> None:
+    packed = blocks.pack(blocks.build(reader.source_between(start, start + BLOCK)))
+    sql.rows(
+        "INSERT INTO packs VALUES (?, ?) ON CONFLICT (address) DO UPDATE SET pack = excluded.pack",
+        (reader.base + start, packed),
+    )
 
 
 def check_dimension(graph: Graph, size: int) -> None:

@@ -64,7 +64,7 @@ def _closest(text: str, id: str, hits: list[Hit]) -> list[Similar]:
 
 
 def _words(text: str) -> set[int]:
-    return set(analyser.query_terms([(text, True)]))
+    return set(analyser.query_terms([(text, True)]).words)
 
 
 def _shared(ours: set[int], theirs: set[int]) -> float:
