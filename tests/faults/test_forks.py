@@ -61,6 +61,27 @@ os._exit(0)"""
         assert python("-c", program, db, seconds=45) == "1\n"
 
 
+def test_a_fork_that_waits_for_one_long_call_holds_up_no_other_thread(db):
+    program = """import os, sys, threading, time, fraise
+slow, other = fraise.open(sys.argv[1]), fraise.open(":memory:")
+inside, done = threading.Event(), threading.Event()
+def long_read():
+    slow._transport.engine.store.read(lambda sql: inside.set() or done.wait())
+def quick_calls():
+    for number in range(20):
+        time.sleep(0.02)
+        other.remember(f"fact {number}")
+    done.set()
+for work in (long_read, quick_calls):
+    threading.Thread(target=work).start()
+inside.wait()
+if not os.fork():
+    print(slow.describe().facts, other.describe().facts, flush=True)
+    os._exit(0)
+os.wait()"""
+    assert python("-c", program, db) == "0 20\n"
+
+
 def test_a_store_in_memory_is_copied_whole():
     program = """import os, sys, threading, fraise
 memory = fraise.open(":memory:")

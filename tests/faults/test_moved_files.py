@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from faults.ledger import assert_sound
-from support import cli_here
+from support import cli, cli_here
 
 import fraise
 
@@ -117,10 +117,49 @@ def test_a_running_process_takes_its_log_away_from_a_plain_copy(db, backup, hold
     assert count(db) == 300
 
 
-def test_a_file_that_is_moved_away_takes_its_acknowledged_writes_along(db, holder, tmp_path):
+def test_a_file_that_is_moved_away_and_back_has_every_write(db, holder, tmp_path):
     moved = Path(db).rename(tmp_path / "moved.db")
-    assert "deleted or moved" in holder.do("memory.remember('lost')")
-    assert count(moved) == 2300
+    assert "move it back" in holder.do("memory.remember('lost')")
+    holder.exit()
+    assert count(moved.rename(db)) == 2300
+
+
+def test_the_log_of_a_moved_file_is_kept_for_it_when_a_new_store_takes_its_place(
+    db, holder, tmp_path
+):
+    moved = Path(db).rename(tmp_path / "moved.db")
+    assert "set aside" in cli("remember", "afresh", "--db", db).stderr
+    holder.exit()
+    [stray] = tmp_path.glob("memory.db-wal.stray-*")
+    stray.rename(f"{moved}-wal")
+    assert (count(db), count(moved)) == (1, 2300)
+
+
+def test_a_moved_file_that_is_in_use_elsewhere_is_left_alone(db, holder, tmp_path):
+    moved = Path(db).rename(tmp_path / "moved.db")
+    with fraise.open(moved) as elsewhere:
+        elsewhere.remember_many(f"elsewhere {number}" for number in range(20))
+    holder.exit()
+    assert count(moved) == 320
+
+
+def test_a_store_that_is_copied_in_with_its_own_log_keeps_it(db, holder, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("other")
+    other = Holder(str(folder / "other.db"), folder / "backup.db")
+    assert other.do("memory.remember('one more')") == "ok"
+    for process in (holder, other):
+        process.kill()
+    for end in ("", "-wal", "-shm"):
+        shutil.copyfile(folder / f"other.db{end}", db + end)
+    assert count(db) == 2301
+
+
+def test_a_programs_own_exit_handler_can_still_write(db):
+    program = """import atexit, sys, fraise
+atexit.register(lambda: memory.remember("saved at exit"))
+memory = fraise.open(sys.argv[1])"""
+    subprocess.run([sys.executable, "-c", program, db], check=True)
+    assert count(db) == 1
 
 
 @pytest.mark.parametrize("ends", [["-wal"], ["-shm"], ["-wal", "-shm"]], ids=str)

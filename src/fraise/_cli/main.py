@@ -80,7 +80,7 @@ def _settings(args: Namespace) -> _config.Settings:
     logging.getLogger("fraise").setLevel(logging.INFO if sys.stderr.isatty() else logging.ERROR)
     # A command prints what it erased. Only those that serve others log it.
     logging.getLogger("fraise.erasures").setLevel(logging.ERROR)
-    logging.getLogger("fraise.upgrades").setLevel(logging.WARNING)
+    logging.getLogger("fraise.notices").setLevel(logging.WARNING)
     if args.command in ("version", "completion"):
         return _config.Settings()
     return _config.load(vars(args), args.config, terminal.notice, idle_flags=args.idle_flags)

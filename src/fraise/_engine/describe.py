@@ -4,6 +4,7 @@ from difflib import get_close_matches
 from string import ascii_lowercase, digits
 
 import numpy as np
+from msgspec.structs import replace
 
 from .._facts import (
     ENTITY,
@@ -94,7 +95,8 @@ def _warning(call: Call, reader: Reader, index: Index, clause: str, kind: int, v
         problem += f"; the nearest {verb} {', '.join(map(render_value, nearest))}"
     close = get_close_matches(name[:_LONGEST], nearest, 1)
     repair = render_value(close[0]) if close else None
-    return clause_warning(call.text or render(call.statement), clause, value, problem, repair)
+    text = call.text or render(replace(call.statement, explain=False))
+    return clause_warning(text, clause, value, problem, repair)
 
 
 def _existing(index: Index, kind: int, names: list[str]) -> list[str]:

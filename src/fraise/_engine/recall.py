@@ -78,7 +78,7 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
         rows = ranking.rows[:top]
         scores = dict(zip(index.key.take(rows).tolist(), ranking.scores.tolist(), strict=False))
         fetched = hits.fetch(reader, scores, statement)  # 5. Fetch
-        if not len(rows):
+        if not fetched.hits:
             call.warnings += describe.unknown_anchors(call, reader, index)
         links = (
             dict(enumerate(map(links_of, rows.tolist()))) if statement.explain and links_of else {}

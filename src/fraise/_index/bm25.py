@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,6 +30,16 @@ _SKIPPED_FROM = 3000
 # Common terms are skipped while the most that they can add is under this share of a rarer one's
 # weight. It is only a first guess, and is checked against the scores that are then found.
 _SKIPPED_SHARE = 0.8
+
+
+class Priors(NamedTuple):
+    """For `max_score`: a row scores (BM25 + bonus) × discount, and a discount is at most 1."""
+
+    bonus: Callable[[Array], Array]
+    most_bonus: float
+    discount: Callable[[Array], Array]
+    # The caller may scale the scores down further, as far as this.
+    least_kept: float
 
 
 class Bm25:
@@ -75,29 +86,31 @@ class Bm25:
         enough = has[is_character].sum(axis=0) >= self._enough_characters
         return rows.compress(enough | has[~is_character].any(axis=0))
 
-    def max_score(
-        self, count: int, bonus: Callable[[Array], Array], most_bonus: float, least_kept: float
-    ) -> tuple[Array, Array]:
+    def max_score(self, count: int, priors: Priors) -> tuple[Array, Array]:
         """MaxScore: some allowed rows that are sure to include the `count` best, and their scores.
 
         Most matches have only the commonest terms, which seldom lift a fact to the top alone. So
         those lists are not read, but only looked up for the rows that the rarer terms found.
-        A score includes the row's `bonus`. The caller may scale it down, as far as `least_kept`.
         """
         if not self._lists:
             return NO_ROWS, np.empty(0)
         for skipped_share in (_SKIPPED_SHARE, 0):
             lists, long_enough = self._essential_lists(count, skipped_share)
-            rows, scores = self._add_up(lists, bonus)
-            # One list holds no row twice, so this many rows score at least this.
-            threshold = highest(scores[long_enough], count) * least_kept if long_enough else 0
+            rows, sums = self._add_up(lists, priors.bonus)
+            # One list holds no row twice, so `count` rows are sure to score at least this.
+            threshold = 0.0
+            if long_enough is not None:
+                scores = sums[long_enough] * priors.discount(rows[long_enough])
+                threshold = highest(scores, count) * priors.least_kept
             most_skipped = self._most_from(len(lists))
-            if not most_skipped or most_skipped + most_bonus < threshold:
+            if not most_skipped or most_skipped + priors.most_bonus < threshold:
                 break
-        places = (scores >= threshold - most_skipped).nonzero()[0]
+        places = (sums >= threshold - most_skipped).nonzero()[0]
         places = places.compress(self._once_each(rows.take(places)))
-        rows, scores = rows.take(places), scores.take(places)
-        return rows, (scores + self.scores(rows, len(lists)) if most_skipped else scores)
+        rows, sums = rows.take(places), sums.take(places)
+        if most_skipped:
+            sums = sums + self.scores(rows, len(lists))
+        return rows, sums * priors.discount(rows)
 
     def _most_from(self, first: int) -> float:
         """An upper bound on what the terms from `first` on add to any row."""

@@ -5,14 +5,14 @@ is, which makes a short answer the head of a long one.
 """
 
 import math
-from functools import lru_cache, reduce
+from functools import lru_cache, partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from .._index.arrays import NO_ROWS, Array, best, distinct, highest, locate
 from .._index.blocks import SHAPES, TELLS_TIME, TURN
-from .._index.bm25 import Bm25
+from .._index.bm25 import Bm25, Priors
 from .._models import Embedding
 from . import conversation, features, weights
 from .conversation import Context
@@ -101,7 +101,9 @@ def _by_text(search: Search, bm25: Bm25, count: int) -> Array:
     def bonus(rows: Array) -> Array:
         return _with_named(search, rows, by_shape.take(index.shape.take(rows)))
 
-    rows, scores = bm25.max_score(count, bonus, most, 1 - RECENCY)
+    rows, scores = bm25.max_score(
+        count, Priors(bonus, most, partial(features.brevity, index), 1 - RECENCY)
+    )
     return bm25.matching(best(rows, scores * query.kept(index.said.take(rows)), index.said, count))
 
 
@@ -142,7 +144,12 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     rows = distinct(passages[likely])
     tops = np.zeros(len(rows))
     np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
-    return best(rows, _with_named(search, rows, tops), search.index.said, count)
+    return best(
+        rows,
+        _with_named(search, rows, tops) * features.brevity(search.index, rows),
+        search.index.said,
+        count,
+    )
 
 
 def _only_stray_words(search: Search, sources: dict[str, Array]) -> bool:

@@ -5,6 +5,7 @@ import numpy as np
 from .._index import bm25
 from .._index.arrays import Array, bit_distances
 from .._index.blocks import ASKS, LENGTH_BY_SHAPE, TELLS_TIME
+from .._index.index import Index
 from .._language.dates import Period
 from .._models import Embedding
 from .._times import DAY
@@ -15,6 +16,7 @@ from .search import Columns, Search
 PRIORS = ("entity", "time", "when", "substance", "opening", "statement", "reply")
 
 SUBSTANCE: Array = np.log1p(np.minimum(LENGTH_BY_SHAPE, 40)) / np.log1p(40)
+BREVITY: Array = ((np.maximum(LENGTH_BY_SHAPE, 40) / 40) ** -0.15).astype(np.float32)
 # People tell of a thing for some days after it happened.
 _TOLD_FOR = 7 * DAY
 # The share of sign bits on which the best of a few unrelated words agrees anyway.
@@ -70,6 +72,10 @@ def closeness(search: Search, rows: Array, vector: Array) -> Array:
         gaps = np.frombuffer(b"".join(exact), "<f4").reshape(len(having), -1) - vector
         closeness[having] = 1 / (1 + np.sqrt(np.einsum("ij,ij->i", gaps, gaps)))
     return closeness
+
+
+def brevity(index: Index, rows: Array) -> Array:
+    return BREVITY.take(index.shape.take(rows))
 
 
 def cosine(squared_distances: Array) -> Array:

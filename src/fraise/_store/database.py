@@ -5,6 +5,7 @@ SQL is written once, in SQLite's spelling: `?` for a value, `IN carray(?)` for a
 Both translate their driver's errors, so that callers see only FraiseAPIError.
 """
 
+import logging
 import random
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -14,6 +15,9 @@ from typing import Any, Protocol, TypeVar
 from ..errors import FraiseAPIError
 
 T = TypeVar("T")
+
+# What whoever opened the store must be told, even by a command that logs nothing else.
+notices = logging.getLogger("fraise.notices")
 
 # How long a write waits for another process's lock.
 LOCK_SECONDS = 60

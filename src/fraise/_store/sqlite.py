@@ -212,7 +212,7 @@ class SQLite:
         if (file := inode(self.location)) in _inherited:
             raise unavailable(_FORKED_MID_CALL)
         if self._identity is None:
-            self._log.remove_stray()
+            self._log.set_stray_aside()
         elif file != self._identity.inode:
             raise self._lost(None)
         connection = Connection(
@@ -245,24 +245,27 @@ class SQLite:
         """Stop for good. To follow the path could open a server on a new store with no keys."""
         assert self._identity is not None
         self._spares_file = True
-        file = inode(self.location)
-        what = "replaced" if file else "deleted or moved"
-        if connection is not None:
-            own_file = token_of(connection) == self._identity.token
-            in_place = file == self._identity.inode
-            what = "parted from its -wal or -shm file" if own_file and in_place else what
-            # Earlier writes go from the log to the file that they were made in, wherever that now
-            # is. But not if another process may have written to it since, through a new log.
-            if own_file and (not in_place or self._log.inodes()[0] in (None, connection.log[0])):
+        file, own_log = inode(self.location), connection.log[0] if connection else None
+        cause = "was replaced while this process had it open"
+        if file is None:
+            cause = (
+                "was deleted or moved while this process had it open. If it was moved, move it "
+                "back, or move its -wal file with it, which holds its latest writes"
+            )
+        elif connection and (file, token_of(connection)) == self._identity:
+            cause = "lost its -wal or -shm file while this process had it open"
+            # The writes in the lost log are saved, unless another process has begun a new one.
+            if self._log.inodes()[0] in (None, own_log):
                 with suppress(apsw.Error):
                     connection.briefly("PRAGMA wal_checkpoint(TRUNCATE)", _SCRUB_MILLISECONDS)
         refusal = unavailable(
-            f"{self.location} was {what} while this process had it open, so it will not be used "
-            "again here. Restart the process, or open the memory again, to use what is there now"
+            f"{self.location} {cause}. Restart the process, or open the memory again, to use what "
+            "is there now"
         )
         self._stop(refusal.message)
-        with suppress(FraiseAPIError, OSError, apsw.Error):
-            self._log.remove_stray()
+        if file is not None:
+            with suppress(FraiseAPIError, OSError, apsw.Error):
+                self._log.set_stray_aside(own_log)
         return refusal
 
     def _look(self) -> None:
@@ -272,8 +275,11 @@ class SQLite:
                 self._use(lambda connection: None, writes=True)
 
     def _stop(self, refusal: str) -> None:
+        self._refusal = self._refusal or refusal
+        self._hang_up_idle()
+
+    def _hang_up_idle(self) -> None:
         with _forks.unforked(), self._turn, suppress(IndexError):
-            self._refusal = self._refusal or refusal
             while True:
                 self._hang_up(self._idle.pop())
 
@@ -378,6 +384,10 @@ _files: WeakSet[SQLite] = WeakSet()
 
 @atexit.register
 def _disconnect_all() -> None:
-    """Left to Python, a connection would close without a look at what its file has become."""
+    """Left to Python, a connection would close without a look at what its file has become.
+
+    The store itself stays usable, since the program's own exit handlers may come after this one.
+    """
     for database in list(_files):
-        database.close()
+        database._look()
+        database._hang_up_idle()

@@ -9,16 +9,25 @@ import os
 import random
 import sys
 import threading
+import time
+from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import apsw
 
-from .database import unavailable
+from .database import notices, unavailable
 
 # Where `PRAGMA user_version` is in the file's header.
 _TOKEN_OFFSET = 60
+# The sizes of the log's header and of the header of each of its pages.
+_LOG_HEADER_BYTES, _FRAME_BYTES, _LARGEST_PAGE = 32, 24, 1 << 16
+_SET_ASIDE = (
+    "the log beside %s belonged to a file that has gone from there, and was set aside as %s. It "
+    "holds that file's latest writes. If you moved the file, rename this to its new name plus -wal "
+    "before you open it; otherwise delete it"
+)
 
 
 class Identity(NamedTuple):
@@ -73,17 +82,23 @@ class Log:
             if inode(self._wal) is None:
                 Path(self._note).unlink(missing_ok=True)
 
-    def remove_stray(self) -> None:
-        """Remove the log if it is another file's than the store's. Raises if that is in doubt."""
+    def set_stray_aside(self, known_stray: int | None = None) -> None:
+        """If the log is another file's than the store's. Raises if that is in doubt.
+
+        `known_stray` is the inode of a log that the caller knows to be another file's.
+        """
         # The note is read first: a process that is creating the store writes it last.
         if (noted := self._read_note()) is None or noted[:2] == self._store_now():
             return
-        # One at a time, or the slower of two processes would remove the quicker one's new log.
+        # One at a time, or the slower of two processes would move the quicker one's new log.
         folder = os.open(Path(self._store).parent, os.O_RDONLY)
         try:
             _lock(folder)
             if self._read_note() == noted and (now := self._store_now()) != noted[:2]:
-                self._remove_noted(noted, now[1])
+                # Otherwise this is not the log that was noted, as when the folder has been copied.
+                if inode(self._wal) in (noted[2], None):
+                    self._set_aside(now[1], noted[1], certain=noted[2] == known_stray)
+                Path(self._note).unlink(missing_ok=True)
         finally:
             os.close(folder)
 
@@ -93,20 +108,30 @@ class Log:
         with closing(apsw.Connection(self._store, apsw.SQLITE_OPEN_READONLY)) as connection:
             return file, token_of(connection)
 
-    def _remove_noted(self, noted: tuple[int, ...], token: int | None) -> None:
-        _, noted_token, noted_log = noted
-        # Otherwise this is not the log that was noted, as when the whole folder has been copied.
-        if inode(self._wal) in (noted_log, None):
-            if token == noted_token and self.has_writes():
+    def _set_aside(self, token: int | None, noted_token: int, certain: bool) -> None:
+        """A log that holds writes is never deleted: its own file may still exist somewhere."""
+        if self.has_writes():
+            if token == noted_token and not certain:
                 raise unavailable(
                     f"{self._store} was replaced by a copy, and the writes in {self._wal} may not "
                     "fit it. Both were left untouched. Stop every process that uses the store. "
                     f"Then, if the copy is an older one, delete {self._wal} and {self._shm}; if it "
                     f"is the very same file, delete {self._note}"
                 )
-            for name in (self._shm, self._wal):
-                Path(name).unlink(missing_ok=True)
-        Path(self._note).unlink(missing_ok=True)
+            if token not in (None, noted_token) and token in self._tokens_in_log():
+                return  # The file's own log was copied in with it, over the noted one.
+            aside = Path(self._wal).replace(f"{self._wal}.stray-{time.time_ns() // 10**6}")
+            notices.warning(_SET_ASIDE, self._store, aside)
+        for name in (self._shm, self._wal):
+            Path(name).unlink(missing_ok=True)
+
+    def _tokens_in_log(self) -> Iterator[int | None]:
+        """From each copy of the file's first page that the log holds. SQLite locks no log."""
+        with Path(self._wal).open("rb") as log:
+            page_bytes = int.from_bytes(log.read(_LOG_HEADER_BYTES)[8:12])
+            while page_bytes <= _LARGEST_PAGE and (frame := log.read(_FRAME_BYTES + page_bytes)):
+                if int.from_bytes(frame[:4]) == 1:
+                    yield int.from_bytes(frame[_FRAME_BYTES + _TOKEN_OFFSET :][:4])
 
     def _read_note(self) -> tuple[int, ...] | None:
         """The file's inode and token, and the log's inode."""

@@ -17,7 +17,7 @@ from .._facts import GraphName
 from .._installing import extra_repair
 from ..errors import FraiseAPIError
 from . import derived, rows, schema, transaction
-from .database import LOCK_SECONDS, Database, Locked, Sql, T, unavailable
+from .database import LOCK_SECONDS, Database, Locked, Sql, T, notices, unavailable
 from .group_commit import GroupCommit
 from .reader import Reader
 from .sqlite import MEMORY, SQLite
@@ -31,7 +31,6 @@ _LAST_SECONDS = 0.5
 
 # It names keys and graphs, never text.
 erasures = logging.getLogger("fraise.erasures")
-upgrades = logging.getLogger("fraise.upgrades")
 
 # How long an upgrade goes on before it says so, and how long it waits for another process's.
 _QUIET_SECONDS, _UPGRADE_SECONDS = 1.0, 3600
@@ -178,7 +177,7 @@ class Store:
     def _analyse_again(self) -> None:
         """In one transaction, so that a kill leaves the store as the earlier release left it."""
         notice = threading.Timer(
-            _QUIET_SECONDS, upgrades.warning, [_UPGRADING, self.database.location]
+            _QUIET_SECONDS, notices.warning, [_UPGRADING, self.database.location]
         )
         notice.daemon = True
         notice.start()
