@@ -13,9 +13,8 @@ from typing import NamedTuple
 from unittest.mock import patch
 
 import numpy as np
-from scipy.optimize import minimize
-
 from fraise._search import ranking, weights
+from scipy.optimize import minimize
 
 from . import locomo, runs
 

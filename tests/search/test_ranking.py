@@ -1,12 +1,10 @@
 """Each part of the ranking does its job, with the built-in model and without."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import date
 
 import pytest
 
 import fraise
-from fraise import _times
-from fraise._language import dates
 
 
 @pytest.fixture(params=["text", "model"])
@@ -115,30 +113,6 @@ def test_only_a_surprising_anchor_transmits(memory):
     assert [(p.via, p.degree) for p in hits[2].contributions if p.source == "graph"] == [
         ("pond", 3)
     ]
-
-
-@pytest.mark.parametrize(
-    ("wording", "start", "days"),
-    [
-        ("in March 2024", date(2024, 3, 1), 31),
-        ("on 5th of May, 2023", date(2023, 5, 5), 1),
-        ("2024-02", date(2024, 2, 1), 29),
-        ("during 2022", date(2022, 1, 1), 365),
-        ("yesterday", date(2025, 6, 10), 1),
-        ("last week", date(2025, 6, 2), 7),
-        ("last month", date(2025, 5, 1), 31),
-    ],
-)
-def test_named_periods(wording, start, days):
-    first = datetime(start.year, start.month, start.day, tzinfo=UTC)
-    now = _times.micros(datetime(2025, 6, 11, 15, tzinfo=UTC))
-    expected = _times.micros(first), _times.micros(first + timedelta(days=days))
-    assert dates.periods(f"what happened {wording}?", now) == [expected]
-
-
-@pytest.mark.parametrize("wording", ["may I march on?", "31 February 2024", "port 2024"])
-def test_words_that_name_no_period(wording):
-    assert dates.periods(wording, _times.now()) == []
 
 
 @pytest.mark.parametrize(

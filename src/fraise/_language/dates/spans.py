@@ -1,0 +1,163 @@
+"""The stretches of the calendar that an expression means, as a clock on the wall shows them."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+from .patterns import Found
+
+# With no zone, so that a day is from midnight to midnight however long that takes.
+Span = tuple[datetime, datetime]
+
+DAY = timedelta(days=1)
+# A day or month with no year is taken as that of each of these many years.
+_YEARS_BACK = 8
+_HOUR, _DAY, _WEEK, _MONTH, _QUARTER, _YEAR, _WEEKEND = range(7)
+_LENGTHS = (DAY / 24, DAY, DAY * 7, DAY * 30, DAY * 91, DAY * 365, DAY * 7)
+_MONTHS_IN = {_MONTH: 1, _QUARTER: 3, _YEAR: 12}
+# This morning, afternoon and evening, and last night, in hours from midnight.
+_HOURS = ((0, 12), (12, 18), (18, 24), (-6, 6))
+_DIGITS = str.maketrans("〇零一二两兩三几四五六七八九日天", "0012223345678977")
+
+
+def is_yearless(found: Found) -> bool:
+    fields = found.fields.keys()
+    return fields.isdisjoint(("year", "years", "which")) and not fields.isdisjoint(
+        ("month", "first", "quarter", "half")
+    )
+
+
+def is_any_week(found: Found) -> bool:
+    return "weekday" in found.fields and found.fields.keys().isdisjoint(("which", "week"))
+
+
+def reach(found: Found) -> timedelta | None:
+    """How far "the week before" or "two days after" goes."""
+    if (unit := found.fields.get("reach_unit")) is None:
+        return None
+    times = _number(found, found.fields.get("reach", "1"))
+    return _LENGTHS[found.language.places("units")[unit]] * times
+
+
+def spans(found: Found, now: datetime) -> list[Span]:
+    """The likeliest comes first. There are none for 31 February."""
+    fields, places = found.fields, found.language.places
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0, fold=0)
+    if "hours" in fields:
+        start, end = _HOURS[places("hours")[fields["hours"]]]
+        return [(today + timedelta(hours=start), today + timedelta(hours=end))]
+    if "days" in fields:
+        return [_around(today, _DAY, places("days")[fields["days"]])]
+    if "weekday" in fields:
+        return _weekday(found, today)
+    if "unit" in fields:
+        return [_relative(found, now, today)]
+    if "year" in fields:
+        year = _number(found, fields["year"])
+        return _in_year(found, year if year > 99 else year + (2000 if year < 70 else 1900))
+    if word := fields.get("years"):
+        back = places("years").get(word, _steps_back(found, word))
+        return _in_year(found, today.year - back)
+    if (which := fields.get("which")) and not _steps_back(found, which):
+        return _in_year(found, today.year)
+    each = [span for back in range(_YEARS_BACK) for span in _in_year(found, today.year - back)]
+    each.sort(key=lambda span: (span[0] <= now, span), reverse=True)
+    return [span for span in each if span[1] <= now][:1] if which else each
+
+
+def _number(found: Found, word: str) -> int:
+    if word in (counts := found.language.places("counts")):
+        return counts[word] + 1
+    tens, ten, ones = word.translate(_DIGITS).partition("十")
+    return int(tens or 1) * 10 + int(ones or 0) if ten else int(tens)
+
+
+def _steps_back(found: Found, word: str) -> int:
+    places = found.language.places
+    return 0 if word in places("this") else 2 if word in places("before_last") else 1
+
+
+def _months(year: int, first: int, many: int) -> Span:
+    """`first` counts from 0, and may lie in another year."""
+    start, end = (
+        datetime(year + month // 12, month % 12 + 1, 1, tzinfo=UTC).replace(tzinfo=None)
+        for month in (first, first + many)
+    )
+    return start, end
+
+
+def _around(today: datetime, unit: int, back: int) -> Span:
+    """The day, week or the like that holds today, or one so many before it."""
+    if many := _MONTHS_IN.get(unit):
+        return _months(today.year, ((today.month - 1) // many - back) * many, many)
+    if unit == _DAY:
+        return today - DAY * back, today - DAY * (back - 1)
+    monday = today - DAY * (today.weekday() + 7 * back)
+    return monday + DAY * (5 if unit == _WEEKEND else 0), monday + DAY * 7
+
+
+def _weekday(found: Found, today: datetime) -> list[Span]:
+    fields = found.fields
+    weekday = found.language.places("weekdays").get(fields["weekday"])
+    if weekday is None:
+        weekday = _number(found, fields["weekday"]) - 1
+    since, which = (today.weekday() - weekday) % 7, fields.get("which")
+    if week := fields.get("week"):
+        backs = [today.weekday() - weekday + 7 * _steps_back(found, week)]
+    elif which:
+        backs = [since or 7] if _steps_back(found, which) else [today.weekday() - weekday]
+    else:
+        backs = [since] if since else [0, 7]
+    return [_around(today, _DAY, back) for back in backs]
+
+
+def _relative(found: Found, now: datetime, today: datetime) -> Span:
+    fields, places = found.fields, found.language.places
+    unit, which = places("units")[fields["unit"]], fields.get("which")
+    length = _LENGTHS[unit]
+    if "ago" in fields or "ago_word" in fields:
+        middle = now if unit == _HOUR else today + DAY / 2
+        middle -= length * _number(found, fields.get("ago", "1"))
+        return middle - length / 2, middle + length / 2
+    if unit == _WEEKEND and "span" not in fields:
+        return _around(today, unit, _steps_back(found, which) if which else today.weekday() < 5)
+    rolling = which in places("past") and which not in places("this") | places("last")
+    if "span" in fields or rolling or unit == _HOUR:
+        length *= _number(found, fields.get("span", "1"))
+        return (now - length, now) if unit == _HOUR else (today - length, today + DAY)
+    return _around(today, unit, _steps_back(found, fields["which"]))
+
+
+def _in_year(found: Found, year: int) -> list[Span]:
+    fields, places = found.fields, found.language.places
+    for key, many in (("quarter", 3), ("half", 6)):
+        if word := fields.get(key):
+            place = (places("ordinals") | places("halves")).get(word)
+            place = _number(found, word) - 1 if place is None else min(place, 12 // many - 1)
+            return [_months(year, place * many, many)]
+    if "first" in fields:
+        one, other = int(fields["first"]), int(fields["second"])
+        readings = dict.fromkeys([(one, other), (other, one)])
+        return [span for month, day in readings for span in _days(year, month, day, day)]
+    if (word := fields.get("month")) is None:
+        years = int(fields.get("last_year", year)) - year + 1
+        return [_months(year, 0, 12 * years)] if years > 0 else []
+    month = places("months")[word] + 1 if word in places("months") else _number(found, word)
+    if day := fields.get("day") or fields.get("day_first"):
+        first, last = _number(found, day), _number(found, fields.get("last_day", day))
+        if last < first or (fields.get("joint") in places("and") and "between" not in found.roles):
+            return _days(year, month, first, first) + _days(year, month, last, last)
+        return _days(year, month, first, last)
+    if not 1 <= month <= 12:
+        return []
+    start, end = _months(year, month - 1, 1)
+    if "third" in fields:
+        third = places("thirds")[fields["third"]]
+        return [(start + DAY * 10 * third, end if third == 2 else start + DAY * 10 * (third + 1))]
+    return [(start, end)]
+
+
+def _days(year: int, month: int, first: int, last: int) -> list[Span]:
+    with suppress(ValueError):
+        start = datetime(year, month, first, tzinfo=UTC).replace(tzinfo=None)
+        return [(start, start.replace(day=last) + DAY)]
+    return []
