@@ -1,85 +1,74 @@
 """Read text with an ONNX sentence model: a vector for the passage, and sign bits for its words."""
 
 import os
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import pairwise
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-import regex
 from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from .. import _forks
-from .._language import analyser
+from . import traits
 from .embedding import Embedding
-from .files import Files, ModelError
+from .errors import ModelError
+from .files import Files
+from .passages import Cutter, Word
+from .scripts import LATIN
+from .spec import Pooling, Spec
+from .traits import Traits
 
 # It reports home unless this is set before the import.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 import onnxruntime
-import tokenizers
 
 Array = NDArray[Any]
 
-# Part of the tag. Change it with the way text is cut or read, and stores ask to be embedded again.
-_READING = "1"
-_PASSAGE_TOKENS = 128
-# About 6,000 words. Of a longer fact, passages are taken evenly from its start to its end.
-_MOST_PASSAGES = 64
-_WORD_CHARACTERS = 100
-_MULTILINGUAL_VOCABULARY = 100_000
-_FOREIGN = regex.compile(r"[\p{L}--\p{Latin}]\p{M}*", regex.V1)
-_LATIN = regex.compile(r"\p{Latin}")
-_WORD = regex.compile(rf"\S{{1,{_WORD_CHARACTERS}}}")
-# Unrelated sentences, whose mean is the centre of a model's outputs.
-_PROBES = (
-    "The harbour froze over in January.",
-    "Please rotate the signing keys every quarter.",
-    "My aunt grows tomatoes on her balcony.",
-    "Which bus goes to the stadium?",
-    "The choir rehearses a new requiem.",
-    "Interest rates fell by half a point.",
-    "He twisted his ankle while running.",
-    "Saturn has more moons than Jupiter.",
-)
-
-
-class _Word(NamedTuple):
-    ids: list[int]
-    # For each token, the term of its word; None for punctuation and stop words.
-    terms: list[int | None]
+# Part of the tag. Change them with the way text is cut or read, or a model is centred, and stores
+# ask to be embedded again. The first is for a model read in Latin script, by its plain mean.
+_PLAIN_READING, _READING = "1", "2"
+# The ranking's weights were fitted with this network, the default, and with this floor.
+_FITTED = {("8e4a37a2f1948698", Spec()): Traits(floor=0.25)}
+_POOL: dict[Pooling, Callable[[Array], Array]] = {
+    "mean": np.add.reduce,
+    "max": np.maximum.reduce,
+    "cls": lambda outputs: outputs[0],
+    "lasttoken": lambda outputs: outputs[-1],
+}
 
 
 class Embedder:
     """Texts go one at a time: in a batch, an int8 model's output depends on the others."""
 
     def __init__(self, name: str, files: Files) -> None:
+        self.name, self.spec = name, files.spec
+        # The same file under another name or folder is the same model.
+        network, usage = _hash(files), xxh3_64(repr(tuple(self.spec)).encode()).hexdigest()[:8]
+        self.fingerprint = f"{network}.{_READING}.{usage}"
         try:
             self._open(files)
-            self._centre: Array | float = 0.0
-            self._centre = self._find_centre()
+            self.traits = _FITTED.get((network, self.spec)) or self._measured()
         except Exception as error:
             raise ModelError(
                 f"{files.network} is not a sentence model that can be run "
                 f"({type(error).__name__}); delete its folder to download it again, or choose "
                 "another with --embedder"
             ) from error
-        # The same file under another name or folder is the same model.
-        self.fingerprint = f"{xxh3_64(files.network.read_bytes()).hexdigest()}.{_READING}"
-        self.name = name
+        self._centres = np.array(self.traits.centres, np.float32)
+        if self.spec == Spec() and self.traits.scripts == LATIN and not self.traits.centres:
+            self.fingerprint = f"{network}.{_PLAIN_READING}"
 
     def embed_query(self, text: str) -> Embedding | None:
         """None if it is nothing that the model can read."""
         with _forks.unforked():
-            words = next(self._passages(text), None)
-            return None if words is None else self._read(words)
+            words = next(self._cutter.passages(text, self.traits.scripts), None)
+            return None if words is None else self._read(words, is_query=True)
 
     def embed_fact(self, text: str) -> list[Embedding]:
         with _forks.unforked():
-            return [self._read(words) for words in self._passages(text)]
+            passages = self._cutter.passages(text, self.traits.scripts)
+            return [self._read(words, is_query=False) for words in passages]
 
     def _open(self, files: Files) -> None:
         options = onnxruntime.SessionOptions()
@@ -92,103 +81,59 @@ class Embedder:
         )
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._output = [next(o.name for o in self._session.get_outputs() if len(o.shape) == 3)]
+        self._cutter = cutter = Cutter(files.tokenizer)
+        self._openings = {
+            is_query: [*cutter.opening, *cutter.ids(prefix)]
+            for is_query, prefix in ((True, self.spec.query_prefix), (False, self.spec.fact_prefix))
+        }
+        # Now, so that a network and a tokenizer that do not fit fail to load.
+        self._run(cutter.ids("a plain sentence"), is_query=True)
 
-        tokenizer: Any = tokenizers.Tokenizer.from_file(str(files.tokenizer))
-        # A "[SEP]" in a fact is text. Since 1.0 that is said in each call, and before it just once.
-        if hasattr(tokenizer, "compile"):
-            tokenizer.padding = tokenizer.truncation = None
-            self._tokenizer, self._as_text = tokenizer.compile(), {"encode_special_tokens": True}
-        else:
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
-            tokenizer.encode_special_tokens = True
-            self._tokenizer, self._as_text = tokenizer, {}
-        self._multilingual = self._tokenizer.get_vocab_size() > _MULTILINGUAL_VOCABULARY
-        framing = list(self._tokenizer.encode("").ids)
-        self._opening, self._closing = framing[:-1], framing[-1:]
-        self._word = lru_cache(maxsize=4096)(self._tokenise)
+    def _measured(self) -> Traits:
+        def read(text: str, is_query: bool) -> tuple[Array, Array]:
+            vector, outputs = self._run(self._cutter.ids(text), is_query)
+            return vector, outputs.mean(axis=0)
 
-    def _find_centre(self) -> Array | float:
-        """What to subtract so that unrelated texts score near 0, as the evidence floor assumes."""
-        outputs = [self._run(next(self._passages(probe))).mean(axis=0) for probe in _PROBES[:3]]
-        units = np.array([output / np.linalg.norm(output) for output in outputs])
-        if (units @ units.T)[np.triu_indices(3, 1)].mean() < 0.2:
-            return 0.0
-        outputs += [self._run(next(self._passages(probe))).mean(axis=0) for probe in _PROBES[3:]]
-        centre: Array = np.mean(outputs, axis=0)
-        return centre
+        return traits.of(self.fingerprint, read, self._cutter.can_spell)
 
-    def _tokenise(self, word: str) -> _Word:
-        encoding = self._tokenizer.encode(" " + word, add_special_tokens=False, **self._as_text)
-        ids = list(encoding.ids)[:_PASSAGE_TOKENS]
-        term = next(iter(analyser.word_terms(word)), None)
-        spelt = [self._tokenizer.id_to_token(token) or "" for token in ids]
-        return _Word(ids, [term if _tells(token) else None for token in spelt])
-
-    def _passages(self, text: str) -> Iterator[list[_Word]]:
-        written = _WORD.findall(self._readable(text))
-        words = self._leading(written, _MOST_PASSAGES * _PASSAGE_TOKENS)
-        if len(words) < len(written):
-            yield from self._sampled(written)
-            return
-        if not any(term is not None for word in words for term in word.terms):
-            return
-        # Of equal size, so that the last is not a stub that has lost its context.
-        total = sum(len(word.ids) for word in words)
-        share = total / -(-total // _PASSAGE_TOKENS)
-        start = size = 0
-        for end, word in enumerate(words, 1):
-            size += len(word.ids)
-            if size >= share or end == len(words):
-                if size:
-                    yield words[start:end]
-                start, size = end, 0
-
-    def _sampled(self, written: list[str]) -> Iterator[list[_Word]]:
-        """Passages taken evenly from start to end. Tokenising all the rest would be slow."""
-        cuts = [len(written) * part // _MOST_PASSAGES for part in range(_MOST_PASSAGES + 1)]
-        *spans, last = [written[start:end] for start, end in pairwise(cuts)]
-        passages = [self._leading(span, _PASSAGE_TOKENS) for span in spans]
-        passages.append(self._leading(last[::-1], _PASSAGE_TOKENS)[::-1])
-        return (words for words in passages if any(word.ids for word in words))
-
-    def _leading(self, written: list[str], tokens: int) -> list[_Word]:
-        """As many of the first words as have this many tokens in all."""
-        words = []
-        for word in map(self._word, written):
-            if (tokens := tokens - len(word.ids)) < 0:
-                break
-            words.append(word)
-        return words
-
-    def _readable(self, text: str) -> str:
-        """To an English model all text in another script looks alike, so it is shown none."""
-        if self._multilingual or text.isascii():
-            return text
-        latin, foreign = _FOREIGN.subn(" ", text)
-        return str(latin) if len(_LATIN.findall(latin)) >= 2 * foreign else ""
-
-    def _run(self, words: list[_Word]) -> Array:
-        tokens = [*self._opening, *[token for word in words for token in word.ids], *self._closing]
-        ids = np.array([tokens], np.int64)
+    def _run(self, tokens: list[int], is_query: bool) -> tuple[Array, Array]:
+        """The text's vector, and the output for each of these tokens."""
+        opening = self._openings[is_query]
+        ids = np.array([[*opening, *tokens, *self._cutter.closing]], np.int64)
         feed = {
             name: ids if name == "input_ids" else np.full_like(ids, name == "attention_mask")
             for name in self._inputs
         }
-        outputs: Array = self._session.run(self._output, feed)[0][0] - self._centre
-        return outputs
+        outputs: Array = self._session.run(self._output, feed)[0][0]
+        own, pooling = outputs[len(opening) :], self.spec.pooling
+        pools_all = self.spec.pools_prefix or pooling == "cls" or opening == self._cutter.opening
+        return _unit(_POOL[pooling](outputs if pools_all else own)), own[: len(tokens)]
 
-    def _read(self, words: list[_Word]) -> Embedding:
-        outputs = self._run(words)
-        vector = np.add.reduce(outputs)
+    def _read(self, words: list[Word], is_query: bool) -> Embedding:
+        vector, outputs = self._run([token for word in words for token in word.ids], is_query)
+        if len(self._centres):
+            of_tokens, of_queries, of_facts = self._centres
+            vector = _unit(vector - (of_queries if is_query else of_facts))
+            outputs = outputs - of_tokens
         terms = [term for word in words for term in word.terms]
-        telling = [at for at, term in enumerate(terms, len(self._opening)) if term is not None]
+        telling = [at for at, term in enumerate(terms) if term is not None]
         return Embedding(
-            vector / np.linalg.norm(vector),
+            vector,
             np.packbits(outputs[telling] > 0, axis=1),
             [term for term in terms if term is not None],
+            self.traits.floor,
         )
 
 
-def _tells(token: str) -> bool:
-    return token not in ("[UNK]", "<unk>") and any(character.isalnum() for character in token)
+def _unit(vector: Array) -> Array:
+    unit: Array = vector / np.linalg.norm(vector)
+    return unit
+
+
+def _hash(files: Files) -> str:
+    digest = xxh3_64()
+    for path in (files.network, *files.weights):
+        with path.open("rb") as file:
+            while block := file.read(1 << 20):
+                digest.update(block)
+    return digest.hexdigest()

@@ -12,3 +12,5 @@ class Embedding(NamedTuple):
     # packed into a row of bytes, and the search term of its word.
     bits: NDArray[Any]
     terms: list[int]
+    # Unrelated texts rarely pass this cosine, so below it meaning alone makes no hit.
+    floor: float

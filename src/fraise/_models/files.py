@@ -1,4 +1,4 @@
-"""Find a model's two files: in a folder, in the hub's cache, or by downloading them once."""
+"""Find a model's files: in a folder, in the hub's cache, or by downloading them once."""
 
 import logging
 import os
@@ -7,12 +7,18 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import _forks
+from .. import _forks, _interrupts
 from .._config import DEFAULT_MODEL
+from . import bert, cache, spec
+from .errors import ModelError
+from .spec import Spec
 
-# The ranking's weights were fitted on this very file.
-_REVISIONS = {DEFAULT_MODEL: "751bff37182d3f1213fa05d7196b954e230abad9"}
-_NETWORKS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+MULTILINGUAL = "multilingual"
+
+_QUANTISED, _SAFETENSORS = "onnx/model_quantized.onnx", "model.safetensors"
+_NETWORKS = (_QUANTISED, "model_quantized.onnx", "onnx/model.onnx", "model.onnx", _SAFETENSORS)
+# What exporters add to a network's name for the file that holds its weights.
+_SPLITS = ("_data", ".data")
 _TOKENIZER = "tokenizer.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _HUB_SECONDS = 5
@@ -20,79 +26,168 @@ _HUB_SECONDS = 5
 log = logging.getLogger("fraise")
 
 
-class ModelError(Exception):
-    """The model cannot be used. The message names the cause and the repair."""
-
-
 class Files(NamedTuple):
     network: Path
     tokenizer: Path
+    # The network's weights, if they are kept apart from it.
+    weights: tuple[Path, ...]
+    spec: Spec
+
+
+class _Source(NamedTuple):
+    repository: str
+    revision: str | None = None
+    networks: tuple[str, ...] = _NETWORKS
+    # Whether it may have more files that matter than a network and a tokenizer.
+    has_extras: bool = True
+
+
+# Pinned to one file each, so that every machine that shares a store has the same model.
+_KNOWN = {
+    DEFAULT_MODEL: _Source(
+        DEFAULT_MODEL, "751bff37182d3f1213fa05d7196b954e230abad9", (_QUANTISED,), has_extras=False
+    ),
+    MULTILINGUAL: _Source(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        (_SAFETENSORS,),
+    ),
+}
 
 
 def find(name: str) -> Files:
-    folder = Path(os.path.expanduser(name))  # noqa: PTH111
-    if folder.is_dir():
-        if (files := _within(folder)) is None:
+    if folder := local_folder(name):
+        if not (network := _network(folder, _NETWORKS)):
             raise ModelError(f"{folder} needs a {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
-        return files
-    if not _HUB_NAME.fullmatch(name):
-        raise ModelError(f"{name} is not a folder, a model's name such as {DEFAULT_MODEL}, or none")
-    return _cached(name) or _download(name)
+    elif name in _KNOWN or _HUB_NAME.fullmatch(name):
+        folder, network = _from_hub(name, _KNOWN.get(name) or _Source(name))
+    else:
+        raise ModelError(
+            f"{name} is not a folder, a model's name such as {DEFAULT_MODEL}, {MULTILINGUAL} "
+            "or none"
+        )
+    path = folder / network
+    if network == _SAFETENSORS:
+        path = bert.converted(name, path, spec.settings(folder / spec.CONFIG))
+    weights = tuple(folder / file for file in _split(network) if (folder / file).is_file())
+    return Files(path, folder / _TOKENIZER, weights, spec.read(name, folder))
 
 
-def _within(folder: Path) -> Files | None:
-    networks = [folder / name for name in _NETWORKS if (folder / name).is_file()]
-    tokenizer = folder / _TOKENIZER
-    return Files(networks[0], tokenizer) if networks and tokenizer.is_file() else None
+def is_at_hand(name: str) -> bool:
+    """Whether it is one of Fraise's own, or its weights are on this machine already."""
+    try:
+        if name in _KNOWN:
+            return True
+        # Windows would go to another machine for a path that starts with two slashes.
+        if Path(name).is_absolute() and not re.match(r"[/\\]{2}", name):
+            return bool(_network(Path(name), _NETWORKS))
+        folder = _snapshot(_Source(name)) if _HUB_NAME.fullmatch(name) else None
+        return bool(folder and _network(folder, _NETWORKS))
+    except OSError:
+        return False
 
 
-def _cache() -> Path:
-    home = os.environ.get("HF_HOME") or Path(
-        os.environ.get("XDG_CACHE_HOME") or "~/.cache", "huggingface"
-    )
-    return Path(os.environ.get("HF_HUB_CACHE") or Path(home, "hub")).expanduser()
+def local_folder(name: str) -> Path | None:
+    """The folder that it names. One that happens to be called multilingual is ./multilingual."""
+    folder = Path(os.path.expanduser(name))  # noqa: PTH111
+    return folder if name != MULTILINGUAL and os.path.isdir(folder) else None  # noqa: PTH112
 
 
-def _cached(name: str) -> Files | None:
+def _network(folder: Path, networks: tuple[str, ...]) -> str | None:
+    found = (name for name in networks if (folder / name).is_file())
+    return next(found, None) if (folder / _TOKENIZER).is_file() else None
+
+
+def _split(network: str) -> list[str]:
+    return [] if network == _SAFETENSORS else [network + ending for ending in _SPLITS]
+
+
+def _from_hub(name: str, source: _Source) -> tuple[Path, str]:
+    folder = _snapshot(source)
+    if not (folder and (network := _network(folder, source.networks))):
+        return _download(name, source)
+    if _lacking(source, folder, network):
+        # Another program may have fetched only the files that it needed.
+        try:
+            _download(name, source._replace(revision=folder.name, networks=(network,)))
+        except ModelError as error:
+            _interrupts.pass_on(error.__cause__ or error)
+            log.info("using %s without the files that describe it: %s", name, error)
+    return folder, network
+
+
+def _snapshot(source: _Source) -> Path | None:
     """Looked up by hand, since the hub's client is slow to import and asks the network anyway."""
-    repository = _cache() / f"models--{name.replace('/', '--')}"
+    repository = cache.hub() / f"models--{source.repository.replace('/', '--')}"
     main = repository / "refs" / "main"
-    revision = _REVISIONS.get(name) or (main.is_file() and main.read_text().strip())
-    return _within(repository / "snapshots" / revision) if revision else None
+    revision = source.revision or (main.is_file() and main.read_text().strip())
+    return repository / "snapshots" / revision if revision else None
 
 
-def _download(name: str) -> Files:
+def _lacking(source: _Source, folder: Path, network: str) -> str | None:
+    """The next file to ask the hub for, of those that a model may or may not have."""
+    for file in [*spec.sources(folder), *_split(network)] if source.has_extras else []:
+        if not ((folder / file).is_file() or _absence(folder, file).is_file()):
+            return file
+    return None
+
+
+def _absence(folder: Path, file: str) -> Path:
+    """Where the hub's cache notes that a revision has no such file."""
+    return folder.parent.parent / ".no_exist" / folder.name / file
+
+
+def _download(name: str, source: _Source) -> tuple[Path, str]:
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     with _forks.unforked():  # A child could not finish another thread's import.
         import huggingface_hub as hub
         import huggingface_hub.file_download
-        from huggingface_hub.errors import EntryNotFoundError
-
-    revision = _REVISIONS.get(name)
+        from huggingface_hub.errors import HfHubHTTPError
 
     def exists(file: str) -> bool:
         # One try and a short wait. A download retries for long, which would stall every command
         # on a machine that is offline.
         try:
-            url = hub.hf_hub_url(name, file, revision=revision)
+            url = hub.hf_hub_url(source.repository, file, revision=source.revision)
             hub.get_hf_file_metadata(url, timeout=_HUB_SECONDS)
-        except EntryNotFoundError:
+        except HfHubHTTPError as error:
+            # By the status, since a mirror leaves out the header that says what was not found.
+            if getattr(error.response, "status_code", None) != 404:
+                raise
             return False
         return True
 
     def fetch(file: str) -> Path:
-        return Path(hub.hf_hub_download(name, file, revision=revision, cache_dir=_cache()))
+        where = hub.hf_hub_download(
+            source.repository, file, revision=source.revision, cache_dir=cache.hub()
+        )
+        return Path(where)
 
     try:
-        network = next(filter(exists, _NETWORKS), None)
-        if network is not None:
-            log.info("downloading the model %s, once", name)
-            if not (sys.stderr and sys.stderr.isatty()):
-                hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
-            return Files(fetch(network), fetch(_TOKENIZER))
+        network = next(filter(exists, source.networks), None)
+        if network is None or not exists(_TOKENIZER):
+            raise ModelError(
+                f"{name} could not be downloaded: the hub has no such model with a {_TOKENIZER} "
+                f"and ONNX or safetensors weights. Check its name, or choose {DEFAULT_MODEL}"
+            )
+        log.info("downloading the model %s, once", name)
+        if not (sys.stderr and sys.stderr.isatty()):
+            hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
+        folder = fetch(_TOKENIZER).parent
+        while file := _lacking(source, folder, network):
+            if not exists(file):
+                _absence(folder, file).parent.mkdir(parents=True, exist_ok=True)
+                _absence(folder, file).touch()
+            elif fetch(file) != folder / file:
+                raise ModelError(f"{name} changed while it was downloaded; try again")
+        if network == _SAFETENSORS:
+            bert.check(name, spec.settings(folder / spec.CONFIG))
+        fetch(network)  # Last, so that a model whose network is there is whole.
+    except ModelError:
+        raise
     except Exception as error:
         raise ModelError(
             f"{name} could not be downloaded ({type(error).__name__}); check its name and the "
             "network, or give --embedder a folder that holds it, or none"
         ) from error
-    raise ModelError(f"{name} has no ONNX file; choose a model with one, such as {DEFAULT_MODEL}")
+    return folder, network

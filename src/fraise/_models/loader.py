@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Literal
 from .. import _forks, _interrupts
 from .._installing import install_command
 from . import files
-from .files import Files, ModelError
+from .errors import ModelError
+from .files import Files
 
 if TYPE_CHECKING:
     from .embedder import Embedder

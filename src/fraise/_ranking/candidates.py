@@ -23,8 +23,6 @@ from .spreading import Activation, activate
 SEEDS = 40
 # How many each source offers for the places below the pool.
 _RESERVE = 1000
-# Unrelated sentences rarely pass this cosine, so below it meaning alone makes no hit.
-_CHANCE_COSINE = 0.25
 # A question of this many terms is about something else if all that it shares with any fact is
 # less than this much of its text, and no meaning.
 _QUESTION_TERMS, _STRAY_SHARE = 3, 0.5
@@ -138,7 +136,7 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     """A long fact has several passages, and its best one counts."""
     passages, squares = search.index.model.near(embedding.vector, count, search.scope.allowed)
     cosines = features.cosine(squares)
-    likely = (cosines >= _CHANCE_COSINE).nonzero()[0]
+    likely = (cosines >= embedding.floor).nonzero()[0]
     rows = distinct(passages[likely])
     tops = np.zeros(len(rows))
     np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
