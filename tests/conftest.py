@@ -25,6 +25,7 @@ def _own_home(tmp_path_factory):
             patch.delenv(name)
         patch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(cache / "huggingface"))
         patch.setenv("FRAISE_EMBEDDER", "none")
+        patch.setenv("TZ", "UTC")
         patch.setenv("FRAISE_DB", str(home / "default.db"))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))

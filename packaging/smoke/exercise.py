@@ -51,6 +51,7 @@ def remembers_and_recalls(program, db):
 def moves_data(program, db):
     Path("notes.md").write_text("# Garden\n\n- The plum tree was planted in 2019.\n")
     subprocess.run([program, "import", "notes.md", "--db", db], check=True, capture_output=True)
+    assert _FACT in run(program, "recall", _QUESTION, "--timezone", "Pacific/Auckland", "--db", db)
     assert "plum tree" in run(program, "shell", "--db", db, given="recall plum\n")
 
 

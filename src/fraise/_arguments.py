@@ -9,7 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 from numbers import Integral
 from typing import Any, TypeVar
 
-from . import _limits
+from . import _limits, _zones
 from ._facts import GraphName
 from ._fql import CLAUSES, VERBS, Statement, Term, needs_quotes
 from .constants import KEYWORDS, MAX_GRAPH
@@ -164,3 +164,10 @@ _READERS = {
     for clause in CLAUSES.values()
     if clause.kind in _BY_KIND
 }
+
+
+def timezone(name: str | None) -> str:
+    try:
+        return "" if name is None else _zones.checked(name)
+    except ValueError as accepted:
+        raise FraiseQueryError(f"timezone takes {accepted}") from None

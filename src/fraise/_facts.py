@@ -74,6 +74,7 @@ class Request(msgspec.Struct, gc=False):
 
     query: str
     parameters: Mapping[str, Any] | None = None
+    timezone: str | None = None
 
 
 def new_id() -> str:

@@ -150,3 +150,15 @@ def test_graphs_are_picked_or_named_in_fql(tab, client, graph):
     expect(tab.pane.locator(".statement")).to_have_text("in the third")
     tab.open(graph="999")
     expect(tab.page.locator("#results [role=alert]")).to_contain_text("999")
+
+
+@pytest.mark.parametrize(("zone", "first"), [("Pacific/Auckland", "strings"), ("Mu", "brass")])
+def test_dates_are_read_in_the_browsers_zone_if_the_server_knows_it(tab, client, zone, first):
+    client.remember("rehearsal: strings", said="2026-03-18T08:00:00+13:00")
+    client.remember("rehearsal: brass", said="2026-03-19T08:00:00+13:00")
+    options = f"() => ({{ timeZone: '{zone}' }})"
+    tab.page.add_init_script(f"Intl.DateTimeFormat.prototype.resolvedOptions = {options}")
+    tab.open()
+    tab.search("rehearsal on 18 March 2026")
+    expect(tab.pane.locator("tbody th", has_text="time")).to_have_count(1)
+    expect(tab.rows.first).to_have_text(f"rehearsal: {first}")

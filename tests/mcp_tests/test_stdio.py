@@ -106,3 +106,10 @@ def test_a_wrong_option_stops_it_before_the_handshake(option, status, message):
     done = cli("mcp", option, input="")
     assert (done.returncode, done.stdout) == (status, "")
     assert message in done.stderr
+
+
+def test_a_bridge_sends_its_time_zone(start_mcp, start_server):
+    agent = start_mcp(f"--addr={start_server().url}", "--timezone=Pacific/Auckland")
+    agent.text("remember 'rehearsal: strings' said:'2026-03-18T08:00:00+13:00'")
+    agent.text("remember 'rehearsal: brass' said:'2026-03-19T08:00:00+13:00'")
+    assert "strings" in agent.text("recall 'rehearsal on 18 March 2026' top:1")

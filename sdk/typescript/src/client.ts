@@ -37,7 +37,7 @@ const READS = /^\s*(recall|explain|describe)/;
 const CALL = ["timeoutMs", "signal"];
 const IN_GRAPH = ["graph", ...CALL];
 const FACT = ["graph", "meta", "vector", "embed"];
-const CLIENT = ["apiKey", "graph", "timeoutMs", "embedder", "onWarning", "fetch"];
+const CLIENT = ["apiKey", "graph", "timeoutMs", "timezone", "embedder", "onWarning", "fetch"];
 
 /**
  * A memory on a server. Each clause of FQL is an option.
@@ -50,6 +50,7 @@ export class FraiseClient {
   readonly baseUrl: string;
   readonly #http: Http;
   readonly #graph: Graph | undefined;
+  readonly #timezone: string | undefined;
   readonly #embedder: Embedder | undefined;
   readonly #warn: (message: string) => void;
 
@@ -59,6 +60,7 @@ export class FraiseClient {
     this.#http = new Http(baseUrl, options);
     this.baseUrl = this.#http.baseUrl;
     this.#graph = options.graph;
+    this.#timezone = options.timezone == null ? undefined : text(options.timezone, "timezone");
     this.#embedder = options.embedder;
     this.#warn = options.onWarning ?? ((message) => console.warn(`fraise: ${message}`));
   }
@@ -156,7 +158,7 @@ export class FraiseClient {
   /** Run one FQL statement, and return the HTTP API's body: `{}` if the graph is empty. */
   async query(fql: string, options: QueryOptions = {}): Promise<Record<string, unknown>> {
     checkNames("query", options, ["parameters", ...CALL]);
-    const request = asking(text(fql, "a query"), options.parameters);
+    const request = asking(text(fql, "a query"), options.parameters, this.#timezone);
     if (this.#graph != null) {
       // Unlike FQL, ?graph= takes what is between the quotes as it stands.
       const graph = typeof this.#graph === "string" ? `'${this.#graph}'` : String(this.#graph);
@@ -223,7 +225,7 @@ export class FraiseClient {
         "a recall needs keywords, a query, a vector, or a scope such as topics or since",
       );
     }
-    const request = { ...asking(v ? `${fql} vec:$v` : fql, { v }), path };
+    const request = { ...asking(v ? `${fql} vec:$v` : fql, { v }, this.#timezone), path };
     return readRecall(await this.#send<SentResults>(request, options));
   }
 
@@ -264,8 +266,8 @@ export class FraiseClient {
   }
 }
 
-function asking(fql: string, parameters?: object): Request {
-  return { path: QUERY_PATH, body: encode(fql, parameters), reads: READS.test(fql) };
+function asking(fql: string, parameters?: object, timezone?: string): Request {
+  return { path: QUERY_PATH, body: encode(fql, parameters, timezone), reads: READS.test(fql) };
 }
 
 /** The subject and options of a method whose subject may be left out. */

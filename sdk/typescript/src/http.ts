@@ -117,7 +117,7 @@ export class Http {
 }
 
 /** Left to itself, JSON.stringify writes NaN as null and a Map as {}. */
-export function encode(query: string, parameters?: object): string {
+export function encode(query: string, parameters?: object, timezone?: string): string {
   const plain = (_: string, value: unknown) => {
     const lost = value instanceof Map || value instanceof Set;
     if (lost || (typeof value === "number" && !Number.isFinite(value))) {
@@ -126,7 +126,7 @@ export function encode(query: string, parameters?: object): string {
     return value instanceof Float32Array || value instanceof Float64Array ? [...value] : value;
   };
   try {
-    return JSON.stringify({ query, parameters }, plain);
+    return JSON.stringify({ query, parameters, timezone }, plain);
   } catch (error) {
     throw new FraiseAPIError(400, `parameters must be plain, finite JSON (${error})`);
   }

@@ -15,6 +15,8 @@ export interface ClientOptions {
   graph?: Graph | undefined;
   /** How long a request may take, waits asked for by `Retry-After` included. 30,000 by default. */
   timeoutMs?: number | undefined;
+  /** Where a question's dates are read: an IANA name or an offset. The server's by default. */
+  timezone?: string | undefined;
   /** Gives facts and questions vectors of your own. If it fails, they go without. */
   embedder?: Embedder | undefined;
   /** Told of queries that ran but may not be what was meant. `console.warn` by default. */

@@ -180,3 +180,15 @@ test("a key opens its graphs and no others", async () => {
   assert.throws(() => new FraiseClient(url, { apiKey: "a\nb: c" }), /copy it again/);
   assert.deepEqual([await memory.health(), await memory.checkCompatibility()], [true, true]);
 });
+
+test("a question's dates are read in the client's zone", async () => {
+  const first = async (timezone: string) => {
+    const memory = new FraiseClient(fresh().baseUrl, { graph: "zones", timezone });
+    await memory.remember("rehearsal: strings", { said: "2026-03-18T08:00:00+13:00" });
+    await memory.remember("rehearsal: brass", { said: "2026-03-19T08:00:00+13:00" });
+    return (await values(memory.recall({ query: "rehearsal on 18 March 2026" })))[0];
+  };
+  assert.equal(await first("Pacific/Auckland"), "rehearsal: strings");
+  assert.equal(await first("UTC"), "rehearsal: brass");
+  await assert.rejects(first("Atlantis"), /timezone takes an IANA name/);
+});

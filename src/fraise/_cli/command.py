@@ -53,7 +53,7 @@ def open_server(args: Namespace, settings: Settings) -> "Http":
     from ..constants import DEFAULT_TIMEOUT_SECONDS
 
     key = args.api_key or os.environ.get("FRAISE_API_KEY")
-    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key)
+    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key, settings.timezone)
 
 
 @contextmanager

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from .. import _zones
 from ..constants import MAX_DEPTH, MAX_GRAPH
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -35,6 +36,7 @@ class Settings(msgspec.Struct, kw_only=True):
     log_format: str = "text"
     log_disable_timestamp: bool = False
     half_life: float = 2160 * 3600
+    timezone: str = ""
     memory_budget_mb: int = 2048
     num_graphs: int = 8
     default_top: int = 10
@@ -166,6 +168,12 @@ TABLE = (
     Setting("log.format", _one_of("text", "json"), "text or json", "log-format"),
     Setting("log.disable-timestamp", _switch, "leave out the time", "log-disable-timestamp"),
     Setting("engine.half-life", _signed_duration, "the pace at which facts age; negative for off"),
+    Setting(
+        "engine.timezone",
+        _zones.checked,
+        "where a question's dates are read: an IANA name or an offset; by default this machine's",
+        variable="FRAISE_TIMEZONE",
+    ),
     Setting("engine.memory-budget-mb", _up_to(1 << 24), "RAM for indexes; idle graphs give way"),
     Setting("db.num-graphs", _up_to(MAX_GRAPH + 1), "how many numbered graphs there are"),
     Setting("db.default-top", _up_to(100_000), "hits when a recall gives no top:"),

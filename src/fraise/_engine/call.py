@@ -1,12 +1,13 @@
 """A statement on its way through the engine: checked, allowed, and with its parameters bound."""
 
 from collections.abc import Callable, Mapping
+from datetime import tzinfo
 from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
 
-from .. import _checks, _fql, _times
+from .. import _checks, _fql, _times, _zones
 from .._config import Settings
 from .._facts import Filter, GraphName, Request
 from .._fql import Built, Statement
@@ -26,6 +27,8 @@ class Call(msgspec.Struct, gc=False):
     now: int
     settings: Settings
     warnings: list[str]
+    # Where a question's dates are read. None is the machine's zone.
+    zone: tzinfo | None = None
     vector: bytes | None = None
     meta: dict[str, Any] | None = None
 
@@ -63,6 +66,12 @@ def prepare(
     graph = checked_graph(default, settings) if statement.graph is None else statement.graph
     access.check(graph, statement.writes, statement.erases)
     call = Call(statement, text, graph, now, settings, warnings)
+    sent = request.timezone if isinstance(request, Request) else None
+    try:
+        call.zone = _zones.zone(sent or settings.timezone)
+    except ValueError as accepted:
+        raise FraiseAPIError(400, f"timezone takes {accepted}") from None
+    _check_window(call)
     if statement.vec is not None:
         check = partial(_checks.checked_vector, longest=settings.max_vector_dimension)
         call.vector = _bound(request.parameters, statement.vec, check)
@@ -76,6 +85,17 @@ def checked_graph(graph: GraphName, settings: Settings) -> GraphName:
         return _checks.checked_graph(graph, settings.num_graphs)
     except ValueError as problem:
         raise FraiseAPIError(400, str(problem)) from None
+
+
+def _check_window(call: Call) -> None:
+    since, until = call.instant(call.statement.since), call.instant(call.statement.until)
+    if since is None or until is None or since < until:
+        return
+    if since == until:
+        problem, repair = "is the same instant as until:", "make until: later, as it is exclusive"
+    else:
+        problem, repair = "is later than until:", "swap them"
+    call.warnings.append(f"since: {problem}, so no fact can match; {repair}")
 
 
 def _bound(parameters: Mapping[str, Any] | None, name: str, check: Callable[[Any], T]) -> T:

@@ -108,7 +108,7 @@ def _query(call: Call, embedding: Embedding | None, asof: int | None) -> Query:
         wording=wording,
         terms=analyser.query_terms([(term.text, term.quoted) for term in statement.terms]),
         is_question=len(statement.terms) == 1 and statement.terms[0].quoted,
-        periods=dates.read(wording, now, None).periods,
+        periods=dates.read(wording, now, call.zone).periods,
         asks_when=dates.asks_when(wording),
         vector=None if call.vector is None else np.frombuffer(call.vector, "<f4"),
         embedding=embedding,

@@ -62,13 +62,19 @@ def _schemas() -> Body:
     examples = [verb.example for verb in VERBS.values()]
     query = _TEXT | {"description": "One FQL statement.", "examples": examples}
     values = {"type": ["object", "null"], "description": "Values for vec:$NAME and meta:$NAME."}
+    zone = {
+        "type": ["string", "null"],
+        "description": "Where a question's dates are read: an IANA name or an offset. "
+        "By default the server's.",
+        "examples": ["Pacific/Auckland", "+13:00"],
+    }
     written = _list({"oneOf": [_named("Remembered"), _named("Forgotten")]})
     sizes = dict.fromkeys(("id", "order", "size", "nodes", "vectors", "forest_entries"), _COUNT)
     graph = _object({"id": {"type": ["integer", "string"]}, "facts": _COUNT})
     more = {"type": "boolean", "description": "There are more: send the last id as after."}
     embedder = {"enum": ["ready", "loading", "off", "failed"]}
     return schemas(Remembered, Forgotten, Recalled, Described, reference=_REFERENCE) | {
-        "Query": _object({"query": query}, parameters=values),
+        "Query": _object({"query": query}, parameters=values, timezone=zone),
         "Batch": _object({"queries": _list(_named("Query")) | {"maxItems": _limits.BATCH}}),
         "Written": _object({"status": {"const": "ok"}, "results": written}, warnings=_list(_TEXT)),
         "Error": _object({"error": _TEXT | {"description": "The cause, and the repair."}}),

@@ -138,6 +138,7 @@ class AsyncFraiseClient(AsyncMemory):
         graph: int | str | None = None,
         embedder: Embedder | EmbedderLike | None = None,
         extractor: Extractor | ExtractorLike | None = None,
+        timezone: str | None = None,
     ) -> None:
         client = FraiseClient(
             base_url,
@@ -146,6 +147,7 @@ class AsyncFraiseClient(AsyncMemory):
             graph=graph,
             embedder=embedder,
             extractor=extractor,
+            timezone=timezone,
         )
         self._client, self.base_url = client, client.base_url
         super().__init__(lambda: client)

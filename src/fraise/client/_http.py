@@ -31,10 +31,13 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Http:
-    def __init__(self, address: str, timeout: float, api_key: str | None) -> None:
+    def __init__(
+        self, address: str, timeout: float, api_key: str | None, timezone: str = ""
+    ) -> None:
         url = _url(address)
         self.base_url = str(url.copy_with(username=None, password=None)).rstrip("/")
         self.timeout = timeout
+        self._timezone = timezone
         headers = {"Content-Type": "application/json", "User-Agent": f"fraisedb/{__version__}"}
         if api_key := (api_key or "").strip():
             if not (api_key.isascii() and api_key.isprintable()):
@@ -75,7 +78,7 @@ class Http:
     ) -> Body | None:
         body = self._request(
             EXPLAIN_PATH if explain else QUERY_PATH,
-            _encode(request),
+            _encode(request, self._timezone),
             None if graph is None else {"graph": write_graph_name(graph)},
             timeout,
             reads=request.query.lstrip().startswith(_READS),
@@ -261,10 +264,12 @@ def _seconds(timeout: float | None) -> float:
     return min(timeout, _LONGEST_WAIT)
 
 
-def _encode(request: Request | Built) -> bytes:
+def _encode(request: Request | Built, timezone: str = "") -> bytes:
     body: Body = {"query": _as_text(request).query}
     if request.parameters:
         body["parameters"] = dict(request.parameters)
+    if timezone:
+        body["timezone"] = timezone
     try:
         # A lone surrogate goes as its JSON escape, for the server to refuse.
         text = json.dumps(body, ensure_ascii=False, allow_nan=False, separators=(",", ":"))

@@ -61,13 +61,15 @@ def open(
     model: str | os.PathLike[str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
     extractor: Extractor | ExtractorLike | None = None,
+    timezone: str | None = None,
 ) -> Memory:
     """Open a store in this process, creating it if need be. Other processes may have it open too.
 
     `path` is a file, ":memory:" or a postgresql:// URL. Without one, this is the store that the
     command line uses, with its config file. `model` is the built-in model: a name, a folder or
     "none". `graph` is the graph of calls that name none. `embedder` gives facts and requests
-    vectors of your own, and `extractor` adds anchors to facts.
+    vectors of your own, and `extractor` adds anchors to facts. `timezone` is where a question's
+    dates are read: an IANA name or an offset, and by default this machine's.
     """
     with _forks.unforked():  # A child could not finish another thread's import.
         from .. import _config
@@ -76,6 +78,7 @@ def open(
     if path == "":
         raise FraiseQueryError("the path is empty; name a file, or leave it out for the default")
     flags = {"db": path and os.fspath(path), "embedder": model and os.fspath(model)}
+    flags["timezone"] = _arguments.timezone(timezone)
     engine = Engine(_config.load(flags, None, _arguments.warn, usual_files=path is None))
     try:
         return Memory(Local(engine), graph=graph, embedder=embedder, extractor=extractor)

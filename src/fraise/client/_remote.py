@@ -21,7 +21,8 @@ class FraiseClient(Memory):
 
     `api_key` defaults to the variable FRAISE_API_KEY. `timeout` is the seconds to wait for an
     answer, pauses asked for by `Retry-After` included. A write whose answer is lost is never sent
-    again: it raises FraiseError, and may or may not have been stored.
+    again: it raises FraiseError, and may or may not have been stored. `timezone` is where a
+    question's dates are read: an IANA name or an offset, and by default the server's.
     """
 
     def __init__(
@@ -33,11 +34,12 @@ class FraiseClient(Memory):
         graph: int | str | None = None,
         embedder: Embedder | EmbedderLike | None = None,
         extractor: Extractor | ExtractorLike | None = None,
+        timezone: str | None = None,
     ) -> None:
         from ._http import Http
 
         key = os.environ.get("FRAISE_API_KEY") if api_key is None else api_key
-        self._http = Http(base_url, timeout, key)
+        self._http = Http(base_url, timeout, key, _arguments.timezone(timezone))
         self.base_url = self._http.base_url
         super().__init__(self._http, graph=graph, embedder=embedder, extractor=extractor)
 

@@ -10,6 +10,7 @@ const NO_HITS = { results: { count: 0, hits: [] } };
 const BEGINNING = "0001-01-01";
 const summaries = new Map();
 let maxTop = MOST_LISTED;
+let timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
 export const graphs = (parameters) => request("graphs", parameters);
 
@@ -59,17 +60,27 @@ async function request(route, parameters, query, signal) {
   const url = new URL(`api/v1/${route}?${new URLSearchParams(parameters)}`, SERVER);
   for (;;) {
     const key = storedKey();
+    const zoned = timezone !== undefined;
     const response = await send(url, query, key, signal);
+    if (zoned && (await refusesZone(response))) {
+      timezone = undefined;
+      continue;
+    }
     if (response.status !== 401) return read(response);
     if (key === storedKey()) await askForKey();
   }
+}
+
+/** A browser may name a zone that the server does not know. The server's own then has to do. */
+async function refusesZone(response) {
+  return response.status === 400 && (await response.clone().text()).includes('"timezone takes');
 }
 
 async function send(url, query, key, signal) {
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
   const options = { method: "GET", headers, signal, cache: "no-store" };
   if (query !== undefined) {
-    Object.assign(options, { method: "POST", body: JSON.stringify({ query }) });
+    Object.assign(options, { method: "POST", body: JSON.stringify({ query, timezone }) });
     headers["Content-Type"] = "application/json";
   }
   try {
