@@ -36,8 +36,7 @@ def _usual(args: Namespace) -> list[str]:
         public = ("locomo",)
         print("Of the public sets, only LoCoMo: for all, give --data a folder.", file=sys.stderr)
     if args.part == "fitted":
-        own = ()
-        print("Our own sets are left out, as they have no fitted half.", file=sys.stderr)
+        own = (project.FITTED,)
     return [*public, *own]
 
 

@@ -24,9 +24,11 @@ def ablations(store: Stored, corpora: list[Corpus]) -> dict[str, list[runs.Answe
         for hit in store.memory.explain(query=question.text, graph=first.name, **question.arguments)
         for part in hit.contributions
     }
-    tables = {name: table for name, table in vars(weights).items() if name.isupper()}
+    tables = {
+        name: table for name, table in vars(weights).items() if name.startswith(("PLAIN", "TURN"))
+    }
     found = {}
-    for part in filter(used.__contains__, weights.TURN):
+    for part in filter(used.__contains__, weights.TURN | weights.PLAIN):
         muted = {name: table | {part: 0.0} for name, table in tables.items()}
         with patch.multiple(weights, **muted):
             found[part] = runs.ask(store, corpora)

@@ -1,7 +1,4 @@
-"""Plain facts: our own model-labelled sets, which nothing is fitted on.
-
-Their stores are not kept. Each fact's age counts back from now, and embedding them takes a second.
-"""
+"""Our own model-labelled sets: a project's facts, long chats with an assistant, and Chinese."""
 
 import json
 from collections.abc import Callable
@@ -13,11 +10,13 @@ from typing import Any
 import fraise
 
 from .fts5 import Fts5
+from .sets.shape import Corpus, Item, Question
 
 _DATA = Path(__file__).parent.parent / "data"
 _TOP = 5
-# The first was in view while the ranking was designed. The second was written afterwards.
-ENGLISH = ("project_facts", "project_facts_unseen")
+# The only one that the ranking is fitted on.
+FITTED = "project_facts"
+ENGLISH = (FITTED, "project_facts_unseen", "assistant_chats")
 # Each question of the last is also given in English.
 SETS = (*ENGLISH, "chinese_facts")
 
@@ -27,25 +26,25 @@ Shares = dict[str, tuple[float, ...]]
 
 
 def load(name: str) -> dict[str, Any]:
-    path = _DATA / f"{name}.json"
-    if not path.is_file():
-        raise SystemExit(f"{path} is missing; name the other sets with --only")
-    return json.loads(path.read_bytes())
+    return json.loads((_DATA / f"{name}.json").read_bytes())
 
 
-def measure(memory: fraise.Memory, name: str = SETS[0], wording: str = "text") -> Shares:
+def corpus(name: str) -> Corpus:
+    """Any one of a question's answers is right, so its evidence is one label: its own number."""
+    data = load(name)
+    asked = list(enumerate(data["questions"]))
+    items = [
+        Item(arguments, frozenset(at for at, question in asked if key in question["answers"]))
+        for key, arguments in _facts(data).items()
+    ]
+    questions = [Question(one["text"], one["kind"], frozenset([at])) for at, one in asked]
+    return Corpus(name, items, questions)
+
+
+def measure(memory: fraise.Memory, name: str = FITTED, wording: str = "text") -> Shares:
     """`wording` is the field of each question that is asked: "text" or "english"."""
     data = load(name)
-    keys = {
-        memory.remember(
-            fact["text"],
-            graph=name,
-            topics=fact["topics"],
-            entities=fact["entities"],
-            said=timedelta(days=fact["days_old"]),
-        ): fact["key"]
-        for fact in data["facts"]
-    }
+    keys = {memory.remember(**fact, graph=name): key for key, fact in _facts(data).items()}
 
     def search(question: str) -> list[str]:
         result = memory.recall(query=question, graph=name)
@@ -58,11 +57,31 @@ def measure(memory: fraise.Memory, name: str = SETS[0], wording: str = "text") -
 
 def measure_fts5(name: str, wording: str = "text") -> Shares:
     data = load(name)
-    facts = data["facts"]
-    table = Fts5((fact["text"], None) for fact in facts)
-    return _shares(
-        data, lambda text: [facts[at]["key"] for at in table.search(text, _TOP)], wording
-    )
+    keys, facts = zip(*_facts(data).items(), strict=True)
+    table = Fts5((fact["value"], None) for fact in facts)
+    return _shares(data, lambda text: [keys[at] for at in table.search(text, _TOP)], wording)
+
+
+def _facts(data: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By key, the arguments of `remember`."""
+    plain = {
+        fact["key"]: {
+            "value": fact["text"],
+            "topics": fact["topics"],
+            "entities": fact["entities"],
+            "said": timedelta(days=fact["days_old"]),
+        }
+        for fact in data.get("facts", ())
+    }
+    return plain | {
+        turn["key"]: {
+            "value": turn["text"],
+            "thread": thread["name"],
+            "said": timedelta(days=thread["days_old"]),
+        }
+        for thread in data.get("threads", ())
+        for turn in thread["turns"]
+    }
 
 
 def _shares(data: dict[str, Any], search: Callable[[str], list[str]], wording: str) -> Shares:
@@ -72,6 +91,6 @@ def _shares(data: dict[str, Any], search: Callable[[str], list[str]], wording: s
         for kind in ("all", question["kind"]):
             outcomes.setdefault(kind, []).append((any(right[:1]), any(right[:_TOP])))
     # The unrelated questions have only the one wording.
-    if wording == "text":
+    if wording == "text" and "unrelated" in data:
         outcomes["unrelated"] = [(not search(text),) for text in data["unrelated"]]
     return {kind: tuple(map(fmean, zip(*found, strict=True))) for kind, found in outcomes.items()}

@@ -65,8 +65,10 @@ class Filter(NamedTuple):
     source: str | None = None
     since: int | None = None
     until: int | None = None
-    # The time at which the facts were current, by which only recall selects.
+    # Only recall selects by these: the time at which the facts were current, and periods of which
+    # they were said in one.
     asof: int | None = None
+    during: tuple[tuple[int, int], ...] = ()
 
 
 class Request(msgspec.Struct, gc=False):

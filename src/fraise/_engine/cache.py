@@ -3,6 +3,7 @@
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Callable
+from functools import partial
 from typing import TypeVar
 
 from .. import _background, _forks
@@ -65,7 +66,7 @@ class Cache:
     def read(self, name: GraphName, now: int, use: Callable[[Reader, Cached], T]) -> T | None:
         """Call `use` with one snapshot and an index of exactly it. None if the graph is empty."""
 
-        def on_snapshot(sql: Sql) -> T | None:
+        def on_snapshot(cached: Cached, sql: Sql) -> T | None:
             if cached.torn or cached.origin != sql.origin:
                 cached.seen, cached.origin = None, sql.origin
             if (reader := Reader.of(sql, name)) is None:
@@ -91,7 +92,7 @@ class Cache:
             # The lock comes before the snapshot, so that the index never has to go back in time.
             with cached.lock:
                 try:
-                    return self._store.read(on_snapshot)
+                    return self._store.read(partial(on_snapshot, cached))
                 finally:
                     if cached.seen is None:
                         self._drop(name, cached)

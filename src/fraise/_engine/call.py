@@ -48,7 +48,9 @@ class Call(msgspec.Struct, gc=False):
             statement.ids,
             statement.thread,
             statement.source,
-            *map(self.instant, (statement.since, statement.until, statement.asof)),
+            self.instant(statement.since),
+            self.instant(statement.until),
+            self.instant(statement.asof),
         )
 
 

@@ -115,7 +115,7 @@ class Embeddings:
             while not self._background.stopping and (count := self._embed_batch(model, graph)):
                 yield count
 
-    def catch_up(self, graph: GraphName, pending: int) -> None:
+    def embed_few(self, graph: GraphName, pending: int) -> None:
         """Embed for a recall that is waiting. What is left stays pending, as its answer says."""
         if not 0 < pending <= _AWAITED_FACTS:
             return

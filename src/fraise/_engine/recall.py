@@ -8,10 +8,10 @@ import numpy as np
 
 from .. import _times
 from .._answers import Hits
+from .._facts import Filter
 from .._index.index import Index
 from .._index.scope import select
-from .._language import dates
-from .._models import Embedding
+from .._language import dates, questions
 from .._ranking import candidates, features, listing, score
 from .._ranking.search import Link, Query, Ranking, Search
 from .._store import Reader
@@ -36,22 +36,19 @@ class _Found(NamedTuple):
 
 def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     """None if the graph holds nothing."""
-    statement, wanted, top = call.statement, call.filter(), call.top
-    # Reading the question comes before the lock, since the model takes most of a recall's time.
-    embedding, unembedded = None, None
-    if statement.terms and call.vector is None and embeddings.on:
-        embedding, unembedded = embeddings.for_query(statement.wording)
-    if embedding is not None and embeddings.waits:
+    statement, top = call.statement, call.top
+    # The question is read before the lock is taken, since the model takes most of a recall's time.
+    unlocked_query, wanted, no_model = _read_question(call, embeddings)
+    if unlocked_query.embedding is not None and embeddings.waits:
         pending = cache.read(call.graph, call.now, lambda _, cached: cached.index.pending_count)
-        embeddings.catch_up(call.graph, pending or 0)
-    asked = _query(call, embedding, wanted.asof)
+        embeddings.embed_few(call.graph, pending or 0)
 
     def under_lock(reader: Reader, cached: Cached) -> _Found:
-        index, query, degraded = cached.index, asked, unembedded
-        if embedding is not None and (degraded := embeddings.mismatch(cached.model)):
-            query = query._replace(embedding=None)
-        elif embedding is not None:
-            degraded = embeddings.backlog(index.pending_count)
+        index, query, degraded = cached.index, unlocked_query, no_model
+        if query.embedding is not None:
+            mismatch = embeddings.mismatch(cached.model)
+            degraded = mismatch or embeddings.backlog(index.pending_count)
+            query = query._replace(embedding=None) if mismatch else query
         if query.vector is not None:
             check_dimension(reader.graph, len(query.vector))
         versions, background = reader.versions(wanted.ids), 0.0
@@ -88,7 +85,7 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     if (found := cache.read(call.graph, call.now, under_lock)) is None:
         return None
     # The steps that need the facts' text, and no index.
-    shown = hits.within_budget(found.fetched, call)  # 6. Budget
+    shown = hits.within_budget(found.fetched, call)  # 6. Budget, over all the hits
     if statement.explain:  # 7. Explain
         for place, hit in shown.items():
             links = found.links.get(place, [])
@@ -100,25 +97,39 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     return Hits(len(shown), list(shown.values()), truncated, found.degraded, background)
 
 
-def _query(call: Call, embedding: Embedding | None, asof: int | None) -> Query:
-    statement, settings, wording = call.statement, call.settings, call.statement.wording
-    now = call.now if asof is None else asof
-    default_depth = settings.default_depth if statement.topics or statement.entities else 0
-    return Query(
-        phrases=[(term.text, term.quoted) for term in statement.terms],
+def _read_question(call: Call, embeddings: Embeddings) -> tuple[Query, Filter, str | None]:
+    """The query, the filter, and why the model could not help if it should have."""
+    statement, settings, wanted = call.statement, call.settings, call.filter()
+    wording, now = statement.wording, call.now if wanted.asof is None else wanted.asof
+    phrases = [(term.text, term.quoted) for term in statement.terms]
+    times = dates.read(wording, now, call.zone)
+    only_time = bool(times.periods) and questions.names_no_subject(times.rest)
+    # "What happened in March?" gets the facts of that time and no others. A bare date may as well
+    # be sought in the facts' text.
+    if only_time and any(map(str.isalpha, times.rest)):
+        phrases = []
+        wanted = wanted._replace(during=tuple(times.periods[: 1 if times.yearless else None]))
+    embedding = no_model = None
+    if wording and not only_time and call.vector is None and embeddings.on:
+        # The model is not shown a date, which it would match with any other.
+        embedding, no_model = embeddings.for_query(times.rest)
+    default_depth = settings.default_depth if wanted.topics or wanted.entities else 0
+    half_life = int(settings.half_life * _times.SECOND)
+    query = Query(
+        phrases=phrases,
         wording=wording,
         is_question=len(statement.terms) == 1 and statement.terms[0].quoted,
-        periods=dates.read(wording, now, call.zone).periods,
+        periods=times.periods,
         asks_when=dates.asks_when(wording),
+        only_time=only_time,
         vector=None if call.vector is None else np.frombuffer(call.vector, "<f4"),
         embedding=embedding,
         depth=default_depth if statement.depth is None else statement.depth,
         now=now,
+        half_life=max(1, half_life) if settings.half_life > 0 else None,
         explain=statement.explain,
-        half_life=max(1, int(settings.half_life * _times.SECOND))
-        if settings.half_life > 0
-        else None,
     )
+    return query, wanted, no_model
 
 
 def _row_after(call: Call, reader: Reader, index: Index) -> int | None:

@@ -1,8 +1,9 @@
-"""BM25, divided by the query's summed idf, so that matching every term once scores about 1."""
+"""BM25, scaled so that a fact scores about 1 if it has each of the query's terms that any has."""
 
 import math
 from collections.abc import Callable
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -16,9 +17,6 @@ from .segments import CODE_MASK, ROW_SHIFT, seek
 
 K1 = 0.9
 B = 0.3
-ABSENT = 1.0
-# What a single Chinese character counts for, beside a pair of them.
-CHARACTER_SHARE = 1.0
 
 # Every code that a term's entry can have: how often the fact has the term, above the fact's length.
 _CODES = np.arange((MOST_COUNT + 1) << LENGTH_BITS)
@@ -47,19 +45,17 @@ class Bm25:
 
     def __init__(self, index: Index, scope: Scope, terms: Terms) -> None:
         self._scratch, self._allowed = index.scratch, scope.allowed
-        found, total = [], 0.0
-        for kind, share in zip(terms, (1, 1, CHARACTER_SHARE), strict=True):
-            for entries in map(index.postings.of, kind):
-                frequency = scope.frequency(entries)
-                weight = share * idf(scope, frequency)
-                total += weight if frequency else weight * ABSENT * (kind is terms.words)
-                if frequency:
-                    found.append((weight, entries, kind is terms.characters))
-        found.sort(key=lambda term: -term[0])
-        self._weights = [weight / total for weight, _, _ in found]
-        self._lists = [entries for _, entries, _ in found]
-        self._is_character = [is_character for _, _, is_character in found]
-        self._enough_characters = max(2, len(terms.characters) / 2)
+        found = []
+        for term in (*terms.words, *terms.variants, *terms.characters):
+            if frequency := scope.frequency(entries := index.postings.of(term)):
+                found.append((idf(scope, frequency), term, entries))
+        found.sort(key=itemgetter(0), reverse=True)
+        self._summed_idf: float = sum(map(itemgetter(0), found))
+        self._unknown_idf = idf(scope, 0)
+        self._weights = [weight / self._summed_idf for weight, _, _ in found]
+        self._columns = {term: at for at, (_, term, _) in enumerate(found)}
+        self._lists = [entries for _, _, entries in found]
+        self._characters = set(terms.characters)
         self._saturation = _saturation(round(10 * scope.total_length / (scope.facts or 1)) or 10)
 
     def by_term(self, rows: Array, first: int = 0) -> Array:
@@ -78,12 +74,24 @@ class Bm25:
         scores: Array = np.add.reduce(self.by_term(rows, first))
         return scores
 
+    def has(self, by_word: Array, terms: list[int]) -> Array:
+        """Whether each row has each of these terms, given the transpose of its `by_term`."""
+        columns = np.array([self._columns.get(term, -1) for term in terms], np.int64)
+        present: Array = (by_word.take(columns, axis=1) > 0) & (columns >= 0)
+        return present
+
+    def known_share(self, terms: set[int]) -> float:
+        """What a score would shrink by, if those of these terms that no fact has counted too."""
+        unknown = self._unknown_idf * len(terms - self._columns.keys())
+        return self._summed_idf / (self._summed_idf + unknown or 1)
+
     def matching(self, rows: Array) -> Array:
         """Those of these rows that share more with the query than a few stray characters."""
-        if not any(self._is_character):
+        if not (self._characters and self._lists):
             return rows
-        has, is_character = self.by_term(rows) > 0, np.array(self._is_character)
-        enough = has[is_character].sum(axis=0) >= self._enough_characters
+        has = self.by_term(rows) > 0
+        is_character = np.array([term in self._characters for term in self._columns])
+        enough = has[is_character].sum(axis=0) >= max(2, len(self._characters) / 2)
         return rows.compress(enough | has[~is_character].any(axis=0))
 
     def max_score(self, count: int, priors: Priors) -> tuple[Array, Array]:

@@ -46,6 +46,7 @@ class Index:
     thread: Array
     place: Array
     source: Array
+    # Its length and some flags, as `blocks.shape` packs them.
     shape: Array
     anchor_start: Array
     anchor_count: Array

@@ -62,6 +62,9 @@ def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
         masks.append(index.said[:size] >= wanted.since)
     if wanted.until is not None:
         masks.append(index.said[:size] < wanted.until)
+    if wanted.during:
+        said = index.said[:size]
+        masks.append(reduce(np.logical_or, [(a <= said) & (said < b) for a, b in wanted.during]))
 
     if wanted.asof is not None:
         then = (index.valid_from[:size] <= wanted.asof) & (wanted.asof < index.valid_to[:size])

@@ -1,11 +1,11 @@
 """Gather the few facts that are worth scoring in full: the best by each kind of match.
 
-The filter applies before any cut, so it never costs a match. The pool is the same whatever `top`
-is, which makes a short answer the head of a long one.
+The filter applies before any cut, so it never costs a match. Whatever `top` is, the best hits are
+the same, so a short answer is the head of a long one.
 """
 
 import math
-from functools import lru_cache, partial, reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from .._index.arrays import NO_ROWS, Array, best, distinct, highest, locate
 from .._index.blocks import SHAPES, TELLS_TIME, TURN
 from .._index.bm25 import Bm25, Priors
+from .._language import questions
 from .._models import Embedding
 from . import conversation, features, weights
 from .conversation import Context
@@ -26,6 +27,8 @@ _RESERVE = 1000
 # A question of this many terms is about something else if all that it shares with any fact is
 # less than this much of its text, and no meaning.
 _QUESTION_TERMS, _STRAY_SHARE = 3, 0.5
+# A lone word is nearer to unrelated texts than a sentence is, and must pass the floor by this much.
+_LONE_WORD_MARGIN = 0.1
 _MOST_RESCORED = 4096
 
 
@@ -42,16 +45,17 @@ class Pool(NamedTuple):
 
 def gather(search: Search, top: int) -> Pool:
     index, query = search.index, search.query
-    # Plain facts that are matched by text alone are cut by their whole score, so no more are
+    # Plain facts that are matched by keywords alone are cut by their whole score, so no more are
     # needed than are asked for. The hits are the same as from a full pool.
-    may_reorder = query.vector is not None or query.embedding or query.depth or index.has_threads
-    count = SEEDS if may_reorder or query.explain else top
+    by_keywords = not (query.is_question or query.embedding) and query.vector is None
+    count = (
+        top if by_keywords and not (query.depth or query.explain or index.has_threads) else SEEDS
+    )
     sources = _sources(search, count)
     if _only_stray_words(search, sources):
         return Pool(NO_ROWS)
     rows, activation = _union(*sources.values()), None
-    if query.depth and len(rows):
-        matches = features.matches(search, rows)[0]
+    if query.depth and len(rows) and (matches := features.matches(search, rows)[0]):
         mass = reduce(np.add, matches.values()) / len(matches)
         activation = activate(index, rows, mass, query.depth, search.scope.allowed)
         sources["graph"] = best(activation.reached, activation.gained, index.said, SEEDS)
@@ -79,6 +83,10 @@ def _union(*lists: Array) -> Array:
 
 
 def _sources(search: Search, count: int) -> dict[str, Array]:
+    """Each source cuts by a rough score: its match, with the priors of plain facts found by text.
+
+    Priors must count before the cut, or what they would lift would not be in the pool.
+    """
     query, sources = search.query, {}
     if search.bm25 is not None:
         sources["text"] = _by_text(search, search.bm25, count)
@@ -86,23 +94,22 @@ def _sources(search: Search, count: int) -> dict[str, Array]:
         sources["vector"] = _by_vector(search, query.vector, count)
     if query.embedding is not None:
         sources["meaning"] = _by_meaning(search, query.embedding, count)
+    if query.only_time:
+        sources["time"] = _by_time(search, count)
     return sources
 
 
 def _by_text(search: Search, bm25: Bm25, count: int) -> Array:
-    """Priors and age count before the cut, or what they would lift would not be in the pool."""
     index, query, table = search.index, search.query, weights.PLAIN_TEXT_ONLY
     by_shape, most = _bonus_by_shape(table["substance"], table["when"] * query.asks_when)
-    most += table["entity"] * (search.has_named_entity is not None)
+    most += table["entity"] * (search.named_entity_mask is not None)
     most += table["time"] * bool(query.periods)
 
     def bonus(rows: Array) -> Array:
         return _with_named(search, rows, by_shape.take(index.shape.take(rows)))
 
-    rows, scores = bm25.max_score(
-        count, Priors(bonus, most, partial(features.brevity, index), 1 - RECENCY)
-    )
-    return bm25.matching(best(rows, scores * query.kept(index.said.take(rows)), index.said, count))
+    rows, scores = bm25.max_score(count, Priors(bonus, most, search.length_factor, 1 - RECENCY))
+    return bm25.matching(best(rows, scores * search.age_factor(rows), index.said, count))
 
 
 @lru_cache(maxsize=4)
@@ -138,27 +145,33 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     """A long fact has several passages, and its best one counts."""
     passages, squares = search.index.model.near(embedding.vector, count, search.scope.allowed)
     cosines = features.cosine(squares)
-    likely = (cosines >= embedding.floor).nonzero()[0]
+    is_lone_word = len(search.query.wording.split()) == 1 and len(set(embedding.terms)) <= 2
+    likely = (cosines >= embedding.floor + _LONE_WORD_MARGIN * is_lone_word).nonzero()[0]
     rows = distinct(passages[likely])
     tops = np.zeros(len(rows))
     np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
-    return best(
-        rows,
-        _with_named(search, rows, tops) * features.brevity(search.index, rows),
-        search.index.said,
-        count,
-    )
+    scores = _with_named(search, rows, tops) * search.length_factor(rows)
+    return best(rows, scores, search.index.said, count)
+
+
+def _by_time(search: Search, count: int) -> Array:
+    """Of the facts said in the time that is asked about, those that say the most."""
+    index, rows = search.index, search.scope.rows()
+    rows = rows[features.timeliness(index.said.take(rows), search.query.periods) == 1]
+    scores = features.SUBSTANCE.take(index.shape.take(rows)) * search.length_factor(rows)
+    return best(rows, scores, index.said, count)
 
 
 def _only_stray_words(search: Search, sources: dict[str, Array]) -> bool:
     """Whether an unrelated question merely has a word or two in common with some facts."""
-    query = search.query
-    if query.embedding is None or search.bm25 is None or search.scope.is_filtered:
+    query, bm25 = search.query, search.bm25
+    if query.embedding is None or bm25 is None or not query.is_question:
         return False
+    if search.scope.is_filtered or query.periods or len(sources["meaning"]):
+        return False
+    subject = set(search.terms.words) - questions.framing_terms()
     return (
-        query.is_question
-        and len(search.terms.words) >= _QUESTION_TERMS
-        and not len(sources["meaning"])
-        and search.bm25.scores(sources["text"]).max(initial=0) < _STRAY_SHARE
+        len(subject) >= _QUESTION_TERMS
+        and bm25.scores(sources["text"]).max(initial=0) * bm25.known_share(subject) < _STRAY_SHARE
         and not features.unread(search, sources["text"]).any()
     )

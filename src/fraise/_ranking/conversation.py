@@ -39,6 +39,11 @@ class Context:
         before: Array = _padded(values).take(self._around[REACH - 1], axis=0)
         return before
 
+    def next(self, values: Array) -> Array:
+        """The value of the turn after each."""
+        after: Array = _padded(values).take(self._around[REACH + 1], axis=0)
+        return after
+
     def windows(self, by_term: Array) -> tuple[Array, Array]:
         """How well turns match taken together, each term at its best: a turn with those before
         it, and with those on both sides."""

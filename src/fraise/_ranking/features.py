@@ -3,9 +3,8 @@
 import numpy as np
 
 from .._index import bm25
-from .._index.arrays import Array, bit_distances
-from .._index.blocks import ASKS, LENGTH_BY_SHAPE, TELLS_TIME
-from .._index.index import Index
+from .._index.arrays import Array, bit_distances, group_starts
+from .._index.blocks import ASKS, FIRST_PERSON, LENGTH_BY_SHAPE, TELLS_TIME
 from .._language.dates import Period
 from .._models import Embedding
 from .._times import DAY
@@ -13,23 +12,48 @@ from .conversation import Context
 from .search import Columns, Search
 
 # Features that reorder hits, and never make one.
-PRIORS = ("entity", "time", "when", "substance", "opening", "statement", "reply")
+PRIORS = (
+    "entity",
+    "time",
+    "when",
+    "substance",
+    "opening",
+    "statement",
+    "personal",
+    "dated",
+    "episode",
+)
 
-SUBSTANCE: Array = np.log1p(np.minimum(LENGTH_BY_SHAPE, 40)) / np.log1p(40)
-BREVITY: Array = ((np.maximum(LENGTH_BY_SHAPE, 40) / 40) ** -0.15).astype(np.float32)
-# People tell of a thing for some days after it happened.
-_TOLD_FOR = 7 * DAY
+# By shape. A few words seldom answer anything; past a sentence, more words add nothing.
+SUBSTANCE: Array = np.log1p(np.minimum(LENGTH_BY_SHAPE, 15)) / np.log1p(15)
+# People plan a thing for some days before it, and tell of it for some days after. Each pair is
+# what a fact just outside a period is worth, and over how long that fades.
+_BEFORE, _AFTER = (0.5, 3 * DAY), (0.7, 7 * DAY)
+# Facts that were said with no longer a pause than this between them are one episode.
+_EPISODE_PAUSE = DAY // 4
 # The share of sign bits on which the best of a few unrelated words agrees anyway.
 _CHANCE_AGREEMENT = 0.5
+# How well a token is met, at the least, by a fact that has its very word.
+_SAME_WORD = 0.7
 
 
 def measure(search: Search, rows: Array, context: Context | None) -> Columns:
     query, index = search.query, search.index
-    features, passages = matches(search, rows)
-    by_token = None
+    by_word = np.zeros((len(rows), 1)) if search.bm25 is None else search.bm25.by_term(rows).T
+    features, passages = matches(search, rows, by_word)
+    own, by_token = by_word.sum(axis=1), None
     if query.embedding is not None and passages is not None:
-        by_token = _late_interaction(search, query.embedding, rows, passages)
-        features["tokens"] = by_token.sum(axis=1)
+        weights, lacking = _token_weights(search, query.embedding), unread(search, rows)
+        agreement = _late_interaction(search, query.embedding, rows, passages)
+        by_token = agreement * weights
+        if search.bm25 is not None:
+            # The word may be in a label, or in another passage than the one that was compared.
+            same = search.bm25.has(by_word, query.embedding.terms) & ~lacking[:, None]
+            agreement = np.maximum(agreement, same * _SAME_WORD)
+        features["tokens"] = (agreement * weights).sum(axis=1)
+        own = np.where(lacking, own, features["tokens"])
+    if query.is_question and query.vector is None:
+        features["episode"] = _episode(index.said.take(rows), own)
     if query.wording:
         features |= named(search, rows)
         shapes = index.shape.take(rows)
@@ -37,15 +61,17 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
             features["when"] = shapes & TELLS_TIME > 0
         features["substance"] = SUBSTANCE.take(shapes)
     if context is not None:
-        features |= _conversation(search, rows, context, features.get("meaning"), by_token)
+        features |= _conversation(search, rows, context, features.get("meaning"), by_word, by_token)
     return features
 
 
-def matches(search: Search, rows: Array) -> tuple[Columns, Array | None]:
+def matches(
+    search: Search, rows: Array, by_word: Array | None = None
+) -> tuple[Columns, Array | None]:
     """How well each row matches by itself, and which of its passages is nearest in meaning."""
     query, features, passages = search.query, {}, None
     if search.bm25 is not None:
-        features["text"] = search.bm25.scores(rows)
+        features["text"] = search.bm25.scores(rows) if by_word is None else by_word.sum(axis=1)
     if query.vector is not None:
         features["vector"] = closeness(search, rows, query.vector)
     if query.embedding is not None:
@@ -57,10 +83,10 @@ def matches(search: Search, rows: Array) -> tuple[Columns, Array | None]:
 def named(search: Search, rows: Array) -> Columns:
     """Whether the query names the row's entity, or the time when it was said."""
     features = {}
-    if search.has_named_entity is not None:
-        features["entity"] = search.has_named_entity.take(rows)
+    if search.named_entity_mask is not None:
+        features["entity"] = search.named_entity_mask.take(rows)
     if search.query.periods:
-        features["time"] = _timeliness(search.index.said.take(rows), search.query.periods)
+        features["time"] = timeliness(search.index.said.take(rows), search.query.periods)
     return features
 
 
@@ -74,10 +100,6 @@ def closeness(search: Search, rows: Array, vector: Array) -> Array:
     return closeness
 
 
-def brevity(index: Index, rows: Array) -> Array:
-    return BREVITY.take(index.shape.take(rows))
-
-
 def cosine(squared_distances: Array) -> Array:
     """Between unit vectors, and never below 0."""
     return np.maximum(1 - squared_distances / 2, 0)
@@ -88,19 +110,42 @@ def unread(search: Search, rows: Array) -> Array:
     return np.equal(search.index.model.counts(rows), 0)
 
 
-def _timeliness(said: Array, periods: list[Period]) -> Array:
-    """1 for a fact said in one of the periods, falling away over the days after it."""
-    score = np.zeros(len(said))
-    for start, end in periods:
-        late = np.maximum(said - end, 0) / _TOLD_FOR
-        np.maximum(score, np.where(said >= start, 1 / (1 + late * late * (1 + late)), 0), out=score)
+def timeliness(said: Array, periods: list[Period]) -> Array:
+    """1 for a fact said in one of the periods, and less for one said some days from it."""
+    starts, ends = np.array(periods).T[:, :, None]
+    early, late = starts - said, said - ends
+    away = np.maximum(early / _BEFORE[1], late / _AFTER[1]).clip(0)
+    worth = np.where(early > 0, _BEFORE[0], np.where(late >= 0, _AFTER[0], 1))
+    score: Array = (worth / (1 + away * away * (1 + away))).max(axis=0)
     return np.where(score > 0.01, score, 0)
 
 
-def _late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:
-    """How well each of the query's tokens (a column) is met by each row's best token.
+def _episode(said: Array, own: Array) -> Array:
+    """How much better the best candidate from the same stretch of time matches.
 
-    Tokens are compared by the signs of their outputs, and weighted so that a row's sum is 0 to 1.
+    What answers a question is often spread over facts that were stored together.
+    """
+    order = said.argsort()
+    episodes = np.append(0, np.diff(said.take(order)) > _EPISODE_PAUSE).cumsum()[: len(said)]
+    gains = np.empty(len(said))
+    gains[order] = np.maximum.reduceat(own.take(order), group_starts(episodes)).take(episodes)
+    gains -= own
+    return gains
+
+
+def _token_weights(search: Search, query: Embedding) -> Array:
+    """Rare words count for more, and a word cut into many tokens for little more than one."""
+    scope, postings = search.scope, search.index.postings
+    idfs = [bm25.idf(scope, scope.frequency(postings.of(term))) for term in query.terms]
+    weights = np.array(idfs) / np.sqrt([query.terms.count(term) for term in query.terms])
+    shares: Array = weights / weights.sum()
+    return shares
+
+
+def _late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:
+    """How well each of the query's tokens (a column) is met by each row's best token: 0 to 1.
+
+    Tokens are compared by the signs of their outputs.
     """
     agreement = np.zeros((len(rows), len(query.terms)))
     bits, width = _token_bits(search, rows, passages), query.bits.shape[1]
@@ -110,15 +155,7 @@ def _late_interaction(search: Search, query: Embedding, rows: Array, passages: A
         starts = (np.cumsum(sizes) - sizes)[filled]
         closest = np.minimum.reduceat(bit_distances(query.bits, tokens), starts, axis=1)
         agreement[filled] = 1 - closest.T / len(query.vector)
-    above_chance = np.maximum(agreement - _CHANCE_AGREEMENT, 0) / (1 - _CHANCE_AGREEMENT)
-    # Rare words count for more, and a word cut into many tokens for little more than a short one.
-    idfs = [
-        bm25.idf(search.scope, search.scope.frequency(search.index.postings.of(term)))
-        for term in query.terms
-    ]
-    weights = np.array(idfs) / np.sqrt([query.terms.count(term) for term in query.terms])
-    shares: Array = above_chance * (weights / weights.sum())
-    return shares
+    return np.maximum(agreement - _CHANCE_AGREEMENT, 0) / (1 - _CHANCE_AGREEMENT)
 
 
 def _token_bits(search: Search, rows: Array, passages: Array) -> list[bytes]:
@@ -135,11 +172,16 @@ def _token_bits(search: Search, rows: Array, passages: Array) -> list[bytes]:
 
 
 def _conversation(
-    search: Search, rows: Array, context: Context, cosines: Array | None, by_token: Array | None
+    search: Search,
+    rows: Array,
+    context: Context,
+    cosines: Array | None,
+    by_word: Array,
+    by_token: Array | None,
 ) -> Columns:
-    """What each turn gains from those around it."""
-    asks = search.index.shape.take(rows) & ASKS > 0
-    by_word = np.zeros((len(rows), 1)) if search.bm25 is None else search.bm25.by_term(rows).T
+    """What each turn gains from those around it, and from what kind of turn it is."""
+    shapes = search.index.shape.take(rows)
+    asks = shapes & ASKS > 0
     # Windows are measured by the model's tokens, and by words where it has read nothing.
     shares = by_word if by_token is None else by_token
     if by_token is not None and (lacking := unread(search, rows)).any():
@@ -150,9 +192,11 @@ def _conversation(
         "lead-in": lead_in,
         "window": window,
         "thread": context.thread_best(window),
+        "echo": context.next(by_word.sum(axis=1)),
         "opening": context.opens,
         "statement": ~asks,
-        "reply": context.previous(asks),
+        "personal": shapes & FIRST_PERSON > 0,
+        "dated": shapes & TELLS_TIME > 0,
     }
     if cosines is not None:
         features["question"] = context.previous(cosines * asks)

@@ -28,7 +28,10 @@ def rank(
         older = (said[rows] < said[after]) | ((said[rows] == said[after]) & (rows < after))
         rows = rows[(carried[rows] < carried[after]) | ((carried[rows] == carried[after]) & older)]
     rows = best(rows, carried[rows], said, count)
-    parts = {"anchor" if anchors else "scope": carried[rows], "recency": query.kept(said[rows]) - 1}
+    parts = {
+        "anchor" if anchors else "scope": carried[rows],
+        "recency": query.age_factor(said[rows]) - 1,
+    }
     return Ranking(rows, carried[rows] + parts["recency"], parts)
 
 

@@ -27,8 +27,10 @@ def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
             _silence_priors_of_unmatched(parts)
         parts["graph"] = pool.activation.totals(rows)
     said = search.index.said.take(rows)
-    unaged: Array = reduce(np.add, parts.values())
-    scores = aged = unaged * search.query.kept(said)
+    weighed: Array = reduce(np.add, parts.values())
+    # The caller's vector stands for the whole fact, however long that is.
+    unaged = weighed * search.length_factor(rows) if search.query.vector is None else weighed
+    scores = aged = unaged * search.query.age_factor(said)
     order = np.lexsort((rows, said, scores))[::-1]
     if pool.context is not None:
         # Turns that the filter leaves out have lent their context, but are no hits.
@@ -36,9 +38,11 @@ def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
         parts["spread"] = -SPREAD * scores * pool.context.repeats(order)
         scores = scores + parts["spread"]
         order = order[np.lexsort((rows[order], said[order], scores[order]))[::-1]]
-    parts = parts | {"recency": aged - unaged} if search.query.explain else {}
-    ordered = {name: part.take(order) for name, part in parts.items()}
-    return Ranking(rows.take(order), scores.take(order), ordered)
+    shown = {}
+    if search.query.explain:
+        parts |= {"length": unaged - weighed, "recency": aged - unaged}
+        shown = {name: part.take(order) for name, part in parts.items()}
+    return Ranking(rows.take(order), scores.take(order), shown)
 
 
 def follow(head: Ranking, tail: Ranking) -> Ranking:

@@ -6,6 +6,7 @@ import numpy as np
 
 from .._facts import ENTITY, anchor_digest, anchor_name
 from .._index.arrays import Array, mask_of
+from .._index.blocks import LENGTH_BY_SHAPE
 from .._index.bm25 import Bm25
 from .._index.index import Index
 from .._index.scope import Scope
@@ -18,6 +19,9 @@ Columns = dict[str, Array]
 
 # The most that age takes off a score: enough to part two like matches, too little to bury one.
 RECENCY = 0.05
+# By shape, the share of its score that a fact keeps. A long one meets most of any query's words
+# by chance, so past 30 telling words each doubling of its length takes 7% off.
+LENGTH_FACTOR: Array = ((np.maximum(LENGTH_BY_SHAPE, 30) / 30) ** -0.1).astype(np.float32)
 
 _LONGEST_NAME_WORDS = 4
 _MOST_WORDS = 64
@@ -36,6 +40,8 @@ class Query(NamedTuple):
     # The times that the words name, and whether they ask for one.
     periods: list[Period]
     asks_when: bool
+    # Whether they name nothing but a time, as in "what did we do yesterday?".
+    only_time: bool
     # The caller's own vector, or else the built-in model's reading of the words.
     vector: Array | None
     embedding: Embedding | None
@@ -44,7 +50,7 @@ class Query(NamedTuple):
     half_life: int | None
     explain: bool
 
-    def kept(self, said: Array) -> Array:
+    def age_factor(self, said: Array) -> Array:
         """The share of its score that a fact of this age keeps: 1 - RECENCY to 1."""
         if self.half_life is None:
             return np.ones(len(said))
@@ -71,8 +77,14 @@ class Search:
         self.terms = analyser.query_terms(query.phrases, languages)
         self.bm25 = Bm25(index, scope, self.terms) if self.terms.words else None
         named = index.members(_possible_entities(query.wording, index.has_long_names))
-        # A mask of the rows filed under an entity that the query names, if there are any.
-        self.has_named_entity = mask_of(index.size, named) if len(named) else None
+        # The rows filed under an entity that the query names, if there are any.
+        self.named_entity_mask = mask_of(index.size, named) if len(named) else None
+
+    def length_factor(self, rows: Array) -> Array:
+        return LENGTH_FACTOR.take(self.index.shape.take(rows))
+
+    def age_factor(self, rows: Array) -> Array:
+        return self.query.age_factor(self.index.said.take(rows))
 
 
 class Link(NamedTuple):

@@ -32,7 +32,6 @@ TURN: Weights = {
     "entity": 0.035,
     "statement": 0.02,
     "tokens": 0.009,
-    "reply": 0.0,
 }
 PLAIN_TEXT_ONLY: Weights = {
     "text": 1.0,

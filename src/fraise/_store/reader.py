@@ -252,7 +252,7 @@ class Reader:
 
     def _conditions(self, selector: Filter) -> Iterator[tuple[Any, ...]]:
         """Pieces of a WHERE clause, each followed by its values."""
-        text, topics, entities, ids, thread, source, since, until, _ = selector
+        text, topics, entities, ids, thread, source, since, until, *_ = selector
         # With nothing that an index knows, the graph's own range of the table is the least to read.
         yield ("graph = ?", self.graph.id) if text or ids or thread else (_BETWEEN, *self.whole())
         if text is not None:

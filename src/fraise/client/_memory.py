@@ -314,10 +314,9 @@ class Memory:
             found.count,
             found.hits,
             answer.warnings,
-            False,
-            background,
-            found.truncated,
-            found.degraded,
+            background=background,
+            truncated=found.truncated,
+            degraded=found.degraded,
         )
 
 

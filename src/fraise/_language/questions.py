@@ -1,0 +1,43 @@
+"""The words that frame a question about the past, and say nothing of its subject."""
+
+import re
+from functools import cache
+
+from . import analyser
+
+# Verbs are in the past tense only: "what happens on Friday?" may ask about a rule.
+_SPACED = """
+    what which who anything everything something all else things stuff i me my we us our you your
+    they it there that the a of about on in at to up with from and please again so far did was were
+    had have has been done do get got go went going happen happened happening said say talk talked
+    talking discuss discussed work worked working tell told show list remind remember recall know
+    summarise summarize summary recap news new events facts notes conversation conversations
+    was wer ich wir du haben habe hast gemacht getan passiert geschah geschehen war ist besprochen
+    qu que quoi est ce s c a ai avons on nous j il t fait passé arrivé
+    qué hice hicimos hiciste pasó ocurrió sucedió ha he hemos hecho pasado
+    o fiz fizemos aconteceu eu nós cosa che abbiamo ho fatto è successo
+    wat heb hebben ik wij gedaan deden gebeurde gebeurd er
+    что чем я мы делал делала делали было произошло случилось занимались
+    뭐 뭘 무슨 무엇을 일이 우리 내가 했어 했지 했나요 했어요 있었어 있었나요
+"""
+_UNSPACED = (
+    "我们|咱们|我|你|都|有|做|干|发生|聊|说|讨论|忙|了|过|些|哪些|什么|啥|事情|事|的|吗|呢|在"
+    "|私たち|私|何|なに|は|を|が|に|しました|した|ありました|あった|っけ|か|の"
+)
+_WORDS = frozenset(_SPACED.split())
+# "What do we have on Friday?" asks about a plan.
+_PRESENT = re.compile(r"\b(?:do|have|has)\s+(?:i|we|you|they)\s+(?:have|do|go|work|get)\b")
+
+
+def names_no_subject(text: str) -> bool:
+    """Whether, with its times taken out, the text asks only "what happened?"."""
+    low = text.lower()
+    bare = low if low.isascii() else re.sub(_UNSPACED, " ", low)
+    return _WORDS.issuperset(re.findall(r"\w+", bare)) and not _PRESENT.search(low)
+
+
+@cache
+def framing_terms() -> frozenset[int]:
+    return frozenset(
+        term for word in _WORDS if word.isascii() for term in analyser.word_terms(word)
+    )
