@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support import ROOT
@@ -55,3 +57,21 @@ def test_its_key_still_opens_what_it_did(expected, start_server):
     assert server.q("describe@'acme/site'").status == 401
     assert server.q("describe@many", key).status == 403
     assert server.q("remember@'acme/site' 'no'", key).status == 403
+
+
+def test_its_terms_are_rebuilt_once_and_a_kill_meanwhile_loses_nothing(db, expected):
+    slowly = """import sys, time, fraise
+from fraise._store import derived
+rebuild = derived.rebuild
+derived.rebuild = lambda sql: rebuild(sql) or time.sleep(600)
+fraise.open(sys.argv[1])"""
+    with subprocess.Popen([sys.executable, "-c", slowly, db], stderr=subprocess.PIPE) as opening:
+        try:
+            assert b"rebuilding the search terms" in opening.stderr.readline()
+        finally:
+            opening.kill()
+    for _ in range(2):
+        with fraise.open(db) as memory:
+            # The release did not find a fact by its entity.
+            assert [hit.value for hit in memory.recall("Polly")] == ["the parrot is turquoise"]
+    assert run(["check", "--db", db]) == 0

@@ -1,6 +1,6 @@
 """Each part of the ranking does its job, with the built-in model and without."""
 
-from datetime import date
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -145,3 +145,104 @@ def test_a_turn_that_comes_and_goes_leaves_the_ranking_of_plain_facts_alone(db):
         memory.forget(id=turn)
         with fraise.open(db) as fresh:
             assert first_three(memory) == first_three(fresh) == before
+
+
+def test_a_fact_is_found_by_the_names_that_it_is_filed_under(memory):
+    memory.remember_many(["Odette's cousin Odile lives by the sea", "the policy of the choir"])
+    memory.remember("cannot eat sesame", entities=["Odalys Varga"])
+    memory.remember("due again in autumn", topics=["car-insurance"])
+    memory.remember("不吃香菜", entities=["沈若溪"])
+    for asked, found in {
+        "Odalys": "cannot eat sesame",
+        "tell me everything that you remember about Varga": "cannot eat sesame",
+        "insurances": "due again in autumn",
+        "沈若溪有什么忌口？": "不吃香菜",
+    }.items():
+        assert values(memory.recall(query=asked))[0] == found
+
+
+def test_a_name_that_an_old_fact_gains_finds_it_at_once(memory):
+    memory.remember_many(["the hinge squeaks", "the barn has a new roof", "the barn owl is back"])
+    assert memory.recall("barn").count == 2
+    memory.remember("the hinge squeaks", topics=["barn"])
+    assert memory.recall("barn").count == 3
+
+
+@pytest.mark.parametrize(
+    "question",
+    ["what did we do yesterday?", "Was haben wir gestern gemacht?", "昨天我们做了什么？"],
+)
+def test_a_question_that_is_only_a_time_gets_the_facts_of_that_time(memory, question):
+    memory.remember("We did the accounts yesterday, 昨天 and gestern", said="5d")
+    converse(memory, "today", "What did we do?")
+    assert not memory.recall(query=question)
+    noon = datetime.now().astimezone().replace(hour=12) - timedelta(days=1)
+    memory.remember("Greased the winch", said=noon)
+    memory.remember("Shall we tar the hull?", said=noon, thread="today")
+    assert set(values(memory.recall(query=question))) == {
+        "Greased the winch",
+        "Shall we tar the hull?",
+    }
+
+
+def test_a_bare_date_and_a_question_about_a_plan_still_search_the_text(memory):
+    memory.remember("the lease ends on 2031-04-30")
+    memory.remember("we have choir on Friday", said="400d")
+    assert values(memory.recall("2031-04-30")) == ["the lease ends on 2031-04-30"]
+    assert values(memory.recall(query="what do we have on Friday?"))[0].endswith("Friday")
+
+
+def test_the_very_day_comes_before_the_days_around_it(memory):
+    for day, note in ((8, "ropes"), (9, "sails"), (10, "paint"), (11, "keel")):
+        memory.remember(f"inspection: {note}", said=datetime(2025, 7, day, 12).astimezone())
+    for day in ("on 9 July 2025", "09.07.2025", "2025年7月9日"):
+        assert values(memory.recall(query=f"inspection {day}"))[0] == "inspection: sails"
+
+
+def test_a_short_answer_comes_before_a_long_text_that_has_its_words(memory):
+    log = "".join(f"Run {n}: the backup began, ended, and was verified. " for n in range(90))
+    memory.remember_many(
+        [f"{log} No password was asked for.", "The backup password is in the safe"]
+    )
+    short, long = memory.explain("backup", "password")
+    assert short.value.endswith("safe")
+    assert parts(long)["length"] < 0
+
+
+def test_facts_said_together_with_the_best_match_gain(memory):
+    memory.remember("the ferry to Skarvik was booked", said="40d")
+    memory.remember("the ferry costs 90 crowns", said="40d")
+    memory.remember("the ferry costs 70 crowns", said="2d")
+    hits = memory.explain(query="what was the ferry to Skarvik like?")
+    assert values(hits)[1] == "the ferry costs 90 crowns"
+    assert parts(hits[1])["episode"] > 0
+
+
+def test_one_unrelated_word_finds_nothing(memory):
+    memory.remember_many(["ok", "the parrot is turquoise", "Which paint for the fence?"])
+    for word in ("election", "lawyer", "algebra", "penguin"):
+        assert not memory.recall(word)
+
+
+INFLECTED = {
+    "Лестница стоит за старой теплицей": ["теплица", "старая лестница", "лестницу"],
+    "وضعت الحقيبة في السيارة": ["سيارة", "حقيبة", "بالسيارة"],
+    "הספר נמצא במכונית": ["מכונית", "ספרים"],
+    "किताबें अलमारी में हैं": ["किताब"],
+    "Τα κλειδιά είναι στο συρτάρι": ["κλειδιού"],
+    "집은 언덕 위에 있다": ["집이"],
+    "Herr Köhler hat die Häuser mit den roten Dächern gekauft": ["Koehler", "Haus", "Dach"],
+    "Frau Baeumer ist da": ["Bäumer"],
+    "les chevaux sont dans le pré": ["cheval"],
+    "compramos las entradas para el viernes": ["comprar"],
+    "as janelas não foram pintadas": ["pintar"],
+    "邻居家的狗半夜一直在叫": ["狗叫了吗？"],
+}
+
+
+def test_words_match_in_their_other_forms(db):
+    with fraise.open(db) as memory:
+        memory.remember_many(list(INFLECTED))
+        searches = {search: [fact] for fact, its in INFLECTED.items() for search in its}
+        assert {search: values(memory.recall(query=search)) for search in searches} == searches
+        assert not memory.recall(query="半价机票哪里买")

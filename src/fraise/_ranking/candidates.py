@@ -27,8 +27,9 @@ _RESERVE = 1000
 # A question of this many terms is about something else if all that it shares with any fact is
 # less than this much of its text, and no meaning.
 _QUESTION_TERMS, _STRAY_SHARE = 3, 0.5
-# A lone word is nearer to unrelated texts than a sentence is, and must pass the floor by this much.
-_LONE_WORD_MARGIN = 0.1
+# A word or two are nearer to unrelated texts than a sentence is. Unless they pass the model's floor
+# by this margin, one of the fact's own tokens must meet one of theirs this well.
+_FEW_WORDS, _FEW_WORDS_MARGIN, _FEW_WORDS_AGREEMENT = 2, 0.1, 0.2
 _MOST_RESCORED = 4096
 
 
@@ -145,13 +146,20 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     """A long fact has several passages, and its best one counts."""
     passages, squares = search.index.model.near(embedding.vector, count, search.scope.allowed)
     cosines = features.cosine(squares)
-    is_lone_word = len(search.query.wording.split()) == 1 and len(set(embedding.terms)) <= 2
-    likely = (cosines >= embedding.floor + _LONE_WORD_MARGIN * is_lone_word).nonzero()[0]
+    likely = (cosines >= embedding.floor).nonzero()[0]
     rows = distinct(passages[likely])
     tops = np.zeros(len(rows))
     np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
     scores = _with_named(search, rows, tops) * search.length_factor(rows)
-    return best(rows, scores, search.index.said, count)
+    rows = best(rows, scores, search.index.said, count)
+    if len(search.query.wording.split()) > _FEW_WORDS or search.terms.characters or not len(rows):
+        return rows
+    squares, nearest = search.index.model.nearest_of(embedding.vector, rows)
+    sure = features.cosine(squares) >= embedding.floor + _FEW_WORDS_MARGIN
+    if not sure.all():
+        agreement = features.late_interaction(search, embedding, rows, nearest)
+        sure |= agreement.max(axis=1, initial=0) >= _FEW_WORDS_AGREEMENT
+    return rows.compress(sure)
 
 
 def _by_time(search: Search, count: int) -> Array:

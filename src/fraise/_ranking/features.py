@@ -44,7 +44,7 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
     own, by_token = by_word.sum(axis=1), None
     if query.embedding is not None and passages is not None:
         weights, lacking = _token_weights(search, query.embedding), unread(search, rows)
-        agreement = _late_interaction(search, query.embedding, rows, passages)
+        agreement = late_interaction(search, query.embedding, rows, passages)
         by_token = agreement * weights
         if search.bm25 is not None:
             # The word may be in a label, or in another passage than the one that was compared.
@@ -142,7 +142,7 @@ def _token_weights(search: Search, query: Embedding) -> Array:
     return shares
 
 
-def _late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:
+def late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:
     """How well each of the query's tokens (a column) is met by each row's best token: 0 to 1.
 
     Tokens are compared by the signs of their outputs.
