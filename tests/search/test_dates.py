@@ -92,6 +92,7 @@ NO_TIMES = (
     "|long ago|set 3 out of 5|hold the mayo|ask April|Marco said so|the deploy runs on Fridays"
     "|every Tuesday|next Tuesday|每周二|下周二|目前天气|线上月活|after 2000 requests|in 2048 bytes"
     "|the last day of the trip|the h1 tag|тестовая среда|Rio de Janeiro|listen on 2020|一周一次"
+    "|restore monday.db|may 3 users log in"
 )
 
 

@@ -1,5 +1,7 @@
 """Tell a time from what only looks like one: "this may break", "3/4 cup", "version 1.2.2020"."""
 
+import re
+
 from . import words
 from .patterns import WORD, Found
 
@@ -9,6 +11,7 @@ _AFTER_A_TIME = frozenset(words.AFTER_A_TIME.split())
 _MEASURES = frozenset(words.MEASURES.split())
 _LABELS = tuple(words.LABELS.split())
 _NEAR = 24
+_FILE_ENDING = re.compile(r"\.[a-z]")
 
 
 def is_time(found: Found, text: str, low: str, present: set[str], in_range: bool) -> bool:
@@ -20,6 +23,8 @@ def is_time(found: Found, text: str, low: str, present: set[str], in_range: bool
         return False
     if not language.spaced:
         return True
+    if time == name and _FILE_ENDING.match(low, found.end):
+        return False
     english = language.table is words.ENGLISH
     led = in_range or "vague" in fields or bool(found.roles - {"to", "and", "from", "between"})
     following = WORD.match(low[found.end : found.end + _NEAR].lstrip())
@@ -34,6 +39,8 @@ def is_time(found: Found, text: str, low: str, present: set[str], in_range: bool
             return False
     if name in _DOUBTFUL and not year:
         capital = text[low.find(name, found.core)].isupper()
+        if name == "may" and next_word in _MEASURES and not led:
+            return False
         if name == "may" and not capital and not closed and "day" not in fields:
             return bool(day and led) or fields.get("lead") in ("during", "since", "until")
         return bool(day or led or "which" in fields or "week" in fields or "from" in found.roles)
