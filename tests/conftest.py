@@ -56,15 +56,30 @@ def any_db(request, db):
     return db if request.param == "sqlite" else request.getfixturevalue("postgres").new_database()
 
 
+def _loadable(name):
+    from fraise._models import Loader
+
+    loader = Loader(name)
+    if loader.load() is None:
+        lacking(f"the model {name}: {loader.failure}")
+    return name
+
+
 @pytest.fixture(scope="session")
 def model():
     """The name of the real built-in model, downloaded if need be."""
-    from fraise._models import Loader
+    return _loadable(MODEL)
 
-    loader = Loader(MODEL)
-    if loader.load() is None:
-        lacking(f"the built-in model: {loader.failure}")
-    return MODEL
+
+@pytest.fixture(scope="session")
+def multilingual():
+    return _loadable("multilingual")
+
+
+@pytest.fixture(scope="session")
+def e5():
+    """A model that comes as safetensors, takes prefixes, and finds all texts alike."""
+    return _loadable("intfloat/e5-small-v2")
 
 
 @pytest.fixture

@@ -52,8 +52,11 @@ def _import(args: Namespace, settings: Settings) -> None:
                 print(_as_json(totals, intake.report, args.dry_run), flush=True)
             else:
                 _summarise(totals, intake, args.dry_run)
-        if totals and not args.dry_run:
-            _embed(engine, list(totals))
+            if totals and not args.dry_run:
+                _embed(engine, list(totals))
+                facts = (fact for graph in totals for fact in intake.facts(graph))
+                for advice in engine.embeddings.advice(f.text for f in facts if f.vector is None):
+                    terminal.notice(advice)
 
 
 def _options(args: Namespace, settings: Settings) -> "Options":

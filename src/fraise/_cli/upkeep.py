@@ -87,7 +87,8 @@ def _check(args: Namespace, settings: Settings) -> int:
 def _embed(args: Namespace, settings: Settings) -> None:
     with open_engine(args, settings) as engine:
         done = embed_with_progress(engine, engine.embeddings.finish(args.redo))
-    print(f"embedded {terminal.counted(done, 'fact')} with {terminal.plain(settings.embedder)}")
+        name = engine.embeddings.loader.name
+    print(f"embedded {terminal.counted(done, 'fact')} with {terminal.plain(name)}")
 
 
 def _switch(flag: str, meaning: str, parser: ArgumentParser) -> None:

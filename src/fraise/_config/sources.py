@@ -52,6 +52,7 @@ def load(
     # Zero and empty stand for the default.
     settings = Settings(**{field: value for field, value in values.items() if value})
     settings.db = settings.db or str(platformdirs.user_data_path("fraise", False) / "fraise.db")
+    settings.embedder_is_unnamed = not values.get("embedder")
     _check_ranges(settings, values)
     return settings
 

@@ -16,6 +16,8 @@ class Settings(msgspec.Struct, kw_only=True):
 
     db: str = ""
     embedder: str = DEFAULT_MODEL
+    # Nothing named an embedder, so the store's own comes before the default.
+    embedder_is_unnamed: bool = False
     addr: str = ""
     host: str = "127.0.0.1"
     port: int = 9876
@@ -141,7 +143,7 @@ TABLE = (
     Setting(
         "embedder.model",
         _text,
-        "an ONNX sentence model's name or folder, or none for text search alone",
+        "multilingual, a sentence model's name or folder, or none for text search alone",
         "embedder",
         "FRAISE_EMBEDDER",
     ),

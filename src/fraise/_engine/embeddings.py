@@ -1,15 +1,17 @@
 """Put the built-in model to work without ever letting it cost a fact or block a recall."""
 
 import logging
+import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from .. import _interrupts
 from .._background import Background
+from .._config import Settings
 from .._facts import GraphName
 from .._index import blocks
-from .._models import Embedding, Loader
+from .._models import MULTILINGUAL, Embedding, Loader, is_at_hand
 from .._store import Graph, Passage, Reader, Store, embedded
 from .._store.database import Sql
 from ..errors import FraiseAPIError
@@ -22,15 +24,32 @@ _BATCH, _BATCH_SECONDS = 32, 0.5
 # A caller that waits for the model also waits for this many facts: usually a few seconds' work.
 _AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
 _UNREADABLE = [Passage(b"", b"")]
+# A write that is done waits no longer than this to note that it has given advice.
+_ADVICE_SECONDS = 0.2
+_ADVICE = (
+    "the built-in model cannot read the script of some facts, so they are found by their words "
+    f"alone. To search them by meaning too, run `fraise embed --embedder {MULTILINGUAL}` on this "
+    "store, which downloads 480 MB once"
+)
+_ESCAPE = re.compile(r"\\(?:x[89a-f][0-9a-f]|u[0-9a-f]{4}|U000[0-9a-f]{5})")
 
 log = logging.getLogger("fraise")
 
 
 class Embeddings:
     def __init__(
-        self, store: Store, name: str, clock: Callable[[], int], *, waits: bool, background: bool
+        self,
+        store: Store,
+        settings: Settings,
+        clock: Callable[[], int],
+        *,
+        waits: bool,
+        background: bool,
     ) -> None:
-        self.loader = Loader(name)
+        self._is_named = not settings.embedder_is_unnamed
+        own = None if self._is_named else _at_hand(store.model())
+        self.loader = Loader(own or settings.embedder)
+        self._has_advised = False
         self.waits = waits
         self._may_use_thread = background
         self._store = store
@@ -72,11 +91,32 @@ class Embeddings:
         model = self.loader.model
         if model is None or store_tag is None or embedded.same_model(store_tag, _tag(model)):
             return None
+        theirs, redo = embedded.name_of(store_tag), f"`fraise embed --embedder {model.name}`"
+        if theirs == embedded.name_of(_tag(model)):
+            return (
+                f"searched by text alone: {model.name}, or the way that it is read, has changed "
+                f"since the store was embedded. Run {redo} to redo the store"
+            )
+        may_follow = not self._is_named and _at_hand(store_tag)
         return (
-            f"searched by text alone: the store was embedded with {store_tag.partition(' ')[2]}, "
-            f"and this is {model.name}. Use that model, or run `fraise embed` to redo the store "
-            "with this one"
+            f"searched by text alone: the store was embedded with {theirs}, and this is "
+            f"{model.name}. {'Restart to use' if may_follow else 'Use'} that model, or run {redo} "
+            "to redo the store with this one"
         )
+
+    def advice(self, texts: Iterable[str]) -> list[str]:
+        """A warning, once for each store, if the model cannot read one of these stored facts."""
+        try:
+            if self._has_advised or not self.on or not any(map(self.loader.cannot_read, texts)):
+                return []
+            if self.mismatch(self._store.model()):
+                return []
+            is_first = self._store.database.transact(embedded.is_first_to_advise, _ADVICE_SECONDS)
+        except Exception as error:  # The facts are stored, and a later one will bring the advice.
+            _interrupts.pass_on(error)
+            return []
+        self._has_advised = True
+        return [_ADVICE] if is_first else []
 
     def backlog(self, pending: int) -> str | None:
         """What a recall says of the facts that are not embedded. A thread starts on them."""
@@ -94,6 +134,8 @@ class Embeddings:
         tag = self._store.model()
         if redo or (tag is not None and not embedded.same_model(tag, _tag(model))):
             self._store.database.transact(lambda sql: embedded.drop_embeddings(sql, _tag(model)))
+        elif self._is_named and tag != _tag(model):
+            self._store.database.transact(lambda sql: embedded.rename(sql, _tag(model)))
         yield 0
         yield from self.drain()
 
@@ -162,6 +204,13 @@ class Embeddings:
 def _tag(model: "Embedder") -> str:
     # In ASCII, which every PostgreSQL encoding can hold.
     return f"{model.fingerprint} {model.name}".encode("ascii", "backslashreplace").decode()
+
+
+def _at_hand(tag: str | None) -> str | None:
+    """The name of the store's model, unless using it would let a store choose a download."""
+    name = embedded.name_of(tag or "")
+    unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[0][2:], 16)), name)
+    return next(filter(is_at_hand, (name, unescaped)), None)
 
 
 def _passages_or_unreadable(model: "Embedder", text: str) -> list[Passage]:

@@ -39,10 +39,10 @@ class Engine:
         self.clock = clock
         self.store = Store(settings.db)
         self.cache = Cache(self.store, settings.memory_budget_mb << 20)
-        self.embeddings = Embeddings(
-            self.store, settings.embedder, clock, waits=waits, background=background
-        )
         try:
+            self.embeddings = Embeddings(
+                self.store, settings, clock, waits=waits, background=background
+            )
             self._check_numbered_graphs()
         except BaseException:
             self.store.close()
@@ -114,6 +114,8 @@ class Engine:
         forgets = any(call.statement.verb == "forget" for call in calls)
         results = self.store.write(names, self.clock(), run, alone=forgets) if jobs else []
         self.embeddings.wake()
+        if advice := self._advice(calls):
+            next(one for one in results if isinstance(one, Remembered)).warnings += advice
         return Written(
             "ok", results, self._after_forgets(access, calls, results) if forgets else []
         )
@@ -177,7 +179,13 @@ class Engine:
             result.warnings += self._after_forgets(access, [call], [result])
         elif model is None:
             self.embeddings.wake()
+        result.warnings += self._advice([call])
         return result
+
+    def _advice(self, calls: list[Call]) -> list[str]:
+        """A fact with a vector of the caller's is searched by that, whatever the model reads."""
+        plain = (call.statement for call in calls if call.vector is None)
+        return self.embeddings.advice(s.text for s in plain if s.verb == "remember" and s.text)
 
     def _after_forgets(
         self, access: Access, calls: list[Call], results: list[Remembered | Forgotten]

@@ -1,6 +1,7 @@
 """The built-in model: finding its files, loading it, and embedding text with it."""
 
 from .embedding import Embedding
+from .files import MULTILINGUAL, is_at_hand
 from .loader import Loader
 
-__all__ = ["Embedding", "Loader"]
+__all__ = ["MULTILINGUAL", "Embedding", "Loader", "is_at_hand"]

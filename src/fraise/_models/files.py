@@ -56,7 +56,7 @@ _KNOWN = {
 
 
 def find(name: str) -> Files:
-    if folder := local_folder(name):
+    if folder := _local_folder(name):
         if not (network := _network(folder, _NETWORKS)):
             raise ModelError(f"{folder} needs a {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
     elif name in _KNOWN or _HUB_NAME.fullmatch(name):
@@ -74,7 +74,7 @@ def find(name: str) -> Files:
 
 
 def is_at_hand(name: str) -> bool:
-    """Whether it is one of Fraise's own, or its weights are on this machine already."""
+    """Whether it is one of Fraise's own, or is whole on this machine already."""
     try:
         if name in _KNOWN:
             return True
@@ -82,12 +82,19 @@ def is_at_hand(name: str) -> bool:
         if Path(name).is_absolute() and not re.match(r"[/\\]{2}", name):
             return bool(_network(Path(name), _NETWORKS))
         folder = _snapshot(_Source(name)) if _HUB_NAME.fullmatch(name) else None
-        return bool(folder and _network(folder, _NETWORKS))
+        if not (folder and (network := _network(folder, _NETWORKS))):
+            return False
+        return not _lacking(_Source(name), folder, network)
     except OSError:
         return False
 
 
-def local_folder(name: str) -> Path | None:
+def full_name(name: str) -> str:
+    """A name that means the same model in any working directory."""
+    return str(folder.absolute()) if (folder := _local_folder(name)) else name
+
+
+def _local_folder(name: str) -> Path | None:
     """The folder that it names. One that happens to be called multilingual is ./multilingual."""
     folder = Path(os.path.expanduser(name))  # noqa: PTH111
     return folder if name != MULTILINGUAL and os.path.isdir(folder) else None  # noqa: PTH112
@@ -109,10 +116,11 @@ def _from_hub(name: str, source: _Source) -> tuple[Path, str]:
     if _lacking(source, folder, network):
         # Another program may have fetched only the files that it needed.
         try:
-            _download(name, source._replace(revision=folder.name, networks=(network,)))
+            networks = source.networks if network == _SAFETENSORS else (network,)
+            return _download(name, source._replace(revision=folder.name, networks=networks))
         except ModelError as error:
             _interrupts.pass_on(error.__cause__ or error)
-            log.info("using %s without the files that describe it: %s", name, error)
+            log.info("using the files of %s that are here already: %s", name, error)
     return folder, network
 
 
@@ -126,7 +134,9 @@ def _snapshot(source: _Source) -> Path | None:
 
 def _lacking(source: _Source, folder: Path, network: str) -> str | None:
     """The next file to ask the hub for, of those that a model may or may not have."""
-    for file in [*spec.sources(folder), *_split(network)] if source.has_extras else []:
+    # An ONNX file comes before a conversion, whatever this machine's cache happens to hold.
+    others = source.networks[:-1] if network == _SAFETENSORS else _split(network)
+    for file in [*spec.sources(folder), *others] if source.has_extras else []:
         if not ((folder / file).is_file() or _absence(folder, file).is_file()):
             return file
     return None

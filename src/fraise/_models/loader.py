@@ -8,10 +8,12 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
 from .. import _forks, _interrupts
+from .._config import DEFAULT_MODEL
 from .._installing import install_command
 from . import files
 from .errors import ModelError
 from .files import Files
+from .scripts import LATIN
 
 if TYPE_CHECKING:
     from .embedder import Embedder
@@ -43,6 +45,12 @@ class Loader:
                 self._try()
         return self.model
 
+    def cannot_read(self, text: str) -> bool:
+        """As far as is known without waiting for the model."""
+        if self.model is not None:
+            return self.model.traits.scripts.miss(text)
+        return self.state == "loading" and self.name == DEFAULT_MODEL and LATIN.miss(text)
+
     def _renew_lock(self) -> None:
         self._lock = threading.Lock()
 
@@ -51,7 +59,7 @@ class Loader:
             _check_libraries()
             found = files.find(self.name)
             with _forks.unforked():
-                self.model = _open(self.name, found)
+                self.model = _open(files.full_name(self.name), found)
                 self.state = "ready"
         except Exception as error:
             _interrupts.pass_on(error.__cause__ or error)

@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 import regex
 
+# Fewer letters than this are a symbol or a formula, and not writing.
+_WRITING = 4
+
 
 class Scripts(NamedTuple):
     """Unicode's names for those that it reads besides Latin, or else for those that it does not."""
@@ -19,6 +22,10 @@ class Scripts(NamedTuple):
         foreign, known = _letters(self)
         rest, removed = foreign.subn(" ", text)
         return str(rest) if not removed or len(known.findall(rest)) >= 2 * removed else ""
+
+    def miss(self, text: str) -> bool:
+        """Whether it is writing of which the model would be shown nothing."""
+        return not self.readable(text) and sum(map(str.isalpha, text)) >= _WRITING
 
 
 LATIN = Scripts()

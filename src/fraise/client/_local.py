@@ -65,9 +65,10 @@ def open(
     """Open a store in this process, creating it if need be. Other processes may have it open too.
 
     `path` is a file, ":memory:" or a postgresql:// URL. Without one, this is the store that the
-    command line uses, with its config file. `model` is the built-in model: a name, a folder or
-    "none". `graph` is the graph of calls that name none. `embedder` gives facts and requests
-    vectors of your own, and `extractor` adds anchors to facts.
+    command line uses, with its config file. `model` is the built-in model: "multilingual", a name,
+    a folder or "none", and by default the store's own. `graph` is the graph of calls that name
+    none. `embedder` gives facts and requests vectors of your own, and `extractor` adds anchors
+    to facts.
     """
     with _forks.unforked():  # A child could not finish another thread's import.
         from .. import _config
