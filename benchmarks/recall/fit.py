@@ -27,17 +27,13 @@ _SHARED = ("text", "meaning", "tokens", "entity", "time", "when", "substance")
 _OF_TURNS = ("exchange", "lead-in", "window", "thread", "echo", "question")
 _OF_TURNS += ("opening", "statement", "personal", "dated")
 # The sets and models that each table is fitted on. The default model cannot read LifeBench.
+_PLAIN = ("locomo-observations", "locomo-plain", "lifebench", project.FITTED)
+_TURNS = ("locomo", "beam", "realmem")
 _FITTED_ON = {
-    "PLAIN": [
-        ("locomo-observations", "default"),
-        ("lifebench", "multilingual"),
-        (project.FITTED, "default"),
-    ],
-    "TURN": [(name, "default") for name in ("locomo", "beam", "realmem")],
-    "PLAIN_TEXT_ONLY": [
-        (name, "none") for name in ("locomo-observations", "lifebench", project.FITTED)
-    ],
-    "TURN_TEXT_ONLY": [(name, "none") for name in ("locomo", "beam", "realmem")],
+    "PLAIN": [(name, "multilingual" if name == "lifebench" else "default") for name in _PLAIN],
+    "TURN": [(name, "default") for name in _TURNS],
+    "PLAIN_TEXT_ONLY": [(name, "none") for name in _PLAIN],
+    "TURN_TEXT_ONLY": [(name, "none") for name in _TURNS],
 }
 # These questions seldom turn on an identifier, and nearly every line names its entity. Left alone
 # they would give too little to an exact word or a filed entity, which other people's facts need.
