@@ -77,6 +77,7 @@ def test_a_long_fact_is_found_by_its_end(memory):
     assert values(memory.recall(query="which metal coin unlocks the entrance?")) == [note]
 
 
+@pytest.mark.filterwarnings("ignore:the built-in model cannot read")
 def test_scripts_that_it_cannot_read_make_no_false_hits(memory):
     memory.remember_many(
         ["下周三要给花园浇水", "Ключи лежат в синем ящике", "钥匙在 the drawer 里面放着呢", BIRD]
