@@ -136,7 +136,7 @@ def fit(by_set: list[list[Pool]], wanted: tuple[str, ...]) -> weights.Weights:
 
 def fit_both(plain: list[list[Pool]], turns: list[list[Pool]]) -> list[weights.Weights]:
     """The tables for plain facts and for turns, on one scale."""
-    for_plain, for_turns = fit(plain, (*_SHARED, "episode")), fit(turns, _SHARED + _OF_TURNS)
+    for_plain, for_turns = fit(plain, _SHARED), fit(turns, _SHARED + _OF_TURNS)
     # A turn has more features to score by. So that it does not outrank a plain fact for that alone,
     # LoCoMo's two forms of each question are put in one pool, and the scale of each is fitted too.
     mixed = []

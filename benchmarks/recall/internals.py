@@ -32,7 +32,7 @@ def ablations(store: Stored, corpora: list[Corpus]) -> dict[str, list[runs.Answe
         muted = {name: table | {part: 0.0} for name, table in tables.items()}
         with patch.multiple(weights, **muted):
             found[part] = runs.ask(store, corpora)
-    for label, module in (("spread", score), ("recency", search)):
+    for label, module in (("spread", score), ("episode", score), ("recency", search)):
         if label in used:
             with patch.object(module, label.upper(), 0.0):
                 found[label] = runs.ask(store, corpora)

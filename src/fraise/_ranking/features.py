@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._index import bm25
-from .._index.arrays import Array, bit_distances, group_starts
+from .._index.arrays import Array, bit_distances
 from .._index.blocks import ASKS, FIRST_PERSON, LENGTH_BY_SHAPE, TELLS_TIME
 from .._language.dates import Period
 from .._models import Embedding
@@ -21,7 +21,6 @@ PRIORS = (
     "statement",
     "personal",
     "dated",
-    "episode",
 )
 
 # By shape. A few words seldom answer anything; past a sentence, more words add nothing.
@@ -29,8 +28,6 @@ SUBSTANCE: Array = np.log1p(np.minimum(LENGTH_BY_SHAPE, 15)) / np.log1p(15)
 # People plan a thing for some days before it, and tell of it for some days after. Each pair is
 # what a fact just outside a period is worth, and over how long that fades.
 _BEFORE, _AFTER = (0.5, 3 * DAY), (0.7, 7 * DAY)
-# Facts that were said with no longer a pause than this between them are one episode.
-_EPISODE_PAUSE = DAY // 4
 # The share of sign bits on which the best of a few unrelated words agrees anyway.
 _CHANCE_AGREEMENT = 0.5
 # How well a token is met, at the least, by a fact that has its very word.
@@ -41,19 +38,16 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
     query, index = search.query, search.index
     by_word = np.zeros((len(rows), 1)) if search.bm25 is None else search.bm25.by_term(rows).T
     features, passages = matches(search, rows, by_word)
-    own, by_token = by_word.sum(axis=1), None
+    by_token = None
     if query.embedding is not None and passages is not None:
-        weights, lacking = _token_weights(search, query.embedding), unread(search, rows)
+        weights = _token_weights(search, query.embedding)
         agreement = late_interaction(search, query.embedding, rows, passages)
         by_token = agreement * weights
         if search.bm25 is not None:
             # The word may be in a label, or in another passage than the one that was compared.
-            same = search.bm25.has(by_word, query.embedding.terms) & ~lacking[:, None]
+            same = search.bm25.has(by_word, query.embedding.terms) & ~unread(search, rows)[:, None]
             agreement = np.maximum(agreement, same * _SAME_WORD)
         features["tokens"] = (agreement * weights).sum(axis=1)
-        own = np.where(lacking, own, features["tokens"])
-    if query.is_question and query.vector is None:
-        features["episode"] = _episode(index.said.take(rows), own)
     if query.wording:
         features |= named(search, rows)
         shapes = index.shape.take(rows)
@@ -118,19 +112,6 @@ def timeliness(said: Array, periods: list[Period]) -> Array:
     worth = np.where(early > 0, _BEFORE[0], np.where(late >= 0, _AFTER[0], 1))
     score: Array = (worth / (1 + away * away * (1 + away))).max(axis=0)
     return np.where(score > 0.01, score, 0)
-
-
-def _episode(said: Array, own: Array) -> Array:
-    """How much better the best candidate from the same stretch of time matches.
-
-    What answers a question is often spread over facts that were stored together.
-    """
-    order = said.argsort()
-    episodes = np.append(0, np.diff(said.take(order)) > _EPISODE_PAUSE).cumsum()[: len(said)]
-    gains = np.empty(len(said))
-    gains[order] = np.maximum.reduceat(own.take(order), group_starts(episodes)).take(episodes)
-    gains -= own
-    return gains
 
 
 def _token_weights(search: Search, query: Embedding) -> Array:

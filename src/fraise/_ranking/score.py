@@ -8,13 +8,17 @@ from functools import reduce
 
 import numpy as np
 
-from .._index.arrays import Array
+from .._index.arrays import Array, group_starts
+from .._times import DAY
 from . import features, weights
 from .candidates import Pool
 from .search import Columns, Ranking, Search
 
 # What each turn but the best of its thread pays, so that one thread does not fill the list.
 SPREAD = 0.12
+# What answers a question is often spread over plain facts that were said together. Each makes up
+# this share of its gap to the best of its episode, which ends at a pause of six hours.
+EPISODE, _EPISODE_PAUSE = 0.25, DAY // 4
 
 
 def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
@@ -30,7 +34,13 @@ def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
     weighed: Array = reduce(np.add, parts.values())
     # The caller's vector stands for the whole fact, however long that is.
     unaged = weighed * search.length_factor(rows) if search.query.vector is None else weighed
-    scores = aged = unaged * search.query.age_factor(said)
+    scores = unaged * search.query.age_factor(said)
+    if search.query.explain:
+        parts |= {"length": unaged - weighed, "recency": scores - unaged}
+    if search.query.is_question and search.query.vector is None:
+        is_plain = search.index.thread.take(rows) == 0
+        parts["episode"] = EPISODE * _below_best_of_episode(said, scores * is_plain) * is_plain
+        scores = scores + parts["episode"]
     order = np.lexsort((rows, said, scores))[::-1]
     if pool.context is not None:
         # Turns that the filter leaves out have lent their context, but are no hits.
@@ -38,10 +48,7 @@ def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
         parts["spread"] = -SPREAD * scores * pool.context.repeats(order)
         scores = scores + parts["spread"]
         order = order[np.lexsort((rows[order], said[order], scores[order]))[::-1]]
-    shown = {}
-    if search.query.explain:
-        parts |= {"length": unaged - weighed, "recency": aged - unaged}
-        shown = {name: part.take(order) for name, part in parts.items()}
+    shown = {name: part.take(order) for name, part in parts.items() if search.query.explain}
     return Ranking(rows.take(order), scores.take(order), shown)
 
 
@@ -80,6 +87,15 @@ def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
         stand_in = features.unread(search, pool.rows) * (weight("meaning") + weight("tokens"))
         parts["text"] = parts["text"] + measured["text"] * stand_in
     return parts
+
+
+def _below_best_of_episode(said: Array, scores: Array) -> Array:
+    order = said.argsort()
+    episodes = np.append(0, np.diff(said.take(order)) > _EPISODE_PAUSE).cumsum()
+    gaps = np.empty(len(said))
+    gaps[order] = np.maximum.reduceat(scores.take(order), group_starts(episodes)).take(episodes)
+    gaps -= scores
+    return gaps
 
 
 def _silence_priors_of_unmatched(parts: Columns) -> None:
