@@ -34,7 +34,7 @@ def ablations(store: Stored, corpora: list[Corpus]) -> dict[str, list[runs.Answe
             found[part] = runs.ask(store, corpora)
     for label, module in (("spread", score), ("episode", score), ("recency", search)):
         if label in used:
-            with patch.object(module, label.upper(), 0.0):
+            with patch.object(module, label.upper(), (0, 0) if label == "spread" else 0):
                 found[label] = runs.ask(store, corpora)
     return found
 

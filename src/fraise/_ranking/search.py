@@ -20,8 +20,8 @@ Columns = dict[str, Array]
 # The most that age takes off a score: enough to part two like matches, too little to bury one.
 RECENCY = 0.05
 # By shape, the share of its score that a fact keeps. A long one meets most of any query's words
-# by chance, so past 30 telling words each doubling of its length takes 7% off.
-LENGTH_FACTOR: Array = ((np.maximum(LENGTH_BY_SHAPE, 30) / 30) ** -0.1).astype(np.float32)
+# by chance, so past 30 telling words each doubling of its length takes 9% off.
+LENGTH_FACTOR: Array = ((np.maximum(LENGTH_BY_SHAPE, 30) / 30) ** -0.14).astype(np.float32)
 
 _LONGEST_NAME_WORDS = 4
 _MOST_WORDS = 64
