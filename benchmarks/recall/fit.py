@@ -23,7 +23,7 @@ from fraise._ranking import features, weights
 
 from . import options, project, sets, stores
 
-_SHARED = ("text", "meaning", "tokens", "entity", "time", "when", "substance")
+_SHARED = ("text", "meaning", "tokens", "paraphrase", "entity", "time", "when", "substance")
 _OF_TURNS = ("exchange", "lead-in", "window", "thread", "echo", "question")
 _OF_TURNS += ("opening", "statement", "personal", "dated")
 # The sets and models that each table is fitted on. The default model cannot read LifeBench.
@@ -149,7 +149,7 @@ def fit_both(plain: list[list[Pool]], turns: list[list[Pool]]) -> list[weights.W
             mixed.append(Pool(kinds, np.diag(evidence)[evidence]))
     scale = fit([mixed], ("plain", "turn"))
     # A plain fact that matches the whole query scores 1 before its priors.
-    whole = sum(weight for name, weight in for_plain.items() if name not in features.PRIORS)
+    whole = sum(for_plain.get(name, 0) for name in ("text", "meaning", "tokens"))
     return [
         _scaled(for_plain, 1 / whole),
         _scaled(for_turns, scale["turn"] / scale["plain"] / whole),

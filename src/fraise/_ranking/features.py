@@ -31,7 +31,7 @@ _BEFORE, _AFTER = (0.5, 3 * DAY), (0.7, 7 * DAY)
 # The share of sign bits on which the best of a few unrelated words agrees anyway.
 _CHANCE_AGREEMENT = 0.5
 # How well a token is met, at the least, by a fact that has its very word.
-_SAME_WORD = 0.7
+_SAME_WORD = 0.6
 
 
 def measure(search: Search, rows: Array, context: Context | None) -> Columns:
@@ -40,7 +40,7 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
     features, passages = matches(search, rows, by_word)
     by_token = None
     if query.embedding is not None and passages is not None:
-        weights = _token_weights(search, query.embedding)
+        weights, unknown = _token_weights(search, query.embedding)
         agreement = late_interaction(search, query.embedding, rows, passages)
         by_token = agreement * weights
         if search.bm25 is not None:
@@ -48,6 +48,8 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
             same = search.bm25.has(by_word, query.embedding.terms) & ~unread(search, rows)[:, None]
             agreement = np.maximum(agreement, same * _SAME_WORD)
         features["tokens"] = (agreement * weights).sum(axis=1)
+        # The more of its words no fact has, the likelier that it puts one in other words.
+        features["paraphrase"] = features["meaning"] * unknown
     if query.wording:
         features |= named(search, rows)
         shapes = index.shape.take(rows)
@@ -114,13 +116,17 @@ def timeliness(said: Array, periods: list[Period]) -> Array:
     return np.where(score > 0.01, score, 0)
 
 
-def _token_weights(search: Search, query: Embedding) -> Array:
-    """Rare words count for more, and a word cut into many tokens for little more than one."""
+def _token_weights(search: Search, query: Embedding) -> tuple[Array, float]:
+    """Each token's share of the query, and the summed shares of the words that no fact has.
+
+    Rare words count for more, and a word cut into many tokens for little more than one.
+    """
     scope, postings = search.scope, search.index.postings
-    idfs = [bm25.idf(scope, scope.frequency(postings.of(term))) for term in query.terms]
-    weights = np.array(idfs) / np.sqrt([query.terms.count(term) for term in query.terms])
-    shares: Array = weights / weights.sum()
-    return shares
+    frequencies = [scope.frequency(postings.of(term)) for term in query.terms]
+    weights = np.array([bm25.idf(scope, frequency) for frequency in frequencies])
+    weights /= np.sqrt([query.terms.count(term) for term in query.terms])
+    weights /= weights.sum()
+    return weights, float(weights[np.equal(frequencies, 0)].sum())
 
 
 def late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:
