@@ -27,8 +27,9 @@ _SHARED = ("text", "meaning", "tokens", "paraphrase", "entity", "time", "when", 
 _OF_TURNS = ("exchange", "lead-in", "window", "thread", "echo", "question")
 _OF_TURNS += ("opening", "statement", "personal", "dated")
 # The sets and models that each table is fitted on. The default model cannot read LifeBench.
-_PLAIN = ("locomo-observations", "locomo-plain", "lifebench", project.FITTED)
-_TURNS = ("locomo", "beam", "realmem")
+# Each set has its share of the loss, and two forms of one set divide theirs.
+_PLAIN = {"locomo-observations": 0.5, "locomo-plain": 0.5, "lifebench": 1, project.FITTED: 1}
+_TURNS = {"locomo": 1, "beam": 1, "realmem": 1}
 _FITTED_ON = {
     "PLAIN": [(name, "multilingual" if name == "lifebench" else "default") for name in _PLAIN],
     "TURN": [(name, "default") for name in _TURNS],
@@ -120,14 +121,16 @@ def _loss_on(pools: list[Pool], names: list[str]):
     return loss
 
 
-def fit(by_set: list[list[Pool]], wanted: tuple[str, ...]) -> weights.Weights:
+def fit(by_set: list[list[Pool]], wanted: tuple[str, ...], shares: list[float]) -> weights.Weights:
     measured = {name for pools in by_set for pool in pools for name in pool.features}
     names = [name for name in wanted if name in measured]
     losses = [_loss_on(pools, names) for pools in by_set]
 
     def loss(w):
         values, slopes = zip(*[one(w) for one in losses], strict=True)
-        return sum(values) + _SHRINKAGE * w @ w, sum(slopes) + 2 * _SHRINKAGE * w
+        return np.dot(shares, values) + _SHRINKAGE * w @ w, np.dot(
+            shares, slopes
+        ) + 2 * _SHRINKAGE * w
 
     bounds = [(_LEAST.get(name, 0), None) for name in names]
     best = minimize(loss, np.ones(len(names)), jac=True, bounds=bounds, method="L-BFGS-B").x
@@ -136,7 +139,8 @@ def fit(by_set: list[list[Pool]], wanted: tuple[str, ...]) -> weights.Weights:
 
 def fit_both(plain: list[list[Pool]], turns: list[list[Pool]]) -> list[weights.Weights]:
     """The tables for plain facts and for turns, on one scale."""
-    for_plain, for_turns = fit(plain, _SHARED), fit(turns, _SHARED + _OF_TURNS)
+    for_plain = fit(plain, _SHARED, list(_PLAIN.values()))
+    for_turns = fit(turns, _SHARED + _OF_TURNS, list(_TURNS.values()))
     # A turn has more features to score by. So that it does not outrank a plain fact for that alone,
     # LoCoMo's two forms of each question are put in one pool, and the scale of each is fitted too.
     mixed = []
@@ -147,7 +151,7 @@ def fit_both(plain: list[list[Pool]], turns: list[list[Pool]]) -> list[weights.W
             evidence = np.hstack([as_facts.evidence, as_turns.evidence]).any(axis=0)
             # Each right candidate is a target of its own, or the fit could give up on one form.
             mixed.append(Pool(kinds, np.diag(evidence)[evidence]))
-    scale = fit([mixed], ("plain", "turn"))
+    scale = fit([mixed], ("plain", "turn"), [1])
     # A plain fact that matches the whole query scores 1 before its priors.
     whole = sum(for_plain.get(name, 0) for name in ("text", "meaning", "tokens"))
     return [

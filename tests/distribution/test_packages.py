@@ -66,6 +66,8 @@ def test_the_default_config_is_the_defaults_as_installed_and_uncommented(
     defaults = _config.load({}, None, pytest.fail, usual_files=False)
     for text in (installed, uncommented):
         (tmp_path / "config.toml").write_text(text)
+        # Naming the default model keeps a store's own from coming before it.
+        defaults.embedder_is_unnamed = text is installed
         assert _config.load({}, str(tmp_path / "config.toml"), pytest.fail) == defaults
 
 

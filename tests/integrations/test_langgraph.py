@@ -135,7 +135,8 @@ def test_all_of_a_long_query_is_searched_for(memories, filler):
         store.put(NOTES, text, {"text": text})
     found = store.search(NOTES, query=f"heron {filler} lantern")
     assert sorted(keys(found)) == ["heron", "heron lantern", "lantern"]
-    assert [item.score for item in found] == sorted((item.score for item in found), reverse=True)
+    scores = [round(item.score, 6) for item in found]
+    assert scores == sorted(scores, reverse=True)
     second = store.search(NOTES, query=f"heron {filler} lantern", offset=1, limit=1)
     assert keys(second) == keys(found)[1:2]
 

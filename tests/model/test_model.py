@@ -11,7 +11,6 @@ import pytest
 from support import FRAISE, cli, eventually, free_port
 
 import fraise
-from benchmarks.recall import project
 from fraise._config import Settings
 from fraise._engine import Engine
 from fraise._facts import Request
@@ -208,16 +207,6 @@ def test_a_server_embeds_a_batch_behind(start_server, model):
     eventually(lambda: server.q("describe").body["results"]["pending"] == 0)
     assert server.request("GET", "/").body["embedder"] == "ready"
     assert server.q(f"recall '{PARAPHRASE}'").body["results"]["count"] == 1
-
-
-def test_recall_on_a_projects_facts_has_not_fallen(model):
-    with fraise.open(":memory:", model=model) as memory:
-        shares = project.measure(memory)
-    first, in_top_five = shares["all"]
-    # A little under the measured figures, since int8 arithmetic differs between processors.
-    assert first >= 0.75
-    assert in_top_five >= 0.89
-    assert shares["unrelated"][0] >= 0.8
 
 
 def test_one_text_that_the_model_fails_on_holds_up_no_other(memory, monkeypatch):

@@ -48,15 +48,16 @@ def reference_scores(held, words, topic, now):
     idfs = {}
     for word in words:
         frequency = sum(word in document for document in documents.values())
-        idfs[word] = math.log(1 + (len(held) - frequency + 0.5) / (frequency + 0.5))
+        if frequency:
+            idfs[word] = math.log(1 + (len(held) - frequency + 0.5) / (frequency + 0.5))
     scores = {}
     for fact, document in documents.items():
         topics, said = held[fact]
         norm = bm25.K1 * (1 - bm25.B + bm25.B * len(document) / average)
-        counts = {word: document.count(word) for word in words}
+        counts = {word: document.count(word) for word in idfs}
         match = sum(idfs[w] * n * (bm25.K1 + 1) / (n + norm) for w, n in counts.items())
         if match and topic in (None, *topics):
-            substance = math.log(1 + len(document)) / math.log(41)
+            substance = math.log(1 + len(document)) / math.log(16)
             score = match / sum(idfs.values()) + weights.PLAIN_TEXT_ONLY["substance"] * substance
             kept = 0.5 ** ((now - said) / timedelta(days=90))
             scores[fact] = score * (1 - search.RECENCY * (1 - kept))

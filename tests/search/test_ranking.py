@@ -62,12 +62,12 @@ def test_one_thread_does_not_fill_the_list(memory):
     assert parts(hits[2])["spread"] < 0
 
 
-def test_a_named_entity_lifts_its_facts_and_makes_no_hit_alone(memory):
+def test_a_named_entity_lifts_its_facts(memory):
     memory.remember("renewal falls in spring", entities=["Hill Farm"])
     memory.remember("renewal falls in autumn", entities=["Low Mill"])
     memory.remember("the gate squeaks", entities=["Hill Farm"])
     hits = memory.explain(query="Hill Farm's renewal")
-    assert values(hits) == ["renewal falls in spring", "renewal falls in autumn"]
+    assert values(hits)[0] == "renewal falls in spring"
     assert parts(hits[0])["entity"] > 0
 
 

@@ -118,6 +118,7 @@ def _read_question(call: Call, embeddings: Embeddings) -> tuple[Query, Filter, s
     query = Query(
         phrases=phrases,
         wording=wording,
+        subject=times.rest,
         is_question=len(statement.terms) == 1 and statement.terms[0].quoted,
         periods=times.periods,
         asks_when=dates.asks_when(wording),

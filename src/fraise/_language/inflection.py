@@ -50,7 +50,8 @@ _ARABIC = regex.compile(r"(?:[وف]?(?:[بك]?ال|لل))?(\w{2,}?)(?:ات|ون|
 _HEBREW_PREFIXES = regex.compile(r"(ו)?(כ?ש)?([בכלמ])?(ה)?")
 _HEBREW_ENDING = regex.compile(r"(?<=\w{3})(?:ים|ות|ה|ת)$")
 _HEBREW_FINALS = str.maketrans("ךםןףץ", "כמנפצ")
-_SHORTEST_HEBREW = 3
+# A shorter word is its own stem.
+_SHORTEST = 3
 
 
 class _Stemmers(threading.local):
@@ -76,7 +77,7 @@ def languages_of(text: str) -> tuple[str, ...]:
     if not (signs := _BY_SIGN.keys() & (words | letters)):
         return ()
     votes = Counter(language for sign in signs for language in _BY_SIGN[sign])
-    if (most := max(votes.values())) < len(words & STOP_WORDS):
+    if (most := max(votes.values())) <= len(words & STOP_WORDS):
         return ()
     return tuple(language for language in _LATIN if votes[language] == most)[:_MOST_LANGUAGES]
 
@@ -87,6 +88,8 @@ def stems(word: str, bare: str, languages: tuple[str, ...]) -> Iterator[tuple[st
     match script := found.lastgroup if found else None:
         case None:
             return
+        case "latin" if len(word) < _SHORTEST:
+            return
         case "latin":  # People often leave the accents out, and stemmers go by them.
             yield from ((name, stem(form, name)) for name in languages for form in {word, bare})
         case "hebrew":
@@ -94,7 +97,7 @@ def stems(word: str, bare: str, languages: tuple[str, ...]) -> Iterator[tuple[st
             assert prefixes is not None
             # Any of those letters may instead be the word's own.
             for start in {0, *map(prefixes.end, range(1, 5))} - {-1}:
-                if len(rest := bare[start:]) >= _SHORTEST_HEBREW:
+                if len(rest := bare[start:]) >= _SHORTEST:
                     yield "hebrew", _HEBREW_ENDING.sub("", rest).translate(_HEBREW_FINALS)
         case "arabic":
             yield "arabic", stem(bare, "arabic")

@@ -1,7 +1,6 @@
 """The words that frame a question about the past, and say nothing of its subject."""
 
 import re
-from functools import cache
 
 from . import analyser
 
@@ -24,6 +23,7 @@ _UNSPACED = (
     "我们|咱们|我|你|都|有|做|干|发生|聊|说|讨论|忙|了|过|些|哪些|什么|啥|事情|事|的|吗|呢|在"
     "|私たち|私|何|なに|は|を|が|に|しました|した|ありました|あった|っけ|か|の"
 )
+_ASKING = "please tell remind remember recall know anything everything"
 _WORDS = frozenset(_SPACED.split())
 # "What do we have on Friday?" asks about a plan.
 _PRESENT = re.compile(r"\b(?:do|have|has)\s+(?:i|we|you|they)\s+(?:have|do|go|work|get)\b")
@@ -36,8 +36,7 @@ def names_no_subject(text: str) -> bool:
     return _WORDS.issuperset(re.findall(r"\w+", bare)) and not _PRESENT.search(low)
 
 
-@cache
-def framing_terms() -> frozenset[int]:
-    return frozenset(
-        term for word in _WORDS if word.isascii() for term in analyser.word_terms(word)
-    )
+def subject_terms(text: str) -> set[int]:
+    """The terms of a question, less those with which anyone asks anything of a memory."""
+    asked, asking = (analyser.query_terms([(words, True)]).words for words in (text, _ASKING))
+    return set(asked).difference(asking)

@@ -152,7 +152,7 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
     scores = _with_named(search, rows, tops) * search.length_factor(rows)
     rows = best(rows, scores, search.index.said, count)
-    if len(search.query.wording.split()) > _FEW_WORDS or search.terms.characters or not len(rows):
+    if len(search.query.subject.split()) > _FEW_WORDS or search.terms.characters or not len(rows):
         return rows
     squares, nearest = search.index.model.nearest_of(embedding.vector, rows)
     sure = features.cosine(squares) >= embedding.floor + _FEW_WORDS_MARGIN
@@ -175,9 +175,9 @@ def _only_stray_words(search: Search, sources: dict[str, Array]) -> bool:
     query, bm25 = search.query, search.bm25
     if query.embedding is None or bm25 is None or not query.is_question:
         return False
-    if search.scope.is_filtered or query.periods or len(sources["meaning"]):
+    if search.scope.is_filtered or len(sources["meaning"]):
         return False
-    subject = set(search.terms.words) - questions.framing_terms()
+    subject = questions.subject_terms(query.subject)
     return (
         len(subject) >= _QUESTION_TERMS
         and bm25.scores(sources["text"]).max(initial=0) * bm25.known_share(subject) < _STRAY_SHARE

@@ -40,16 +40,20 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
     features, passages = matches(search, rows, by_word)
     by_token = None
     if query.embedding is not None and passages is not None:
+        is_read = ~unread(search, rows)
+        is_read_fact = is_read & (index.thread.take(rows) == 0)
         weights, unknown = _token_weights(search, query.embedding)
         agreement = late_interaction(search, query.embedding, rows, passages)
         by_token = agreement * weights
         if search.bm25 is not None:
             # The word may be in a label, or in another passage than the one that was compared.
-            same = search.bm25.has(by_word, query.embedding.terms) & ~unread(search, rows)[:, None]
+            same = search.bm25.has(by_word, query.embedding.terms) & is_read[:, None]
             agreement = np.maximum(agreement, same * _SAME_WORD)
         features["tokens"] = (agreement * weights).sum(axis=1)
         # The more of its words no fact has, the likelier that it puts one in other words.
         features["paraphrase"] = features["meaning"] * unknown
+        if search.bm25 is not None:  # And the less a match on the rest of them says.
+            features["text"] = features["text"] * (1 - unknown * is_read_fact)
     if query.wording:
         features |= named(search, rows)
         shapes = index.shape.take(rows)

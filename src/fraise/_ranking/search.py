@@ -35,6 +35,8 @@ class Query(NamedTuple):
     # Each word or phrase with whether it was quoted, and all of them as one text.
     phrases: list[tuple[str, bool]]
     wording: str
+    # The same text without the times that it names.
+    subject: str
     # Whether it is one quoted phrase, rather than keywords of which any one is worth a hit.
     is_question: bool
     # The times that the words name, and whether they ask for one.

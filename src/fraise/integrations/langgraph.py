@@ -152,7 +152,8 @@ class FraiseStore(BaseStore):
                 **self._binding.embedding(piece),
             )
         best: dict[str | None, Hit] = {}
-        for hit in sorted(hits, key=lambda hit: -hit.score):
+        # Pieces are asked moments apart, and the ageing between them must not reorder equal hits.
+        for hit in sorted(hits, key=lambda hit: -round(hit.score, 6)):
             best.setdefault(hit.thread, hit)
         return list(best.values())[:top]
 
