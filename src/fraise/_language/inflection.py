@@ -71,7 +71,7 @@ def stem(word: str, language: str) -> str:
 
 
 def languages_of(text: str) -> tuple[str, ...]:
-    """The languages in Latin script that lower-case text is likeliest to be in. None for English."""
+    """The languages in Latin script that lower-case text is likeliest to be in, English aside."""
     words = set(text.split())
     letters = set() if text.isascii() else {letter for letter in set(text) if letter > "\x7f"}
     if not (signs := _BY_SIGN.keys() & (words | letters)):
