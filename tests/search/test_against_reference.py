@@ -50,6 +50,8 @@ def reference_scores(held, words, topic, now):
         frequency = sum(word in document for document in documents.values())
         if frequency:
             idfs[word] = math.log(1 + (len(held) - frequency + 0.5) / (frequency + 0.5))
+    unknown = (len(words) - len(idfs)) * math.log(2 * len(held) + 2)
+    known_share = sum(idfs.values()) / (sum(idfs.values()) + unknown)
     scores = {}
     for fact, document in documents.items():
         topics, said = held[fact]
@@ -60,7 +62,7 @@ def reference_scores(held, words, topic, now):
             substance = math.log(1 + len(document)) / math.log(16)
             score = match / sum(idfs.values()) + weights.PLAIN_TEXT_ONLY["substance"] * substance
             kept = 0.5 ** ((now - said) / timedelta(days=90))
-            scores[fact] = score * (1 - search.RECENCY * (1 - kept))
+            scores[fact] = known_share * score * (1 - search.RECENCY * (1 - kept))
     return scores
 
 

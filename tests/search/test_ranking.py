@@ -246,3 +246,27 @@ def test_words_match_in_their_other_forms(db):
         searches = {search: [fact] for fact, its in INFLECTED.items() for search in its}
         assert {search: values(memory.recall(query=search)) for search in searches} == searches
         assert not memory.recall(query="半价机票哪里买")
+
+
+def test_a_conversations_topic_does_not_bury_the_fact_that_has_the_word(memory):
+    about = "The sluice service opens the gates of forty canals and is run by Ilse"
+    memory.remember(about)
+    chatter = ["Use spaces", "Done", "thanks", "bye", "great", "sure", "next one", "fine"]
+    memory.remember_many({"value": turn, "thread": "s", "topics": ["sluice"]} for turn in chatter)
+    first, *turns = values(memory.recall("sluice"))
+    assert (first, set(turns)) == (about, set(chatter))
+
+
+def test_a_dates_numbers_do_not_match_other_numbers(memory):
+    memory.remember("review: the pump is fine", said="2025-04-07T12:00:00Z")
+    memory.remember("review: 7 open faults")
+    for day in ("on 7 April 2025", "vom 7.4.2025", "07.04.2025"):
+        assert values(memory.recall(query=f"review {day}"))[0].endswith("fine")
+
+
+def test_shared_grammar_is_no_match_and_a_poor_match_scores_low(db):
+    with fraise.open(db) as memory:
+        memory.remember_many(["我的雨伞是绿色的", "傘は玄関の横にあります", "the oven is hot"])
+        for question in ("我的眼镜在哪里", "切符はどこにありますか"):
+            assert not memory.recall(query=question)
+        assert memory.recall(query="how hot is Lisbon in summer?")[0].score < 0.4

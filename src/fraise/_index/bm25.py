@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._language.analyser import MOST_COUNT, WHOLE, Terms
+from .._language.analyser import FAINT, WHOLE, Terms
 from .arrays import NO_ROWS, Array, highest
 from .blocks import LENGTH_BITS, LENGTHS
 from .index import Index
@@ -19,8 +19,8 @@ K1 = 0.9
 B = 0.3
 
 # Every code that a term's entry can have: how often the fact has the term, above the fact's length.
-_CODES = np.arange((MOST_COUNT + 1) << LENGTH_BITS)
-_COUNTS = ((_CODES >> LENGTH_BITS) / WHOLE).astype(np.float32)
+_CODES = np.arange((FAINT + 1) << LENGTH_BITS)
+_COUNTS = np.append(np.arange(FAINT) / WHOLE, 0.1).astype(np.float32).take(_CODES >> LENGTH_BITS)
 _LENGTHS = np.resize(np.array(LENGTHS, np.float32), len(_CODES))
 
 # A shorter list takes less time to add up whole than to look rows up in.
@@ -46,7 +46,7 @@ class Bm25:
     def __init__(self, index: Index, scope: Scope, terms: Terms) -> None:
         self._scratch, self._allowed = index.scratch, scope.allowed
         found = []
-        for term in (*terms.words, *terms.variants, *terms.characters):
+        for term in (*terms.words, *terms.variants, *terms.scraps):
             if frequency := scope.frequency(entries := index.postings.of(term)):
                 found.append((idf(scope, frequency), term, entries))
         found.sort(key=itemgetter(0), reverse=True)
@@ -55,7 +55,7 @@ class Bm25:
         self._weights = [weight / self._summed_idf for weight, _, _ in found]
         self._columns = {term: at for at, (_, term, _) in enumerate(found)}
         self._lists = [entries for _, _, entries in found]
-        self._characters = set(terms.characters)
+        self._scraps = set(terms.scraps)
         self._saturation = _saturation(round(10 * scope.total_length / (scope.facts or 1)) or 10)
 
     def by_term(self, rows: Array, first: int = 0) -> Array:
@@ -86,13 +86,13 @@ class Bm25:
         return self._summed_idf / (self._summed_idf + unknown or 1)
 
     def matching(self, rows: Array) -> Array:
-        """Those of these rows that share more with the query than a few stray characters."""
-        if not (self._characters and self._lists):
+        """Those of these rows that share more with the query than a few scraps."""
+        if not (self._scraps and self._lists):
             return rows
         has = self.by_term(rows) > 0
-        is_character = np.array([term in self._characters for term in self._columns])
-        enough = has[is_character].sum(axis=0) >= max(2, len(self._characters) / 2)
-        return rows.compress(enough | has[~is_character].any(axis=0))
+        is_scrap = np.array([term in self._scraps for term in self._columns])
+        enough = has[is_scrap].sum(axis=0) >= max(2, len(self._scraps) / 2)
+        return rows.compress(enough | has[~is_scrap].any(axis=0))
 
     def max_score(self, count: int, priors: Priors) -> tuple[Array, Array]:
         """MaxScore: some allowed rows that are sure to include the `count` best, and their scores.

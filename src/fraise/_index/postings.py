@@ -12,7 +12,7 @@ import numpy as np
 
 from .. import _background
 from .arrays import NO_ROWS, Array, with_room
-from .segments import Segment, invert, merge, seek
+from .segments import CODE_BITS, Segment, invert, merge
 
 _TAIL_ENTRIES = 4096
 # A recall waits for a merge of up to this many entries, which takes about twenty milliseconds.
@@ -57,7 +57,7 @@ class Postings:
         """Add those of an earlier row's entries that its lists lack."""
         for key, entry in zip(keys.tolist(), entries, strict=True):
             listed = self.of(key)
-            if not len(listed) or seek(listed, np.array([entry]))[0] != entry:
+            if not (listed >> CODE_BITS == entry >> CODE_BITS).any():
                 self.add([key], [entry])
                 self._unsorted.add(key)
 

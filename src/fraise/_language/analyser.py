@@ -23,7 +23,9 @@ VERSION = "2"
 
 # Occurrences are counted in halves, so that a whole word outranks a part of an identifier.
 WHOLE, PART = 2, 1
-MOST_COUNT = 31
+MOST_COUNT = 30
+# The count that marks a turn's topic. A whole conversation shares it, so it matches faintly.
+FAINT = 31
 
 _UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}"
 _UNSPACED_LETTER = rf"[[{_UNSPACED}\p{{Myanmar}}]&&[\p{{L}}\p{{Nl}}]]"
@@ -86,8 +88,9 @@ class Terms(NamedTuple):
     words: list[int]
     # Other forms of the words. That no fact has one of these says nothing about the query.
     variants: list[int]
-    # Single Chinese characters from within its words. One of them alone is no match.
-    characters: list[int]
+    # Single Chinese characters from within its words, and pairs that may be mere grammar. They add
+    # to a match, but a few of them alone are none.
+    scraps: list[int]
 
 
 class _Chunk(NamedTuple):
@@ -97,7 +100,7 @@ class _Chunk(NamedTuple):
     # Stop words are stored like any other, but sought only as names or for want of anything else.
     names: tuple[int, ...]
     stops: tuple[int, ...]
-    characters: tuple[int, ...] = ()
+    scraps: tuple[int, ...] = ()
 
 
 def analyse(text: str) -> Analysis:
@@ -143,7 +146,7 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
     sought: list[int] = []
     last_resort: list[int] = []
     variants: list[int] = []
-    characters: list[int] = []
+    scraps: list[int] = []
     for text, quoted in texts:
         variants += _variants(text, languages)
         words = text.split()
@@ -151,7 +154,7 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
         for word in words:
             chunk = _chunk(word)
             sought += chunk.sought
-            characters += chunk.characters
+            scraps += chunk.scraps
             if chunk.names and (word.isupper() or not opens_sentence):
                 sought += chunk.names
             elif quoted:
@@ -159,8 +162,7 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
             opens_sentence = word[-1] in ".?!:"
     found = dict.fromkeys(sought or last_resort)
     extras = [
-        [term for term in dict.fromkeys(some) if term not in found]
-        for some in (variants, characters)
+        [term for term in dict.fromkeys(some) if term not in found] for some in (variants, scraps)
     ]
     return Terms(list(found), *extras)
 
@@ -227,7 +229,7 @@ def _read_chunk(text: str) -> _Chunk:
     sought: list[int] = []
     names: list[int] = []
     stops: list[int] = []
-    singles: list[int] = []
+    scraps: list[int] = []
     length = 0
     text = _GROUPED_NUMBER.sub(_ungrouped, text if text.isascii() else _fold(text))
     for piece in _PIECES.finditer(text):
@@ -235,9 +237,12 @@ def _read_chunk(text: str) -> _Chunk:
             characters = _CHARACTER.findall(piece[0])
             pairs = [digest(a + b) for a, b in pairwise(characters)]
             stored += [(term, WHOLE) for term in (*map(digest, characters), *pairs)]
-            sought += [*pairs, *map(digest, _lone_characters(piece[0], characters))]
+            telling = [not _GRAMMAR.fullmatch(a + b) for a, b in pairwise(characters)]
+            for term, tells in zip(pairs, telling, strict=True):
+                (sought if tells or not any(telling) else scraps).append(term)
+            sought += map(digest, _lone_characters(piece[0], characters))
             if len(characters) > 2:  # Two characters are most likely one word.
-                singles += map(digest, _HAN.findall(_GRAMMAR.sub("", piece[0])))
+                scraps += map(digest, _HAN.findall(_GRAMMAR.sub("", piece[0])))
             length += (len(characters) + 1) // 2
             continue
         word = _CONTRACTION.sub("", piece[0])
@@ -252,7 +257,7 @@ def _read_chunk(text: str) -> _Chunk:
         stored += [(whole, WHOLE), *[(term, PART) for term in parts]]
         sought += [whole, *parts]
         length += 1
-    return _Chunk(tuple(stored), length, tuple(sought), tuple(names), tuple(stops), tuple(singles))
+    return _Chunk(tuple(stored), length, tuple(sought), tuple(names), tuple(stops), tuple(scraps))
 
 
 _cached_chunk = lru_cache(maxsize=16_384)(_read_chunk)

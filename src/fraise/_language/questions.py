@@ -1,6 +1,7 @@
 """The words that frame a question about the past, and say nothing of its subject."""
 
 import re
+from functools import cache
 
 from . import analyser
 
@@ -10,7 +11,8 @@ _SPACED = """
     they it there that the a of about on in at to up with from and please again so far did was were
     had have has been done do get got go went going happen happened happening said say talk talked
     talking discuss discussed work worked working tell told show list remind remember recall know
-    summarise summarize summary recap news new events facts notes conversation conversations
+    summarise summarize summary recap catch accomplish achieve news new events facts notes
+    conversation conversations
     was wer ich wir du haben habe hast gemacht getan passiert geschah geschehen war ist besprochen
     qu que quoi est ce s c a ai avons on nous j il t fait passé arrivé
     qué hice hicimos hiciste pasó ocurrió sucedió ha he hemos hecho pasado
@@ -37,6 +39,10 @@ def names_no_subject(text: str) -> bool:
 
 
 def subject_terms(text: str) -> set[int]:
-    """The terms of a question, less those with which anyone asks anything of a memory."""
-    asked, asking = (analyser.query_terms([(words, True)]).words for words in (text, _ASKING))
-    return set(asked).difference(asking)
+    return set(analyser.query_terms([(text, True)]).words) - asking_terms()
+
+
+@cache
+def asking_terms() -> frozenset[int]:
+    """Those with which anyone asks anything of a memory."""
+    return frozenset(analyser.query_terms([(_ASKING, True)]).words)

@@ -152,7 +152,7 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
     scores = _with_named(search, rows, tops) * search.length_factor(rows)
     rows = best(rows, scores, search.index.said, count)
-    if len(search.query.subject.split()) > _FEW_WORDS or search.terms.characters or not len(rows):
+    if len(search.query.subject.split()) > _FEW_WORDS or search.terms.scraps or not len(rows):
         return rows
     squares, nearest = search.index.model.nearest_of(embedding.vector, rows)
     sure = features.cosine(squares) >= embedding.floor + _FEW_WORDS_MARGIN

@@ -5,6 +5,7 @@ import numpy as np
 from .._index import bm25
 from .._index.arrays import Array, bit_distances
 from .._index.blocks import ASKS, FIRST_PERSON, LENGTH_BY_SHAPE, TELLS_TIME
+from .._language import questions
 from .._language.dates import Period
 from .._models import Embedding
 from .._times import DAY
@@ -129,8 +130,13 @@ def _token_weights(search: Search, query: Embedding) -> tuple[Array, float]:
     frequencies = [scope.frequency(postings.of(term)) for term in query.terms]
     weights = np.array([bm25.idf(scope, frequency) for frequency in frequencies])
     weights /= np.sqrt([query.terms.count(term) for term in query.terms])
+    is_unknown = np.equal(frequencies, 0)
+    # "Tell" in "tell me about Marta" is no paraphrase of anything.
+    idle = is_unknown & np.array([term in questions.asking_terms() for term in query.terms], bool)
+    if not idle.all():
+        weights[idle] = 0
     weights /= weights.sum()
-    return weights, float(weights[np.equal(frequencies, 0)].sum())
+    return weights, float(weights[is_unknown].sum())
 
 
 def late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:

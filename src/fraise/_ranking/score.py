@@ -88,6 +88,10 @@ def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
         # Where the model has not read a fact, its text speaks for the model's features too.
         stand_in = features.unread(search, pool.rows) * (weight("meaning") + weight("tokens"))
         parts["text"] = parts["text"] + measured["text"] * stand_in
+    elif search.bm25 is not None and search.query.vector is None and not search.query.depth:
+        # This changes no order. It keeps the best of some poor matches from scoring as a good one.
+        share = search.bm25.known_share(set(search.terms.words))
+        parts = {name: part * share for name, part in parts.items()}
     return parts
 
 

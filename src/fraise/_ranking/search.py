@@ -1,5 +1,6 @@
 """What every step of a ranking is given, and what the last one gives back."""
 
+import re
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,6 +12,7 @@ from .._index.bm25 import Bm25
 from .._index.index import Index
 from .._index.scope import Scope
 from .._language import analyser
+from .._language.analyser import Terms
 from .._language.dates import Period
 from .._models import Embedding
 
@@ -77,10 +79,22 @@ class Search:
         self.query, self.index, self.scope, self.disk = query, index, scope, disk
         languages = analyser.languages_held(lambda term: len(index.postings.of(term)) > 0)
         self.terms = analyser.query_terms(query.phrases, languages)
+        if query.periods and not query.only_time:
+            self.terms = self._without_stray_numbers(self.terms)
         self.bm25 = Bm25(index, scope, self.terms) if self.terms.words else None
         named = index.members(_possible_entities(query.wording, index.has_long_names))
         # The rows filed under an entity that the query names, if there are any.
         self.named_entity_mask = mask_of(index.size, named) if len(named) else None
+
+    def _without_stray_numbers(self, terms: Terms) -> Terms:
+        """If no fact can be quoting the whole date, its "18" would only meet "18 tests fail"."""
+        texts = self.query.subject, re.sub(r"\d", " ", self.query.wording)
+        subject, unnumbered = (analyser.query_terms([(text, True)]).words for text in texts)
+        of_date = set(terms.words).difference(subject)
+        if all(self.scope.frequency(self.index.postings.of(term)) for term in of_date):
+            return terms
+        numbers = of_date.difference(unnumbered)
+        return terms._replace(words=[term for term in terms.words if term not in numbers])
 
     def length_factor(self, rows: Array) -> Array:
         return LENGTH_FACTOR.take(self.index.shape.take(rows))

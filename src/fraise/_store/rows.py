@@ -112,8 +112,14 @@ def derive(new: Draft) -> tuple[object, ...]:
     """The values of DERIVED."""
     fact = new.fact
     # A fact is also found by the names that it is filed under, which may change after its draft.
-    named = (term for label in fact.topics + fact.entities for term in analyser.label_terms(label))
-    unwritten = [term for term in map(_pack, dict.fromkeys(named)) if term not in new.terms]
+    of_topics = analyser.FAINT if fact.thread else analyser.WHOLE
+    named = {
+        _pack(term): count
+        for labels, count in ((fact.topics, of_topics), (fact.entities, analyser.WHOLE))
+        for label in labels
+        for term in analyser.label_terms(label)
+    }
+    unwritten = {term: count for term, count in named.items() if term not in new.terms}
     return (
         text_digest(fact.text, fact.thread is not None),
         None if fact.thread is None else thread_digest(fact.thread),
@@ -121,7 +127,7 @@ def derive(new: Draft) -> tuple[object, ...]:
         _pack(*anchor_digests(fact.topics, fact.entities)),
         new.shape | (" " in "".join(fact.entities)) * blocks.LONG_NAME,
         new.terms + b"".join(unwritten),
-        new.counts + bytes([analyser.WHOLE]) * len(unwritten),
+        new.counts + bytes(unwritten.values()),
     )
 
 

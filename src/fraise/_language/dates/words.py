@@ -61,7 +61,7 @@ GERMAN = {
     "last": "letzte letzter letzten letztem letztes vorige voriger vorigen voriges vergangene "
     "vergangener vergangenen vergangenes",
     "ago": "vor",
-    "on": "am im in im_jahr",
+    "on": "am im in im_jahr vom",
     "since": "seit ab",
     "after": "nach",
     "before": "vor",
