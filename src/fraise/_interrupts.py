@@ -6,8 +6,9 @@ must be given back goes through `surely`, which is why transactions take a funct
 """
 
 import signal
+import sys
 from collections.abc import Callable
-from traceback import walk_tb
+from traceback import walk_stack, walk_tb
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -26,7 +27,19 @@ def surely(work: Callable[[], T], clean_up: Callable[[], object]) -> T:
 
 
 def pass_on(error: BaseException) -> None:
-    """Raise it again if a signal handler raised it: a caller's timeout is no failure of ours."""
+    """Raise the interrupt that this is, or that it hides: a caller's timeout is no failure of ours.
+
+    A library's clean-up may fail after an interrupt, and then raises its own error in its place.
+    """
     handlers = [getattr(signal.getsignal(s), "__code__", None) for s in signal.valid_signals()]
-    if any(frame.f_code in handlers for frame, _ in walk_tb(error.__traceback__)):
-        raise error
+    running = {frame for frame, _ in walk_stack(sys._getframe())}
+    while True:
+        if isinstance(error, KeyboardInterrupt) or any(
+            frame.f_code in handlers for frame, _ in walk_tb(error.__traceback__)
+        ):
+            raise error
+        hidden = error.__context__
+        # One that a caller has caught came before this call, and is not ours to raise.
+        if not (hidden and hidden.__traceback__) or hidden.__traceback__.tb_frame in running:
+            return
+        error = hidden

@@ -8,6 +8,7 @@ from faults.ledger import assert_sound, rounds
 from faults.test_forks import python
 
 import fraise
+from fraise._interrupts import pass_on
 from fraise._models.embedder import Embedder
 
 INTERRUPTING = Path(__file__).with_name("interrupting.py")
@@ -53,3 +54,26 @@ def test_a_timeout_in_the_model_is_the_callers_and_marks_no_fact_unreadable(db, 
             assert memory.recall(query="what colour is the bird?")[0].value.endswith("turquoise")
     finally:
         signal.signal(signal.SIGUSR1, before)
+
+
+def test_an_interrupt_that_a_failed_clean_up_hides_is_passed_on_but_not_the_callers_own():
+    def library(interrupted):
+        try:
+            if interrupted:
+                raise KeyboardInterrupt
+        finally:
+            raise OSError("cannot clean up")
+
+    def call(interrupted):
+        try:
+            library(interrupted)
+        except OSError as error:
+            pass_on(error)
+        return "its own failure"
+
+    with pytest.raises(KeyboardInterrupt):
+        call(interrupted=True)
+    try:
+        raise KeyboardInterrupt
+    except KeyboardInterrupt:
+        assert call(interrupted=False) == "its own failure"

@@ -119,7 +119,7 @@ def _from_hub(name: str, source: _Source) -> tuple[Path, str]:
             networks = source.networks if network == _SAFETENSORS else (network,)
             return _download(name, source._replace(revision=folder.name, networks=networks))
         except ModelError as error:
-            _interrupts.pass_on(error.__cause__ or error)
+            _interrupts.pass_on(error)
             log.info("using the files of %s that are here already: %s", name, error)
     return folder, network
 

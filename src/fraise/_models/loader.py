@@ -62,7 +62,7 @@ class Loader:
                 self.model = _open(files.full_name(self.name), found)
                 self.state = "ready"
         except Exception as error:
-            _interrupts.pass_on(error.__cause__ or error)
+            _interrupts.pass_on(error)
             self.failure, self.state = str(error), "failed"
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             log.info("the built-in model is unavailable, so recall runs on text: %s", error)

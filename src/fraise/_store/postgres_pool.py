@@ -5,6 +5,7 @@ psycopg's own pool cannot do it: an interrupt leaks its connections, and a fork 
 
 import os
 import queue
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterable, Sequence
@@ -15,7 +16,7 @@ from typing import Any
 import psycopg
 
 from .. import _forks
-from .._interrupts import surely
+from .._interrupts import pass_on, surely
 from .database import LOCK_SECONDS, T, closed
 
 # For reads, and as many again for writes, so that neither can take the other's.
@@ -45,11 +46,16 @@ def _translate(sql: str) -> bytes:
     return sql.replace("instr(anchors, ?)", "position(? IN anchors)").replace("?", "%s").encode()
 
 
+class _Driver(psycopg.Connection[Any]):
+    # Its own only warns, and being Python would swallow an interrupt. A built-in cannot.
+    __del__: Any = tuple
+
+
 class Connection:
     failure = psycopg.Error
 
     def __init__(self, options: dict[str, Any]) -> None:
-        self.driver = psycopg.connect(autocommit=True, **options)
+        self.driver = _Driver.connect(autocommit=True, **options)
         self._cursor = self.driver.cursor(binary=True)
         [(self.origin, read_only, *_)] = self.rows(_SESSION)
         self.read_only = read_only == "on"
@@ -60,7 +66,21 @@ class Connection:
         return [] if self._cursor.rownumber is None else self._cursor.fetchall()
 
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._cursor.executemany(_translate(sql), rows)
+        if len(rows := list(rows)) < 2:  # The driver's pipeline would save no round trip.
+            for values in rows:
+                self.rows(sql, values)
+            return
+        callers = sys.exception()
+        try:
+            self._cursor.executemany(_translate(sql), rows)
+        except psycopg.Error as error:
+            # The driver cannot leave its pipeline after an interrupt, and says so instead. It has
+            # also stripped the traceback by which `pass_on` would know the interrupt.
+            hidden = error.__context__
+            if hidden is None or hidden is callers or isinstance(hidden, psycopg.Error):
+                raise
+            self.driver.close()
+            raise hidden from None
 
     def command(self, sql: str) -> None:
         """One or more statements that take no values and give no rows."""
@@ -110,7 +130,8 @@ class Pool:
             assert loan.connection is not None
             try:
                 result = job(loan.connection, begun)
-            except Exception:
+            except Exception as error:
+                pass_on(error)  # The driver may be halfway through anything, so it is not reused.
                 with suppress(psycopg.Error):
                     loan.connection.driver.rollback()
                     loan.sound = True

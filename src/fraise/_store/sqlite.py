@@ -8,7 +8,7 @@ from contextlib import closing, nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakSet, ref
 
 import apsw
 
@@ -85,7 +85,8 @@ class SQLite:
         self._path = path
         self._log = Log(self.location if path is None else str(path.resolve()))
         self._identity: Identity | None = None
-        self._connections: WeakSet[Connection] = WeakSet()
+        # Not a WeakSet, which tidies up in Python, where it would swallow an interrupt.
+        self._connections: set[ref[Connection]] = set()
         self._idle: list[Connection] = []
         # Once set, the answer to every call.
         self._refusal: str | None = None
@@ -218,7 +219,7 @@ class SQLite:
         connection = Connection(
             self.location, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_NOMUTEX
         )
-        self._connections.add(connection)
+        self._connections.add(ref(connection, self._connections.discard))
         # Before the first statement, which is what reads the log.
         if self._identity not in (None, (file, token_of(connection))):
             raise self._lost(None)
@@ -283,6 +284,9 @@ class SQLite:
             while True:
                 self._hang_up(self._idle.pop())
 
+    def _still_open(self) -> list[Connection]:
+        return [connection for held in list(self._connections) if (connection := held())]
+
     def _disconnect(self) -> None:
         """Both sides of a fork connect again when next used.
 
@@ -292,13 +296,13 @@ class SQLite:
         self._look()
         self._idle.clear()
         # With those that an interrupt kept from coming back.
-        for connection in filter(None, list(self._connections)):
+        for connection in self._still_open():
             self._hang_up(connection)
 
     def _shun_inherited(self) -> None:
         import ctypes
 
-        for connection in filter(None, self._connections):
+        for connection in self._still_open():
             # Closing it, even at exit, would undo part of the parent's transaction.
             ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
             _inherited.add(inode(self.location))
