@@ -23,7 +23,7 @@ def main() -> None:
     names = args.only or _usual(args)
     # All are read first, so that a missing file stops the run before the embedding does its work.
     public = {name: sets.load(name, args.data, args.part) for name in names if name in sets.SETS}
-    own = {name: project.load(name) for name in names if name in project.SETS}
+    own = [name for name in names if name in project.SETS]
     if public:
         _public(public, args)
     for name in own:

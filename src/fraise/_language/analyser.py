@@ -167,6 +167,11 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
     return Terms(list(found), *extras)
 
 
+def phrase_terms(text: str) -> set[int]:
+    """The words that this text would search for, as one quoted phrase."""
+    return set(query_terms([(text, True)]).words)
+
+
 def word_terms(word: str) -> tuple[int, ...]:
     """The terms that one word stands for: none for a stop word or punctuation."""
     return _chunk(word).sought

@@ -39,10 +39,10 @@ def names_no_subject(text: str) -> bool:
 
 
 def subject_terms(text: str) -> set[int]:
-    return set(analyser.query_terms([(text, True)]).words) - asking_terms()
+    return analyser.phrase_terms(text) - asking_terms()
 
 
 @cache
 def asking_terms() -> frozenset[int]:
     """Those with which anyone asks anything of a memory."""
-    return frozenset(analyser.query_terms([(_ASKING, True)]).words)
+    return frozenset(analyser.phrase_terms(_ASKING))

@@ -88,12 +88,10 @@ class Search:
 
     def _without_stray_numbers(self, terms: Terms) -> Terms:
         """If no fact can be quoting the whole date, its "18" would only meet "18 tests fail"."""
-        texts = self.query.subject, re.sub(r"\d", " ", self.query.wording)
-        subject, unnumbered = (analyser.query_terms([(text, True)]).words for text in texts)
-        of_date = set(terms.words).difference(subject)
+        of_date = set(terms.words) - analyser.phrase_terms(self.query.subject)
         if all(self.scope.frequency(self.index.postings.of(term)) for term in of_date):
             return terms
-        numbers = of_date.difference(unnumbered)
+        numbers = of_date - analyser.phrase_terms(re.sub(r"\d", " ", self.query.wording))
         return terms._replace(words=[term for term in terms.words if term not in numbers])
 
     def length_factor(self, rows: Array) -> Array:

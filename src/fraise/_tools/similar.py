@@ -51,20 +51,16 @@ def facts(transport: Transport, graph: GraphName | None, new: Statement, id: str
 
 
 def _closest(text: str, id: str, hits: list[Hit]) -> list[Similar]:
-    words = _words(text)
+    words = analyser.phrase_terms(text)
     itself = next((hit for hit in hits if hit.id == id), Hit(text, 0))
 
     def closeness(hit: Hit) -> float:
-        shared = _shared(words, _words(hit.value[:_COMPARED_CHARACTERS]))
+        shared = _shared(words, analyser.phrase_terms(hit.value[:_COMPARED_CHARACTERS]))
         return max(shared / _CLOSE_WORDS, _cosine(hit, itself) / _CLOSE_MEANING)
 
     judged = [(closeness(hit), hit) for hit in hits if hit is not itself]
     judged.sort(key=lambda pair: -pair[0])
     return [_brief(hit) for close, hit in judged[:_SHOWN] if close >= 1]
-
-
-def _words(text: str) -> set[int]:
-    return set(analyser.query_terms([(text, True)]).words)
 
 
 def _shared(ours: set[int], theirs: set[int]) -> float:

@@ -157,10 +157,10 @@ class Language:
             "number": f"(?:[0-9]{{1,3}}|{numerals})",
             "leads": self._any(*_ROLES),
             "tails": self._any(*(f"{role}_after" for role in _ROLES)),
-            "week": self._any("units", place=2),
-            "quarter_unit": self._any("units", place=4),
-            "year_unit": self._any("units", place=5),
-            "weekend": self._any("units", place=6),
+            "week": self._any("units", place=words.WEEK),
+            "quarter_unit": self._any("units", place=words.QUARTER),
+            "year_unit": self._any("units", place=words.YEAR),
+            "weekend": self._any("units", place=words.WEEKEND),
         }
         source = _SPACED if self.spaced else _UNSPACED
         source = source.replace("{numeric}", _NUMERIC).replace("{of_year}", _OF_YEAR)
@@ -232,9 +232,8 @@ def languages(text: str) -> list[Language]:
                 if not (own or _DAY_WITH_DOT.search(text)):
                     continue
             # A unit is no time alone, and some are common words elsewhere: "an", "tag", "ore".
-            if language.places("units").get(word, 6) == 6 or not present.isdisjoint(
-                _companions(language)
-            ):
+            stands_alone = language.places("units").get(word) in (None, words.WEEKEND)
+            if stands_alone or not present.isdisjoint(_companions(language)):
                 hinted.add(language)
     if _FIGURES.search(text):
         hinted.add(_ENGLISH)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 
+from . import words
 from .patterns import Found
 
 # With no zone, so that a day is from midnight to midnight however long that takes.
@@ -11,9 +12,8 @@ Span = tuple[datetime, datetime]
 DAY = timedelta(days=1)
 # A day or month with no year is taken as that of each of these many years.
 _YEARS_BACK = 8
-_HOUR, _DAY, _WEEK, _MONTH, _QUARTER, _YEAR, _WEEKEND = range(7)
 _LENGTHS = (DAY / 24, DAY, DAY * 7, DAY * 30, DAY * 91, DAY * 365, DAY * 7)
-_MONTHS_IN = {_MONTH: 1, _QUARTER: 3, _YEAR: 12}
+_MONTHS_IN = {words.MONTH: 1, words.QUARTER: 3, words.YEAR: 12}
 # This morning, afternoon and evening, and last night, in hours from midnight.
 _HOURS = ((0, 12), (12, 18), (18, 24), (-6, 6))
 _DIGITS = str.maketrans("〇零一二两兩三几四五六七八九日天", "0012223345678977")
@@ -46,7 +46,7 @@ def spans(found: Found, now: datetime) -> list[Span]:
         start, end = _HOURS[places("hours")[fields["hours"]]]
         return [(today + timedelta(hours=start), today + timedelta(hours=end))]
     if "days" in fields:
-        return [_around(today, _DAY, places("days")[fields["days"]])]
+        return [_around(today, words.DAY, places("days")[fields["days"]])]
     if "weekday" in fields:
         return _weekday(found, today)
     if "unit" in fields:
@@ -89,10 +89,10 @@ def _around(today: datetime, unit: int, back: int) -> Span:
     """The day, week or the like that holds today, or one so many before it."""
     if many := _MONTHS_IN.get(unit):
         return _months(today.year, ((today.month - 1) // many - back) * many, many)
-    if unit == _DAY:
+    if unit == words.DAY:
         return today - DAY * back, today - DAY * (back - 1)
     monday = today - DAY * (today.weekday() + 7 * back)
-    return monday + DAY * (5 if unit == _WEEKEND else 0), monday + DAY * 7
+    return monday + DAY * (5 if unit == words.WEEKEND else 0), monday + DAY * 7
 
 
 def _weekday(found: Found, today: datetime) -> list[Span]:
@@ -107,7 +107,7 @@ def _weekday(found: Found, today: datetime) -> list[Span]:
         backs = [since or 7] if _steps_back(found, which) else [today.weekday() - weekday]
     else:
         backs = [since] if since else [0, 7]
-    return [_around(today, _DAY, back) for back in backs]
+    return [_around(today, words.DAY, back) for back in backs]
 
 
 def _relative(found: Found, now: datetime, today: datetime) -> Span:
@@ -115,15 +115,15 @@ def _relative(found: Found, now: datetime, today: datetime) -> Span:
     unit, which = places("units")[fields["unit"]], fields.get("which")
     length = _LENGTHS[unit]
     if "ago" in fields or "ago_word" in fields:
-        middle = now if unit == _HOUR else today + DAY / 2
+        middle = now if unit == words.HOUR else today + DAY / 2
         middle -= length * _number(found, fields.get("ago", "1"))
         return middle - length / 2, middle + length / 2
-    if unit == _WEEKEND and "span" not in fields:
+    if unit == words.WEEKEND and "span" not in fields:
         return _around(today, unit, _steps_back(found, which) if which else today.weekday() < 5)
     rolling = which in places("past") and which not in places("this") | places("last")
-    if "span" in fields or rolling or unit == _HOUR:
+    if "span" in fields or rolling or unit == words.HOUR:
         length *= _number(found, fields.get("span", "1"))
-        return (now - length, now) if unit == _HOUR else (today - length, today + DAY)
+        return (now - length, now) if unit == words.HOUR else (today - length, today + DAY)
     return _around(today, unit, _steps_back(found, fields["which"]))
 
 

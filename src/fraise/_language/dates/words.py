@@ -15,6 +15,9 @@ Accents may be left off by whoever asks.
     signs       show that a question is in this language
 """
 
+# The places of the entries under `units`.
+HOUR, DAY, WEEK, MONTH, QUARTER, YEAR, WEEKEND = range(7)
+
 ENGLISH = {
     "months": "january/jan february/feb march/mar april/apr may june/jun july/jul august/aug "
     "september/sept/sep october/oct november/nov december/dec",
