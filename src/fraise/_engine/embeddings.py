@@ -119,10 +119,9 @@ class Embeddings:
         return [_ADVICE] if is_first else []
 
     def backlog(self, pending: int) -> str | None:
-        """What a recall says of the facts that are not embedded. A thread starts on them."""
+        """What a recall says of the facts that are not embedded."""
         if not pending:
             return None
-        self.wake()
         return (
             f"{pending} of this graph's facts were searched by text alone, as they are not "
             "embedded yet; `fraise embed` finishes them"
@@ -157,10 +156,10 @@ class Embeddings:
             while not self._background.stopping and (count := self._embed_batch(model, graph)):
                 yield count
 
-    def embed_few(self, graph: GraphName, pending: int) -> None:
-        """Embed for a recall that is waiting. What is left stays pending, as its answer says."""
-        if not 0 < pending <= _AWAITED_FACTS:
-            return
+    def embed_few(self, graph: GraphName, pending: int) -> bool:
+        """Embed for a recall that is waiting, if it is one to wait. Returns whether it tried."""
+        if not (self.waits and 0 < pending <= _AWAITED_FACTS):
+            return False
         deadline = time.monotonic() + _AWAITED_SECONDS
         try:
             for _ in self.drain([graph]):
@@ -168,6 +167,7 @@ class Embeddings:
                     break
         except Exception as error:
             _interrupts.pass_on(error)
+        return True
 
     def wake(self) -> None:
         """Have a thread load the model and embed what waits."""

@@ -32,6 +32,9 @@ class _Found(NamedTuple):
     links: dict[int, list[Link]]
     background: float
     degraded: str | None
+    warnings: list[str]
+    # How many facts the model could have helped to find, if it had read them.
+    pending: int
 
 
 def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
@@ -39,9 +42,6 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     statement, top = call.statement, call.top
     # The question is read before the lock is taken, since the model takes most of a recall's time.
     unlocked_query, wanted, no_model = _read_question(call, embeddings)
-    if unlocked_query.embedding is not None and embeddings.waits:
-        pending = cache.read(call.graph, call.now, lambda _, cached: cached.index.pending_count)
-        embeddings.embed_few(call.graph, pending or 0)
 
     def under_lock(reader: Reader, cached: Cached) -> _Found:
         index, query, degraded = cached.index, unlocked_query, no_model
@@ -75,15 +75,21 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
         rows = ranking.rows[:top]
         scores = dict(zip(index.key.take(rows).tolist(), ranking.scores.tolist(), strict=False))
         fetched = hits.fetch(reader, scores, statement)  # 5. Fetch
-        if not fetched.hits:
-            call.warnings += describe.unknown_anchors(call, reader, index)
+        warnings = [] if fetched.hits else describe.unknown_anchors(call, reader, index)
         links = (
             dict(enumerate(map(links_of, rows.tolist()))) if statement.explain and links_of else {}
         )
-        return _Found(ranking, fetched, links, background, degraded)
+        pending = 0 if query.embedding is None else index.pending_count
+        return _Found(ranking, fetched, links, background, degraded, warnings, pending)
 
-    if (found := cache.read(call.graph, call.now, under_lock)) is None:
+    found = cache.read(call.graph, call.now, under_lock)
+    if found and embeddings.embed_few(call.graph, found.pending):
+        found = cache.read(call.graph, call.now, under_lock)
+    if found is None:
         return None
+    call.warnings += found.warnings
+    if found.pending:
+        embeddings.wake()
     # The steps that need the facts' text, and no index.
     shown = hits.within_budget(found.fetched, call)  # 6. Budget, over all the hits
     if statement.explain:  # 7. Explain

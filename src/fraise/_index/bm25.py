@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._language.analyser import FAINT, WHOLE, Terms
-from .arrays import NO_ROWS, Array, highest
+from .arrays import NO_ROWS, Array, distinct, highest
 from .blocks import LENGTH_BITS, LENGTHS
 from .index import Index
 from .scope import Scope
@@ -28,6 +28,11 @@ _SKIPPED_FROM = 3000
 # Common terms are skipped while the most that they can add is under this share of a rarer one's
 # weight. It is only a first guess, and is checked against the scores that are then found.
 _SKIPPED_SHARE = 0.8
+# So few spare rows take less time to score than to weed out.
+_FEW_ROWS = 100
+# Going through the sums in order is this many times as quick as jumping from one to another.
+_JUMP = 12
+_ROUNDING = 1e-6
 
 
 class Priors(NamedTuple):
@@ -44,7 +49,7 @@ class Bm25:
     """The posting lists of a query's terms, rarest first. A term adds its weight × a saturation."""
 
     def __init__(self, index: Index, scope: Scope, terms: Terms) -> None:
-        self._scratch, self._allowed = index.scratch, scope.allowed
+        self._sums, self._allowed = index.scratch[: index.size], scope.allowed
         found = []
         for term in (*terms.words, *terms.variants, *terms.scraps):
             if frequency := scope.frequency(entries := index.postings.of(term)):
@@ -104,21 +109,26 @@ class Bm25:
             return NO_ROWS, np.empty(0)
         for skipped_share in (_SKIPPED_SHARE, 0):
             lists, long_enough = self._essential_lists(count, skipped_share)
-            rows, sums = self._add_up(lists, priors.bonus)
+            rows = self._add_up(lists)
             # One list holds no row twice, so `count` rows are sure to score at least this.
             threshold = 0.0
             if long_enough is not None:
-                scores = sums[long_enough] * priors.discount(rows[long_enough])
+                some = rows[long_enough]
+                scores = self._sums.take(some) * priors.discount(some)
                 threshold = highest(scores, count) * priors.least_kept
             most_skipped = self._most_from(len(lists))
             if not most_skipped or most_skipped + priors.most_bonus < threshold:
                 break
-        places = (sums >= threshold - most_skipped).nonzero()[0]
-        places = places.compress(self._once_each(rows.take(places)))
-        rows, sums = rows.take(places), sums.take(places)
+        rows = self._above(max(threshold - most_skipped - priors.most_bonus - _ROUNDING, 0), rows)
+        sums, discounts = self._sums.take(rows) + priors.bonus(rows), priors.discount(rows)
+        if len(rows) > _FEW_ROWS + count:
+            # All the lists together give a tighter threshold, and so fewer rows to look up.
+            threshold = highest(sums * discounts, count) * priors.least_kept
+            places = ((sums + most_skipped) * discounts >= threshold).nonzero()[0]
+            rows, sums, discounts = rows.take(places), sums.take(places), discounts.take(places)
         if most_skipped:
             sums = sums + self.scores(rows, len(lists))
-        return rows, sums * priors.discount(rows)
+        return rows, sums * discounts
 
     def _most_from(self, first: int) -> float:
         """An upper bound on what the terms from `first` on add to any row."""
@@ -141,22 +151,24 @@ class Bm25:
             start += len(entries)
         return lists, long_enough
 
-    def _add_up(self, lists: list[Array], bonus: Callable[[Array], Array]) -> tuple[Array, Array]:
-        """The row of each entry, and that row's bonus plus its whole score by these lists."""
+    def _add_up(self, lists: list[Array]) -> Array:
+        """Put each row's whole score by these lists in `_sums`. Returns the row of each entry."""
         rows = np.concatenate(lists)
-        shares = np.array(self._weights[: len(lists)], np.float32).repeat(list(map(len, lists)))
-        shares *= self._saturation.take(rows & CODE_MASK)
+        shares = self._saturation.take(rows & CODE_MASK)
+        shares *= np.array(self._weights[: len(lists)], np.float32).repeat(list(map(len, lists)))
         rows >>= ROW_SHIFT
-        self._scratch[rows] = bonus(rows)
-        np.add.at(self._scratch, rows, shares)
-        return rows, self._scratch.take(rows)
+        self._sums[slice(None) if self._are_many(rows) else rows] = 0
+        np.add.at(self._sums, rows, shares)
+        return rows
 
-    def _once_each(self, rows: Array) -> Array:
-        """A mask that keeps one copy of each row, found without sorting."""
-        places, last = np.arange(len(rows), dtype=np.int32), self._scratch.view(np.int32)
-        last[rows] = places
-        once: Array = last.take(rows) == places
-        return once
+    def _above(self, least: float, rows: Array) -> Array:
+        """Those of the rows just added up whose sums are above this, sorted and each once."""
+        if self._are_many(rows):
+            return (self._sums > least).nonzero()[0]
+        return distinct(rows.compress(self._sums.take(rows) > least))
+
+    def _are_many(self, rows: Array) -> bool:
+        return _JUMP * len(rows) > len(self._sums)
 
 
 def idf(scope: Scope, frequency: int) -> float:

@@ -8,7 +8,7 @@ from functools import reduce
 
 import numpy as np
 
-from .._index.arrays import Array, group_starts
+from .._index.arrays import Array
 from .._times import DAY
 from . import features, weights
 from .candidates import Pool
@@ -97,10 +97,11 @@ def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
 
 def _below_best_of_episode(said: Array, scores: Array) -> Array:
     order = said.argsort()
-    episodes = np.append(0, np.diff(said.take(order)) > _EPISODE_PAUSE).cumsum()
-    gaps = np.empty(len(said))
-    gaps[order] = np.maximum.reduceat(scores.take(order), group_starts(episodes)).take(episodes)
-    gaps -= scores
+    times, episodes = said.take(order), np.zeros(len(said), np.int64)
+    episodes[order[1:]] = (times[1:] - times[:-1] > _EPISODE_PAUSE).cumsum()
+    tops = np.zeros(len(said))
+    np.maximum.at(tops, episodes, scores)
+    gaps: Array = tops.take(episodes) - scores
     return gaps
 
 

@@ -161,19 +161,20 @@ def decode_hit(row: Sequence[Any], score: float) -> Hit:
     topics, entities = decode_names(names)
     # A frozen dataclass's constructor takes longer than all the rest of this.
     hit = object.__new__(Hit)
-    vars(hit).update(
-        id=id_,
-        value=text.decode(),
-        timestamp=stamp(said),
-        score=score,
-        topics=list(topics),
-        entities=list(entities),
-        thread=thread and thread.decode(),
-        source=source and source.decode(),
-        meta=meta and msgspec.json.decode(meta),
-        replaced_by=replaced_by,
-        contributions=[],
-    )
+    fields = {
+        "id": id_,
+        "value": text.decode(),
+        "timestamp": stamp(said),
+        "score": score,
+        "topics": list(topics),
+        "entities": list(entities),
+        "thread": thread and thread.decode(),
+        "source": source and source.decode(),
+        "meta": meta and msgspec.json.decode(meta),
+        "replaced_by": replaced_by,
+        "contributions": [],
+    }
+    object.__setattr__(hit, "__dict__", fields)
     return hit
 
 
