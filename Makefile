@@ -78,7 +78,7 @@ format: $(READY) ## Mend what the linter can
 
 include packaging/targets.mk
 
-recall: $(PLOTS) ## Measure recall on LoCoMo and on our own plain facts
+recall: $(PLOTS) ## Measure recall on the public sets and our own, beside FTS5
 	$(BIN)/python -m benchmarks.recall $(ARGS)
 
 fit: $(PLOTS) ## Fit the ranking's weights again

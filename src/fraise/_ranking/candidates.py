@@ -21,6 +21,7 @@ from .search import RECENCY, Search
 from .spreading import Activation, activate
 
 # How many candidates each source (text, meaning, a caller's vector, the graph) puts in the pool.
+# A broad query gets half as many again.
 SEEDS = 40
 # How many each source offers for the places below the pool.
 _RESERVE = 1000
@@ -49,9 +50,8 @@ def gather(search: Search, top: int) -> Pool:
     # Plain facts that are matched by keywords alone are cut by their whole score, so no more are
     # needed than are asked for. The hits are the same as from a full pool.
     by_keywords = not (query.is_question or query.embedding) and query.vector is None
-    count = (
-        top if by_keywords and not (query.depth or query.explain or index.has_threads) else SEEDS
-    )
+    is_whole = by_keywords and not (query.depth or query.explain or index.has_threads)
+    count = top if is_whole else round(SEEDS * (1 + search.breadth / 2))
     sources = _sources(search, count)
     if _only_stray_words(search, sources):
         return Pool(NO_ROWS)

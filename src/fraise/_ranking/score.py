@@ -14,9 +14,9 @@ from . import features, weights
 from .candidates import Pool
 from .search import Columns, Ranking, Search
 
-# What each turn but the best of its thread pays, so that one thread does not fill the list. A long
-# message touches more subjects than a question does, so it rises between these counts of terms.
-SPREAD, _SPREAD_TERMS = (0.1, 0.22), (12, 32)
+# What each turn but the best of its thread pays, so that one thread does not fill the list: for a
+# narrow query, and for a broad one.
+SPREAD = 0.1, 0.3
 # What answers a question is often spread over plain facts that were said together. Each makes up
 # this share of its gap to the best of its episode, which ends at a pause of six hours.
 EPISODE, _EPISODE_PAUSE = 0.25, DAY // 4
@@ -46,7 +46,7 @@ def rank(search: Search, pool: Pool, measured: Columns) -> Ranking:
     if pool.context is not None:
         # Turns that the filter leaves out have lent their context, but are no hits.
         order = order if allowed is None else order[allowed[rows[order]]]
-        spread = np.interp(len(search.terms.words), _SPREAD_TERMS, SPREAD)
+        spread = SPREAD[0] + search.breadth * (SPREAD[1] - SPREAD[0])
         parts["spread"] = -spread * scores * pool.context.repeats(order)
         scores = scores + parts["spread"]
         order = order[np.lexsort((rows[order], said[order], scores[order]))[::-1]]

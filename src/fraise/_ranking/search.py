@@ -25,6 +25,8 @@ RECENCY = 0.05
 # by chance, so past 30 telling words each doubling of its length takes 9% off.
 LENGTH_FACTOR: Array = ((np.maximum(LENGTH_BY_SHAPE, 30) / 30) ** -0.14).astype(np.float32)
 
+# Between these counts of terms, a query turns from a question into a message on several subjects.
+_NARROW, _BROAD = 12, 24
 _LONGEST_NAME_WORDS = 4
 _MOST_WORDS = 64
 _LONGEST_WORD = 256
@@ -81,6 +83,8 @@ class Search:
         self.terms = analyser.query_terms(query.phrases, languages)
         if query.periods and not query.only_time:
             self.terms = self._without_stray_numbers(self.terms)
+        # From 0 to 1. A broad query gets more candidates, and hits from more threads.
+        self.breadth = min(max(len(self.terms.words) - _NARROW, 0) / (_BROAD - _NARROW), 1)
         self.bm25 = Bm25(index, scope, self.terms) if self.terms.words else None
         named = index.members(_possible_entities(query.wording, index.has_long_names))
         # The rows filed under an entity that the query names, if there are any.
