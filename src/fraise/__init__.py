@@ -14,11 +14,23 @@ from .errors import FraiseAPIError, FraiseError, FraiseQueryError, FraiseWarning
 
 if TYPE_CHECKING:
     from .client import AsyncFraiseClient, AsyncMemory, FraiseClient, Memory, open, open_async
-    from .models import Contribution, Description, GraphStats, Hit, RecallResult, Tally
+    from .models import (
+        Brief,
+        Contribution,
+        Description,
+        GraphStats,
+        Hit,
+        RecallResult,
+        Similar,
+        StoredId,
+        Tally,
+        Turn,
+    )
 
 __all__ = [
     "AsyncFraiseClient",
     "AsyncMemory",
+    "Brief",
     "Contribution",
     "Description",
     "FraiseAPIError",
@@ -30,7 +42,10 @@ __all__ = [
     "Hit",
     "Memory",
     "RecallResult",
+    "Similar",
+    "StoredId",
     "Tally",
+    "Turn",
     "__version__",
     "open",
     "open_async",

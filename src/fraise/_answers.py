@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Meta
 
 from ._facts import Body
-from .models import _ALWAYS, Description, Hit
+from .models import _ALWAYS, Brief, Description, Hit, Similar
 
 
 @dataclass
@@ -31,6 +31,12 @@ class Recalled:
 
 
 @dataclass
+class Briefed:
+    results: Brief
+    warnings: list[str] = field(default_factory=list)
+
+
+@dataclass
 class Described:
     results: Description
     warnings: list[str] = field(default_factory=list)
@@ -43,6 +49,9 @@ class Remembered:
     id: Annotated[str, _ALWAYS] = ""
     created: Annotated[bool | None, _ALWAYS] = None
     warnings: list[str] = field(default_factory=list)
+    similar: Annotated[list[Similar], Meta(description="If asked for.")] = field(
+        default_factory=list
+    )
 
 
 @dataclass
@@ -59,7 +68,7 @@ class Written:
     warnings: list[str] = field(default_factory=list)
 
 
-Answer = Recalled | Described | Remembered | Forgotten
+Answer = Recalled | Briefed | Described | Remembered | Forgotten
 
 
 def to_json(value: Any) -> Any:
@@ -83,6 +92,8 @@ def from_json(body: Body) -> Answer:
         return msgspec.convert(body, Remembered)
     if "facts" in results:
         return msgspec.convert(body, Described)
+    if "text" in results:
+        return msgspec.convert(body, Briefed)
     hits = results.get("hits") or []  # The Go server writes an empty list as null.
     return msgspec.convert(
         body | {"results": {"count": len(hits), **results, "hits": hits}}, Recalled
@@ -110,7 +121,9 @@ def schemas(*kinds: type, reference: str) -> dict[str, Body]:
         del schema["title"]
         for name, own in schema["properties"].items():
             if own.pop("default", MISSING) is None:  # Then it is left out, and is never null.
-                own |= own.pop("anyOf")[0]
+                if len(options := own.pop("anyOf")[:-1]) > 1:
+                    options = [{"anyOf": options}]
+                own |= options[0]
             if own.pop("always", False):
                 schema["required"] = [*schema["required"], name]
     return found

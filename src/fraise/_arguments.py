@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextvars import ContextVar, copy_context
 from datetime import UTC, date, datetime, timedelta
 from numbers import Integral
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from . import _limits, _zones
 from ._facts import GraphName
@@ -22,7 +22,7 @@ EVER = timedelta(days=_limits.DURATION_DAYS)
 
 T = TypeVar("T")
 
-_LEAST = {"top": 1, "depth": 0, "budget": 1}
+_LEAST = {"top": 1, "depth": 0, "budget": 1, "around": 0}
 _held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
@@ -158,12 +158,34 @@ def _time(value: object, name: str) -> datetime | timedelta | str:
     return _duration(value, name)
 
 
-_BY_KIND = {"value": text, "id": text, "time": _time, "duration": _duration, "number": _number}
-_READERS = {
+def _flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise FraiseQueryError(f"{name} takes True or False, not {value!r:.60}")
+    return value
+
+
+def _graphs(values: object, name: str) -> tuple[GraphName, ...]:
+    several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
+    return tuple(map(graph_name, cast("Iterable[object]", values) if several else [values]))
+
+
+def _ids(values: object, name: str) -> tuple[str, ...]:
+    return (text(values, name),) if isinstance(values, str) else texts(values, name)
+
+
+_BY_KIND = {
+    "value": text,
+    "id": text,
+    "time": _time,
+    "duration": _duration,
+    "number": _number,
+    "flag": _flag,
+}
+_READERS: dict[str, Callable[[Any, str], object]] = {
     clause.field: texts if clause.repeats else _BY_KIND[clause.kind]
     for clause in CLAUSES.values()
     if clause.kind in _BY_KIND
-}
+} | {"replaces": _ids, "also": _graphs}
 
 
 def timezone(name: str | None) -> str:

@@ -39,8 +39,11 @@ class Fact(msgspec.Struct, gc=False):
     valid_from: int | None = None
     valid_to: int | None = None
     expires: int | None = None
+    # One of the facts that it supersedes, stored before it. They all name it as `replaced_by`.
     replaces: str | None = None
     replaced_by: str | None = None
+    # None leaves the pin of a fact that is remembered again, or replaced, as it is.
+    pinned: bool | None = None
     # The caller's vector, as little-endian 32-bit floats.
     vector: bytes | None = None
 
@@ -65,10 +68,13 @@ class Filter(NamedTuple):
     source: str | None = None
     since: int | None = None
     until: int | None = None
-    # Only recall selects by these: the time at which the facts were current, and periods of which
-    # they were said in one.
+    # Keys that the fact's meta must have, with equal values.
+    meta: Mapping[str, Any] | None = None
+    # Only recall selects by these: the time at which the facts were current, periods of which they
+    # were said in one, and whether they must be pinned.
     asof: int | None = None
     during: tuple[tuple[int, int], ...] = ()
+    pinned: bool = False
 
 
 class Request(msgspec.Struct, gc=False):
@@ -77,6 +83,8 @@ class Request(msgspec.Struct, gc=False):
     query: str
     parameters: Mapping[str, Any] | None = None
     timezone: str | None = None
+    # Whether a remember's answer lists the facts that it may have made stale.
+    similar: bool = False
 
 
 def new_id() -> str:
@@ -112,6 +120,25 @@ def anchor_digests(topics: Iterable[str], entities: Iterable[str]) -> list[int]:
 
 def thread_digest(thread: str) -> int:
     return digest("\n" + thread)
+
+
+NO_META = -1
+
+
+def meta_digest(meta: Mapping[str, Any], key: str) -> int:
+    """A positive hash of the value under that key, the same for equal JSON; or else NO_META."""
+    if key not in meta:
+        return NO_META
+    return xxh3_64_intdigest(msgspec.json.encode(_whole(meta[key]), order="sorted")) >> 1 | 1
+
+
+def _whole(value: Any) -> Any:
+    """JavaScript writes 3.0 as 3."""
+    if isinstance(value, dict):
+        return {key: _whole(inner) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_whole, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def read_graph_name(text: str) -> GraphName:

@@ -36,6 +36,11 @@ def stamp(instant: int) -> str:
     return text
 
 
+def read_stamp(text: str | None) -> datetime:
+    """Stamps do not sort as text, since a whole second has no fraction."""
+    return datetime.fromisoformat(text) if text else _EPOCH
+
+
 def resolve(when: datetime | timedelta, clock: int) -> int:
     """The instant that an FQL time means: a duration counts back from `clock`."""
     return micros(when) if isinstance(when, datetime) else clock - span(when)

@@ -6,7 +6,18 @@ from typing import Annotated, Any
 
 import msgspec
 
-__all__ = ["Contribution", "Description", "GraphStats", "Hit", "RecallResult", "Tally"]
+__all__ = [
+    "Brief",
+    "Contribution",
+    "Description",
+    "GraphStats",
+    "Hit",
+    "RecallResult",
+    "Similar",
+    "StoredId",
+    "Tally",
+    "Turn",
+]
 
 # In the schemas, marks a field that Fraise always sends, though the Go server may not.
 _ALWAYS = msgspec.Meta(extra_json_schema={"always": True})
@@ -33,6 +44,23 @@ class Contribution:
 
 
 @dataclass(frozen=True)
+class Turn:
+    """A turn that stands beside a hit. It has a hit's fields, but no score."""
+
+    value: str
+    timestamp: str
+    id: str
+    thread: str
+    place: int
+    topics: list[str] = field(default_factory=list)
+    entities: list[str] = field(default_factory=list)
+    source: str | None = None
+    meta: dict[str, Any] | None = None
+    pinned: bool = False
+    graph: int | str | None = None
+
+
+@dataclass(frozen=True)
 class Hit:
     """A recalled fact. `timestamp` is when it was said, in RFC 3339."""
 
@@ -47,6 +75,16 @@ class Hit:
     source: str | None = None
     meta: dict[str, Any] | None = None
     replaced_by: str | None = None
+    # Of a turn. It rises along the thread.
+    place: int | None = None
+    pinned: bool = False
+    # The id of a later fact of its graph that may outdate it.
+    newer: str | None = None
+    # With `also`: the graph that it is from.
+    graph: int | str | None = None
+    # With `around`: the turns on each side of it, in their order.
+    before: Sequence[Turn] = ()
+    after: Sequence[Turn] = ()
 
     @classmethod
     def from_json(cls, data: dict[str, Any]) -> "Hit":
@@ -100,6 +138,40 @@ class RecallResult:
 
     def __getitem__(self, position: int) -> Hit:
         return self.hits[position]
+
+
+@dataclass(frozen=True)
+class Brief:
+    """Text for a prompt, which is also its `str()`, and the facts in it. False if it is empty."""
+
+    text: str
+    count: int
+    hits: list[Hit]
+    # Whether the budget left something out.
+    truncated: bool = False
+    # Why the built-in model could not help, when it should have.
+    degraded: str | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __bool__(self) -> bool:
+        return bool(self.text)
+
+
+@dataclass(frozen=True)
+class Similar:
+    """A current fact that a new one may have made stale. A long `value` is cut short."""
+
+    id: str
+    value: str
+    timestamp: str
+
+
+class StoredId(str):
+    """The id that `remember` returns when asked for `similar` facts, with those, closest first."""
+
+    similar: Sequence[Similar] = ()
 
 
 @dataclass(frozen=True)

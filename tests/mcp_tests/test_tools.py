@@ -28,10 +28,10 @@ def similar_to(tools, text):
 
 
 @pytest.mark.parametrize("graph", [None, LONGEST_NAME])
-def test_the_descriptions_and_input_schemas_are_under_4000_characters(graph):
+def test_the_descriptions_and_input_schemas_are_under_4500_characters(graph):
     paid_for = ("name", "description", "inputSchema")
     listed = [{key: tool[key] for key in paid_for} for tool in definitions.listed(graph)]
-    assert len(json.dumps(listed)) < 4000
+    assert len(json.dumps(listed)) < 4500
 
 
 def test_schemas_are_plain_enough_for_every_client():

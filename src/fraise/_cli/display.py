@@ -1,14 +1,15 @@
 """Show an answer: laid out for a terminal, and as tab-separated lines in a pipe."""
 
 import sys
+from collections.abc import Sequence
 
 import msgspec
 
-from .._answers import Described, Forgotten, Hits, Recalled, Remembered, from_json, to_json
-from .._facts import Body
+from .._answers import Briefed, Described, Forgotten, Hits, Recalled, Remembered, from_json, to_json
+from .._facts import Body, write_graph_name
 from .._fql import render_labels, render_value
 from .._plain import plain_json
-from ..models import Description, Hit
+from ..models import Description, Hit, Turn
 from .terminal import counted, notice, plain, say, styled
 
 
@@ -32,6 +33,15 @@ def show(body: Body | None, as_json: bool = False) -> None:
                 answer.id or "ok",
             )
             print(f"{verb} {styled(fact_id, 'cyan')}" if sys.stdout.isatty() else fact_id)
+            for fact in answer.similar:
+                say(f"similar: {fact.id}  {fact.timestamp[:10]}  {plain(fact.value)}")
+        case Briefed(results=brief):
+            if brief.degraded:
+                notice(brief.degraded)
+            if brief:
+                print(brief)
+            else:
+                say("nothing to tell")
         case Recalled():
             _show_hits(answer.results)
         case Described():
@@ -42,10 +52,12 @@ def _show_hits(results: Hits) -> None:
     if results.degraded:
         notice(results.degraded)
     for hit in results.hits:
-        print(_laid_out(hit) if sys.stdout.isatty() else _in_columns(hit))
+        _show_turns(hit.before)
+        print(_laid_out(hit) if sys.stdout.isatty() else _columns(hit, f"{hit.score:.3f}"))
         for part in hit.contributions:
             via = "" if part.via is None else f" via {plain(part.via)}"
             print(f"\t{part.score:+.3f}\t{part.source}{via}")
+        _show_turns(hit.after)
     if results.total is not None:
         say(f"forget would erase {counted(results.total, 'fact')}")
     elif results.truncated:
@@ -54,8 +66,17 @@ def _show_hits(results: Hits) -> None:
         say("no hits")
 
 
-def _in_columns(hit: Hit) -> str:
-    return "\t".join([hit.id, hit.timestamp or "", f"{hit.score:.3f}", plain(hit.value)])
+def _show_turns(turns: Sequence[Turn]) -> None:
+    for turn in turns:
+        if sys.stdout.isatty():
+            print(styled(f"  {turn.id}  {plain(turn.value)}", "dim"))
+        else:
+            print(_columns(turn, ""))
+
+
+def _columns(fact: Hit | Turn, score: str) -> str:
+    graph = [] if fact.graph is None else [plain(write_graph_name(fact.graph))]
+    return "\t".join([fact.id, fact.timestamp or "", score, plain(fact.value), *graph])
 
 
 def _laid_out(hit: Hit) -> str:

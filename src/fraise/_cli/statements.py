@@ -19,8 +19,10 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
         verb, given = f"explain {explained if named else 'recall'}", given[named:]
         name = read_graph_name(selector) if named and at else name
     graph = "" if name is None else render_graph(name)
+    request = words.request(verb, given, graph)
+    request.similar = verb == "remember" and args.similar
     with connect(args, settings) as transport:
-        body = transport.query(words.request(verb, given, graph))
+        body = transport.query(request)
     if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:
         # One word that is no fact's whole text was meant as a search term; FQL says why not.
         parse(f"forget {given[0]}")
@@ -41,10 +43,16 @@ def _add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print the HTTP API's body")
 
 
+def _add_remember_arguments(parser: ArgumentParser) -> None:
+    _add_arguments(parser)
+    parser.add_argument("--similar", action="store_true", help="list the facts that it may outdate")
+
+
 def _verb(name: str, summary: str, *examples: str) -> Command:
     run = _run_raw if name == "q" else _run_verb
     shown = tuple(f"fraise {name} {example}".rstrip() for example in examples)
-    return Command(name, summary, shown, run, _add_arguments, takes_words=True)
+    add = _add_remember_arguments if name == "remember" else _add_arguments
+    return Command(name, summary, shown, run, add, takes_words=True)
 
 
 COMMANDS = (
@@ -61,6 +69,12 @@ COMMANDS = (
         "'how does acme pay?'",
         "billing entity:acme since:30d top:5",
         "topic:billing --graph alice --json",
+    ),
+    _verb(
+        "brief",
+        "print what is known, as text for a prompt",
+        "",
+        "'how does acme pay?' budget:500 also:me",
     ),
     _verb(
         "forget",

@@ -36,6 +36,11 @@ class Call(msgspec.Struct, gc=False):
     def top(self) -> int:
         return self.statement.top or self.settings.default_top
 
+    @property
+    def graphs(self) -> list[GraphName]:
+        """Those that it reads, its own first."""
+        return list(dict.fromkeys([self.graph, *self.statement.also]))
+
     def instant(self, when: Time | None) -> int | None:
         return None if when is None else _times.resolve(when, self.now)
 
@@ -50,7 +55,9 @@ class Call(msgspec.Struct, gc=False):
             statement.source,
             self.instant(statement.since),
             self.instant(statement.until),
+            self.meta,
             self.instant(statement.asof),
+            pinned=bool(statement.pin),
         )
 
 
@@ -67,6 +74,8 @@ def prepare(
         statement, warnings = _fql.accept(request.statement, bounds, analyser.is_stop_word)
     graph = checked_graph(default, settings) if statement.graph is None else statement.graph
     access.check(graph, statement.writes, statement.erases)
+    for other in statement.also:
+        access.check(other)
     call = Call(statement, text, graph, now, settings, warnings)
     sent = request.timezone if isinstance(request, Request) else None
     try:

@@ -10,12 +10,13 @@ from .._facts import (
     ENTITY,
     TOPIC,
     Filter,
+    GraphName,
     anchor_digest,
     anchor_digests,
     anchor_name,
     thread_digest,
 )
-from .._fql import clause_warning, render, render_value
+from .._fql import clause_warning, render, render_graph, render_value
 from .._index import facets
 from .._index.index import Index
 from .._index.scope import select
@@ -24,6 +25,7 @@ from .._times import stamp
 from ..models import Description, Tally
 from .call import Call
 
+POINTED_TO = 5
 _MOST_WARNINGS = 3
 _SUGGESTIONS = 3
 # One slip of the fingers is looked up among all anchors; anything else among the most used of late.
@@ -39,7 +41,7 @@ def nothing() -> Description:
 
 def description(call: Call, reader: Reader, index: Index, counts_pending: bool) -> Description:
     wanted = call.filter()
-    if not len(rows := select(index, wanted, reader.versions(wanted.ids)).rows()):
+    if not len(rows := select(index, wanted, reader).rows()):
         call.warnings += unknown_anchors(call, reader, index)
         return nothing()
     said = index.said[rows]
@@ -54,9 +56,21 @@ def description(call: Call, reader: Reader, index: Index, counts_pending: bool) 
     )
 
 
+def elsewhere(held: list[tuple[GraphName, int]]) -> list[str]:
+    """For a default graph that is empty: a warning that names some graphs that hold facts."""
+    if not held:
+        return []
+    named = ", ".join(f"{render_graph(name)} ({facts})" for name, facts in held[:POINTED_TO])
+    more = " and more, which `fraise graphs` lists" * (len(held) > POINTED_TO)
+    first = render_graph(held[0][0])
+    return [
+        f"the default graph is empty, but there are facts in {named}{more}. Try: describe{first}"
+    ]
+
+
 def size(index: Index) -> tuple[int, int, int]:
     """How many vertices (facts and anchors), links between them, and callers' vectors."""
-    rows = select(index, Filter(), []).rows()
+    rows = index.current[: index.size].nonzero()[0]
     anchors = index.anchors_of(rows)[0]
     return len(rows) + len(np.unique(anchors)), len(anchors), int(index.caller.counts(rows).sum())
 
@@ -83,7 +97,7 @@ def _named(reader: Reader, index: Index, found: list[facets.Facet]) -> list[Tall
 
 def _warning(call: Call, reader: Reader, index: Index, clause: str, kind: int, value: str) -> str:
     name = anchor_name(value)
-    recent = select(index, Filter(asof=call.filter().asof), []).rows()[-_RECENT_FACTS:]
+    recent = select(index, Filter(asof=call.filter().asof), reader).rows()[-_RECENT_FACTS:]
     most_used = _named(reader, index, facets.anchors(index, recent, kind, _MOST_USED))
     known = [*_existing(index, kind, _slips(name[:_LONGEST])), *(t.value for t in most_used)]
     nearest = get_close_matches(name[:_LONGEST], dict.fromkeys(known), _SUGGESTIONS, 0)

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from itertools import islice
 
 from .. import _limits, _times
-from .._answers import Answer, Described, Forgotten, Recalled, Remembered, Written
+from .._answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered, Written
 from .._config import Settings
 from .._facts import Body, Fact, GraphName, Request
 from .._fql import Built
@@ -14,10 +14,12 @@ from .._store.store import erasures
 from ..errors import FraiseAPIError
 from . import describe, transfer, writing
 from .access import EVERYTHING, Access
+from .brief import brief
 from .cache import Cache
 from .call import Call, checked_graph, prepare
 from .embeddings import Embeddings
 from .recall import recall
+from .similar import similar
 
 _UNSCRUBBED = (
     "erased from every search, but a long read in another process holds the store's log, so the "
@@ -75,12 +77,15 @@ class Engine:
         if statement.verb == "recall":
             found = recall(call, self.cache, self.embeddings)
             return None if found is None else Recalled(found, call.warnings)
+        if statement.verb == "brief":
+            return Briefed(brief(call, self.cache, self.embeddings), call.warnings)
         if statement.verb == "describe":
-            return self._describe(call)
+            return self._describe(call, access)
         if statement.explain:
             doomed = self.store.read(lambda sql: writing.preview(call, Reader.of(sql, call.graph)))
             return Recalled(doomed, call.warnings)
-        return self._write(call, access)
+        written = self._write(call, access)
+        return self._with_similar(call, written) if request.similar else written
 
     def batch(
         self,
@@ -116,6 +121,9 @@ class Engine:
         self.embeddings.wake()
         if advice := self._advice(calls):
             next(one for one in results if isinstance(one, Remembered)).warnings += advice
+        for request, call, result in zip(requests, calls, results, strict=True):
+            if request.similar:
+                self._with_similar(call, result)
         return Written(
             "ok", results, self._after_forgets(access, calls, results) if forgets else []
         )
@@ -182,6 +190,11 @@ class Engine:
         result.warnings += self._advice([call])
         return result
 
+    def _with_similar(self, call: Call, result: Remembered | Forgotten) -> Remembered | Forgotten:
+        if isinstance(result, Remembered):
+            result.similar = similar(call, result.id, self.cache, self.embeddings)
+        return result
+
     def _advice(self, calls: list[Call]) -> list[str]:
         """A fact with a vector of the caller's is searched by that, whatever the model reads."""
         plain = (call.statement for call in calls if call.vector is None)
@@ -200,7 +213,7 @@ class Engine:
         # Even if nothing was erased: it may repeat a forget whose scrub was put off or killed.
         return [] if self.store.scrub() else [_UNSCRUBBED]
 
-    def _describe(self, call: Call) -> Described:
+    def _describe(self, call: Call, access: Access) -> Described:
         counts_pending = self.embeddings.on
         shown = self.cache.read(
             call.graph,
@@ -209,6 +222,9 @@ class Engine:
         )
         if shown and shown.pending:
             self.embeddings.wake()
+        if shown is None and call.statement.graph is None and call.graph == 0:
+            held = self.graphs(access, limit=describe.POINTED_TO + 1)["graphs"]
+            call.warnings += describe.elsewhere([(one["id"], one["facts"]) for one in held])
         return Described(shown or describe.nothing(), call.warnings)
 
     def _graph_stats(self, number: int) -> Body:

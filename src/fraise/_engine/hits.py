@@ -1,60 +1,131 @@
-"""From ranked keys to hits: fetch them, fit them to the budget, and explain their scores."""
+"""From ranked rows to hits: fetch them and their neighbours, explain them, and keep to a budget."""
 
-import re
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import fields, replace
+from itertools import zip_longest
 
 from .. import _limits
-from .._facts import anchor_digests
+from .._facts import GraphName, anchor_digests
 from .._fql import Statement
+from .._index.arrays import Array
+from .._index.index import Index
+from .._language.tokens import tokens
+from .._ranking import conversation
 from .._ranking.search import Link, Ranking
 from .._store import Reader
-from ..models import Contribution, Hit
+from ..models import Contribution, Hit, Turn
 from .call import Call
 
-_CJK = re.compile(
-    "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
-)
-_CHARACTERS_A_TOKEN = 4
 _TOO_LARGE = (
     f"the hits stop short of the limit of {_limits.ANSWER_BYTES >> 20} MiB for one answer; narrow "
     "the query, go on with a listing by after:, or export the graph"
 )
+_OF_A_TURN = [field.name for field in fields(Turn)]
 
 
-class Fetched(NamedTuple):
-    # Each by its place in the ranking.
-    hits: dict[int, Hit]
-    # Whether the limit on an answer's bytes stopped it.
-    overflowed: bool = False
+class Fetcher:
+    """Reads facts from one graph, up to that graph's share of the limit on an answer's bytes."""
 
+    def __init__(self, reader: Reader, call: Call) -> None:
+        self._reader, self._statement = reader, call.statement
+        self._room = _limits.ANSWER_BYTES // len(call.graphs)
 
-def fetch(reader: Reader, scores: dict[int, float], statement: Statement) -> Fetched:
-    """`scores` is by key. It reads one answer's worth at most, and keeps no hit over the budget."""
-    hits: dict[int, Hit] = {}
-    room = _limits.ANSWER_BYTES
-    for place, (hit, size) in enumerate(reader.hits(scores)):
-        if statement.budget is not None and _tokens(hit.value) > statement.budget:
+    @property
+    def warnings(self) -> list[str]:
+        return [_TOO_LARGE] if self._room < 0 else []
+
+    def hits(
+        self, rows: Array, scores: Array, index: Index, newer: dict[int, int]
+    ) -> dict[int, Hit]:
+        """By place in `rows`. `newer` is by row. None is over the budget by itself."""
+        hits: dict[int, Hit] = {}
+        budget = self._statement.budget
+        later = {row: index.key.item(row) for row in newer.values()}
+        ids = self._reader.ids(list(later.values()))
+        by_key = dict(zip(index.key.take(rows).tolist(), scores.tolist(), strict=False))
+        for place, hit in enumerate(self.read(by_key)):
+            if (row := newer.get(rows.item(place))) is not None:
+                hit = replace(hit, newer=ids[later[row]])
+            if budget is None or tokens(hit.value) <= budget:
+                hits[place] = hit
             # Such a fact must not hide the other matches. A listing stops at it instead, or
             # paging on with after: would pass it over unseen.
-            if statement.searches:
-                continue
-            break
-        if (room := room - size) < 0:
-            return Fetched(hits, overflowed=True)
-        hits[place] = hit
-    return Fetched(hits)
+            elif not self._statement.searches:
+                break
+            else:
+                self._room += len(hit.value)
+        return hits
+
+    def with_neighbours(
+        self, hits: dict[int, Hit], rows: Array, index: Index, visible: Array | None, count: int
+    ) -> dict[int, Hit]:
+        """`hits` are by their place in `rows`."""
+        threads = conversation.threads_of(index, visible, rows)
+        sides = {
+            place: [
+                index.key.take(side).tolist()
+                for side in conversation.around(index, threads[index.thread[row]], row, count)
+            ]
+            for place, row in enumerate(rows.tolist())
+            if place in hits and hits[place].thread
+        }
+        wanted = dict.fromkeys(
+            (key for both in sides.values() for side in both for key in side), 0.0
+        )
+        turns = dict(zip(wanted, map(_as_turn, self.read(wanted)), strict=False))
+        # Hits may share a neighbour, which is read once but sent with each.
+        sent = (
+            turns[key] for both in sides.values() for side in both for key in side if key in turns
+        )
+        self._room -= sum(len(turn.value) for turn in sent) - sum(
+            len(t.value) for t in turns.values()
+        )
+        for place, both in sides.items() if self._room >= 0 else ():
+            before, after = ([turns[key] for key in side] for side in both)
+            hits[place] = replace(hits[place], before=before, after=after)
+        return hits
+
+    def read(self, scores: dict[int, float]) -> Iterator[Hit]:
+        for hit, size in self._reader.hits(scores):
+            self._room -= size
+            if self._room < 0:
+                return
+            yield hit
 
 
-def within_budget(fetched: Fetched, call: Call) -> dict[int, Hit]:
-    kept: dict[int, Hit] = {}
-    left = call.statement.budget
-    for place, hit in fetched.hits.items():
-        if left is not None and (left := left - _tokens(hit.value)) < 0:
-            return kept
-        kept[place] = hit
-    if fetched.overflowed:
-        call.warnings.append(_TOO_LARGE)
-    return kept
+def in_graph(hit: Hit, graph: GraphName) -> Hit:
+    sides = {
+        name: [replace(turn, graph=graph) for turn in side]
+        for name in ("before", "after")
+        if (side := getattr(hit, name))
+    }
+    return replace(hit, graph=graph, **sides)  # type: ignore[arg-type]
+
+
+def within_budget(hits: Iterable[Hit], budget: int) -> tuple[list[Hit], bool]:
+    """The first hits that fit, each with its nearest neighbours, and whether that is everything."""
+    kept: list[Hit] = []
+    for hit in hits:
+        if (budget := budget - tokens(hit.value)) < 0:
+            return kept, False
+        before, after = list[Turn](), list[Turn]()
+        for side, turn in _nearest_first(hit, before, after):
+            if (budget := budget - tokens(turn.value)) < 0:
+                return [*kept, replace(hit, before=before[::-1], after=after)], False
+            side.append(turn)
+        kept.append(hit)
+    return kept, True
+
+
+def _nearest_first(
+    hit: Hit, before: list[Turn], after: list[Turn]
+) -> Iterator[tuple[list[Turn], Turn]]:
+    for pair in zip_longest(hit.before[::-1], hit.after):
+        yield from ((side, turn) for side, turn in zip((before, after), pair, strict=True) if turn)
+
+
+def _as_turn(hit: Hit) -> Turn:
+    return Turn(*[getattr(hit, name) for name in _OF_A_TURN])
 
 
 def explained(
@@ -78,8 +149,3 @@ def explained(
         elif part[place]:
             lines.append(Contribution(source, float(part[place]), rank, 1))
     return lines
-
-
-def _tokens(text: str) -> int:
-    wide = 0 if text.isascii() else len(_CJK.findall(text))
-    return wide + -((wide - len(text)) // _CHARACTERS_A_TOKEN)

@@ -1,35 +1,47 @@
-"""Answer a recall. `recall` is the whole pipeline, from top to bottom."""
+"""Answer a recall. `recall` and `_in_graph` are the whole pipeline, from top to bottom."""
 
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
 
 from .. import _times
 from .._answers import Hits
-from .._facts import Filter
+from .._facts import Filter, GraphName
+from .._index.bm25 import Statistics
 from .._index.index import Index
 from .._index.scope import select
 from .._language import dates, questions
-from .._ranking import candidates, features, listing, score
-from .._ranking.search import Link, Query, Ranking, Search
+from .._ranking import candidates, features, listing, score, updates
+from .._ranking.search import Link, Query, Search
 from .._store import Reader
 from .._store.writer import check_dimension
 from ..errors import FraiseAPIError
+from ..models import Hit
 from . import describe, hits
 from .cache import Cache, Cached
 from .call import Call
 from .embeddings import Embeddings
 
 
-class _Found(NamedTuple):
-    """What is taken out from under the graph's lock."""
+class Asked(NamedTuple):
+    """What is known before any graph is locked."""
 
-    ranking: Ranking
-    fetched: hits.Fetched
-    # For `explain`: by place in the ranking, what came through anchors, and the rate to beat.
-    links: dict[int, list[Link]]
+    call: Call
+    query: Query
+    wanted: Filter
+    # Why the model could not help, if it should have.
+    no_model: str | None
+
+
+class _Found(NamedTuple):
+    """What is taken out from under one graph's lock."""
+
+    hits: list[Hit]
+    # Whether a limit left out some that it would have given.
+    truncated: bool
+    # For `explain`: the rate that an anchor must beat.
     background: float
     degraded: str | None
     warnings: list[str]
@@ -38,73 +50,139 @@ class _Found(NamedTuple):
 
 
 def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
-    """None if the graph holds nothing."""
-    statement, top = call.statement, call.top
-    # The question is read before the lock is taken, since the model takes most of a recall's time.
-    unlocked_query, wanted, no_model = _read_question(call, embeddings)
-
-    def under_lock(reader: Reader, cached: Cached) -> _Found:
-        index, query, degraded = cached.index, unlocked_query, no_model
-        if query.embedding is not None:
-            mismatch = embeddings.mismatch(cached.model)
-            degraded = mismatch or embeddings.backlog(index.pending_count)
-            query = query._replace(embedding=None) if mismatch else query
-        if query.vector is not None:
-            check_dimension(reader.graph, len(query.vector))
-        versions, background = reader.versions(wanted.ids), 0.0
-        links_of: Callable[[int], list[Link]] | None = None
-
-        if statement.searches:
-            search = Search(query, index, select(index, wanted, versions), reader)  # 1. Filter
-            pool = candidates.gather(search, top)  # 2. Candidates
-            measured = features.measure(search, pool.rows, pool.context)  # 3. Features
-            ranking = score.rank(search, pool, measured)  # 4. Score
-            if len(ranking.rows) < top and pool.has_more:  # Steps 2 to 4 again, for a long answer
-                rest = candidates.reserve(search, pool, top)
-                measured = features.measure(search, rest.rows, None)
-                ranking = score.follow(ranking, score.rank(search, rest, measured))
-            if pool.activation is not None:
-                links_of, background = pool.activation.links, pool.activation.background
-        else:
-            scope = select(index, wanted._replace(topics=(), entities=()), versions)
-            # One more than is asked for tells whether the listing goes on.
-            after = _row_after(call, reader, index)
-            ranking = listing.rank(query, index, scope, wanted, top + 1, after)
-            links_of = partial(listing.links, index, wanted)
-
-        rows = ranking.rows[:top]
-        scores = dict(zip(index.key.take(rows).tolist(), ranking.scores.tolist(), strict=False))
-        fetched = hits.fetch(reader, scores, statement)  # 5. Fetch
-        warnings = [] if fetched.hits else describe.unknown_anchors(call, reader, index)
-        links = (
-            dict(enumerate(map(links_of, rows.tolist()))) if statement.explain and links_of else {}
-        )
-        pending = 0 if query.embedding is None else index.pending_count
-        return _Found(ranking, fetched, links, background, degraded, warnings, pending)
-
-    found = cache.read(call.graph, call.now, under_lock)
-    if found and embeddings.embed_few(call.graph, found.pending):
-        found = cache.read(call.graph, call.now, under_lock)
-    if found is None:
+    """None if its graphs hold nothing."""
+    statement = call.statement
+    # The question is read before any lock is taken, since the model takes most of a recall's time.
+    asked = read_question(call, embeddings)
+    by_graph = {}
+    for graph, others in _pooled_statistics(asked, cache).items():
+        under_lock = partial(_in_graph, asked, embeddings, others)  # Steps 1 to 6
+        one = cache.read(graph, call.now, under_lock)
+        if one and embeddings.embed_few(graph, one.pending):
+            one = cache.read(graph, call.now, under_lock)
+        if one:
+            by_graph[graph] = one
+    if not (found := list(by_graph.values())):
         return None
-    call.warnings += found.warnings
-    if found.pending:
+    if any(one.pending for one in found):
         embeddings.wake()
-    # The steps that need the facts' text, and no index.
-    shown = hits.within_budget(found.fetched, call)  # 6. Budget, over all the hits
-    if statement.explain:  # 7. Explain
-        for place, hit in shown.items():
-            links = found.links.get(place, [])
-            hit.contributions.extend(hits.explained(hit, place, found.ranking, links, statement))
-    # A search always has more matches somewhere, so only its budget counts as cutting it short.
-    ranked = len(found.ranking.rows)
-    truncated = len(shown) < (min(ranked, top) if statement.searches else ranked)
-    background = found.background if statement.explain else None
-    return Hits(len(shown), list(shown.values()), truncated, found.degraded, background)
+
+    ranked = _merged(by_graph) if statement.also else found[0].hits  # 7. Merge graphs
+    shown, truncated = ranked[: call.top], any(one.truncated for one in found)
+    truncated |= len(ranked) > call.top and not statement.searches
+    if statement.budget is not None:  # 8. Budget
+        shown, is_whole = hits.within_budget(shown, statement.budget)
+        truncated |= not is_whole
+    # What one graph lacks is worth a warning only if the others lack it too.
+    call.warnings += dict.fromkeys(
+        w for one in found if one.hits or not ranked for w in one.warnings
+    )
+    degraded = next((one.degraded for one in found if one.degraded), None)
+    background = found[0].background if statement.explain else None
+    return Hits(len(shown), shown, truncated, degraded, background)
 
 
-def _read_question(call: Call, embeddings: Embeddings) -> tuple[Query, Filter, str | None]:
-    """The query, the filter, and why the model could not help if it should have."""
+def _in_graph(
+    asked: Asked, embeddings: Embeddings, others: Statistics | None, reader: Reader, cached: Cached
+) -> _Found:
+    call, query, wanted, degraded = asked
+    statement, top, index = call.statement, call.top, cached.index
+    if query.embedding is not None:
+        mismatch = embeddings.mismatch(cached.model)
+        degraded = mismatch or embeddings.backlog(index.pending_count)
+        query = query._replace(embedding=None) if mismatch else query
+    if query.vector is not None:
+        check_dimension(reader.graph, len(query.vector))
+    links_of: Callable[[int], list[Link]] | None = None
+    background = 0.0
+
+    if statement.searches:
+        scope = select(index, wanted, reader)  # 1. Filter
+        search = Search(query, index, scope, reader, others)
+        pool = candidates.gather(search, top)  # 2. Candidates
+        measured = features.measure(search, pool.rows, pool.context)  # 3. Features
+        ranking = score.rank(search, pool, measured)  # 4. Score
+        ranking, newer = updates.reorder(search, ranking, pool.rows, measured)  # 5. Reorder
+        if len(ranking.rows) < top and pool.has_more:  # Steps 2 to 4 again, for a long answer
+            rest = candidates.reserve(search, pool, top)
+            measured = features.measure(search, rest.rows, None)
+            ranking = score.follow(ranking, score.rank(search, rest, measured))
+        if pool.activation is not None:
+            links_of, background = pool.activation.links, pool.activation.background
+    else:
+        scope = select(index, wanted._replace(topics=(), entities=()), reader)
+        # One more than is asked for tells whether the listing goes on.
+        ranking = listing.rank(
+            query, index, scope, wanted, top + 1, _row_after(call, reader, index)
+        )
+        newer = updates.in_listing(index, scope, reader, ranking.rows[:top])
+        links_of = partial(listing.links, index, wanted)
+
+    fetcher, rows = hits.Fetcher(reader, call), ranking.rows[:top]  # 6. Fetch
+    found = fetcher.hits(rows, ranking.scores, index, newer)
+    # A search always has more matches somewhere, so only a limit counts as cutting it short.
+    truncated = len(found) < len(rows if statement.searches else ranking.rows)
+    if statement.around:
+        found = fetcher.with_neighbours(found, rows, index, scope.visible, statement.around)
+    for place, hit in found.items() if statement.explain else ():
+        links = links_of(rows[place]) if links_of else []
+        hit.contributions.extend(hits.explained(hit, place, ranking, links, statement))
+    warnings = fetcher.warnings
+    truncated |= bool(warnings)
+    if not len(rows):
+        warnings += describe.unknown_anchors(call, reader, index)
+        warnings += _superseded_match(call, query, wanted, reader, index)
+    pending = 0 if query.embedding is None else index.pending_count
+    return _Found(list(found.values()), truncated, background, degraded, warnings, pending)
+
+
+def _pooled_statistics(asked: Asked, cache: Cache) -> dict[GraphName, Statistics | None]:
+    """For each graph, those of the others. Alone, a small graph would overrate its few matches."""
+    call = asked.call
+    if len(graphs := call.graphs) == 1 or not call.statement.terms:
+        return dict.fromkeys(graphs)
+
+    def of_graph(reader: Reader, cached: Cached) -> Statistics:
+        scope = select(cached.index, Filter(asof=asked.wanted.asof), reader)
+        return Search(asked.query, cached.index, scope, reader).statistics
+
+    own = {graph: cache.read(graph, call.now, of_graph) or Statistics() for graph in graphs}
+    return {
+        graph: reduce(Statistics.plus, [own[other] for other in graphs if other != graph])
+        for graph in graphs
+    }
+
+
+def _merged(by_graph: dict[GraphName, _Found]) -> list[Hit]:
+    named = [hits.in_graph(hit, graph) for graph, one in by_graph.items() for hit in one.hits]
+    return sorted(
+        named, key=lambda hit: (hit.score, _times.read_stamp(hit.timestamp)), reverse=True
+    )
+
+
+def _superseded_match(
+    call: Call, query: Query, wanted: Filter, reader: Reader, index: Index
+) -> list[str]:
+    """For an answer that is empty. A secret that was only replaced must not look erased."""
+    is_final = wanted.asof is not None or wanted.pinned or call.statement.after
+    if is_final or index.present_count == index.current_count:
+        return []
+    scope = select(index, wanted, reader, superseded=True)
+    if call.statement.searches:
+        search = Search(query._replace(explain=False), index, scope, reader)
+        pool = candidates.gather(search, updates.HEAD)
+        rows = score.rank(search, pool, features.measure(search, pool.rows, pool.context)).rows
+    else:
+        rows = scope.rows()[::-1]
+    keys = index.key.take(rows[~index.current.take(rows)][:1]).tolist()
+    return [
+        f"nothing current matches, but {old.id} does, which {old.replaced_by} superseded. It is "
+        f"still stored: see it with recall id:{old.id}, or erase it with forget id:{old.id}"
+        for old, _ in reader.hits(dict.fromkeys(keys, 0.0))
+    ]
+
+
+def read_question(call: Call, embeddings: Embeddings) -> Asked:
     statement, settings, wanted = call.statement, call.settings, call.filter()
     wording, now = statement.wording, call.now if wanted.asof is None else wanted.asof
     phrases = [(term.text, term.quoted) for term in statement.terms]
@@ -129,6 +207,9 @@ def _read_question(call: Call, embeddings: Embeddings) -> tuple[Query, Filter, s
         periods=times.periods,
         asks_when=dates.asks_when(wording),
         only_time=only_time,
+        looks_back=wanted.asof is not None
+        or times.looks_back(now)
+        or questions.looks_back(wording),
         vector=None if call.vector is None else np.frombuffer(call.vector, "<f4"),
         embedding=embedding,
         depth=default_depth if statement.depth is None else statement.depth,
@@ -136,7 +217,7 @@ def _read_question(call: Call, embeddings: Embeddings) -> tuple[Query, Filter, s
         half_life=max(1, half_life) if settings.half_life > 0 else None,
         explain=statement.explain,
     )
-    return query, wanted, no_model
+    return Asked(call, query, wanted, no_model)
 
 
 def _row_after(call: Call, reader: Reader, index: Index) -> int | None:

@@ -54,10 +54,10 @@ def _page(began: Graph, start: int, sql: Sql) -> dict[int, Fact]:
         return {}
     page = reader.facts_between(keys[0], keys[-1] + 1)
     # A successor that came after the export began is not in it, so its fact must stay current.
-    replaced = {fact.replaced_by: fact for fact in page.values() if fact.replaced_by}
-    for successor, key in reader.held_ids(list(replaced)).items():
-        if key >= began.next_key:
-            replaced[successor].valid_to = replaced[successor].replaced_by = None
+    successors = reader.held_ids([fact.replaced_by for fact in page.values() if fact.replaced_by])
+    for fact in page.values():
+        if successors.get(fact.replaced_by or "", 0) >= began.next_key:
+            fact.valid_to = fact.replaced_by = None
     return page
 
 

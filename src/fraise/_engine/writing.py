@@ -29,7 +29,7 @@ def job(call: Call, passages: Sequence[Passage] = ()) -> Callable[[Writer], Reme
         source=statement.source,
         meta=call.meta,
         expires=None if statement.ttl is None else call.now + _times.span(statement.ttl),
-        replaces=statement.replaces,
+        pinned=statement.pin,
         vector=call.vector,
     )
     new = draft(fact, dated=isinstance(statement.said, datetime))
@@ -44,13 +44,14 @@ def preview(call: Call, reader: Reader | None) -> Hits:
     keys = sorted(set(reader.select(call.filter())).difference(reader.expired(call.now)))
     last = keys[-_PREVIEWED:]
     newest_first = [key for _, key in sorted(zip(reader.said(last), last, strict=True))][::-1]
-    fetched = hits.fetch(reader, dict.fromkeys(newest_first, 1.0), call.statement)
-    shown = list(hits.within_budget(fetched, call).values())
+    fetcher = hits.Fetcher(reader, call)
+    shown = list(fetcher.read(dict.fromkeys(newest_first, 1.0)))
+    call.warnings += fetcher.warnings
     return Hits(len(shown), shown, len(keys) > len(shown), total=len(keys))
 
 
 def _remember(call: Call, new: Draft, writer: Writer) -> Remembered:
-    created = remembering.remember(writer, new)
+    created = remembering.remember(writer, new, call.statement.replaces)
     return Remembered("ok", new.fact.id or "", created, call.warnings)
 
 

@@ -35,6 +35,7 @@ class Record(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     expires: str | None = None
     replaces: str | None = None
     replaced_by: str | None = None
+    pinned: bool = False
     vector: tuple[float, ...] | None = None
 
 
@@ -72,6 +73,7 @@ def record(fact: Fact) -> Record:
         expires=_stamp(fact.expires),
         replaces=fact.replaces,
         replaced_by=fact.replaced_by,
+        pinned=bool(fact.pinned),
         vector=struct.unpack(f"<{len(fact.vector) // 4}f", fact.vector) if fact.vector else None,
     )
 

@@ -69,6 +69,7 @@ def _fact(statement: Statement, clock: int, places: Counter[object]) -> Fact:
         said=None if statement.said is None else _times.resolve(statement.said, clock),
         thread=statement.thread,
         source=statement.source,
+        pinned=statement.pin,
         expires=None if statement.ttl is None else clock + _times.span(statement.ttl),
     )
     if fact.thread is not None:

@@ -30,6 +30,8 @@ def _with_values_read(statement: Statement, bounds: Bounds) -> Statement | None:
     read: dict[str, object] = {}
     texts = [statement.text or "", *[term.text for term in statement.terms]]
     for clause, given in statement.clauses():
+        if clause.kind == "graph":
+            continue
         texts += (spelt := list(map(values.write, given)))
         try:
             found = tuple([values.read(clause, text, bounds) for text in spelt])
@@ -38,11 +40,13 @@ def _with_values_read(statement: Statement, bounds: Bounds) -> Statement | None:
         if len(found) > _limits.ANCHORS:
             return None
         read[clause.field] = found if clause.repeats else found[0]
-    if isinstance(graph := statement.graph, int):
-        fits = graph < bounds.graphs
-    else:
-        fits = len(graph or "") <= _limits.GRAPH_NAME_CHARACTERS
-        texts.append(graph or "")
+    fits = True
+    for graph in (statement.graph or "", *statement.also):
+        if isinstance(graph, int):
+            fits &= graph < bounds.graphs
+        else:
+            fits &= len(graph) <= _limits.GRAPH_NAME_CHARACTERS
+            texts.append(graph)
     if not (text := "".join(texts)).isascii() and LONE_SURROGATE.search(text):
         return None
     return (

@@ -9,7 +9,7 @@ import msgspec
 from .._facts import GraphName
 from ..constants import MAX_DEPTH, MAX_GRAPH
 
-Kind = Literal["value", "id", "time", "duration", "number", "parameter", "true"]
+Kind = Literal["value", "id", "time", "duration", "number", "parameter", "true", "flag", "graph"]
 Time = datetime | timedelta
 
 
@@ -42,35 +42,49 @@ CLAUSES = {
         Clause("since", "since", "time", "7d", "said at or after this time"),
         Clause("until", "until", "time", "2026-03-01", "said before this time"),
         Clause("asof", "asof", "time", "2026-03-01", "answer from the facts current then"),
-        Clause("replaces", "replaces", "id", "k3x7q2m5ab", "the fact that this one supersedes"),
+        Clause(
+            "replaces", "replaces", "id", "k3x7q2m5ab", "a fact that this supersedes", repeats=True
+        ),
+        Clause("pin", "pin", "flag", "true", "a standing rule, which every brief includes"),
         Clause("ttl", "ttl", "duration", "30d", "forget it this long after the write"),
         Clause("top", "top", "number", "5", "the most results to return"),
         Clause("depth", "depth", "number", "1", "also reach facts with shared topics or entities"),
         Clause("budget", "budget", "number", "500", "the most tokens of text to return"),
+        Clause("around", "around", "number", "2", "also the turns before and after each hit"),
+        Clause("also", "also", "graph", "me", "another graph to read", repeats=True),
         Clause("after", "after", "id", "k3x7q2m5ab", "continue a listing from this hit"),
-        Clause("meta", "meta", "parameter", "$m", "a JSON object kept with the fact"),
+        Clause(
+            "meta", "meta", "parameter", "$m", "a JSON object kept with the fact, or sought in it"
+        ),
         Clause("vec", "vec", "parameter", "$v", "a vector of your own"),
         Clause("all", "all", "true", "true", "everything in the graph"),
     )
 }
 
-_SCOPE = ("topic", "entity", "id", "thread", "source", "since", "until")
+_FILING = ("topic", "entity", "said", "thread", "source")
+_SCOPE = ("topic", "entity", "id", "thread", "source", "since", "until", "meta")
 
 VERBS = {
     verb.name: verb
     for verb in (
         Verb(
             "remember",
-            ("topic", "entity", "said", "thread", "source", "replaces", "ttl", "meta", "vec"),
+            (*_FILING, "replaces", "pin", "ttl", "meta", "vec"),
             "remember 'acme moved to annual billing' topic:billing entity:acme",
             "store a fact",
             writes=True,
         ),
         Verb(
             "recall",
-            (*_SCOPE, "asof", "top", "depth", "budget", "after", "vec"),
+            (*_SCOPE, "pin", "asof", "top", "depth", "budget", "around", "also", "after", "vec"),
             "recall billing entity:acme since:30d top:5",
             "find facts, best first",
+        ),
+        Verb(
+            "brief",
+            ("budget", "also"),
+            "brief 'how does acme pay?' budget:500",
+            "write what is known as text for a prompt",
         ),
         Verb("forget", (*_SCOPE, "all"), "forget id:k3x7q2m5ab", "erase facts", writes=True),
         Verb("describe", (*_SCOPE, "top"), "describe", "count facts, topics, entities and threads"),
@@ -78,6 +92,7 @@ VERBS = {
 }
 
 EXPLAINABLE = ("recall", "forget")
+SEARCHING = ("recall", "brief")
 _CLAUSES_OF = {verb.name: [CLAUSES[name] for name in verb.clauses] for verb in VERBS.values()}
 
 
@@ -111,11 +126,14 @@ class Statement(msgspec.Struct, gc=False):
     since: Time | None = None
     until: Time | None = None
     asof: Time | None = None
-    replaces: str | None = None
+    replaces: tuple[str, ...] = ()
+    pin: bool | None = None
     ttl: timedelta | None = None
     top: int | None = None
     depth: int | None = None
     budget: int | None = None
+    around: int | None = None
+    also: tuple[GraphName, ...] = ()
     after: str | None = None
     meta: str | None = None
     vec: str | None = None
@@ -154,7 +172,8 @@ class Statement(msgspec.Struct, gc=False):
 
     @property
     def scoped(self) -> bool:
-        return self.selects or self.since is not None or self.until is not None
+        narrowing = (self.since, self.until, self.meta, self.pin)
+        return self.selects or any(clause is not None for clause in narrowing)
 
 
 class Built(NamedTuple):
@@ -162,3 +181,4 @@ class Built(NamedTuple):
 
     statement: Statement
     parameters: Mapping[str, Any] | None = None
+    similar: bool = False

@@ -10,10 +10,12 @@ from ..constants import KEYWORDS
 from ..errors import FraiseAPIError
 from . import rules, values
 from .complaints import Complaint, Token, error, splice, warning, with_repairs
-from .grammar import CLAUSES, EXPLAINABLE, VERBS, Bounds, Clause, Statement, Term
+from .grammar import CLAUSES, EXPLAINABLE, SEARCHING, VERBS, Bounds, Clause, Statement, Term
 from .lexer import quote, run_around, tokens, unterminated
 
-_THE_VERBS = "a query starts with remember, recall, forget, describe or explain, in lower case"
+_THE_VERBS = (
+    "a query starts with remember, recall, brief, forget, describe or explain, in lower case"
+)
 # What callers reach for that no spelling distance would lead to the right clause.
 _SYNONYMS = {
     "limit": "top",
@@ -27,6 +29,8 @@ _SYNONYMS = {
     "expires": "ttl",
     "supersedes": "replaces",
     "session": "thread",
+    "pinned": "pin",
+    "graph": "also",
 }
 # A repair that uncovers another slip is repaired in turn, this many times.
 _FURTHER_REPAIRS = 4
@@ -91,7 +95,7 @@ class _Parser:
                 self.read_clause(token)
             else:
                 self.read_term(token)
-        if self.verb.text == "recall":
+        if self.verb.text in SEARCHING:
             self.fields["terms"] = tuple([Term(t.value, t.kind == "phrase") for t in self.terms])
         elif self.terms:
             self.fields["text"] = self.terms[0].value
@@ -193,7 +197,7 @@ class _Parser:
         previous = self.tokens[self.at - 2]
         if previous.kind == "phrase" and previous.end == token.start:
             raise unterminated(self.query, token, self.tokens)
-        if self.verb.text != "recall" and (
+        if self.verb.text not in SEARCHING and (
             token.kind == "word" or self.terms or self.verb.text == "describe"
         ):
             raise self.unwanted_term(token)
@@ -308,11 +312,10 @@ class _Parser:
         ):
             raise error(name, f"needs a value, as in {clause.name}:{clause.example}")
         self.no_space(name, colon, token)
+        if clause.kind == "graph" and token.text == "@":
+            raise error(token, f"is not written after {clause.name}:", self.instead(token, ""))
         token = self.parameter(token) if clause.kind == "parameter" else self.plain(token)
-        try:
-            value = values.read(clause, token.value, self.bounds)
-        except ValueError as accepted:
-            raise error(token, f"does not suit {clause.name}:, which takes {accepted}") from None
+        value = self.value_of(clause, token)
         if clause.kind == "value" and token.text[0] in "-+~":
             self.check_word(token)
         if clause.repeats:
@@ -324,6 +327,14 @@ class _Parser:
             raise error(name, f"is a duplicate: {clause.name}: can be given once", repair)
         self.clauses.setdefault(clause.name, name)
         self.fields[clause.field] = value
+
+    def value_of(self, clause: Clause, token: Token) -> object:
+        if clause.kind == "graph":
+            return self.graph_name(token)
+        try:
+            return values.read(clause, token.value, self.bounds)
+        except ValueError as accepted:
+            raise error(token, f"does not suit {clause.name}:, which takes {accepted}") from None
 
     def clause_named(self, token: Token) -> Clause:
         name, verb = token.text.lower(), VERBS[self.verb.text]

@@ -27,8 +27,10 @@ def needs_quotes(term: str) -> bool:
 def render_labels(hit: Hit) -> list[str]:
     """What a hit is filed under, as clauses."""
     labels = [("topic", name) for name in hit.topics] + [("entity", name) for name in hit.entities]
-    labels += [(name, getattr(hit, name)) for name in ("thread", "source", "replaced_by")]
-    return [f"{name}:{render_value(value)}" for name, value in labels if value]
+    labels += [(name, getattr(hit, name)) for name in ("thread", "source", "replaced_by", "newer")]
+    labels += [("pin", "true" * hit.pinned)]
+    graph = [] if hit.graph is None else [render_graph(hit.graph)]
+    return graph + [f"{name}:{render_value(value)}" for name, value in labels if value]
 
 
 def render_graph(graph: GraphName) -> str:
@@ -43,6 +45,8 @@ def render_value(text: str) -> str:
 
 
 def _render_clause_value(clause: Clause, value: object) -> str:
+    if clause.kind == "graph" and isinstance(value, int | str):
+        return render_graph(value).removeprefix("@")
     text = values.write(value)
     if clause.kind == "parameter":  # After $, a leading sign is part of the name.
         return "$" + (text if WORD.fullmatch(text) else quote(text))

@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .. import _limits
-from .grammar import VERBS, Statement
+from .grammar import SEARCHING, VERBS, Statement
 
 SELECTORS = (
-    "forget selects by 'the exact text', id:, topic:, entity:, thread: or source: (since: and "
-    "until: only narrow), or a whole graph with forget@GRAPH all:true"
+    "forget selects by 'the exact text', id:, topic:, entity:, thread: or source: (since:, "
+    "until: and meta: only narrow), or a whole graph with forget@GRAPH all:true"
 )
 
 
@@ -22,8 +22,8 @@ class Fault(NamedTuple):
 
 
 def faults(statement: Statement, is_stop_word: Callable[[str], bool]) -> Iterator[Fault]:
-    if statement.verb == "recall":
-        yield from _of_recall(statement)
+    if statement.verb in SEARCHING:
+        yield from _of_search(statement)
         yield from _of_stop_words(statement, is_stop_word)
     elif statement.verb == "forget":
         yield from _of_forget(statement)
@@ -39,9 +39,10 @@ def _of_remember(statement: Statement) -> Iterator[Fault]:
         yield Fault(0, f"is over the limit of {limit} bytes; store it as several facts")
 
 
-def _of_recall(statement: Statement) -> Iterator[Fault]:
+def _of_search(statement: Statement) -> Iterator[Fault]:
     terms = statement.terms
-    if not (statement.searches or statement.scoped or statement.asof is not None):
+    asks = statement.searches or statement.scoped or statement.asof is not None
+    if statement.verb == "recall" and not asks:
         yield Fault(
             "verb",
             "needs a term, a scope (topic:, entity:, id:, thread:, source:, since: or until:) "
@@ -53,6 +54,12 @@ def _of_recall(statement: Statement) -> Iterator[Fault]:
             "continues a listing, which has no terms or vector; for more matches raise top:, "
             "and for a time use since:",
         )
+    if statement.pin is False:
+        yield Fault("pin", "takes only true in a recall; leave it out to search every fact")
+    if len(statement.also) > _limits.ALSO:
+        yield Fault("also", f"is past the limit of {_limits.ALSO} other graphs; name fewer")
+    if statement.also and statement.after:
+        yield Fault("after", "continues the listing of one graph; leave out also:")
     if len(terms) > _limits.TERMS or len(statement.wording) > _limits.SEARCH_CHARACTERS:
         yield Fault(
             -1,

@@ -11,13 +11,14 @@ UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
 
 _DURATION = re.compile(r"([0-9]{1,30})([smhdw])")
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-([0-9]{2}))?")
 _RFC_3339 = re.compile(
     _DATE.pattern + r"[Tt ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2})"
 )
 _LONGEST_SECONDS = (_limits.DURATION_DAYS + 1) * UNIT_SECONDS["d"] - 1
 _DURATION_FORMS = f"a whole number and s, m, h, d or w (7d), up to {_limits.DURATION_DAYS}d"
 _TIME_FORMS = (
-    f"a time ago as {_DURATION_FORMS}; a date as YYYY-MM-DD; "
+    f"a time ago as {_DURATION_FORMS}; a date as YYYY-MM-DD, YYYY-MM or YYYY; "
     "or a quoted RFC 3339 time with its zone ('2026-03-01T09:30:00Z')"
 )
 
@@ -34,12 +35,16 @@ def read(clause: Clause, text: str, bounds: Bounds) -> object:
             return _lifetime(text)
         case "number":
             return _number(text, *_range(clause.name, bounds))
-        case "parameter":
+        case "parameter" | "graph":
             return text
         case "true":
             if text != "true":
                 raise ValueError("only true")
             return True
+        case "flag":
+            if text not in ("true", "false"):
+                raise ValueError("true or false")
+            return text == "true"
 
 
 def write(value: object) -> str:
@@ -84,6 +89,8 @@ def _time(text: str) -> Time:
     try:
         if _DATE.fullmatch(text):
             return datetime.fromisoformat(text).replace(tzinfo=UTC)
+        if partial := _YEAR_OR_MONTH.fullmatch(text):
+            return datetime(int(partial[1]), int(partial[2] or 1), 1, tzinfo=UTC)
         if _RFC_3339.fullmatch(text):
             return datetime.fromisoformat(text.upper()).astimezone(UTC)
     except (ValueError, OverflowError):
@@ -94,6 +101,8 @@ def _time(text: str) -> Time:
 def _range(name: str, bounds: Bounds) -> tuple[int, int]:
     if name == "depth":
         return 0, bounds.depth
+    if name == "around":
+        return 0, _limits.AROUND
     return 1, bounds.top if name == "top" else _limits.BUDGET_TOKENS
 
 

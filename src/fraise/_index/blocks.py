@@ -25,8 +25,9 @@ LENGTH_MASK = (1 << LENGTH_BITS) - 1
 # The length in words that each code stands for: exact up to 128, then 4% more with each step.
 LENGTHS = [code if code < 128 else round(2 ** (code / 16 - 1)) for code in range(LENGTH_MASK + 1)]
 # A fact's shape is the code of its length, with these flags above it. LONG_NAME is for a fact with
-# an entity of several words. TURN is not stored, but added as the fact is read.
-ASKS, TELLS_TIME, LONG_NAME, FIRST_PERSON, TURN, SHAPES = (1 << LENGTH_BITS + n for n in range(6))
+# an entity of several words. TURN and PINNED are not stored in it, but added as the fact is read.
+ASKS, TELLS_TIME, LONG_NAME, FIRST_PERSON, TURN, PINNED = (1 << LENGTH_BITS + n for n in range(6))
+SHAPES = 2 * PINNED
 LENGTH_BY_SHAPE = np.resize(np.array(LENGTHS, np.int32), SHAPES)
 
 # The integers of COLUMNS, then three arrays as bytes: terms, their counts, and anchor digests.

@@ -1,7 +1,8 @@
 """BM25, scaled so that a fact scores about 1 if it has each of the query's terms that any has."""
 
 import math
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
@@ -45,23 +46,46 @@ class Priors(NamedTuple):
     least_kept: float
 
 
+class Statistics(NamedTuple):
+    """What words are weighed by. Graphs that are searched together pool theirs."""
+
+    facts: int = 0
+    total_length: int = 0
+    # How many facts have each of a query's terms.
+    frequencies: Mapping[int, int] = {}
+
+    def plus(self, other: "Statistics") -> "Statistics":
+        frequencies = Counter(self.frequencies) + Counter(other.frequencies)
+        length = self.total_length + other.total_length
+        return Statistics(self.facts + other.facts, length, frequencies)
+
+    def idf(self, frequency: int) -> float:
+        return math.log((self.facts + 1) / (frequency + 0.5))
+
+
 class Bm25:
     """The posting lists of a query's terms, rarest first. A term adds its weight × a saturation."""
 
-    def __init__(self, index: Index, scope: Scope, terms: Terms) -> None:
+    def __init__(
+        self, index: Index, scope: Scope, terms: Terms, lists: Mapping[int, Array], of: Statistics
+    ) -> None:
         self._sums, self._allowed = index.scratch[: index.size], scope.allowed
-        found = []
-        for term in (*terms.words, *terms.variants, *terms.scraps):
-            if frequency := scope.frequency(entries := index.postings.of(term)):
-                found.append((idf(scope, frequency), term, entries))
+        found = [
+            (of.idf(frequency), term, lists[term])
+            for term in (*terms.words, *terms.variants, *terms.scraps)
+            if (frequency := of.frequencies.get(term))
+        ]
         found.sort(key=itemgetter(0), reverse=True)
         self._summed_idf: float = sum(map(itemgetter(0), found))
-        self._unknown_idf = idf(scope, 0)
+        self._unknown_idf = of.idf(0)
+        self._known = set(map(itemgetter(1), found))
+        # A term that only another graph has counts towards the whole, and adds to no row.
+        found = [one for one in found if len(one[2])]
         self._weights = [weight / self._summed_idf for weight, _, _ in found]
         self._columns = {term: at for at, (_, term, _) in enumerate(found)}
         self._lists = [entries for _, _, entries in found]
         self._scraps = set(terms.scraps)
-        self._saturation = _saturation(round(10 * scope.total_length / (scope.facts or 1)) or 10)
+        self._saturation = _saturation(round(10 * of.total_length / (of.facts or 1)) or 10)
 
     def by_term(self, rows: Array, first: int = 0) -> Array:
         """What each term from `first` on (a row of the result) adds to each of these rows."""
@@ -87,7 +111,7 @@ class Bm25:
 
     def known_share(self, terms: set[int]) -> float:
         """What a score would shrink by, if those of these terms that no fact has counted too."""
-        unknown = self._unknown_idf * len(terms - self._columns.keys())
+        unknown = self._unknown_idf * len(terms - self._known)
         return self._summed_idf / (self._summed_idf + unknown or 1)
 
     def matching(self, rows: Array) -> Array:
@@ -169,10 +193,6 @@ class Bm25:
 
     def _are_many(self, rows: Array) -> bool:
         return _JUMP * len(rows) > len(self._sums)
-
-
-def idf(scope: Scope, frequency: int) -> float:
-    return math.log((scope.facts + 1) / (frequency + 0.5))
 
 
 @lru_cache(maxsize=64)

@@ -22,6 +22,7 @@ from .blocks import (
     Row,
     Source,
 )
+from .meta import MetaColumns
 from .postings import Postings
 from .segments import CODE_BITS, ROW_SHIFT
 from .vectors import Vectors
@@ -60,6 +61,7 @@ class Index:
     def __init__(self) -> None:
         self.size = 0
         self.postings = Postings()
+        self.meta = MetaColumns()
         # The callers' own vectors, and those of the built-in model.
         self.caller = Vectors()
         self.model = Vectors()
@@ -214,6 +216,7 @@ class Index:
             new_keys += [thread + place] if thread else []
         else:
             [row] = self.rows_of([key])
+            self.meta.changed(row)
             self._withdraw(row)
             self._count_absent(row, -1)
             self._not_current = None

@@ -1,18 +1,27 @@
 """Which rows a statement sees, and which of those its filter lets through."""
 
+from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
-from typing import NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from .._facts import Filter, anchor_digests, digest, thread_digest
 from .arrays import Array, mask_of
-from .blocks import LENGTH_BY_SHAPE
+from .blocks import LENGTH_BY_SHAPE, PINNED
 from .index import Index
 from .segments import ROW_SHIFT, seek
 
 # Looking one row up in a list takes about as long as reading through this many of its entries.
 _LOOK_UP = 16
+
+
+class Stored(Protocol):
+    """What a filter needs that the index does not hold."""
+
+    def versions(self, ids: Sequence[str]) -> list[int]: ...
+
+    def metas(self, keys: Sequence[int]) -> Iterable[tuple[int, Mapping[str, Any]]]: ...
 
 
 class Scope(NamedTuple):
@@ -44,8 +53,8 @@ class Scope(NamedTuple):
         return len(entries) - int(np.count_nonzero(found == self.hidden))
 
 
-def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
-    """`versions` are the keys of the facts in `wanted.ids`, and of their earlier versions."""
+def select(index: Index, wanted: Filter, stored: Stored, superseded: bool = False) -> Scope:
+    """With `superseded`, it sees earlier versions beside the current facts."""
     size = index.size
     masks = [
         mask_of(size, index.members(anchors))
@@ -53,7 +62,7 @@ def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
         if anchors
     ]
     if wanted.ids:
-        masks.append(by_id := mask_of(size, index.rows_of(versions)))
+        masks.append(by_id := mask_of(size, index.rows_of(stored.versions(wanted.ids))))
     if wanted.thread is not None:
         masks.append(index.thread[:size] == thread_digest(wanted.thread))
     if wanted.source is not None:
@@ -62,6 +71,8 @@ def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
         masks.append(index.said[:size] >= wanted.since)
     if wanted.until is not None:
         masks.append(index.said[:size] < wanted.until)
+    if wanted.pinned:
+        masks.append(index.shape[:size] & PINNED != 0)
     if wanted.during:
         said = index.said[:size]
         masks.append(reduce(np.logical_or, [(a <= said) & (said < b) for a, b in wanted.during]))
@@ -69,6 +80,8 @@ def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
     if wanted.asof is not None:
         then = (index.valid_from[:size] <= wanted.asof) & (wanted.asof < index.valid_to[:size])
         scope = _seeing(index, then & index.present[:size])
+    elif superseded:
+        scope = _seeing(index, index.present[:size])
     elif wanted.ids:
         scope = _seeing(index, index.current[:size] | by_id & index.present[:size])
     else:
@@ -76,10 +89,13 @@ def select(index: Index, wanted: Filter, versions: list[int]) -> Scope:
         scope = Scope(
             visible, index.not_current(), index.current_count, index.current_length, visible
         )
-    if not masks:
+    if not (masks or wanted.meta):
         return scope
-    masks += [] if scope.visible is None else [scope.visible]
-    return scope._replace(allowed=reduce(np.logical_and, masks))
+    masks.append(index.current[:size] if scope.visible is None else scope.visible)
+    allowed = reduce(np.logical_and, masks)
+    if wanted.meta:
+        allowed = index.meta.narrowed(allowed, wanted.meta, index.key, stored.metas)
+    return scope._replace(allowed=allowed)
 
 
 def _seeing(index: Index, visible: Array) -> Scope:

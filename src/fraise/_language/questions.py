@@ -25,10 +25,23 @@ _UNSPACED = (
     "我们|咱们|我|你|都|有|做|干|发生|聊|说|讨论|忙|了|过|些|哪些|什么|啥|事情|事|的|吗|呢|在"
     "|私たち|私|何|なに|は|を|が|に|しました|した|ありました|あった|っけ|か|の"
 )
+_QUESTION_CHARACTERS = 400
 _ASKING = "please tell remind remember recall know anything everything"
 _WORDS = frozenset(_SPACED.split())
 # "What do we have on Friday?" asks about a plan.
 _PRESENT = re.compile(r"\b(?:do|have|has)\s+(?:i|we|you|they)\s+(?:have|do|go|work|get)\b")
+_LOOKS_BACK = re.compile(
+    r"\b(?:originally|initially|previously|formerly|earlier|used to|at first|at the (?:time|start)"
+    r"|back (?:then|when)|(?:original|initial|previous|former|old) \w"
+    r"|(?:did|was|were)\b.*\b(?:before|first)"
+    r"|früher|ursprünglich|autrefois|auparavant|originalmente|anteriormente|раньше)"
+    r"|以前|原来|原本|最初|当初|之前|元々|もともと|원래|예전"
+)
+
+
+def looks_back(text: str) -> bool:
+    """Whether it asks, in so many words, how things were before they changed."""
+    return bool(_LOOKS_BACK.search(text[:_QUESTION_CHARACTERS].lower()))
 
 
 def names_no_subject(text: str) -> bool:

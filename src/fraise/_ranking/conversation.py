@@ -2,11 +2,12 @@
 
 import numpy as np
 
-from .._index.arrays import Array, distinct, group_starts, locate
+from .._index.arrays import Array, best, distinct, group_starts, locate, mask_of
 from .._index.index import Index
 from .._index.segments import CODE_BITS
 
 REACH = 2
+_LATEST_TURNS = 500
 _OFFSETS = np.arange(-REACH, REACH + 1)
 
 
@@ -16,6 +17,38 @@ def neighbours(index: Index, visible: Array | None, rows: Array) -> Array:
     slots = distinct((_slots(index, turns)[:, None] + _OFFSETS).ravel())
     found = index.postings.gather(slots)[0] >> CODE_BITS
     return found if visible is None else found[visible[found]]
+
+
+def threads_of(index: Index, visible: Array | None, rows: Array) -> dict[int, Array]:
+    """By thread, the visible turns of these rows' conversations, in their order."""
+    threads = distinct(index.thread.take(rows))
+    # One pass for them all: the low bits of a hash find its turns, and a few strays.
+    is_wanted = mask_of(1 << 16, threads[threads != 0] & 0xFFFF)
+    turns = is_wanted.take(index.thread[: index.size].astype(np.uint16)).nonzero()[0]
+    turns = turns if visible is None else turns[visible[turns]]
+    turns = turns[np.lexsort((index.place[turns], index.thread[turns]))]
+    starts = group_starts(index.thread[turns])
+    found = zip(index.thread[turns[starts]].tolist(), np.split(turns, starts[1:]), strict=False)
+    return {thread: own for thread, own in found if thread}
+
+
+def around(index: Index, thread: Array, row: int, count: int) -> tuple[Array, Array]:
+    """Up to `count` turns on each side of one. Its other versions share its place, and are none."""
+    places = index.place.take(thread)
+    start, end = (places.searchsorted(index.place[row], side) for side in ("left", "right"))
+    return thread[max(start - count, 0) : start], thread[end : end + count]
+
+
+def latest_ends(index: Index, is_turn: Array, count: int) -> list[Array]:
+    """For each of the conversations last spoken in: its first and last turns, then the last but
+    one and the second. `is_turn` is a mask of the turns to go by."""
+    rows = is_turn.nonzero()[0]
+    latest = best(rows, index.said.take(rows), index.said, _LATEST_TURNS)
+    lasts = dict(zip(index.thread.take(latest).tolist(), latest.tolist(), strict=True))
+    chosen = np.array(list(lasts.values())[:count], np.int64)
+    threads = threads_of(index, is_turn, chosen)
+    ends = [threads[thread].take([0, -1, -2, 1], mode="wrap") for thread in list(lasts)[:count]]
+    return [np.array(list(dict.fromkeys(turns.tolist()))) for turns in ends]
 
 
 class Context:

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .._index import bm25
 from .._index.arrays import Array, bit_distances
 from .._index.blocks import ASKS, FIRST_PERSON, LENGTH_BY_SHAPE, TELLS_TIME
 from .._language import questions
@@ -126,9 +125,8 @@ def _token_weights(search: Search, query: Embedding) -> tuple[Array, float]:
 
     Rare words count for more, and a word cut into many tokens for little more than one.
     """
-    scope, postings = search.scope, search.index.postings
-    frequencies = [scope.frequency(postings.of(term)) for term in query.terms]
-    weights = np.array([bm25.idf(scope, frequency) for frequency in frequencies])
+    frequencies = [search.statistics.frequencies.get(term, 0) for term in query.terms]
+    weights = np.array(list(map(search.statistics.idf, frequencies)))
     weights /= np.sqrt([query.terms.count(term) for term in query.terms])
     is_unknown = np.equal(frequencies, 0)
     # "Tell" in "tell me about Marta" is no paraphrase of anything.

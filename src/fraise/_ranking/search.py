@@ -8,7 +8,7 @@ import numpy as np
 from .._facts import ENTITY, anchor_digest, anchor_name
 from .._index.arrays import Array, mask_of
 from .._index.blocks import LENGTH_BY_SHAPE
-from .._index.bm25 import Bm25
+from .._index.bm25 import Bm25, Statistics
 from .._index.index import Index
 from .._index.scope import Scope
 from .._language import analyser
@@ -48,6 +48,8 @@ class Query(NamedTuple):
     asks_when: bool
     # Whether they name nothing but a time, as in "what did we do yesterday?".
     only_time: bool
+    # Whether it asks how things were, rather than how they are.
+    looks_back: bool
     # The caller's own vector, or else the built-in model's reading of the words.
     vector: Array | None
     embedding: Embedding | None
@@ -67,25 +69,38 @@ class Query(NamedTuple):
 
 
 class Disk(Protocol):
-    """What is too large to keep in memory, and is read for candidates alone. Both take keys."""
+    """What is too large to keep in memory, and is read for candidates alone. Each takes keys."""
 
     def vectors(self, keys: list[int]) -> list[bytes]: ...
 
     def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]: ...
 
+    def terms(self, keys: list[int]) -> list[frozenset[int]]: ...
+
 
 class Search:
     """One query, held against one graph's index. Use it only under that graph's lock."""
 
-    def __init__(self, query: Query, index: Index, scope: Scope, disk: Disk) -> None:
+    def __init__(
+        self, query: Query, index: Index, scope: Scope, disk: Disk, others: Statistics | None = None
+    ) -> None:
+        """`others` are the statistics of the graphs that are searched with this one."""
         self.query, self.index, self.scope, self.disk = query, index, scope, disk
         languages = analyser.languages_held(lambda term: len(index.postings.of(term)) > 0)
-        self.terms = analyser.query_terms(query.phrases, languages)
+        self.terms = terms = analyser.query_terms(query.phrases, languages)
+        of_tokens = query.embedding.terms if query.embedding else ()
+        sought = {*terms.words, *terms.variants, *terms.scraps, *of_tokens}
+        lists = {term: index.postings.of(term) for term in sought}
+        frequencies = {term: scope.frequency(entries) for term, entries in lists.items()}
+        own = Statistics(scope.facts, scope.total_length, frequencies)
+        self.statistics = own if others is None else own.plus(others)
         if query.periods and not query.only_time:
             self.terms = self._without_stray_numbers(self.terms)
         # From 0 to 1. A broad query gets more candidates, and hits from more threads.
         self.breadth = min(max(len(self.terms.words) - _NARROW, 0) / (_BROAD - _NARROW), 1)
-        self.bm25 = Bm25(index, scope, self.terms) if self.terms.words else None
+        self.bm25 = None
+        if self.terms.words:
+            self.bm25 = Bm25(index, scope, self.terms, lists, self.statistics)
         named = index.members(_possible_entities(query.wording, index.has_long_names))
         # The rows filed under an entity that the query names, if there are any.
         self.named_entity_mask = mask_of(index.size, named) if len(named) else None
@@ -93,7 +108,7 @@ class Search:
     def _without_stray_numbers(self, terms: Terms) -> Terms:
         """If no fact can be quoting the whole date, its "18" would only meet "18 tests fail"."""
         of_date = set(terms.words) - analyser.phrase_terms(self.query.subject)
-        if all(self.scope.frequency(self.index.postings.of(term)) for term in of_date):
+        if all(self.statistics.frequencies.get(term) for term in of_date):
             return terms
         numbers = of_date - analyser.phrase_terms(re.sub(r"\d", " ", self.query.wording))
         return terms._replace(words=[term for term in terms.words if term not in numbers])

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from .. import _limits
-from .._answers import Described, Forgotten, Recalled, Remembered, schemas
+from .._answers import Briefed, Described, Forgotten, Recalled, Remembered, schemas
 from .._facts import Body
 from .._fql import VERBS
 from .._version import __version__
@@ -68,13 +68,14 @@ def _schemas() -> Body:
         "By default the server's.",
         "examples": ["Pacific/Auckland", "+13:00"],
     }
+    similar = {"type": "boolean", "description": "List the facts that a remember may outdate."}
     written = _list({"oneOf": [_named("Remembered"), _named("Forgotten")]})
     sizes = dict.fromkeys(("id", "order", "size", "nodes", "vectors", "forest_entries"), _COUNT)
     graph = _object({"id": {"type": ["integer", "string"]}, "facts": _COUNT})
     more = {"type": "boolean", "description": "There are more: send the last id as after."}
     embedder = {"enum": ["ready", "loading", "off", "failed"]}
-    return schemas(Remembered, Forgotten, Recalled, Described, reference=_REFERENCE) | {
-        "Query": _object({"query": query}, parameters=values, timezone=zone),
+    return schemas(Remembered, Forgotten, Recalled, Briefed, Described, reference=_REFERENCE) | {
+        "Query": _object({"query": query}, parameters=values, timezone=zone, similar=similar),
         "Batch": _object({"queries": _list(_named("Query")) | {"maxItems": _limits.BATCH}}),
         "Written": _object({"status": {"const": "ok"}, "results": written}, warnings=_list(_TEXT)),
         "Error": _object({"error": _TEXT | {"description": "The cause, and the repair."}}),
@@ -94,7 +95,9 @@ def _statements() -> Body:
         operation["responses"] |= more
         return {"post": operation}
 
-    answer = {"oneOf": [_named(n) for n in ("Remembered", "Recalled", "Forgotten", "Described")]}
+    # A brief has the fields of a recall too.
+    kinds = ("Remembered", "Recalled", "Briefed", "Forgotten", "Described")
+    answer = {"anyOf": list(map(_named, kinds))}
     return {
         "/api/v1/q": post("query", "Run one FQL statement", "Query", answer, _EMPTY_GRAPH),
         "/api/v1/explain": post(

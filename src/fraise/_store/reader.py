@@ -4,7 +4,9 @@ import struct
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._facts import Fact, Filter, GraphName, anchor_digests, digest, thread_digest
+import msgspec
+
+from .._facts import Fact, Filter, GraphName, anchor_digests, digest, meta_digest, thread_digest
 from .._index import blocks
 from .._times import NEVER
 from ..models import Hit
@@ -15,7 +17,8 @@ from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, HIT_COLUMNS, KEY_BITS, Gra
 _KEY = f"address & {(1 << KEY_BITS) - 1}"
 _INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(expires, {NEVER}),
     coalesce(thread_digest, 0), coalesce(place, 0), source_digest,
-    shape + CASE WHEN thread_digest IS NULL THEN 0 ELSE {blocks.TURN} END, terms, counts, anchors"""
+    shape + CASE WHEN thread_digest IS NULL THEN 0 ELSE {blocks.TURN} END
+        + pinned * {blocks.PINNED}, terms, counts, anchors"""
 _GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
 _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
 # Quicker than IN, which first builds an index of the list.
@@ -25,6 +28,8 @@ _SIZES = f"SELECT wanted.value, {_SIZE} {_EACH('facts')}"
 _SMALL_HITS = f"""SELECT wanted.value, {_SIZE}, {HIT_COLUMNS} {_EACH("facts")} AND {_SIZE} <= ?"""
 _TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
 _VECTORS = f"SELECT vector {_EACH('vectors')}"
+# Those of a long fact's opening are enough to tell what it is about.
+_TERMS = f"SELECT substr(terms, 1, 4096) {_EACH('facts')}"
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
 _MOST_ANCHORS_IN_SQL = 16
@@ -32,6 +37,7 @@ _MOST_ANCHORS_IN_SQL = 16
 _PIECE_BYTES, _PIECE_FACTS = 4 << 20, 256
 # How many facts' token bits are read at a time. The longest have 400 KB.
 _LONG_FACTS = 96
+_IDS_AT_ONCE = 4096
 
 
 Names = tuple[str, ...]
@@ -86,6 +92,18 @@ class Reader:
             for key, names, thread in self.sql.rows(query, (self.among(piece),)):
                 yield key, *rows.decode_names(names), (thread or b"").decode()
 
+    def metas(self, keys: Sequence[int]) -> Iterator[tuple[int, dict[str, Any]]]:
+        """The key and meta of those of these facts that have any."""
+        query = f"SELECT wanted.value, meta {_EACH('facts')} AND meta IS NOT NULL"
+        for start in range(0, len(keys), _PIECE_FACTS):
+            wanted = self.sql.array(keys[start : start + _PIECE_FACTS])
+            for key, meta in self.sql.rows(query, (wanted, self.base)):
+                yield key, msgspec.json.decode(meta)
+
+    def ids(self, keys: Sequence[int]) -> dict[int, str]:
+        query = f"SELECT wanted.value, id {_EACH('facts')}"
+        return dict(self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else [])
+
     def said(self, keys: Sequence[int]) -> list[int]:
         query = f"SELECT said {_EACH('facts')}"
         found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
@@ -104,6 +122,10 @@ class Reader:
         if not ids:
             return {}
         return self._facts("graph = ? AND id IN carray(?)", self.graph.id, self.sql.array(ids))
+
+    def predecessors(self, id_: str) -> dict[int, Fact]:
+        """The facts that this one superseded."""
+        return self._facts("graph = ? AND replaced_by = ?", self.graph.id, id_)
 
     def held_ids(self, ids: Sequence[str]) -> dict[str, int]:
         """The key of each that the graph has."""
@@ -134,6 +156,13 @@ class Reader:
     def vectors(self, keys: list[int]) -> list[bytes]:
         return [vector for (vector,) in self.sql.rows(_VECTORS, (self.sql.array(keys), self.base))]
 
+    def vector(self, key: int) -> bytes | None:
+        return next(iter(self.vectors([key])), None)
+
+    def terms(self, keys: list[int]) -> list[frozenset[int]]:
+        found = self.sql.rows(_TERMS, (self.sql.array(keys), self.base))
+        return [frozenset(struct.unpack(f"<{len(terms) // 8}q", terms)) for (terms,) in found]
+
     def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]:
         """Those of one passage of each fact; empty where the model has not read it."""
         bits = []
@@ -148,31 +177,39 @@ class Reader:
 
     def versions(self, ids: Sequence[str]) -> list[int]:
         """The keys of these facts and of their earlier versions."""
-        return self._with_ancestors(self._links(ids)) if ids else []
+        return self._with_ancestors(self.held_ids(ids)) if ids else []
 
     def expired(self, now: int, most: int = NEVER) -> list[int]:
         """The keys of the facts whose time is up, and of their earlier versions."""
         # The sum keeps the planner on the index of expiries, which is by far the smaller.
-        query = f"SELECT {_KEY}, replaces FROM facts WHERE expires <= ? AND graph + 0 = ? LIMIT ?"
-        return self._with_ancestors(self.sql.rows(query, (now, self.graph.id, most)))
+        query = f"SELECT id, {_KEY} FROM facts WHERE expires <= ? AND graph + 0 = ? LIMIT ?"
+        return self._with_ancestors(dict(self.sql.rows(query, (now, self.graph.id, most))))
 
     def select(self, selector: Filter) -> list[int]:
         """The keys of the selected facts, superseded ones too, and of their earlier versions."""
         conditions = list(self._conditions(selector))
         where = " AND ".join(condition for condition, *_ in conditions)
         values = [value for _, *values in conditions for value in values]
-        links = self.sql.rows(f"SELECT {_KEY}, replaces FROM facts WHERE {where}", values)
+        ids = dict(self.sql.rows(f"SELECT {_KEY}, id FROM facts WHERE {where}", values))
+        keys = list(ids)
         if selector.topics or selector.entities:
-            wanted, replaces = (set(selector.topics), set(selector.entities)), dict(links)
-            links = [
-                (key, replaces[key])
-                for key, *names, _ in self.labels(list(replaces))
+            wanted = set(selector.topics), set(selector.entities)
+            keys = [
+                key
+                for key, *names, _ in self.labels(keys)
                 if all(
                     not kind or not kind.isdisjoint(own)
                     for kind, own in zip(wanted, names, strict=True)
                 )
             ]
-        return self._with_ancestors(links)
+        if selector.meta:
+            sought = {name: meta_digest(selector.meta, name) for name in selector.meta}
+            keys = [
+                key
+                for key, meta in self.metas(keys)
+                if all(meta_digest(meta, name) == value for name, value in sought.items())
+            ]
+        return self._with_ancestors({ids[key]: key for key in keys})
 
     def changed_since(self, change: int) -> list[int]:
         """The keys of the facts that later writes altered or erased."""
@@ -238,16 +275,15 @@ class Reader:
             [(key, code) for key, codes in embedded for code in rows.decode_parts(codes)],
         )
 
-    def _links(self, ids: Sequence[str]) -> list[tuple[int, str | None]]:
-        query = f"SELECT {_KEY}, replaces FROM facts WHERE graph = ? AND id IN carray(?)"
-        return self.sql.rows(query, (self.graph.id, self.sql.array(ids)))
-
-    def _with_ancestors(self, links: list[tuple[int, str | None]]) -> list[int]:
-        keys: set[int] = set()
-        while links:
-            earlier = [replaces for key, replaces in links if replaces and key not in keys]
-            keys.update(key for key, _ in links)
-            links = self._links(earlier) if earlier else []
+    def _with_ancestors(self, keys_by_id: dict[str, int]) -> list[int]:
+        query = f"SELECT id, {_KEY} FROM facts WHERE graph = ? AND replaced_by IN carray(?)"
+        keys, waiting = set(keys_by_id.values()), list(keys_by_id)
+        while waiting:
+            ids, waiting[-_IDS_AT_ONCE:] = waiting[-_IDS_AT_ONCE:], []
+            for id_, key in self.sql.rows(query, (self.graph.id, self.sql.array(ids))):
+                if key not in keys:
+                    keys.add(key)
+                    waiting.append(id_)
         return sorted(keys)
 
     def _conditions(self, selector: Filter) -> Iterator[tuple[Any, ...]]:

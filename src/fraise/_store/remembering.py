@@ -1,4 +1,6 @@
-"""What `remember` means: a new fact, the same one again, or the next version of one."""
+"""What `remember` means: a new fact, the same one again, or the successor of some others."""
+
+from collections.abc import Iterable, Sequence
 
 from .. import _limits, _times
 from .._facts import Fact
@@ -7,13 +9,12 @@ from .rows import Draft
 from .writer import Writer
 
 
-def remember(writer: Writer, new: Draft) -> bool:
+def remember(writer: Writer, new: Draft, replaces: Sequence[str] = ()) -> bool:
     """Store the fact and fill in its id. Returns whether it was new."""
     fact = new.fact
     fact.written = writer.now
-    if fact.replaces is not None:
-        _replace(writer, new, fact.replaces)
-        return True
+    if replaces:
+        return _replace(writer, new, dict(_replaceable(writer, id_) for id_ in replaces))
     fact.said = fact.valid_from = writer.now if fact.said is None else fact.said
     if (new.dated or not fact.thread) and (twin := writer.current_twin(fact)):
         _refresh(writer, new, *twin)
@@ -26,52 +27,104 @@ def remember(writer: Writer, new: Draft) -> bool:
 def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
     fact = new.fact
     fact.id, fact.place, fact.replaces = held.id, held.place, held.replaces
-    fact.topics = tuple(dict.fromkeys(held.topics + fact.topics))
-    fact.entities = tuple(dict.fromkeys(held.entities + fact.entities))
-    if max(len(fact.topics), len(fact.entities)) > _limits.ANCHORS:
-        raise FraiseAPIError(
-            400,
-            f"fact {held.id} has this text, and would pass the limit of {_limits.ANCHORS} topics "
-            "or entities; forget it and remember it with fewer",
-        )
+    fact.topics = _joined(held, [held.topics, fact.topics])
+    fact.entities = _joined(held, [held.entities, fact.entities])
     fact.source = fact.source or held.source
     fact.meta = held.meta if fact.meta is None else fact.meta
+    fact.pinned = held.pinned if fact.pinned is None else fact.pinned
     fact.valid_from = min(_start(fact), _start(held))
-    if held.replaces and fact.valid_from != held.valid_from:
-        # It was true earlier than was known, which shortens the life of the version before it.
-        for earlier_key, earlier in writer.facts_by_id([held.replaces]).items():
-            fact.valid_from = max(fact.valid_from, _start(earlier))
+    if fact.valid_from != held.valid_from:
+        # It was true earlier than was known, which shortens the lives that ended as it began.
+        earlier = writer.predecessors(_id(held))
+        earlier = {key: old for key, old in earlier.items() if old.valid_to == held.valid_from}
+        fact.valid_from = max([fact.valid_from, *map(_start, earlier.values())])
+        for earlier_key in earlier:
             writer.supersede(earlier_key, fact)
-    if held.replaces and held.expires is not None:
+    if held.expires is not None:
         # A reader may have seen it expire just now, and hidden its earlier versions with it.
-        writer.announce(writer.versions([held.replaces]))
+        writer.announce(writer.versions([_id(held)]))
     writer.rewrite(key, new)
 
 
-def _replace(writer: Writer, new: Draft, old_id: str) -> None:
-    fact = new.fact
-    key, old = _replaceable(writer, old_id)
+def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
+    fact, is_dated = new.fact, new.fact.said is not None
+    last = max(olds.values(), key=_start)
     if fact.said is None:
-        fact.said = max(writer.now, _start(old))
-    elif fact.said < _start(old):
+        fact.said = max(writer.now, _start(last))
+    elif fact.said < _start(last):
         raise FraiseAPIError(
             400,
-            f"said: is before {old_id} was first said ({_times.stamp(_start(old))}), and a fact "
+            f"said: is before {last.id} was first said ({_times.stamp(_start(last))}), and a fact "
             "cannot replace a later one; give a later said:, or leave it out",
         )
     fact.valid_from = fact.said
-    fact.topics, fact.entities = fact.topics or old.topics, fact.entities or old.entities
+    if fact.pinned is None and any(old.pinned for old in olds.values()):
+        fact.pinned = True
+    same = next((old for old in olds.values() if old.text == fact.text), None)
+    # A fact that is only refiled gets exactly the anchors sent, or none could ever be taken off.
+    if same is None or (len(olds) > 1 and not (fact.topics or fact.entities)):
+        fact.topics = fact.topics or _joined(last, [old.topics for old in olds.values()])
+        fact.entities = fact.entities or _joined(last, [old.entities for old in olds.values()])
+    # Before the thread is inherited too, or a plain fact could not take over from a turn.
+    twin = writer.current_twin(fact) if same is None else None
+    if twin is None:
+        _inherit(writer, fact, same or next(iter(olds.values())))
+        if same is not None:
+            _carry_over(writer, fact, olds, same, is_dated)
+        twin = writer.current_twin(fact)
+    if twin is not None and twin[0] not in olds:
+        _take_over(writer, new, twin, olds, is_dated)
+        return False
+    writer.insert([new])
+    for key in olds:
+        writer.supersede(key, fact)
+    return True
+
+
+def _inherit(writer: Writer, fact: Fact, old: Fact) -> None:
+    fact.replaces = old.id
     fact.meta = old.meta if fact.meta is None else fact.meta
     if fact.thread in (None, old.thread):
         fact.thread, fact.place = old.thread, old.place
     elif fact.thread is not None:
         fact.place = writer.next_place(fact.thread)
-    twin = (key, old) if fact.text == old.text else writer.current_twin(fact)
-    if twin is not None:
-        repair = "reword it" if twin[0] == key else f"reword it, or forget id:{old_id} instead"
-        raise FraiseAPIError(400, f"the current fact {twin[1].id} already has this text; {repair}")
-    writer.insert([new])
-    writer.supersede(key, fact)
+
+
+def _carry_over(
+    writer: Writer, fact: Fact, olds: dict[int, Fact], same: Fact, is_dated: bool
+) -> None:
+    """A refiled fact is the same fact, and was not said again."""
+    fact.said = fact.said if is_dated else same.said
+    fact.source = fact.source or same.source
+    # An expiry erases a fact's history too, which must not spread to facts merged with it.
+    if fact.expires is None and len(olds) == 1:
+        fact.expires = same.expires
+    fact.vector = fact.vector or writer.vector(next(k for k, old in olds.items() if old is same))
+
+
+def _take_over(
+    writer: Writer, new: Draft, twin: tuple[int, Fact], olds: dict[int, Fact], is_dated: bool
+) -> None:
+    """A fact that is already stored becomes the successor."""
+    fact, held = new.fact, twin[1]
+    asked_at = _start(fact)
+    # It keeps its date, unless it is the older one and so has become true again.
+    if not is_dated and all(_said(held) >= _said(old) for old in olds.values()):
+        fact.said = held.said
+    _refresh(writer, new, *twin)
+    for key, old in olds.items():
+        writer.supersede(key, fact, _start(fact) if _start(fact) >= _start(old) else asked_at)
+
+
+def _joined(held: Fact, lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    anchors = tuple(dict.fromkeys(anchor for anchors in lists for anchor in anchors))
+    if len(anchors) > _limits.ANCHORS:
+        raise FraiseAPIError(
+            400,
+            f"with those of fact {held.id}, this would pass the limit of {_limits.ANCHORS} topics "
+            f"or entities; refile that with fewer, by remembering its text with replaces:{held.id}",
+        )
+    return anchors
 
 
 def _replaceable(writer: Writer, old_id: str) -> tuple[int, Fact]:
@@ -91,3 +144,13 @@ def _replaceable(writer: Writer, old_id: str) -> tuple[int, Fact]:
 def _start(fact: Fact) -> int:
     assert fact.valid_from is not None
     return fact.valid_from
+
+
+def _said(fact: Fact) -> int:
+    assert fact.said is not None
+    return fact.said
+
+
+def _id(fact: Fact) -> str:
+    assert fact.id is not None
+    return fact.id

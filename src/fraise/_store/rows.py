@@ -78,11 +78,11 @@ def text_digest(text: str, is_turn: bool) -> int:
 
 COLUMNS = (
     *("id", "said", "written", "valid_from", "valid_to", "expires", "replaces", "replaced_by"),
-    *("place", "filed_under", "thread", "source", "meta", "text"),
+    *("place", "filed_under", "thread", "source", "meta", "text", "pinned"),
 )
 DERIVED = ("digest", "thread_digest", "source_digest", "anchors", "shape", "terms", "counts")
 FACT_COLUMNS = ", ".join(COLUMNS)
-HIT_COLUMNS = "id, said, replaced_by, filed_under, thread, source, meta, text"
+HIT_COLUMNS = "id, said, replaced_by, place, filed_under, thread, source, meta, text, pinned"
 
 _encode = msgspec.msgpack.Encoder().encode
 decode_names = msgspec.msgpack.Decoder(tuple[tuple[str, ...], tuple[str, ...]]).decode
@@ -105,6 +105,7 @@ def encode(fact: Fact) -> tuple[object, ...]:
         None if fact.source is None else fact.source.encode(),
         None if fact.meta is None else msgspec.json.encode(fact.meta),
         fact.text.encode(),
+        int(bool(fact.pinned)),
     )
 
 
@@ -134,7 +135,7 @@ def derive(new: Draft) -> tuple[object, ...]:
 def decode(row: Sequence[Any]) -> Fact:
     """From a row that starts with COLUMNS."""
     id_, said, written, valid_from, valid_to, expires, replaces, replaced_by, place = row[:9]
-    names, thread, source, meta, text = row[9:14]
+    names, thread, source, meta, text, pinned = row[9:15]
     topics, entities = decode_names(names)
     return Fact(
         text.decode(),
@@ -152,14 +153,16 @@ def decode(row: Sequence[Any]) -> Fact:
         expires,
         replaces,
         replaced_by,
+        bool(pinned),
     )
 
 
 def decode_hit(row: Sequence[Any], score: float) -> Hit:
     """From a row of HIT_COLUMNS."""
-    id_, said, replaced_by, names, thread, source, meta, text = row
+    id_, said, replaced_by, place, names, thread, source, meta, text, pinned = row
     topics, entities = decode_names(names)
-    # A frozen dataclass's constructor takes longer than all the rest of this.
+    # A frozen dataclass's constructor takes longer than all the rest of this. Fields that are
+    # left out read as their defaults.
     hit = object.__new__(Hit)
     fields = {
         "id": id_,
@@ -172,6 +175,8 @@ def decode_hit(row: Sequence[Any], score: float) -> Hit:
         "source": source and source.decode(),
         "meta": meta and msgspec.json.decode(meta),
         "replaced_by": replaced_by,
+        "place": place,
+        "pinned": bool(pinned),
         "contributions": [],
     }
     object.__setattr__(hit, "__dict__", fields)

@@ -84,6 +84,11 @@ MIGRATIONS = [
         created {int} NOT NULL
     )
     """,
+    # A release that knew only format 1 would not erase the whole history of merged facts.
+    """
+    ALTER TABLE facts ADD COLUMN pinned {int} NOT NULL DEFAULT 0;
+    CREATE INDEX facts_by_successor ON facts (graph, replaced_by) WHERE replaced_by IS NOT NULL
+    """,
 ]
 
 

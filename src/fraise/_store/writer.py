@@ -88,10 +88,11 @@ class Writer(Reader):
         """Have every index read these facts again."""
         self._touched.update(keys)
 
-    def supersede(self, key: int, successor: Fact) -> None:
+    def supersede(self, key: int, successor: Fact, when: int | None = None) -> None:
+        """By default from the time that the successor became current."""
         self.sql.rows(
             "UPDATE facts SET valid_to = ?, replaced_by = ? WHERE address = ?",
-            (successor.valid_from, successor.id, self.base + key),
+            (successor.valid_from if when is None else when, successor.id, self.base + key),
         )
         self._touched.add(key)
 
@@ -119,8 +120,9 @@ class Writer(Reader):
             among = self.among(piece)
             self.sql.rows(
                 "UPDATE facts SET replaces = NULL WHERE graph = ? AND id IN "
-                "(SELECT replaced_by FROM facts WHERE address IN carray(?))",
-                (self.graph.id, among),
+                "(SELECT replaced_by FROM facts WHERE address IN carray(?)) "
+                "AND replaces IN (SELECT id FROM facts WHERE address IN carray(?))",
+                (self.graph.id, among, among),
             )
             for table in _BY_ADDRESS:
                 self.sql.rows(f"DELETE FROM {table} WHERE address IN carray(?)", (among,))

@@ -6,14 +6,15 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import replace
 
-from .._answers import Hits, Recalled, Remembered, to_json
+from .._answers import Hits, Recalled, to_json
 from .._config import Settings
 from .._facts import Body, GraphName, Request
-from .._fql import VERBS, Bounds, Statement, parse, quote, render_graph
+from .._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
 from ..client._transport import Transport
 from ..errors import FraiseAPIError, FraiseQueryError
-from . import similar, wording
+from . import wording
 from .mcp_definitions import STATEMENTS
 
 # The settings of a bridge's server are not known here, so it is left to hold to its own ranges.
@@ -39,19 +40,19 @@ class Tools(NamedTuple):
         """Raises FraiseError, whose message holds the repair."""
         if tool not in STATEMENTS:
             raise FraiseQueryError(
-                f"there is no tool {tool[:40]!r}; use recall (which also runs describe and "
-                "explain), remember or forget"
+                f"there is no tool {tool[:40]!r}; use recall (which also runs brief, describe "
+                "and explain), remember or forget"
             )
         request = _request(tool, arguments)
         statement = self._statement(tool, request.query)
         self._check(tool, statement)
+        request.similar = tool == "remember"
+        if statement.verb == "describe" and self.graph == 0:
+            # Unless it is named, an empty default graph points to the others.
+            request.query = render(replace(statement, graph=0))
         answer = self.transport.run(request, graph=self.graph)
         if answer is None:
             return Reply(wording.EMPTY_GRAPH, to_json(Recalled(Hits(0, []))))
-        if isinstance(answer, Remembered):
-            graph = self.graph if statement.graph is None else statement.graph
-            found = similar.facts(self.transport, graph, statement, answer.id)
-            answer = similar.Stored(**vars(answer), similar=found)
         return Reply(wording.of(answer, statement), to_json(answer))
 
     def _statement(self, tool: str, query: str) -> Statement:
@@ -75,10 +76,16 @@ class Tools(NamedTuple):
             raise FraiseQueryError(
                 f"the {tool} tool does not run {kind}; send this query to the {owner} tool"
             )
-        if self.graph is not None and statement.graph not in (None, self.graph):
+        if self.graph is None:
+            return
+        strays = [render_graph(statement.graph or 0)] * (statement.graph not in (None, self.graph))
+        strays += [
+            f"also:{render_graph(other)[1:]}" for other in statement.also if other != self.graph
+        ]
+        if strays:
             raise FraiseQueryError(
                 f"this connection is kept to the graph {render_graph(self.graph)}; leave out "
-                f"{render_graph(statement.graph or 0)}"
+                + " and ".join(strays)
             )
 
 

@@ -2,15 +2,20 @@
 
 from collections.abc import Iterator
 
-from .._answers import Answer, Described, Forgotten, Hits, Recalled
-from .._fql import Statement, render_labels, render_value
+from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
+from .._fql import Statement, quote, render_graph, render_labels, render_value
 from .._plain import plain
-from ..models import Contribution, Description, Hit
-from .similar import Stored
+from ..models import Contribution, Description, Hit, Turn
 
 EMPTY_GRAPH = "no hits: this graph holds nothing yet"
+NEWER_HINT = (
+    "newer: names a later fact that may outdate that one. If it does, settle them: "
+    "remember 'the later fact''s exact text' replaces:OLD_ID"
+)
+NOTHING_TO_TELL = "nothing is known yet that bears on this"
 # In a framework's tools, where no budget can be asked for.
 _FACT_CHARACTERS = 4_000
+_REPEATED_CHARACTERS = 200
 
 
 def of(answer: Answer, statement: Statement) -> str:
@@ -36,27 +41,31 @@ def _lines(answer: Answer, statement: Statement) -> Iterator[str]:
         case Forgotten(forgotten=count):
             hint = "; text must be exact and whole, so recall the fact and forget its id:"
             yield f"forgot {_facts(count)}{'' if count else hint}"
-        case Stored():
+        case Remembered():
             yield from _stored(answer, statement)
         case Recalled():
             yield from _hits(answer.results)
+        case Briefed(results=brief):
+            yield from brief.text.split("\n") if brief else [NOTHING_TO_TELL]
+            if brief.degraded:
+                yield f"note: {brief.degraded}"
         case Described():
             yield from _description(answer.results)
 
 
-def _stored(answer: Stored, statement: Statement) -> Iterator[str]:
+def _stored(answer: Remembered, statement: Statement) -> Iterator[str]:
     outcome = "already known, and refreshed:" if answer.created is False else "remembered"
     yield f"{outcome} {answer.id}"
     if answer.similar:
         yield "similar facts, still current:"
         yield from (f"{fact.id} {fact.timestamp[:10]} | {fact.value}" for fact in answer.similar)
-        # replaces: refuses a text that a current fact has, as this one now does. Forgetting it
-        # first is harmless only while it has no past of its own.
-        if answer.created and statement.replaces is None:
-            repair = f"forget id:{answer.id}, then remember this again with replaces:THAT_ID"
-        else:
-            repair = "forget id:THAT_ID"
-        yield f"If one is now out of date: {repair}. Otherwise do nothing."
+        text = statement.text or ""
+        again = quote(text) if len(text) <= _REPEATED_CHARACTERS else "'this same text'"
+        graph = "" if statement.graph is None else render_graph(statement.graph)
+        yield (
+            f"If one is now out of date: remember{graph} {again} replaces:THAT_ID. "
+            "Otherwise do nothing."
+        )
 
 
 def _hits(results: Hits) -> Iterator[str]:
@@ -65,13 +74,21 @@ def _hits(results: Hits) -> Iterator[str]:
     elif not (results.hits or results.truncated):
         yield "no hits"
     for found in results.hits:
+        yield from (_neighbour("before", turn) for turn in found.before)
         yield hit(found, labelled=True)
         if found.contributions:
             yield "  = " + ", ".join(map(_contribution, found.contributions))
+        yield from (_neighbour("after", turn) for turn in found.after)
+    if any(found.newer and not found.thread for found in results.hits):
+        yield NEWER_HINT
     if results.truncated and results.total is None:
         yield "there is more: raise top: or budget:, or continue a listing with after:LAST_ID"
     if results.degraded:
         yield f"note: {results.degraded}"
+
+
+def _neighbour(side: str, turn: Turn) -> str:
+    return f"  {side}: {turn.id} {turn.timestamp[:10]} | {turn.value}"
 
 
 def _contribution(part: Contribution) -> str:

@@ -54,6 +54,7 @@ class AsyncMemory:
     distill = _awaitable(Memory.distill)
     recall = _awaitable(Memory.recall)
     explain = _awaitable(Memory.explain)
+    brief = _awaitable(Memory.brief)
     forget = _awaitable(Memory.forget)
     describe = _awaitable(Memory.describe)
     query = _awaitable(Memory.query)

@@ -26,7 +26,7 @@ _TRIES = 4
 _LONGEST_WAIT = 1e6
 # The server's default limit on a body, less room for what surrounds the queries.
 _BATCH_BYTES = (1 << 20) - 64
-_READS = ("recall", "explain", "describe")
+_READS = ("recall", "brief", "explain", "describe")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -237,7 +237,7 @@ class Http:
 def _as_text(request: Request | Built) -> Request:
     if isinstance(request, Request):
         return request
-    return Request(render(request.statement), request.parameters)
+    return Request(render(request.statement), request.parameters, similar=request.similar)
 
 
 def _in_main_thread() -> bool:
@@ -268,6 +268,8 @@ def _encode(request: Request | Built, timezone: str = "") -> bytes:
     body: Body = {"query": _as_text(request).query}
     if request.parameters:
         body["parameters"] = dict(request.parameters)
+    if request.similar:
+        body["similar"] = True
     if timezone:
         body["timezone"] = timezone
     try:

@@ -6,13 +6,13 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 from .. import _arguments, _limits
-from .._answers import Answer, Described, Forgotten, Recalled, Remembered
+from .._answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered
 from .._arguments import When
 from .._facts import GraphName, Request
 from .._fql import Built
-from ..constants import MAX_RECENT, MAX_VOCABULARY, VECTOR_PARAM
+from ..constants import MAX_RECENT, MAX_VOCABULARY
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
-from ..models import Description, GraphStats, RecallResult
+from ..models import Brief, Description, GraphStats, RecallResult, StoredId
 from ..providers import Context, Embedder, EmbedderLike, Extractor, ExtractorLike
 from . import _distilling, _remembering
 from ._providers import Providers, Wanted
@@ -54,23 +54,34 @@ class Memory:
         said: When | None = None,
         thread: str | None = None,
         source: str | None = None,
-        replaces: str | None = None,
+        replaces: str | Sequence[str] | None = None,
+        pin: bool | None = None,
         ttl: timedelta | str | None = None,
         meta: Mapping[str, Any] | None = None,
         vector: Sequence[float] | None = None,
         embed: bool | None = None,
         extract: bool | None = None,
+        similar: bool = False,
         timeout: float | None = None,
     ) -> str:
         """Store a fact, and return its id once it is durable. The same text again makes no copy.
 
-        `embed` and `extract` force or skip the memory's embedder and extractor for this call.
+        `embed` and `extract` force or skip the memory's embedder and extractor for this call. With
+        `similar`, the id is a StoredId, which lists the facts that this may have made stale.
         """
         fact = locals()
+
+        def store() -> str:
+            request = self._requests([fact], timeout)[0]._replace(similar=similar)
+            answer = self._run(request, Remembered, timeout)
+            if not similar:
+                return answer.id
+            stored = StoredId(answer.id)
+            stored.similar = answer.similar
+            return stored
+
         # Where warnings are errors, a provider's failure must still not cost the fact.
-        return _arguments.warning_after(
-            lambda: self._run(self._requests([fact], timeout)[0], Remembered, timeout).id
-        )
+        return _arguments.warning_after(store)
 
     def remember_many(
         self,
@@ -139,10 +150,14 @@ class Memory:
         source: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        meta: Mapping[str, Any] | None = None,
+        pin: bool = False,
         asof: When | None = None,
         top: int | None = None,
         depth: int | None = None,
         budget: int | None = None,
+        around: int | None = None,
+        also: Sequence[int | str] | None = None,
         after: str | None = None,
         vector: Sequence[float] | None = None,
         embed: bool | None = None,
@@ -167,10 +182,14 @@ class Memory:
         source: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        meta: Mapping[str, Any] | None = None,
+        pin: bool = False,
         asof: When | None = None,
         top: int | None = None,
         depth: int | None = None,
         budget: int | None = None,
+        around: int | None = None,
+        also: Sequence[int | str] | None = None,
         after: str | None = None,
         vector: Sequence[float] | None = None,
         embed: bool | None = None,
@@ -178,6 +197,21 @@ class Memory:
     ) -> RecallResult:
         """`recall`, with each hit's score taken apart into `contributions`."""
         return self._recall(locals(), explain=True)
+
+    def brief(
+        self,
+        query: str | None = None,
+        *,
+        graph: int | str | None = None,
+        budget: int | None = None,
+        also: Sequence[int | str] | None = None,
+        timeout: float | None = None,
+    ) -> Brief:
+        """Text for a prompt, in at most `budget` tokens (1,000): the pinned facts, and then what
+        bears on `query`, or without one how things were left."""
+        clauses, terms = {"budget": budget, "also": also}, _arguments.terms((), query)
+        brief = _arguments.statement("brief", self._in(graph), clauses, terms=terms)
+        return self._run(Built(brief), Briefed, timeout).results
 
     def forget(
         self,
@@ -192,6 +226,7 @@ class Memory:
         source: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        meta: Mapping[str, Any] | None = None,
         all: bool = False,
         timeout: float | None = None,
     ) -> int:
@@ -209,8 +244,11 @@ class Memory:
             clauses[name] = clauses[name] and selected
         text = None if value is None else _arguments.text(value, "the fact")
         everything = all is True or None
-        forget = _arguments.statement("forget", self._in(graph), clauses, text=text, all=everything)
-        return self._run(Built(forget), Forgotten, timeout).forgotten
+        fields, parameters = _remembering.bound(None, meta)
+        forget = _arguments.statement(
+            "forget", self._in(graph), clauses, text=text, all=everything, **fields
+        )
+        return self._run(Built(forget, parameters), Forgotten, timeout).forgotten
 
     def describe(
         self,
@@ -224,12 +262,15 @@ class Memory:
         source: str | None = None,
         since: When | None = None,
         until: When | None = None,
+        meta: Mapping[str, Any] | None = None,
         top: int | None = None,
         timeout: float | None = None,
     ) -> Description:
         """Count the facts that the arguments select, and their topics, entities and threads."""
-        describe = _arguments.statement("describe", self._in(graph), _clauses(locals(), "describe"))
-        return self._run(Built(describe), Described, timeout).results
+        clauses = _clauses(locals(), "describe")
+        fields, parameters = _remembering.bound(None, meta)
+        describe = _arguments.statement("describe", self._in(graph), clauses, **fields)
+        return self._run(Built(describe, parameters), Described, timeout).results
 
     def query(
         self,
@@ -272,7 +313,9 @@ class Memory:
     def _context(self, graph: GraphName | None, timeout: float | None) -> Context:
         """Read afresh each time, so that it never holds what was erased."""
         try:
-            held = self.describe(graph=graph, top=MAX_VOCABULARY, timeout=timeout)
+            # Named, an empty graph does not point to others.
+            named = 0 if graph is None else graph
+            held = self.describe(graph=named, top=MAX_VOCABULARY, timeout=timeout)
             latest = self.recall(
                 graph=graph, since=_arguments.EVER, top=MAX_RECENT, timeout=timeout
             )
@@ -300,10 +343,11 @@ class Memory:
         terms = _arguments.terms(given["keywords"], given["query"])
         wording = given["query"] or " ".join(given["keywords"])
         (vector,) = self._providers.vectors([Wanted(wording, given["vector"], given["embed"])])
-        vec, parameters = (None, None) if vector is None else (VECTOR_PARAM, {VECTOR_PARAM: vector})
+        fields, parameters = _remembering.bound(vector, given["meta"])
         graph, clauses = self._in(given["graph"]), _clauses(given, "recall")
+        clauses["pin"] = clauses["pin"] or None
         recall = Built(
-            _arguments.statement("recall", graph, clauses, terms=terms, vec=vec), parameters
+            _arguments.statement("recall", graph, clauses, terms=terms, **fields), parameters
         )
         answer = self._transport.run(recall, explain=explain, timeout=given["timeout"])
         if answer is None:

@@ -88,16 +88,21 @@ def _draft(fact: Mapping[str, Any], graph: GraphName | None) -> dict[str, Any]:
     return draft
 
 
-def _request(draft: Mapping[str, Any], vector: Vector | None) -> Built:
-    parameters: dict[str, Any] = {}
-    bound = {}
+def bound(vector: Vector | None, meta: object) -> tuple[dict[str, str], dict[str, Any]]:
+    """The statement's fields that name its parameters, and the parameters."""
+    fields, parameters = {}, dict[str, Any]()
     if vector is not None:
-        parameters[VECTOR_PARAM], bound["vec"] = vector, VECTOR_PARAM
-    if (meta := draft.get("meta")) is not None:
+        fields["vec"], parameters[VECTOR_PARAM] = VECTOR_PARAM, vector
+    if meta is not None:
+        fields["meta"] = _META_PARAM
         parameters[_META_PARAM] = dict(meta) if isinstance(meta, Mapping) else meta
-        bound["meta"] = _META_PARAM
+    return fields, parameters
+
+
+def _request(draft: Mapping[str, Any], vector: Vector | None) -> Built:
+    fields, parameters = bound(vector, draft.get("meta"))
     clauses = {name: draft.get(name) for name in _CLAUSES}
     statement = _arguments.statement(
-        "remember", draft["graph"], clauses, text=draft["value"], **bound
+        "remember", draft["graph"], clauses, text=draft["value"], **fields
     )
     return Built(statement, parameters)

@@ -36,6 +36,11 @@ class Named(NamedTuple):
     # Whether a day or month came with no year. Its periods are then one a year, latest past first.
     yearless: bool = False
 
+    def looks_back(self, now: int) -> bool:
+        """Whether it names a time, and that time is over."""
+        meant = self.periods[: 1 if self.yearless else None]
+        return bool(meant) and all(end <= now for _, end in meant)
+
 
 def read(text: str, now: int, zone: tzinfo | None) -> Named:
     """A `zone` of None is the machine's, as it is for `datetime.astimezone`."""

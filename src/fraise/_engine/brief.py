@@ -1,0 +1,121 @@
+"""Gather the facts of a brief: the pinned ones, and then the matches or else the latest."""
+
+from dataclasses import replace
+from datetime import datetime
+from functools import partial
+from typing import NamedTuple
+
+import msgspec
+import numpy as np
+
+from .. import _briefs, _times
+from .._facts import Filter, GraphName
+from .._fql import Statement
+from .._index.arrays import NO_ROWS, Array, best
+from .._index.blocks import PINNED
+from .._index.index import Index
+from .._index.scope import select
+from .._ranking import conversation, updates
+from .._store import Reader
+from ..models import Brief, Hit
+from . import hits
+from .cache import Cache, Cached
+from .call import Call
+from .embeddings import Embeddings
+from .recall import recall
+
+# About the shortest line, and a short match. They tell how many facts could fit in a budget.
+_LINE_TOKENS, _MATCH_TOKENS = 12, 28
+_MOST_FACTS = 5000
+_CONVERSATIONS = 4
+
+
+class _Standing(NamedTuple):
+    """What a graph has to tell whatever is asked."""
+
+    pinned: list[Hit]
+    conversations: list[list[Hit]]
+    recent: list[Hit]
+    # Whether there are more of these than any budget of this size could hold.
+    has_more: bool
+
+
+def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
+    statement = call.statement
+    budget = statement.budget or _briefs.DEFAULT_BUDGET
+    unbudgeted = msgspec.structs.replace(call, statement=Statement("recall", also=statement.also))
+    graphs = [
+        found
+        for graph in call.graphs
+        if (
+            found := cache.read(
+                graph,
+                call.now,
+                partial(
+                    _standing,
+                    unbudgeted,
+                    graph,
+                    _fitting(budget, _LINE_TOKENS),
+                    not statement.terms,
+                ),
+            )
+        )
+    ]
+    pinned = [hit for graph in graphs for hit in graph.pinned]
+    has_more = any(graph.has_more for graph in graphs)
+    if not statement.terms:
+        conversations = [turns for graph in graphs for turns in graph.conversations]
+        conversations.sort(key=lambda turns: max(map(_said, turns)), reverse=True)
+        recent = sorted((hit for graph in graphs for hit in graph.recent), key=_said, reverse=True)
+        written = _briefs.at_start(pinned, conversations, recent, budget)
+        return replace(written, truncated=written.truncated or has_more)
+    top = max(_fitting(budget, _MATCH_TOKENS), updates.HEAD)
+    search = Statement("recall", terms=statement.terms, also=statement.also, top=top, around=1)
+    matches = recall(msgspec.structs.replace(call, statement=search), cache, embeddings)
+    written = _briefs.on_question(
+        statement.wording, pinned, matches.hits if matches else [], budget
+    )
+    degraded = matches.degraded if matches else None
+    return replace(written, truncated=written.truncated or has_more, degraded=degraded)
+
+
+def _fitting(budget: int, tokens_each: int) -> int:
+    return min(budget // tokens_each + 1, _MOST_FACTS)
+
+
+def _said(hit: Hit) -> datetime:
+    return _times.read_stamp(hit.timestamp)
+
+
+def _standing(
+    call: Call, graph: GraphName, count: int, is_start: bool, reader: Reader, cached: Cached
+) -> _Standing:
+    index, fetcher = cached.index, hits.Fetcher(reader, call)
+    scope, current = select(index, Filter(), reader), index.current[: index.size]
+
+    def fetched(rows: Array, newer: dict[int, int]) -> list[Hit]:
+        found = fetcher.hits(rows, np.zeros(len(rows)), index, newer).values()
+        return [hits.in_graph(hit, graph) if call.statement.also else hit for hit in found]
+
+    is_pinned = current & (index.shape[: index.size] & PINNED != 0)
+    pinned, has_more = _latest(index, is_pinned, count)
+    recent, conversations = NO_ROWS, []
+    if is_start:
+        is_turn = index.thread[: index.size] != 0
+        recent, has_older = _latest(index, current & ~is_turn & ~is_pinned, count)
+        conversations = conversation.latest_ends(index, current & is_turn, _CONVERSATIONS)
+        has_more |= has_older
+    newer = updates.in_listing(index, scope, reader, np.concatenate([pinned, recent]))
+    found = _Standing(
+        fetched(pinned, newer),
+        list(filter(None, [fetched(turns, {}) for turns in conversations])),
+        fetched(recent, newer),
+        has_more,
+    )
+    call.warnings += fetcher.warnings
+    return found
+
+
+def _latest(index: Index, mask: Array, count: int) -> tuple[Array, bool]:
+    rows = mask.nonzero()[0]
+    return best(rows, index.said.take(rows), index.said, count), len(rows) > count

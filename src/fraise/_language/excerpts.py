@@ -1,0 +1,72 @@
+"""Cut a long text down to the passage that has the most of a query's words.
+
+Words are sought as plain substrings, since analysing every long hit would cost more than a recall.
+"""
+
+import re
+from bisect import bisect_left
+
+from . import analyser, inflection
+from .tokens import width
+
+CUT = "…"
+
+_WORD = re.compile(r"\w+")
+_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
+_SPEAKER = re.compile(r"\w[\w .'-]{0,30}: ")
+_SENTENCE_END = re.compile(r"[.!?:;]\s+|\n\s*|[。！？；]")
+_MOST_STEMS, _MOST_PLACES = 32, 24
+
+
+def stems(query: str) -> list[str]:
+    """The starts of its telling words, and for unspaced scripts its pairs of characters."""
+    found: list[str] = []
+    for word in _WORD.findall(query.lower())[: 8 * _MOST_STEMS]:
+        if _UNSPACED.search(word):
+            found += [word[at : at + 2] for at in range(max(len(word) - 1, 1))]
+        elif len(word) > 1 and analyser.word_terms(word):
+            stem = inflection.stem(word[:64], "english")
+            # A stemmer may change the last letter, as from "city" to "citi".
+            found.append(stem if word.startswith(stem) else stem[:-1] or word)
+    return list(dict.fromkeys(found))[:_MOST_STEMS]
+
+
+def excerpt(text: str, room: int, sought: list[str], from_end: bool = False) -> str:
+    """About `room` wide. If it has none of `sought`, it is the text's start, or else its end."""
+    size = max(room * len(text) // width(text), 1)
+    speaker = match[0] if (match := _SPEAKER.match(text)) else ""
+    body, size = text[len(speaker) :], max(size - len(speaker), size // 2)
+    first, last = _densest(body.lower(), size, sought) or (len(body) * from_end,) * 2
+    start = max(min(first - (size - (last - first)) // 3, len(body) - size), 0)
+    if start:
+        after = _SENTENCE_END.search(body, start, min(first, start + size // 2) + 1)
+        start = after.end() if after else body.find(" ", start, first) + 1 or start
+    end = start + size
+    if end < len(body):
+        # It may stop early at a sentence's end, but not before the last of the words.
+        least = min(max(last + 1, start + 2 * size // 3), end)
+        ends = [found.end() for found in _SENTENCE_END.finditer(body, least, end)]
+        end = ends[-1] if ends else max(body.rfind(" ", least, end), 0) or end
+    passage = body[start:end].strip()
+    return speaker + f"{CUT} " * (start > 0) + passage + f" {CUT}" * (end < len(body))
+
+
+def _densest(text: str, size: int, sought: list[str]) -> tuple[int, int] | None:
+    """Where the words of the best passage start and end. One that is all over counts for little."""
+    places: list[tuple[int, str]] = []
+    worth = {}
+    for stem in sought:
+        at, count = text.find(stem), 0
+        while at >= 0 and count < _MOST_PLACES:
+            if not (at and stem.isascii() and text[at - 1].isalpha()):
+                places.append((at, stem))
+                count += 1
+            at = text.find(stem, at + len(stem))
+        worth[stem] = (count or 1) ** -0.5
+    places.sort()
+    best, span = 0.0, None
+    for first, (start, _) in enumerate(places):
+        within = places[first : bisect_left(places, (start + 3 * size // 4 + 1, ""))]
+        if (score := sum(map(worth.__getitem__, {stem for _, stem in within}))) > best + 1e-9:
+            best, span = score, (start, within[-1][0] + len(within[-1][1]))
+    return span
