@@ -115,7 +115,7 @@ class _Page:
     def add(self, heading: str, entries: list[_Entry]) -> None:
         """All of them or none. Each brings the newer fact that it names."""
         wanted = {_identity(entry.hit): entry for entry in self._with_newer(entries)}
-        lines, room = [], self._room
+        lines, room = list[_Line](), self._room
         for identity, entry in wanted.items():
             if identity in self._shown:
                 continue
