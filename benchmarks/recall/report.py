@@ -68,7 +68,7 @@ def ablations(name: str, whole: Row, without: dict[str, Row]) -> None:
 
 def own(title: str, by_column: dict[str, Shares]) -> None:
     kinds = list(by_column["fts5"])
-    _table(
+    table(
         [
             f"{title}: first / top five",
             *("unrelated, no hits" if kind == "unrelated" else kind for kind in kinds),
@@ -96,7 +96,7 @@ def _compare(
     """A cell for each column that a row has. `extra` is further columns, by heading and row."""
     extra = extra or {}
     columns = [column for column in COLUMNS if any(column in row for row in rows.values())]
-    _table(
+    table(
         [title, *(COLUMNS[column] for column in columns), *extra],
         (
             [
@@ -109,7 +109,7 @@ def _compare(
     )
 
 
-def _table(header: list[str], rows: Iterable[list[str]]) -> None:
+def table(header: list[str], rows: Iterable[list[str]]) -> None:
     print()
     for cells in (header, ["---"] * len(header), *rows):
         print("| " + " | ".join(cells) + " |")

@@ -1,5 +1,6 @@
 """Lay facts out as text for a prompt, within a budget. Each is one line, after a label of ours."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -25,14 +26,16 @@ _PINNED, _LATEST, _FACTS, _RECENT, _TALK, _EARLIER = _HEADINGS = (
     "## Earlier conversations",
 )
 # A fact is cut if it would take more than its share of the budget, but never below a few sentences.
-_PINNED_SHARE, _LEADING_SHARE, _SHARE = 1 / 2, 1 / 5, 1 / 12
-_LEAST_TOKENS = 40
-# How many of the best matches get the larger share, and any turn that they go with.
-_LEADING = 2
+_PINNED_SHARE, _LEADING_SHARE, _SHARE, _WEAK_SHARE = 1 / 2, 1 / 5, 1 / 12, 1 / 32
+_LEAST_TOKENS = 32
+# How many of the best matches get the largest share and the turns that they go with, and how many
+# get at least the usual one. The rest are seldom the answer, so more of them is worth less of each.
+_LEADING, _STRONG = 2, 8
 # A shorter turn, such as "The second one, please", means little without the one before it.
 _SHORT_TURN_TOKENS = 16
 # A match that scores less than this share of the best is noise, even if there is room for it.
 _WEAKEST_SHARE = 0.5
+_PRICE, _LABEL_CHARACTERS = 0.05, 25
 _SPACES, _BREAKS = re.compile(r"[ \t]{2,}|\t"), re.compile(r" ?[\r\n]\s*")
 
 
@@ -52,11 +55,18 @@ class _Line(NamedTuple):
 def on_question(question: str, pinned: Sequence[Hit], matches: Sequence[Hit], budget: int) -> Brief:
     """`matches` are best first, and have the turn on each side of them."""
     page = _Page(budget, question, pinned, matches)
-    for rank, hit in enumerate(matches):
-        if hit.score < _WEAKEST_SHARE * matches[0].score:
-            break
-        entries = [_Entry(hit, _LEADING_SHARE if rank < _LEADING else _SHARE)]
-        page.add(_TALK if hit.thread else _FACTS, [*entries, *_context(hit, rank < _LEADING)])
+    matches = [hit for hit in matches if hit.score >= _WEAKEST_SHARE * matches[0].score]
+
+    def worth(hit: Hit) -> float:
+        size = min(len(hit.value), budget * CHARACTERS_A_TOKEN * _SHARE) + _LABEL_CHARACTERS
+        return hit.score / matches[0].score - _PRICE * math.log(size)
+
+    # Of two weak matches that score alike, the shorter leaves room for one more.
+    weak = sorted(matches[_STRONG:], key=worth, reverse=True)
+    for rank, hit in enumerate(matches[:_STRONG] + weak):
+        share = _LEADING_SHARE if rank < _LEADING else _SHARE if rank < _STRONG else _WEAK_SHARE
+        entries = [_Entry(hit, share), *_context(hit, rank)]
+        page.add(_TALK if hit.thread else _FACTS, entries)
     return page.brief()
 
 
@@ -77,15 +87,16 @@ def at_start(
     return page.brief()
 
 
-def _context(hit: Hit, is_leading: bool) -> Iterator[_Entry]:
+def _context(hit: Hit, rank: int) -> Iterator[_Entry]:
     """The question that a turn answers, and the answer to one that it asks."""
     is_short = width(hit.value) < _SHORT_TURN_TOKENS * CHARACTERS_A_TOKEN
+    is_leading, share = rank < _LEADING, _SHARE if rank < _STRONG else _WEAK_SHARE
     for turn in hit.before[-1:]:
-        if is_short or (is_leading and _asks(turn)):
-            yield _Entry(_as_hit(turn), _SHARE, from_end=True)
+        if (is_short and not _asks(hit)) or (is_leading and _asks(turn)):
+            yield _Entry(_as_hit(turn), share, from_end=True)
     for turn in hit.after[:1]:
         if _asks(hit) and (is_short or is_leading):
-            yield _Entry(_as_hit(turn), _SHARE)
+            yield _Entry(_as_hit(turn), share)
 
 
 def _asks(turn: Hit | Turn) -> bool:

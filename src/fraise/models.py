@@ -193,6 +193,8 @@ class Description:
     topics: list[Tally]
     entities: list[Tally]
     threads: list[Tally]
+    # If this is the default graph and it is empty: the first few that hold facts.
+    graphs: list[int | str] = field(default_factory=list)
 
     @classmethod
     def from_json(cls, results: dict[str, Any]) -> "Description":

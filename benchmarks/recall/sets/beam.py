@@ -42,12 +42,14 @@ def _questions(by_kind: dict[str, list[dict[str, Any]]]) -> list[Question]:
     questions = []
     for kind, of_kind in by_kind.items():
         for asked in of_kind:
-            cited = asked.get("source_chat_ids")
+            cited, stale = asked.get("source_chat_ids"), None
             if kind == "knowledge_update" and isinstance(cited, dict):
                 # Its `original_info` is the stale turn, which earns nothing.
-                cited = cited.get("updated_info")
+                cited, stale = cited.get("updated_info"), cited.get("original_info")
             if evidence := frozenset(_ids(cited)):
-                questions.append(Question(asked["question"], kind, evidence))
+                questions.append(
+                    Question(asked["question"], kind, evidence, stale=frozenset(_ids(stale)))
+                )
     return questions
 
 

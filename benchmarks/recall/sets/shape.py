@@ -22,6 +22,8 @@ class Question(NamedTuple):
     kind: str
     evidence: Labels
     until: datetime | None = None
+    # What the evidence has made out of date.
+    stale: Labels = frozenset()
 
     @property
     def arguments(self) -> dict[str, Any]:

@@ -9,13 +9,12 @@ import msgspec
 import numpy as np
 
 from .. import _briefs, _times
-from .._facts import Filter, GraphName
+from .._facts import GraphName
 from .._fql import Statement
 from .._index.arrays import NO_ROWS, Array, best
 from .._index.blocks import PINNED
 from .._index.index import Index
-from .._index.scope import select
-from .._ranking import conversation, updates
+from .._ranking import conversation, listing, updates
 from .._store import Reader
 from ..models import Brief, Hit
 from . import hits
@@ -25,7 +24,7 @@ from .embeddings import Embeddings
 from .recall import recall
 
 # About the shortest line, and a short match. They tell how many facts could fit in a budget.
-_LINE_TOKENS, _MATCH_TOKENS = 12, 28
+_LINE_TOKENS, _MATCH_TOKENS = 12, 22
 _MOST_FACTS = 5000
 _CONVERSATIONS = 4
 
@@ -44,23 +43,9 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
     statement = call.statement
     budget = statement.budget or _briefs.DEFAULT_BUDGET
     unbudgeted = msgspec.structs.replace(call, statement=Statement("recall", also=statement.also))
-    graphs = [
-        found
-        for graph in call.graphs
-        if (
-            found := cache.read(
-                graph,
-                call.now,
-                partial(
-                    _standing,
-                    unbudgeted,
-                    graph,
-                    _fitting(budget, _LINE_TOKENS),
-                    not statement.terms,
-                ),
-            )
-        )
-    ]
+    standing = partial(_standing, unbudgeted, _fitting(budget, _LINE_TOKENS), not statement.terms)
+    read = (cache.read(graph, call.now, partial(standing, graph)) for graph in call.graphs)
+    graphs = [found for found in read if found is not None]
     pinned = [hit for graph in graphs for hit in graph.pinned]
     has_more = any(graph.has_more for graph in graphs)
     if not statement.terms:
@@ -88,15 +73,21 @@ def _said(hit: Hit) -> datetime:
 
 
 def _standing(
-    call: Call, graph: GraphName, count: int, is_start: bool, reader: Reader, cached: Cached
+    call: Call,
+    count: int,
+    is_start: bool,
+    graph: GraphName,
+    reader: Reader,
+    cached: Cached,
 ) -> _Standing:
     index, fetcher = cached.index, hits.Fetcher(reader, call)
-    scope, current = select(index, Filter(), reader), index.current[: index.size]
 
-    def fetched(rows: Array, newer: dict[int, int]) -> list[Hit]:
-        found = fetcher.hits(rows, np.zeros(len(rows)), index, newer).values()
-        return [hits.in_graph(hit, graph) if call.statement.also else hit for hit in found]
+    def fetched(rows: Array) -> list[Hit]:
+        found = fetcher.hits(index.key.take(rows), np.zeros(len(rows)))
+        named = listing.with_newer([*found.values()])
+        return [hits.in_graph(hit, graph) for hit in named] if call.statement.also else named
 
+    current = index.current[: index.size]
     is_pinned = current & (index.shape[: index.size] & PINNED != 0)
     pinned, has_more = _latest(index, is_pinned, count)
     recent, conversations = NO_ROWS, []
@@ -105,15 +96,11 @@ def _standing(
         recent, has_older = _latest(index, current & ~is_turn & ~is_pinned, count)
         conversations = conversation.latest_ends(index, current & is_turn, _CONVERSATIONS)
         has_more |= has_older
-    newer = updates.in_listing(index, scope, reader, np.concatenate([pinned, recent]))
-    found = _Standing(
-        fetched(pinned, newer),
-        list(filter(None, [fetched(turns, {}) for turns in conversations])),
-        fetched(recent, newer),
-        has_more,
-    )
+    # Together, since a recent fact may outdate a pinned one.
+    facts = fetched(np.concatenate([pinned, recent])) if len(pinned) + len(recent) else []
+    turns = list(filter(None, map(fetched, conversations)))
     call.warnings += fetcher.warnings
-    return found
+    return _Standing(facts[: len(pinned)], turns, facts[len(pinned) :], has_more)
 
 
 def _latest(index: Index, mask: Array, count: int) -> tuple[Array, bool]:

@@ -56,16 +56,16 @@ def description(call: Call, reader: Reader, index: Index, counts_pending: bool) 
     )
 
 
-def elsewhere(held: list[tuple[GraphName, int]]) -> list[str]:
-    """For a default graph that is empty: a warning that names some graphs that hold facts."""
-    if not held:
-        return []
-    named = ", ".join(f"{render_graph(name)} ({facts})" for name, facts in held[:POINTED_TO])
-    more = " and more, which `fraise graphs` lists" * (len(held) > POINTED_TO)
-    first = render_graph(held[0][0])
-    return [
-        f"the default graph is empty, but there are facts in {named}{more}. Try: describe{first}"
-    ]
+def elsewhere(call: Call, held: list[tuple[GraphName, int]]) -> Description:
+    """For a default graph that is empty, given the first graphs that hold facts."""
+    if held:
+        named = ", ".join(f"{render_graph(name)} ({facts})" for name, facts in held[:POINTED_TO])
+        more = " and more, which `fraise graphs` lists" * (len(held) > POINTED_TO)
+        call.warnings.append(
+            f"the default graph is empty, but there are facts in {named}{more}. "
+            f"Try: describe{render_graph(held[0][0])}"
+        )
+    return Description(0, 0, None, None, [], [], [], [name for name, _ in held[:POINTED_TO]])
 
 
 def size(index: Index) -> tuple[int, int, int]:

@@ -224,7 +224,7 @@ class Engine:
             self.embeddings.wake()
         if shown is None and call.statement.graph is None and call.graph == 0:
             held = self.graphs(access, limit=describe.POINTED_TO + 1)["graphs"]
-            call.warnings += describe.elsewhere([(one["id"], one["facts"]) for one in held])
+            shown = describe.elsewhere(call, [(one["id"], one["facts"]) for one in held])
         return Described(shown or describe.nothing(), call.warnings)
 
     def _graph_stats(self, number: int) -> Body:

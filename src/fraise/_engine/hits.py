@@ -34,18 +34,13 @@ class Fetcher:
     def warnings(self) -> list[str]:
         return [_TOO_LARGE] if self._room < 0 else []
 
-    def hits(
-        self, rows: Array, scores: Array, index: Index, newer: dict[int, int]
-    ) -> dict[int, Hit]:
-        """By place in `rows`. `newer` is by row. None is over the budget by itself."""
+    def hits(self, keys: Array, scores: Array) -> dict[int, Hit]:
+        """By their places in `keys`. None is over the budget by itself."""
         hits: dict[int, Hit] = {}
         budget = self._statement.budget
-        later = {row: index.key.item(row) for row in newer.values()}
-        ids = self._reader.ids(list(later.values()))
-        by_key = dict(zip(index.key.take(rows).tolist(), scores.tolist(), strict=False))
-        for place, hit in enumerate(self.read(by_key)):
-            if (row := newer.get(rows.item(place))) is not None:
-                hit = replace(hit, newer=ids[later[row]])
+        for place, hit in enumerate(
+            self.read(dict(zip(keys.tolist(), scores.tolist(), strict=False)))
+        ):
             if budget is None or tokens(hit.value) <= budget:
                 hits[place] = hit
             # Such a fact must not hide the other matches. A listing stops at it instead, or

@@ -102,11 +102,14 @@ def _in_graph(
         pool = candidates.gather(search, top)  # 2. Candidates
         measured = features.measure(search, pool.rows, pool.context)  # 3. Features
         ranking = score.rank(search, pool, measured)  # 4. Score
-        ranking, newer = updates.reorder(search, ranking, pool.rows, measured)  # 5. Reorder
-        if len(ranking.rows) < top and pool.has_more:  # Steps 2 to 4 again, for a long answer
+        # Steps 2 to 4 again, for a long answer.
+        if len(ranking.rows) < max(top, updates.HEAD) and pool.has_more:
             rest = candidates.reserve(search, pool, top)
-            measured = features.measure(search, rest.rows, None)
-            ranking = score.follow(ranking, score.rank(search, rest, measured))
+            further = score.rank(search, rest, features.measure(search, rest.rows, None))
+            ranking = score.follow(ranking, further)
+        matches = min(len(ranking.rows), top)
+        head = updates.Head(search, ranking, top, pool.rows, measured)
+        ranking = head.ranking
         if pool.activation is not None:
             links_of, background = pool.activation.links, pool.activation.background
     else:
@@ -115,25 +118,29 @@ def _in_graph(
         ranking = listing.rank(
             query, index, scope, wanted, top + 1, _row_after(call, reader, index)
         )
-        newer = updates.in_listing(index, scope, reader, ranking.rows[:top])
+        matches, ranking = len(ranking.rows), ranking._replace(rows=ranking.rows[:top])
         links_of = partial(listing.links, index, wanted)
 
-    fetcher, rows = hits.Fetcher(reader, call), ranking.rows[:top]  # 6. Fetch
-    found = fetcher.hits(rows, ranking.scores, index, newer)
+    fetcher, rows = hits.Fetcher(reader, call), ranking.rows
+    found = fetcher.hits(index.key.take(rows), ranking.scores)  # 5. Fetch
     # A search always has more matches somewhere, so only a limit counts as cutting it short.
-    truncated = len(found) < len(rows if statement.searches else ranking.rows)
+    truncated = sum(place < matches for place in found) < matches
     if statement.around:
         found = fetcher.with_neighbours(found, rows, index, scope.visible, statement.around)
     for place, hit in found.items() if statement.explain else ():
+        if not hit.score:  # It matched nothing, and is shown only if it is an update.
+            continue
         links = links_of(rows[place]) if links_of else []
         hit.contributions.extend(hits.explained(hit, place, ranking, links, statement))
+    # 6. Reorder
+    ranked = head.reorder(found) if statement.searches else listing.with_newer([*found.values()])
     warnings = fetcher.warnings
     truncated |= bool(warnings)
     if not len(rows):
         warnings += describe.unknown_anchors(call, reader, index)
         warnings += _superseded_match(call, query, wanted, reader, index)
     pending = 0 if query.embedding is None else index.pending_count
-    return _Found(list(found.values()), truncated, background, degraded, warnings, pending)
+    return _Found(ranked, truncated, background, degraded, warnings, pending)
 
 
 def _pooled_statistics(asked: Asked, cache: Cache) -> dict[GraphName, Statistics | None]:
@@ -207,9 +214,7 @@ def read_question(call: Call, embeddings: Embeddings) -> Asked:
         periods=times.periods,
         asks_when=dates.asks_when(wording),
         only_time=only_time,
-        looks_back=wanted.asof is not None
-        or times.looks_back(now)
-        or questions.looks_back(wording),
+        is_dated_back=wanted.asof is not None or times.looks_back(now),
         vector=None if call.vector is None else np.frombuffer(call.vector, "<f4"),
         embedding=embedding,
         depth=default_depth if statement.depth is None else statement.depth,

@@ -81,6 +81,19 @@ class Vectors:
         which[owners] = slots[nearest] - self._first[rows[owners]]
         return by_row, which
 
+    def cosines(self, rows: Array, near: Array | None = None) -> Array:
+        """Between each two of these rows' unit vectors, and NaN for a row that has none.
+
+        A row with several is taken at its first, or at the one nearest to `near`.
+        """
+        cosines = np.full((len(rows), len(rows)), np.nan)
+        if len(having := self.counts(rows).nonzero()[0]):
+            rows = rows.take(having)
+            slots = self._first.take(rows) + (0 if near is None else self.nearest_of(near, rows)[1])
+            vectors = self._codes.take(slots).whole()
+            cosines[np.ix_(having, having)] = np.einsum("ik,jk->ij", vectors, vectors)
+        return cosines
+
     def _cover(self, rows: int) -> None:
         if (missing := rows - len(self._count)) > 0:
             missing += rows // 4

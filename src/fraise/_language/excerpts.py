@@ -6,14 +6,13 @@ Words are sought as plain substrings, since analysing every long hit would cost 
 import re
 from bisect import bisect_left
 
-from . import analyser, inflection
+from . import analyser, changes, inflection
 from .tokens import width
 
 CUT = "…"
 
 _WORD = re.compile(r"\w+")
 _UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
-_SPEAKER = re.compile(r"\w[\w .'-]{0,30}: ")
 _SENTENCE_END = re.compile(r"[.!?:;]\s+|\n\s*|[。！？；]")
 _MOST_STEMS, _MOST_PLACES = 32, 24
 
@@ -34,7 +33,7 @@ def stems(query: str) -> list[str]:
 def excerpt(text: str, room: int, sought: list[str], from_end: bool = False) -> str:
     """About `room` wide. If it has none of `sought`, it is the text's start, or else its end."""
     size = max(room * len(text) // width(text), 1)
-    speaker = match[0] if (match := _SPEAKER.match(text)) else ""
+    speaker = changes.speaker(text)
     body, size = text[len(speaker) :], max(size - len(speaker), size // 2)
     first, last = _densest(body.lower(), size, sought) or (len(body) * from_end,) * 2
     start = max(min(first - (size - (last - first)) // 3, len(body) - size), 0)

@@ -1,4 +1,4 @@
-"""The words that frame a question about the past, and say nothing of its subject."""
+"""The words that frame a question, and say nothing of its subject."""
 
 import re
 from functools import cache
@@ -37,6 +37,21 @@ _LOOKS_BACK = re.compile(
     r"|früher|ursprünglich|autrefois|auparavant|originalmente|anteriormente|раньше)"
     r"|以前|原来|原本|最初|当初|之前|元々|もともと|원래|예전"
 )
+_PAST_TENSE = re.compile(r"\b(?:did|was|were|happened)\b")
+_FIGURE = re.compile(
+    r"\b(?:how (?:many|much|long|often|old|far|big|large|fast)|when|what time|what date|deadline"
+    r"|number|amount|count|total|average|rate|percent\w*|price|cost|budget|size|limit|version)\b"
+    r"|多少|几[个点号天次]|什么时候|多久"
+)
+
+
+def asks_what_happened(text: str) -> bool:
+    return bool(_PAST_TENSE.search(text[:_QUESTION_CHARACTERS].lower()))
+
+
+def asks_figure(text: str) -> bool:
+    """Whether its answer is most likely a number or a date."""
+    return len(text) <= _QUESTION_CHARACTERS and bool(_FIGURE.search(text.lower()))
 
 
 def looks_back(text: str) -> bool:

@@ -15,7 +15,7 @@ from .._index.blocks import SHAPES, TELLS_TIME, TURN
 from .._index.bm25 import Bm25, Priors
 from .._language import questions
 from .._models import Embedding
-from . import conversation, features, weights
+from . import conversation, features, updates, weights
 from .conversation import Context
 from .search import RECENCY, Search
 from .spreading import Activation, activate
@@ -51,7 +51,7 @@ def gather(search: Search, top: int) -> Pool:
     # needed than are asked for. The hits are the same as from a full pool.
     by_keywords = not (query.is_question or query.embedding) and query.vector is None
     is_whole = by_keywords and not (query.depth or query.explain or index.has_threads)
-    count = top if is_whole else round(SEEDS * (1 + search.breadth / 2))
+    count = max(top, updates.HEAD) if is_whole else round(SEEDS * (1 + search.breadth / 2))
     sources = _sources(search, count)
     if _only_stray_words(search, sources):
         return Pool(NO_ROWS)

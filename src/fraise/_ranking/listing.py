@@ -1,12 +1,19 @@
 """A recall with nothing to search for lists facts: those with most of its anchors, newest first."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from .._facts import Filter, anchor_digests
 from .._index.arrays import Array, best
 from .._index.index import Index
 from .._index.scope import Scope
+from .._language.changes import Wording
+from .._times import read_stamp
+from ..models import Hit
 from .search import Link, Query, Ranking
+
+_COMPARED, _COMPARED_CHARACTERS = 100, 240
 
 
 def rank(
@@ -41,3 +48,22 @@ def links(index: Index, wanted: Filter, row: int) -> list[Link]:
     own = own[np.isin(own, anchor_digests(wanted.topics, wanted.entities))]
     pairs = zip(own.tolist(), index.degrees(own).tolist(), strict=True)
     return [Link(anchor, 1.0, 1, degree) for anchor, degree in pairs]
+
+
+def with_newer(hits: list[Hit]) -> list[Hit]:
+    """With no question to go by, a fact names only a later one that plainly outdates it."""
+    plain = [at for at, hit in enumerate(hits) if not (hit.thread or hit.replaced_by)][:_COMPARED]
+    said = {at: read_stamp(hits[at].timestamp) for at in plain}
+    wordings = {at: Wording(hits[at].value[:_COMPARED_CHARACTERS]) for at in plain}
+    # The later facts so far, the latest first: by their first words, and those that tell of change.
+    by_opening: dict[tuple[str, ...], list[int]] = {}
+    news, named = list[int](), hits[:]
+    for old in sorted(plain, key=said.__getitem__, reverse=True):
+        alike = by_opening.setdefault(tuple(wordings[old].words[:3]), [])
+        for new in (*alike, *news):
+            if said[new] > said[old] and wordings[new].plainly_outdates(wordings[old]):
+                named[old] = replace(hits[old], newer=hits[new].id)
+                break
+        alike.append(old)
+        news += [old] * bool(wordings[old].left_behind)
+    return named

@@ -48,8 +48,8 @@ class Query(NamedTuple):
     asks_when: bool
     # Whether they name nothing but a time, as in "what did we do yesterday?".
     only_time: bool
-    # Whether it asks how things were, rather than how they are.
-    looks_back: bool
+    # Whether it is about an earlier time, by `asof:` or a date.
+    is_dated_back: bool
     # The caller's own vector, or else the built-in model's reading of the words.
     vector: Array | None
     embedding: Embedding | None
@@ -69,13 +69,13 @@ class Query(NamedTuple):
 
 
 class Disk(Protocol):
-    """What is too large to keep in memory, and is read for candidates alone. Each takes keys."""
+    """What is too large to keep in memory, and is read for candidates alone."""
 
     def vectors(self, keys: list[int]) -> list[bytes]: ...
 
     def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]: ...
 
-    def terms(self, keys: list[int]) -> list[frozenset[int]]: ...
+    def terms(self, key: int) -> list[int]: ...
 
 
 class Search:

@@ -1,18 +1,256 @@
-"""Tell which hits a later fact may outdate."""
+"""Tell which hits a later one may outdate, and put a likely update first.
 
-from .._index.arrays import Array
-from .._index.index import Index
-from .._index.scope import Scope
-from .search import Columns, Disk, Ranking, Search
+A question is worded like the old fact and an update like news, so the old one usually wins. No
+signal tells an update for sure from a like fact that is also true, so this only names and reorders.
+"""
 
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+
+from .._index.arrays import NO_ROWS, Array, best, values_of
+from .._index.blocks import LENGTH_BY_SHAPE
+from .._index.segments import ROW_SHIFT
+from .._language import changes, excerpts, questions
+from .._language.changes import Wording, dice
+from ..models import Contribution, Hit
+from .search import Columns, Ranking, Search
+
+# Only the first hits are compared, however many are asked for, so that they do not depend on that.
 HEAD = 10
 
+# The log-odds of an update, where the model has read both facts and where it has not.
+# `python -m benchmarks.recall.changes --fit` prints them.
+BY_MEANING = {
+    "bias": -14.7,
+    "small graph": -4.7,
+    "asked": 8.4,
+    "standing": 4.5,
+    "rare word": 6.3,
+    "news": 0.6,
+    "news of its value": 2.5,
+    "restated": 2.2,
+    "contrast": -12.1,
+    "likeness": 1.2,
+    "lead": 5.1,
+}
+BY_WORDS = {
+    "bias": -16.0,
+    "small graph": -2.9,
+    "asked": 3.6,
+    "standing": 3.7,
+    "rare word": 12.3,
+    "news": 1.2,
+    "news of its value": 0.5,
+    "restated": 2.6,
+    "contrast": -9.6,
+    "likeness": 6.9,
+}
+# From these log-odds on, the later fact is named, and it ranks first.
+NAMED, LIKELY = -2.0, -0.5
 
-def reorder(
-    search: Search, ranking: Ranking, pool: Array, measured: Columns
-) -> tuple[Ranking, dict[int, int]]:
-    return ranking, {}
+# Only a hit that answers the question is worth an update: it has this much of the question's
+# words or tokens, and of the best hit's score.
+_LEAST_ASKED, _LEAST_STANDING = 0.45, 0.7
+# The cosines of two facts that have little to do with each other, and more than a subject.
+_UNLIKE, _ALIKE = 0.3, 0.6
+# How many later facts are read because they share a word, of at most so many facts, with the best
+# hit. A long hit has too many such words to tell its value by.
+_SEQUELS, _SEQUEL_WORD_FACTS, _SHORT_WORDS = 3, 20, 24
+# A word of at most so many facts is a name or a value.
+_VALUE_FACTS = 3
+# A longer fact is judged by its passage that matched.
+_PASSAGE_CHARACTERS = 240
+# A later turn that gives another figure must match at least this nearly as well.
+_TURN_SCORE_SHARE = 0.68
+_JUST_ABOVE = 1 + 1e-6
 
 
-def in_listing(index: Index, scope: Scope, disk: Disk, rows: Array) -> dict[int, int]:
-    return {}
+class Head:
+    """The first hits of a search, to compare with one another. Use it under the graph's lock."""
+
+    def __init__(
+        self, search: Search, ranking: Ranking, top: int, pool: Array, measured: Columns
+    ) -> None:
+        self._search, rows, scores = search, ranking.rows[:HEAD], ranking.scores[:HEAD]
+        self._matched = len(rows)
+        self._asked = self._asked_of(rows, pool, measured)
+        stands = scores >= _LEAST_STANDING * scores[:1]
+        self._olds = (stands & (self._asked >= _LEAST_ASKED)).nonzero()[0].tolist()
+        sequels = _sequels(search, rows.item(0)) if 0 in self._olds else NO_ROWS
+        self._rows = np.append(rows, [r for r in sequels if r not in rows]).astype(np.int64)
+        count = max(top, HEAD) if self._olds else top
+        further = [row for row in self._rows[len(rows) :] if row not in ranking.rows[:count]]
+        # What to fetch: `top` hits, and any that may yet rise. Those that matched nothing score 0.
+        self.ranking = Ranking(
+            np.append(ranking.rows[:count], further).astype(np.int64),
+            np.append(ranking.scores[:count], np.zeros(len(further))),
+            ranking.parts,
+        )
+
+    def reorder(self, hits: dict[int, Hit]) -> list[Hit]:
+        """`hits` are by their places in `ranking`."""
+        if not self._olds:
+            return list(hits.values())
+        query, places = self._search.query, self.ranking.rows.tolist()
+        place_of = [places.index(row) for row in self._rows.tolist()]
+        self._hits = {at: hits[place] for at, place in enumerate(place_of) if place in hits}
+        self._wordings: dict[int, Wording] = {}
+        lifts = []
+        for old in filter(self._hits.__contains__, self._olds):
+            judged = sorted(((self._odds(old, new), new) for new in self._later(old)), reverse=True)
+            if not judged or judged[0][0] < NAMED:
+                continue
+            hits[place_of[old]] = replace(self._hits[old], newer=self._hits[judged[0][1]].id)
+            # Which of several figures is the latest is not known, so each goes before the older.
+            for odds, new in judged if self._hits[old].thread else judged[:1]:
+                if odds >= LIKELY and not self._looks_back:
+                    lifts.append((place_of[old], place_of[new], _JUST_ABOVE))
+                elif new == judged[0][1] and new >= self._matched:
+                    # It is no match by itself, but must be in the answer that names it.
+                    lifts.append((place_of[old], place_of[new], 1 / _JUST_ABOVE))
+        return _lifted(hits, lifts, query.explain)
+
+    def signals(self, old: int, new: int) -> dict[str, float]:
+        earlier, later, sought = self._wording(old), self._wording(new), self._asking.terms
+        restated = dice(earlier.word_pairs, later.word_pairs)
+        shared = {term: self._facts_with(term) for term in earlier.terms & later.terms}
+        names_value = any(n <= _VALUE_FACTS for term, n in shared.items() if term not in sought)
+        found = {
+            "bias": 1.0,
+            # In a small graph, every word is rare and every fact stands out.
+            "small graph": self._search.scope.facts**-0.5,
+            "asked": self._asked.item(old),
+            "standing": self._hits[old].score / self.ranking.scores.item(0),
+            "rare word": 1 / min(shared.values(), default=math.inf),
+            "news": later.tells_of_change,
+            "news of its value": names_value and later.tells_of_change,
+            "restated": restated,
+            # "The Android app is in Kotlin" restates "the iOS app is in Swift", of another app.
+            "contrast": restated * bool((earlier.terms & sought) - later.terms),
+        }
+        if math.isnan(cosine := self._cosines.item(old, new)):
+            return found | {"likeness": dice(earlier.terms, later.terms)}
+        others = np.delete(self._cosines[old], [old, new])
+        nearest_other = float(np.fmax.reduce(others, initial=_UNLIKE))
+        return found | {"likeness": cosine, "lead": cosine - nearest_other}
+
+    def _odds(self, old: int, new: int) -> float:
+        earlier, later = self._hits[old], self._hits[new]
+        if self._cosines.item(old, new) < _UNLIKE:
+            return -math.inf
+        if not (earlier.thread or later.thread):
+            return self._fitted_odds(old, new)
+        # A conversation repeats itself all the time, so a turn must also bring something new. What
+        # happened stays so, and an echo by the other side is no update.
+        speakers = {changes.speaker(hit.value) for hit in (earlier, later) if hit.thread}
+        if len(speakers) > 1 or self._asks_what_happened:
+            return -math.inf
+        figures, told = self._wording(old).numbers - self._asking.numbers, self._wording(new)
+        other_figure = figures and told.numbers - figures - self._asking.numbers
+        odds = self._fitted_odds(old, new) if other_figure or told.tells_of_change else -math.inf
+        is_close = (
+            old == 0 and new < self._matched and later.score >= _TURN_SCORE_SHARE * earlier.score
+        )
+        if other_figure and is_close and questions.asks_figure(self._asking.text):
+            return max(odds, LIKELY)
+        return odds
+
+    def _fitted_odds(self, old: int, new: int) -> float:
+        earlier, later = self._wording(old), self._wording(new)
+        is_alike = self._cosines.item(old, new) >= _ALIKE or len(earlier.terms & later.terms) > 1
+        # Or else it is just another thing about the same subject.
+        if not (is_alike or later.tells_of_change):
+            return -math.inf
+        found = self.signals(old, new)
+        table = BY_MEANING if "lead" in found else BY_WORDS
+        return sum([table[name] * value for name, value in found.items()])
+
+    def _asked_of(self, rows: Array, pool: Array, measured: Columns) -> Array:
+        """How much of the question each row has."""
+        search = self._search
+        if search.bm25 is None or not len(rows):
+            return np.zeros(len(rows))
+        if "tokens" in measured and search.index.model.counts(rows).all():
+            return values_of(pool, measured["tokens"], rows)
+        words, statistics = search.terms.words, search.statistics
+        idfs = np.array([statistics.idf(statistics.frequencies.get(term, 0)) for term in words])
+        asked: Array = (search.bm25.has(search.bm25.by_term(rows).T, words) * idfs).sum(axis=1)
+        asked /= idfs.sum()
+        return asked
+
+    def _later(self, old: int) -> Iterator[int]:
+        index, rows, row = self._search.index, self._rows, self._rows.item(old)
+        said, place = index.said.take(rows), index.place.take(rows)
+        in_thread = (index.thread.take(rows) == index.thread[row]) & (place > place[old])
+        is_later = (said > said[old]) | ((said == said[old]) & in_thread)
+        is_later &= index.current.take(rows) & index.current[row]
+        return filter(self._hits.__contains__, is_later.nonzero()[0].tolist())
+
+    def _wording(self, at: int) -> Wording:
+        if at not in self._wordings:
+            text = self._hits[at].value
+            if len(text) > _PASSAGE_CHARACTERS:
+                text = excerpts.excerpt(text, _PASSAGE_CHARACTERS, self._stems)
+            self._wordings[at] = Wording(text)
+        return self._wordings[at]
+
+    def _facts_with(self, term: int) -> int:
+        """At least the two that are being compared."""
+        return max(self._search.scope.frequency(self._search.index.postings.of(term)), 2)
+
+    @cached_property
+    def _cosines(self) -> Array:
+        if (embedding := self._search.query.embedding) is None:
+            return np.full((len(self._rows),) * 2, np.nan)
+        return self._search.index.model.cosines(self._rows, embedding.vector)
+
+    @cached_property
+    def _asking(self) -> Wording:
+        return Wording(self._search.query.wording)
+
+    @cached_property
+    def _stems(self) -> list[str]:
+        return excerpts.stems(self._search.query.subject)
+
+    @cached_property
+    def _asks_what_happened(self) -> bool:
+        return questions.asks_what_happened(self._asking.text)
+
+    @cached_property
+    def _looks_back(self) -> bool:
+        return self._search.query.is_dated_back or questions.looks_back(self._asking.text)
+
+
+def _sequels(search: Search, row: int) -> Array:
+    """Later facts that may name its value: "we left Jenkins" has no word of "what runs our CI?"."""
+    index, scope = search.index, search.scope
+    if LENGTH_BY_SHAPE[index.shape[row]] > _SHORT_WORDS:
+        return NO_ROWS
+    rarity: dict[int, float] = {}
+    for term in sorted(set(search.disk.terms(index.key.item(row))).difference(search.terms.words)):
+        entries = index.postings.of(term)
+        if len(entries) > 1 and (facts := scope.frequency(entries)) <= _SEQUEL_WORD_FACTS:
+            for other in (entries >> ROW_SHIFT).tolist():
+                rarity[other] = rarity.get(other, 0) + 1 / max(facts, 1)
+    rows = np.array(list(rarity), np.int64)
+    is_later = (index.said[rows] > index.said[row]) & index.current[rows]
+    is_later &= True if scope.allowed is None else scope.allowed[rows]
+    return best(rows[is_later], np.array(list(rarity.values()))[is_later], index.said, _SEQUELS)
+
+
+def _lifted(hits: dict[int, Hit], lifts: list[tuple[int, int, float]], explain: bool) -> list[Hit]:
+    """In each lift, the later hit gets at least the older one's score times a factor."""
+    scores = {place: hit.score for place, hit in hits.items()}
+    # Until nothing moves, so that the last of several versions comes first.
+    while rising := [(new, s) for old, new, by in lifts if (s := scores[old] * by) > scores[new]]:
+        for new, score in rising:
+            scores[new] = max(scores[new], score)
+    for place, hit in hits.items():
+        if lift := scores[place] - hit.score:
+            line = [Contribution("update", lift, 0, 1)] * explain
+            hits[place] = replace(hit, score=scores[place], contributions=hit.contributions + line)
+    return sorted((hit for hit in hits.values() if hit.score), key=lambda hit: -hit.score)

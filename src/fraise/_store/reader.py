@@ -28,8 +28,6 @@ _SIZES = f"SELECT wanted.value, {_SIZE} {_EACH('facts')}"
 _SMALL_HITS = f"""SELECT wanted.value, {_SIZE}, {HIT_COLUMNS} {_EACH("facts")} AND {_SIZE} <= ?"""
 _TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
 _VECTORS = f"SELECT vector {_EACH('vectors')}"
-# Those of a long fact's opening are enough to tell what it is about.
-_TERMS = f"SELECT substr(terms, 1, 4096) {_EACH('facts')}"
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
 _MOST_ANCHORS_IN_SQL = 16
@@ -100,10 +98,6 @@ class Reader:
             for key, meta in self.sql.rows(query, (wanted, self.base)):
                 yield key, msgspec.json.decode(meta)
 
-    def ids(self, keys: Sequence[int]) -> dict[int, str]:
-        query = f"SELECT wanted.value, id {_EACH('facts')}"
-        return dict(self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else [])
-
     def said(self, keys: Sequence[int]) -> list[int]:
         query = f"SELECT said {_EACH('facts')}"
         found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
@@ -159,9 +153,9 @@ class Reader:
     def vector(self, key: int) -> bytes | None:
         return next(iter(self.vectors([key])), None)
 
-    def terms(self, keys: list[int]) -> list[frozenset[int]]:
-        found = self.sql.rows(_TERMS, (self.sql.array(keys), self.base))
-        return [frozenset(struct.unpack(f"<{len(terms) // 8}q", terms)) for (terms,) in found]
+    def terms(self, key: int) -> list[int]:
+        [(terms,)] = self.sql.rows("SELECT terms FROM facts WHERE address = ?", (self.base + key,))
+        return list(struct.unpack(f"<{len(terms) // 8}q", terms))
 
     def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]:
         """Those of one passage of each fact; empty where the model has not read it."""

@@ -270,7 +270,11 @@ class Memory:
         clauses = _clauses(locals(), "describe")
         fields, parameters = _remembering.bound(None, meta)
         describe = _arguments.statement("describe", self._in(graph), clauses, **fields)
-        return self._run(Built(describe, parameters), Described, timeout).results
+        answer = self._transport.run(Built(describe, parameters), timeout=timeout)
+        # An empty graph is no fault of a program's, which finds the others in `graphs`.
+        if isinstance(answer, Described) and answer.results.graphs:
+            return answer.results
+        return _warned(answer, Described).results
 
     def query(
         self,
@@ -313,9 +317,7 @@ class Memory:
     def _context(self, graph: GraphName | None, timeout: float | None) -> Context:
         """Read afresh each time, so that it never holds what was erased."""
         try:
-            # Named, an empty graph does not point to others.
-            named = 0 if graph is None else graph
-            held = self.describe(graph=named, top=MAX_VOCABULARY, timeout=timeout)
+            held = self.describe(graph=graph, top=MAX_VOCABULARY, timeout=timeout)
             latest = self.recall(
                 graph=graph, since=_arguments.EVER, top=MAX_RECENT, timeout=timeout
             )
