@@ -39,7 +39,7 @@ def test_a_reserved_word_is_no_bare_term_in_any_case_but_is_a_value(word):
 
 
 def test_no_other_word_is_reserved():
-    others = sorted(set(CLAUSES).difference(RESERVED.split()))
+    others = sorted({*CLAUSES, *VERBS}.difference(RESERVED.split()))
     assert [term.text for term in parsed(f"recall {' '.join(others)}").terms] == others
 
 
@@ -71,6 +71,8 @@ def test_a_graph_name_has_at_most_128_characters():
         ("106751d", timedelta(days=106_751)),
         ("2w", timedelta(weeks=2)),
         ("2026-03-01", MARCH),
+        ("'2026-03'", MARCH),
+        ("2026", MARCH.replace(month=1)),
         ("'2026-03-01'", MARCH),
         ("'2026-03-01T09:00:00+09:00'", MARCH),
         ("'2026-03-01t00:00:00.123456789z'", MARCH.replace(microsecond=123_456)),
@@ -97,6 +99,8 @@ VALUES = {
     "duration": DURATIONS,
     "number": st.integers(1, 2),
     "parameter": st.text("vm_1", min_size=1, max_size=3),
+    "flag": st.booleans(),
+    "graph": st.integers(0, 255) | TEXTS,
 }
 
 
@@ -110,14 +114,16 @@ def statements(draw):
         held = getattr(statement, clause.field)
         setattr(statement, clause.field, (*held, value) if clause.repeats else value)
     statement.explain = verb in ("recall", "forget") and draw(st.booleans())
+    if verb == "recall" and statement.pin is False:
+        statement.pin = True
     if verb == "remember" or (verb == "forget" and not statement.selects):
         statement.text = draw(TEXTS)
     elif verb == "recall" and statement.after:
-        statement.vec, statement.thread = None, draw(TEXTS)
-    elif verb == "recall":
+        statement.vec, statement.also, statement.thread = None, (), draw(TEXTS)
+    elif verb in ("recall", "brief"):
         words = st.sampled_from(["parrot", "c++", "Noor's", "budget"])
         term = st.builds(Term, TEXTS, st.just(True)) | st.builds(Term, words, st.just(False))
-        statement.terms = tuple(draw(st.lists(term, min_size=1, max_size=3)))
+        statement.terms = tuple(draw(st.lists(term, min_size=verb == "recall", max_size=3)))
     return statement
 
 
@@ -170,6 +176,8 @@ def test_a_statement_built_in_code_is_held_to_all_that_its_text_would_be():
         "number": [0, 1, 2, 50, 51],
         "parameter": ["v"],
         "true": [True],
+        "flag": [True, False],
+        "graph": [0, 7, 8, "7", *texts],
     }
 
     def outcome(read, given):
@@ -182,7 +190,7 @@ def test_a_statement_built_in_code_is_held_to_all_that_its_text_would_be():
     for _ in range(3000):
         verb = chooser.choice(list(VERBS))
         built = Statement(verb, graph=chooser.choice([None, 0, 0, 8, chooser.choice(texts)]))
-        if verb == "recall":
+        if verb in ("recall", "brief"):
             words = chooser.choices(texts, k=chooser.randint(0, 2))
             built.terms = tuple(Term(word, needs_quotes(word)) for word in words)
         elif verb != "describe":

@@ -57,6 +57,26 @@ def test_each_call_has_the_access_of_its_own_key(keyed):
     assert post(keyed, reader, "tools/list").status == 401
 
 
+def test_a_key_reads_no_other_graph_through_also_or_brief_and_learns_no_name(keyed):
+    key = add_key(keyed, "narrow", "--graph=0", "--graph=carol")
+    keyed.q("remember@carol 'the safe is green'", key)
+    for query in (
+        "recall@carol safe also:bob",
+        "explain recall@carol safe also:0 also:bob",
+        "recall@carol safe also:nobody",
+        "brief@carol also:bob",
+        "brief@carol safe also:bob",
+        "brief@bob also:carol",
+    ):
+        assert keyed.q(query, key).status == 403, query
+        assert "does not open that graph" in text(keyed, key, "recall", query), query
+    for answer in (lambda q: str(keyed.q(q, key).body), lambda q: text(keyed, key, "recall", q)):
+        assert "green" in answer("brief also:carol")
+        assert "facts in @carol (1). Try: describe@carol" in answer("describe")
+    assert "carol" not in text(keyed, key, "recall", "describe", "/mcp?graph=0")
+    assert "kept to the graph" in text(keyed, key, "recall", "brief also:carol", "/mcp?graph=0")
+
+
 @pytest.mark.parametrize(
     ("query", "status"),
     [

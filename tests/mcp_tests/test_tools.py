@@ -49,12 +49,15 @@ def test_schemas_are_plain_enough_for_every_client():
 
 
 @pytest.mark.parametrize("graph", [None, "acme/site"])
-def test_every_example_runs_and_every_clause_is_shown(open_tools, graph):
+def test_every_example_runs_and_every_common_clause_is_shown(open_tools, graph):
     tools = open_tools(graph)
     for tool in definitions.listed(graph):
         name, description = tool["name"], tool["description"]
-        assert all(f"{clause}:" in description for clause in VERBS[name].clauses)
-        examples = re.findall(rf"(?m)^((?:{name}|explain|describe)\b.*?)(?: - .*)?$", description)
+        missing = {clause for clause in VERBS[name].clauses if f"{clause}:" not in description}
+        assert missing <= {"vec", "meta", "depth", "source", *["also"] * (graph is not None)}
+        examples = re.findall(
+            rf"(?m)^((?:{name}|brief|explain|describe)\b.*?)(?: - .*)?$", description
+        )
         assert len(examples) >= 3
         for number, example in enumerate(examples):
             id = ask(tools, f"remember 'fact {name} {number}'").body["id"]
@@ -66,6 +69,7 @@ def test_each_tool_runs_only_its_own_verbs(tools):
     takers = {
         "recall bees": ["recall"],
         "describe": ["recall"],
+        "brief bees": ["recall"],
         "explain recall bees": ["recall"],
         "explain forget topic:bees": ["recall", "forget"],
         "remember 'a second fact'": ["remember"],
@@ -90,6 +94,19 @@ def test_a_graph_is_the_default_and_the_only_one(open_tools):
             ask(kept, query)
     with pytest.raises(FraiseError, match="kept to the graph @0"):
         ask(open_tools(0), "forget@'7' all:true")
+
+
+def test_a_connection_kept_to_a_graph_neither_reads_nor_names_another(open_tools):
+    free, kept = open_tools(), open_tools(0)
+    ask(free, "remember@rival 'the merger is on tuesday' pin:true")
+    for query in ("recall merger also:rival", "brief also:0 also:rival", "brief@rival merger"):
+        assert "tuesday" in ask(free, query).text
+        with pytest.raises(FraiseError, match=r"kept to the graph @0; leave out (also:|@)rival$"):
+            ask(kept, query)
+    assert "@rival (1)" in ask(free, "describe").text
+    for query in ("describe", "describe topic:x top:3", "brief", "recall merger also:0"):
+        assert "rival" not in str(ask(kept, query))
+    assert "rival" not in str(ask(open_tools("mine"), "describe"))
 
 
 @pytest.mark.parametrize(
@@ -169,15 +186,18 @@ def test_remember_shows_only_closely_similar_facts(open_tools, request, with_mod
     assert len(shown) == 3
 
 
-def test_the_advice_on_a_similar_fact_supersedes_it_and_erases_no_history(tools):
-    old = ask(tools, "remember@club 'the choir meets on Mondays'").body["id"]
-    text = ask(tools, "remember@club 'the choir meets on Fridays'").text
-    ask(tools, "forget@club " + re.search(r"forget (id:\w+), then remember", text)[1])
-    replacing = ask(tools, f"remember@club 'the choir meets on Fridays' replaces:{old}")
-    assert "similar" not in replacing.body
-    other = ask(tools, "remember@club 'the choir meets in the hall'").body["id"]
-    for query in ("'the choir meets on Fridays'", f"'the choir meets at six' replaces:{other}"):
-        assert "out of date: forget id:THAT_ID." in ask(tools, f"remember@club {query}").text
+def test_the_advice_on_a_similar_fact_settles_it_in_one_call(tools):
+    old = ask(tools, "remember@club 'Noor''s choir meets on Mondays'").body["id"]
+    stored = ask(tools, "remember@club 'Noor''s choir meets on Fridays'")
+    advice = re.search(r"out of date: (.*)\. Otherwise", stored.text)[1]
+    settled = ask(tools, advice.replace("THAT_ID", old)).body
+    assert settled == {"status": "ok", "id": stored.body["id"], "created": False}
+    for query, ids in {
+        "choir": [settled["id"]],
+        f"id:{settled['id']}": [settled["id"], old],
+    }.items():
+        hits = ask(tools, f"recall@club {query}").body["results"]["hits"]
+        assert [hit["id"] for hit in hits] == ids
 
 
 def test_a_long_similar_fact_is_shown_in_part(tools):
@@ -187,6 +207,7 @@ def test_a_long_similar_fact_is_shown_in_part(tools):
 
 
 def test_a_failed_look_for_similar_facts_leaves_the_write_a_success(tools, monkeypatch, caplog):
+    caplog.set_level("WARNING", "fraise")
     monkeypatch.setattr(tools.transport.engine.cache, "read", lambda *_: {}["Ilse"])
     answer = ask(tools, "remember 'Ilse keeps bees'")
     monkeypatch.undo()

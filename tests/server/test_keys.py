@@ -17,6 +17,7 @@ GRAPH, FACT = "rival-corp", "the merger is on tuesday"
 NO_DATA = {"/", "/openapi.json", "/ui", "/ui/", "/ui/{name}"}
 NO_GRAPH = {"/api/v1/stats", "/api/v1/graphs", "/metrics"}
 READS = ["recall{} merger", "explain recall{} merger", "describe{}", "explain forget{} topic:deal"]
+READS += ["brief{}"]
 WRITES = ["remember{} 'planted'", "forget{} topic:deal"]
 MCP_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 
