@@ -35,9 +35,8 @@ class InText:
     """What the transports that take only FQL's text, and have no batch, share."""
 
     def run(self, request, **options):
-        return from_json(
-            self.query(Request(render(request.statement), request.parameters), **options)
-        )
+        text = Request(render(request.statement), request.parameters, similar=request.similar)
+        return from_json(self.query(text, **options))
 
     def batch_size(self, requests):
         return 1
@@ -55,6 +54,7 @@ class CommandLine(InText):
     def query(self, request, *, graph=None, explain=False, timeout=None):
         head = HEAD.match(request.query)
         command = ["explain", head[2]] if explain or head[1] else [head[2]]
+        command += ["--similar"] * request.similar
         graph = head[3] or write_graph_name(graph or 0)
         words = re.findall(rf"(?:^|(?<= ))(?:\w+:)?{PHRASE}|\S+", request.query[head.end() :])
         typed = [self.typed(word, request.parameters) for word in words]

@@ -69,13 +69,48 @@ def test_a_replacement_that_cannot_be_made_stores_nothing(memory, versions):
     for text, arguments, mention in [
         (SUNDAYS, {"replaces": "aaaaaaaaaa"}, "unknown id"),
         (SUNDAYS, {"replaces": first}, f"already replaced by {second}"),
-        ("band meets Tuesdays", {"replaces": second}, other),
-        (FRIDAYS, {"replaces": second}, second),
+        (SUNDAYS, {"replaces": [other, first]}, f"already replaced by {second}"),
+        ("band meets Tuesdays", {"replaces": [second, "aaaaaaaaaa"]}, "unknown id"),
         (SUNDAYS, {"replaces": second, "said": "2025-02-01"}, "before"),
     ]:
         with pytest.raises(FraiseAPIError, match=mention):
             memory.remember(text, **arguments)
     assert values(memory.recall("meets")) == ["band meets Tuesdays", FRIDAYS]
+
+
+def test_a_stored_fact_takes_over_and_then_is_refiled(memory):
+    old = memory.remember(MONDAYS, said="2025", topics=["music"], pin=True)
+    new = memory.remember(FRIDAYS, said="2025-03", entities=["noor"], source="mail", meta={"a": 1})
+    assert memory.remember(FRIDAYS, replaces=old) == new
+    [hit] = memory.recall("choir")
+    assert (hit.id, hit.timestamp, hit.pinned) == (new, "2025-03-01T00:00:00Z", True)
+    assert (hit.topics, hit.entities) == (["music"], ["noor"])
+    assert values(memory.recall("choir", asof="2025-02")) == [MONDAYS]
+    assert values(memory.recall("choir", asof="2025-03")) == [FRIDAYS]
+
+    refiled = memory.remember(FRIDAYS, replaces=new, topics=["song"])
+    [now] = memory.recall("choir")
+    assert (now.id, now.topics, now.entities) == (refiled, ["song"], [])
+    assert (now.timestamp, now.source, now.meta) == (hit.timestamp, "mail", {"a": 1})
+    assert [hit.id for hit in memory.recall(id=refiled)] == [refiled, new, old]
+
+
+def test_a_merge_keeps_every_history_and_forgetting_it_erases_them_all(memory, beside, versions):
+    draft = memory.remember("choir: Friday?", topics=["diary"])
+    copy = memory.remember("choir is on Fridays", replaces=draft)
+    merged = memory.remember("choir sings Fridays", replaces=[versions[1], copy])
+    [hit] = beside.recall("choir")
+    assert (hit.id, sorted(hit.topics)) == (merged, ["diary", "music"])
+    assert {hit.id for hit in memory.recall(id=merged)} == {merged, copy, draft, *versions}
+    assert memory.forget(id=merged) == 5
+    assert beside.recall("choir", asof="2025-02").empty
+
+
+def test_a_match_that_was_only_replaced_does_not_look_erased(memory, versions):
+    [warning] = memory.recall("Mondays").warnings
+    assert f"forget id:{versions[0]}" in warning
+    memory.forget(id=versions[0])
+    assert not memory.recall("Mondays").warnings
 
 
 def test_a_superseded_text_remembered_again_is_a_new_current_fact(memory, versions):

@@ -21,7 +21,9 @@ TEXTS = st.sampled_from(["note red", "note green", "note blue", "note grey"])
 TOPICS = st.frozensets(st.sampled_from("xy"))
 DAYS = st.integers(START - 4, START + 2)
 TTLS = st.sampled_from([None, None, 1, 3])
+PINS = st.sampled_from([None, None, True, False])
 PICKS = st.integers(0, 50)
+SENT = st.tuples(TOPICS, st.none() | DAYS, TTLS, PINS)
 
 
 @dataclass(eq=False)
@@ -32,14 +34,16 @@ class Version:
     said: int
     first_said: int
     expires: int | None
-    id: str = ""
+    pinned: bool | None
+    id: str
     successor: "Version | None" = None
+    ended: int | None = None
 
     def current_on(self, day):
-        return self.first_said <= day and not (self.successor and self.successor.first_said <= day)
+        return self.first_said <= day and not (self.successor and self.ended <= day)
 
     def shown(self):
-        return self.id, self.text, self.topics, stamp(self.said), self.thread
+        return self.id, self.text, self.topics, stamp(self.said), self.thread, bool(self.pinned)
 
 
 class Model:
@@ -49,20 +53,52 @@ class Model:
     def current(self):
         return [version for version in self.versions if not version.successor]
 
-    def history(self, version):
-        earlier = [other for other in self.versions if other.successor is version]
-        return [version, *(self.history(earlier[0]) if earlier else [])]
+    def predecessors(self, version):
+        return [other for other in self.versions if other.successor is version]
 
-    def twin(self, text, thread, said):
+    def history(self, version):
+        return [version, *(v for old in self.predecessors(version) for v in self.history(old))]
+
+    def twins(self, text, thread=None, said=None):
         """`said` is None for a turn with no absolute time, which is never the same as another."""
         same = (v for v in self.current() if (v.text, v.thread) == (text, thread))
-        return next((v for v in same if not thread or v.said == said), None)
+        return [v for v in same if not thread or v.said == said]
 
     def refresh(self, held, new):
-        # It cannot reach back past the start of the version that it replaced.
-        floor = [earlier.first_said for earlier in self.history(held)[1:2]]
-        held.first_said = max([min(held.first_said, new.said), *floor])
+        if new.first_said < held.first_said:
+            # It cannot reach back past the start of a version that ended as it began.
+            earlier = [old for old in self.predecessors(held) if old.ended == held.first_said]
+            held.first_said = max([new.first_said, *(old.first_said for old in earlier)])
+            for old in earlier:
+                old.ended = held.first_said
         held.said, held.expires, held.topics = new.said, new.expires, held.topics | new.topics
+        held.pinned = held.pinned if new.pinned is None else new.pinned
+
+    def replace(self, olds, new, is_dated):
+        """Fill in what `new` inherits, and return whether it is stored as a version of its own."""
+        same = next((old for old in olds if old.text == new.text), None)
+        if new.pinned is None and any(old.pinned for old in olds):
+            new.pinned = True
+        if not new.topics and olds != [same]:
+            new.topics = frozenset().union(*(old.topics for old in olds))
+        if same:
+            new.said = new.said if is_dated else same.said
+            new.expires = new.expires or (same.expires if olds == [same] else None)
+        new.thread = (same or olds[0]).thread
+        twins = (not same and self.twins(new.text)) or self.twins(new.text, new.thread, new.said)
+        held = next((twin for twin in twins if twin.id == new.id and twin not in olds), None)
+        if held:
+            if not is_dated and all(held.said >= old.said for old in olds):
+                new.said = held.said
+            self.refresh(held, new)
+        else:
+            assert not twins or same in twins
+            self.versions.append(new)
+        for old in olds:
+            old.successor = held or new
+            began = old.successor.first_said
+            old.ended = began if began >= old.first_said else new.first_said
+        return held is None
 
     def erase(self, selects):
         gone = {old for v in self.versions if selects(v) for old in self.history(v)}
@@ -74,8 +110,9 @@ def stamp(day):
     return _times.stamp(day * _times.DAY)
 
 
-def clauses(topics=(), said=None, ttl=None, thread=None):
+def clauses(topics=(), said=None, ttl=None, pin=None, thread=None):
     single = {"said": said and f"'{stamp(said)}'", "ttl": ttl and f"{ttl}d", "thread": thread}
+    single["pin"] = {True: "true", False: "false"}.get(pin)
     written = [f"{name}:{value}" for name, value in single.items() if value]
     return " ".join([*(f"topic:{topic}" for topic in sorted(topics)), *written])
 
@@ -101,7 +138,14 @@ class TwoHandles(RuleBasedStateMachine):
     def hits(self, handle, query):
         body = self.run(handle, f"recall {query} top:1000")
         return [
-            (h["id"], h["value"], frozenset(h.get("topics", ())), h["timestamp"], h.get("thread"))
+            (
+                h["id"],
+                h["value"],
+                frozenset(h.get("topics", ())),
+                h["timestamp"],
+                h.get("thread"),
+                h.get("pinned", False),
+            )
             for h in (body["results"]["hits"] if body else ())
         ]
 
@@ -111,10 +155,10 @@ class TwoHandles(RuleBasedStateMachine):
     def pick(self, number):
         return self.model.versions[number % len(self.model.versions)]
 
-    @initialize(facts=st.lists(st.tuples(TEXTS, TOPICS, DAYS), max_size=3))
+    @initialize(facts=st.lists(st.tuples(TEXTS, TOPICS, DAYS, PINS), max_size=4))
     def fill(self, facts):
-        for text, topics, said in facts:
-            self.remember(1, text, topics, said, None, None)
+        for text, topics, said, pin in facts:
+            self.remember(1, text, topics, said, None, pin, None)
 
     @rule(
         handle=HANDLES,
@@ -122,34 +166,45 @@ class TwoHandles(RuleBasedStateMachine):
         topics=TOPICS,
         said=st.none() | DAYS,
         ttl=TTLS,
+        pin=PINS,
         thread=st.sampled_from([None, None, "chat"]),
     )
-    def remember(self, handle, text, topics, said, ttl, thread):
-        body = self.run(handle, f"remember '{text}' {clauses(topics, said, ttl, thread)}")
+    def remember(self, handle, text, topics, said, ttl, pin, thread):
+        body = self.run(handle, f"remember '{text}' {clauses(topics, said, ttl, pin, thread)}")
         day = said or self.today
-        new = Version(text, topics, thread, day, day, ttl and self.today + ttl, body["id"])
-        if held := self.model.twin(text, thread, said):
-            twins = [v for v in self.model.current() if v.shown()[1::2] == held.shown()[1::2]]
+        new = Version(text, topics, thread, day, day, ttl and self.today + ttl, pin, body["id"])
+        if twins := self.model.twins(text, thread, said):
             [held] = [twin for twin in twins if twin.id == body["id"]]
             self.model.refresh(held, new)
         else:
             self.model.versions.append(new)
-        assert body["created"] == (held is None)
+        assert body["created"] == (not twins)
 
     @precondition(lambda self: self.model.versions)
-    @rule(handle=HANDLES, old=PICKS, text=TEXTS, topics=TOPICS, said=st.none() | DAYS, ttl=TTLS)
-    def replace(self, handle, old, text, topics, said, ttl):
-        old = self.pick(old)
-        query = f"remember '{text}' replaces:{old.id} {clauses(topics, said, ttl)}"
-        day = said or max(self.today, old.first_said)
-        repeats = text == old.text or self.model.twin(text, old.thread, day)
-        if old.successor or repeats or day < old.first_said:
+    @rule(handle=HANDLES, old=PICKS, text=TEXTS, sent=SENT)
+    def replace(self, handle, old, text, sent):
+        self.supersede(handle, [self.pick(old)], text, *sent)
+
+    @precondition(lambda self: self.model.current())
+    @rule(handle=HANDLES, olds=st.lists(PICKS, min_size=1, max_size=3), kept=PICKS, sent=SENT)
+    def settle_merge_or_refile(self, handle, olds, kept, sent):
+        """With the text of a current fact, which may be one of those replaced."""
+        current = self.model.current()
+        kept, *olds = [current[number % len(current)] for number in (kept, *olds)]
+        self.supersede(handle, olds, kept.text, *sent)
+
+    def supersede(self, handle, olds, text, topics, said, ttl, pin):
+        named = " ".join(f"replaces:{old.id}" for old in olds)
+        query = f"remember '{text}' {named} {clauses(topics, said, ttl, pin)}"
+        latest = max(old.first_said for old in olds)
+        day = said or max(self.today, latest)
+        if day < latest or any(old.successor for old in olds):
             with pytest.raises(FraiseAPIError, match=r"\[400\]"):
                 self.run(handle, query)
             return
-        expires, new_id = ttl and self.today + ttl, self.run(handle, query)["id"]
-        old.successor = Version(text, topics or old.topics, old.thread, day, day, expires, new_id)
-        self.model.versions.append(old.successor)
+        body = self.run(handle, query)
+        new = Version(text, topics, None, day, day, ttl and self.today + ttl, pin, body["id"])
+        assert body["created"] == self.model.replace([*dict.fromkeys(olds)], new, bool(said))
 
     @precondition(lambda self: len(self.model.versions) > 2)
     @rule(handle=HANDLES, chosen=PICKS, way=st.integers(0, 3), since=DAYS)
@@ -184,6 +239,7 @@ class TwoHandles(RuleBasedStateMachine):
         for stored in (len(self.model.versions), 0):
             assert [*self.engines[handle].load(0, source.export(0))][-1].stored == stored
         assert self.hits(1 - handle, "note red") == before
+        assert list(self.engines[handle].export(0)) == list(source.export(0))
 
     @rule(handle=HANDLES)
     def look_back(self, handle):
@@ -199,6 +255,7 @@ class TwoHandles(RuleBasedStateMachine):
         current = self.model.current()
         self.agree(0, "note", current)
         self.agree(0, "topic:x", [version for version in current if "x" in version.topics])
+        self.agree(0, "pin:true", [version for version in current if version.pinned])
         assert self.run(0, "describe")["results"]["facts"] == len(current)
 
 
