@@ -4,7 +4,9 @@ import json
 import shutil
 import subprocess
 import sys
+from contextlib import closing, contextmanager
 
+import apsw
 import pytest
 from support import ROOT
 
@@ -12,18 +14,84 @@ import fraise
 from fraise._cli.main import run
 from fraise._store import schema
 
+FIXTURES = ROOT / "tests" / "fixtures"
 FORMATS = range(1, len(schema.MIGRATIONS) + 1)
+OLD = [(number, kind) for number in FORMATS[:-1] for kind in ("sqlite", "postgres")]
 
 
-@pytest.fixture(params=FORMATS, ids="format-{}".format)
-def expected(request, db):
-    """What the store at `db`, a copy of the fixture, must hold."""
-    path = ROOT / "tests" / "fixtures" / f"format-{request.param}.db"
-    shutil.copyfile(path, db)
-    return json.loads(path.with_suffix(".json").read_text(encoding="utf-8"))
+def stores(*chosen):
+    return pytest.mark.parametrize(
+        "store", chosen, indirect=True, ids="format-{0[0]}-{0[1]}".format
+    )
 
 
-def test_every_field_of_every_fact_is_there(db, expected, capsys):
+@pytest.fixture
+def store(request):
+    return request.param
+
+
+@pytest.fixture
+def db(db, store, request):
+    """A copy of the fixture. On PostgreSQL, the scripts of its format and then its rows."""
+    number, kind = store
+    shutil.copyfile(FIXTURES / f"format-{number}.db", db)
+    if kind == "sqlite":
+        return db
+    url = request.getfixturevalue("postgres").new_database()
+    from fraise._store.postgres import _DIALECT
+
+    with connected(db) as source, connected(url) as target:
+        target.execute("CREATE SCHEMA fraise")
+        for script in schema.MIGRATIONS[:number]:
+            target.execute(script.format_map(_DIALECT._asdict()))
+        for (table,) in target.execute("SELECT tablename FROM pg_tables WHERE schemaname='fraise'"):
+            with target.cursor().copy(f"COPY {table} FROM STDIN") as copy:
+                for row in source.execute(f"SELECT * FROM {table}"):
+                    copy.write_row(row)
+        target.execute("SELECT setval('graphs_id_seq', max(id)) FROM graphs")
+    return url
+
+
+@pytest.fixture
+def expected(store):
+    """What the store at `db` must hold."""
+    return json.loads((FIXTURES / f"format-{store[0]}.json").read_text(encoding="utf-8"))
+
+
+def connected(db):
+    if not db.startswith("postgresql:"):
+        return closing(apsw.Connection(db))
+    import psycopg
+
+    return psycopg.connect(db, autocommit=True, options="-c search_path=fraise")
+
+
+def layout(db):
+    """Its format, and the rows of its facts."""
+    with connected(db) as sql:
+        [(number,)] = sql.execute("SELECT value FROM settings WHERE name = 'format'")
+        return int(number), list(sql.execute("SELECT * FROM facts ORDER BY address"))
+
+
+@contextmanager
+def killed_after(db, module, function):
+    """Opens the store in a process that stops once that function of the store's has run."""
+    slowly = f"""import sys, time, fraise
+from fraise._store import {module} as module
+step = module.{function}
+module.{function} = lambda *given: (step(*given), print("done", flush=True), time.sleep(600))
+fraise.open(sys.argv[1])"""
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", slowly, db], **pipes) as opening:
+        try:
+            assert opening.stdout.readline().strip() == b"done"
+            yield opening
+        finally:
+            opening.kill()
+
+
+def assert_holds(db, expected, capsys):
+    capsys.readouterr()
     assert run(["export", "--all", "--db", db]) == 0
     found = [json.loads(line) for line in capsys.readouterr().out.splitlines()]
     for record, kept in zip(found, expected["export"], strict=True):
@@ -32,6 +100,33 @@ def test_every_field_of_every_fact_is_there(db, expected, capsys):
     assert run(["check", "--db", db]) == 0
 
 
+every_store = stores(*OLD, (FORMATS[-1], "sqlite"))
+
+
+@every_store
+def test_every_field_of_every_fact_is_there(db, expected, capsys):
+    assert_holds(db, expected, capsys)
+
+
+@stores(*OLD)
+def test_a_kill_before_the_migration_commits_leaves_it_as_it_was(db, expected, capsys):
+    before = layout(db)
+    with killed_after(db, "schema", "migrate"):
+        pass
+    assert layout(db) == before
+    assert_holds(db, expected, capsys)
+    assert layout(db)[0] == FORMATS[-1]
+
+
+@stores(*[(number, "sqlite") for number in FORMATS])
+def test_its_export_still_imports(expected, tmp_path, capsys):
+    file, new = tmp_path / "export.jsonl", str(tmp_path / "new.db")
+    file.write_text("".join(json.dumps(record) + "\n" for record in expected["export"]))
+    assert run(["import", str(file), "--db", new]) == 0
+    assert_holds(new, expected, capsys)
+
+
+@every_store
 def test_it_answers_and_takes_writes(db, expected):
     def values(*terms, **clauses):
         return [hit.value for hit in memory.recall(*terms, **clauses).hits]
@@ -49,8 +144,14 @@ def test_it_answers_and_takes_writes(db, expected):
         memory.remember("Noor lives in Faro", replaces=ids["Noor lives in Porto"])
         assert values("Noor") == ["Noor lives in Faro"]
         assert memory.forget(thread="standup", graph="acme/site") == 3
+        replaced = [memory.recall("Noor")[0].id, ids["the kettle is on loan"]]
+        merged = memory.remember("Noor lent a kettle", replaces=replaced, pin=True)
+        assert values("kettle", pin=True) == ["Noor lent a kettle"]
+        assert memory.forget(id=merged) == 5
+        assert memory.remember("a graph that is new", graph="new")
 
 
+@stores(*[(number, "sqlite") for number in FORMATS])
 def test_its_key_still_opens_what_it_did(expected, start_server):
     server, key = start_server(), expected["key"]
     assert server.q("describe@'acme/site'", key).body["results"]["facts"] == 3
@@ -59,17 +160,10 @@ def test_its_key_still_opens_what_it_did(expected, start_server):
     assert server.q("remember@'acme/site' 'no'", key).status == 403
 
 
-def test_its_terms_are_rebuilt_once_and_a_kill_meanwhile_loses_nothing(db, expected):
-    slowly = """import sys, time, fraise
-from fraise._store import derived
-rebuild = derived.rebuild
-derived.rebuild = lambda sql: rebuild(sql) or time.sleep(600)
-fraise.open(sys.argv[1])"""
-    with subprocess.Popen([sys.executable, "-c", slowly, db], stderr=subprocess.PIPE) as opening:
-        try:
-            assert b"rebuilding the search terms" in opening.stderr.readline()
-        finally:
-            opening.kill()
+@stores((1, "sqlite"))
+def test_its_terms_are_rebuilt_once_and_a_kill_meanwhile_loses_nothing(db):
+    with killed_after(db, "derived", "rebuild") as opening:
+        assert b"rebuilding the search terms" in opening.stderr.readline()
     for _ in range(2):
         with fraise.open(db) as memory:
             # The release did not find a fact by its entity.
