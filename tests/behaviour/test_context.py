@@ -92,12 +92,12 @@ def test_a_weak_match_in_a_small_graph_does_not_pass_a_strong_one(memory, graph)
     things = ["the staging site", "the database schema", "the night shift", "the wiki", "the van"]
     notes = [f"{thing} was checked in week {week}" for thing in things for week in range(8)]
     memory.remember_many([{"value": strong, "said": "30d"}, *notes])
-    memory.remember("I dislike database jargon", graph=small)
-    memory.remember("I drink tea", graph=small)
+    memory.remember("the staging database bores me", graph=small)
     for first, second in (large, small), (small, large):
-        for query in ("when is the staging database backed up?", "staging database"):
+        for query in ("when is the staging database backed up?", "staging database night"):
             found = memory.recall(query=query, graph=first, also=[second], top=50)
             assert found[0].value == strong, query
+            assert small in [hit.graph for hit in found]
             assert [hit.score for hit in found] == sorted((h.score for h in found), reverse=True)
 
 

@@ -239,7 +239,10 @@ class TwoHandles(RuleBasedStateMachine):
         for stored in (len(self.model.versions), 0):
             assert [*self.engines[handle].load(0, source.export(0))][-1].stored == stored
         assert self.hits(1 - handle, "note red") == before
-        assert list(self.engines[handle].export(0)) == list(source.export(0))
+        exported = {fact.id: fact for fact in source.export(0)}
+        for fact in exported.values():  # It may still name a version that expired a moment ago.
+            fact.replaces = fact.replaces if fact.replaces in exported else None
+        assert list(self.engines[handle].export(0)) == list(exported.values())
 
     @rule(handle=HANDLES)
     def look_back(self, handle):
