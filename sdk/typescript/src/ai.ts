@@ -2,12 +2,15 @@
 
 import { type JSONSchema7, jsonSchema, type Tool, tool } from "ai";
 import type { FraiseClient } from "./client.js";
-import { checkNames, text } from "./fql.js";
+import { checkNames, flag, text } from "./fql.js";
 import type { Graph, GraphOptions } from "./options.js";
+import type { Hit, Similar } from "./results.js";
 
 export interface MemoryToolsOptions {
-  /** The one graph that the tools can reach. The client's by default. */
+  /** The one graph that the tools can write to. The client's by default. */
   graph?: Graph | undefined;
+  /** More graphs that they can read. */
+  also?: readonly Graph[] | undefined;
   /** Whether the model may erase facts. It may not by default. */
   allowForget?: boolean | undefined;
 }
@@ -18,13 +21,17 @@ interface RecallInput {
   depth?: number;
   since?: string;
   until?: string;
+  around?: number;
+  brief?: boolean;
 }
 
 interface RememberInput {
   fact: string;
   topics?: string[];
   entities?: string[];
-  replaces?: string;
+  // The schema says a string, since some vendors refuse a union. An array is understood too.
+  replaces?: string | string[];
+  pin?: boolean;
 }
 
 const DEFAULT_TOP = 5;
@@ -32,20 +39,44 @@ const DEFAULT_TOP = 5;
 const ANSWER_TOKENS = 4000;
 // The longest duration that FQL takes.
 const EVER = "106751d";
+const MOST_AROUND = 5;
+const NEWER_HINT =
+  "newer names a later fact that may outdate that one. If it does, remember the later fact's " +
+  "exact text with the old id as replaces";
+const SIMILAR_HINT =
+  "if a similar fact is now untrue or a duplicate, send the same fact again with that id as " +
+  "replaces. Otherwise do nothing";
 
 const words = (description: string): JSONSchema7 => ({ type: "string", description });
+const yesOrNo = (description: string): JSONSchema7 => ({ type: "boolean", description });
 const list = (description: string): JSONSchema7 => ({
   type: "array",
   items: { type: "string" },
   description,
 });
 
+const dated = ({ id, value, timestamp }: Similar) => ({ id, value, date: timestamp.slice(0, 10) });
+
 /** `recall_memory` and `remember_fact`, and `forget_fact` if allowed: the `tools` of a call. */
 export function memoryTools(
   memory: FraiseClient,
   options: MemoryToolsOptions = {},
 ): Record<string, Tool> {
-  checkNames("memoryTools", options, ["graph", "allowForget"]);
+  checkNames("memoryTools", options, ["graph", "also", "allowForget"]);
+  const { also } = options;
+
+  function shown(hit: Hit) {
+    const { pinned, newer, before, after, graph } = hit;
+    const readOnly = graph !== undefined && graph !== options.graph && also?.includes(graph);
+    return {
+      ...dated(hit),
+      ...(pinned && { pinned }),
+      ...(newer && { newer }),
+      ...(readOnly && { readOnly }),
+      ...(before && { before: before.map(dated) }),
+      ...(after && { after: after.map(dated) }),
+    };
+  }
 
   function define<Input extends object>(
     description: string,
@@ -86,25 +117,39 @@ export function memoryTools(
       },
       since: words("Only facts from this time on: 12h, 7d or 2w ago, or YYYY-MM-DD"),
       until: words("Only facts from before this time"),
+      around: {
+        type: "integer",
+        minimum: 0,
+        maximum: MOST_AROUND,
+        description: "Also this many turns before and after each hit from a conversation",
+      },
+      brief: yesOrNo(
+        "true gives a short briefing instead: the pinned facts, then what bears on the keywords, " +
+          "or with [] how things were left. Start a session with it. It reads no argument but " +
+          "keywords",
+      ),
     },
     ["keywords"],
-    async ({ keywords, ...rest }, where) => {
+    async ({ keywords, brief, ...rest }, where) => {
       // As one phrase, no word is reserved and none is refused for being too common.
       const query = [keywords].flat().join(" ").trim();
+      if (flag(brief ?? false, "brief")) {
+        const written = await memory.brief(query || undefined, { also, ...where });
+        return { brief: written.text || "Nothing is known yet that bears on this." };
+      }
       const sought = query ? { query } : { since: EVER };
       const defaults = { top: DEFAULT_TOP, budget: ANSWER_TOKENS };
-      const found = await memory.recall({ ...defaults, ...sought, ...rest, ...where });
+      const found = await memory.recall({ ...defaults, ...sought, ...rest, also, ...where });
+      // A turn stays as it was said, so it is not for settling.
+      const unsettled = found.hits.some((hit) => hit.newer && !hit.thread && !shown(hit).readOnly);
       const notes = [
-        ...found.warnings,
+        // What follows "see it with" is FQL, which these tools do not take.
+        ...found.warnings.map((warning) => warning.replace(/: see it with .*/, "")),
+        ...(unsettled ? [NEWER_HINT] : []),
         ...(found.degraded ? [found.degraded] : []),
         ...(found.truncated ? ["some facts were left out; narrow the search"] : []),
       ];
-      const hits = found.hits.map(({ id, value, timestamp }) => ({
-        id,
-        value,
-        date: timestamp.slice(0, 10),
-      }));
-      return { hits, ...(notes.length > 0 && { notes }) };
+      return { hits: found.hits.map(shown), ...(notes.length > 0 && { notes }) };
     },
   );
 
@@ -115,12 +160,22 @@ export function memoryTools(
       fact: words("The fact, as a sentence that makes sense by itself"),
       topics: list("What it is about"),
       entities: list("Who or what it names"),
-      replaces: words("The id of the fact that this one supersedes"),
+      replaces: words(
+        "The id of the fact that this one supersedes, or several with commas, which merges " +
+          "them. fact may be the exact text of one that is already stored",
+      ),
+      pin: yesOrNo(
+        "true for a standing rule or preference, which every briefing includes. false unpins " +
+          "it. Otherwise leave it unset",
+      ),
     },
     ["fact"],
-    async ({ fact, ...rest }, where) => ({
-      id: await memory.remember(fact, { ...rest, ...where }),
-    }),
+    async ({ fact, replaces: named = [], ...rest }, where) => {
+      const replaces = String(named).match(/[^\s,]+/g) ?? [];
+      const given = { ...rest, replaces, ...where };
+      const { id, similar } = await memory.remember(fact, { ...given, similar: true });
+      return similar.length ? { id, similar: similar.map(dated), notes: [SIMILAR_HINT] } : { id };
+    },
   );
 
   const forget = define<{ id: string }>(

@@ -1,7 +1,18 @@
 import { FraiseAPIError, FraiseError, FraiseQueryError } from "./errors.js";
-import { checkNames, graphName, numbers, quote, statement, term, text, texts } from "./fql.js";
+import {
+  checkNames,
+  flag,
+  graphName,
+  numbers,
+  quote,
+  statement,
+  term,
+  text,
+  texts,
+} from "./fql.js";
 import { encode, Http, type Request } from "./http.js";
 import type {
+  BriefOptions,
   CallOptions,
   ClientOptions,
   DescribeOptions,
@@ -14,26 +25,33 @@ import type {
   QueryOptions,
   RecallOptions,
   RememberOptions,
+  ScopeOptions,
 } from "./options.js";
 import {
+  type Brief,
   type Description,
   type ForgetPreview,
   type GraphStats,
   type RecallResult,
+  readBrief,
   readRecall,
   readStats,
+  type SentBrief,
   type SentResults,
   type SentStats,
+  type Similar,
+  type Stored,
 } from "./results.js";
 
 type Keywords = string | readonly string[];
+type Remembering = RememberOptions & { similar?: boolean | undefined };
 type Warned = { warnings?: string[] };
 
 const QUERY_PATH = "/api/v1/q";
 const BATCH = 1000;
 // The server's default limit on a body, less room for what surrounds the queries.
 const BATCH_BYTES = 2 ** 20 - 64;
-const READS = /^\s*(recall|explain|describe)/;
+const READS = /^\s*(recall|brief|explain|describe)/;
 const CALL = ["timeoutMs", "signal"];
 const IN_GRAPH = ["graph", ...CALL];
 const FACT = ["graph", "meta", "vector", "embed"];
@@ -65,11 +83,18 @@ export class FraiseClient {
     this.#warn = options.onWarning ?? ((message) => console.warn(`fraise: ${message}`));
   }
 
+  /** Store a fact, and return its id with the current facts that it may have made stale. */
+  remember(value: string, options: RememberOptions & { similar: true }): Promise<Stored>;
   /** Store a fact, and return its id once it is durable. The same text again makes no copy. */
-  async remember(value: string, options: RememberOptions = {}): Promise<string> {
-    const body = await this.#remembering(value, options, [...FACT, ...CALL]);
-    return (await this.#answer<{ id: string }>({ path: QUERY_PATH, body, reads: false }, options))
-      .id;
+  remember(value: string, options?: RememberOptions): Promise<string>;
+  async remember(value: string, options: Remembering = {}): Promise<string | Stored> {
+    const body = await this.#remembering(value, options, [...FACT, ...CALL, "similar"]);
+    const request = { path: QUERY_PATH, body, reads: false };
+    const { id, similar = [] } = await this.#answer<{ id: string; similar?: Similar[] }>(
+      request,
+      options,
+    );
+    return options.similar ? { id, similar } : id;
   }
 
   /**
@@ -125,6 +150,21 @@ export class FraiseClient {
   }
 
   /**
+   * Text for a prompt, within a budget: the pinned facts, and then what bears on the question, or
+   * without one how things were left.
+   */
+  brief(query: string | undefined, options?: BriefOptions): Promise<Brief>;
+  brief(options?: BriefOptions): Promise<Brief>;
+  async brief(first?: string | BriefOptions, options?: BriefOptions): Promise<Brief> {
+    const [query, given] =
+      first == null ? [undefined, options ?? {}] : split<string, BriefOptions>(first, options);
+    const asked = [query, given?.query].filter((words) => words != null);
+    const terms = asked.map((words) => quote(text(words, "query")));
+    const fql = statement("brief", this.#in(given), terms, given, ["query", ...IN_GRAPH]);
+    return readBrief(await this.#answer<SentBrief>(asking(fql, undefined, this.#timezone), given));
+  }
+
+  /**
    * Erase the facts that meet every argument, with their earlier versions, and return how many.
    * `value` is a fact's exact text.
    */
@@ -132,7 +172,7 @@ export class FraiseClient {
   forget(options: ForgetOptions): Promise<number>;
   async forget(first: string | ForgetOptions, options?: ForgetOptions): Promise<number> {
     const [value, given] = split<string, ForgetOptions>(first, options);
-    const request = asking(this.#forgetting(value, given));
+    const request = asking(this.#forgetting(value, given), metaOf(given));
     return (await this.#answer<{ forgotten: number }>(request, given)).forgotten;
   }
 
@@ -144,7 +184,7 @@ export class FraiseClient {
     options?: ForgetOptions,
   ): Promise<ForgetPreview> {
     const [value, given] = split<string, ForgetOptions>(first, options);
-    const request = asking(`explain ${this.#forgetting(value, given)}`);
+    const request = asking(`explain ${this.#forgetting(value, given)}`, metaOf(given));
     const body = await this.#send<SentResults>(request, given);
     return { total: body?.results.total ?? 0, hits: readRecall(body).hits };
   }
@@ -152,7 +192,8 @@ export class FraiseClient {
   /** Count the facts that the options select, and their topics, entities and threads. */
   async describe(options: DescribeOptions = {}): Promise<Description> {
     const fql = statement("describe", this.#in(options), [], options, IN_GRAPH);
-    return (await this.#answer<{ results: Description }>(asking(fql), options)).results;
+    const request = asking(fql, metaOf(options));
+    return (await this.#answer<{ results: Description }>(request, options)).results;
   }
 
   /** Run one FQL statement, and return the HTTP API's body: `{}` if the graph is empty. */
@@ -204,11 +245,13 @@ export class FraiseClient {
     return options?.graph ?? this.#graph;
   }
 
-  async #remembering(value: string, options: FactOptions, others: string[]): Promise<string> {
+  async #remembering(value: string, options: Remembering, others: string[]): Promise<string> {
     const fact = quote(text(value, "the fact"));
     const fql = statement("remember", this.#in(options), [fact], options, others);
     const [v, m] = [await this.#vector(value, options), options.meta ?? undefined];
-    return encode(`${fql}${v ? " vec:$v" : ""}${m === undefined ? "" : " meta:$m"}`, { v, m });
+    const bound = `${v ? " vec:$v" : ""}${m === undefined ? "" : " meta:$m"}`;
+    const similar = flag(options.similar ?? false, "similar") || undefined;
+    return encode(fql + bound, { v, m }, { similar });
   }
 
   async #recall(path: string, keywords: Keywords | undefined, options: RecallOptions) {
@@ -218,14 +261,15 @@ export class FraiseClient {
     const others = ["query", "vector", "embed", ...IN_GRAPH];
     const fql = statement("recall", this.#in(options), terms, options, others);
     const v = await this.#vector(query[0] ?? words.join(" "), options);
-    const { topics, entities, id, ids, thread, source, since, until, asof } = options;
-    const scope = [topics, entities, id, ids, thread, source, since, until, asof].flat();
-    if (!(terms.length || v || scope.some((clause) => clause != null))) {
+    const { topics, entities, id, ids, thread, source, since, until, asof, meta, pin } = options;
+    const scope = [topics, entities, id, ids, thread, source, since, until, asof, meta].flat();
+    if (!(terms.length || v || pin || scope.some((clause) => clause != null))) {
       throw new FraiseQueryError(
         "a recall needs keywords, a query, a vector, or a scope such as topics or since",
       );
     }
-    const request = { ...asking(v ? `${fql} vec:$v` : fql, { v }, this.#timezone), path };
+    const parameters = { v, ...metaOf(options) };
+    const request = { ...asking(v ? `${fql} vec:$v` : fql, parameters, this.#timezone), path };
     return readRecall(await this.#send<SentResults>(request, options));
   }
 
@@ -267,7 +311,12 @@ export class FraiseClient {
 }
 
 function asking(fql: string, parameters?: object, timezone?: string): Request {
-  return { path: QUERY_PATH, body: encode(fql, parameters, timezone), reads: READS.test(fql) };
+  return { path: QUERY_PATH, body: encode(fql, parameters, { timezone }), reads: READS.test(fql) };
+}
+
+/** The parameter that a `meta` filter's clause names. */
+function metaOf({ meta }: ScopeOptions): object | undefined {
+  return meta == null ? undefined : { m: meta };
 }
 
 /** The subject and options of a method whose subject may be left out. */

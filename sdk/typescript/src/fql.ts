@@ -33,9 +33,23 @@ const from =
     throw new FraiseQueryError(`${name} takes a whole number from ${least}, not ${shown(value)}`);
   };
 
-const all: Writer = (value) => {
-  if (typeof value === "boolean") return value ? ["all:true"] : [];
-  throw new FraiseQueryError(`all takes true or false, not ${shown(value)}`);
+const onlyTrue: Writer = (value, name) => (flag(value, name) ? [`${name}:true`] : []);
+
+const trueOrFalse: Writer = (value, name) => [`${name}:${flag(value, name)}`];
+
+const oneOrMore: Writer = (value, name) => (Array.isArray(value) ? each(name) : one)(value, name);
+
+const graphs: Writer = (values, name) => {
+  if (Array.isArray(values)) return Array.from(values, (graph) => `${name}:${graphName(graph)}`);
+  throw new FraiseQueryError(`${name} takes an array of graphs, not ${shown(values)}`);
+};
+
+/** The caller sends the object as the parameter `m`. */
+const metaFilter: Writer = (value) => {
+  // JSON drops such a key, and the filter would then let more through.
+  const lost = Object.entries(value as object).find(([, wanted]) => wanted === undefined);
+  if (!lost) return ["meta:$m"];
+  throw new FraiseQueryError(`${shown(lost[0])} in meta is undefined; give it a value`);
 };
 
 const ANCHORS = { topics: each("topic"), entities: each("entity") };
@@ -47,11 +61,31 @@ const SCOPE = {
   source: one,
   since: time,
   until: time,
+  meta: metaFilter,
 };
 const CLAUSES_OF = {
-  remember: { ...ANCHORS, said: time, thread: one, source: one, replaces: one, ttl: one },
-  recall: { ...SCOPE, asof: time, top: from(1), depth: from(0), budget: from(1), after: one },
-  forget: { ...SCOPE, all },
+  remember: {
+    ...ANCHORS,
+    said: time,
+    thread: one,
+    source: one,
+    replaces: oneOrMore,
+    pin: trueOrFalse,
+    ttl: one,
+  },
+  recall: {
+    ...SCOPE,
+    pin: onlyTrue,
+    asof: time,
+    top: from(1),
+    depth: from(0),
+    budget: from(1),
+    around: from(0),
+    also: graphs,
+    after: one,
+  },
+  brief: { budget: from(1), also: graphs },
+  forget: { ...SCOPE, all: onlyTrue },
   describe: { ...SCOPE, top: from(1) },
 } satisfies Record<string, Record<string, Writer>>;
 
@@ -111,6 +145,11 @@ export function text(value: unknown, name: string): string {
   }
   if (value.trim()) return value;
   throw new FraiseQueryError(`${name} is empty; give it some text, or leave it out`);
+}
+
+export function flag(value: unknown, name: string): boolean {
+  if (typeof value === "boolean") return value;
+  throw new FraiseQueryError(`${name} takes true or false, not ${shown(value)}`);
 }
 
 export function texts(values: unknown, name: string): string[] {

@@ -16,6 +16,12 @@ export interface Request {
   reads: boolean;
 }
 
+/** What a body may hold beside the query and its parameters. */
+interface BodyFields {
+  timezone?: string | undefined;
+  similar?: true | undefined;
+}
+
 interface Reply {
   status: number;
   text: string;
@@ -117,7 +123,7 @@ export class Http {
 }
 
 /** Left to itself, JSON.stringify writes NaN as null and a Map as {}. */
-export function encode(query: string, parameters?: object, timezone?: string): string {
+export function encode(query: string, parameters?: object, fields?: BodyFields): string {
   const plain = (_: string, value: unknown) => {
     const lost = value instanceof Map || value instanceof Set;
     if (lost || (typeof value === "number" && !Number.isFinite(value))) {
@@ -126,7 +132,7 @@ export function encode(query: string, parameters?: object, timezone?: string): s
     return value instanceof Float32Array || value instanceof Float64Array ? [...value] : value;
   };
   try {
-    return JSON.stringify({ query, parameters, timezone }, plain);
+    return JSON.stringify({ query, parameters, ...fields }, plain);
   } catch (error) {
     throw new FraiseAPIError(400, `parameters must be plain, finite JSON (${error})`);
   }

@@ -3,11 +3,15 @@ export { FraiseAPIError, FraiseError, FraiseQueryError } from "./errors.js";
 export { quote } from "./fql.js";
 export type * from "./options.js";
 export type {
+  Brief,
   Contribution,
   Description,
   ForgetPreview,
   GraphStats,
   Hit,
   RecallResult,
+  Similar,
+  Stored,
   Tally,
+  Turn,
 } from "./results.js";

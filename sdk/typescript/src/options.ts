@@ -1,7 +1,7 @@
 /** A number, or a name. The two never meet: 7 and "7" are different graphs. */
 export type Graph = number | string;
 
-/** An instant, or FQL's text for a time: "7d" (ago), "2026-03-01" or RFC 3339. */
+/** An instant, or FQL's text for a time: "7d" (ago), "2026", "2026-03", "2026-03-01" or RFC 3339. */
 export type When = Date | string;
 
 export type Vector = readonly number[] | Float32Array | Float64Array;
@@ -47,8 +47,10 @@ export interface FactOptions {
   /** Makes the fact the next turn of this conversation. */
   thread?: string | undefined;
   source?: string | undefined;
-  /** The id of the fact that this one supersedes. */
-  replaces?: string | undefined;
+  /** The id of the fact that this one supersedes, or of several to merge into it. */
+  replaces?: string | readonly string[] | undefined;
+  /** Marks a standing rule, which every brief includes. `false` unpins it. */
+  pin?: boolean | undefined;
   /** Forget it this long after the write, as in "30d". */
   ttl?: string | undefined;
   meta?: Readonly<Record<string, unknown>> | undefined;
@@ -73,6 +75,8 @@ export interface ScopeOptions extends GraphOptions {
   source?: string | undefined;
   since?: When | undefined;
   until?: When | undefined;
+  /** Only facts whose meta has each of these keys, with an equal value. */
+  meta?: Readonly<Record<string, unknown>> | undefined;
 }
 
 export interface RecallOptions extends ScopeOptions {
@@ -85,11 +89,26 @@ export interface RecallOptions extends ScopeOptions {
   depth?: number | undefined;
   /** The most tokens of text to return. */
   budget?: number | undefined;
+  /** Only the pinned facts. */
+  pin?: boolean | undefined;
+  /** Give each hit that is a turn up to this many turns `before` and `after` it. */
+  around?: number | undefined;
+  /** Up to 8 more graphs to search. Each hit then has `graph`. */
+  also?: readonly Graph[] | undefined;
   /** Continue a listing from the hit with this id. */
   after?: string | undefined;
   vector?: Vector | undefined;
   /** Force or skip the client's embedder. */
   embed?: boolean | undefined;
+}
+
+export interface BriefOptions extends GraphOptions {
+  /** A question, as free text. Without one, the brief says how things were left. */
+  query?: string | undefined;
+  /** The most tokens that the whole text may take. 1,000 by default. */
+  budget?: number | undefined;
+  /** Up to 8 more graphs to read. */
+  also?: readonly Graph[] | undefined;
 }
 
 export interface ForgetOptions extends ScopeOptions {

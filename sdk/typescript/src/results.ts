@@ -1,3 +1,5 @@
+import type { Graph } from "./options.js";
+
 /** One part of a hit's score. The parts sum to the score, and some are negative. */
 export interface Contribution {
   source: string;
@@ -22,8 +24,49 @@ export interface Hit {
   source?: string;
   meta?: Record<string, unknown>;
   replacedBy?: string;
+  /** Of a turn. It rises along the thread. */
+  place?: number;
+  pinned?: boolean;
+  /** The id of a later fact of its graph that may outdate it. */
+  newer?: string;
+  /** With `also`: the graph that it is from. */
+  graph?: Graph;
+  /** With `around`: the turns on each side of it, in their order. Left out if there are none. */
+  before?: Turn[];
+  after?: Turn[];
   /** Empty unless it came from `explain`. */
   contributions: Contribution[];
+}
+
+/** A turn that stands beside a hit. It has no score. */
+export interface Turn
+  extends Pick<
+    Hit,
+    "id" | "value" | "timestamp" | "topics" | "entities" | "source" | "meta" | "pinned" | "graph"
+  > {
+  thread: string;
+  place: number;
+}
+
+/** Text for a prompt, which is also its `toString()`, and the facts in it. */
+export interface Brief {
+  text: string;
+  count: number;
+  hits: Hit[];
+  /** Whether the budget left something out. */
+  truncated: boolean;
+  /** Why the built-in model could not help, when it should have. */
+  degraded?: string;
+  toString(): string;
+}
+
+/** A current fact that a new one may have made stale. A long `value` is cut short. */
+export type Similar = Pick<Hit, "id" | "value" | "timestamp">;
+
+/** What `remember` gives when asked for `similar` facts. They come closest first. */
+export interface Stored {
+  id: string;
+  similar: Similar[];
 }
 
 /** Hits, best first. It iterates over them. */
@@ -86,6 +129,10 @@ export interface SentResults {
   warnings?: string[];
 }
 
+export interface SentBrief {
+  results: SentResults["results"] & { text: string };
+}
+
 export type SentStats = Pick<GraphStats, "id" | "nodes" | "vectors" | "relevance"> & {
   order: number;
   size: number;
@@ -106,8 +153,26 @@ export function readRecall(body: SentResults | undefined): RecallResult {
   };
 }
 
-export function readHit({ replaced_by: replacedBy, ...hit }: SentHit): Hit {
-  return { topics: [], entities: [], contributions: [], ...hit, ...(replacedBy && { replacedBy }) };
+export function readBrief({ results }: SentBrief): Brief {
+  const hits = results.hits.map(readHit);
+  return { truncated: false, ...results, hits, toString: () => results.text };
+}
+
+export function readHit({ replaced_by: replacedBy, before, after, ...hit }: SentHit): Hit {
+  return {
+    topics: [],
+    entities: [],
+    contributions: [],
+    ...hit,
+    ...(replacedBy && { replacedBy }),
+    ...(before?.length && { before: before.map(readTurn) }),
+    ...(after?.length && { after: after.map(readTurn) }),
+  };
+}
+
+/** The server leaves out an empty list of anchors. */
+function readTurn({ topics = [], entities = [], ...turn }: Turn): Turn {
+  return { ...turn, topics, entities };
 }
 
 export function readStats({ order, size, forest_entries, ...rest }: SentStats): GraphStats {

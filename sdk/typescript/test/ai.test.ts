@@ -45,3 +45,46 @@ test("a model may forget only when allowed", async () => {
   const answers = await told(memoryTools(memory, { allowForget: true }), ["forget_fact", { id }]);
   assert.match(answers, /"forgotten":1/);
 });
+
+test("a model pins, is briefed, and reads the other graphs that it was given", async () => {
+  const memory = fresh();
+  const turns = ["is the gate locked?", "yes, since six"];
+  await memory.rememberMany(
+    turns.map((value) => ({ value, thread: "chat" })),
+    { graph: "site" },
+  );
+  const answers = await told(
+    memoryTools(memory, { also: ["site"] }),
+    ["remember_fact", { fact: "never prop the gate open", pin: true }],
+    ["recall_memory", { keywords: [], brief: true }],
+    ["recall_memory", { keywords: ["gate"], around: 1, brief: false }],
+  );
+  assert.match(answers, /"brief":"[^"]*Pinned[^"]*never prop[^"]*since six/);
+  assert.match(answers, /gate open","date":"[\d-]+","pinned":true}/);
+  assert.match(answers, /"readOnly":true,"after":\[{"id":"\w+","value":"yes, since six"/);
+});
+
+test("a model is shown similar facts, and settles them in one call", async () => {
+  const memory = fresh();
+  const olds = await memory.rememberMany([
+    "the choir meets on Mondays",
+    "our choir meets on Mondays",
+  ]);
+  const fact = "the choir meets on Fridays";
+  const answers = await told(
+    memoryTools(memory),
+    ["remember_fact", { fact }],
+    ["remember_fact", { fact, replaces: olds.join(", ") }],
+    ["recall_memory", { keywords: ["Mondays"] }],
+  );
+  assert.match(answers, new RegExp(`"similar":.*${olds[0]}.*as replaces.*It is still stored"`));
+  assert.deepEqual(await values(memory.recall("choir")), [fact]);
+});
+
+test("a model is told of a newer fact", async () => {
+  const hits = [{ id: "old", value: "Mondays", timestamp: "2026-01-01", score: 1, newer: "new" }];
+  const fetch = async () => Response.json({ results: { count: 1, hits } });
+  const tools = memoryTools(fresh({ fetch }));
+  const answers = await told(tools, ["recall_memory", { keywords: ["choir"] }]);
+  assert.match(answers, /"newer":"new".*old id as replaces/);
+});

@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { randomUUID } from "node:crypto";
 import { test } from "node:test";
 import { FraiseAPIError, FraiseClient, FraiseQueryError, quote } from "fraisedb";
 import { fresh, values, variable } from "./support.js";
@@ -12,7 +13,7 @@ test("a fact comes back with every clause of remember", async () => {
   const id = await memory.remember("the parrot is turquoise", { ...labels, said, meta, ttl: "1d" });
   const { hits, count, empty } = await memory.recall("parrot");
   assert.deepEqual([count, empty], [1, false]);
-  const { score, timestamp, ...hit } = hits[0] ?? assert.fail();
+  const { score, timestamp, place, ...hit } = hits[0] ?? assert.fail();
   assert.deepEqual(hit, {
     id,
     value: "the parrot is turquoise",
@@ -21,7 +22,7 @@ test("a fact comes back with every clause of remember", async () => {
     contributions: [],
   });
   assert.deepEqual(new Date(timestamp), said);
-  assert.ok(score > 0);
+  assert.ok(score > 0 && place !== undefined);
   await assert.rejects(memory.remember("x", { ttl: "soon" }), /does not suit ttl:/);
 });
 
@@ -191,4 +192,77 @@ test("a question's dates are read in the client's zone", async () => {
   assert.equal(await first("Pacific/Auckland"), "rehearsal: strings");
   assert.equal(await first("UTC"), "rehearsal: brass");
   await assert.rejects(first("Atlantis"), /timezone takes an IANA name/);
+});
+
+test("a brief holds the pinned facts and what was asked, within its budget", async () => {
+  const [memory, other] = [fresh(), randomUUID()];
+  assert.equal(`${await memory.brief()}`, "");
+  const rule = "never deploy on Fridays";
+  await memory.rememberMany([{ value: rule, pin: true }, "lunch is at noon"]);
+  await memory.remember("Noor's parrot is turquoise", { graph: other });
+  assert.match(`${await memory.brief()}`, /Pinned\n.*never deploy.*lunch/s);
+  const asked = await memory.brief("what's Noor's parrot like?", { also: [other] });
+  assert.deepEqual(
+    asked.hits.map((hit) => [hit.pinned, hit.graph === other]),
+    [
+      [true, false],
+      [undefined, true],
+    ],
+  );
+  assert.deepEqual(
+    [asked.truncated, (await memory.brief({ budget: 20 })).truncated],
+    [false, true],
+  );
+  assert.deepEqual(await values(memory.recall({ pin: true })), [rule]);
+  await memory.remember(rule, { pin: false });
+  assert.deepEqual(await values(memory.recall({ pin: true })), []);
+  assert.equal((await memory.recall("lunch", { pin: false })).count, 1);
+  await assert.rejects(memory.recall("x", { also: "me" as never }), FraiseQueryError);
+});
+
+test("a turn comes with those around it", async () => {
+  const memory = fresh();
+  const turns = ["tea or coffee?", "the second one", "coming up"];
+  const [, id] = await memory.rememberMany(turns.map((value) => ({ value, thread: "cafe" })));
+  const {
+    before = [],
+    after = [],
+    place = 0,
+  } = (await memory.recall({ id, around: 1 })).hits[0] ?? assert.fail();
+  assert.deepEqual(
+    [...before, ...after].map((turn) => [turn.value, turn.topics, turn.place > place]),
+    [
+      [turns[0], [], false],
+      [turns[2], [], true],
+    ],
+  );
+});
+
+test("meta and partial dates narrow a recall, a describe and a forget", async () => {
+  const memory = fresh();
+  await memory.rememberMany([
+    { value: "red", topics: ["paint"], meta: { page: 1 }, said: "2025" },
+    { value: "blue", topics: ["paint"], meta: { page: 2 }, said: "2025-03" },
+  ]);
+  const second = { topics: ["paint"], meta: { page: 2 } };
+  assert.deepEqual(await values(memory.recall({ meta: { page: 1 } })), ["red"]);
+  assert.deepEqual(await values(memory.recall({ since: "2025-02" })), ["blue"]);
+  assert.equal((await memory.describe(second)).facts, 1);
+  assert.equal((await memory.explainForget(second)).total, 1);
+  await assert.rejects(memory.forget({ ...second, meta: { page: undefined } }), FraiseQueryError);
+  assert.equal(await memory.forget(second), 1);
+});
+
+test("similar facts are merged in one call", async () => {
+  const memory = fresh();
+  const olds = await memory.rememberMany([
+    "the choir meets on Mondays",
+    "our choir meets on Mondays",
+  ]);
+  const fact = "the choir meets on Fridays";
+  const { id, similar } = await memory.remember(fact, { similar: true });
+  const replaces = similar.map((old) => old.id);
+  assert.deepEqual(new Set(replaces), new Set(olds));
+  assert.deepEqual(await memory.remember(fact, { replaces, similar: true }), { id, similar: [] });
+  assert.deepEqual(await values(memory.recall("choir")), [fact]);
 });

@@ -64,6 +64,12 @@ test("after 503 a read is sent again, and a write is not", async (t) => {
   assert.equal(seen.requests, 3);
 });
 
+test("a brief is sent again, as a read", async (t) => {
+  const { memory, seen } = await behind(t, status(503));
+  assert.equal((await memory.brief()).count, 0);
+  assert.equal(seen.requests, 2);
+});
+
 test("a turn whose answer is lost is stored once", async (t) => {
   const { memory, seen } = await behind(t, loseTheAnswer, loseTheAnswer);
   await assert.rejects(memory.remember("ok", { thread: "chat" }), /may or may not have been/);
