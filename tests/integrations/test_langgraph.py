@@ -1,4 +1,6 @@
 import asyncio
+import hashlib
+import json
 import random
 from concurrent.futures import ThreadPoolExecutor
 
@@ -180,15 +182,64 @@ def test_a_query_reads_only_the_indexed_fields(store):
     assert (found.key, found.score > 0, len(store.search(NOTES))) == ("all", True, 3)
 
 
-def test_an_equality_filter_applies_before_the_cut(store, monkeypatch):
+WANTED = {"text": "the shed has a cracked lantern", "month": "June", "n": 1, "x": 0.5, "no": None}
+USUAL = {"text": "lantern check", "month": "January", "n": 2, "x": 1.5, "no": 0}
+EQUALITIES = [{"month": "June"}, {"n": True}, {"n": {"$eq": 1.0}, "x": 0.5}]
+
+
+def crowd(store):
+    store.batch([PutOp(NOTES, str(number), USUAL) for number in range(9)])
+
+
+@pytest.mark.parametrize("query", [None, "lantern check"])
+def test_equalities_read_only_the_items_that_match(store, memory, monkeypatch, query):
+    store.put(NOTES, "small", WANTED)
+    store.put(NOTES, "large", WANTED | {"more": "lo ng" * 30_000})
+    crowd(store)
+    read, recall = [], memory.recall
+
+    def counted(**arguments):
+        found = recall(**arguments)
+        read.extend(hit.meta["key"] for hit in found)
+        return found
+
+    monkeypatch.setattr(memory, "recall", counted)
+    for filter in EQUALITIES:
+        assert sorted(keys(store.search(NOTES, query=query, filter=filter))) == ["large", "small"]
+    assert sorted(read) == ["large"] * 3 + ["small"] * 3
+
+
+def put_as_first_released(memory, key, value):
+    now = "2026-01-01T00:00:00+00:00"
+    times = {"created_at": now, "updated_at": now}
+    strings = [field for field in value.items() if isinstance(field[1], str)]
+
+    def name(*parts):
+        return "lg" + hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
+
+    memory.remember(
+        value["text"],
+        thread=name(NOTES, key),
+        topics=[name(NOTES[:size]) for size in range(3)],
+        entities=[name("searchable"), *(name(*field) for field in strings)],
+        meta={"namespace": list(NOTES), "key": key, "value": value, **times},
+    )
+
+
+@pytest.mark.parametrize("other", ["plain", "wide", "first released"])
+def test_no_filter_loses_an_item_to_better_matches(store, memory, monkeypatch, other):
     monkeypatch.setattr(ours, "_MOST_RANKED", 3)
-    wanted = {"text": "the shed has a cracked lantern", "month": "June"}
-    store.put(NOTES, "narrow", wanted)
-    store.put(NOTES, "wide", wanted | {f"field {n}": "x" for n in range(2000)})
-    for number in range(9):
-        store.put(NOTES, str(number), {"text": "lantern check", "month": "January"})
-    found = store.search(NOTES, query="lantern check", filter={"month": "June"})
-    assert sorted(keys(found)) == ["narrow", "wide"]
+    if other == "first released":
+        put_as_first_released(memory, "other", WANTED)
+    else:
+        extra = {f"field {n}": "x" for n in range(2000 if other == "wide" else 0)}
+        store.put(NOTES, "other", WANTED | extra)
+    store.put(NOTES, "new", WANTED)
+    crowd(store)
+    for filter in [*EQUALITIES, {"no": None}, {"n": {"$lt": 2}}]:
+        for query in (None, "lantern check"):
+            found = store.search(NOTES, query=query, filter=filter, limit=2)
+            assert sorted(keys(found)) == ["new", "other"], (filter, query)
 
 
 @pytest.mark.parametrize("value", [{}, {"a": " ", "b": None}, {"a": "\0"}, {"a": "lo ng" * 30_000}])
@@ -217,7 +268,8 @@ def test_it_keeps_to_its_graph_and_its_own_items(memory):
     alice, bob = (FraiseStore(memory, graph=name) for name in ("alice", "bob"))
     alice.put(NOTES, "k", {"text": "bees"})
     bob.delete(NOTES, "k")
-    assert (bob.get(NOTES, "k"), bob.list_namespaces(), memory.describe().facts) == (None, [], 0)
+    assert (bob.get(NOTES, "k"), bob.list_namespaces()) == (None, [])
+    assert memory.describe(graph=0).facts == 0
     assert keys(alice.search((), query="bees")) == ["k"]
 
 

@@ -4,6 +4,9 @@ An item is the only turn of a thread named after its namespace and key, because 
 the same text would merge. The turn's text is what a search reads, and its meta holds the item.
 It has a topic for each prefix of its namespace. Threads and anchors are named by digests, since
 anchors ignore case and labels may be of any length.
+
+The meta also has a digest of each top-level scalar, for `meta:` to compare. That only spares
+reading: a filter is always checked on the values themselves.
 """
 
 import asyncio
@@ -11,6 +14,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
@@ -20,7 +24,7 @@ from .._fql import Built, quote
 from .._tools.binding import Binding
 from ..client import AsyncMemory, Memory
 from ..errors import FraiseAPIError, FraiseQueryError
-from ..models import Hit, RecallResult
+from ..models import Hit, RecallResult, Tally
 from ..providers import Embedder, EmbedderLike
 from ..providers._extras import needing
 from ._filters import fields_meet, namespace_meets
@@ -44,7 +48,8 @@ __all__ = ["FraiseStore"]
 
 _PAGE = 200
 _MOST_RANKED = 1000
-_MOST_FIELDS = 64
+# The index keeps this many of meta's keys at hand, and so many equalities leave little to read.
+_MOST_EQUALITIES = 8
 # A piece of a long query fits in a recall even if quoting doubles it. It ends where a word does,
 # unless one word fills it.
 _PIECE_CHARACTERS = _limits.SEARCH_CHARACTERS // 2 - 1
@@ -55,8 +60,11 @@ def _name(*parts: object) -> str:
     return "lg" + hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
 
 
-# The entities of an item that a query can find, and of one with too many fields to file each.
-_SEARCHABLE, _WIDE = _name("searchable"), _name("wide")
+# The entities of an item that a query can find, and of one whose meta has its fields' digests.
+_SEARCHABLE, _DIGESTED = _name("searchable"), _name("digested")
+# The first release gave an item an entity for each string field, or else this one. It seeks both,
+# so with this one it also finds the items written here.
+_WIDE = _name("wide")
 
 
 class FraiseStore(BaseStore):
@@ -127,30 +135,48 @@ class FraiseStore(BaseStore):
         _arguments.warning_after(write)
 
     def _search(self, op: SearchOp, query: str) -> list[Hit]:
-        end = op.offset + op.limit
-        hits: Iterable[Hit]
-        if query:
-            top = _MOST_RANKED if op.filter else max(1, min(end, _MOST_RANKED))
-            hits = self._ranked(op, query, top)
-        else:
-            hits = self._listed(op.namespace_prefix, _PAGE if op.filter else min(end + 1, _PAGE))
-        if conditions := op.filter:
-            hits = (hit for hit in hits if fields_meet(_fields(hit)["value"], conditions))
-        return list(islice(hits, op.offset, end))
+        end, conditions = op.offset + op.limit, op.filter or {}
+        equal = _equalities(conditions)
+        digests = dict(islice(_digests(equal).items(), _MOST_EQUALITIES))
+        meta = digests if digests and self._all_digested(op.namespace_prefix) else None
 
-    def _ranked(self, op: SearchOp, query: str, top: int) -> list[Hit]:
+        def meets(hit: Hit) -> bool:
+            return not conditions or fields_meet(_fields(hit)["value"], conditions)
+
+        size = _PAGE if conditions else min(end + 1, _PAGE)
+        listed = filter(meets, self._listed(op.namespace_prefix, size, meta))
+        if not query:
+            return list(islice(listed, op.offset, end))
+        scope = {"topics": [_name(op.namespace_prefix)], "entities": _narrowest(equal)}
+        top = _MOST_RANKED if conditions else max(1, min(end, _MOST_RANKED))
+        best = self._ranked(query, top, meta=meta, **scope)
+        kept = list(filter(meets, best))
+        if len(kept) < min(end, top) and len(best) == top:
+            # The cut may have hidden matches, so the others that meet the filter are ranked too.
+            seen = {hit.thread for hit in best}
+            others = (hit.id for hit in listed if hit.thread not in seen)
+            rest: list[Hit] = []
+            while ids := list(islice(others, top)):
+                rest += self._ranked(query, top, ids=ids, **scope)
+            kept += sorted(rest, key=lambda hit: -hit.score)
+        return kept[op.offset : end]
+
+    def _all_digested(self, prefix: tuple[str, ...]) -> bool:
+        """If not, `meta:` would lose items: the first release's, and any with no room in meta."""
+        memory, graph = self._binding.memory, self._binding.graph
+        # No digested item has more than three entities. A warning would only be of an empty prefix.
+        held = _arguments.noting(
+            lambda: memory.describe(graph=graph, topics=[_name(prefix)], top=3), []
+        )
+        return Tally(_DIGESTED, held.facts) in held.entities
+
+    def _ranked(self, query: str, top: int, **scope: Any) -> list[Hit]:
         """A query too long for one recall goes in pieces, and an item's best score counts."""
         fits = len(quote(query)) <= _limits.SEARCH_CHARACTERS
         hits: list[Hit] = []
         for piece in [query] if fits else dict.fromkeys(_PIECE.findall(query)):
-            hits += self._recall(
-                query=piece,
-                topics=[_name(op.namespace_prefix)],
-                entities=_narrowest(op.filter or {}),
-                top=top,
-                depth=0,
-                **self._binding.embedding(piece),
-            )
+            embedding = self._binding.embedding(piece)
+            hits += self._recall(query=piece, top=top, depth=0, **scope, **embedding)
         best: dict[str | None, Hit] = {}
         # Pieces are asked moments apart, and the ageing between them must not reorder equal hits.
         for hit in sorted(hits, key=lambda hit: -round(hit.score, 6)):
@@ -168,13 +194,15 @@ class FraiseStore(BaseStore):
         }
         return sorted(found)[op.offset : op.offset + op.limit]
 
-    def _listed(self, prefix: tuple[str, ...], size: int) -> Iterator[Hit]:
+    def _listed(
+        self, prefix: tuple[str, ...], size: int, meta: Mapping[str, str] | None = None
+    ) -> Iterator[Hit]:
         """Every item under a prefix, last written first."""
         seen: list[str] = []
         while True:
             try:
                 after = seen[-1] if seen else None
-                page = self._recall(topics=[_name(prefix)], top=size, after=after)
+                page = self._recall(topics=[_name(prefix)], meta=meta, top=size, after=after)
             except FraiseAPIError as error:
                 if error.status_code != 400 or not seen:
                     raise
@@ -217,11 +245,15 @@ def _fact(op: PutOp, given: Mapping[str, Any], created: datetime | None) -> dict
     except ValueError:
         # It is too large or too deep for meta, so the text has to carry it.
         text = encoded
+    entities = [] if op.index is False else [_SEARCHABLE, _WIDE]
+    with suppress(ValueError):
+        meta = _checks.checked_meta(meta | _digests(value))
+        entities.append(_DIGESTED)
     return {
         "value": text,
         "meta": meta,
         "topics": [_name(op.namespace[:size]) for size in range(len(op.namespace) + 1)],
-        "entities": [] if op.index is False else [_SEARCHABLE, *_field_anchors(value)],
+        "entities": entities,
         "ttl": None if op.ttl is None else timedelta(minutes=op.ttl),
     }
 
@@ -240,18 +272,27 @@ def _leaves(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _field_anchors(value: Mapping[str, Any]) -> list[str]:
-    anchors = [_name(*field) for field in value.items() if isinstance(field[1], str)]
-    return anchors if len(anchors) <= _MOST_FIELDS else [_WIDE]
+def _equalities(conditions: Mapping[str, Any]) -> dict[str, Any]:
+    """What a filter wants each top-level field to equal, or else None."""
+    return {
+        name: wanted.get("$eq") if isinstance(wanted, dict) else wanted
+        for name, wanted in conditions.items()
+    }
 
 
-def _narrowest(conditions: Mapping[str, Any]) -> list[str]:
-    """Entities that apply one of a filter's equalities before the cut to the best matches."""
-    for name, wanted in conditions.items():
-        equal = wanted.get("$eq") if isinstance(wanted, dict) else wanted
-        if isinstance(equal, str):
-            return [_name(name, equal), _WIDE]
-    return [_SEARCHABLE]
+def _digests(fields: Mapping[str, Any]) -> dict[str, str]:
+    """As in LangGraph, True, 1 and 1.0 are equal. None has none, as a missing field equals it."""
+    return {
+        _name(name): _name(value if isinstance(value, str) or value % 1 else int(value))
+        for name, value in fields.items()
+        if isinstance(value, str | int | float)
+    }
+
+
+def _narrowest(equal: Mapping[str, Any]) -> list[str]:
+    """Entities for a query, which apply one equality to the first release's items."""
+    anchors = [_name(*field) for field in equal.items() if isinstance(field[1], str)]
+    return [anchors[0], _WIDE] if anchors else [_SEARCHABLE]
 
 
 def _fields(hit: Hit) -> dict[str, Any]:
