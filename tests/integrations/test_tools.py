@@ -2,8 +2,10 @@
 
 import asyncio
 import importlib
+import json
 import re
 import sys
+from dataclasses import replace
 
 import pytest
 from support import free_port
@@ -90,6 +92,70 @@ def test_the_tools_keep_to_their_graph(agent, memory):
     assert "unknown id" in told[2]
     assert [line.partition("] ")[2] for line in told[3].splitlines()] == ["the gate squeaks"]
     assert [memory.describe(graph=graph).facts for graph in ("alice", "bob", 0)] == [1, 1, 1]
+
+
+def test_an_agent_pins_and_is_briefed_from_the_graphs_it_was_given(agent, memory):
+    shared = memory.remember("the gate closes at six", graph="site")
+    memory.remember("the gate code is 4412", graph="bob")
+    told = agent(
+        memory,
+        remember("never prop the gate open", pin=True),
+        remember("lunch is at noon"),
+        recall(brief=True),
+        recall("when does the gate close?", brief=True),
+        recall("gate"),
+        remember("the gate closes at nine", replaces=shared),
+        recall("gate", also=["bob"]),
+        also=["site"],
+    )
+    start, asked, found, refused = told[2:6]
+    assert re.search(r"(?s)Pinned\n.*never prop.*lunch", start)
+    assert "at six" in start
+    assert ("at six" in asked, "lunch" in asked) == (True, False)
+    assert re.search(r"\d, pinned\] never prop", found)
+    assert re.search(r"\d, read-only\] the gate closes", found)
+    assert "unknown id" in refused
+    assert "4412" not in str(told)
+
+
+@pytest.mark.parametrize("several", [", ".join, list])
+def test_one_call_settles_the_similar_facts(memory, several):
+    olds = memory.remember_many(["the choir meets on Mondays", "our choir meets on Mondays"])
+    new = "the choir meets on Fridays"
+    calls = remember(new), remember(new, replaces=several(olds)), recall("Mondays")
+    stored, settled, gone = asyncio.run(openai(memory, calls))
+    assert all(f"- [{old}, " in stored for old in olds)
+    assert "`replaces`" in stored
+    (hit,) = memory.recall("choir")
+    assert stored.startswith(f"Stored as {hit.id}.")
+    assert settled == f"Stored as {hit.id}, in place of {', '.join(olds)}."
+    assert re.search(rf"which {hit.id} superseded. It is still stored$", gone)
+
+
+def test_a_hit_shows_its_turns_and_a_newer_fact(memory, monkeypatch):
+    turns = ["Tea or coffee?", "The second one, please", "Coming up"]
+    memory.remember_many({"value": turn, "thread": "cafe"} for turn in turns)
+    memory.remember("the choir meets on Mondays")
+    (told,) = asyncio.run(openai(memory, [recall("second", top=1, around=1)]))
+    assert re.sub(r"- \[\w+, [\d-]+", "", told).splitlines() == [
+        ", turn before] Tea or coffee?",
+        "] The second one, please",
+        ", turn after] Coming up",
+    ]
+    found = memory.recall("choir")
+    found.hits[0] = replace(found[0], newer="k3x7q2m5ab")
+    monkeypatch.setattr(memory, "recall", lambda **_: found)
+    (told,) = asyncio.run(openai(memory, [recall("choir")]))
+    assert re.search(r"newer: k3x7q2m5ab\] the choir.*\n.*`replaces`", told)
+
+
+def test_the_definitions_are_short_and_have_no_unions(memory):
+    from fraise.integrations.claude_agents import memory_tools
+
+    tools = memory_tools(memory)
+    assert len(json.dumps([(tool.description, tool.input_schema) for tool in tools])) < 3000
+    arguments = [one for tool in tools for one in tool.input_schema["properties"].values()]
+    assert all(isinstance(argument["type"], str) for argument in arguments)
 
 
 def test_a_mistake_is_told_to_the_model(agent, memory):

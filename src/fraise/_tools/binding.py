@@ -1,5 +1,6 @@
-"""A memory of any kind, held to one graph."""
+"""A memory of any kind, held to one graph and to those that it may `also` read."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .. import _arguments
@@ -16,9 +17,11 @@ class Binding:
         memory: Memory | AsyncMemory,
         graph: int | str | None,
         embedder: Embedder | EmbedderLike | None,
+        also: Sequence[int | str] | None = None,
     ) -> None:
         self._memory = memory
         self.graph = None if graph is None else _arguments.graph_name(graph)
+        self.also = _arguments.statement("brief", None, {"also": also}).also
         self._providers = None if embedder is None else Providers(embedder)
 
     @property

@@ -2,18 +2,30 @@
 
 import asyncio
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
 
-from .._arguments import EVER
+from .._arguments import EVER, noting, warn
 from ..constants import DEFAULT_TOP, MAX_DEPTH, RECALL_TOOL, REMEMBER_TOOL
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
+from ..models import RecallResult, StoredId
 from . import wording
 from .binding import Binding
 
 # An answer stays in the model's context, and is paid for on every later turn.
 _ANSWER_CHARACTERS = 16_000
+# With more, a hit and its turns might not fit in an answer.
+_MOST_AROUND = 5
+_NEWER_HINT = (
+    "`newer` names a later fact that may outdate that one. If it does, remember the later fact's "
+    "exact text with the old id as `replaces`."
+)
+_SIMILAR_HINT = (
+    "If one is now untrue or a duplicate, send the same fact again with that id as `replaces`. "
+    "Otherwise do nothing."
+)
 
 
 class Answer(NamedTuple):
@@ -57,51 +69,96 @@ class _Recall(msgspec.Struct, forbid_unknown_fields=True):
     depth: int | None = None
     since: str | None = None
     until: str | None = None
+    around: int | None = None
+    brief: bool | None = None
 
 
 class _Remember(msgspec.Struct, forbid_unknown_fields=True):
     fact: str
     topics: list[str] | None = None
     entities: list[str] | None = None
-    replaces: str | None = None
+    # The schema says a string, since some vendors refuse a union. A list is understood too.
+    replaces: str | list[str] | None = None
+    pin: bool | None = None
 
 
 def _recall(binding: Binding, arguments: object) -> str:
     given = msgspec.convert(arguments, _Recall, strict=False)
     # As one phrase, no word is reserved and none is refused for being too common.
     words = " ".join(given.keywords).strip()
-    found = binding.memory.recall(
+    if given.brief:
+        brief = binding.memory.brief(words or None, graph=binding.graph, also=binding.also)
+        return brief.text or "Nothing is known yet that bears on this."
+    noted: list[str] = []
+    found = noting(lambda: _search(binding, given, words), noted)
+    # The database's warnings are for the model, and a provider's for the developer.
+    for message in noted:
+        if message not in found.warnings:
+            warn(message)
+    # What follows "see it with" is FQL, which these tools do not take.
+    notes = [f"Note: {warning.partition(': see it with')[0]}" for warning in found.warnings]
+    if not found.hits:
+        none = "The memory is empty." if found.empty else "No fact matches. Try other words."
+        return "\n".join([none, *notes])
+    return "\n".join([*_listed(binding, found), *notes])
+
+
+def _search(binding: Binding, given: _Recall, words: str) -> RecallResult:
+    return binding.memory.recall(
         query=words or None,
         top=DEFAULT_TOP if given.top is None else given.top,
         depth=given.depth,
         since=given.since or (None if words else EVER),
         until=given.until or None,
+        around=min(given.around or 0, _MOST_AROUND) or None,
         graph=binding.graph,
+        also=binding.also,
         **binding.embedding(words),
     )
-    if not found.hits:
-        return "The memory is empty." if found.empty else "No fact matches. Try other words."
+
+
+def _listed(binding: Binding, found: RecallResult) -> list[str]:
+    others = set(binding.also) - {binding.memory._in(binding.graph) or 0}
+    # Only a hit that keeps its graph is marked as one that cannot be replaced.
+    hits = [hit if hit.graph in others else replace(hit, graph=None) for hit in found.hits]
     lines: list[str] = []
     room = _ANSWER_CHARACTERS
-    for line in (wording.hit(hit, labelled=False) for hit in found.hits):
+    for line in (wording.hit(hit, labelled=False) for hit in hits):
         if (room := room - len(line) - 1) < 0:
-            lines.append(f"({len(found.hits) - len(lines)} more did not fit; narrow the search.)")
             break
         lines.append(line)
-    return "\n".join(lines)
+    shown = hits[: len(lines)]
+    if left := len(hits) - len(shown):
+        lines.append(f"({left} more did not fit; narrow the search.)")
+    # A turn stays as it was said, so it is not for settling.
+    if any(hit.newer and not hit.thread and hit.graph is None for hit in shown):
+        lines.append(_NEWER_HINT)
+    return lines
 
 
 def _remember(binding: Binding, arguments: object) -> str:
     given = msgspec.convert(arguments, _Remember, strict=False)
+    named = " ".join(given.replaces) if isinstance(given.replaces, list) else given.replaces
+    replaced = (named or "").replace(",", " ").split()
     stored = binding.memory.remember(
         given.fact,
         topics=list(filter(str.strip, given.topics or ())),
         entities=list(filter(str.strip, given.entities or ())),
-        replaces=given.replaces or None,
+        replaces=replaced or None,
+        pin=given.pin,
+        similar=True,
         graph=binding.graph,
         **binding.embedding(given.fact),
     )
-    return f"Stored as {stored}" + (f", in place of {given.replaces}." if given.replaces else ".")
+    lines = [f"Stored as {stored}" + (f", in place of {', '.join(replaced)}." if replaced else ".")]
+    if isinstance(stored, StoredId) and stored.similar:
+        lines += ["Similar facts, still current:", *map(wording.item, stored.similar)]
+        lines.append(_SIMILAR_HINT)
+    return "\n".join(lines)
+
+
+def _flag(description: str) -> dict[str, Any]:
+    return {"type": "boolean", "description": description}
 
 
 def _string(description: str) -> dict[str, Any]:
@@ -132,6 +189,17 @@ RECALL = Tool(
         },
         "since": _string("Only facts said from then on: a date (2026-03-01) or an age (12h, 7d)."),
         "until": _string("Only facts said before then, written like `since`."),
+        "around": {
+            "type": "integer",
+            "minimum": 0,
+            "maximum": _MOST_AROUND,
+            "description": "Also this many turns before and after each hit from a conversation.",
+        },
+        "brief": _flag(
+            "true gives a short briefing instead: the pinned facts, then what bears on the "
+            "keywords, or with [] how things were left. Start a session with it. It reads no "
+            "argument but keywords."
+        ),
     },
     _recall,
 )
@@ -144,7 +212,14 @@ REMEMBER = Tool(
         "fact": _string("One statement that makes sense alone: names and dates, no pronouns."),
         "topics": _strings("Its subjects, in a word or two each."),
         "entities": _strings("The people, places and things that it concerns."),
-        "replaces": _string("The id of a stored fact that this one makes untrue."),
+        "replaces": _string(
+            "The id of a stored fact that this one makes untrue, or several with commas, which "
+            "merges them. `fact` may be the exact text of one that is already stored."
+        ),
+        "pin": _flag(
+            "true for a standing rule or preference, which every briefing includes. false unpins "
+            "it. Otherwise leave it unset."
+        ),
     },
     _remember,
 )

@@ -1,11 +1,11 @@
 """An answer as terse text for a model. A fact's text cannot pass for a line or a label."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
 from .._fql import Statement, quote, render_graph, render_labels, render_value
 from .._plain import plain
-from ..models import Contribution, Description, Hit, Turn
+from ..models import Contribution, Description, Hit, Similar, Turn
 
 EMPTY_GRAPH = "no hits: this graph holds nothing yet"
 NEWER_HINT = (
@@ -14,7 +14,7 @@ NEWER_HINT = (
 )
 NOTHING_TO_TELL = "nothing is known yet that bears on this"
 # In a framework's tools, where no budget can be asked for.
-_FACT_CHARACTERS = 4_000
+_FACT_CHARACTERS, _TURN_CHARACTERS = 4_000, 1_000
 _REPEATED_CHARACTERS = 200
 
 
@@ -25,15 +25,31 @@ def of(answer: Answer, statement: Statement) -> str:
 
 def hit(found: Hit, labelled: bool) -> str:
     """MCP's tools take FQL, so they show the labels that it filters by. A framework's do not."""
-    date = (found.timestamp or "")[:10]
     if labelled:
+        date = (found.timestamp or "")[:10]
         return " ".join(
             [found.id, date, f"{found.score:.2f}", *render_labels(found), "|", found.value]
         )
-    text = found.value[:_FACT_CHARACTERS]
-    if cut := len(found.value) - len(text):
+    marks = ["pinned"] * found.pinned + [f"newer: {found.newer}"] * bool(found.newer)
+    marks += ["read-only"] * (found.graph is not None)
+    return "\n".join(
+        [
+            *(item(turn, ["turn before"], _TURN_CHARACTERS) for turn in found.before),
+            item(found, marks),
+            *(item(turn, ["turn after"], _TURN_CHARACTERS) for turn in found.after),
+        ]
+    )
+
+
+def item(
+    fact: Hit | Turn | Similar, marks: Sequence[str] = (), most: int = _FACT_CHARACTERS
+) -> str:
+    """A fact as a framework's tools list it."""
+    text = fact.value[:most]
+    if cut := len(fact.value) - len(text):
         text += f"… ({cut} more characters)"
-    return f"- [{found.id}, {date}] " + "\n  ".join(text.splitlines())
+    label = ", ".join([str(fact.id), (fact.timestamp or "")[:10], *marks])
+    return f"- [{label}] " + "\n  ".join(text.splitlines())
 
 
 def _lines(answer: Answer, statement: Statement) -> Iterator[str]:

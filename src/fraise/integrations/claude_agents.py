@@ -4,10 +4,11 @@
         mcp_servers={"fraise_memory": memory_server(memory)}, allowed_tools=allowed_tools()
     )
 
-`client` is any memory. The tools keep to `graph`, by default the memory's own, and `embedder`
-takes the place of the memory's.
+`client` is any memory. The tools keep to `graph`, by default the memory's own, and can read but
+not write the graphs in `also`. `embedder` takes the place of the memory's.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._tools.binding import Binding
@@ -27,10 +28,11 @@ def recall_tool(
     client: Memory | AsyncMemory,
     *,
     graph: int | str | None = None,
+    also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> SdkMcpTool[Any]:
     """The tool that searches the memory."""
-    return _tool(RECALL, Binding(client, graph, embedder))
+    return _tool(RECALL, Binding(client, graph, embedder, also))
 
 
 def remember_tool(
@@ -47,22 +49,24 @@ def memory_tools(
     client: Memory | AsyncMemory,
     *,
     graph: int | str | None = None,
+    also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> list[SdkMcpTool[Any]]:
     """The recall and remember tools, for a server of your own."""
-    return [_tool(tool, Binding(client, graph, embedder)) for tool in (RECALL, REMEMBER)]
+    return [_tool(tool, Binding(client, graph, embedder, also)) for tool in (RECALL, REMEMBER)]
 
 
 def memory_server(
     client: Memory | AsyncMemory,
     *,
     graph: int | str | None = None,
+    also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
     name: str = DEFAULT_SERVER_NAME,
     version: str = "0.0.1",
 ) -> McpSdkServerConfig:
     """Both tools as an in-process server, to list in `mcp_servers` under `name`."""
-    tools = memory_tools(client, graph=graph, embedder=embedder)
+    tools = memory_tools(client, graph=graph, also=also, embedder=embedder)
     return create_sdk_mcp_server(name, version, tools)
 
 

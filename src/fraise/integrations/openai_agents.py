@@ -2,10 +2,11 @@
 
     agent = Agent(name="Assistant", tools=memory_tools(memory))
 
-`client` is any memory. The tools keep to `graph`, by default the memory's own, and `embedder`
-takes the place of the memory's.
+`client` is any memory. The tools keep to `graph`, by default the memory's own, and can read but
+not write the graphs in `also`. `embedder` takes the place of the memory's.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._tools.binding import Binding
@@ -25,11 +26,12 @@ def recall_tool(
     client: Memory | AsyncMemory,
     *,
     graph: int | str | None = None,
+    also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
     name: str = RECALL_TOOL,
 ) -> FunctionTool:
     """The tool that searches the memory. An agent with two memories needs another `name`."""
-    return _tool(RECALL._replace(name=name), Binding(client, graph, embedder))
+    return _tool(RECALL._replace(name=name), Binding(client, graph, embedder, also))
 
 
 def remember_tool(
@@ -47,10 +49,11 @@ def memory_tools(
     client: Memory | AsyncMemory,
     *,
     graph: int | str | None = None,
+    also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> list[FunctionTool]:
     """The recall and remember tools, for an agent's `tools`."""
-    binding = Binding(client, graph, embedder)
+    binding = Binding(client, graph, embedder, also)
     return [_tool(RECALL, binding), _tool(REMEMBER, binding)]
 
 

@@ -1,5 +1,6 @@
 """A memory toolset for Pydantic AI. Needs `fraisedb[pydantic-ai]`."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from .._tools import frameworks
@@ -20,13 +21,15 @@ def memory_toolset(
     client: Memory | AsyncMemory,
     *,
     graph: int | str | None = None,
+    also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> FunctionToolset[Any]:
     """The recall and remember tools, for an agent's `toolsets`.
 
-    They keep to `graph`, by default the memory's own. `embedder` takes the place of the memory's.
+    They keep to `graph`, by default the memory's own, and can read but not write the graphs in
+    `also`. `embedder` takes the place of the memory's.
     """
-    binding = Binding(client, graph, embedder)
+    binding = Binding(client, graph, embedder, also)
     tools = [_tool(tool, binding) for tool in (frameworks.RECALL, frameworks.REMEMBER)]
     return FunctionToolset(tools, max_retries=_RETRIES)
 
