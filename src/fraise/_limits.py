@@ -18,6 +18,11 @@ AROUND = 20
 ALSO = 8
 BATCH = 1000
 BUDGET_TOKENS = 10_000_000
+# One list of duplicates: its groups, the facts of a group, all their text, and that of one fact.
+DUPLICATE_GROUPS = 1000
+DUPLICATE_FACTS = 100
+DUPLICATES_BYTES = 4 << 20
+DUPLICATE_TEXT_BYTES = 4096
 DURATION_DAYS = 106_751
 GRAPHS_PAGE = 1000
 HEADER_BYTES = 32_768

@@ -149,6 +149,13 @@ class Engine:
         page = list(islice(held, limit + 1))
         return {"graphs": page[:limit]} | ({"truncated": True} if len(page) > limit else {})
 
+    def duplicates(self, graph: GraphName, access: Access = EVERYTHING) -> Body:
+        """Groups of near-equal facts. It reads in short snapshots, and never runs the model."""
+        from .duplicates import duplicates  # Its patterns would slow the start of every command.
+
+        access.check(self.checked_graph(graph))
+        return duplicates(self.store, graph)
+
     def graph_names(self) -> Iterator[GraphName]:
         return (name for name, _ in self.store.graphs())
 

@@ -30,6 +30,7 @@ _TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
 _VECTORS = f"SELECT vector {_EACH('vectors')}"
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
+_LASTING = "valid_to IS NULL AND expires IS NULL AND thread IS NULL"
 _MOST_ANCHORS_IN_SQL = 16
 # The most that is read or erased at a time, unless one fact alone is larger.
 _PIECE_BYTES, _PIECE_FACTS = 4 << 20, 256
@@ -111,6 +112,25 @@ class Reader:
             if key in found:
                 found[key].vector = vector
         return found
+
+    def lasting_texts(self, low: int, high: int, most_bytes: int) -> list[tuple[int, int, str]]:
+        """The key, time said and text of the current plain facts that have no lifetime."""
+        found = self.sql.rows(
+            f"SELECT {_KEY}, said, text FROM facts "
+            f"WHERE {_BETWEEN} AND {_LASTING} AND length(text) <= ?",
+            (self.base + low, self.base + high, most_bytes),
+        )
+        return [(key, said, text.decode()) for key, said, text in found]
+
+    def lasting_facts(self, keys: Sequence[int]) -> dict[int, Fact]:
+        """Those of these that are still current and plain, with no lifetime."""
+        return self._facts(f"{_AMONG} AND {_LASTING}", self.among(keys))
+
+    def passage_codes(self, keys: Sequence[int]) -> dict[int, list[bytes]]:
+        """The built-in model's vectors, for those of these facts that it has read."""
+        query = f"SELECT wanted.value, codes {_EACH('passages')}"
+        found = self.sql.rows(query, (self.sql.array(keys), self.base))
+        return {key: rows.decode_parts(codes) for key, codes in found}
 
     def facts_by_id(self, ids: Sequence[str]) -> dict[int, Fact]:
         if not ids:

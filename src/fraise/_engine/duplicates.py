@@ -1,0 +1,181 @@
+"""Find groups of facts that say the same, each with the statement that would merge it.
+
+One pass takes a fingerprint of every fact's telling words, and only facts that share one are
+compared. So facts that share a template cost no more than others. Each page is read in a snapshot
+of its own, and none is open while it is worked on.
+"""
+
+from array import array
+from collections.abc import Iterator
+from datetime import UTC, datetime, timedelta
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from .. import _limits, _times
+from .._facts import Body, Fact, GraphName
+from .._fql import Statement, render
+from .._index import blocks
+from .._index.arrays import Array
+from .._language import sameness
+from .._language.sameness import Likeness
+from .._plain import plain
+from .._store import Graph, Reader, Store
+from .._store.database import Sql
+
+_PAGE_KEYS = 2048
+_READ_AT_ONCE = 256
+# A fact is compared with at most this many others.
+_RIVALS = 16
+_CLOSE_MEANING = 0.9
+
+
+class _Candidate(NamedTuple):
+    fact: Fact
+    reading: sameness.Reading
+    # The built-in model's, one for each passage.
+    codes: list[bytes]
+
+
+def duplicates(store: Store, name: GraphName) -> Body:
+    """The groups, the larger ones first as a rule. The fact to keep is the first of each."""
+    reader = store.read(lambda sql: Reader.of(sql, name))
+    if reader is None:
+        return {"groups": []}
+    groups: list[Body] = []
+    room, truncated = _limits.DUPLICATES_BYTES, False
+    for candidates, is_cut in _candidates(store, reader.graph):
+        for facts in _grouped(candidates):
+            if len(groups) == _limits.DUPLICATE_GROUPS or room <= 0:
+                return {"groups": groups, "truncated": True}
+            groups.append(_described(name, facts))
+            room -= sum(len(fact.text.encode()) for fact in facts)
+            truncated |= is_cut
+    return {"groups": groups} | ({"truncated": True} if truncated else {})
+
+
+def _candidates(store: Store, graph: Graph) -> Iterator[tuple[list[_Candidate], bool]]:
+    """Facts that share a fingerprint, newest first, and whether there were more of them."""
+    for buckets in _batches(_buckets(_fingerprints(store, graph))):
+        wanted = [key for keys in buckets for key in keys[: _limits.DUPLICATE_FACTS]]
+        facts, codes = store.read(partial(_read, graph, wanted))
+        for keys in buckets:
+            yield (
+                [
+                    _Candidate(facts[key], sameness.read(facts[key].text), codes.get(key, []))
+                    for key in keys[: _limits.DUPLICATE_FACTS]
+                    if key in facts
+                ],
+                len(keys) > _limits.DUPLICATE_FACTS,
+            )
+
+
+def _fingerprints(store: Store, graph: Graph) -> Array:
+    """A row for each fact: its key, when it was said, and its two fingerprints."""
+    table = array("q")
+    for start in range(0, graph.next_key, _PAGE_KEYS):
+        for key, said, text in store.read(partial(_page, graph, start)):
+            table.extend((key, said, *sameness.fingerprints(text)))
+    return np.array(table, np.int64).reshape(-1, 4)
+
+
+def _page(graph: Graph, start: int, sql: Sql) -> list[tuple[int, int, str]]:
+    return Reader(sql, graph).lasting_texts(start, start + _PAGE_KEYS, _limits.DUPLICATE_TEXT_BYTES)
+
+
+def _read(
+    graph: Graph, keys: list[int], sql: Sql
+) -> tuple[dict[int, Fact], dict[int, list[bytes]]]:
+    reader = Reader(sql, graph)
+    return reader.lasting_facts(keys), reader.passage_codes(keys)
+
+
+def _buckets(table: Array) -> Iterator[list[int]]:
+    table = table[np.lexsort((table[:, 0], table[:, 1]))[::-1]]
+    for rows in _sharing(table, 2):
+        # With so many orders of the same words, only those in the same order are compared.
+        is_crowded = len(rows) > _RIVALS and len(np.unique(rows[:, 3])) > _RIVALS
+        for some in _sharing(rows, 3) if is_crowded else [rows]:
+            yield some[: _limits.DUPLICATE_FACTS + 1, 0].tolist()
+
+
+def _sharing(table: Array, column: int) -> Iterator[Array]:
+    """The sets of two or more rows that agree in a column, largest first, rows in their order."""
+    order = np.argsort(table[:, column], kind="stable")
+    _, starts, sizes = np.unique(table[order, column], return_index=True, return_counts=True)
+    for at in np.lexsort((order[starts], -sizes))[: np.count_nonzero(sizes > 1)]:
+        yield table[order[starts[at] : starts[at] + sizes[at]]]
+
+
+def _batches(buckets: Iterator[list[int]]) -> Iterator[list[list[int]]]:
+    batch: list[list[int]] = []
+    size = 0
+    for keys in buckets:
+        batch.append(keys)
+        if (size := size + len(keys)) >= _READ_AT_ONCE:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _grouped(candidates: list[_Candidate]) -> list[list[Fact]]:
+    """Each fact is like the first of its group, so no chain of small changes joins two."""
+    groups: list[tuple[_Candidate, list[Fact]]] = []
+    for candidate in candidates:
+        for first, facts in groups[-_RIVALS:]:
+            if _alike(first, candidate) and _anchors_fit([*facts, candidate.fact]):
+                facts.append(candidate.fact)
+                break
+        else:
+            groups.append((candidate, [candidate.fact]))
+    return [facts for _, facts in groups if len(facts) > 1]
+
+
+def _alike(one: _Candidate, other: _Candidate) -> bool:
+    # A merge keeps one meta, and a filter on the other would then find nothing.
+    if one.fact.meta != other.fact.meta:
+        return False
+    likeness = sameness.compare(one.reading, other.reading)
+    if likeness is Likeness.REWORDED:
+        return _cosine(one.codes, other.codes) >= _CLOSE_MEANING
+    return likeness is Likeness.SAME
+
+
+def _cosine(ours: list[bytes], theirs: list[bytes]) -> float:
+    """Of the passages that agree least, or 0 if the model has not read both facts."""
+    if not ours or len(ours) != len(theirs) or not all((*ours, *theirs)):
+        return 0
+    a, b = (blocks.passage_codes(codes).whole() for codes in (ours, theirs))
+    lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
+    return float(((a * b).sum(axis=1) / lengths).min())
+
+
+def _anchors_fit(facts: list[Fact]) -> bool:
+    topics = {name for fact in facts for name in fact.topics}
+    entities = {name for fact in facts for name in fact.entities}
+    return max(len(topics), len(entities)) <= _limits.ANCHORS
+
+
+def _described(graph: GraphName, facts: list[Fact]) -> Body:
+    # FQL has no escapes, so a text with a line break or a control character cannot be printed.
+    kept = next((fact for fact in facts if plain(fact.text) == fact.text), facts[0])
+    others = [fact for fact in facts if fact is not kept]
+    merge = Statement(
+        "remember",
+        graph=graph,
+        text=kept.text,
+        replaces=tuple(fact.id or "" for fact in others),
+        # It would inherit the pin anyway; this shows the reader that it does.
+        pin=any(fact.pinned for fact in facts) or None,
+    )
+    if kept is not facts[0]:
+        # Left to itself, an older fact that takes over counts as said again today.
+        latest = max(max(fact.said or 0, fact.valid_from or 0) for fact in facts)
+        merge.said = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=latest)
+    shown = [
+        {"id": fact.id, "value": fact.text, "timestamp": _times.stamp(fact.said or 0)}
+        for fact in (kept, *others)
+    ]
+    return {"facts": shown, "merge": render(merge)}
