@@ -63,6 +63,8 @@ def test_real_requests_and_answers_match_it(document, server):
     q("recall top:0", 400)
     check("/api/v1/explain?graph=openapi", {"query": "recall parrot"})
     server.q("remember@openapi2 'a second graph'")
+    server.q("remember@openapi2 'A second graph.'")
+    assert check("/api/v1/duplicates?graph=openapi2")["groups"]
     for path in ("stats", "graphs", "graphs?limit=1", "export?graph=openapi"):
         check(f"/api/v1/{path}")
     for path in ("/", "/metrics", "/openapi.json"):

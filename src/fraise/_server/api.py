@@ -43,6 +43,7 @@ class Api:
             Route("/api/v1/batch", self.batch, methods=["POST"]),
             Route(STATS_PATH, self.stats),
             Route("/api/v1/graphs", self.graphs),
+            Route("/api/v1/duplicates", self.duplicates),
             Route("/api/v1/export", self.export),
             Route("/", self.health),
         ]
@@ -86,6 +87,12 @@ class Api:
             return self._engine.graphs(access, start, _page_size(request))
 
         return wire.answer(await self._service.run(request.scope, page))
+
+    async def duplicates(self, request: Request) -> Response:
+        def find(access: Access) -> Body:
+            return self._engine.duplicates(_graph(request), access)
+
+        return wire.answer(await self._service.run(request.scope, find))
 
     async def export(self, request: Request) -> Response:
         def begin(access: Access) -> tuple[bytes, Iterator[bytes]]:

@@ -73,6 +73,10 @@ def _schemas() -> Body:
     sizes = dict.fromkeys(("id", "order", "size", "nodes", "vectors", "forest_entries"), _COUNT)
     graph = _object({"id": {"type": ["integer", "string"]}, "facts": _COUNT})
     more = {"type": "boolean", "description": "There are more: send the last id as after."}
+    alike = _list(_object(dict.fromkeys(("id", "value", "timestamp"), _TEXT)))
+    merge = _TEXT | {"description": "The FQL that makes the first fact the others' successor."}
+    groups = _list(_object({"facts": alike, "merge": merge}))
+    again = {"type": "boolean", "description": "There are more: merge these, and ask again."}
     embedder = {"enum": ["ready", "loading", "off", "failed"]}
     return schemas(Remembered, Forgotten, Recalled, Briefed, Described, reference=_REFERENCE) | {
         "Query": _object({"query": query}, parameters=values, timezone=zone, similar=similar),
@@ -84,6 +88,7 @@ def _schemas() -> Body:
         ),
         "Stats": _object({"graphs": _list(_object(sizes | {"relevance": _TEXT}))}),
         "Graphs": _object({"graphs": _list(graph)}, truncated=more),
+        "Duplicates": _object({"groups": groups}, truncated=again),
     }
 
 
@@ -126,6 +131,14 @@ def _listings() -> Body:
                 _json(_named("Graphs")),
                 _parameter("after", f"The last graph of the page before. {_GRAPH_FORMS}"),
                 _parameter("limit", "The most graphs to list.", page_size),
+            )
+        },
+        "/api/v1/duplicates": {
+            "get": _operation(
+                "duplicates",
+                "Groups of near-equal facts, with the statements that would merge them",
+                _json(_named("Duplicates")),
+                _parameter("graph", f"0 by default. {_GRAPH_FORMS}"),
             )
         },
         "/api/v1/export": {

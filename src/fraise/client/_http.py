@@ -116,13 +116,26 @@ class Http:
     ) -> Body:
         return self._request(path, None, query, timeout, reads=True) or {}
 
+    def graphs(self, after: GraphName | None = None) -> Body:
+        query = None if after is None else {"after": write_graph_name(after)}
+        body = self.get("/api/v1/graphs", query)
+        if not isinstance(body.get("graphs"), list):
+            raise self._stranger()
+        return body
+
+    def duplicates(self, graph: GraphName, timeout: float | None = None) -> Body:
+        body = self.get("/api/v1/duplicates", {"graph": write_graph_name(graph)}, timeout)
+        if not isinstance(body.get("groups"), list):
+            raise self._stranger()
+        return body
+
     def graph_names(self) -> Iterator[GraphName]:
-        page = self.get("/api/v1/graphs")
+        page = self.graphs()
         while True:
             yield from (graph["id"] for graph in page["graphs"])
             if not page.get("truncated"):
                 return
-            page = self.get("/api/v1/graphs", {"after": write_graph_name(page["graphs"][-1]["id"])})
+            page = self.graphs(page["graphs"][-1]["id"])
 
     def export(self, graph: GraphName) -> Iterator[bytes]:
         """The graph's JSON Lines, in pieces that need not end where lines do."""

@@ -1,0 +1,122 @@
+"""The commands that look a store over and change nothing: graphs and duplicates."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from contextlib import closing
+
+from .._config import Settings
+from .._facts import Body, GraphName, write_graph_name
+from . import display
+from .command import Command, add_graph, open_engine, open_server
+from .terminal import counted, plain, say, styled
+from .upkeep import require_store
+
+# The server reads the whole graph before it answers.
+_DUPLICATES_SECONDS = 600
+
+
+def _graphs(args: Namespace, settings: Settings) -> None:
+    graphs = _every_graph(args, settings)
+    if args.json:
+        display.show({"graphs": graphs}, as_json=True)
+        return
+    if not graphs:
+        say("no graphs: nothing is stored yet, or the key opens none that holds anything")
+        return
+    names = [write_graph_name(graph["id"]) for graph in graphs]
+    for name, graph in zip(names, graphs, strict=True):
+        if sys.stdout.isatty():
+            print(f"{graph['facts']:>11,}  {styled(plain(name), 'cyan')}")
+        else:
+            print(plain(name), graph["facts"], sep="\t")
+    say(
+        f"{counted(sum(graph['facts'] for graph in graphs), 'fact')} in "
+        f"{counted(len(graphs), 'graph')}, counting earlier versions; "
+        "`fraise describe --graph NAME` counts the current ones"
+    )
+    if any(plain(name) != name for name in names):
+        say("control characters in names are shown as escapes; --json gives the exact names")
+
+
+def _every_graph(args: Namespace, settings: Settings) -> list[Body]:
+    if settings.addr:
+        with closing(open_server(args, settings)) as http:
+            return _paged(http.graphs)
+    require_store(settings)
+    with open_engine(args, settings) as engine:
+        return _paged(lambda after: engine.graphs(after=after))
+
+
+def _paged(page_after: Callable[[GraphName | None], Body]) -> list[Body]:
+    page = page_after(None)
+    graphs: list[Body] = page["graphs"]
+    while page.get("truncated"):
+        page = page_after(graphs[-1]["id"])
+        graphs += page["graphs"]
+    return graphs
+
+
+def _duplicates(args: Namespace, settings: Settings) -> None:
+    graph = 0 if args.graph is None else args.graph
+    if settings.addr:
+        with closing(open_server(args, settings)) as http:
+            body = http.duplicates(graph, _DUPLICATES_SECONDS)
+    else:
+        require_store(settings)
+        with open_engine(args, settings) as engine:
+            body = engine.duplicates(graph)
+    if args.json:
+        display.show(body, as_json=True)
+        return
+    groups = body["groups"]
+    for group in groups:
+        _show_group(group)
+    if not groups:
+        say(f"no duplicates in graph {write_graph_name(graph)}")
+        return
+    say(
+        f"{counted(len(groups), 'group')}; nothing was changed. To merge one, give its statement "
+        "to `fraise q` or `fraise shell`"
+    )
+    if body.get("truncated"):
+        say("there are more: merge these, and run it again")
+
+
+def _show_group(group: Body) -> None:
+    """All but the statement is a comment, so that the output is a script for `fraise shell`."""
+    for place, fact in enumerate(group["facts"]):
+        label = f"# {'merge' if place else 'keep '}  {fact['id']}  {fact['timestamp'][:10]}"
+        print(styled(plain(label), "dim"), plain(fact["value"]), sep="  ")
+    if plain(merge := group["merge"]) == merge:
+        print(styled(merge, "bold"), end="\n\n")
+    else:
+        # With escapes in it, it would store another text.
+        print("# its statement has line breaks or control characters; take it from --json\n")
+
+
+def _add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print the HTTP API's body")
+
+
+def _add_duplicates_arguments(parser: ArgumentParser) -> None:
+    add_graph(parser)
+    _add_json(parser)
+
+
+COMMANDS = (
+    Command(
+        "graphs",
+        "list the graphs with their sizes, earlier versions included",
+        ("fraise graphs", "fraise graphs --json"),
+        _graphs,
+        _add_json,
+    ),
+    Command(
+        "duplicates",
+        "list near-equal facts, with the statements that would merge them",
+        ("fraise duplicates", "fraise duplicates --graph alice > merges.fql"),
+        _duplicates,
+        _add_duplicates_arguments,
+    ),
+)
