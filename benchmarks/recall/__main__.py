@@ -6,7 +6,7 @@ python -m benchmarks.recall [--data FOLDER] [--only SET ...] [--part fitted] [--
 import sys
 from argparse import Namespace
 
-from . import internals, options, project, report, runs, sets, stores
+from . import briefs, internals, options, project, report, runs, sets, stores
 from .sets.shape import Corpus
 
 
@@ -45,7 +45,7 @@ def _models(english: bool, args: Namespace) -> list[str]:
 
 
 def _public(by_set: dict[str, list[Corpus]], args: Namespace) -> None:
-    answers, forward, without = {}, {}, {}
+    answers, forward, without, in_briefs = {}, {}, {}, {}
     for name, corpora in by_set.items():
         answers[name] = {"fts5": runs.ask_fts5(corpora)}
         for model in _models(sets.SETS[name].english, args):
@@ -54,10 +54,15 @@ def _public(by_set: dict[str, list[Corpus]], args: Namespace) -> None:
                 # Straight afterwards, so that the machine is as busy for one as for the other.
                 if model == "default":
                     forward[name] = internals.forward_pass([a.question.text for a in found])
+                # A brief takes no `until`, which RealMem's questions need.
+                if model == "default" and name in ("locomo", "beam"):
+                    in_briefs[name] = briefs.measure(store, corpora)
                 if args.ablate:
                     for part, ablated in internals.ablations(store, corpora).items():
                         without.setdefault(name, {}).setdefault(part, {})[model] = ablated
     report.public(answers, args.part)
+    if in_briefs:
+        report.briefs(in_briefs, args.part)
     report.times(answers, forward)
     for name, parts in without.items():
         report.ablations(name, answers[name], parts)

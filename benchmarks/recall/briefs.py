@@ -1,7 +1,6 @@
 """How much evidence a brief holds, beside the plain top hits cut to the same budget."""
 
 import re
-from statistics import fmean
 
 from fraise._language.tokens import tokens
 from fraise.models import Hit
@@ -14,8 +13,9 @@ BUDGET = 1000
 _TOP = 100
 
 
-def measure(store: Stored, corpora: list[Corpus]) -> dict[str, float]:
-    shares: dict[str, list[float]] = {}
+def measure(store: Stored, corpora: list[Corpus]) -> dict[str, list[tuple[bool, float]]]:
+    """By way of asking, each question's half of the set and its share of evidence."""
+    shares: dict[str, list[tuple[bool, float]]] = {}
     for corpus in corpora:
         labels, memory = store.labels[corpus.name], store.memory
         for question in corpus.questions:
@@ -30,8 +30,9 @@ def measure(store: Stored, corpora: list[Corpus]) -> dict[str, float]:
             }
             for name, found in ways.items():
                 met = question.evidence & frozenset().union(*[labels[hit.id] for hit in found])
-                shares.setdefault(name, []).append(len(met) / len(question.evidence))
-    return {name: fmean(found) for name, found in shares.items()}
+                share = len(met) / len(question.evidence)
+                shares.setdefault(name, []).append((corpus.fitted, share))
+    return shares
 
 
 def _dated(hits: list[Hit]) -> list[Hit]:

@@ -2,8 +2,9 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from statistics import median, quantiles
+from statistics import fmean, median, quantiles
 
+from .briefs import BUDGET
 from .project import Shares
 from .runs import TOP, Answer, recall
 from .sets import SETS
@@ -41,6 +42,19 @@ def public(by_set: dict[str, Row], part: str) -> None:
     )
     for name, row in by_set.items():
         recalls(f"{name} by kind", _by_kind(row), recall)
+
+
+def briefs(by_set: dict[str, dict[str, list[tuple[bool, float]]]], part: str) -> None:
+    def cell(shares: list[tuple[bool, float]]) -> str:
+        halves = [[share for half, share in shares if half == fitted] for fitted in (True, False)]
+        shown = [*halves * (part == "all"), [share for _, share in shares]]
+        return " / ".join(f"{fmean(some):.3f}" if some else "-" for some in shown)
+
+    parts = "fitted / unfitted / whole" if part == "all" else part
+    table(
+        [f"Evidence within {BUDGET} tokens: {parts}", *next(iter(by_set.values()))],
+        ([name, *map(cell, ways.values())] for name, ways in by_set.items()),
+    )
 
 
 def times(by_set: dict[str, Row], forward: dict[str, float]) -> None:

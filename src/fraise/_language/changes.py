@@ -12,7 +12,8 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _CHANGE = re.compile(
     r"\b(?:now|no longer|anymore|instead|as of|these days|currently|since|until|after|following"
     r"|new|newly|previous\w*|mov(?:ed|ing)|switch\w+|chang(?:ed|ing)|replac\w+|migrat\w+|ported"
-    r"|left|quit|stopped|started|dropped|ditched|removed|retired|took over|handed|became|appointed|promoted"
+    r"|left|quit|stopped|started|dropped|ditched|removed|retired|took over|handed|became"
+    r"|appointed|promoted"
     r"|rais(?:ed|ing)|increas\w+|lowered|reduced|cut|bumped|improved|reached|extended"
     r"|upgrad\w+|downgrad\w+|updated|renam\w+|rewr\w+|postponed|rescheduled|cancell?ed|closed"
     r"|deleted|jetzt|nicht mehr|désormais|maintenant|ahora|ya no|agora|теперь|больше не)\b"
@@ -21,7 +22,8 @@ _CHANGE = re.compile(
 # What was given up, as in "we left Jenkins for Buildkite": a word or two, and not what follows.
 _LEFT = re.compile(
     r"\b(?:from|off|left|quit|dropped|ditched|removed|retired|replac(?:ed|es|ing)|instead of"
-    r"|in place of|no longer|stopped)((?: (?!(?:to|for|with|by|and|in|on|as|because)\b)[\w.+#/-]+){1,2})"
+    r"|in place of|no longer|stopped)"
+    r"((?: (?!(?:to|for|with|by|and|in|on|as|because)\b)[\w.+#/-]+){1,2})"
     r"|(?:从|不再|弃用|放弃)([^到改换迁搬，。]{1,12})"
 )
 _NUMBER = re.compile(
