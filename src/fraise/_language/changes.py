@@ -3,7 +3,7 @@
 import re
 from collections.abc import Set
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from operator import eq
 
 from . import analyser
@@ -41,7 +41,7 @@ class Wording:
 
     @cached_property
     def terms(self) -> set[int]:
-        return analyser.phrase_terms(self.text)
+        return set(chain.from_iterable(map(analyser.word_terms, self.text.split())))
 
     @cached_property
     def words(self) -> list[str]:

@@ -5,7 +5,6 @@ signal tells an update for sure from a like fact that is also true, so this only
 """
 
 import math
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -25,36 +24,40 @@ HEAD = 10
 # The log-odds of an update, where the model has read both facts and where it has not.
 # `python -m benchmarks.recall.changes --fit` prints them.
 BY_MEANING = {
-    "bias": -14.7,
+    "bias": -13.3,
     "small graph": -4.7,
-    "asked": 8.4,
-    "standing": 4.5,
-    "rare word": 6.3,
+    "asked": 7.8,
+    "standing": 3.4,
+    "rare word": 5.6,
     "news": 0.6,
-    "news of its value": 2.5,
-    "restated": 2.2,
-    "contrast": -12.1,
-    "likeness": 1.2,
-    "lead": 5.1,
+    "news of its value": 2.0,
+    "restated": 2.1,
+    "contrast": -11.5,
+    "likeness": 2.2,
+    "lead": 4.6,
 }
 BY_WORDS = {
-    "bias": -16.0,
+    "bias": -14.4,
     "small graph": -2.9,
-    "asked": 3.6,
-    "standing": 3.7,
-    "rare word": 12.3,
-    "news": 1.2,
+    "asked": 3.5,
+    "standing": 2.4,
+    "rare word": 12.0,
+    "news": 1.1,
     "news of its value": 0.5,
     "restated": 2.6,
     "contrast": -9.6,
     "likeness": 6.9,
 }
 # From these log-odds on, the later fact is named, and it ranks first.
-NAMED, LIKELY = -2.0, -0.5
+NAMED, LIKELY = -2.5, 0.5
+# Words alone mislead more often, so what they say counts for this much less.
+_WORDS_DOUBT = 0.5
 
 # Only a hit that answers the question is worth an update: it has this much of the question's
 # words or tokens, and of the best hit's score.
 _LEAST_ASKED, _LEAST_STANDING = 0.45, 0.7
+# How many such hits are judged, each against how many later ones: the nearest, or else the best.
+_OLDS, _NEWS = 3, 3
 # The cosines of two facts that have little to do with each other, and more than a subject.
 _UNLIKE, _ALIKE = 0.3, 0.6
 # How many later facts are read because they share a word, of at most so many facts, with the best
@@ -62,6 +65,7 @@ _UNLIKE, _ALIKE = 0.3, 0.6
 _SEQUELS, _SEQUEL_WORD_FACTS, _SHORT_WORDS = 3, 20, 24
 # A word of at most so many facts is a name or a value.
 _VALUE_FACTS = 3
+_FEW_WORDS = 3
 # A longer fact is judged by its passage that matched.
 _PASSAGE_CHARACTERS = 240
 # A later turn that gives another figure must match at least this nearly as well.
@@ -79,17 +83,19 @@ class Head:
         self._matched = len(rows)
         self._asked = self._asked_of(rows, pool, measured)
         stands = scores >= _LEAST_STANDING * scores[:1]
-        self._olds = (stands & (self._asked >= _LEAST_ASKED)).nonzero()[0].tolist()
+        self._olds = (stands & (self._asked >= _LEAST_ASKED)).nonzero()[0][:_OLDS].tolist()
+        if self._olds and questions.asks_what_happened(search.query.wording):
+            # What a turn says happened stays so.
+            self._olds = [old for old in self._olds if not search.index.thread[rows[old]]]
         sequels = _sequels(search, rows.item(0)) if 0 in self._olds else NO_ROWS
-        self._rows = np.append(rows, [r for r in sequels if r not in rows]).astype(np.int64)
+        self._rows = np.array(list(dict.fromkeys([*rows.tolist(), *sequels.tolist()])), np.int64)
+        self._sequels = [self._rows.tolist().index(row) for row in sequels.tolist()]
         count = max(top, HEAD) if self._olds else top
-        further = [row for row in self._rows[len(rows) :] if row not in ranking.rows[:count]]
         # What to fetch: `top` hits, and any that may yet rise. Those that matched nothing score 0.
-        self.ranking = Ranking(
-            np.append(ranking.rows[:count], further).astype(np.int64),
-            np.append(ranking.scores[:count], np.zeros(len(further))),
-            ranking.parts,
-        )
+        self.ranking = Ranking(ranking.rows[:count], ranking.scores[:count], ranking.parts)
+        if further := [row for row in sequels.tolist() if row not in self.ranking.rows]:
+            scores = np.append(self.ranking.scores, np.zeros(len(further)))
+            self.ranking = Ranking(np.append(self.ranking.rows, further), scores, ranking.parts)
 
     def reorder(self, hits: dict[int, Hit]) -> list[Hit]:
         """`hits` are by their places in `ranking`."""
@@ -134,8 +140,8 @@ class Head:
         }
         if math.isnan(cosine := self._cosines.item(old, new)):
             return found | {"likeness": dice(earlier.terms, later.terms)}
-        others = np.delete(self._cosines[old], [old, new])
-        nearest_other = float(np.fmax.reduce(others, initial=_UNLIKE))
+        others = [one for at, one in enumerate(self._cosines[old].tolist()) if at not in (old, new)]
+        nearest_other = max([_UNLIKE, *[one for one in others if one > _UNLIKE]])
         return found | {"likeness": cosine, "lead": cosine - nearest_other}
 
     def _odds(self, old: int, new: int) -> float:
@@ -144,10 +150,10 @@ class Head:
             return -math.inf
         if not (earlier.thread or later.thread):
             return self._fitted_odds(old, new)
-        # A conversation repeats itself all the time, so a turn must also bring something new. What
-        # happened stays so, and an echo by the other side is no update.
+        # A conversation repeats itself all the time, so a turn must also bring something new. An
+        # echo by the other side is no update.
         speakers = {changes.speaker(hit.value) for hit in (earlier, later) if hit.thread}
-        if len(speakers) > 1 or self._asks_what_happened:
+        if len(speakers) > 1:
             return -math.inf
         figures, told = self._wording(old).numbers - self._asking.numbers, self._wording(new)
         other_figure = figures and told.numbers - figures - self._asking.numbers
@@ -166,8 +172,11 @@ class Head:
         if not (is_alike or later.tells_of_change):
             return -math.inf
         found = self.signals(old, new)
-        table = BY_MEANING if "lead" in found else BY_WORDS
-        return sum([table[name] * value for name, value in found.items()])
+        table, doubt = (BY_MEANING, 0) if "lead" in found else (BY_WORDS, _WORDS_DOUBT)
+        odds = sum([table[name] * value for name, value in found.items()]) - doubt
+        # A name or a few keywords do not say which of a subject's facts is wanted.
+        is_look_up = len(self._asking.text.split()) <= _FEW_WORDS and self._asking.text.isascii()
+        return min(odds, 0) if is_look_up and not later.plainly_outdates(earlier) else odds
 
     def _asked_of(self, rows: Array, pool: Array, measured: Columns) -> Array:
         """How much of the question each row has."""
@@ -182,13 +191,18 @@ class Head:
         asked /= idfs.sum()
         return asked
 
-    def _later(self, old: int) -> Iterator[int]:
+    def _later(self, old: int) -> list[int]:
         index, rows, row = self._search.index, self._rows, self._rows.item(old)
         said, place = index.said.take(rows), index.place.take(rows)
         in_thread = (index.thread.take(rows) == index.thread[row]) & (place > place[old])
         is_later = (said > said[old]) | ((said == said[old]) & in_thread)
         is_later &= index.current.take(rows) & index.current[row]
-        return filter(self._hits.__contains__, is_later.nonzero()[0].tolist())
+        later = [at for at in is_later.nonzero()[0].tolist() if at in self._hits]
+        cosines = np.nan_to_num(self._cosines[old]).tolist() if later else []
+        nearest = sorted(later, key=lambda at: -cosines[at])[:_NEWS]
+        return nearest + [
+            at for at in self._sequels * (old == 0) if at in later and at not in nearest
+        ]
 
     def _wording(self, at: int) -> Wording:
         if at not in self._wordings:
@@ -215,10 +229,6 @@ class Head:
     @cached_property
     def _stems(self) -> list[str]:
         return excerpts.stems(self._search.query.subject)
-
-    @cached_property
-    def _asks_what_happened(self) -> bool:
-        return questions.asks_what_happened(self._asking.text)
 
     @cached_property
     def _looks_back(self) -> bool:
