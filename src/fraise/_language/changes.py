@@ -78,6 +78,11 @@ def speaker(text: str) -> str:
     return found[0] if (found := _SPEAKER.match(text)) else ""
 
 
+def filed_apart(entities: list[str], others: list[str]) -> bool:
+    """Whether two facts are filed under different subjects, however alike they read."""
+    return bool(entities and others) and set(entities).isdisjoint(others)
+
+
 def dice(first: Set[object], second: Set[object]) -> float:
     """The share of their items that two sets have in common."""
     return 2 * len(first & second) / (len(first) + len(second) or 1)

@@ -26,7 +26,8 @@ _UNSPACED = (
     "|私たち|私|何|なに|は|を|が|に|しました|した|ありました|あった|っけ|か|の"
 )
 _QUESTION_CHARACTERS = 400
-_ASKING = "please tell remind remember recall know anything everything"
+_ASKING = """please tell remind remember recall know anything everything
+    currently nowadays originally initially previously formerly"""
 _WORDS = frozenset(_SPACED.split())
 # "What do we have on Friday?" asks about a plan.
 _PRESENT = re.compile(r"\b(?:do|have|has)\s+(?:i|we|you|they)\s+(?:have|do|go|work|get)\b")

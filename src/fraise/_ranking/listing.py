@@ -8,12 +8,12 @@ from .._facts import Filter, anchor_digests
 from .._index.arrays import Array, best
 from .._index.index import Index
 from .._index.scope import Scope
-from .._language.changes import Wording
+from .._language.changes import Wording, filed_apart
 from .._times import read_stamp
 from ..models import Hit
 from .search import Link, Query, Ranking
 
-_COMPARED, _COMPARED_CHARACTERS = 100, 240
+_COMPARED, _COMPARED_CHARACTERS = 40, 240
 
 
 def rank(
@@ -61,7 +61,9 @@ def with_newer(hits: list[Hit]) -> list[Hit]:
     for old in sorted(plain, key=said.__getitem__, reverse=True):
         alike = by_opening.setdefault(tuple(wordings[old].words[:3]), [])
         for new in (*alike, *news):
-            if said[new] > said[old] and wordings[new].plainly_outdates(wordings[old]):
+            if said[new] <= said[old] or filed_apart(hits[old].entities, hits[new].entities):
+                continue
+            if wordings[new].plainly_outdates(wordings[old]):
                 named[old] = replace(hits[old], newer=hits[new].id)
                 break
         alike.append(old)

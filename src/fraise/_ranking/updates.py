@@ -148,6 +148,11 @@ class Head:
         earlier, later = self._hits[old], self._hits[new]
         if self._cosines.item(old, new) < _UNLIKE:
             return -math.inf
+        if (
+            changes.filed_apart(earlier.entities, later.entities)
+            and not self._wording(new).tells_of_change
+        ):
+            return -math.inf
         if not (earlier.thread or later.thread):
             return self._fitted_odds(old, new)
         # A conversation repeats itself all the time, so a turn must also bring something new. An
