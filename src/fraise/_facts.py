@@ -15,6 +15,9 @@ GraphName = int | str
 # A JSON object, as the HTTP API takes and gives.
 Body = dict[str, Any]
 
+# In its meta, marks a turn that a hook stored as it was said.
+CAPTURED = "captured"
+
 ID_PATTERN = re.compile(r"[a-z2-7]{10}")
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")

@@ -1,11 +1,11 @@
 """Every command, in the order that help shows them."""
 
-from . import completion, keys, mcp, review, serving, shell, statements, transfer, upkeep
+from . import completion, hook, keys, mcp, review, serving, shell, statements, transfer, upkeep
 from .command import Command
 
 COMMANDS: dict[str, Command] = {
     command.name: command
-    for module in (statements, shell, serving, mcp, transfer, review, upkeep, keys)
+    for module in (statements, shell, serving, mcp, hook, transfer, review, upkeep, keys)
     for command in module.COMMANDS
 }
 # Defined here because it reads the whole table.

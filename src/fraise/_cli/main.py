@@ -11,7 +11,7 @@ from typing import NoReturn
 
 from .. import _config
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
-from . import options, terminal
+from . import hook, options, terminal
 from .commands import COMMANDS
 
 _INTERRUPTED = 130
@@ -71,6 +71,8 @@ def _run(argv: list[str]) -> int:
         nearest = "".join(f" Did you mean {n}?" for n in get_close_matches(name, COMMANDS, 1))
         raise FraiseQueryError(f"{name!r} is not a command.{nearest} `fraise --help` lists them")
     command = COMMANDS[name]
+    if name == "hook":
+        return hook.unfailing(lambda: options.parse(command, rest))
     args = options.parse(command, [f"--graph={graph}", *rest] if at else rest)
     return command.run(args, _settings(args)) or 0
 

@@ -57,6 +57,12 @@ def load(
     return settings
 
 
+def load_trusted(flags: Mapping[str, object], file: str | None) -> Settings:
+    """Without the working folder's file: in a cloned repository it could name any server."""
+    own = platformdirs.user_config_path("fraise", False) / FILE_NAME
+    return load(flags, file or str(own), lambda notice: None)
+
+
 def _check_ranges(settings: Settings, given: dict[str, Any]) -> None:
     if not given.get("default_top"):
         settings.default_top = min(settings.default_top, settings.max_top)

@@ -148,12 +148,12 @@ class Embeddings:
     def pending(self) -> int:
         return embedded.pending(self._store.database)
 
-    def drain(self, graphs: list[GraphName] | None = None) -> Iterator[int]:
+    def drain(self, graphs: list[GraphName] | None = None, seconds: float = _BATCH_SECONDS) -> Iterator[int]:
         """Embed what waits, if the model is loaded and is the store's. Yields each batch's size."""
         if (model := self.loader.model) is None or self.mismatch(self._store.model()):
             return
         for graph in self._store.unembedded_graphs() if graphs is None else graphs:
-            while not self._background.stopping and (count := self._embed_batch(model, graph)):
+            while not self._background.stopping and (count := self._embed_batch(model, graph, seconds)):
                 yield count
 
     def embed_few(self, graph: GraphName, pending: int) -> bool:
@@ -181,7 +181,7 @@ class Embeddings:
         self.loader.load()
         sum(self.drain())
 
-    def _embed_batch(self, model: "Embedder", graph: GraphName) -> int:
+    def _embed_batch(self, model: "Embedder", graph: GraphName, seconds: float) -> int:
         def oldest(sql: Sql) -> tuple[Graph | None, list[tuple[int, str]]]:
             reader = Reader.of(sql, graph)
             return (None, []) if reader is None else (reader.graph, reader.unembedded(_BATCH))
@@ -189,7 +189,7 @@ class Embeddings:
         seen, waiting = self._store.read(oldest)
         if seen is None or seen.embedded_to == seen.next_key:
             return 0
-        done, deadline = [], time.monotonic() + _BATCH_SECONDS
+        done, deadline = [], time.monotonic() + seconds
         for key, text in waiting:
             done.append((key, _passages_or_unreadable(model, text)))
             if time.monotonic() > deadline:

@@ -1,6 +1,5 @@
 """Claude Code's transcripts: a line for each event of a session, a few of them conversation."""
 
-import re
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 from typing import Any
@@ -8,15 +7,11 @@ from typing import Any
 import msgspec
 
 from .._facts import Fact
-from . import json_values, turns
+from . import json_values, spoken, turns
 from .document import Document, Entry
 
 _SOURCE = "claude-code"
 _NOT_SPOKEN = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
-_INJECTED = re.compile(
-    r"<(system-reminder|command-(?:name|message|args|contents)|local-command-[a-z]+"
-    r"|bash-(?:input|stdout|stderr)|ide_[a-z_]+|task-notification|user-prompt-submit-hook)>"
-)
 _NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated")
 
 
@@ -55,7 +50,7 @@ def read(document: Document) -> Iterator[Entry]:
             line.session_id, (turns.Thread(line.session_id, _SOURCE), line.cwd)
         )
         text = turns.text_of(line.message.content)
-        text = _as_typed(text) if line.type == "user" else text
+        text = spoken.own_words(text) if line.type == "user" else spoken.answer_words(text)
         if line.message.model == "<synthetic>" or text.startswith(_NOTICES):
             return
         message = turns.Message(line.type, text, document.dates.read(line.timestamp))
@@ -65,17 +60,3 @@ def read(document: Document) -> Iterator[Entry]:
             yield turn
 
     return json_values.each(document, facts)
-
-
-def _as_typed(text: str) -> str:
-    """The text without the markup that the program adds to what the user wrote."""
-    kept, at, unclosed = [], 0, set()
-    for tag in _INJECTED.finditer(text):
-        if tag.start() < at or tag[1] in unclosed:
-            continue
-        if (end := text.find(f"</{tag[1]}>", tag.end())) < 0:
-            unclosed.add(tag[1])
-            continue
-        kept.append(text[at : tag.start()])
-        at = end + len(tag[0]) + 1
-    return "".join([*kept, text[at:]]).strip()

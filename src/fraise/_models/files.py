@@ -55,12 +55,12 @@ _KNOWN = {
 }
 
 
-def find(name: str) -> Files:
+def find(name: str, downloads: bool = True) -> Files:
     if folder := _local_folder(name):
         if not (network := _network(folder, _NETWORKS)):
             raise ModelError(f"{folder} needs a {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
     elif name in _KNOWN or _HUB_NAME.fullmatch(name):
-        folder, network = _from_hub(name, _KNOWN.get(name) or _Source(name))
+        folder, network = _from_hub(name, _KNOWN.get(name) or _Source(name), downloads)
     else:
         raise ModelError(
             f"{name} is not a folder, a model's name such as {DEFAULT_MODEL}, {MULTILINGUAL} "
@@ -109,11 +109,13 @@ def _split(network: str) -> list[str]:
     return [] if network == _SAFETENSORS else [network + ending for ending in _SPLITS]
 
 
-def _from_hub(name: str, source: _Source) -> tuple[Path, str]:
+def _from_hub(name: str, source: _Source, downloads: bool) -> tuple[Path, str]:
     folder = _snapshot(source)
     if not (folder and (network := _network(folder, source.networks))):
+        if not downloads:
+            raise ModelError(f"{name} is not downloaded yet; `fraise embed` fetches it")
         return _download(name, source)
-    if _lacking(source, folder, network):
+    if downloads and _lacking(source, folder, network):
         # Another program may have fetched only the files that it needed.
         try:
             networks = source.networks if network == _SAFETENSORS else (network,)

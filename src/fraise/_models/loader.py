@@ -32,6 +32,7 @@ class Loader:
         self.state: State = "off" if name.lower() == "none" else "loading"
         self.model: Embedder | None = None
         self.failure = ""
+        self.downloads = True
         self._retry_at = 0.0
         self._renew_lock()
         _forks.in_child(self, Loader._renew_lock)
@@ -57,7 +58,7 @@ class Loader:
     def _try(self) -> None:
         try:
             _check_libraries()
-            found = files.find(self.name)
+            found = files.find(self.name, self.downloads)
             with _forks.unforked():
                 self.model = _open(files.full_name(self.name), found)
                 self.state = "ready"

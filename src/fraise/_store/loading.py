@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from .._facts import Fact, digest
+from .._facts import CAPTURED, Fact, digest
 from . import rows
 from .reader import Reader
 from .rows import Draft
@@ -17,6 +17,7 @@ class Load:
         # must not count as the graph already having that text.
         self._own_history: set[str | None] = set()
         self._imagined: set[int] = set()
+        self._matched: set[str | None] = set()
 
     def store(self, writer: Writer, drafts: Sequence[Draft]) -> int:
         wanted = self._unheld(writer, [new.fact for new in drafts])
@@ -43,15 +44,22 @@ class Load:
     def _unheld(self, reader: Reader | None, facts: Sequence[Fact]) -> list[bool]:
         self._own_history.update(fact.id for fact in facts if fact.id and fact.replaced_by)
         held: set[object] = set()
+        # A hook's clock is not the transcript's, so each turn that it captured is known by its text.
+        captured: dict[object, list[str | None]] = {}
         if reader is not None and reader.graph.facts:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 held.update(self._marks(twin))
+                if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
+                    captured.setdefault((twin.thread, twin.text), []).append(twin.id)
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
             wanted.append(_known_by(fact) not in held and fact.id not in held)
+            if wanted[-1] and fact.id is None and (ids_of := captured.get((fact.thread, fact.text))):
+                self._matched.add(ids_of.pop())
+                wanted[-1] = False
             if wanted[-1]:
                 held.update(self._marks(fact))
         return wanted

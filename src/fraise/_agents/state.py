@@ -1,0 +1,142 @@
+"""What the hook keeps between runs, in the user's state folder.
+
+That is ids and causes of failures. The only text is that of turns which could not be stored yet.
+"""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import msgspec
+import platformdirs
+
+from .. import _times
+from .._facts import GraphName, digest
+
+_KEPT_FAULTS = 20
+_KEPT_SESSION_SECONDS = 30 * 86_400
+MOST_WAITING = 1000
+
+T = TypeVar("T")
+
+
+class Fault(NamedTuple):
+    when: int
+    event: str
+    cause: str
+
+
+class Session(msgspec.Struct):
+    """One conversation of an agent."""
+
+    folder: str
+    # When its context was last empty: at its start, or at a compaction. The transcript's size then.
+    since: int
+    transcript_start: int = 0
+    is_compacted: bool = False
+    # The ids of the facts that it has been given since.
+    given: list[str] = []
+    # A digest of the turn captured last.
+    last_turn: int = 0
+
+
+class Turn(msgspec.Struct):
+    """Its time is part of its identity, so storing it twice makes no copy."""
+
+    graph: GraphName
+    thread: str
+    agent: str
+    text: str
+    said: int
+
+
+def folder() -> Path:
+    return platformdirs.user_state_path("fraise", False)
+
+
+def faults() -> list[Fault]:
+    """The latest failures, oldest first."""
+    return _read(folder() / "faults.json", list[Fault]) or []
+
+
+def note_fault(event: str, cause: str) -> None:
+    with suppress(OSError):
+        latest = [*faults(), Fault(_times.now(), event, cause)][-_KEPT_FAULTS:]
+        _write(folder() / "faults.json", latest)
+
+
+def last_run() -> int | None:
+    with suppress(OSError):
+        return (folder() / "last-run").stat().st_mtime_ns // 1000
+    return None
+
+
+def note_run() -> None:
+    with suppress(OSError):
+        _write(folder() / "last-run", None)
+
+
+def waiting() -> int:
+    """How many captured turns, for any store, could not be stored yet."""
+    return sum(1 for _ in folder().glob("*/waiting/*.json"))
+
+
+class Kept:
+    """The state that belongs to one store or server."""
+
+    def __init__(self, store: str) -> None:
+        self._folder = folder() / f"{digest(ascii(store)):016x}"
+
+    def session(self, name: str) -> Session | None:
+        return _read(self._session_file(name), Session)
+
+    def keep_session(self, name: str, session: Session) -> None:
+        _write(self._session_file(name), session)
+
+    def drop_old_sessions(self) -> None:
+        for path in (self._folder / "sessions").glob("*"):
+            with suppress(OSError):
+                if path.stat().st_mtime < time.time() - _KEPT_SESSION_SECONDS:
+                    path.unlink()
+
+    def put_off(self, turn: Turn) -> bool:
+        """False if too many are waiting already."""
+        if len(self._waiting_files()) >= MOST_WAITING:
+            return False
+        _write(self._folder / "waiting" / f"{turn.said:020}-{os.getpid()}.json", turn)
+        return True
+
+    def waiting(self) -> Iterator[tuple[Path, Turn]]:
+        """Oldest first, each with the file to delete once it is stored."""
+        for path in self._waiting_files():
+            if turn := _read(path, Turn):
+                yield path, turn
+
+    def _waiting_files(self) -> list[Path]:
+        return sorted((self._folder / "waiting").glob("*.json"))
+
+    def _session_file(self, name: str) -> Path:
+        return self._folder / "sessions" / f"{digest(ascii(name)):016x}.json"
+
+
+def _read(path: Path, kind: type[T]) -> T | None:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=kind)
+    except (OSError, ValueError):
+        return None
+
+
+def _write(path: Path, value: object) -> None:
+    """Whole or not at all, since several agents may run at once."""
+    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f"{path.stem}.{os.getpid()}.tmp")
+    try:
+        draft.touch(mode=0o600)
+        draft.write_bytes(msgspec.json.encode(value))
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
