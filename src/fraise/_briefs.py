@@ -52,9 +52,11 @@ class _Line(NamedTuple):
     text: str
 
 
-def on_question(question: str, pinned: Sequence[Hit], matches: Sequence[Hit], budget: int) -> Brief:
+def on_question(
+    question: str, pinned: Sequence[Hit], matches: Sequence[Hit], budget: int, own: GraphName
+) -> Brief:
     """`matches` are best first, and have the turn on each side of them."""
-    page = _Page(budget, question, pinned, matches)
+    page = _Page(budget, own, question, pinned, matches)
     matches = [hit for hit in matches if hit.score >= _WEAKEST_SHARE * matches[0].score]
 
     def worth(hit: Hit) -> float:
@@ -75,9 +77,10 @@ def at_start(
     conversations: Sequence[Sequence[Hit]],
     recent: Sequence[Hit],
     budget: int,
+    own: GraphName,
 ) -> Brief:
     """The latest come first. Each conversation is its first and last turns, most telling first."""
-    page = _Page(budget, "", pinned, recent)
+    page = _Page(budget, own, "", pinned, recent)
     for turn in conversations[0] if conversations else ():
         page.add(_LATEST, [_Entry(turn, _LEADING_SHARE / 1.5)])
     for hit in recent:
@@ -111,8 +114,14 @@ class _Page:
     """Takes facts in their order of priority, and shows them in their order of reading."""
 
     def __init__(
-        self, budget: int, question: str, pinned: Sequence[Hit], others: Sequence[Hit]
+        self,
+        budget: int,
+        own: GraphName,
+        question: str,
+        pinned: Sequence[Hit],
+        others: Sequence[Hit],
     ) -> None:
+        self._own = own
         self._whole = budget * CHARACTERS_A_TOKEN
         self._room = self._whole - len(PREAMBLE)
         self._stems = excerpts.stems(question)
@@ -165,7 +174,9 @@ class _Page:
         """None if it plainly cannot fit."""
         hit = entry.hit
         label = [f"{(hit.timestamp or '')[:10]} {hit.id}"]
-        label += [] if hit.graph is None else [plain(render_graph(hit.graph))]
+        label += (
+            [] if hit.graph is None or hit.graph == self._own else [plain(render_graph(hit.graph))]
+        )
         label += [f"may be outdated by {hit.newer}"] if hit.newer else []
         least = _LEAST_TOKENS * CHARACTERS_A_TOKEN
         room = max(int(self._whole * entry.share), least)

@@ -9,6 +9,7 @@ from support import FRAISE
 
 from fraise import _config
 from fraise._engine import Engine
+from fraise._tools.connection import Connection
 from fraise._tools.mcp import Tools
 from fraise.client._local import Local
 
@@ -24,10 +25,10 @@ def open_tools(db):
     """Open the tools in this process, where a call costs no start-up."""
     opened = []
 
-    def open_tools(graph=None, embedder="none"):
+    def open_tools(graph=None, embedder="none", **more):
         settings = _config.load({"db": db, "embedder": embedder}, None, print)
         opened.append(Local(Engine(settings)))
-        return Tools(opened[-1], graph, settings)
+        return Tools(opened[-1], Connection(graph or 0, graph is not None, **more), settings)
 
     yield open_tools
     for transport in opened:

@@ -8,6 +8,7 @@ import pytest
 from fraise import FraiseError
 from fraise._fql import VERBS
 from fraise._tools import mcp_definitions as definitions
+from fraise._tools.connection import Connection
 from fraise._tools.mcp_definitions import STATEMENTS
 
 LONGEST_NAME = "g" * 128
@@ -27,10 +28,14 @@ def similar_to(tools, text):
     return [fact["value"] for fact in ask(tools, f"remember '{text}'").body.get("similar", [])]
 
 
-@pytest.mark.parametrize("graph", [None, LONGEST_NAME])
-def test_the_descriptions_and_input_schemas_are_under_4500_characters(graph):
+@pytest.mark.parametrize(
+    "given", [(), (LONGEST_NAME,), (LONGEST_NAME, True), (LONGEST_NAME, True, True)]
+)
+def test_the_descriptions_and_input_schemas_are_under_4500_characters(given):
     paid_for = ("name", "description", "inputSchema")
-    listed = [{key: tool[key] for key in paid_for} for tool in definitions.listed(graph)]
+    listed = [
+        {key: tool[key] for key in paid_for} for tool in definitions.listed(Connection(*given))
+    ]
     assert len(json.dumps(listed)) < 4500
 
 
@@ -42,7 +47,7 @@ def test_schemas_are_plain_enough_for_every_client():
         for inner in (*schema.get("properties", {}).values(), *filter(None, [schema.get("items")])):
             check(inner)
 
-    for tool in definitions.listed(None):
+    for tool in definitions.listed(Connection()):
         for schema in tool["inputSchema"], tool["outputSchema"]:
             assert schema["type"] == "object"
             check(schema)
@@ -51,7 +56,7 @@ def test_schemas_are_plain_enough_for_every_client():
 @pytest.mark.parametrize("graph", [None, "acme/site"])
 def test_every_example_runs_and_every_common_clause_is_shown(open_tools, graph):
     tools = open_tools(graph)
-    for tool in definitions.listed(graph):
+    for tool in definitions.listed(tools.connection):
         name, description = tool["name"], tool["description"]
         missing = {clause for clause in VERBS[name].clauses if f"{clause}:" not in description}
         assert missing <= {"vec", "meta", "depth", "source", *["also"] * (graph is not None)}

@@ -4,6 +4,7 @@ import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from .._config import Settings
@@ -28,10 +29,30 @@ class Command(NamedTuple):
     shows_settings: bool = False
 
 
-def add_graph(parser: ArgumentParser, meaning: str = "a name, or a number; 0 by default") -> None:
+def add_graph(
+    parser: ArgumentParser,
+    meaning: str = "a name, or a number; FRAISE_GRAPH or 0 by default",
+    project: str = "use the graph of the project that this folder is in",
+) -> None:
+    """`args.graph` is then the graph to use, if any, and `args.named_graph` is that only if a flag
+    gave it, and not FRAISE_GRAPH."""
     from .._facts import read_graph_name
 
-    parser.add_argument("--graph", type=read_graph_name, help=meaning)
+    parser.add_argument(
+        "--graph", dest="named_graph", metavar="GRAPH", type=read_graph_name, help=meaning
+    )
+    parser.add_argument("--project", action="store_true", help=project)
+
+
+def project_graph() -> str:
+    from .._projects import graph_of
+
+    try:
+        return graph_of(Path.cwd())
+    except FileNotFoundError:
+        raise FraiseQueryError(
+            "--project needs a current folder, and this one is gone; cd to the project"
+        ) from None
 
 
 @contextmanager

@@ -4,7 +4,7 @@ import logging
 import os
 import signal
 import sys
-from argparse import Namespace
+from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
@@ -15,6 +15,7 @@ from ..errors import FraiseQueryError
 from .command import Command, add_graph, connect
 
 if TYPE_CHECKING:
+    from .._tools.connection import Connection
     from .._tools.mcp import Tools
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
@@ -47,12 +48,12 @@ def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
     from .._tools.mcp import Tools
     from ..client._local import Local
 
-    _check_graph(args, settings.num_graphs)
+    connection = _connection(args, settings.num_graphs)
     # It starts the model loading, which is usually done by the time the SDK has been imported.
     engine = Engine(settings, waits=False)
     try:
         log.info("MCP on stdio, on the store %s", engine.store.database.location)
-        yield Tools(Local(engine), args.graph, settings)
+        yield Tools(Local(engine), connection, settings)
     finally:
         if engine.embeddings.loader.state == "loading":
             engine.store.close()
@@ -64,20 +65,33 @@ def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
 def _bridged(args: Namespace, settings: Settings) -> Iterator["Tools"]:
     from .._tools.mcp import Tools
 
-    _check_graph(args, MAX_GRAPH + 1)
+    connection = _connection(args, MAX_GRAPH + 1)
     with connect(args, settings) as transport:
         log.info("MCP on stdio, bridged to %s", getattr(transport, "base_url", ""))
-        yield Tools(transport, args.graph, settings)
+        yield Tools(transport, connection, settings)
 
 
-def _check_graph(args: Namespace, numbered: int) -> None:
+def _connection(args: Namespace, numbered: int) -> "Connection":
     from .._checks import checked_graph
+    from .._tools.connection import Connection
 
+    is_kept = args.named_graph is not None
     try:
-        if args.graph is not None:
-            checked_graph(args.graph, numbered)
+        graph = checked_graph(0 if args.graph is None else args.graph, numbered)
     except ValueError as problem:
-        raise FraiseQueryError(f"--graph: {problem}") from None
+        raise FraiseQueryError(f"{'--graph' if is_kept else 'FRAISE_GRAPH'}: {problem}") from None
+    return Connection(graph, is_kept, args.project, args.text_only)
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add_graph(
+        parser,
+        "use this graph, and refuse every other",
+        "use the graph of the project that this folder is in, with `me`, and refuse every other",
+    )
+    parser.add_argument(
+        "--text-only", action="store_true", help="leave out structured content and output schemas"
+    )
 
 
 COMMANDS = (
@@ -86,10 +100,11 @@ COMMANDS = (
         "serve MCP on standard input and output, with no server needed",
         (
             "claude mcp add fraise -- fraise mcp",
+            "fraise mcp --project --text-only",
             "fraise mcp --graph acme/site",
             "fraise mcp --addr localhost:9876",
         ),
         _run,
-        lambda parser: add_graph(parser, "use this graph, and refuse every other"),
+        _add_arguments,
     ),
 )

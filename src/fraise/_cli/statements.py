@@ -12,17 +12,21 @@ from .command import Command, add_graph, connect
 
 
 def _run_verb(args: Namespace, settings: Settings) -> None:
-    verb, given, name = args.command, args.words, args.graph
+    verb, given, name = args.command, args.words, args.named_graph
     if verb == "explain":
         explained, at, selector = given[0].partition("@") if given else ("", "", "")
         named = explained in EXPLAINABLE
         verb, given = f"explain {explained if named else 'recall'}", given[named:]
-        name = read_graph_name(selector) if named and at else name
+        if named and at:
+            if args.project:
+                raise FraiseQueryError("--project and @GRAPH both name the graph; leave one out")
+            name = read_graph_name(selector)
     graph = "" if name is None else render_graph(name)
     request = words.request(verb, given, graph)
     request.similar = verb == "remember" and args.similar
     with connect(args, settings) as transport:
-        body = transport.query(request)
+        # FRAISE_GRAPH stays out of the statement, or it would spell the graph for `forget all:true`.
+        body = transport.query(request, graph=args.graph if name is None else None)
     if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:
         # One word that is no fact's whole text was meant as a search term; FQL says why not.
         parse(f"forget {given[0]}")

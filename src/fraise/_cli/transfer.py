@@ -73,7 +73,7 @@ def _options(args: Namespace, settings: Settings) -> "Options":
             )
         columns.setdefault(field, []).append(name)
     return Options(
-        graph=args.graph,
+        graph=args.named_graph,
         format=args.format,
         encoding=args.encoding,
         date_order=args.date_order,
@@ -175,8 +175,10 @@ def _export(args: Namespace, settings: Settings) -> None:
 
     path = None if args.file in (None, "-") else Path(args.file).expanduser()
     format_ = args.format or _EXPORT_SUFFIXES.get(path.suffix.lower() if path else "", "jsonl")
-    if args.all and (args.graph is not None or format_ != "jsonl"):
-        raise FraiseQueryError("--all writes every graph as JSON Lines; drop --graph and --format")
+    if args.all and (args.named_graph is not None or format_ != "jsonl"):
+        raise FraiseQueryError(
+            "--all writes every graph as JSON Lines; drop --graph, --project and --format"
+        )
     require_store(settings)
     if path:
         _check_target(path)
@@ -259,7 +261,10 @@ def _encoding(name: str) -> str:
 def _add_import_arguments(parser: ArgumentParser) -> None:
     add = parser.add_argument
     add("files", nargs="+", metavar="FILE", help="a file, folder or zip, or - for standard input")
-    add_graph(parser, "where the facts go; by default 0, or the graph that an export came from")
+    add_graph(
+        parser,
+        "where the facts go; by default the graph that an export came from, FRAISE_GRAPH or 0",
+    )
     add(
         "--format",
         help="if the guess is wrong: fraise, csv, tsv, text, markdown, fql, mcp-memory, mem0, "

@@ -10,6 +10,8 @@ from typing import Any
 
 import platformdirs
 
+from .. import _limits
+from .._facts import GraphName, read_graph_name
 from ..errors import FraiseError, FraiseQueryError
 from .table import IDLE_KEYS, TABLE, Setting, Settings
 
@@ -55,6 +57,16 @@ def load(
     settings.embedder_is_unnamed = not values.get("embedder")
     _check_ranges(settings, values)
     return settings
+
+
+def default_graph() -> GraphName | None:
+    """It is no setting: a server's callers, and so its config file, must agree that it is 0."""
+    if not (name := os.environ.get("FRAISE_GRAPH")):
+        return None
+    graph, most = read_graph_name(name), _limits.GRAPH_NAME_CHARACTERS
+    if not name.strip() or len(str(graph)) > most:
+        raise ConfigError(f"FRAISE_GRAPH takes a number, or a name of 1 to {most} characters")
+    return graph
 
 
 def _check_ranges(settings: Settings, given: dict[str, Any]) -> None:

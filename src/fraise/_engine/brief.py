@@ -52,13 +52,13 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
         conversations = [turns for graph in graphs for turns in graph.conversations]
         conversations.sort(key=lambda turns: max(map(_said, turns)), reverse=True)
         recent = sorted((hit for graph in graphs for hit in graph.recent), key=_said, reverse=True)
-        written = _briefs.at_start(pinned, conversations, recent, budget)
+        written = _briefs.at_start(pinned, conversations, recent, budget, call.graph)
         return replace(written, truncated=written.truncated or has_more)
     top = max(_fitting(budget, _MATCH_TOKENS), updates.HEAD)
     search = Statement("recall", terms=statement.terms, also=statement.also, top=top, around=1)
     matches = recall(msgspec.structs.replace(call, statement=search), cache, embeddings)
     written = _briefs.on_question(
-        statement.wording, pinned, matches.hits if matches else [], budget
+        statement.wording, pinned, matches.hits if matches else [], budget, call.graph
     )
     degraded = matches.degraded if matches else None
     return replace(written, truncated=written.truncated or has_more, degraded=degraded)

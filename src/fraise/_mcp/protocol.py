@@ -12,9 +12,9 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from .._facts import GraphName
 from .._plain import plain
 from .._tools import mcp_definitions as definitions
+from .._tools.connection import Connection
 from .._tools.mcp import Reply
 from .._version import __version__
 from ..errors import FraiseAPIError, FraiseError
@@ -30,10 +30,10 @@ UNREADABLE = "this is not a JSON-RPC request; send JSON in UTF-8, with no half o
 log = logging.getLogger("fraise")
 
 
-def server(call: Caller, graph: GraphName | None) -> Server[Any]:
+def server(call: Caller, connection: Connection) -> Server[Any]:
     # Results are built from their form on the wire, which every release of the SDK reads.
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult.model_validate({"tools": definitions.listed(graph)})
+        return types.ListToolsResult.model_validate({"tools": definitions.listed(connection)})
 
     async def call_tool(
         context: object, params: types.CallToolRequestParams
@@ -42,7 +42,7 @@ def server(call: Caller, graph: GraphName | None) -> Server[Any]:
             text, body = await call(params.name, params.arguments or {})
         except Exception as error:
             return _result(plain(_message(error)), isError=True)
-        return _result(text, structuredContent=body)
+        return _result(text) if connection.text_only else _result(text, structuredContent=body)
 
     named: dict[str, Any] = {"version": __version__, "instructions": definitions.INSTRUCTIONS}
     if FIRST_SDK:

@@ -28,7 +28,7 @@ def serve(tools: Tools) -> None:
         return await anyio.to_thread.run_sync(tools.call, tool, arguments, abandon_on_cancel=True)
 
     try:
-        anyio.run(_serve, protocol.server(call, tools.graph))
+        anyio.run(_serve, protocol.server(call, tools.connection))
     except* BrokenPipeError:
         pass  # The client has gone without reading its answer.
 

@@ -10,7 +10,8 @@ from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
 from .._engine import Access
-from .._facts import GraphName, read_graph_name
+from .._facts import read_graph_name
+from .._tools.connection import Connection
 from .._tools.mcp import Reply, Tools
 from ..client._local import Local
 from ..errors import FraiseAPIError
@@ -25,7 +26,7 @@ class Mcp:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request, limit = Request(scope, receive), self._service.settings.max_body_bytes
-        graph = await self._service.run(scope, partial(self._graph, request))
+        connection = await self._service.run(scope, partial(self._connection, request))
         unread = [await wire.read_body(request, limit)]
 
         async def replay() -> Message:
@@ -37,25 +38,30 @@ class Mcp:
             self._has_sdk = True
         from .._mcp import protocol
 
-        offered = protocol.server(partial(self._call, scope, graph), graph)
+        offered = protocol.server(partial(self._call, scope, connection), connection)
         await protocol.answer_http(offered, unread[0], limit, scope, replay, send)
 
-    def _graph(self, request: Request, access: Access) -> GraphName | None:
-        given = request.query_params.multi_items()
-        if not given:
-            return None
+    def _connection(self, request: Request, access: Access) -> Connection:
+        given = request.query_params
         # To pass over a misspelling would open every graph to a client meant to have one.
-        if [name for name, _ in given] != ["graph"]:
-            raise FraiseAPIError(400, "/mcp takes one parameter at most, as in /mcp?graph=alice")
-        graph = self._service.engine.checked_graph(read_graph_name(given[0][1]))
+        if given.keys() - {"graph", "text-only"} or len(given.multi_items()) > len(given):
+            raise FraiseAPIError(
+                400, "/mcp takes two parameters, once each, as in /mcp?graph=alice&text-only=true"
+            )
+        if (switch := given.get("text-only", "false")) not in ("", "true", "false"):
+            raise FraiseAPIError(400, "text-only takes true or false")
+        connection = Connection(text_only=switch != "false")
+        if "graph" not in given:
+            return connection
+        graph = self._service.engine.checked_graph(read_graph_name(given["graph"]))
         access.check(graph)
-        return graph
+        return connection._replace(graph=graph, is_kept=True)
 
     async def _call(
-        self, scope: Scope, graph: GraphName | None, tool: str, arguments: Mapping[str, Any]
+        self, scope: Scope, connection: Connection, tool: str, arguments: Mapping[str, Any]
     ) -> Reply:
         def call(access: Access) -> Reply:
             engine = self._service.engine
-            return Tools(Local(engine, access), graph, engine.settings).call(tool, arguments)
+            return Tools(Local(engine, access), connection, engine.settings).call(tool, arguments)
 
         return await self._service.run(scope, call)

@@ -10,12 +10,14 @@ from msgspec.structs import replace
 
 from .._answers import Hits, Recalled, to_json
 from .._config import Settings
-from .._facts import Body, GraphName, Request
+from .._facts import Body, Request
 from .._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
 from ..client._transport import Transport
 from ..errors import FraiseAPIError, FraiseQueryError
 from . import wording
+from .connection import Connection
 from .mcp_definitions import STATEMENTS
+from .project import Project
 
 # The settings of a bridge's server are not known here, so it is left to hold to its own ranges.
 _ANY_SETTINGS = Bounds(top=sys.maxsize)
@@ -30,10 +32,8 @@ class Reply(NamedTuple):
 
 
 class Tools(NamedTuple):
-    """With a `graph`, statements run in it and may name no other."""
-
     transport: Transport
-    graph: GraphName | None
+    connection: Connection
     settings: Settings
 
     def call(self, tool: str, arguments: Mapping[str, Any]) -> Reply:
@@ -47,10 +47,14 @@ class Tools(NamedTuple):
         statement = self._statement(tool, request.query)
         self._check(tool, statement)
         request.similar = tool == "remember"
-        if statement.verb == "describe" and self.graph == 0:
+        graph = self.connection.graph
+        if statement.verb == "describe" and self.connection.is_kept and graph == 0:
             # Unless it is named, an empty default graph points to the others.
             request.query = render(replace(statement, graph=0))
-        answer = self.transport.run(request, graph=self.graph)
+        if self.connection.has_me:
+            answer = Project(self.transport, graph, request, statement).run()
+        else:
+            answer = self.transport.run(request, graph=graph)
         if answer is None:
             return Reply(wording.EMPTY_GRAPH, to_json(Recalled(Hits(0, []))))
         return Reply(wording.of(answer, statement), to_json(answer))
@@ -76,16 +80,15 @@ class Tools(NamedTuple):
             raise FraiseQueryError(
                 f"the {tool} tool does not run {kind}; send this query to the {owner} tool"
             )
-        if self.graph is None:
-            return
-        strays = [render_graph(statement.graph or 0)] * (statement.graph not in (None, self.graph))
+        opens, named = self.connection.opens, statement.graph
+        strays = [] if named is None or opens(named) else [render_graph(named)]
         strays += [
-            f"also:{render_graph(other)[1:]}" for other in statement.also if other != self.graph
+            f"also:{render_graph(other)[1:]}" for other in statement.also if not opens(other)
         ]
         if strays:
+            own = render_graph(self.connection.graph) + " and to @me" * self.connection.has_me
             raise FraiseQueryError(
-                f"this connection is kept to the graph {render_graph(self.graph)}; leave out "
-                + " and ".join(strays)
+                f"this connection is kept to the graph {own}; leave out {' and '.join(strays)}"
             )
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 
 from .._answers import Briefed, Described, Forgotten, Recalled, Remembered, schemas
-from .._facts import Body, GraphName
+from .._facts import Body
 from .._fql import CLAUSES, VERBS, render_graph
+from .connection import Connection
 
 # A preview erases nothing, so it is safe in the read-only tool, and it is looked for in `forget`.
 STATEMENTS = {
@@ -116,17 +117,31 @@ _OUTPUTS = {
 }
 
 
-def listed(graph: GraphName | None) -> list[Body]:
-    """The tools of a connection that is kept to `graph`, or to none."""
-    others = (
-        "\nGraphs are separate memories. Only if told to use one, add it to any verb (recall@bob), "
-        "or read it too with also:bob"
-    )
-    whole = render_graph(0 if graph is None else graph)
-    default = ", which is @0 unless you use another" if graph is None else ""
+_OTHER_GRAPHS = (
+    "\nGraphs are separate memories. Only if told to use one, add it to any verb (recall@bob), "
+    "or read it too with also:bob"
+)
+_READS_ME = "\nIt reads this project and @me. To change a hit marked @me: remember@me, forget@me."
+_WRITES_ME = (
+    "\nremember@me 'prefers tabs' - only for what is true in every project, such as the user's "
+    "preferences"
+)
+
+
+def _output(tool: str) -> Body:
+    schema = _plain_schema(*_OUTPUTS[tool])
+    schema["properties"]["hints"] = {"type": "array", "items": {"type": "string"}}
+    return schema
+
+
+def listed(connection: Connection) -> list[Body]:
+    whole = render_graph(connection.graph)
+    default = "" if connection.is_kept else ", which is yours unless you use another"
     descriptions = {
-        "recall": _RECALL + (others if graph is None else ""),
-        "remember": _REMEMBER,
+        "recall": _RECALL
+        + _OTHER_GRAPHS * (not connection.is_kept)
+        + _READS_ME * connection.has_me,
+        "remember": _REMEMBER + _WRITES_ME * connection.has_me,
         "forget": f"{_FORGET}\nforget{whole} all:true - erase {CLAUSES['all'].meaning}{default}",
     }
     return [
@@ -134,7 +149,9 @@ def listed(graph: GraphName | None) -> list[Body]:
             "name": name,
             "description": description,
             "inputSchema": _INPUT,
-            "outputSchema": _plain_schema(*_OUTPUTS[name]),
+            **({} if connection.text_only else {"outputSchema": _output(name)}),
+            # Otherwise Claude Code hides the tools behind its tool search.
+            "_meta": {"anthropic/alwaysLoad": True},
             "annotations": {
                 "readOnlyHint": name == "recall",
                 "destructiveHint": name == "forget",

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
-from .._fql import Statement, quote, render_graph, render_labels, render_value
+from .._fql import Statement, quote, render, render_graph, render_labels, render_value
 from .._plain import plain
 from ..models import Contribution, Description, Hit, Similar, Turn
 
@@ -21,6 +21,12 @@ _REPEATED_CHARACTERS = 200
 def of(answer: Answer, statement: Statement) -> str:
     warnings = [f"warning: {warning}" for warning in answer.warnings]
     return "\n".join(map(plain, [*_lines(answer, statement), *warnings]))
+
+
+def repeated(statement: Statement, instead: str) -> str:
+    """The statement for the model to send, or `instead` if it is too long to repeat."""
+    text = render(statement)
+    return text if len(text) <= 2 * _REPEATED_CHARACTERS else instead
 
 
 def hit(found: Hit, labelled: bool) -> str:

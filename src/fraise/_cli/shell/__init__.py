@@ -21,7 +21,7 @@ def _shell(args: Namespace, settings: Settings) -> int:
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
-    add_graph(parser, "the graph of statements that name none; 0 by default")
+    add_graph(parser, "the graph of statements that name none; FRAISE_GRAPH or 0 by default")
     parser.add_argument("--json", action="store_true", help="print the HTTP API's bodies")
 
 
