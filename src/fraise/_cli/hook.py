@@ -31,10 +31,10 @@ def _run(args: Namespace, settings: Settings) -> None:
 
     key = args.api_key or os.environ.get("FRAISE_API_KEY")
     is_over = False
-    try:
-        is_over = Run(settings, Options(args.agent, args.graph, not args.no_capture, key)).finish()
-    except BrokenPipeError:
-        pass
+    with suppress(BrokenPipeError):
+        is_over = Run(
+            settings, Options(args.agent, args.named_graph, not args.no_capture, key)
+        ).finish()
     if not is_over:  # An ordinary exit would wait for the store.
         os._exit(0)
 

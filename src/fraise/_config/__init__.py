@@ -1,6 +1,15 @@
 """Settings: one table of them, read from flags, variables and a TOML file."""
 
-from .sources import ConfigError, load, load_trusted
+from .sources import ConfigError, default_graph, load, load_trusted
 from .table import DEFAULT_MODEL, TABLE, Setting, Settings
 
-__all__ = ["DEFAULT_MODEL", "TABLE", "ConfigError", "Setting", "Settings", "load", "load_trusted"]
+__all__ = [
+    "DEFAULT_MODEL",
+    "TABLE",
+    "ConfigError",
+    "Setting",
+    "Settings",
+    "default_graph",
+    "load",
+    "load_trusted",
+]

@@ -148,12 +148,16 @@ class Embeddings:
     def pending(self) -> int:
         return embedded.pending(self._store.database)
 
-    def drain(self, graphs: list[GraphName] | None = None, seconds: float = _BATCH_SECONDS) -> Iterator[int]:
+    def drain(
+        self, graphs: list[GraphName] | None = None, seconds: float = _BATCH_SECONDS
+    ) -> Iterator[int]:
         """Embed what waits, if the model is loaded and is the store's. Yields each batch's size."""
         if (model := self.loader.model) is None or self.mismatch(self._store.model()):
             return
         for graph in self._store.unembedded_graphs() if graphs is None else graphs:
-            while not self._background.stopping and (count := self._embed_batch(model, graph, seconds)):
+            while not self._background.stopping and (
+                count := self._embed_batch(model, graph, seconds)
+            ):
                 yield count
 
     def embed_few(self, graph: GraphName, pending: int) -> bool:

@@ -65,12 +65,21 @@ class Wording:
     def numbers(self) -> set[str]:
         return set(_NUMBER.findall(self._low))
 
+    def gives_up(self, earlier: "Wording") -> set[int]:
+        """The terms of the earlier text that this one says were given up."""
+        return self.left_behind and self.left_behind & earlier.terms
+
     def plainly_outdates(self, earlier: "Wording") -> bool:
-        """Whether it starts the same and ends otherwise, or gives up something that that names."""
-        same = sum(1 for _ in takewhile(bool, map(eq, self.words, earlier.words)))
-        if max(_SAME_WORDS, len(earlier.words) * _SAME_SHARE) <= same < len(earlier.words):
-            return same < len(self.words)
-        return bool(self.left_behind) and not self.left_behind.isdisjoint(earlier.terms)
+        """Whether it is the same sentence with another value, or gives up something in that."""
+        start = _same_at_start(self.words, earlier.words)
+        end = _same_at_start(self.words[start:][::-1], earlier.words[start:][::-1])
+        if start >= _SAME_WORDS and start + end >= len(earlier.words) * _SAME_SHARE:
+            return start + end < min(len(self.words), len(earlier.words))
+        return bool(self.gives_up(earlier))
+
+
+def _same_at_start(first: list[str], second: list[str]) -> int:
+    return sum(takewhile(bool, map(eq, first, second)))
 
 
 def speaker(text: str) -> str:

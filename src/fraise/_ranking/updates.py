@@ -97,6 +97,11 @@ class Head:
             scores = np.append(self.ranking.scores, np.zeros(len(further)))
             self.ranking = Ranking(np.append(self.ranking.rows, further), scores, ranking.parts)
 
+    @property
+    def is_weak(self) -> bool:
+        """Whether no hit has much of the question."""
+        return bool(self._asked.max(initial=0) < _LEAST_ASKED)
+
     def reorder(self, hits: dict[int, Hit]) -> list[Hit]:
         """`hits` are by their places in `ranking`."""
         if not self._olds:
@@ -146,7 +151,7 @@ class Head:
 
     def _odds(self, old: int, new: int) -> float:
         earlier, later = self._hits[old], self._hits[new]
-        if self._cosines.item(old, new) < _UNLIKE:
+        if self._cosines.item(old, new) < _UNLIKE and not self._gives_up_value(old, new):
             return -math.inf
         if (
             changes.filed_apart(earlier.entities, later.entities)
@@ -179,9 +184,14 @@ class Head:
         found = self.signals(old, new)
         table, doubt = (BY_MEANING, 0) if "lead" in found else (BY_WORDS, _WORDS_DOUBT)
         odds = sum([table[name] * value for name, value in found.items()]) - doubt
+        odds = max(odds, LIKELY) if self._gives_up_value(old, new) else odds
         # A name or a few keywords do not say which of a subject's facts is wanted.
         is_look_up = len(self._asking.text.split()) <= _FEW_WORDS and self._asking.text.isascii()
         return min(odds, 0) if is_look_up and not later.plainly_outdates(earlier) else odds
+
+    def _gives_up_value(self, old: int, new: int) -> bool:
+        given_up = self._wording(new).gives_up(self._wording(old)) - self._asking.terms
+        return any(self._facts_with(term) <= 2 * _VALUE_FACTS for term in given_up)
 
     def _asked_of(self, rows: Array, pool: Array, measured: Columns) -> Array:
         """How much of the question each row has."""

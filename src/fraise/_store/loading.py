@@ -44,7 +44,7 @@ class Load:
     def _unheld(self, reader: Reader | None, facts: Sequence[Fact]) -> list[bool]:
         self._own_history.update(fact.id for fact in facts if fact.id and fact.replaced_by)
         held: set[object] = set()
-        # A hook's clock is not the transcript's, so each turn that it captured is known by its text.
+        # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
         captured: dict[object, list[str | None]] = {}
         if reader is not None and reader.graph.facts:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
@@ -57,7 +57,11 @@ class Load:
         wanted = []
         for fact in facts:
             wanted.append(_known_by(fact) not in held and fact.id not in held)
-            if wanted[-1] and fact.id is None and (ids_of := captured.get((fact.thread, fact.text))):
+            if (
+                wanted[-1]
+                and fact.id is None
+                and (ids_of := captured.get((fact.thread, fact.text)))
+            ):
                 self._matched.add(ids_of.pop())
                 wanted[-1] = False
             if wanted[-1]:
