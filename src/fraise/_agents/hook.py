@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from .. import _briefs, _projects, _secrets, _times
-from .._answers import Answer, Briefed, Recalled
+from .._answers import Answer, Briefed, Recalled, Remembered
 from .._facts import CAPTURED, GraphName, digest
 from .._formats import spoken
 from .._fql import Built, Statement, Term
@@ -96,7 +96,7 @@ class Hook:
         if source in ("resume", "fork"):
             # It still has its brief and its own turns, and may lack only the rules made since.
             pinned = self._hits(transport, Statement("recall", pin=True, top=_TOP))
-            return _briefs.at_start(list(self._unheld(pinned)), [], [], _START_TOKENS)
+            return _briefs.at_start(list(self._unheld(pinned)), [], [], _START_TOKENS, self.graph)
         session.since, session.given, session.is_compacted = self._now, [], source != "startup"
         session.transcript_start = self._transcript_size()
         answer = self._ask(transport, Statement("brief", budget=_START_TOKENS))
@@ -112,12 +112,13 @@ class Hook:
             hits = self._hits(transport, search)
         # What it was given counts towards the few, or each repeat of a question would dig deeper.
         bearing = relevance.bearing(asked, [hit for hit in hits if not self._is_own(hit)])
-        return _briefs.on_question(asked, [], list(self._unheld(bearing)), _PROMPT_TOKENS)
+        return _briefs.on_question(
+            asked, [], list(self._unheld(bearing)), _PROMPT_TOKENS, self.graph
+        )
 
     def _hits(self, transport: Transport, statement: Statement) -> list[Hit]:
         answer = self._ask(transport, statement)
-        hits = answer.results.hits if isinstance(answer, Recalled) else []
-        return [_without_graph(hit) if hit.graph == self.graph else hit for hit in hits]
+        return answer.results.hits if isinstance(answer, Recalled) else []
 
     def _ask(self, transport: Transport, statement: Statement) -> Answer | None:
         statement.graph = self.graph
@@ -168,13 +169,15 @@ class Hook:
         return Path(path).stat().st_size if is_readable else 0
 
 
-def remember(transport: Transport, turn: Turn) -> None:
+def remember(transport: Transport, turn: Turn) -> str | None:
+    """Returns its id."""
     said = _times.moment(turn.said)
     statement = Statement(
         "remember", False, turn.graph, turn.text, thread=turn.thread, source=turn.agent, said=said
     )
     statement.meta = "m"
-    transport.run(Built(statement, {"m": {CAPTURED: True}}))
+    answer = transport.run(Built(statement, {"m": {CAPTURED: True}}))
+    return answer.id if isinstance(answer, Remembered) else None
 
 
 def _fit_to_keep(text: str) -> str:
@@ -183,9 +186,3 @@ def _fit_to_keep(text: str) -> str:
     if len(kept) <= KEPT_CHARACTERS and len(text) <= 2 * KEPT_CHARACTERS:
         return kept
     return f"{kept[:KEPT_CHARACTERS]} [… only the start of {len(text):,} characters was kept]"
-
-
-def _without_graph(hit: Hit) -> Hit:
-    """A line need not name the project's own."""
-    before, after = ([replace(t, graph=None) for t in side] for side in (hit.before, hit.after))
-    return replace(hit, graph=None, before=before, after=after)
