@@ -11,6 +11,11 @@ from functools import cache
 from itertools import pairwise
 from typing import NamedTuple
 
+from ._facts import Fact
+
+# How every marker begins.
+MARKER = "[masked "
+
 _ALNUM, _URL64, _HEX = "[A-Za-z0-9]", "[A-Za-z0-9_-]", "[0-9a-f]"
 # What a vendor calls it, how it may begin, and what follows.
 _VENDORS = (
@@ -25,6 +30,7 @@ _VENDORS = (
     ("Docker token", "dckr_pat_ dckr_oat_", f"{_URL64}{{24,}}+"),
     ("Doppler token", "dp.pt. dp.st. dp.sa.", rf"(?:[a-z0-9_-]{{2,35}}\.)?{_ALNUM}{{40,44}}"),
     ("Figma token", "figd_", f"{_URL64}{{36,}}+"),
+    ("Fraise key", "fraise_", f"{_URL64}{{43}}(?![_-])"),
     ("GitHub token", "ghp_ gho_ ghu_ ghs_ ghr_", f"{_ALNUM}{{30,}}+"),
     ("GitHub token", "github_pat_", f"{_URL64}{{40,}}+"),
     ("GitLab token", "glpat- glrt- gldt- glptt-", rf"{_URL64}{{20,}}+(?:\.\w\w\.\w{{9}})?"),
@@ -107,6 +113,7 @@ _GIVEN = (
     r"(?:\\?(?P<quote>[\"'`])(?P<quoted>[^\"'`\r\n]{1,4096}?)\\?(?P=quote)"
     r"|[\"'`]?(?P<bare>[^\s\"'`\\\x7f]{6,}+))"
 )
+_MOST_INNER = 8
 _SECRET_KEY = (
     r"(?:api|secret|access|private|account|auth|app|client|master|signing|encryption|license"
     r"|subscription|service|admin)[ _.-]?$"
@@ -124,9 +131,9 @@ _SAMPLE = (
 )
 # A call, an index, a path through objects or folders, a type or the name of an algorithm.
 _CODE = (
-    r"[A-Za-z_][\w.]*(?:[(\[<](?:.*[)\]>]|[a-z_.]*)$|(?:(?:\??\.|->|::)[A-Za-z_]\w*!?)+(?:$|[(\[]))"
+    r"[A-Za-z_][\w.]*(?:[(\[<](?:.*[)\]>]|[a-z_.]*|\d\d?)$|(?:(?:\??\.|->|::)[A-Za-z_]\w*!?)+(?:$|[(\[]))"
     r"|[~.]{0,2}/[\w.-]+/|\w+://|[\w.+-]+@[\w-]+\.[a-z]+$"
-    r"|(?i:sha|md|aes|rsa|hs|rs|utf|base|u?int|argon|pbkdf|oauth)-?\d+[a-z]{0,5}(?:$|-)"
+    r"|(?i:sha|md|aes|rsa|hs|rs|utf|base|u?int|argon|pbkdf|oauth)-?\d+[A-Z]?[a-z]{0,5}(?:$|[:-])"
     r"|\d+[-+][a-z]+$|\$(?:2[aby]|argon2\w*)\$"
 )
 
@@ -143,12 +150,17 @@ def masked(text: str) -> str:
     for _ in range(4):
         if not (found := _find(text)):
             break
-        pieces, at = [], 0
-        for start, end, kind in found:
-            pieces += text[at:start], f"[masked {kind}]"
-            at = end
-        text = "".join([*pieces, text[at:]])
+        text = _marked(text, found, 0, len(text))
     return text
+
+
+def masked_pieces(text: str, size: int) -> Iterator[str]:
+    """Each `size` characters of the text, masked. A secret that is cut in two goes from both."""
+    found = _find(text)
+    for start in range(0, len(text), size):
+        within = [one for one in found if one.end > start and one.start < start + size]
+        piece = _marked(text, within, start, start + size)
+        yield masked(piece) if within else piece
 
 
 def kinds(text: str) -> list[str]:
@@ -157,9 +169,20 @@ def kinds(text: str) -> list[str]:
     return list(dict.fromkeys(one.kind for one in found)) if found else []
 
 
-def kinds_within(*values: object) -> list[str]:
-    """The same for texts and JSON, in which a value is judged with the name that it is under."""
-    return kinds("\n\n".join(_texts(values)))
+def kinds_in_fact(fact: Fact) -> list[str]:
+    """The same for all of a fact. A value in its meta is judged with the name that it is under."""
+    parts = [fact.text, *fact.topics, *fact.entities, fact.thread or "", fact.source or ""]
+    if fact.meta:
+        parts += _texts([fact.meta])
+    return kinds("\n".join(parts))
+
+
+def _marked(text: str, found: list[_Found], at: int, stop: int) -> str:
+    pieces: list[str] = []
+    for start, end, kind in found:
+        pieces += text[at:start], f"{MARKER}{kind}]"
+        at = end
+    return "".join([*pieces, text[at:stop]])
 
 
 def _texts(values: Iterable[object]) -> Iterator[str]:
@@ -186,8 +209,11 @@ def _find(text: str) -> list[_Found]:
     found: list[_Found] = []
     if "private key" in lower:
         found += (_Found(*m.span(), "private key") for m in _pattern(_PRIVATE_KEY).finditer(text))
-    if _RUN in plain.translate(_RUNS):
+    runs = plain.translate(_RUNS)
+    if _RUN in runs:
         found += _vendors_tokens(text)
+    if _RUN in runs or "sig=" in text:
+        found += _surrounded_tokens(text)
     if "@" in text and "://" in text:
         found += _passwords(_IN_URL, text)
     if "curl " in lower or "mysql" in lower:
@@ -220,6 +246,9 @@ def _vendors_tokens(text: str) -> Iterator[_Found]:
                 for match in _pattern(f"{p}(?:{begins})({rest})(?!{_ALNUM})").finditer(text):
                     if _is_generated(match[1]):
                         yield _Found(*match.span(), kind)
+
+
+def _surrounded_tokens(text: str) -> Iterator[_Found]:
     for kind, part, source in _SURROUNDED:
         if part in text:
             matches = _pattern(source).finditer(text)
@@ -241,17 +270,17 @@ def _in_headers(text: str) -> Iterator[_Found]:
 
 def _assigned(name: str, text: str, lower: str) -> Iterator[_Found]:
     """Values given to a name that ends in this word, in code, settings or a sentence."""
-    pattern, at, judged = _pattern(name + _GIVEN), 0, 0
+    pattern, at, judged, inner = _pattern(name + _GIVEN), 0, 0, 0
     while (at := lower.find(name, at)) >= 0:
-        # Inside a long value that was no secret, look only a little way ahead of each name.
-        match = pattern.match(lower, at, at + 160 if at < judged else len(lower))
-        if match:
+        if match := pattern.match(lower, at):
+            # A value that is no secret, such as a URL, may hold one. Each look reads it again.
+            inner = inner + 1 if at < judged else 0
             judged = max(judged, match.end())
             if found := _value(name, match, text):
                 yield found
                 at = found.end
                 continue
-        at += len(name)
+        at = max(at + len(name), judged if inner >= _MOST_INNER else 0)
 
 
 def _value(name: str, match: re.Match[str], text: str) -> _Found | None:
@@ -312,7 +341,9 @@ def _is_random(value: str, shortest: int) -> bool:
     """Whether it changes between digits, capitals and small letters more often than names do."""
     if len(value) < shortest or not _pattern(r"[\w+/=.~:|%-]+").fullmatch(value):
         return False
-    if not _is_generated(value) or _pattern(r"\w+://|arn:|\d{4}-\d\d-\d\d").match(value):
+    if value.count(":") > 1 or _pattern(r"\w+://|\d{4}-\d\d-\d\d").match(value):
+        return False
+    if not _is_generated(value):
         return False
     if _pattern(r"(?:0x)?[0-9a-fA-F-]+").fullmatch(value):
         return _mixes(value)
