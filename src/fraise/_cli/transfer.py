@@ -133,8 +133,13 @@ def _summarise(totals: Totals, intake: "Intake", dry_run: bool) -> None:
         outcome.append(f"skipped {held:,} already there")
     if report.bad:
         outcome.append(f"skipped {report.bad:,} bad")
+    if report.masked:
+        turns = terminal.counted(report.masked, "turn")
+        outcome.append(f"{'would mask' if dry_run else 'masked'} secrets in {turns}")
     outcome += [f"left out {count:,} {what}" for what, count in report.left_out.items()]
     print(*map(terminal.plain, [*lines, "; ".join(outcome)]), sep="\n", flush=True)
+    if report.masked and held:
+        terminal.say("turns already there are unchanged; `fraise check --secrets` looks in them")
 
 
 def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:
@@ -146,6 +151,7 @@ def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:
             "skipped": sum(old for _, old in totals.values()),
             "bad": report.bad,
             "left_out": report.left_out.total(),
+            "masked": report.masked,
             "files": report.formats,
             "graphs": graphs,
         }

@@ -53,6 +53,8 @@ def _check(args: Namespace, settings: Settings) -> int:
 
     require_store(settings)
     with open_engine(args, settings) as engine:
+        if args.secrets:
+            return _list_secrets(engine)
         store = engine.store
         if damage := store.database.faults():
             for line in damage:
@@ -84,6 +86,33 @@ def _check(args: Namespace, settings: Settings) -> int:
     return 0
 
 
+def _list_secrets(engine: "Engine") -> int:
+    from .._fql import render_graph
+    from .._secrets import kinds_in_fact
+
+    # An export passes over what has expired, so that must not stay behind in the file.
+    engine.sweep(thorough=True)
+    read = found = 0
+    for graph in engine.graph_names():
+        name = render_graph(graph)
+        for fact in engine.export(graph):
+            read += 1
+            if kinds := kinds_in_fact(fact):
+                found += 1
+                what = ", ".join(kinds) + (" (superseded)" if fact.replaced_by else "")
+                columns = (name, fact.id or "", what, f"forget{name} id:{fact.id}")
+                print(*map(terminal.plain, columns), sep="\t")
+    facts = terminal.counted(read, "fact")
+    if not found:
+        print(f"ok: found no secret in {facts}")
+        return 0
+    terminal.say(
+        f"found a secret in {found:,} of {facts}. Each line ends in the statement that erases the "
+        "fact, with its earlier versions. Change the secrets too: backups and exports keep them"
+    )
+    return 1
+
+
 def _embed(args: Namespace, settings: Settings) -> None:
     with open_engine(args, settings) as engine:
         done = embed_with_progress(engine, engine.embeddings.finish(args.redo))
@@ -93,6 +122,12 @@ def _embed(args: Namespace, settings: Settings) -> None:
 
 def _switch(flag: str, meaning: str, parser: ArgumentParser) -> None:
     parser.add_argument(flag, action="store_true", help=meaning)
+
+
+def _add_check_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_mutually_exclusive_group().add_argument
+    add("--repair", action="store_true", help="rebuild what is derived from the facts")
+    add("--secrets", action="store_true", help="list the facts that hold a key or password instead")
 
 
 COMMANDS = (
@@ -106,9 +141,9 @@ COMMANDS = (
     Command(
         "check",
         "verify the store and what is derived from its facts",
-        ("fraise check", "fraise check --repair"),
+        ("fraise check", "fraise check --repair", "fraise check --secrets"),
         _check,
-        lambda parser: _switch("--repair", "rebuild what is derived from the facts", parser),
+        _add_check_arguments,
     ),
     Command(
         "embed",

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from datetime import datetime
 from functools import partial
 
-from .. import _checks, _times
+from .. import _checks, _secrets, _times
 from .._answers import Forgotten, Hits, Remembered
 from .._facts import ID_PATTERN, Fact
 from .._store import Draft, Passage, Reader, Writer, draft, remembering
@@ -34,7 +34,7 @@ def job(call: Call, passages: Sequence[Passage] = ()) -> Callable[[Writer], Reme
     )
     new = draft(fact, dated=isinstance(statement.said, datetime))
     new.passages = passages
-    return partial(_remember, call, new)
+    return partial(_remember, call, new, _secrets.kinds_in_fact(fact))
 
 
 def preview(call: Call, reader: Reader | None) -> Hits:
@@ -50,9 +50,17 @@ def preview(call: Call, reader: Reader | None) -> Hits:
     return Hits(len(shown), shown, len(keys) > len(shown), total=len(keys))
 
 
-def _remember(call: Call, new: Draft, writer: Writer) -> Remembered:
+def _remember(call: Call, new: Draft, secrets: list[str], writer: Writer) -> Remembered:
     created = remembering.remember(writer, new, call.statement.replaces)
-    return Remembered("ok", new.fact.id or "", created, call.warnings)
+    warnings = call.warnings
+    if secrets:
+        # A new list, since a job is run again when another in its commit fails.
+        warnings = [
+            *warnings,
+            f"the fact seems to hold a secret ({', '.join(secrets)}), and is stored as it was "
+            f"sent. To erase it: forget id:{new.fact.id}",
+        ]
+    return Remembered("ok", new.fact.id or "", created, warnings)
 
 
 def _forget(call: Call, writer: Writer) -> Forgotten:

@@ -55,6 +55,8 @@ class Report:
     bad: int = 0
     problems: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
+    # Turns of chats in which a secret was masked.
+    masked: int = 0
     passed_over: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

@@ -11,7 +11,7 @@ from typing import IO
 
 import msgspec
 
-from .. import _times
+from .. import _secrets, _times
 from .._checks import checked_fact
 from .._facts import LONE_SURROGATE, Fact, GraphName
 from ..errors import FraiseAPIError
@@ -105,7 +105,8 @@ class Intake:
             name = self._options.format or recognise.recognise(document)
             read = recognise.READERS[name]
             document.dates = Dates(self._options.date_order, partial(_date_order, document, read))
-            yield from read(document)
+            watched = _counting_masks if name in recognise.CHATS else _noting_secrets
+            yield from watched(document, read(document))
             self.report.formats[name] += 1
         except (Unreadable, OSError, UnicodeError, RecursionError, *_DAMAGE) as problem:
             if isinstance(problem, Unrecognised) and not file.named:
@@ -164,6 +165,27 @@ class Intake:
                     graph.spans.append((offset, self._spool.write(b"\n".join(graph.held))))
                     graph.held.clear()
             self._spool.flush()
+
+
+def _counting_masks(document: Document, entries: Iterator[Entry]) -> Iterator[Entry]:
+    for entry in entries:
+        texts = (entry.fact.text, *entry.fact.topics)
+        document.report.masked += any(_secrets.MARKER in text for text in texts)
+        yield entry
+
+
+def _noting_secrets(document: Document, entries: Iterator[Entry]) -> Iterator[Entry]:
+    """What someone wrote down on purpose is not ours to change. One note a file is enough."""
+    for entry in entries:
+        yield entry
+        if kinds := _secrets.kinds_in_fact(entry.fact):
+            place = f"line {entry.where}" if isinstance(entry.where, int) else entry.where
+            document.note(
+                f"{place} seems to hold a secret ({', '.join(kinds)}), and only chats are masked; "
+                "`fraise check --secrets` lists the stored facts that hold one"
+            )
+            break
+    yield from entries
 
 
 def _date_order(document: Document, read: Callable[[Document], Iterator[Entry]]) -> str | None:

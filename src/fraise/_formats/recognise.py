@@ -38,6 +38,8 @@ READERS: dict[str, Callable[[Document], Iterator[Entry]]] = {
     "messages": messages.read,
     "json": json_records.read,
 }
+# These are read through `turns.Thread.turns`, which masks their secrets.
+CHATS = {"chatgpt", "claude", "claude-code", "messages"}
 
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),

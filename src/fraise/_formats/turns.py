@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
-from .. import _limits
+from .. import _limits, _secrets
 from .._facts import Fact, digest
 
 _ROLES = {"user": "User", "human": "User"}
@@ -40,12 +40,12 @@ class Thread:
         self._places = 0
 
     def turns(self, message: Message, topics: tuple[str, ...] = ()) -> Iterator[Fact]:
-        """One turn, or several for a pasted text that is longer than a fact may be."""
-        text = mended(message.text)
-        for start in range(0, len(text), _PIECE_CHARACTERS):
-            turn = Fact(text[start : start + _PIECE_CHARACTERS], topics)
+        """One turn, or several for a text that is longer than a fact may be, with no secrets."""
+        pieces = _secrets.masked_pieces(mended(message.text), _PIECE_CHARACTERS)
+        for later, piece in enumerate(pieces):
+            turn = Fact(piece, topics)
             attribute(turn, message.speaker)
-            yield self.placed(turn, None if start else message.said)
+            yield self.placed(turn, None if later else message.said)
 
     def placed(self, turn: Fact, said: int | None) -> Fact:
         """A turn with no time of its own comes just after the last that had one."""
@@ -100,7 +100,8 @@ def _opening(messages: Iterator[Message]) -> list[Message]:
 
 def label(title: object) -> tuple[str, ...]:
     """A title as a topic, if it is one."""
-    text = mended(title)[: _limits.LABEL_CHARACTERS] if isinstance(title, str) else ""
+    text = _secrets.masked(mended(title)) if isinstance(title, str) else ""
+    text = text[: _limits.LABEL_CHARACTERS]
     return (text,) if text and text.lower() != "new chat" else ()
 
 

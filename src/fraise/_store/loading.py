@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .._facts import Fact, digest
-from . import rows
+from . import rows, unmasked
 from .reader import Reader
 from .rows import Draft
 from .writer import Writer
@@ -46,6 +46,8 @@ class Load:
         if reader is not None and reader.graph.facts:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
             for twin in reader.facts_by_digest(sorted(digests)).values():
+                held.update(self._marks(twin))
+            for twin in unmasked.twins(reader, facts):
                 held.update(self._marks(twin))
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))

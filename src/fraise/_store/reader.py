@@ -132,6 +132,9 @@ class Reader:
         found = self.sql.rows(query, (self.sql.array(keys), self.base))
         return {key: rows.decode_parts(codes) for key, codes in found}
 
+    def facts_by_key(self, keys: Sequence[int]) -> dict[int, Fact]:
+        return self._facts(_AMONG, self.among(keys))
+
     def facts_by_id(self, ids: Sequence[str]) -> dict[int, Fact]:
         if not ids:
             return {}
