@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .._facts import CAPTURED, Fact, digest
-from . import rows
+from . import rows, unmasked
 from .reader import Reader
 from .rows import Draft
 from .writer import Writer
@@ -48,15 +48,22 @@ class Load:
         captured: dict[object, list[str | None]] = {}
         if reader is not None and reader.graph.facts:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
+            digests |= {rows.text_digest(f.formerly, bool(f.thread)) for f in facts if f.formerly}
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 held.update(self._marks(twin))
+                held.add(_as_released(twin, twin.text))
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
                     captured.setdefault((twin.thread, twin.text), []).append(twin.id)
+            for twin in unmasked.twins(reader, facts):
+                held.update(self._marks(twin))
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
-            wanted.append(_known_by(fact) not in held and fact.id not in held)
+            is_held = _known_by(fact) in held or fact.id in held
+            wanted.append(
+                not (is_held or (fact.formerly and _as_released(fact, fact.formerly) in held))
+            )
             if (
                 wanted[-1]
                 and fact.id is None
@@ -75,6 +82,11 @@ class Load:
         if fact.id in self._own_history:
             return
         yield from (fact.identity, _known_by(fact))
+
+
+def _as_released(fact: Fact, text: str) -> tuple[object, ...]:
+    """With its source: an earlier release kept the first of several facts that it took for one."""
+    return "as released", fact.thread, fact.source, text
 
 
 def _known_by(fact: Fact) -> tuple[object, ...]:
