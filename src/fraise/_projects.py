@@ -15,11 +15,15 @@ ME = "me"
 
 _FILE_BYTES = 1 << 20
 _REMOTE = re.compile(r'(?ms)^\s*\[remote\s+"([^"]*)"\](.*?)(?=^\s*\[|\Z)')
-_URL = re.compile(r'(?mi)^\s*url\s*=\s*"?(.*?)"?\s*$')
-# A URL, or scp's user@host:path. A password may hold anything, so the last @ ends it.
+_URL = re.compile(r'(?mi)^[ \t]*url[ \t]*=[ \t]*(?:"(.*)"|(.*?))[ \t]*(?:[ \t][#;].*)?$')
+# A URL, or scp's user@host:path. A password may hold anything, so the last @ ends it, unless it
+# begins a part of the path, as in host/@acme/site.
 _HOSTED = re.compile(
-    r"(?:[\w+.-]+://(?:.*@)?([^/:@]+)(?::\d*)?/|(?:.*@)?([^/\\:@]{2,}):(?!//))(.+)"
+    r"(?:[\w+.-]+://(?:(?![^:@]*/@).*@)?([^/:@\[]+|\[[\w:.]+\])(?::\d*)?/"
+    r"|(?![./])(?:.*@)?([^/\\:@]{2,}):(?!//))(.+)"
 )
+# What the large hosts put in only one of a repository's addresses.
+_FORMS = re.compile(r"^(?:www|ssh|altssh)\.(?=.*\..*/)|(?<=dev\.azure\.com/)v3/|(?<=/)_git/")
 
 
 def graph_of(folder: Path) -> str:
@@ -29,12 +33,21 @@ def graph_of(folder: Path) -> str:
         # A home folder that is kept in git does not make one project of all that is in it.
         if (root == folder or root != Path.home().resolve()) and (git := _git_folder(root)):
             main = git.parent if git.name == ".git" else git
-            url = _remote(git)
-            if hosted := _HOSTED.fullmatch(re.split(r"[?#](?!.*@)", url)[0]):
-                path = hosted[3].strip("/").removesuffix(".git")
-                return _fitted(f"{hosted[1] or hosted[2]}/{path}".lower())
-            return _local((main / url.removeprefix("file://")).resolve() if url else main)
+            return _of_remote(_remote(git), main)
     return _local(folder)
+
+
+def _of_remote(url: str, main: Path) -> str:
+    # A helper's name may come first, and a token may be in the query.
+    url = re.sub(r"^\w+::", "", url)
+    url = re.sub(r"(://(?:[^/]*@)?[^/:@]+(?::\d+)?/[^?#@]*)[?#].*", r"\1", url)
+    if url.startswith("file://"):
+        return _local((main / url.removeprefix("file://")).resolve())
+    if hosted := _HOSTED.fullmatch(url):
+        path = re.split(r"[?#]", hosted[3])[0].strip("/").removesuffix(".git").rstrip("/")
+        return _fitted(_FORMS.sub("", f"{hosted[1] or hosted[2]}/{path}".lower()))
+    # An address that cannot be taken apart may hold a password anywhere.
+    return _local(main if "://" in url else (main / url).resolve())
 
 
 def _git_folder(root: Path) -> Path | None:
@@ -49,7 +62,7 @@ def _git_folder(root: Path) -> Path | None:
 def _remote(git: Path) -> str:
     urls = {name: _URL.search(body) for name, body in _REMOTE.findall(_read(git / "config"))}
     found = urls.get("origin") or next(filter(None, urls.values()), None)
-    return found[1] if found else ""
+    return (found[1] or found[2] or "") if found else ""
 
 
 def _read(path: Path) -> str:

@@ -81,6 +81,8 @@ def test_a_key_reads_no_other_graph_through_also_or_brief_and_learns_no_name(key
     ("query", "status"),
     [
         ("graph=alice", 200),
+        ("graph=alice&text-only=true", 200),
+        ("graph=alice&text-only=maybe", 400),
         ("graph=bob", 403),
         ("graph=", 400),
         ("graph=99", 400),

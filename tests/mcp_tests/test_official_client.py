@@ -52,7 +52,10 @@ async def keep_a_memory(client):
         assert result["isError"]
         return result["content"][0]["text"]
 
-    assert await body("recall", "recall choir") == {"results": {"count": 0, "hits": []}}
+    assert await body("recall", "recall choir") == {
+        "results": {"count": 0, "hits": []},
+        "hints": ["no hits: this graph holds nothing yet"],
+    }
     assert (await body("recall", "describe"))["results"]["facts"] == 0
     mondays = "remember 'the choir meets on Mondays' topic:old meta:$m"
     old = await body("remember", mondays, parameters='{"m": {"room": 4}}')

@@ -147,7 +147,7 @@ def test_parameters_may_come_as_json_text(tools):
 
 
 def test_the_text_is_a_line_a_hit_with_what_else_the_model_must_know(tools):
-    assert ask(tools, "recall bees").body == {"results": {"count": 0, "hits": []}}
+    assert ask(tools, "recall bees").body["results"] == {"count": 0, "hits": []}
     id = ask(tools, "remember 'Ilse''s bees' topic:'the farm' said:2026-03-01").body["id"]
     line = ask(tools, "recall bees").text
     assert re.fullmatch(rf"{id} 2026-03-01 \d\.\d\d topic:'the farm' \| Ilse's bees", line)

@@ -7,7 +7,7 @@ from .. import _checks, _limits, _times
 from .._config import Settings
 from ..errors import FraiseQueryError
 from . import terminal
-from .command import Command, open_engine
+from .command import Command, open_engine, project_graph
 
 _NAME = re.compile(r"\w[\w .@+-]{0,127}")
 
@@ -17,8 +17,10 @@ def _keys(args: Namespace, settings: Settings) -> None:
 
     if (args.name is None) != (args.action == "list"):
         raise FraiseQueryError("it is `fraise keys add NAME`, `keys revoke NAME` or `keys list`")
-    if args.action != "add" and (args.graph or args.read_only or args.no_forget):
-        raise FraiseQueryError("--graph, --read-only and --no-forget belong to `fraise keys add`")
+    if args.action != "add" and (args.graph or args.project or args.read_only or args.no_forget):
+        raise FraiseQueryError(
+            "--graph, --project, --read-only and --no-forget belong to `fraise keys add`"
+        )
     if args.name is not None and not _NAME.fullmatch(args.name):
         raise FraiseQueryError("a key's name is 1 to 128 letters, digits, spaces and . @ + - _")
     with open_engine(args, settings) as engine:
@@ -26,7 +28,8 @@ def _keys(args: Namespace, settings: Settings) -> None:
         if args.action == "add":
             writing = Rights.NO_FORGET if args.no_forget else Rights.READ_WRITE
             rights = Rights.READ_ONLY if args.read_only else writing
-            key = Key(args.name, _patterns(args.graph), rights, _times.now())
+            graphs = [*args.graph, project_graph()] if args.project else args.graph
+            key = Key(args.name, _patterns(graphs), rights, _times.now())
             print(database.transact(lambda sql: keys.add(sql, key)))
             terminal.say(
                 "This key is shown only once. The server now needs a key on every request."
@@ -37,8 +40,8 @@ def _keys(args: Namespace, settings: Settings) -> None:
         else:
             for name, patterns, rights, created in keys.listed(database):
                 may = rights.name.lower().replace("_", "-")
-                graphs = terminal.plain(" ".join(patterns) or "*")
-                print(name, graphs, may, _times.stamp(created)[:10], sep="\t")
+                opened = terminal.plain(" ".join(patterns) or "*")
+                print(name, opened, may, _times.stamp(created)[:10], sep="\t")
 
 
 def _patterns(given: list[str]) -> tuple[str, ...]:
@@ -62,6 +65,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
         metavar="PATTERN",
         help="a graph that the key opens, where * matches anything; repeatable; all by default",
     )
+    parser.add_argument("--project", action="store_true", help="it opens this project's graph")
     parser.add_argument("--read-only", action="store_true", help="the key cannot write")
     parser.add_argument(
         "--no-forget",

@@ -25,7 +25,7 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
     request = words.request(verb, given, graph)
     request.similar = verb == "remember" and args.similar
     with connect(args, settings) as transport:
-        # FRAISE_GRAPH stays out of the statement, or it would spell the graph for `forget all:true`.
+        # FRAISE_GRAPH stays out of the statement, so it names no graph for `forget all:true`.
         body = transport.query(request, graph=args.graph if name is None else None)
     if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:
         # One word that is no fact's whole text was meant as a search term; FQL says why not.

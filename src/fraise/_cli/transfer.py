@@ -80,6 +80,7 @@ def _options(args: Namespace, settings: Settings) -> "Options":
         columns=columns,
         skip_bad=args.skip_bad,
         longest_vector=settings.max_vector_dimension,
+        default_graph=args.graph or 0,
     )
 
 

@@ -33,6 +33,8 @@ class Options(NamedTuple):
     columns: Mapping[str, list[str]] = {}
     skip_bad: bool = False
     longest_vector: int = 4096
+    # Of the facts for which neither `graph` nor their file names one.
+    default_graph: GraphName = 0
 
 
 class Unreadable(Exception):

@@ -128,7 +128,7 @@ class Intake:
             self.report.left_out["that had expired"] += 1
             return
         name = self._options.graph if entry.graph is None else entry.graph
-        graph = self._graph(0 if name is None else name)
+        graph = self._graph(self._options.default_graph if name is None else name)
         if fact.vector is not None:
             size = len(fact.vector) // 4
             graph.vector_size = graph.vector_size or size

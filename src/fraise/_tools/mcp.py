@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from .._answers import Hits, Recalled, to_json
+from .._answers import Answer, Hits, Recalled, to_json
 from .._config import Settings
 from .._facts import Body, Request
 from .._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
 from ..client._transport import Transport
 from ..errors import FraiseAPIError, FraiseQueryError
-from . import wording
+from . import fitting, hints, wording
 from .connection import Connection
 from .mcp_definitions import STATEMENTS
 from .project import Project
@@ -51,13 +51,30 @@ class Tools(NamedTuple):
         if statement.verb == "describe" and self.connection.is_kept and graph == 0:
             # Unless it is named, an empty default graph points to the others.
             request.query = render(replace(statement, graph=0))
+        pointers: list[str] = []
         if self.connection.has_me:
-            answer = Project(self.transport, graph, request, statement).run()
+            project = Project(self.transport, graph, request, statement)
+            answer, statement, pointers = project.run(), project.statement, project.hints
         else:
             answer = self.transport.run(request, graph=graph)
         if answer is None:
-            return Reply(wording.EMPTY_GRAPH, to_json(Recalled(Hits(0, []))))
-        return Reply(wording.of(answer, statement), to_json(answer))
+            empty = to_json(Recalled(Hits(0, [])))
+            return Reply(hints.EMPTY_GRAPH, empty | {"hints": [hints.EMPTY_GRAPH]})
+        return self._reply(answer, statement, pointers)
+
+    def _reply(self, whole: Answer, statement: Statement, pointers: list[str]) -> Reply:
+        def reply(answer: Answer, notes: list[str]) -> Reply:
+            told = [*pointers, *notes, *hints.of(answer, statement, self.connection)]
+            body = to_json(answer) | ({"hints": told} if told else {})
+            return Reply(wording.of(answer, told), body)
+
+        def fits(answer: Answer, notes: list[str]) -> bool:
+            text, body = reply(answer, notes)
+            return len(text.encode()) <= fitting.ANSWER_BYTES and (
+                self.connection.text_only or len(msgspec.json.encode(body)) <= fitting.ANSWER_BYTES
+            )
+
+        return reply(*fitting.fitted(whole, statement, fits))
 
     def _statement(self, tool: str, query: str) -> Statement:
         if statement := _parsed(query):

@@ -6,14 +6,14 @@ from typing import TypeVar
 
 from msgspec.structs import replace
 
-from .._answers import Answer, Briefed, Described, Forgotten, Recalled
+from .._answers import Answer, Briefed, Described, Recalled
 from .._facts import GraphName, Request
 from .._fql import Statement, render
 from .._projects import ME
 from ..client._transport import Transport
 from ..errors import FraiseAPIError
 from ..models import Hit, Turn
-from . import wording
+from . import hints
 
 _ALSO_ME = f" also:{ME}"
 _Fact = TypeVar("_Fact", Hit, Turn)
@@ -47,15 +47,13 @@ class Project:
                 raise
             in_me = replace(statement, graph=ME)
             if statement.writes:  # It would change every project, so that has to be asked for.
-                again = wording.repeated(in_me, f"remember@{ME} with the same text and clauses")
+                again = hints.repeated(in_me, f"remember@{ME} with the same text and clauses")
                 raise FraiseAPIError(400, f"that fact is in @{ME}. Try: {again}") from None
             self.statement = in_me
             return self._run(render(in_me))
         if statement.verb in ("forget", "describe") and (count := self._in_me(statement)):
-            again = wording.repeated(replace(statement, graph=ME), f"{statement.verb}@{ME}")
-            self.hints.append(f"@{ME}, which every project shares, has {count} more: {again}")
-            if isinstance(answer, Forgotten):
-                self.hints[-1] += " would erase that for all of them"
+            again = hints.repeated(replace(statement, graph=ME), f"{statement.verb}@{ME}")
+            self.hints.append(f"{count} more in @{ME}, which every project shares: {again}")
         return answer
 
     def _from_both(self) -> Answer | None:

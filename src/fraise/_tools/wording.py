@@ -3,30 +3,18 @@
 from collections.abc import Iterator, Sequence
 
 from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
-from .._fql import Statement, quote, render, render_graph, render_labels, render_value
+from .._fql import render_labels, render_value
 from .._plain import plain
 from ..models import Contribution, Description, Hit, Similar, Turn
 
-EMPTY_GRAPH = "no hits: this graph holds nothing yet"
-NEWER_HINT = (
-    "newer: names a later fact that may outdate that one. If it does, settle them: "
-    "remember 'the later fact''s exact text' replaces:OLD_ID"
-)
 NOTHING_TO_TELL = "nothing is known yet that bears on this"
 # In a framework's tools, where no budget can be asked for.
 _FACT_CHARACTERS, _TURN_CHARACTERS = 4_000, 1_000
-_REPEATED_CHARACTERS = 200
 
 
-def of(answer: Answer, statement: Statement) -> str:
+def of(answer: Answer, hints: Sequence[str]) -> str:
     warnings = [f"warning: {warning}" for warning in answer.warnings]
-    return "\n".join(map(plain, [*_lines(answer, statement), *warnings]))
-
-
-def repeated(statement: Statement, instead: str) -> str:
-    """The statement for the model to send, or `instead` if it is too long to repeat."""
-    text = render(statement)
-    return text if len(text) <= 2 * _REPEATED_CHARACTERS else instead
+    return "\n".join(map(plain, [*_lines(answer), *hints, *warnings]))
 
 
 def hit(found: Hit, labelled: bool) -> str:
@@ -58,13 +46,12 @@ def item(
     return f"- [{label}] " + "\n  ".join(text.splitlines())
 
 
-def _lines(answer: Answer, statement: Statement) -> Iterator[str]:
+def _lines(answer: Answer) -> Iterator[str]:
     match answer:
         case Forgotten(forgotten=count):
-            hint = "; text must be exact and whole, so recall the fact and forget its id:"
-            yield f"forgot {_facts(count)}{'' if count else hint}"
+            yield f"forgot {_facts(count)}"
         case Remembered():
-            yield from _stored(answer, statement)
+            yield from _stored(answer)
         case Recalled():
             yield from _hits(answer.results)
         case Briefed(results=brief):
@@ -75,19 +62,12 @@ def _lines(answer: Answer, statement: Statement) -> Iterator[str]:
             yield from _description(answer.results)
 
 
-def _stored(answer: Remembered, statement: Statement) -> Iterator[str]:
+def _stored(answer: Remembered) -> Iterator[str]:
     outcome = "already known, and refreshed:" if answer.created is False else "remembered"
     yield f"{outcome} {answer.id}"
     if answer.similar:
         yield "similar facts, still current:"
         yield from (f"{fact.id} {fact.timestamp[:10]} | {fact.value}" for fact in answer.similar)
-        text = statement.text or ""
-        again = quote(text) if len(text) <= _REPEATED_CHARACTERS else "'this same text'"
-        graph = "" if statement.graph is None else render_graph(statement.graph)
-        yield (
-            f"If one is now out of date: remember{graph} {again} replaces:THAT_ID. "
-            "Otherwise do nothing."
-        )
 
 
 def _hits(results: Hits) -> Iterator[str]:
@@ -101,10 +81,6 @@ def _hits(results: Hits) -> Iterator[str]:
         if found.contributions:
             yield "  = " + ", ".join(map(_contribution, found.contributions))
         yield from (_neighbour("after", turn) for turn in found.after)
-    if any(found.newer and not found.thread for found in results.hits):
-        yield NEWER_HINT
-    if results.truncated and results.total is None:
-        yield "there is more: raise top: or budget:, or continue a listing with after:LAST_ID"
     if results.degraded:
         yield f"note: {results.degraded}"
 

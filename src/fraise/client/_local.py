@@ -19,10 +19,13 @@ if TYPE_CHECKING:
 class Local:
     """There is no network to time out, so `timeout` is ignored."""
 
-    def __init__(self, engine: "Engine", access: "Access | None" = None) -> None:
+    def __init__(
+        self, engine: "Engine", access: "Access | None" = None, default: GraphName = 0
+    ) -> None:
         from .._engine import EVERYTHING
 
         self.engine = engine
+        self._default = default
         self._access = EVERYTHING if access is None else access
 
     def run(
@@ -33,7 +36,8 @@ class Local:
         explain: bool = False,
         timeout: float | None = None,
     ) -> Answer | None:
-        return self.engine.execute(request, self._access, graph=graph or 0, explain=explain)
+        graph = self._default if graph is None else graph
+        return self.engine.execute(request, self._access, graph=graph, explain=explain)
 
     def query(
         self, request: Request, *, graph: GraphName | None = None, timeout: float | None = None
@@ -45,7 +49,7 @@ class Local:
         return len(requests)
 
     def batch(self, requests: Sequence[Built], timeout: float | None) -> Written:
-        return self.engine.batch(requests, self._access)
+        return self.engine.batch(requests, self._access, graph=self._default)
 
     def stats(self, timeout: float | None) -> Body:
         return self.engine.stats(self._access)
@@ -68,9 +72,9 @@ def open(
     `path` is a file, ":memory:" or a postgresql:// URL. Without one, this is the store that the
     command line uses, with its config file. `model` is the built-in model: "multilingual", a name,
     a folder or "none", and by default the store's own. `graph` is the graph of calls that name
-    none. `embedder` gives facts and requests vectors of your own, and `extractor` adds anchors to
-    facts. `timezone` is where a question's dates are read: an IANA name or an offset, and by
-    default this machine's.
+    none, by default FRAISE_GRAPH or 0. `embedder` gives facts and requests vectors of your own, and
+    `extractor` adds anchors to facts. `timezone` is where a question's dates are read: an IANA name
+    or an offset, and by default this machine's.
     """
     with _forks.unforked():  # A child could not finish another thread's import.
         from .. import _config
@@ -80,9 +84,13 @@ def open(
         raise FraiseQueryError("the path is empty; name a file, or leave it out for the default")
     flags = {"db": path and os.fspath(path), "embedder": model and os.fspath(model)}
     flags["timezone"] = _arguments.timezone(timezone)
+    # Not as the memory's own graph, which `forget(all=True)` would take as spelled out.
+    default = (_config.default_graph() or 0) if graph is None else 0
     engine = Engine(_config.load(flags, None, _arguments.warn, usual_files=path is None))
     try:
-        return Memory(Local(engine), graph=graph, embedder=embedder, extractor=extractor)
+        return Memory(
+            Local(engine, default=default), graph=graph, embedder=embedder, extractor=extractor
+        )
     except BaseException:
         engine.close()
         raise
