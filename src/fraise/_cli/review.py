@@ -115,7 +115,7 @@ COMMANDS = (
     Command(
         "duplicates",
         "list near-equal facts, with the statements that would merge them",
-        ("fraise duplicates", "fraise duplicates --graph alice > merges.fql"),
+        ("fraise duplicates", "fraise duplicates --graph alice"),
         _duplicates,
         _add_duplicates_arguments,
     ),

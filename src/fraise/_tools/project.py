@@ -2,7 +2,6 @@
 
 import dataclasses
 from contextlib import suppress
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,11 +11,10 @@ from .._fql import Statement, render
 from .._projects import ME
 from ..client._transport import Transport
 from ..errors import FraiseAPIError
-from ..models import Hit, Turn
+from ..models import Hit
 from . import hints
 
 _ALSO_ME = f" also:{ME}"
-_Fact = TypeVar("_Fact", Hit, Turn)
 
 
 class Project:
@@ -81,14 +79,15 @@ class Project:
                     return description.facts
         return 0
 
-    def _unlabelled(self, fact: _Fact) -> _Fact:
+    def _unlabelled(self, hit: Hit) -> Hit:
         """The project's name is long, and goes without saying."""
-        if fact.graph != self._graph or self.statement.graph == ME:
-            return fact
-        if isinstance(fact, Hit):
-            before, after = ([*map(self._unlabelled, side)] for side in (fact.before, fact.after))
-            return dataclasses.replace(fact, graph=None, before=before or (), after=after or ())
-        return dataclasses.replace(fact, graph=None)
+        if hit.graph != self._graph or self.statement.graph == ME:
+            return hit
+        before, after = (
+            [dataclasses.replace(turn, graph=None) for turn in side] or ()
+            for side in (hit.before, hit.after)
+        )
+        return dataclasses.replace(hit, graph=None, before=before, after=after)
 
     def _as_sent(self) -> Answer | None:
         return self._run(self._request.query)
