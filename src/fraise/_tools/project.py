@@ -2,21 +2,19 @@
 
 import dataclasses
 from contextlib import suppress
-from typing import TypeVar
 
 from msgspec.structs import replace
 
-from .._answers import Answer, Briefed, Described, Forgotten, Recalled
+from .._answers import Answer, Briefed, Described, Recalled
 from .._facts import GraphName, Request
 from .._fql import Statement, render
 from .._projects import ME
 from ..client._transport import Transport
 from ..errors import FraiseAPIError
-from ..models import Hit, Turn
-from . import wording
+from ..models import Hit
+from . import hints
 
 _ALSO_ME = f" also:{ME}"
-_Fact = TypeVar("_Fact", Hit, Turn)
 
 
 class Project:
@@ -47,15 +45,13 @@ class Project:
                 raise
             in_me = replace(statement, graph=ME)
             if statement.writes:  # It would change every project, so that has to be asked for.
-                again = wording.repeated(in_me, f"remember@{ME} with the same text and clauses")
+                again = hints.repeated(in_me, f"remember@{ME} with the same text and clauses")
                 raise FraiseAPIError(400, f"that fact is in @{ME}. Try: {again}") from None
             self.statement = in_me
             return self._run(render(in_me))
         if statement.verb in ("forget", "describe") and (count := self._in_me(statement)):
-            again = wording.repeated(replace(statement, graph=ME), f"{statement.verb}@{ME}")
-            self.hints.append(f"@{ME}, which every project shares, has {count} more: {again}")
-            if isinstance(answer, Forgotten):
-                self.hints[-1] += " would erase that for all of them"
+            again = hints.repeated(replace(statement, graph=ME), f"{statement.verb}@{ME}")
+            self.hints.append(f"{count} more in @{ME}, which every project shares: {again}")
         return answer
 
     def _from_both(self) -> Answer | None:
@@ -83,14 +79,15 @@ class Project:
                     return description.facts
         return 0
 
-    def _unlabelled(self, fact: _Fact) -> _Fact:
+    def _unlabelled(self, hit: Hit) -> Hit:
         """The project's name is long, and goes without saying."""
-        if fact.graph != self._graph or self.statement.graph == ME:
-            return fact
-        if isinstance(fact, Hit):
-            before, after = ([*map(self._unlabelled, side)] for side in (fact.before, fact.after))
-            return dataclasses.replace(fact, graph=None, before=before or (), after=after or ())
-        return dataclasses.replace(fact, graph=None)
+        if hit.graph != self._graph or self.statement.graph == ME:
+            return hit
+        before, after = (
+            [dataclasses.replace(turn, graph=None) for turn in side] or ()
+            for side in (hit.before, hit.after)
+        )
+        return dataclasses.replace(hit, graph=None, before=before, after=after)
 
     def _as_sent(self) -> Answer | None:
         return self._run(self._request.query)
