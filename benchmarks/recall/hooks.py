@@ -49,6 +49,12 @@ class Agent:
         this.keep_session()
         return context, hook.remember(transport, turn) if turn and captures else None
 
+    def afresh(self, session: str, prompt: str) -> str:
+        event = hook.Event(hook.PROMPT, session, prompt=prompt)
+        this = hook.Hook(event, "replay", self._graph, state.Kept("replay"))
+        this._session.given = []
+        return this.context(Local(self._engine))
+
 
 def replay(corpus: Corpus, engine: Engine, prompts: list[str]) -> Iterator[tuple[str, float]]:
     """Each outcome, under the name of its row."""
@@ -73,10 +79,16 @@ def replay(corpus: Corpus, engine: Engine, prompts: list[str]) -> Iterator[tuple
                     item.labels
                 )
                 continue
+            if question := questions.get((said, item.arguments["value"])):
+                afresh = agent.afresh(session, text)
+                yield (
+                    "A question: evidence, had it been told nothing before",
+                    has_evidence(afresh, question.evidence),
+                )
             context, id_ = agent.event(session, hook.PROMPT, prompt=text)
             labels[id_], told = item.labels, f"{told}\n{context}"
             yield "Tokens on a prompt", tokens(context)
-            if question := questions.get((said, item.arguments["value"])):
+            if question:
                 # The hook repeats nothing, so what it gave earlier is part of its answer.
                 yield (
                     "A question: evidence in what the session was told",

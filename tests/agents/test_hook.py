@@ -217,7 +217,7 @@ def test_bad_input_and_bad_options_exit_0_with_nothing_to_tell(agent):
 
 def test_an_input_that_never_ends_is_given_up_on(agent):
     reader, writer = os.pipe()
-    with open(reader, "rb") as stdin, open(writer, "wb"):
+    with os.fdopen(reader, "rb") as stdin, os.fdopen(writer, "wb"):
         assert agent.run(None, stdin=stdin) is None
     assert "reading the event" in causes()
 

@@ -15,7 +15,7 @@ MOST = 6
 _LEAST_TERMS = 2
 # One hit must be this near to the prompt in meaning, or have this much of its tokens, as with a
 # name or an identifier. Then others need only be near enough, and score near the best.
-_ON_TOPIC, _NAMED, _NEAR, _SCORE_SHARE = 0.38, 0.62, 0.3, 0.7
+_ON_TOPIC, _NAMED, _NEAR, _SCORE_SHARE = 0.39, 0.62, 0.3, 0.7
 # For a fact that the model has not read: its score by words, and how many it must share.
 _BY_WORDS, _SHARED_TERMS = 0.4, 2
 

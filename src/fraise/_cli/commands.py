@@ -1,11 +1,23 @@
 """Every command, in the order that help shows them."""
 
-from . import completion, hook, keys, mcp, review, serving, shell, statements, transfer, upkeep
+from . import (
+    completion,
+    hook,
+    keys,
+    mcp,
+    review,
+    serving,
+    shell,
+    statements,
+    sync,
+    transfer,
+    upkeep,
+)
 from .command import Command
 
 COMMANDS: dict[str, Command] = {
     command.name: command
-    for module in (statements, shell, serving, mcp, hook, transfer, review, upkeep, keys)
+    for module in (statements, shell, serving, mcp, hook, transfer, sync, review, upkeep, keys)
     for command in module.COMMANDS
 }
 # Defined here because it reads the whole table.

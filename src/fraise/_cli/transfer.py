@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._config import Settings
-from .._facts import GraphName
+from .._facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
     from .._engine import Engine
     from .._formats.document import Options, Report
     from .._formats.intake import Intake
+    from ..client._bulk import RemoteStore
+
+    Destination = Engine | RemoteStore
 
 _EXPORT_SUFFIXES = {".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
 _MOST_NAMED = 5
@@ -38,7 +41,7 @@ def _import(args: Namespace, settings: Settings) -> None:
     from .._formats.intake import Intake
 
     options = _options(args, settings)
-    with open_engine(args, settings) as engine:
+    with destination(args, settings) as engine:
         if args.graph is not None:
             engine.checked_graph(args.graph)
         reading = terminal.progress("reading", None)
@@ -53,10 +56,19 @@ def _import(args: Namespace, settings: Settings) -> None:
             else:
                 _summarise(totals, intake, args.dry_run)
             if totals and not args.dry_run:
-                _embed(engine, list(totals))
-                facts = (fact for graph in totals for fact in intake.facts(graph))
-                for advice in engine.embeddings.advice(f.text for f in facts if f.vector is None):
-                    terminal.notice(advice)
+                embed(engine, list(totals), (f for graph in totals for f in intake.facts(graph)))
+
+
+@contextmanager
+def destination(args: Namespace, settings: Settings) -> Iterator["Destination"]:
+    if settings.addr:
+        from ..client._bulk import RemoteStore
+
+        with closing(RemoteStore(open_server(args, settings))) as server:
+            yield server
+    else:
+        with open_engine(args, settings) as engine:
+            yield engine
 
 
 def _options(args: Namespace, settings: Settings) -> "Options":
@@ -84,14 +96,18 @@ def _options(args: Namespace, settings: Settings) -> "Options":
     )
 
 
-def _judge(intake: "Intake", skip_bad: bool) -> None:
-    """Say what was wrong with the input, and stop if that means storing nothing."""
-    report = intake.report
+def tell_what_was_passed(report: "Report") -> None:
     for note in report.notes:
         terminal.notice(note)
     if passed := report.passed_over:
         files = terminal.counted(len(passed), "file")
         terminal.say(f"passed over {files} with no facts to read: {_some(passed)}")
+
+
+def _judge(intake: "Intake", skip_bad: bool) -> None:
+    """Say what was wrong with the input, and stop if that means storing nothing."""
+    report = intake.report
+    tell_what_was_passed(report)
     for problem in report.problems:
         (terminal.notice if skip_bad else terminal.complain)(problem)
     if unshown := report.bad - len(report.problems):
@@ -104,13 +120,15 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
         raise FraiseError("found no file to import; `fraise import --help` lists the formats")
 
 
-def _load(engine: "Engine", intake: "Intake", dry_run: bool) -> Totals:
+def _load(engine: "Destination", intake: "Intake", dry_run: bool) -> Totals:
     counts = intake.counts()
     totals: Totals = {}
     try:
         with terminal.progress("checking" if dry_run else "storing", sum(counts.values())) as bar:
             for graph in counts:
-                for loaded in engine.load(graph, intake.facts(graph), dry_run=dry_run):
+                for loaded in engine.load(
+                    graph, intake.facts(graph), dry_run=dry_run, files=intake.files(graph)
+                ):
                     bar.update(sum(loaded) - sum(totals.get(graph, ())))
                     totals[graph] = loaded
     except (KeyboardInterrupt, FraiseError):
@@ -162,6 +180,16 @@ def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:
 def _some(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more
+
+
+def embed(store: "Destination", graphs: list[GraphName], facts: Iterable[Fact]) -> None:
+    """A server does it by itself."""
+    from .._engine import Engine
+
+    if isinstance(store, Engine):
+        _embed(store, graphs)
+        for advice in store.embeddings.advice(f.text for f in facts if f.vector is None):
+            terminal.notice(advice)
 
 
 def _embed(engine: "Engine", graphs: list[GraphName]) -> None:
@@ -286,6 +314,11 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
         metavar="FIELD=NAME",
         help="the column that holds text, topics, entities, said or another field; repeatable",
     )
+    add_reading_arguments(parser)
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date like 03/04/2025")
     add("--encoding", type=_encoding, metavar="NAME", help="if not Unicode or Windows-1252")
     add("--json", action="store_true", help="print the counts as JSON")

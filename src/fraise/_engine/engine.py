@@ -9,7 +9,8 @@ from .._answers import Answer, Briefed, Described, Forgotten, Recalled, Remember
 from .._config import Settings
 from .._facts import Body, Fact, GraphName, Request
 from .._fql import Built
-from .._store import Reader, Store, Writers
+from .._store import Reader, Store, Writers, syncing
+from .._store.loading import Load
 from .._store.store import erasures
 from ..errors import FraiseAPIError
 from . import describe, transfer, writing
@@ -170,10 +171,50 @@ class Engine:
         return transfer.export(self.store, graph, self.clock())
 
     def load(
-        self, graph: GraphName, facts: Iterable[Fact], *, dry_run: bool = False
+        self,
+        graph: GraphName,
+        facts: Iterable[Fact],
+        *,
+        dry_run: bool = False,
+        files: Iterable[tuple[str, int]] = (),
+        history: Iterable[str] = (),
     ) -> Iterator[transfer.Loaded]:
         """Import checked facts that the graph lacks. Yields the totals after each commit."""
-        return transfer.load(self.store, self.checked_graph(graph), facts, self.clock, dry_run)
+        loading = Load(history)
+        yield from transfer.load(
+            self.store, self.checked_graph(graph), facts, loading, self.clock, dry_run
+        )
+        if not dry_run and (files := list(files)):
+            self.store.write(
+                [graph], self.clock(), lambda ws: syncing.note_imported(ws[graph], files)
+            )
+        self.embeddings.wake()
+
+    def tracked(
+        self, graph: GraphName, access: Access = EVERYTHING, after: str | None = None
+    ) -> Iterator[syncing.Tracked]:
+        """The files that the graph is kept in sync with."""
+        access.check(self.checked_graph(graph))
+        return transfer.tracked(self.store, graph, after)
+
+    def sync(
+        self,
+        graph: GraphName,
+        changes: Sequence[syncing.Change],
+        removed: Sequence[str],
+        access: Access = EVERYTHING,
+        *,
+        dry_run: bool = False,
+    ) -> transfer.Synced:
+        access.check(self.checked_graph(graph), writes=True)
+        done = transfer.sync(
+            self.store, graph, changes, removed, access, None if dry_run else self.clock()
+        )
+        if not dry_run:
+            self.embeddings.wake()
+            _log_erasure(access, graph, done.erased)
+            done.warnings += [] if not done.erased or self.store.scrub() else [_UNSCRUBBED]
+        return done
 
     def sweep(self, thorough: bool = False) -> None:
         """Erase what has expired. Reads hide it already, so this can wait for a full disk."""
@@ -212,9 +253,8 @@ class Engine:
     ) -> list[str]:
         """Log what was erased and clear its bytes. Returns a warning if they have to wait."""
         for call, result in zip(calls, results, strict=True):
-            if isinstance(result, Forgotten) and result.forgotten:
-                details = {"key": access.key, "graph": call.graph, "count": result.forgotten}
-                erasures.info("erased", extra={"details": details})
+            if isinstance(result, Forgotten):
+                _log_erasure(access, call.graph, result.forgotten)
             if call.statement.all:
                 self.cache.discard(call.graph)
         # Even if nothing was erased: it may repeat a forget whose scrub was put off or killed.
@@ -251,6 +291,13 @@ class Engine:
                     f"num-graphs is {count}, but graph {name} holds facts; raise it to at least "
                     f"{name + 1}, or forget that graph first",
                 )
+
+
+def _log_erasure(access: Access, graph: GraphName, count: int) -> None:
+    if count:
+        erasures.info(
+            "erased", extra={"details": {"key": access.key, "graph": graph, "count": count}}
+        )
 
 
 @contextmanager

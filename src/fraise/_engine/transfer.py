@@ -1,13 +1,18 @@
 """Move whole graphs in and out, a bounded piece at a time."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
 
+import msgspec
+
+from .. import _limits
 from .._facts import Fact, GraphName
-from .._store import Draft, Graph, Reader, Store, Writers, draft
+from .._store import Draft, Graph, Reader, Store, Writers, draft, syncing
 from .._store.database import Sql
 from .._store.loading import Load
+from .._store.syncing import Change, Tracked
+from .access import Access
 
 # A commit rewrites every index page that it touched, which in a large graph is most of them. So
 # chunks grow as an import goes on, up to about two seconds of the write lock.
@@ -20,10 +25,62 @@ class Loaded(NamedTuple):
     skipped: int
 
 
+class Synced(msgspec.Struct):
+    """How many facts a sync changed. Those erased are counted without their earlier versions."""
+
+    added: int
+    edited: int
+    relabelled: int
+    erased: int
+    warnings: list[str] = []
+
+
+def sync(
+    store: Store,
+    graph: GraphName,
+    changes: Sequence[Change],
+    removed: Sequence[str],
+    access: Access,
+    now: int | None,
+) -> Synced:
+    """In one transaction. With no `now`, it only says what it would do."""
+
+    def planned(reader: Reader | None) -> syncing.Plan:
+        plan = syncing.plan(reader, changes, removed)
+        expires = any(f.expires is not None for change in changes for f in change.facts or ())
+        access.check(graph, writes=True, erases=bool(plan.gone) or expires)
+        return plan
+
+    def job(writers: Writers) -> syncing.Plan:
+        syncing.apply(writers[graph], plan := planned(writers[graph]))
+        return plan
+
+    if now is None:
+        done = store.read(lambda sql: planned(Reader.of(sql, graph)))
+    else:
+        done = store.write([graph], now, job, alone=True)
+    return Synced(len(done.added), len(done.edited), len(done.relabelled), len(done.gone))
+
+
+def tracked(store: Store, graph: GraphName, after: str | None) -> Iterator[Tracked]:
+    def page(sql: Sql) -> list[Tracked]:
+        reader = Reader.of(sql, graph)
+        return syncing.tracked(reader, after, _limits.FILES_PAGE) if reader else []
+
+    while files := store.read(page):
+        yield from files
+        after = files[-1].path
+
+
 def load(
-    store: Store, graph: GraphName, facts: Iterable[Fact], clock: Callable[[], int], dry_run: bool
+    store: Store,
+    graph: GraphName,
+    facts: Iterable[Fact],
+    loading: Load,
+    clock: Callable[[], int],
+    dry_run: bool,
 ) -> Iterator[Loaded]:
-    loading, stored, seen = Load(), 0, 0
+    stored = seen = 0
     for chunk in _chunks(facts):
         if dry_run:
             stored += store.read(partial(_rehearse_chunk, loading, graph, chunk))

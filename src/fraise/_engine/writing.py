@@ -6,8 +6,8 @@ from functools import partial
 
 from .. import _checks, _secrets, _times
 from .._answers import Forgotten, Hits, Remembered
-from .._facts import ID_PATTERN, Fact
-from .._store import Draft, Passage, Reader, Writer, draft, remembering
+from .._facts import ID_PATTERN, Fact, Filter
+from .._store import Draft, Passage, Reader, Writer, draft, remembering, syncing
 from . import hits
 from .call import Call
 
@@ -42,6 +42,7 @@ def preview(call: Call, reader: Reader | None) -> Hits:
     if reader is None:
         return Hits(0, [], total=0)
     keys = sorted(set(reader.select(call.filter())).difference(reader.expired(call.now)))
+    _warn_of_several_files(call, reader)
     last = keys[-_PREVIEWED:]
     newest_first = [key for _, key in sorted(zip(reader.said(last), last, strict=True))][::-1]
     fetcher = hits.Fetcher(reader, call)
@@ -63,8 +64,20 @@ def _remember(call: Call, new: Draft, secrets: list[str], writer: Writer) -> Rem
     return Remembered("ok", new.fact.id or "", created, warnings)
 
 
+def _warn_of_several_files(call: Call, reader: Reader) -> None:
+    source = call.statement.source
+    if source and not call.meta and (files := syncing.files_named(reader, source)) > 1:
+        call.warnings.append(
+            f"source: names {files} different files here, and takes the facts of them all. To "
+            "keep one file's facts up to date, use `fraise sync`, which also brings back the rest"
+        )
+
+
 def _forget(call: Call, writer: Writer) -> Forgotten:
-    everything = call.statement.all
+    everything, source = call.statement.all, call.statement.source
+    _warn_of_several_files(call, writer)
+    if source is not None and call.filter() == Filter(source=source):
+        syncing.forget_imported(writer, source)
     count = writer.erase_all() if everything else writer.erase(writer.select(call.filter()))
     text = call.statement.text
     if not count and text and ID_PATTERN.fullmatch(text) and writer.held_ids([text]):

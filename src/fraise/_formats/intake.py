@@ -1,5 +1,6 @@
 """Read and check all of an import before any of it is stored, in flat memory."""
 
+import os
 import tempfile
 import zipfile
 import zlib
@@ -13,7 +14,7 @@ import msgspec
 
 from .. import _secrets, _times
 from .._checks import checked_fact
-from .._facts import LONE_SURROGATE, Fact, GraphName
+from .._facts import LONE_SURROGATE, Fact, GraphName, digest
 from ..errors import FraiseAPIError
 from . import encoding, recognise
 from .dates import Dates
@@ -34,6 +35,8 @@ class _Graph:
     vector_size: int | None
     count: int = 0
     held: list[bytes] = field(default_factory=list)
+    # For each file whose name is its facts' source: that, and a digest of its path.
+    files: set[tuple[str, int]] = field(default_factory=set)
     # Where its facts lie in the spool, as (offset, length).
     spans: list[tuple[int, int]] = field(default_factory=list)
 
@@ -66,6 +69,9 @@ class Intake:
     def counts(self) -> dict[GraphName, int]:
         return {name: graph.count for name, graph in self._graphs.items() if graph.count}
 
+    def files(self, name: GraphName) -> set[tuple[str, int]]:
+        return self._graphs[name].files
+
     def facts(self, name: GraphName) -> Iterator[Fact]:
         self._flush()
         for offset, length in self._graphs[name].spans:
@@ -89,9 +95,13 @@ class Intake:
         return self.report.bad >= _MOST_BAD and not self._options.skip_bad
 
     def _read_file(self, file: File) -> None:
+        origin = (
+            file.source or "",
+            digest(os.path.realpath(file.name).encode(errors="backslashreplace").decode()),
+        )
         for entry in self.entries(file):
             try:
-                self._keep(entry)
+                self._keep(entry, origin)
             except ValueError as problem:
                 self.report.add_problem(file.name, entry.where, _worded(problem, entry.fact))
             if self.has_given_up():
@@ -122,7 +132,7 @@ class Intake:
             document.note("read as Windows-1252; if its accents look wrong, name the --encoding")
         return document
 
-    def _keep(self, entry: Entry) -> None:
+    def _keep(self, entry: Entry, origin: tuple[str, int]) -> None:
         self._advance()
         fact = checked_fact(entry.fact)
         if fact.expires is not None and fact.expires <= self._now and fact.id is None:
@@ -139,6 +149,8 @@ class Intake:
                     "import it into another graph with --graph"
                 )
         graph.count += 1
+        if fact.source == origin[0]:
+            graph.files.add(origin)
         graph.held.append(_encode(fact))
         self._held_bytes += len(graph.held[-1])
         if self._held_bytes > _HELD_BYTES:

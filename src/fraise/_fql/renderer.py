@@ -28,6 +28,10 @@ def render_labels(hit: Hit) -> list[str]:
     """What a hit is filed under, as clauses."""
     labels = [("topic", name) for name in hit.topics] + [("entity", name) for name in hit.entities]
     labels += [(name, getattr(hit, name)) for name in ("thread", "source", "replaced_by", "newer")]
+    # A synced file's path tells it from others of its name.
+    file = (hit.meta or {}).get("file")
+    if isinstance(file, str) and hit.source and file.replace("\\", "/").endswith(hit.source):
+        labels.append(("file", file))
     labels += [("pin", "true" * hit.pinned)]
     graph = [] if hit.graph is None else [render_graph(hit.graph)]
     return graph + [f"{name}:{render_value(value)}" for name, value in labels if value]

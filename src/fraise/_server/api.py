@@ -59,7 +59,7 @@ class Api:
 
         def execute(access: Access) -> Answer | None:
             sent = wire.decode(data, _query_decoder, _QUERY_EXAMPLE)
-            return self._engine.execute(sent, access, graph=_graph(request), explain=explain)
+            return self._engine.execute(sent, access, graph=graph_of(request), explain=explain)
 
         return wire.answer(await self._service.run(request.scope, execute))
 
@@ -71,7 +71,7 @@ class Api:
 
         def execute(access: Access) -> Written:
             sent = wire.decode(data, _batch_decoder, """{"queries": [{"query": "remember 'a'"}]}""")
-            return self._engine.batch(sent.queries, access, graph=_graph(request))
+            return self._engine.batch(sent.queries, access, graph=graph_of(request))
 
         return wire.answer(await self._service.run(request.scope, execute))
 
@@ -90,13 +90,13 @@ class Api:
 
     async def duplicates(self, request: Request) -> Response:
         def find(access: Access) -> Body:
-            return self._engine.duplicates(_graph(request), access)
+            return self._engine.duplicates(graph_of(request), access)
 
         return wire.answer(await self._service.run(request.scope, find))
 
     async def export(self, request: Request) -> Response:
         def begin(access: Access) -> tuple[bytes, Iterator[bytes]]:
-            graph = _graph(request)
+            graph = graph_of(request)
             lines = export.lines(graph, self._engine.export(graph, access))
             return _piece(lines), lines
 
@@ -109,7 +109,7 @@ class Api:
         return StreamingResponse(stream, media_type="application/x-ndjson")
 
 
-def _graph(request: Request) -> GraphName:
+def graph_of(request: Request) -> GraphName:
     if not request.scope["query_string"]:
         return 0
     return _facts.read_graph_name(request.query_params.get("graph", "0"))

@@ -12,12 +12,14 @@ from .guard import Guard
 from .mcp import Mcp
 from .metrics import Metrics
 from .service import Service
+from .uploads import Uploads
 
 
 def create_app(service: Service, on_loopback: bool) -> Guard:
     metrics = Metrics(service)
     routes = [
         *Api(service).routes(),
+        *Uploads(service).routes(),
         *explorer.routes(),
         Route("/mcp", Mcp(service)),
         Route("/metrics", metrics.endpoint),

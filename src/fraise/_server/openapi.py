@@ -43,7 +43,7 @@ def document() -> Body:
             "description": "A memory database for AI agents. MCP is at /mcp, the explorer at /ui.",
         },
         "security": [{}, {"key": []}],
-        "paths": _statements() | _listings() | _about_the_server(),
+        "paths": _statements() | _uploads() | _listings() | _about_the_server(),
         "components": {
             "schemas": _schemas(),
             "securitySchemes": {
@@ -115,6 +115,24 @@ def _statements() -> Body:
         "/api/v1/batch": post(
             "batch", "Run writes, all or nothing", "Batch", _named("Written"), {}
         ),
+    }
+
+
+def _uploads() -> Body:
+    """Their bodies are described in the manual: only the command line sends them."""
+    graph, done = _parameter("graph", f"0 by default. {_GRAPH_FORMS}"), _json({"type": "object"})
+    body = {"requestBody": {"required": True, "content": _json({"type": "object"})}}
+    after = _parameter("after", "The last path of the page before.")
+    return {
+        "/api/v1/import": {
+            "post": _operation("import", "A part of `fraise import`", done, graph) | body
+        },
+        "/api/v1/sync": {
+            "get": _operation(
+                "synced", "The files that a graph is synced with", done, graph, after
+            ),
+            "post": _operation("sync", "A part of `fraise sync`", done, graph) | body,
+        },
     }
 
 

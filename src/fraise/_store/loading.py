@@ -1,6 +1,6 @@
 """What an import means: add what the graph lacks in every version, and change nothing else."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .._facts import CAPTURED, Fact, digest
 from . import rows, unmasked
@@ -12,10 +12,11 @@ from .writer import Writer
 class Load:
     """One import into one graph, a chunk at a time."""
 
-    def __init__(self) -> None:
+    def __init__(self, history: Iterable[str] = ()) -> None:
+        """`history` is for an import that comes in parts: what `_own_history` held of this one."""
         # An export may hold one text twice, superseded and then current. Its own earlier version
         # must not count as the graph already having that text.
-        self._own_history: set[str | None] = set()
+        self._own_history: set[str | None] = set(history)
         self._imagined: set[int] = set()
         self._matched: set[str | None] = set()
 

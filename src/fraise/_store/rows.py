@@ -78,7 +78,7 @@ def text_digest(text: str, is_turn: bool) -> int:
 
 COLUMNS = (
     *("id", "said", "written", "valid_from", "valid_to", "expires", "replaces", "replaced_by"),
-    *("place", "filed_under", "thread", "source", "meta", "text", "pinned"),
+    *("place", "filed_under", "thread", "source", "meta", "text", "pinned", "synced"),
 )
 DERIVED = ("digest", "thread_digest", "source_digest", "anchors", "shape", "terms", "counts")
 FACT_COLUMNS = ", ".join(COLUMNS)
@@ -106,6 +106,7 @@ def encode(fact: Fact) -> tuple[object, ...]:
         None if fact.meta is None else msgspec.json.encode(fact.meta),
         fact.text.encode(),
         int(bool(fact.pinned)),
+        int(fact.synced),
     )
 
 
@@ -135,7 +136,7 @@ def derive(new: Draft) -> tuple[object, ...]:
 def decode(row: Sequence[Any]) -> Fact:
     """From a row that starts with COLUMNS."""
     id_, said, written, valid_from, valid_to, expires, replaces, replaced_by, place = row[:9]
-    names, thread, source, meta, text, pinned = row[9:15]
+    names, thread, source, meta, text, pinned, synced = row[9:16]
     topics, entities = decode_names(names)
     return Fact(
         text.decode(),
@@ -154,6 +155,7 @@ def decode(row: Sequence[Any]) -> Fact:
         replaces,
         replaced_by,
         bool(pinned),
+        bool(synced),
     )
 
 

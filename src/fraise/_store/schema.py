@@ -3,6 +3,7 @@
 A fact's address is its graph's id above a 32-bit key. Keys count up within a graph, and neither
 they nor graph ids are ever reused. Users' text is UTF-8 bytes, because PostgreSQL's text refuses
 NUL. Terms, passages and packs are derived from the rest: they are rebuilt, never migrated.
+`files` and `claims` are sync's. A file that was only imported has a row there with no path.
 """
 
 from typing import NamedTuple
@@ -87,7 +88,27 @@ MIGRATIONS = [
     # A release that knew only format 1 would not erase the whole history of merged facts.
     """
     ALTER TABLE facts ADD COLUMN pinned {int} NOT NULL DEFAULT 0;
-    CREATE INDEX facts_by_successor ON facts (graph, replaced_by) WHERE replaced_by IS NOT NULL
+    ALTER TABLE facts ADD COLUMN synced {int} NOT NULL DEFAULT 0;
+    CREATE INDEX facts_by_successor ON facts (graph, replaced_by) WHERE replaced_by IS NOT NULL;
+
+    CREATE TABLE files (
+        graph {int} NOT NULL,
+        file {int} NOT NULL,
+        path {bytes},
+        source_digest {int} NOT NULL,
+        stamp TEXT NOT NULL,
+        content TEXT NOT NULL,
+        PRIMARY KEY (graph, file)
+    ) {clustered};
+
+    CREATE TABLE claims (
+        graph {int} NOT NULL,
+        digest {int} NOT NULL,
+        file {int} NOT NULL,
+        labels {bytes} NOT NULL,
+        PRIMARY KEY (graph, digest, file)
+    ) {clustered};
+    CREATE INDEX claims_by_file ON claims (graph, file)
     """,
 ]
 

@@ -84,6 +84,12 @@ class Writer(Reader):
         self._put_vectors([(key, new.fact.vector)] if new.fact.vector else [])
         self._touched.add(key)
 
+    def copy_vectors(self, key: int, new_key: int) -> None:
+        """To a new version that has the same text."""
+        for table, columns in (("passages", "codes, bits"), ("vectors", "vector")):
+            query = f"INSERT INTO {table} SELECT ?, {columns} FROM {table} WHERE address = ?"
+            self.sql.rows(query, (self.base + new_key, self.base + key))
+
     def announce(self, keys: Sequence[int]) -> None:
         """Have every index read these facts again."""
         self._touched.update(keys)
@@ -124,6 +130,7 @@ class Writer(Reader):
                 "AND replaces IN (SELECT id FROM facts WHERE address IN carray(?))",
                 (self.graph.id, among, among),
             )
+            self._unclaim(among)
             for table in _BY_ADDRESS:
                 self.sql.rows(f"DELETE FROM {table} WHERE address IN carray(?)", (among,))
         self.graph.facts -= len(keys)
@@ -137,8 +144,7 @@ class Writer(Reader):
         count = self.graph.facts
         for table in (*_BY_ADDRESS, "packs"):
             self.sql.rows(f"DELETE FROM {table} WHERE address >= ? AND address < ?", self.whole())
-        self.sql.rows("DELETE FROM changes WHERE graph = ?", (self.graph.id,))
-        self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))
+        self._drop_graph()
         self._lock()
         return count
 
@@ -151,7 +157,7 @@ class Writer(Reader):
         graph = self.graph
         if self._is_empty():
             # Not even its name is kept: that may be a customer's.
-            self.sql.rows("DELETE FROM graphs WHERE id = ?", (graph.id,))
+            self._drop_graph()
             return
         self._log(sorted(key for key in self._touched if key < self._first_new))
         # A block is packed when its last fact arrives, and again when the model has read them all.
@@ -166,6 +172,21 @@ class Writer(Reader):
                 *(graph.facts, graph.dimension, graph.id),
             ),
         )
+
+    def _drop_graph(self) -> None:
+        for table in ("changes", "files", "claims"):
+            self.sql.rows(f"DELETE FROM {table} WHERE graph = ?", (self.graph.id,))
+        self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))
+
+    def _unclaim(self, among: object) -> None:
+        """Have the next sync read again each file that holds one of these facts."""
+        files = self.sql.rows(
+            "DELETE FROM claims WHERE graph = ? AND digest IN (SELECT digest FROM facts "
+            "WHERE address IN carray(?) AND valid_to IS NULL) RETURNING file",
+            (self.graph.id, among),
+        )
+        query = "UPDATE files SET content = '' WHERE graph = ? AND file = ?"
+        self.sql.many(query, [(self.graph.id, file) for (file,) in set(files)])
 
     def _is_empty(self) -> bool:
         """The count alone is not trusted with deleting a graph."""

@@ -129,6 +129,10 @@ class Http:
             raise self._stranger()
         return body
 
+    def post(self, path: str, graph: GraphName, body: bytes) -> Body:
+        query = {"graph": write_graph_name(graph)}
+        return self._request(path, body, query, None, reads=False) or {}
+
     def graph_names(self) -> Iterator[GraphName]:
         page = self.graphs()
         while True:

@@ -1,0 +1,95 @@
+"""The bodies by which facts that were read from files go to a server. They are export records."""
+
+from datetime import datetime
+
+import msgspec
+
+from .. import _checks, _limits, _times
+from .._facts import Fact
+from .._store.syncing import Change, Tracked
+from . import export
+
+_TIMES = ("said", "written", "valid_from", "valid_to", "expires")
+
+
+class Record(export.Record, omit_defaults=True, kw_only=True):
+    formerly: str | None = None
+
+
+class Import(msgspec.Struct, omit_defaults=True):
+    facts: list[Record]
+    dry_run: bool = False
+    # The ids of superseded facts that earlier parts of the same import held.
+    history: list[str] = []
+    # For each file that was read: its facts' source, and a digest of its path in decimal.
+    files: list[tuple[str, str]] = []
+
+
+class File(msgspec.Struct, omit_defaults=True):
+    path: str
+    stamp: str
+    content: str
+    source: str
+    facts: list[Record] | None = None
+    was: str | None = None
+
+
+class Sync(msgspec.Struct, omit_defaults=True):
+    files: list[File]
+    removed: list[str] = []
+    dry_run: bool = False
+
+
+def sent(fact: Fact) -> Record:
+    return Record(**msgspec.structs.asdict(export.record(fact)), formerly=fact.formerly)
+
+
+def size(fact: Fact) -> int:
+    return len(msgspec.json.encode(sent(fact))) + 1
+
+
+def sent_file(change: Change) -> File:
+    facts = None if change.facts is None else list(map(sent, change.facts))
+    file = change.file
+    return File(file.path, file.stamp, file.content, change.source, facts, change.was)
+
+
+def received(record: Record, longest_vector: int) -> Fact:
+    """Raises ValueError, as for the same fact in a file."""
+    fields = msgspec.structs.asdict(record)
+    for name in _TIMES:
+        if fields[name] is not None:
+            moment = msgspec.convert(fields[name], datetime)
+            if moment.utcoffset() is None:
+                raise ValueError(f"{name} has no time zone; end it with Z or an offset")
+            fields[name] = _times.micros(moment)
+    if record.vector is not None:
+        fields["vector"] = _checks.checked_vector(record.vector, longest_vector)
+    return _checks.checked_fact(Fact(**fields))
+
+
+def received_file(file: File, longest_vector: int) -> Change:
+    if (
+        not file.path
+        or max(map(len, (file.path, file.source, file.was or ""))) > _limits.PATH_CHARACTERS
+    ):
+        raise ValueError(f"a path has 1 to {_limits.PATH_CHARACTERS} characters")
+    marks = file.stamp + file.content
+    if not (marks.isascii() and marks.isprintable() and len(marks) <= _limits.LABEL_CHARACTERS):
+        raise ValueError("stamp and content are short, and in printable ASCII")
+    facts = None if file.facts is None else [received(one, longest_vector) for one in file.facts]
+    if any(
+        f.thread or f.id or f.replaces or f.replaced_by or f.valid_to is not None
+        for f in facts or ()
+    ):
+        raise ValueError("a sync takes plain, new facts; import turns and exports instead")
+    return Change(Tracked(file.path, file.stamp, file.content), file.source, facts, file.was)
+
+
+def received_origins(files: list[tuple[str, str]]) -> list[tuple[str, int]]:
+    if not all(
+        file.isascii() and file.isdigit() and len(file) < 20 and int(file) < 1 << 62
+        for _, file in files
+    ):
+        raise ValueError("a file's digest is a whole number of up to 62 bits")
+    return [(source, int(file)) for source, file in files]

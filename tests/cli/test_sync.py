@@ -1,0 +1,306 @@
+"""`fraise sync` on real folders, on each kind of store and through a server."""
+
+import json
+import random
+import shutil
+import subprocess
+import sys
+
+import pytest
+from support import FRAISE, cli_here, eventually
+
+import fraise
+from fraise._formats import folders
+
+
+def exported(db):
+    return subprocess.check_output([*FRAISE, "export", "--db", db], text=True)
+
+
+class Notes:
+    def __init__(self, root, db, *where):
+        self.root, self.db, self.where = root, db, where or ("--db", db)
+        root.mkdir()
+
+    def write(self, name, *lines):
+        (path := self.root / name).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text("".join(f"- {line}\n" for line in lines))
+
+    def run(self, *arguments):
+        return cli_here("sync", *self.where, *map(str, arguments or [self.root]))
+
+    def sync(self, *arguments):
+        done = self.run("--json", *arguments or [self.root])
+        assert done.returncode == 0, done.stderr
+        said = json.loads(done.stdout)
+        return {name: count for name, count in (said["files"] | said["facts"]).items() if count}
+
+    def hits(self, **clauses):
+        with fraise.open(self.db) as memory:
+            return {
+                hit.value: hit for hit in memory.recall(**clauses or {"since": "1970"}, top=999)
+            }
+
+
+@pytest.fixture
+def notes(tmp_path, db):
+    return Notes(tmp_path / "notes", db)
+
+
+@pytest.fixture(params=["sqlite", "postgres", "server"])
+def anywhere(request, tmp_path, db, start_server):
+    if request.param == "server":
+        return Notes(tmp_path / "notes", db, "--addr", start_server().url)
+    if request.param == "postgres":
+        db = request.getfixturevalue("postgres").new_database()
+    return Notes(tmp_path / "notes", db)
+
+
+def test_a_graph_follows_edits_and_spares_what_is_shared_or_was_written_by_hand(anywhere):
+    notes, shared, by_hand = anywhere, "never push to main", "the kiln is electric"
+    with fraise.open(notes.db) as memory:
+        memory.remember(by_hand)
+    notes.write("hen/CLAUDE.md", shared, "the coop holds six hens", "feed at dawn")
+    notes.write("kiln/CLAUDE.md", shared, by_hand, "glaze on Fridays")
+    assert notes.sync("--dry-run", notes.root) == {"new": 2, "added": 4}
+    assert notes.hits().keys() == {by_hand}
+    assert notes.sync() == {"new": 2, "added": 4}
+    assert notes.sync() == {"unchanged": 2}
+    before = notes.hits()
+    assert before["feed at dawn"].source == "hen/CLAUDE.md"
+    assert before["feed at dawn"].meta["file"].endswith("notes/hen/CLAUDE.md")
+
+    notes.write("hen/CLAUDE.md", "the coop holds eight hens", "buy straw")
+    changes = {"changed": 1, "unchanged": 1, "added": 1, "edited": 1, "relabelled": 1, "erased": 1}
+    assert notes.sync() == changes
+    after = notes.hits()
+    assert (after[shared].id, after[shared].source) == (before[shared].id, "kiln/CLAUDE.md")
+    history = notes.hits(id=after["the coop holds eight hens"].id)
+    assert history.keys() == {"the coop holds eight hens", "the coop holds six hens"}
+
+    with fraise.open(notes.db) as memory:
+        memory.remember("glaze on Fridays", pin=True)
+    shutil.rmtree(notes.root / "kiln")
+    (notes.root / "hen/CLAUDE.md").unlink()
+    assert notes.sync() == {"removed": 2, "erased": 3}
+    assert notes.hits().keys() == {by_hand, "glaze on Fridays"}
+    assert exported(notes.db).count("hens") == 0
+
+
+def test_only_what_changed_is_read(notes, monkeypatch):
+    for number in range(5):
+        notes.write(f"{number}.md", f"plank {number}")
+    monkeypatch.setattr(folders, "_UNSETTLED_NANOSECONDS", 0)
+    notes.sync()
+    opened, content = [], folders.Survey._content
+    monkeypatch.setattr(
+        folders.Survey, "_content", lambda s, f: opened.append(f.source) or content(s, f)
+    )
+    notes.write("3.md", "plank 33")
+    assert notes.sync() == {"changed": 1, "unchanged": 4, "edited": 1}
+    assert opened == ["3.md"]
+
+
+def test_a_moved_file_or_folder_keeps_its_facts_and_is_not_embedded_again(notes, model):
+    notes.where += ("--embedder", model)
+    notes.write("README.md", "the gate squeaks", "the roof is tin")
+    notes.write("CLAUDE.md", "use tabs")
+    notes.write("AGENTS.md", "run the linter")
+    notes.sync()
+    ids = {text: hit.id for text, hit in notes.hits().items()}
+    notes.where = "--db", notes.db  # With no model, anything new would stay pending.
+    (notes.root / "shed").mkdir()
+    (notes.root / "README.md").rename(notes.root / "shed/README.md")
+    assert notes.sync() == {"moved": 1, "unchanged": 2, "relabelled": 2}
+    notes.root = notes.root.rename(notes.root.with_name("elsewhere"))
+    notes.write("shed/README.md", "the gate squeaks")
+    (notes.root / "AGENTS.md").unlink()
+    assert notes.sync() == {"moved": 2, "removed": 1, "relabelled": 2, "erased": 2}
+    assert {text: hit.id for text, hit in notes.hits().items()}.items() < ids.items()
+    with fraise.open(notes.db, model=model) as memory:
+        assert (memory.describe().facts, memory.describe().pending) == (2, 0)
+
+
+def test_a_tag_that_is_taken_off_goes_and_a_correction_by_hand_stays(notes):
+    note = notes.root / "README.md"
+    note.write_text("---\ntags: [shed, wood]\n---\n- the roof is tin\n- the door is oak\n")
+    notes.sync()
+    with fraise.open(notes.db) as memory:
+        memory.remember("the door is larch", replaces=notes.hits()["the door is oak"].id)
+    note.write_text("---\ntags: [shed]\n---\n- the roof is tin\n- the door is oak\n")
+    assert notes.sync() == {"changed": 1, "relabelled": 1}
+    hits = notes.hits()
+    assert hits.keys() == {"the roof is tin", "the door is larch"}
+    assert hits["the roof is tin"].topics == ["shed"]
+
+
+def test_a_missing_unmounted_or_unreadable_place_erases_nothing(notes):
+    notes.write("README.md", "the gate squeaks")
+    (notes.root / "t.json").write_text('["the roof is tin"]')
+    notes.sync()
+    (notes.root / "t.json").write_text('["the roof')
+    notes.write("README.md", "the gate squeaks", "oil it")
+    done = notes.run()
+    assert (done.returncode, "keeps the facts that it had" in done.stderr) == (1, True)
+    notes.root.rename(notes.root.with_name("unplugged"))
+    assert "is not there, so nothing was changed" in notes.run().stderr
+    notes.root.mkdir()
+    done = notes.run()
+    assert (done.returncode, "mount its disk" in done.stderr) == (1, True)
+    assert notes.hits().keys() == {"the gate squeaks", "oil it", "the roof is tin"}
+
+
+@pytest.mark.parametrize("command", ["sync", "import"])
+def test_forgetting_a_source_that_names_several_files_warns(anywhere, command):
+    notes = anywhere
+    notes.write("hen/CLAUDE.md", "feed at dawn")
+    notes.write("kiln/CLAUDE.md", "glaze on Fridays")
+    notes.write("README.md", "a farm")
+    for name in ("hen/CLAUDE.md", "kiln/CLAUDE.md", "README.md"):
+        assert cli_here(command, *notes.where, str(notes.root / name)).returncode == 0
+    assert "warning" not in cli_here("explain", "forget", "source:README.md", *notes.where).stderr
+    done = cli_here("forget", "source:CLAUDE.md", *notes.where)
+    assert (done.stdout, "2 different files" in done.stderr) == ("forgot 2 facts\n", True)
+    cli_here(command, *notes.where, str(notes.root / "hen/CLAUDE.md"))
+    assert notes.hits().keys() == {"a farm", "feed at dawn"}
+
+
+def test_a_teammate_needs_only_a_key_and_gets_only_its_rights(notes, start_server, tmp_path):
+    keys = {
+        rights: cli_here(
+            "keys", "add", rights[2:], "--db", notes.db, "--graph", "0", rights
+        ).stdout.strip()
+        for rights in ("--read-only", "--no-forget")
+    }
+    url = start_server().url
+    notes.write("README.md", "the gate squeaks")
+    for command in ("sync", "import"):
+        for key, graph in ((keys["--read-only"], "0"), (keys["--no-forget"], "other")):
+            done = cli_here(
+                command, str(notes.root), "--addr", url, "--api-key", key, "--graph", graph
+            )
+            assert (done.returncode, "this key" in done.stderr) == (1, True)
+    notes.where = "--addr", url, "--api-key", keys["--no-forget"]
+    notes.sync()
+    notes.write("README.md", "nothing like it")
+    assert "may not erase" in notes.run().stderr
+    assert notes.hits().keys() == {"the gate squeaks"}
+
+
+def test_an_import_in_many_parts_gives_a_server_what_it_gives_a_store(db, start_server, tmp_path):
+    with fraise.open(source := str(tmp_path / "source.db")) as memory:
+        first = memory.remember("the flag is red", meta={"n": 1}, vector=[1, 2], pin=True)
+        second = memory.remember("the flag is blue", replaces=first)
+        memory.remember_many(f"{n} " + "straw " * 20_000 for n in range(12))
+        memory.remember("the flag is red", replaces=second)
+    export = exported(source)
+    (path := tmp_path / "export.jsonl").write_text(export)
+    where = str(path), "--addr", start_server().url, "--json"
+    counts = [
+        json.loads(cli_here("import", *where, *more).stdout)["stored"]
+        for more in (["--dry-run"], [], [])
+    ]
+    assert counts == [15, 15, 0]
+    assert exported(db) == export
+
+
+def test_a_watch_keeps_up_and_outlives_a_fault(notes):
+    notes.write("README.md", "the gate squeaks")
+    command = [*FRAISE, "sync", str(notes.root), "--watch", "--db", notes.db]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as watching:
+        try:
+            assert b"1 added" in watching.stdout.readline()
+            (notes.root / "t.json").write_text('["the roof')
+            notes.write("shed/README.md", "the door is oak")
+            eventually(lambda: "the door is oak" in notes.hits())
+            shutil.rmtree(notes.root / "shed")
+            eventually(lambda: notes.hits().keys() == {"the gate squeaks"})
+        finally:
+            watching.terminate()
+        assert b"Traceback" not in watching.communicate()[1]
+
+
+# It dies at some SQL statement of its run, with each file in a transaction of its own.
+DYING = """import os, sys
+from fraise._cli import sync
+from fraise._cli.main import run
+from fraise._store.sqlite import Connection
+sync._GROUP_BYTES, left, rows = 1, [int(sys.argv[1])], Connection.rows
+def counted(self, *arguments):
+    left[0] -= 1
+    return rows(self, *arguments) if left[0] else os._exit(9)
+Connection.rows = counted
+run(sys.argv[2:])"""
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_after_any_edits_and_kills_the_facts_are_those_of_a_fresh_sync(notes, tmp_path, seed):
+    chooser = random.Random(seed)
+    lines = [
+        f"the {thing} is {colour}"
+        for thing in ("gate", "roof", "door")
+        for colour in ("red", "tin", "old")
+    ]
+    by_hand = {lines[0], "written by hand"}
+    with fraise.open(notes.db) as memory:
+        ids = memory.remember_many(sorted(by_hand))
+
+    def name():
+        return f"{chooser.choice(['', 'a/', 'a/b/', 'c/'])}{chooser.choice(['README', 'Shed', 'notes'])}.md"
+
+    def labelled(hits):
+        return {
+            text: (hit.source, hit.topics, hit.meta)
+            for text, hit in hits.items()
+            if text not in by_hand
+        }
+
+    for step in range(25):
+        for _ in range(chooser.randint(1, 4)):
+            held, target = sorted(notes.root.rglob("*.md")), notes.root / name()
+            target.parent.mkdir(parents=True, exist_ok=True)
+            match (
+                chooser.choice(["write", "write", "edit", "move", "delete", "folder"])
+                if held
+                else "write"
+            ):
+                case "write":
+                    tags = f"---\ntags: [{chooser.choice('xy')}]\n---\n" * chooser.randint(0, 1)
+                    target.write_text(
+                        tags + "".join(f"- {line}\n" for line in chooser.sample(lines, 3))
+                    )
+                case "edit":
+                    path = chooser.choice(held)
+                    path.write_text(
+                        path.read_text().replace(*chooser.sample(["red", "tin", "old"], 2), 1)
+                    )
+                case "move":
+                    chooser.choice(held).replace(target)
+                case "delete":
+                    chooser.choice(held).unlink()
+                case "folder" if (notes.root / "a").exists():
+                    shutil.rmtree(notes.root / "c", ignore_errors=True)
+                    (notes.root / "a").rename(notes.root / "c")
+        if step % 6 == 5:
+            dying = [
+                sys.executable,
+                "-c",
+                DYING,
+                str(chooser.randint(12, 45)),
+                "sync",
+                str(notes.root),
+            ]
+            assert subprocess.run([*dying, "--db", notes.db], capture_output=True).returncode in (
+                0,
+                9,
+            )
+            continue
+        notes.sync()
+        fresh = Notes(tmp_path / f"unused{step}", str(tmp_path / f"fresh{step}.db"))
+        fresh.sync(notes.root)
+        hits = notes.hits()
+        assert labelled(hits) == labelled(fresh.hits())
+        assert [(hits[text].id, hits[text].source) for text in sorted(by_hand)] == [
+            (id_, None) for id_ in ids
+        ]
+    assert cli_here("check", "--db", notes.db).returncode == 0
