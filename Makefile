@@ -25,7 +25,7 @@ define at_lowest
 endef
 
 .PHONY: demo dev test test-lowest lint format clean recall fit bench bench-smoke
-.PHONY: changes faults fuzz soak fixture surface
+.PHONY: hooks changes faults fuzz soak fixture surface
 .PHONY: screenshot explorer-speed
 
 demo: $(DEMO) ## Store some facts and find them again
@@ -80,6 +80,9 @@ include packaging/targets.mk
 
 recall: $(PLOTS) ## Measure recall on the public sets and our own, beside FTS5
 	$(BIN)/python -m benchmarks.recall $(ARGS)
+
+hooks: $(READY) ## Replay conversations through the hook, and measure what it tells
+	$(BIN)/python -m benchmarks.recall.hooks $(ARGS)
 
 changes: $(PLOTS) ## Measure how recall treats facts that have changed
 	$(BIN)/python -m benchmarks.recall.changes $(ARGS)

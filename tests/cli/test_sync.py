@@ -136,7 +136,7 @@ def test_a_tag_that_is_taken_off_goes_and_a_correction_by_hand_stays(notes):
 
 def test_a_missing_unmounted_or_unreadable_place_erases_nothing(notes):
     notes.write("README.md", "the gate squeaks")
-    (notes.root / "t.json").write_text('["the roof is tin"]')
+    (notes.root / "t.json").write_text('[{"text": "the roof is tin"}]')
     notes.sync()
     (notes.root / "t.json").write_text('["the roof')
     notes.write("README.md", "the gate squeaks", "oil it")

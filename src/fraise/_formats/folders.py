@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
-from xxhash import xxh3_128
+from xxhash import xxh3_128, xxh3_128_hexdigest
 
 from .._checks import checked_fact
 from .._facts import Fact
@@ -56,6 +56,7 @@ class Survey:
 
     def __init__(self, arguments: Sequence[str], known: Sequence[Tracked], options: Options):
         self._known, self._options = {file.path: file for file in known}, options
+        self._how = ascii((__version__, options.encoding, options.date_order))
         self._found: dict[str, _Found] = {}
         self.intake = Intake(options)
         self.report = self.intake.report
@@ -135,8 +136,7 @@ class Survey:
 
     def _reading(self, file: File) -> str:
         """All else that a file's facts depend on."""
-        how = (__version__, file.source, self._options.encoding, self._options.date_order)
-        return xxh3_128(ascii(how).encode()).hexdigest()[:12]
+        return xxh3_128_hexdigest(f"{self._how} {file.source!a}".encode())[:12]
 
     def _content(self, file: File) -> str | None:
         try:

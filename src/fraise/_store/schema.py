@@ -107,7 +107,7 @@ MIGRATIONS = [
         file {int} NOT NULL,
         labels {bytes} NOT NULL,
         PRIMARY KEY (graph, digest, file)
-    ) {clustered};
+    );
     CREATE INDEX claims_by_file ON claims (graph, file)
     """,
 ]
