@@ -18,6 +18,8 @@ _REPEATED_CHARACTERS = 200
 
 
 def of(answer: Answer, statement: Statement, connection: Connection) -> Iterator[str]:
+    if isinstance(answer, Remembered) and statement.replaces:
+        yield f"it supersedes {', '.join(statement.replaces[:20])}, whose history is kept"
     match answer:
         case Forgotten(forgotten=0):
             yield _EXACT_TEXT
@@ -41,7 +43,8 @@ def of(answer: Answer, statement: Statement, connection: Connection) -> Iterator
 def _newer(graph: GraphName | None) -> str:
     return (
         "newer: names a later fact that may outdate that one. If it does, settle them: "
-        f"remember{_at(graph)} 'the later fact''s exact text' replaces:OLD_ID"
+        f"remember{_at(graph)} 'the later fact''s exact text' replaces:OLD_ID; or, if that text "
+        "does not say what it is about, a fuller one with replaces: for both"
     )
 
 
