@@ -1,0 +1,66 @@
+"""What set-up and the doctor need of every agent."""
+
+import os
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import ClassVar, Literal, NamedTuple
+
+from .files import File
+from .launch import Launch
+
+Scope = Literal["user", "project"]
+
+# The name under which every agent knows the MCP server.
+SERVER = "fraise"
+
+
+class Wiring(NamedTuple):
+    """The commands that an agent's settings run now."""
+
+    server: list[str] | None
+    # By event.
+    hooks: dict[str, list[str]]
+    # What keeps them from running, each with its repair.
+    obstacles: list[str]
+
+
+class Agent(ABC):
+    """One agent's settings in one scope. Changes are held in `files` until those are saved."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+
+    def __init__(self, scope: Scope, folder: Path) -> None:
+        self.scope = scope
+        self.root = project_root(folder)
+        self.files: list[File] = []
+
+    @abstractmethod
+    def add(self, launch: Launch) -> None: ...
+
+    @abstractmethod
+    def remove(self) -> None: ...
+
+    @abstractmethod
+    def wiring(self) -> Wiring: ...
+
+    def next_steps(self) -> list[str]:
+        return [f"Start {self.title} again to use it."]
+
+    def transcripts(self, folder: Path) -> list[Path]:
+        """The folders of this project's past sessions, if `fraise import` can read them."""
+        return []
+
+    def _file(self, path: Path, holds: str) -> File:
+        self.files.append(File(path, holds))
+        return self.files[-1]
+
+
+def project_root(folder: Path) -> Path:
+    """The top of the working tree. A home folder that is kept in git is no project's."""
+    inside = (root for root in (folder, *folder.parents) if root != Path.home().resolve())
+    return next((root for root in inside if os.path.exists(root / ".git")), folder)  # noqa: PTH110
+
+
+def folder_from(variable: str, default: str) -> Path:
+    return Path(os.environ.get(variable) or default).expanduser().absolute()

@@ -1,0 +1,77 @@
+"""Claude Code: the server in one JSON file, and the hooks in another."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from .agent import SERVER, Agent, Scope, Wiring, folder_from
+from .json_settings import EVENTS, JsonSettings
+from .launch import Launch, is_our_server, joined, runs, words_of
+
+_ENTRY = ("mcpServers", SERVER)
+# Without this it asks before it starts a server that a project names.
+_APPROVED = "enabledMcpjsonServers"
+
+
+class ClaudeCode(Agent):
+    name = "claude-code"
+    title = "Claude Code"
+
+    def __init__(self, scope: Scope, folder: Path) -> None:
+        super().__init__(scope, folder)
+        self._home = folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
+        if scope == "user":
+            servers = folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
+            settings = self._home / "settings.json"
+        else:
+            servers, settings = self.root / ".mcp.json", self.root / ".claude/settings.local.json"
+        self._servers = JsonSettings(self._file(servers, "the MCP server"))
+        self._settings = JsonSettings(self._file(settings, "the hooks"))
+
+    def add(self, launch: Launch) -> None:
+        old = self._servers.get(*_ENTRY)
+        if old is not None and not runs(words_of(old), "mcp"):
+            raise self._servers.file.refusal(
+                f"has a server named {SERVER} that is not `fraise mcp`", "Rename or remove it"
+            )
+        command, *args = launch.server()
+        self._servers.put(_ENTRY, (old or {}) | {"type": "stdio", "command": command, "args": args})
+        hook = launch.hook(self.name)
+        # A release from before `args` would run the bare program, so only Windows, where the
+        # shell and its quoting vary, gets that form.
+        handler: dict[str, object] = {"type": "command", "command": joined(hook)}
+        if sys.platform == "win32":
+            handler |= {"command": hook[0], "args": hook[1:]}
+        self._settings.add_hooks(handler, EVENTS)
+        if self.scope == "project" and SERVER not in (approved := self._approved()):
+            self._settings.put((_APPROVED, len(approved)), SERVER)
+
+    def remove(self) -> None:
+        if is_our_server(words_of(self._servers.get(*_ENTRY))):
+            self._servers.drop(_ENTRY)
+            if self.scope == "project" and SERVER in (approved := self._approved()):
+                self._settings.drop((_APPROVED, approved.index(SERVER)))
+        self._settings.remove_hooks()
+
+    def wiring(self) -> Wiring:
+        obstacles = []
+        hooks = self._settings.hooks()
+        if hooks and self._settings.get("disableAllHooks"):
+            obstacles.append(f"no hook runs: take disableAllHooks out of {self.files[1].path}")
+        if hooks and self._servers.get("projects", self.root.as_posix(), *_ENTRY):
+            obstacles.append(
+                f"this project has its own server named {SERVER}, which is used instead: run "
+                f"`claude mcp remove {SERVER} --scope local`"
+            )
+        return Wiring(words_of(self._servers.get(*_ENTRY)), hooks, obstacles)
+
+    def transcripts(self, folder: Path) -> list[Path]:
+        names = dict.fromkeys(re.sub(r"[^A-Za-z0-9]", "-", str(one)) for one in (self.root, folder))
+        folders = (self._home / "projects" / name for name in names)
+        # Unlike Path's, this says no to a name that is too long.
+        return [one for one in folders if os.path.isdir(one) and any(one.glob("*.jsonl"))]  # noqa: PTH112
+
+    def _approved(self) -> list[object]:
+        approved = self._settings.get(_APPROVED)
+        return approved if isinstance(approved, list) else []

@@ -1,0 +1,102 @@
+"""Settings files that belong to the user: read whole, changed in memory, then saved together."""
+
+import codecs
+import os
+import shutil
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from ...errors import FraiseError
+
+
+class File:
+    def __init__(self, path: Path, holds: str) -> None:
+        self.path, self.holds = path, holds
+        self._bytes = _read(path)
+        data = self._bytes or b""
+        self._mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        try:
+            text = data.decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise self.refusal("is not UTF-8", "Save it as UTF-8") from None
+        self._newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
+        # None is no file.
+        self.before = None if self._bytes is None else text.replace(self._newline, "\n")
+        self.text = self.before
+
+    @property
+    def changed(self) -> bool:
+        return self.text != self.before
+
+    def refusal(self, problem: str, repair: str = "Mend it") -> FraiseError:
+        return FraiseError(f"{self.path} {problem}. {repair}, and run this again")
+
+    def discard(self, empty: str) -> None:
+        """It holds nothing now. One that is a link was put there by the user, and stays."""
+        self.text = empty if self.path.is_symlink() else None
+
+    def stage(self) -> Path | None:
+        """Write the new text beside the file, which is where a link leads."""
+        target = self.path.resolve()
+        if target.exists() and not os.access(target, os.W_OK):
+            raise self.refusal("is read-only", "Make it writable")
+        if self.text is None:
+            return None
+        data = self._mark + self.text.replace("\n", self._newline).encode(errors="surrogateescape")
+        target.parent.mkdir(parents=True, exist_ok=True)
+        handle, name = tempfile.mkstemp(prefix=".fraise-", suffix=".part", dir=target.parent)
+        try:
+            with os.fdopen(handle, "wb") as stream:
+                stream.write(data)
+                stream.flush()
+                os.fsync(handle)
+            if target.exists():
+                shutil.copymode(target, name)
+                if hasattr(os, "chown"):
+                    with suppress(PermissionError):
+                        os.chown(name, target.stat().st_uid, target.stat().st_gid)
+        except BaseException:
+            Path(name).unlink()
+            raise
+        return Path(name)
+
+    def check_untouched(self) -> None:
+        """A running agent writes its own settings now and then."""
+        if _read(self.path) != self._bytes:
+            raise self.refusal("was changed by another program just now", "Close the agent")
+
+
+def save(files: list[File]) -> None:
+    """No file is replaced until all are written, so a full disk or a refusal changes none."""
+    staged: list[tuple[File, Path | None]] = []
+    try:
+        for file in files:
+            if file.changed:
+                try:
+                    staged.append((file, file.stage()))
+                except OSError as error:
+                    problem = f"cannot be written ({error.strerror})"
+                    raise file.refusal(problem, "Check its folder's rights and room") from None
+        for file, _ in staged:
+            file.check_untouched()
+        for file, new in staged:
+            if new is None:
+                file.path.unlink()
+            else:
+                new.replace(file.path.resolve())
+    finally:
+        for _, new in staged:
+            if new is not None:
+                new.unlink(missing_ok=True)
+
+
+def _read(path: Path) -> bytes | None:
+    try:
+        if path.exists() and not path.is_file():
+            raise FraiseError(f"{path} is not a file. Move it away, and run this again")
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+    except OSError as error:
+        raise FraiseError(f"cannot read {path}: {error.strerror}") from None

@@ -1,0 +1,97 @@
+// Fraise's memory for OpenCode. `fraise setup opencode` writes this file, and overwrites any edit.
+import { execFile } from "node:child_process";
+
+const FRAISE = {};
+
+// The hook gives up after 5 s by itself. This is for a machine on which Python is slow to start.
+const HOOK_MILLISECONDS = 15000;
+const START_MILLISECONDS = 30000;
+
+const spoken = (parts) =>
+  parts
+    .filter((part) => part.type === "text" && !part.synthetic && !part.ignored)
+    .map((part) => part.text)
+    .join("\n\n");
+
+export const Fraise = async ({ client, directory }) => {
+  // With a copy for the user and one for the project, only the one that is loaded last acts.
+  const copies = (globalThis[Symbol.for("fraise")] ??= new Map());
+  const copy = {};
+  copies.set(directory, copy);
+  const acts = () => copies.get(directory) === copy;
+
+  // By session: the `source` of the start that is due, or null once the brief has been given.
+  const starts = new Map();
+  const answered = new Map();
+  let capturing = Promise.resolve();
+
+  // Gives the text to add, which is "" if there is none or anything fails.
+  const hook = (session_id, hook_event_name, more) =>
+    new Promise((resolve) => {
+      const [program, ...args] = FRAISE.hook;
+      const options = { timeout: HOOK_MILLISECONDS, killSignal: "SIGKILL", windowsHide: true };
+      const child = execFile(program, args, options, (_, output) => {
+        try {
+          resolve(JSON.parse(output).hookSpecificOutput.additionalContext ?? "");
+        } catch {
+          resolve("");
+        }
+      });
+      child.stdin.on("error", () => {});
+      child.stdin.end(JSON.stringify({ session_id, hook_event_name, cwd: directory, ...more }));
+    }).catch(() => "");
+
+  // In a subagent's session the "user" is the model.
+  const isUsers = async (id) => !(await client.session.get({ path: { id } })).data?.parentID;
+
+  const prompted = async (id, { message, parts }) => {
+    if (!(await isUsers(id))) return;
+    await capturing;
+    const source = starts.has(id) ? starts.get(id) : "resume";
+    starts.set(id, null);
+    const prompt = spoken(parts);
+    const brief = source && (await hook(id, "SessionStart", { source }));
+    const memories = prompt && (await hook(id, "UserPromptSubmit", { prompt }));
+    const text = [brief, memories].filter(Boolean).join("\n\n");
+    if (!text) return;
+    // Parts are ordered by id, and this one is to follow the user's.
+    const partID = `${parts.at(-1)?.id ?? `prt_${message.id}`}m`;
+    const place = { id: partID, sessionID: id, messageID: message.id };
+    parts.push({ ...place, type: "text", text, synthetic: true });
+  };
+
+  const stopped = async (id) => {
+    const [users, messages] = await Promise.all([
+      isUsers(id),
+      client.session.messages({ path: { id }, query: { limit: 1 } }),
+    ]);
+    const { info, parts } = messages.data.at(-1);
+    const isAnswer = info.role === "assistant" && !info.summary && !info.error;
+    if (!users || !isAnswer || answered.get(id) === info.id) return;
+    answered.set(id, info.id);
+    await hook(id, "Stop", { last_assistant_message: spoken(parts) });
+  };
+
+  return {
+    config: async (config) => {
+      const server = { type: "local", command: FRAISE.server };
+      const { enabled = true, timeout = START_MILLISECONDS, environment } = config.mcp?.fraise ?? {};
+      config.mcp = { ...config.mcp, fraise: { ...server, enabled, timeout, environment } };
+    },
+    // An error here would fail the user's prompt.
+    "chat.message": async ({ sessionID }, output) => {
+      if (acts()) await prompted(sessionID, output).catch(() => {});
+    },
+    event: async ({ event: { type, properties } }) => {
+      if (type === "session.created") starts.set(properties.info.id, "startup");
+      if (type === "session.compacted") starts.set(properties.sessionID, "compact");
+      if (type === "session.idle" && acts()) {
+        capturing = Promise.all([capturing, stopped(properties.sessionID).catch(() => {})]);
+      }
+    },
+    // `opencode run` ends as soon as the session is idle, and waits only for this.
+    dispose: async () => {
+      await capturing;
+    },
+  };
+};
