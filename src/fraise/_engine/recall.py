@@ -138,7 +138,8 @@ def _in_graph(
     truncated |= bool(warnings)
     if not len(rows):
         warnings += describe.unknown_anchors(call, reader, index)
-        warnings += _superseded_match(call, query, wanted, reader, index)
+    if not len(rows) or (statement.terms and head.is_weak):
+        warnings += _superseded_match(asked._replace(query=query), reader, index, bool(len(rows)))
     pending = 0 if query.embedding is None else index.pending_count
     return _Found(ranked, truncated, background, degraded, warnings, pending)
 
@@ -167,10 +168,10 @@ def _merged(by_graph: dict[GraphName, _Found]) -> list[Hit]:
     )
 
 
-def _superseded_match(
-    call: Call, query: Query, wanted: Filter, reader: Reader, index: Index
-) -> list[str]:
-    """For an answer that is empty. A secret that was only replaced must not look erased."""
+def _superseded_match(asked: Asked, reader: Reader, index: Index, has_hits: bool) -> list[str]:
+    """For an answer that is empty or weak. A secret that was only replaced must not look erased,
+    and a successor may lack the words by which its subject is asked for."""
+    call, query, wanted, _ = asked
     is_final = wanted.asof is not None or wanted.pinned or call.statement.after
     if is_final or index.present_count == index.current_count:
         return []
@@ -178,13 +179,19 @@ def _superseded_match(
     if call.statement.searches:
         search = Search(query._replace(explain=False), index, scope, reader)
         pool = candidates.gather(search, updates.HEAD)
-        rows = score.rank(search, pool, features.measure(search, pool.rows, pool.context)).rows
+        measured = features.measure(search, pool.rows, pool.context)
+        ranking = score.rank(search, pool, measured)
+        rows = ranking.rows
+        if has_hits:
+            is_weak = updates.Head(search, ranking, 1, pool.rows, measured).is_weak
+            rows = rows[: 0 if is_weak else 1]
     else:
         rows = scope.rows()[::-1]
     keys = index.key.take(rows[~index.current.take(rows)][:1]).tolist()
     return [
-        f"nothing current matches, but {old.id} does, which {old.replaced_by} superseded. It is "
-        f"still stored: see it with recall id:{old.id}, or erase it with forget id:{old.id}"
+        f"nothing current matches{' well' * has_hits}, but {old.id} does, which {old.replaced_by} "
+        f"superseded. It is still stored: see it with recall id:{old.id}, or erase it with "
+        f"forget id:{old.id}"
         for old, _ in reader.hits(dict.fromkeys(keys, 0.0))
     ]
 

@@ -51,6 +51,8 @@ def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
     last = max(olds.values(), key=_start)
     if fact.said is None:
         fact.said = max(writer.now, _start(last))
+    elif fact.said == _start(last) - _start(last) % _times.DAY:
+        fact.said = _start(last)  # A bare date, and the same day.
     elif fact.said < _start(last):
         raise FraiseAPIError(
             400,
