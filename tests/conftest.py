@@ -29,6 +29,10 @@ def _own_home(tmp_path_factory):
         patch.setenv("FRAISE_DB", str(home / "default.db"))
         patch.setenv("XDG_DATA_HOME", str(home / "data"))
         patch.setenv("XDG_CONFIG_HOME", str(home / "config"))
+        patch.setenv("XDG_STATE_HOME", str(home / "state"))
+        # HOME stays, for npm and the like. With these, no agent's settings are looked for there.
+        patch.setenv("CLAUDE_CONFIG_DIR", str(home / "claude"))
+        patch.setenv("CODEX_HOME", str(home / "codex"))
         yield
 
 

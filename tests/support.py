@@ -37,6 +37,16 @@ def program(*names):
     return next(filter(None, map(shutil.which, names)), None) or lacking(names[0])
 
 
+def move_home(patch, home):
+    """Keep `fraise setup`, `doctor` and `hook` from the real agents' settings and state."""
+    for name in ("HOME", "USERPROFILE"):
+        patch.setenv(name, str(home))
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+        patch.delenv(name, raising=False)
+    patch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
+    patch.setenv("XDG_STATE_HOME", str(home / ".local/state"))
+
+
 def free_port():
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))

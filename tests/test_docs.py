@@ -17,7 +17,7 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 from markdown_it import MarkdownIt
-from support import ROOT, program
+from support import ROOT, move_home, program
 
 import fraise
 from fraise import _config
@@ -102,7 +102,7 @@ class Reader:
 def test_the_examples_run(page, db, tmp_path, tmp_path_factory, monkeypatch, start_server):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FRAISE_DB", db)
-    monkeypatch.setenv("HOME", str(tmp_path))
+    move_home(monkeypatch, tmp_path)
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
     port = start_server().port if SERVER.search(text_of(page)) else None
     reader = Reader(page, tmp_path_factory.mktemp("reader"))

@@ -1,6 +1,6 @@
 """Run an agent beside a fake model API, in a network namespace that has only loopback.
 
-    unshare -rn python isolated.py REQUESTS ANSWER COMMAND...
+    unshare -rn python isolated.py PORT REQUESTS ANSWER COMMAND...
 
 The model says ANSWER to everything, and each request's body is added to REQUESTS as a line.
 """
@@ -18,8 +18,6 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
-# The namespace is new, so any port is free.
-PORT = 8750
 _SET_FLAGS, _UP = 0x8914, 1
 
 
@@ -64,12 +62,12 @@ class Model(BaseHTTPRequestHandler):
         if not (events := _ROUTES.get(self.path.partition("?")[0])):
             self.send_error(404)
             return
-        with Path(sys.argv[1]).open("a") as log:
+        with Path(sys.argv[2]).open("a") as log:
             log.write(json.dumps(json.loads(body)) + "\n")
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in events(sys.argv[2]):
+        for event in events(sys.argv[3]):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
@@ -81,9 +79,9 @@ def main():
     assert [name for _, name in socket.if_nameindex()] == ["lo"], "this is not a new namespace"
     with socket.socket() as any_socket:
         fcntl.ioctl(any_socket, _SET_FLAGS, struct.pack("16sH22x", b"lo", _UP))
-    server = ThreadingHTTPServer(("127.0.0.1", PORT), Model)
+    server = ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Model)
     threading.Thread(target=server.serve_forever, daemon=True).start()
-    agent = subprocess.Popen(sys.argv[3:], stdin=subprocess.DEVNULL, start_new_session=True)
+    agent = subprocess.Popen(sys.argv[4:], stdin=subprocess.DEVNULL, start_new_session=True)
     try:
         return agent.wait(150)
     finally:

@@ -8,7 +8,7 @@ import sys
 import zipfile
 
 import pytest
-from support import ROOT
+from support import ROOT, move_home
 
 from fraise._cli import options
 from fraise._cli.commands import COMMANDS
@@ -37,6 +37,7 @@ def calls(example):
 def newcomer(tmp_path, monkeypatch, memory, db):
     """A folder with the files that the examples name, and the id of a fact in its store."""
     monkeypatch.chdir(tmp_path)
+    move_home(monkeypatch, tmp_path / "home")
     monkeypatch.setenv("FRAISE_DB", db)
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"recall parrot\n")))
     (tmp_path / "CLAUDE.md").write_text("- Deploys are frozen on Fridays.\n")

@@ -1,12 +1,25 @@
 """Every command, in the order that help shows them."""
 
-from . import completion, hook, keys, mcp, review, serving, shell, statements, transfer, upkeep
+from . import (
+    completion,
+    doctor,
+    hook,
+    keys,
+    mcp,
+    review,
+    serving,
+    setup,
+    shell,
+    statements,
+    transfer,
+    upkeep,
+)
 from .command import Command
 
+_MODULES = (statements, shell, serving, setup, doctor, mcp, hook, transfer, review, upkeep, keys)
+
 COMMANDS: dict[str, Command] = {
-    command.name: command
-    for module in (statements, shell, serving, mcp, hook, transfer, review, upkeep, keys)
-    for command in module.COMMANDS
+    command.name: command for module in _MODULES for command in module.COMMANDS
 }
 # Defined here because it reads the whole table.
 COMMANDS["completion"] = Command(

@@ -117,7 +117,7 @@ usage: fraise COMMAND [options]      (`fraise COMMAND --help` shows its options)
 examples:
   fraise remember 'the parrot is turquoise' topic:color
   fraise recall parrot
-  claude mcp add fraise -- fraise mcp
+  fraise setup claude-code
 
 Every command takes --db, --embedder, --addr and --config. Alone, `fraise` runs the server."""
 

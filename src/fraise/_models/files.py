@@ -89,6 +89,14 @@ def is_at_hand(name: str) -> bool:
         return False
 
 
+def is_downloaded(name: str) -> bool:
+    """Whether loading it needs no network."""
+    source = _KNOWN.get(name) or _Source(name)
+    is_hubs = name in _KNOWN or _HUB_NAME.fullmatch(name)
+    folder = _local_folder(name) or (_snapshot(source) if is_hubs else None)
+    return bool(folder and _network(folder, source.networks))
+
+
 def full_name(name: str) -> str:
     """A name that means the same model in any working directory."""
     return str(folder.absolute()) if (folder := _local_folder(name)) else name

@@ -151,6 +151,16 @@ class PostgreSQL:
         )
 
 
+def is_unused(url: str) -> bool:
+    """Whether opening it would create the tables. If it cannot be reached, opening says why."""
+    try:
+        connection = connect(_options(url))
+        with closing(connection.driver):
+            return not connection.rows("SELECT 1 FROM pg_tables WHERE schemaname = 'fraise'")
+    except psycopg.Error:
+        return False
+
+
 def _options(url: str) -> dict[str, Any]:
     try:
         options = conninfo_to_dict(url)

@@ -200,6 +200,19 @@ def _log_expiry(name: GraphName, count: int) -> None:
     erasures.info("expired", extra={"details": {"graph": name, "count": count}})
 
 
+def is_new(url: str) -> bool:
+    """Whether opening it would create the store."""
+    if "://" not in url:
+        path = os.path.expanduser(url)  # noqa: PTH111
+        return url == MEMORY or not (os.path.exists(path) and Path(path).stat().st_size)  # noqa: PTH110
+    with suppress(ImportError):
+        with _forks.unforked():
+            from .postgres import is_unused
+
+        return url.startswith(("postgresql://", "postgres://")) and is_unused(url)
+    return False
+
+
 def _connect(url: str) -> Database:
     scheme, is_url, _ = url.partition("://")
     if not is_url:

@@ -44,8 +44,13 @@ class Agent(ABC):
     @abstractmethod
     def wiring(self) -> Wiring: ...
 
-    def next_steps(self) -> list[str]:
-        return [f"Start {self.title} again to use it."]
+    @staticmethod
+    def hooks_add_up(*commands: list[str]) -> bool:
+        """Whether the agent runs each of these, when they are the hooks of its two scopes."""
+        return True
+
+    def next_step(self) -> str:
+        return f"Start {self.title} again to use it."
 
     def transcripts(self, folder: Path) -> list[Path]:
         """The folders of this project's past sessions, if `fraise import` can read them."""

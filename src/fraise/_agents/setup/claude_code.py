@@ -66,6 +66,10 @@ class ClaudeCode(Agent):
             )
         return Wiring(words_of(self._servers.get(*_ENTRY)), hooks, obstacles)
 
+    @staticmethod
+    def hooks_add_up(*commands: list[str]) -> bool:
+        return commands[0] != commands[1]
+
     def transcripts(self, folder: Path) -> list[Path]:
         names = dict.fromkeys(re.sub(r"[^A-Za-z0-9]", "-", str(one)) for one in (self.root, folder))
         folders = (self._home / "projects" / name for name in names)

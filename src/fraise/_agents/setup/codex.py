@@ -14,12 +14,12 @@ from .json_settings import EVENTS, JsonSettings
 from .launch import Launch, is_our_server, joined, runs, words_of
 
 _SERVERS = "mcp_servers"
-_HEADER = re.compile(rf"(?m)(?:^\n)?^\[{_SERVERS}\.{SERVER}\]\n")
-# Codex gives a server only the variables that it is told to. These say where the model and the
-# passwords are, and what the time is.
+_HEADER = re.compile(rf"(?m)(?:^\n)?^\[{_SERVERS}\.{SERVER}(?:\.[\w.-]+)?\]\n")
+# Codex gives a server only the variables that it is told to. With these it has the hook's key,
+# model and settings.
 _VARIABLES = (
     *("FRAISE_API_KEY", "FRAISE_TIMEZONE", "PGPASSWORD", "PGPASSFILE"),
-    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "XDG_CACHE_HOME"),
+    *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"),
 )
 _START_SECONDS = 30
 
@@ -39,7 +39,7 @@ class Codex(Agent):
             raise self._config.refusal(f"is not valid TOML ({error})") from None
         if not isinstance(servers := self._value.get(_SERVERS, {}), dict):
             raise self._config.refusal(f"has an {_SERVERS} that is not a table")
-        self._entry = servers.get(SERVER)
+        self._entry: Any = servers.get(SERVER)
 
     def add(self, launch: Launch) -> None:
         if self._entry is not None and not runs(words_of(self._entry), "mcp"):
@@ -59,7 +59,9 @@ class Codex(Agent):
         }
         if entry != old:
             self._write(entry)
-        self._hooks.add_hooks({"type": "command", "command": joined(launch.hook(self.name))}, EVENTS)
+        self._hooks.add_hooks(
+            {"type": "command", "command": joined(launch.hook(self.name))}, EVENTS
+        )
 
     def remove(self) -> None:
         if is_our_server(words_of(self._entry)):
@@ -78,12 +80,12 @@ class Codex(Agent):
             obstacles.append(f"the server is off: take its `enabled` out of {self._config.path}")
         return Wiring(words_of(self._entry), hooks, obstacles)
 
-    def next_steps(self) -> list[str]:
+    def next_step(self) -> str:
         project = " trust this project when it asks," if self.scope == "project" else ""
-        return [
+        return (
             f"Codex runs no hook until you trust it. Start Codex,{project} type /hooks and trust "
             "Fraise's three. Do so again whenever set-up changes them."
-        ]
+        )
 
     def _write(self, entry: dict[str, Any] | None) -> None:
         """Set the server's entry, or with None remove it, in the first way that does only that."""
@@ -128,9 +130,16 @@ def _appended(text: str, entry: dict[str, Any]) -> str:
 def _unlisted(text: str, _: object) -> str:
     """Key by key. To tomlkit the comments above the next table are part of this one."""
     document: Any = tomlkit.parse(text)
-    for key in list(document[_SERVERS][SERVER]):
-        del document[_SERVERS][SERVER][key]
+    _empty(document[_SERVERS][SERVER])
     return _HEADER.sub("", tomlkit.dumps(document))
+
+
+def _empty(table: Any) -> None:
+    for key, value in list(table.items()):
+        if isinstance(value, tomlkit.items.Table):
+            _empty(value)
+        else:
+            del table[key]
 
 
 def _deleted(text: str, _: object) -> str:

@@ -9,6 +9,9 @@ from pathlib import Path
 
 from ...errors import FraiseError
 
+# Those that set-up may have made for a file.
+_AGENTS_FOLDERS = (".claude", ".codex", ".opencode", "opencode", "plugins")
+
 
 class File:
     def __init__(self, path: Path, holds: str) -> None:
@@ -83,12 +86,20 @@ def save(files: list[File]) -> None:
         for file, new in staged:
             if new is None:
                 file.path.unlink()
+                _remove_emptied(file.path.parent)
             else:
                 new.replace(file.path.resolve())
     finally:
         for _, new in staged:
             if new is not None:
                 new.unlink(missing_ok=True)
+
+
+def _remove_emptied(folder: Path) -> None:
+    with suppress(OSError):
+        while folder.name in _AGENTS_FOLDERS:
+            folder.rmdir()
+            folder = folder.parent
 
 
 def _read(path: Path) -> bytes | None:

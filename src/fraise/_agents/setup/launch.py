@@ -1,10 +1,12 @@
 """The commands that an agent runs: writing them, and knowing them again in its settings."""
 
+import os
 import re
 import shlex
 import shutil
 import subprocess
 import sys
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import unquote
@@ -57,7 +59,7 @@ def is_our_server(words: list[str] | None) -> bool:
 
 
 def option(words: list[str], name: str) -> str:
-    for word, following in zip(words, [*words[1:], ""], strict=True):
+    for word, following in pairwise([*words, ""]):
         if word == f"--{name}":
             return following
         if word.startswith(f"--{name}="):
@@ -84,6 +86,13 @@ def split(line: str) -> list[str] | None:
         return shlex.split(line)
     except ValueError:
         return None
+
+
+def place_of(addr: str, db: str) -> str:
+    """The server or else the store, as it is named from any folder, and with no password."""
+    if addr or "://" in db:
+        return without_password(addr or db)
+    return db if db == ":memory:" else os.path.abspath(os.path.expanduser(db))  # noqa: PTH100, PTH111
 
 
 def without_password(url: str) -> str:

@@ -49,3 +49,7 @@ class OpenCode(Agent):
         except msgspec.DecodeError:
             return Wiring(None, {}, [f"{self._plugin.path} was edited: run set-up again"])
         return Wiring(commands.server, dict.fromkeys(EVENTS, commands.hook), [])
+
+    @staticmethod
+    def hooks_add_up(*commands: list[str]) -> bool:
+        return False

@@ -1,0 +1,267 @@
+"""Look over the agents' wiring, the memory that it names and the hook's record. Creates nothing."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec.structs import replace
+
+from .. import _projects, _secrets, _times
+from .._answers import Described
+from .._config import Settings
+from .._facts import Request
+from ..errors import FraiseAPIError, FraiseError
+from . import state
+from .setup import AGENTS, Agent, launch
+from .setup.agent import Wiring
+from .setup.json_settings import EVENTS
+
+if TYPE_CHECKING:
+    from .._engine import Engine
+    from ..client._transport import Transport
+
+_RECENT_MICROS = 86_400 * 10**6
+_SHOWN_FAULTS = 5
+_SERVER_SECONDS = 5
+
+
+class Finding(NamedTuple):
+    subject: str
+    text: str
+    # Then the text also gives the repair.
+    is_wrong: bool = False
+
+
+class _Memory(NamedTuple):
+    """What a command works on."""
+
+    place: str
+    is_server: bool
+    # Empty for the store's own.
+    model: str
+
+
+def examine(settings: Settings, api_key: str | None, folder: Path, graph: str) -> Iterator[Finding]:
+    for subject, text, is_wrong in _findings(settings, api_key, folder, graph):
+        # Causes and settings may quote anything.
+        shown = text.replace(api_key, "***") if api_key else text
+        yield Finding(subject, _secrets.masked(shown), is_wrong)
+
+
+def _findings(settings: Settings, key: str | None, folder: Path, graph: str) -> Iterator[Finding]:
+    own = _memory_of([], settings)
+    # Whether each may be opened: a cloned project's settings must not choose where the key goes.
+    memories: dict[_Memory, bool] = {}
+    for kind in AGENTS.values():
+        yield from _agent(kind, folder, settings, memories)
+    if not any(memory.place == own.place for memory in memories):
+        if memories:
+            note = f"commands use {own.place}, and the agents do not; give them --db or --addr"
+            yield Finding("note", note)
+        else:
+            memories[own] = True
+    for memory, is_trusted in memories.items():
+        if memory.place != own.place and not is_trusted:
+            flag = "--addr" if memory.is_server else "--db"
+            command = launch.joined(["fraise", "doctor", flag, memory.place])
+            yield Finding("note", f"this project names {memory.place}; `{command}` checks it")
+        elif memory.is_server:
+            yield from _server(memory.place, key, graph)
+        else:
+            # An agent's URL has no password, and that is to be tried as it is.
+            db = settings.db if memory is own else memory.place
+            yield from _store(replace(settings, db=db, addr=""), memory, graph)
+    yield from _hook()
+
+
+def _memory_of(words: list[str], settings: Settings) -> _Memory:
+    db, addr = launch.option(words, "db"), launch.option(words, "addr")
+    addr = addr or ("" if db else settings.addr)
+    named = "" if settings.embedder_is_unnamed else settings.embedder
+    model = "" if addr else launch.option(words, "embedder") or named
+    return _Memory(launch.place_of(addr, db or settings.db), bool(addr), model)
+
+
+def _agent(
+    kind: type[Agent], folder: Path, settings: Settings, memories: dict[_Memory, bool]
+) -> Iterator[Finding]:
+    seen: list[Path] = []
+    hooked: list[list[str]] = []
+    for scope in ("user", "project"):
+        try:
+            agent = kind(scope, folder)
+        except FraiseError as error:
+            yield Finding(kind.name, str(error), True)
+            seen.append(folder)
+            continue
+        wiring = agent.wiring()
+        # In the home folder both scopes are the same files.
+        if not any(wiring) or agent.files[-1].path in seen:
+            continue
+        seen.append(agent.files[-1].path)
+        commands = [*filter(None, [wiring.server]), *wiring.hooks.values()]
+        used = [_memory_of(words, settings) for words in commands]
+        for memory in used:
+            is_local = not memory.is_server and "://" not in memory.place
+            memories[memory] = memories.get(memory, False) or scope == "user" or is_local
+        hooked += [*wiring.hooks.values()][:1]
+        yield Finding(kind.name, f"{_parts(wiring)}, in {agent.files[-1].path.parent} ({scope})")
+        for problem in _problems(wiring, commands, used):
+            yield Finding(kind.name, f"{problem}: run `{_repair(agent, commands)}`", True)
+        yield from (Finding(kind.name, obstacle, True) for obstacle in wiring.obstacles)
+    if not seen:
+        yield Finding(kind.name, f"not set up; `fraise setup {kind.name}` does it")
+    elif len(hooked) > 1 and kind.hooks_add_up(*hooked):
+        repair = f"fraise setup {kind.name} --remove --scope project"
+        yield Finding(kind.name, f"the hooks of both scopes run here: run `{repair}`", True)
+
+
+def _parts(wiring: Wiring) -> str:
+    parts = ["the MCP server"] if wiring.server else []
+    if wiring.hooks:
+        captures = not any("--no-capture" in words for words in wiring.hooks.values())
+        parts.append("hooks that capture" if captures else "hooks that only recall")
+    return " and ".join(parts) or "nothing that works"
+
+
+def _problems(wiring: Wiring, commands: list[list[str]], used: list[_Memory]) -> Iterator[str]:
+    for program in dict.fromkeys(words[0] for words in commands if words):
+        if not shutil.which(program):
+            yield f"{program} no longer exists, or cannot be run"
+    if len(places := dict.fromkeys(memory.place for memory in used)) > 1:
+        yield f"the MCP server and the hooks use different stores, {' and '.join(places)}"
+    elif len({memory.model for memory in used} - {""}) > 1:
+        yield "the MCP server and the hooks use different models"
+    # Someone may want a server of their own making and no hooks, or the reverse.
+    missing = [event for event in EVENTS if event not in wiring.hooks]
+    if missing and launch.is_our_server(wiring.server):
+        yield f"there is no hook on {', '.join(missing)}"
+
+
+def _repair(agent: Agent, commands: list[list[str]]) -> str:
+    """It keeps the choices that were made, those of the hooks first."""
+    words = ["fraise", "setup", agent.name, *["--scope", "project"] * (agent.scope == "project")]
+    for name in ("db", "addr", "embedder", "timezone", "config"):
+        if value := launch.option(commands[-1], name):
+            is_url = name == "addr" or "://" in value
+            words += [f"--{name}", launch.without_password(value) if is_url else value]
+    return launch.joined(words + ["--no-capture"] * ("--no-capture" in commands[-1]))
+
+
+def _server(address: str, key: str | None, graph: str) -> Iterator[Finding]:
+    from ..client._http import Http
+
+    try:
+        with closing(Http(address, _SERVER_SECONDS, key)) as http:
+            graphs = [*_graphs(http, graph)]
+    except FraiseError as error:
+        is_key = isinstance(error, FraiseAPIError) and error.status_code == 401
+        refused = f"{address} needs a valid key: set FRAISE_API_KEY where the agent starts"
+        yield Finding("server", refused if is_key else _message(error), True)
+    else:
+        yield Finding("server", f"{address}, with {'the key that is set' if key else 'no key'}")
+        yield from graphs
+
+
+def _store(settings: Settings, memory: _Memory, graph: str) -> Iterator[Finding]:
+    from .._engine import Engine
+    from .._store.store import is_new
+    from ..client._local import Local
+
+    settings.embedder = memory.model or settings.embedder
+    settings.embedder_is_unnamed = not memory.model
+    is_file = "://" not in memory.place and memory.place != ":memory:"
+    if is_file and (barred := _unwritable(Path(memory.place))):
+        problem = f"{memory.place} cannot be written: mend the rights of {barred}, or give --db"
+        yield Finding("store", problem, True)
+        yield from _model(settings.embedder, None)
+        return
+    try:
+        if is_new(settings.db):
+            yield Finding("store", f"{memory.place}, which the first memory will create")
+            yield from _model(settings.embedder, None)
+            yield from (Finding("graph", f"{name}: 0 facts") for name in (graph, _projects.ME))
+            return
+        with closing(Engine(settings, waits=False, background=False)) as engine:
+            yield Finding("store", memory.place)
+            yield from _model(engine.embeddings.loader.name, engine)
+            yield from _graphs(Local(engine), graph)
+    except FraiseError as error:
+        yield Finding("store", _message(error), True)
+
+
+def _unwritable(store: Path) -> Path | None:
+    """SQLite writes its log beside the file, so the folder counts too."""
+    if os.path.exists(store) and not os.access(store, os.R_OK | os.W_OK):  # noqa: PTH110
+        return store
+    folder = next(filter(os.path.exists, store.resolve().parents), store.parent)
+    return None if folder.is_dir() and os.access(folder, os.W_OK | os.X_OK) else folder
+
+
+def _model(name: str, engine: "Engine | None") -> Iterator[Finding]:
+    from .._models.files import is_downloaded
+
+    if name.lower() == "none":
+        yield Finding("model", "none, so memories are found by their words alone")
+        return
+    if not is_downloaded(name):
+        repair = launch.joined(["fraise", "embed", "--embedder", name])
+        yield Finding("model", f"{name} is not downloaded: run `{repair}` when online", True)
+        return
+    problem = None
+    if engine is not None:
+        loader = engine.embeddings.loader
+        loader.downloads = False
+        is_loaded = loader.load() is not None
+        problem = engine.embeddings.mismatch(engine.store.model()) if is_loaded else loader.failure
+    yield Finding("model", problem or name, bool(problem))
+
+
+def _graphs(transport: "Transport", graph: str) -> Iterator[Finding]:
+    for name in (graph, _projects.ME):
+        try:
+            answer = transport.run(Request("describe top:1"), graph=name)
+        except FraiseAPIError as error:
+            if error.status_code != 403:
+                raise
+            # The hook does without `me`, which a team's key may well leave out.
+            repair = "" if name == _projects.ME else ": get one from `fraise keys add --project`"
+            yield Finding("graph", f"the key does not open {name}{repair}", bool(repair))
+            continue
+        found = answer.results if isinstance(answer, Described) else None
+        facts, pending = (found.facts, found.pending) if found else (0, 0)
+        waiting = f", {pending:,} not embedded yet; `fraise embed` does them" if pending else ""
+        yield Finding("graph", f"{name}: {facts:,} fact{'s' * (facts != 1)}{waiting}")
+
+
+def _hook() -> Iterator[Finding]:
+    if (last := state.last_run()) is None:
+        yield Finding("hook", "has not run yet. Codex runs it only once it is trusted, in /hooks")
+    else:
+        yield Finding("hook", f"last ran at {_when(last)}")
+    recent = [fault for fault in state.faults() if fault.when > _times.now() - _RECENT_MICROS]
+    # The latest of each cause.
+    for fault in [*{fault.cause: fault for fault in recent}.values()][-_SHOWN_FAULTS:]:
+        event = f" on {fault.event}" if fault.event else ""
+        yield Finding("hook", f"failed{event} at {_when(fault.when)}: {fault.cause}", True)
+    if recent:
+        record = state.folder() / "faults.json"
+        yield Finding("hook", f"failures are shown for a day, or until you delete {record}")
+    if count := state.waiting():
+        yield Finding(
+            "hook",
+            f"{count:,} captured turn{'s' * (count != 1)} could not be stored yet: once their "
+            "store works, the next prompts store them",
+            True,
+        )
+
+
+def _message(error: FraiseError) -> str:
+    return error.message if isinstance(error, FraiseAPIError) else str(error)
+
+
+def _when(micros: int) -> str:
+    return f"{_times.moment(micros).astimezone():%Y-%m-%d %H:%M}"

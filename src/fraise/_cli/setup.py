@@ -1,0 +1,211 @@
+"""`fraise setup`: wire the MCP server and the hooks into a coding agent, or take them out."""
+
+from argparse import ArgumentParser, Namespace
+from contextlib import closing
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from .._config import Settings
+from .._config.sources import FILE_NAME
+from ..errors import FraiseError, FraiseQueryError
+from .command import Command, open_engine, open_server, project_graph
+from .terminal import notice, plain
+
+if TYPE_CHECKING:
+    from .._agents.setup import Agent
+
+
+def _run(args: Namespace, settings: Settings) -> None:
+    from .._agents.setup import AGENTS
+
+    graph = project_graph()
+    agent = AGENTS[args.agent](args.scope, Path.cwd())
+    if args.remove:
+        _remove(args, agent)
+    else:
+        _add(args, settings, agent, graph)
+
+
+def _remove(args: Namespace, agent: "Agent") -> None:
+    from .._agents.setup import AGENTS, launch
+
+    wired = agent.wiring()
+    agent.remove()
+    if any(file.changed for file in agent.files):
+        _save(args, agent)
+        words = wired.server or next(iter(wired.hooks.values()), [])
+        where = launch.option(words, "addr") or launch.option(words, "db")
+        place = f" in {launch.without_password(where)}" if where else ""
+        _show(f"Your memories stay{place}. `fraise graphs` lists them, and `fraise forget` erases.")
+    else:
+        _show(f"Nothing to remove: {agent.title} is not set up in the {args.scope} scope.")
+    other = AGENTS[args.agent]("project" if args.scope == "user" else "user", Path.cwd())
+    if other.files[-1].path != agent.files[-1].path and other.wiring().hooks:
+        _show(f"It is still set up in the {other.scope} scope; add --scope {other.scope} for that.")
+
+
+def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> None:
+    from .._agents.setup import launch
+
+    if not settings.addr and settings.db == ":memory:":
+        raise FraiseQueryError("a store in :memory: would not outlast one hook; give --db a file")
+    if args.config and not Path(args.config).expanduser().is_file():
+        raise FraiseQueryError(f"the config file {args.config} does not exist")
+    if not args.config and Path(FILE_NAME).exists():
+        notice(f"agents do not read this folder's {FILE_NAME}; give --config {FILE_NAME} to use it")
+    old_server = agent.wiring().server
+    if settings.addr:
+        open_server(args, settings).close()  # It refuses what is no address.
+    model = "" if settings.addr else _model(args, settings)
+    wanted = launch.Launch(
+        launch.this_program(), _options(args, settings, model), not args.no_capture
+    )
+    agent.add(wanted)
+    if not (args.dry_run or settings.addr):
+        # A store that cannot be made is refused now, rather than by every hook in silence.
+        with open_engine(args, settings):
+            pass
+    _save(args, agent)
+    _show_what_is_stored(args, wanted.options[1], graph)
+    if old_server and not launch.is_our_server(old_server):
+        notice(
+            "this takes the place of your own `fraise mcp` entry. The agent now sees only the "
+            "project's graph and `me`; move other facts with `fraise export` and `fraise import`"
+        )
+    _show_secrets(args, settings, agent)
+    if args.scope == "project":
+        _show("These files hold this machine's paths, so keep them out of commits.")
+    if args.dry_run:
+        _show(f"The server would be: {launch.joined(wanted.server())}")
+        _show(f"The hook would be: {launch.joined(wanted.hook(agent.name))}")
+        _show("Nothing was changed.")
+        return
+    if settings.addr:
+        _reach(args, settings)
+    elif model.lower() != "none":
+        _fetch(model)
+    if not settings.addr and (folders := agent.transcripts(Path.cwd())):
+        words = ["fraise", "import", *map(str, folders), "--project", *wanted.options]
+        _show("To add this project's past sessions, run this here:")
+        _show(f"  {launch.joined(words)}")
+    for obstacle in agent.wiring().obstacles:
+        notice(obstacle)
+    if any(file.changed for file in agent.files):
+        _show(f"{agent.next_step()} `fraise doctor` checks the set-up.")
+
+
+def _model(args: Namespace, settings: Settings) -> str:
+    from .._models.files import full_name
+    from .._store.store import is_new
+
+    if not settings.embedder_is_unnamed or is_new(settings.db):
+        return full_name(settings.embedder)
+    with open_engine(args, settings) as engine:
+        return full_name(engine.embeddings.loader.name)
+
+
+def _options(args: Namespace, settings: Settings, model: str) -> list[str]:
+    """Spelled out, since an agent passes on few variables and starts in any folder."""
+    from .._agents.setup.launch import place_of
+
+    options = ["--addr" if settings.addr else "--db", place_of(settings.addr, settings.db)]
+    if model:
+        options += ["--embedder", model]
+    if settings.timezone:
+        options += ["--timezone", settings.timezone]
+    if args.config:
+        options += ["--config", str(Path(args.config).expanduser().absolute())]
+    return options
+
+
+def _save(args: Namespace, agent: "Agent") -> None:
+    from .._agents.setup.files import save
+
+    if not args.dry_run:
+        save(agent.files)
+    for file in agent.files:
+        verb = "delete" if file.text is None else "create" if file.before is None else "change"
+        if file.changed:
+            done = f"Would {verb}" if args.dry_run else f"{verb.title()}d"
+            _show(f"{done} {file.path}: {file.holds}")
+        elif not args.remove:
+            _show(f"Unchanged {file.path}: {file.holds}")
+
+
+def _show_what_is_stored(args: Namespace, place: str, graph: str) -> None:
+    if args.no_capture:
+        _show("Stored: only what the agent is asked to remember, or chooses to.")
+    else:
+        _show(
+            "Stored: your prompts and the agent's final answers, with secrets masked, and what it "
+            "chooses to remember. Tool calls and <private>…</private> are left out."
+        )
+    _show(f"Where: {place}, in a graph for each project (here {graph}), and `me` for all.")
+
+
+def _show_secrets(args: Namespace, settings: Settings, agent: "Agent") -> None:
+    from .._agents.setup.launch import without_password
+
+    where = f"in the environment that {agent.title} starts in"
+    if settings.addr:
+        _show(f"No key is written to a file. If the server needs one, set FRAISE_API_KEY {where}.")
+        if without_password(settings.addr) != settings.addr:
+            notice("the password in the address was left out; use an API key")
+    elif "://" in settings.db and without_password(settings.db) != settings.db:
+        notice(f"the password was left out. Put it in ~/.pgpass, or set PGPASSWORD {where}")
+
+
+def _reach(args: Namespace, settings: Settings) -> None:
+    with closing(open_server(args, settings)) as http:
+        http.timeout = 5
+        try:
+            http.graphs()
+        except FraiseError as error:
+            notice(str(error))
+
+
+def _fetch(model: str) -> None:
+    from .._models import Loader
+
+    loader = Loader(model)
+    if loader.load() is None:
+        notice(
+            f"{loader.failure}. Until `fraise setup` or `fraise embed` has fetched it, memories "
+            "are found by their words alone"
+        )
+    else:
+        _show(f"Model: {model}, which runs on this machine.")
+
+
+def _show(line: str) -> None:
+    print(plain(line), flush=True)
+
+
+def _add_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("agent", choices=("claude-code", "codex", "opencode"))
+    add(
+        "--scope",
+        choices=("user", "project"),
+        default="user",
+        help="in every project (user, the default), or only in this one",
+    )
+    add("--dry-run", action="store_true", help="say what would change, and change nothing")
+    add("--remove", action="store_true", help="undo the set-up; the memories stay")
+    add("--no-capture", action="store_true", help="recall, but store no prompts or answers")
+
+
+COMMANDS = (
+    Command(
+        "setup",
+        "give Claude Code, Codex or OpenCode a memory, through MCP and hooks",
+        (
+            "fraise setup claude-code",
+            "fraise setup codex --scope project --no-capture",
+            "fraise setup opencode --addr https://memory.example.com --dry-run",
+            "fraise setup claude-code --remove",
+        ),
+        _run,
+        _add_arguments,
+    ),
+)
