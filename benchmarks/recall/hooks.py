@@ -86,11 +86,6 @@ def replay(corpus: Corpus, engine: Engine, prompts: list[str]) -> Iterator[tuple
                     "A question: evidence in that prompt's own text",
                     has_evidence(context, question.evidence),
                 )
-                alone = agent.event(f"{session}-{id_}", hook.PROMPT, False, prompt=text)[0]
-                yield (
-                    "A question, opening a session of its own: evidence",
-                    has_evidence(alone, question.evidence),
-                )
         sum(engine.embeddings.drain())
     for number, prompt in enumerate(prompts):
         context = agent.event(

@@ -47,6 +47,10 @@ class Fact(msgspec.Struct, gc=False):
     replaced_by: str | None = None
     # None leaves the pin of a fact that is remembered again, or replaced, as it is.
     pinned: bool | None = None
+    # Whether a sync put it there, and so may take it away.
+    synced: bool = False
+    # From a file: the text that an earlier release read it as, if that was another.
+    formerly: str | None = None
     # The caller's vector, as little-endian 32-bit floats.
     vector: bytes | None = None
 

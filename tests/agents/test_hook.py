@@ -82,10 +82,16 @@ def test_what_one_session_decided_reaches_the_next_once_and_no_other_project(age
     agent.stop("monday", "Larch it is.")
     agent.stop("monday", "Larch it is.")
     assert agent.prompt("monday", QUESTION) == "", "it holds its own turns"
-    assert agent.turns("monday")[:3] == [f"User: {DECISION}", "Assistant: Larch it is.", f"User: {QUESTION}"]
+    assert agent.turns("monday")[:3] == [
+        f"User: {DECISION}",
+        "Assistant: Larch it is.",
+        f"User: {QUESTION}",
+    ]
 
     assert agent.prompt("tuesday", "how do octopuses change colour?", "--no-capture") == ""
-    assert DECISION in agent.prompt("tuesday", "remind me what the shed is built from", "--no-capture")
+    assert DECISION in agent.prompt(
+        "tuesday", "remind me what the shed is built from", "--no-capture"
+    )
     assert DECISION not in agent.prompt("tuesday", "what is the shed built from?", "--no-capture")
     assert agent.turns("tuesday") == []
     assert DECISION in agent.start("monday", "compact")
@@ -96,7 +102,9 @@ def test_what_one_session_decided_reaches_the_next_once_and_no_other_project(age
     assert causes() == ""
 
 
-def test_it_leaves_out_what_a_tool_showed_and_gives_a_resumed_session_only_new_rules(agent, tmp_path):
+def test_it_leaves_out_what_a_tool_showed_and_gives_a_resumed_session_only_new_rules(
+    agent, tmp_path
+):
     with agent.memory() as memory:
         shown = memory.remember("shed wood: larch")
         assert "larch" in agent.start("one")
@@ -104,8 +112,17 @@ def test_it_leaves_out_what_a_tool_showed_and_gives_a_resumed_session_only_new_r
     told = agent.start("one", "resume")
     assert ("never push" in told, "larch" in told) == (True, False)
     (transcript := tmp_path / "two.jsonl").write_text(json.dumps({"text": f"remembered {shown}"}))
-    assert "larch" not in agent.prompt("two", "shed wood", "--no-capture", transcript_path=str(transcript))
+    assert "larch" not in agent.prompt(
+        "two", "shed wood", "--no-capture", transcript_path=str(transcript)
+    )
     assert "larch" in agent.prompt("three", "shed wood")
+
+
+def test_a_question_that_was_asked_before_gets_its_answer(agent):
+    agent.prompt("one", QUESTION)
+    agent.stop("one", "Larch.")
+    told = agent.prompt("two", QUESTION)
+    assert ("Assistant: Larch." in told, QUESTION in told) == (True, False)
 
 
 def test_it_keeps_no_secret_no_private_span_and_none_of_its_own_text(agent, tmp_path):
@@ -114,7 +131,9 @@ def test_it_keeps_no_secret_no_private_span_and_none_of_its_own_text(agent, tmp_
     told = agent.start("one")
     assert (told.count("</"), "\n## Pinned" in told) == (1, False)
     token = "ghp_" + "".join(random.Random(0).choices(string.ascii_letters + string.digits, k=36))
-    agent.prompt("one", f"{told} push with {token}<private>my <private>PIN</private> is 1</private>.")
+    agent.prompt(
+        "one", f"{told} push with {token}<private>my <private>PIN</private> is 1</private>."
+    )
     agent.prompt("one", "a lone \ud83d and <PRIVATE>never closed")
     agent.prompt("one", "<private>nothing else</private>")
     agent.prompt("one", "a subagent's task", agent_id="a1")
@@ -145,7 +164,9 @@ def test_eight_agents_at_once_lose_nothing(agent):
     with ThreadPoolExecutor(8) as pool:
         list(pool.map(lambda n: agent.prompt(f"s{n}", f"plank {n} is cut"), range(8)))
     agent.stop("last", "Done.")  # It stores any that a slow machine put off.
-    assert [agent.turns(f"s{n}") for n in range(8)] == [[f"User: plank {n} is cut"] for n in range(8)]
+    assert [agent.turns(f"s{n}") for n in range(8)] == [
+        [f"User: plank {n} is cut"] for n in range(8)
+    ]
 
 
 def test_a_locked_store_still_answers_and_the_turn_is_stored_later(agent):
@@ -201,7 +222,9 @@ def test_an_input_that_never_ends_is_given_up_on(agent):
     assert "reading the event" in causes()
 
 
-def test_it_uses_a_teams_server_and_never_one_that_a_cloned_folder_names(agent, start_server, monkeypatch):
+def test_it_uses_a_teams_server_and_never_one_that_a_cloned_folder_names(
+    agent, start_server, monkeypatch
+):
     key = cli_here("keys", "add", "ana", "--db", agent.db, "--graph", "shed-*").stdout.strip()
     server = start_server()
     agent.options = []

@@ -110,11 +110,17 @@ class Hook:
             # A long conversation is the best match for its own prompts, and crowds out the rest.
             search.until = _times.moment(self._session.since)
             hits = self._hits(transport, search)
-        # What it was given counts towards the few, or each repeat of a question would dig deeper.
-        bearing = relevance.bearing(asked, [hit for hit in hits if not self._is_own(hit)])
-        return _briefs.on_question(
-            asked, [], list(self._unheld(bearing)), _PROMPT_TOKENS, self.graph
-        )
+        others = [hit for hit in hits if not self._is_own(hit)]
+        # If this was asked before, the question is no news and outscores all else. Its answer is.
+        again = [hit for hit in others if hit.value == f"User: {self._text}"]
+        answers = [Hit(score=1, **vars(turn)) for hit in again[:1] for turn in hit.after]
+        unheld = {hit.id: hit for hit in self._unheld([*answers, *others])}
+        others = [hit for hit in others if hit not in again]
+        bearing = relevance.bearing(asked, others, lambda hit: hit.id in unheld)
+        best = bearing[0].score if bearing else 1
+        chosen = [replace(hit, score=best) for hit in answers if hit.id in unheld]
+        chosen += [unheld[hit.id] for hit in bearing if hit.id in unheld]
+        return _briefs.on_question(asked, [], chosen, _PROMPT_TOKENS, self.graph)
 
     def _hits(self, transport: Transport, statement: Statement) -> list[Hit]:
         answer = self._ask(transport, statement)

@@ -4,6 +4,8 @@ A search has a best hit for almost any prompt, and its score says little across 
 The model's cosine says more, so that is what decides. benchmarks/recall/hooks.py measures it.
 """
 
+from collections.abc import Callable
+
 from .._language import questions
 from .._ranking import weights
 from ..models import Hit
@@ -13,7 +15,7 @@ MOST = 6
 _LEAST_TERMS = 2
 # One hit must be this near to the prompt in meaning, or have this much of its tokens, as with a
 # name or an identifier. Then others need only be near enough, and score near the best.
-_ON_TOPIC, _NAMED, _NEAR, _SCORE_SHARE = 0.39, 0.62, 0.3, 0.7
+_ON_TOPIC, _NAMED, _NEAR, _SCORE_SHARE = 0.38, 0.62, 0.3, 0.7
 # For a fact that the model has not read: its score by words, and how many it must share.
 _BY_WORDS, _SHARED_TERMS = 0.4, 2
 
@@ -22,8 +24,8 @@ def is_worth_asking(prompt: str) -> bool:
     return len(questions.subject_terms(prompt)) >= _LEAST_TERMS
 
 
-def bearing(prompt: str, hits: list[Hit]) -> list[Hit]:
-    """`hits` are explained, and best first."""
+def bearing(prompt: str, hits: list[Hit], is_new: Callable[[Hit], bool]) -> list[Hit]:
+    """`hits` are explained, and best first. Those that are not new still set the standard."""
     terms = questions.subject_terms(prompt)
 
     def is_near(hit: Hit, cosine: float) -> bool:
@@ -36,7 +38,8 @@ def bearing(prompt: str, hits: list[Hit]) -> list[Hit]:
     strong = [hit for hit in hits if hit.score >= _SCORE_SHARE * hits[0].score]
     if not any(is_near(hit, _ON_TOPIC) for hit in strong):
         return []
-    chosen = [hit for hit in strong if is_near(hit, _NEAR)][:MOST]
+    chosen = [hit for hit in strong if is_near(hit, _NEAR)]
+    chosen = [hit for hit in chosen if is_new(hit)][:MOST]
     # A fact that may be outdated never goes alone.
     wanted = {hit.id for hit in chosen} | {hit.newer for hit in chosen}
     return [hit for hit in hits if hit.id in wanted]

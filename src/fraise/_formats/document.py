@@ -33,6 +33,8 @@ class Options(NamedTuple):
     columns: Mapping[str, list[str]] = {}
     skip_bad: bool = False
     longest_vector: int = 4096
+    # Of the facts for which neither `graph` nor their file names one.
+    default_graph: GraphName = 0
 
 
 class Unreadable(Exception):
@@ -55,6 +57,8 @@ class Report:
     bad: int = 0
     problems: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
+    # Turns of chats in which a secret was masked.
+    masked: int = 0
     passed_over: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
