@@ -6,14 +6,17 @@ READY := .venv/.ready
 DEMO := .venv/.demo
 PLOTS := .venv/.plots
 PEERS := .venv/.peers
+AGENTS := build/agents/.ready
 
 CORE_TESTS := tests/model tests/mcp_tests tests/server tests/providers tests/fql
 CORE_TESTS += tests/behaviour/test_remember.py tests/faults/test_moved_files.py
 CORE_TESTS += tests/faults/test_failover.py tests/faults/test_forks.py::test_forks_under_load_with_the_model
+CORE_TESTS += tests/agents/test_setup.py
 CORE_TESTS += tests/search/test_vectors.py tests/formats/test_notes.py tests/terminal/test_shell.py
 CORE_TESTS += tests/search/test_against_reference.py::test_facts_with_nothing_to_index_fill_a_block
 # It passes `dimensions`, which the oldest hub client does not take.
 CORE_TESTS += --deselect 'tests/providers/test_embedders.py::test_one_text_gives_one_vector[huggingface]'
+AGENT_TESTS := tests/agents/test_real_agents.py
 FRAMEWORK_TESTS := tests/integrations/test_tools.py tests/integrations/test_langgraph.py
 
 # Makes the environment build/lowest/$(1), with the lower bounds of the extras $(2).
@@ -24,7 +27,7 @@ define at_lowest
 		--requirements build/lowest/$(1)/pins.txt pytest pytest-xdist hypothesis pyte fraise-sdk==0.3.0
 endef
 
-.PHONY: demo dev test test-lowest lint format clean recall fit bench bench-smoke
+.PHONY: demo dev test test-agents test-lowest lint format clean recall fit bench bench-smoke
 .PHONY: changes faults fuzz soak fixture surface
 .PHONY: screenshot explorer-speed
 
@@ -35,7 +38,10 @@ dev: $(DEMO) ## Run a server on a scratch store, with debug logs
 	$(BIN)/fraise serve --db build/dev.db --log-level debug
 
 test: $(READY) ## Run the tests
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 --ignore $(AGENT_TESTS)
+
+test-agents: $(READY) $(AGENTS) ## Run the real coding agents against a fake model; needs npm and Linux
+	$(BIN)/pytest -n 2 $(AGENT_TESTS)
 
 # The frameworks get an environment of their own, since they need more than Fraise's own bounds.
 test-lowest: | $(UV) ## Run the core tests on the oldest release of each library that is allowed
@@ -117,6 +123,12 @@ $(DEMO): pyproject.toml uv.lock | $(UV)
 
 $(READY): pyproject.toml uv.lock | $(UV)
 	$(UV) sync --locked --inexact --all-extras --python .tools/bin/python
+	@touch $@
+
+$(AGENTS): tests/agents/package.json
+	mkdir -p $(@D)
+	cp $< $(@D)
+	cd $(@D) && npm install --no-audit --no-fund --no-package-lock
 	@touch $@
 
 $(PLOTS): $(READY)

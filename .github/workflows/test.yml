@@ -20,7 +20,8 @@ jobs:
     # Debian, because Ubuntu offers Chromium only as a snap.
     container:
       image: python:${{ matrix.python }}-bookworm
-      options: --init
+      # The tests run each coding agent in a network namespace of its own.
+      options: --init --cap-add SYS_ADMIN
     steps:
       - uses: actions/checkout@v5
         with:

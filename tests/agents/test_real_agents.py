@@ -167,9 +167,11 @@ def test_it_remembers_by_itself(machine):
     elsewhere = json.dumps(machine.ask(blog, QUESTION))
     assert PREFERENCE in elsewhere
     assert "marmalade" not in elsewhere
+    assert "@example.com/acme/blog" in elsewhere, "the tools are on this project's graph too"
 
     export = map(json.loads, machine.fraise(shop, "export", "--project").splitlines())
-    assert [fact["value"] for fact in export if fact.get("thread")] == [
+    # `opencode run` puts its argument in quotes.
+    assert [fact["text"].replace('"', "") for fact in export if fact.get("thread")] == [
         f"User: {QUESTION}",
         f"Assistant: {DECISION}",
         f"User: {prompt}",
