@@ -39,7 +39,7 @@ def test_on_a_new_machine_it_creates_and_downloads_nothing(tmp_path, monkeypatch
     assert (said.count("not set up"), wrong) == (3, [])
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "models"))
     [problem] = doctor("--embedder", MODEL)[1]
-    assert f"not downloaded: run `fraise embed --embedder {MODEL}`" in problem
+    assert f"not downloaded: run `fraise embed --embedder {MODEL} --db" in problem
     assert [path.name for path in tmp_path.rglob("*")] == ["shop"]
 
 

@@ -187,6 +187,20 @@ def test_a_file_that_cannot_be_used_stops_all_writing(agent, name, content, caus
     assert (everything(home), Path(db).exists()) == (before, False)
 
 
+@pytest.mark.parametrize(
+    ("agent", "name", "content", "repair"),
+    [
+        ("claude-code", ".claude/settings.json", JSON_FILES["comments"], "near line 1"),
+        ("codex", ".codex/hooks.json", JSON_FILES["comments"], "near line 1"),
+        ("codex", ".codex/hooks.json", codecs.BOM_UTF8 + b"{}", "without a BOM"),
+    ],
+)
+def test_it_warns_of_a_file_that_the_agent_will_ignore(agent, name, content, repair, home):
+    write(home / name, content)
+    assert repair in setup(agent)
+    assert repair in cli_here("doctor").stdout
+
+
 def test_a_read_only_file_stops_all_writing(home, monkeypatch):
     locked = write(home / ".claude/settings.json", "{}")
     # Modes do not bind root, who runs the tests in CI.

@@ -177,17 +177,17 @@ def _store(settings: Settings, memory: _Memory, graph: str) -> Iterator[Finding]
     if is_file and (barred := _unwritable(Path(memory.place))):
         problem = f"{memory.place} cannot be written: mend the rights of {barred}, or give --db"
         yield Finding("store", problem, True)
-        yield from _model(settings.embedder, None)
+        yield from _model(settings.embedder, memory.place, None)
         return
     try:
         if is_new(settings.db):
             yield Finding("store", f"{memory.place}, which the first memory will create")
-            yield from _model(settings.embedder, None)
+            yield from _model(settings.embedder, memory.place, None)
             yield from (Finding("graph", f"{name}: 0 facts") for name in (graph, _projects.ME))
             return
         with closing(Engine(settings, waits=False, background=False)) as engine:
             yield Finding("store", memory.place)
-            yield from _model(engine.embeddings.loader.name, engine)
+            yield from _model(engine.embeddings.loader.name, memory.place, engine)
             yield from _graphs(Local(engine), graph)
     except FraiseError as error:
         yield Finding("store", _message(error), True)
@@ -201,14 +201,14 @@ def _unwritable(store: Path) -> Path | None:
     return None if folder.is_dir() and os.access(folder, os.W_OK | os.X_OK) else folder
 
 
-def _model(name: str, engine: "Engine | None") -> Iterator[Finding]:
+def _model(name: str, store: str, engine: "Engine | None") -> Iterator[Finding]:
     from .._models.files import is_downloaded
 
     if name.lower() == "none":
         yield Finding("model", "none, so memories are found by their words alone")
         return
     if not is_downloaded(name):
-        repair = launch.joined(["fraise", "embed", "--embedder", name])
+        repair = launch.joined(["fraise", "embed", "--embedder", name, "--db", store])
         yield Finding("model", f"{name} is not downloaded: run `{repair}` when online", True)
         return
     problem = None

@@ -55,8 +55,9 @@ class ClaudeCode(Agent):
         self._settings.remove_hooks()
 
     def wiring(self) -> Wiring:
-        obstacles = []
-        hooks = self._settings.hooks()
+        server, hooks = words_of(self._servers.get(*_ENTRY)), self._settings.hooks()
+        obstacles = self._servers.unread_by(self.title) if server else []
+        obstacles += self._settings.unread_by(self.title) if hooks else []
         if hooks and self._settings.get("disableAllHooks"):
             obstacles.append(f"no hook runs: take disableAllHooks out of {self.files[1].path}")
         if hooks and self._servers.get("projects", self.root.as_posix(), *_ENTRY):
@@ -64,7 +65,7 @@ class ClaudeCode(Agent):
                 f"this project has its own server named {SERVER}, which is used instead: run "
                 f"`claude mcp remove {SERVER} --scope local`"
             )
-        return Wiring(words_of(self._servers.get(*_ENTRY)), hooks, obstacles)
+        return Wiring(server, hooks, obstacles)
 
     @staticmethod
     def hooks_add_up(*commands: list[str]) -> bool:

@@ -71,9 +71,10 @@ class Codex(Agent):
         self._hooks.remove_hooks()
 
     def wiring(self) -> Wiring:
-        obstacles = []
-        features = self._value.get("features")
-        hooks = self._hooks.hooks()
+        features, hooks = self._value.get("features"), self._hooks.hooks()
+        obstacles = self._hooks.unread_by(self.title) if hooks else []
+        if hooks and self._hooks.file.mark:
+            obstacles.append(f"Codex ignores {self._hooks.file.path}: save it without a BOM")
         if hooks and isinstance(features, dict) and features.get("hooks") is False:
             obstacles.append(f"no hook runs: take features.hooks out of {self._config.path}")
         if is_our_server(words_of(self._entry)) and self._entry.get("enabled") is False:

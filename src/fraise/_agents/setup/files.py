@@ -18,7 +18,7 @@ class File:
         self.path, self.holds = path, holds
         self._bytes = _read(path)
         data = self._bytes or b""
-        self._mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        self.mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
@@ -46,7 +46,7 @@ class File:
             raise self.refusal("is read-only", "Make it writable")
         if self.text is None:
             return None
-        data = self._mark + self.text.replace("\n", self._newline).encode(errors="surrogateescape")
+        data = self.mark + self.text.replace("\n", self._newline).encode(errors="surrogateescape")
         target.parent.mkdir(parents=True, exist_ok=True)
         handle, name = tempfile.mkstemp(prefix=".fraise-", suffix=".part", dir=target.parent)
         try:

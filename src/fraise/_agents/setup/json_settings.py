@@ -51,6 +51,17 @@ class JsonSettings:
         elif self._text.strip() == "{}":
             self.file.discard(self._text)
 
+    def unread_by(self, agent: str) -> list[str]:
+        """Comments are kept when the file is changed, but the agents ignore a file that has any."""
+        try:
+            json.loads(self._text)
+        except json.JSONDecodeError as error:
+            return [
+                f"{agent} ignores {self.file.path}: take out the comment or the trailing comma "
+                f"near line {error.lineno}"
+            ]
+        return []
+
     def hooks(self) -> dict[str, list[str]]:
         """The command of Fraise's hook on each event."""
         return {str(keys[1]): words for keys, words in self._hooks()}

@@ -22,7 +22,8 @@ export const Fraise = async ({ client, directory }) => {
 
   // By session: the `source` of the start that is due, or null once the brief has been given.
   const starts = new Map();
-  const answered = new Map();
+  // By session: the id of the latest answer. By the time it is read, it may not be the last message.
+  const answers = new Map();
   let capturing = Promise.resolve();
 
   // Gives the text to add, which is "" if there is none or anything fails.
@@ -61,15 +62,14 @@ export const Fraise = async ({ client, directory }) => {
   };
 
   const stopped = async (id) => {
-    const [users, messages] = await Promise.all([
+    const messageID = answers.get(id);
+    if (!answers.delete(id)) return;
+    const [users, { data }] = await Promise.all([
       isUsers(id),
-      client.session.messages({ path: { id }, query: { limit: 1 } }),
+      client.session.message({ path: { id, messageID } }),
     ]);
-    const { info, parts } = messages.data.at(-1);
-    const isAnswer = info.role === "assistant" && !info.summary && !info.error;
-    if (!users || !isAnswer || answered.get(id) === info.id) return;
-    answered.set(id, info.id);
-    await hook(id, "Stop", { last_assistant_message: spoken(parts) });
+    if (!users || data.info.error) return;
+    await hook(id, "Stop", { last_assistant_message: spoken(data.parts) });
   };
 
   return {
@@ -83,7 +83,11 @@ export const Fraise = async ({ client, directory }) => {
       if (acts()) await prompted(sessionID, output).catch(() => {});
     },
     event: async ({ event: { type, properties } }) => {
-      if (type === "session.created") starts.set(properties.info.id, "startup");
+      const info = properties?.info;
+      if (type === "message.updated" && info.role === "assistant" && !info.summary) {
+        answers.set(info.sessionID, info.id);
+      }
+      if (type === "session.created") starts.set(info.id, "startup");
       if (type === "session.compacted") starts.set(properties.sessionID, "compact");
       if (type === "session.idle" && acts()) {
         capturing = Promise.all([capturing, stopped(properties.sessionID).catch(() => {})]);
