@@ -11,12 +11,26 @@ from . import (
     setup,
     shell,
     statements,
+    sync,
     transfer,
     upkeep,
 )
 from .command import Command
 
-_MODULES = (statements, shell, serving, setup, doctor, mcp, hook, transfer, review, upkeep, keys)
+_MODULES = (
+    statements,
+    shell,
+    serving,
+    setup,
+    doctor,
+    mcp,
+    hook,
+    transfer,
+    sync,
+    review,
+    upkeep,
+    keys,
+)
 
 COMMANDS: dict[str, Command] = {
     command.name: command for module in _MODULES for command in module.COMMANDS
