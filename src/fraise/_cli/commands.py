@@ -2,11 +2,13 @@
 
 from . import (
     completion,
+    doctor,
     hook,
     keys,
     mcp,
     review,
     serving,
+    setup,
     shell,
     statements,
     sync,
@@ -15,10 +17,23 @@ from . import (
 )
 from .command import Command
 
+_MODULES = (
+    statements,
+    shell,
+    serving,
+    setup,
+    doctor,
+    mcp,
+    hook,
+    transfer,
+    sync,
+    review,
+    upkeep,
+    keys,
+)
+
 COMMANDS: dict[str, Command] = {
-    command.name: command
-    for module in (statements, shell, serving, mcp, hook, transfer, sync, review, upkeep, keys)
-    for command in module.COMMANDS
+    command.name: command for module in _MODULES for command in module.COMMANDS
 }
 # Defined here because it reads the whole table.
 COMMANDS["completion"] = Command(
