@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import pytest
 
+from fraise._cli.main import run
 from fraise._formats.document import Options, Report
 from fraise._formats.export import record
 from fraise._formats.intake import Intake
@@ -47,6 +48,21 @@ def read(tmp_path):
             return Read(graphs, intake.report)
 
     return read
+
+
+@pytest.fixture
+def command(db, tmp_path, monkeypatch, capsys):
+    """Run a command in this process, in the test's folder. Gives its output and its messages."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("FRAISE_DB", db)
+
+    def command(*arguments, status=0):
+        exited = run(list(map(str, arguments)))
+        printed = capsys.readouterr()
+        assert exited == status, printed.err
+        return printed
+
+    return command
 
 
 @pytest.fixture

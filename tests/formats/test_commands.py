@@ -15,25 +15,9 @@ import pytest
 from support import FRAISE, ROOT, cli, eventually
 
 import fraise
-from fraise._cli.main import run
 from fraise._formats import recognise, records
 from fraise._formats.export import Record
 from fraise._formats.output import Export, private_file
-
-
-@pytest.fixture
-def command(db, tmp_path, monkeypatch, capsys):
-    """Run a command in this process, in the test's folder. Gives its output and its messages."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("FRAISE_DB", db)
-
-    def command(*arguments, status=0):
-        exited = run(list(map(str, arguments)))
-        printed = capsys.readouterr()
-        assert exited == status, printed.err
-        return printed
-
-    return command
 
 
 @pytest.fixture
@@ -236,7 +220,7 @@ def test_export_guards_against_slips(command, imported, db, samples):
         ("import a.txt --encoding=base64", 2, "cp1251"),
         ("import a.txt --graph=99", 2, "0 to 7"),
         ("import absent.txt --skip-bad", 1, "absent.txt: cannot be read"),
-        ("import .", 1, "found no file to import"),
+        ("import .", 1, "found no facts to import"),
         ("export a.csv --all", 2, "JSON Lines"),
     ],
 )

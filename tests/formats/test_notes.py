@@ -57,18 +57,87 @@ def test_a_long_outline_is_split_under_its_parent(read):
 def test_front_matter_gives_the_title_tags_and_date(read):
     note = "---\ntitle: 'Hives'\nglobs: *.py\ntags:\n  - farm\ndate: 25.03.2025\n---\nFour of them"
     (fact,) = read("a.md", note).facts
-    assert (fact.text, fact.topics) == ("Hives: Four of them", ("farm", "hives"))
+    assert (fact.text, fact.topics) == ("Hives (2025-03-25): Four of them", ("farm", "hives"))
     assert fact.said == "2025-03-25T00:00:00Z"
 
 
 def test_a_journal_is_dated_by_its_headings_or_its_name(read):
     facts = read("2025-01-02.md", "rain\n## Tuesday, 25 March 2025\nsun\n## Plans\nsow").facts
     assert [(fact.text, fact.said[:10]) for fact in facts] == [
-        ("rain", "2025-01-02"),
-        ("sun", "2025-03-25"),
-        ("Plans: sow", "2025-01-02"),
+        ("2025-01-02: rain", "2025-01-02"),
+        ("2025-03-25: sun", "2025-03-25"),
+        ("Plans (2025-01-02): sow", "2025-01-02"),
     ]
     assert "line 1: the date" in read("a.md", "## 03/04/2025\nrain").problem
+
+
+@pytest.mark.parametrize(
+    ("name", "note", "texts"),
+    [
+        ("Ilse.md", "- no nuts\n- Ilse keeps bees", ["Ilse: no nuts", "Ilse keeps bees"]),
+        ("Ilse.md", "# Diet\nno nuts\n# Notes\nshy", ["Ilse > Diet: no nuts", "Ilse: shy"]),
+        ("ilse-k.md", "# Ilse Kern\nno nuts", ["Ilse Kern: no nuts"]),
+        ("0003-tide-tables.md", "## Use\ndaily", ["tide tables > Use: daily"]),
+        ("2025-03-25 Standup.md", "all well", ["Standup (2025-03-25): all well"]),
+        ("2025-W13.md", "rain", ["2025-W13: rain"]),
+        ("20250325.txt", "rain", ["2025-03-25: rain"]),
+        ("Ilse.txt", "no nuts", ["Ilse: no nuts"]),
+        ("SKILL.md", "---\nname: deploy\n---\nask first", ["deploy: ask first"]),
+        *((name, "rain", ["rain"]) for name in ("README.md", "CLAUDE.local.md", "Untitled 2.md")),
+        (
+            "Barn.md",
+            "---\naliases:\n- Loft\nkept by: '[[Noor]]'\nuse: [hay, owls]\nlayout: x\n---",
+            ["Barn: also called Loft", "Barn > kept by: Noor", "Barn > use: hay, owls"],
+        ),
+        (
+            "a.md",
+            "Ask [[people/Noor]], [[Ilse|her]] %%or\n\nnot%%\n\nSee [[Barn#Roof]] ^a1b2c3\n"
+            "- ![[plan.png]]\n- `[[x]] %%y%%` is 5%% of m[[1]] <!-- so -->",
+            ["Ask Noor, her", "See Barn > Roof", "`[[x]] %%y%%` is 5%% of m[[1]]"],
+        ),
+        ("a.md", "##\xa0Git\nNever:\n\n-\xa0force\xa0it", ["Git > Never: force it"]),
+        (
+            "a.md",
+            "Jars:\n<table><tr><th>Kind<th>Size</tr><tr><td rowspan=2><b>A&amp;B</b><td>1|2\n\n"
+            "<tr><td>3</table>\n<table><tr><th>Lid</th><td>tin</td></tr></table>",
+            ["Jars: Kind: A&B; Size: 1|2", "Jars: Kind: A&B; Size: 3", "Lid: tin"],
+        ),
+    ],
+)
+def test_a_fact_reads_alone_as_it_did_in_its_note(read, name, note, texts):
+    assert read(name, note).texts == texts
+
+
+@pytest.mark.parametrize(
+    ("head", "status"),
+    [
+        ("---\nstatus: Rejected\ndate: 2022-05-17\n---\n# Wax", "rejected"),
+        ("---\nsuperseded_by: 9\ndate: 2022-05-17\n---\n# Wax\nStatus: draft", "superseded by 9"),
+        ("# Wax\n**Status:** ❌ Rejected\n**Date**: 17 May 2022", "rejected"),
+        ("# Wax\n* Status: superseded by [A-9](9.md)\n* Date: 2022-05-17", "superseded by A-9"),
+        ("# Wax\nDate: 2022-05-17\n## Status\nAccepted\n\nSuperceded by 9", "superceded by 9"),
+        ("# Wax\n## Date\n2022-05-17\n## Status\n~~Accepted~~ Deprecated", "deprecated"),
+        ("# Wax\nDate: 2022-05-17\n## Status\nAccepted. Replaces 2 (rejected).", "accepted"),
+        ("# Wax\nDate: 2022-05-17\n## Status\nThis ADR was withdrawn in May.", "withdrawn"),
+        ("# Wax\n| Status | Rejected |\n|-|-|\n| **Date** | 2022-05-17 |", "rejected"),
+        ("# Wax\nDate: 2022-05-17\n## Status: Proposed", "proposed"),
+        ("# Wax\nDate: 2022-05-17\n## Status\nRejected jars are melted.", None),
+        ("# Wax\nDate: 2022-05-17\n\nA\nStatus: rejected\n\nB\nStatus: accepted", None),
+    ],
+)
+def test_each_fact_of_a_decision_has_its_status_and_date(read, head, status):
+    fact = read("a.md", f"{head}\n\n## Decision\nBuy it.").facts[-1]
+    assert fact.text == f"Wax > Decision ({f'{status}, ' if status else ''}2022-05-17): Buy it."
+    assert fact.said == "2022-05-17T00:00:00Z"
+
+
+def test_a_log_of_decisions_gives_each_its_own_status(read):
+    log = "## Wax\nStatus: rejected\n\nBuy it.\n## Jars\nStatus: accepted\n## Lids\nTin."
+    assert read("a.md", log).texts == [
+        "Wax (rejected): Buy it.",
+        "Jars (accepted): Status: accepted",
+        "Lids: Tin.",
+    ]
 
 
 def test_an_included_file_is_mentioned_and_not_followed(read):

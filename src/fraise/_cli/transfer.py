@@ -92,6 +92,8 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
     if passed := report.passed_over:
         files = terminal.counted(len(passed), "file")
         terminal.say(f"passed over {files} with no facts to read: {_some(passed)}")
+    for why, names in report.unopened.items():
+        terminal.say(f"left out {len(names):,} {why}: {_some(names)}")
     for problem in report.problems:
         (terminal.notice if skip_bad else terminal.complain)(problem)
     if unshown := report.bad - len(report.problems):
@@ -101,7 +103,11 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
     if report.bad and not skip_bad:
         raise FraiseError("nothing was stored; correct this, or store the rest with --skip-bad")
     if not report.formats and not intake.counts():
-        raise FraiseError("found no file to import; `fraise import --help` lists the formats")
+        left = (f" (left out {count:,} {what})" for what, count in report.left_out.items())
+        raise FraiseError(
+            f"found no facts to import{''.join(left)}; check the "
+            "path and the --format, which `fraise import --help` lists"
+        )
 
 
 def _load(engine: "Engine", intake: "Intake", dry_run: bool) -> Totals:

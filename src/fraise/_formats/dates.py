@@ -115,19 +115,30 @@ class Dates:
             return True
         if dotted and not self._told:
             return True
-        shown = "dmy" if first > 12 else "mdy" if second > 12 else None
-        if self.order is None and shown is None and self._scout:
+        evident = "dmy" if first > 12 else "mdy" if second > 12 else None
+        if self.order is None and evident is None and self._scout:
             self.order, self._scout = self._scout(), None
-        self.order = self.order or shown
+        self.order = self.order or evident
         if self.order is None:
             raise _Ambiguous(
                 "could have the day or the month first; say which with --date-order dmy or "
                 "--date-order mdy"
             )
-        if shown not in (None, self.order):
+        if evident not in (None, self.order):
             others = "--date-order says" if self._told else "other dates in the file are"
-            raise _Ambiguous(f"is in the order {shown}, but {others} {self.order}; correct it")
+            raise _Ambiguous(f"is in the order {evident}, but {others} {self.order}; correct it")
         return self.order == "dmy"
+
+
+def shown(instant: int | None) -> str | None:
+    """As it stands in a fact's text: the day, and the time if it has one."""
+    if instant is None:
+        return None
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(microseconds=instant)  # noqa: DTZ001
+    except OverflowError:  # The fact is refused for it later.
+        return None
+    return moment.isoformat(" ", "seconds").removesuffix(":00").removesuffix(" 00:00")
 
 
 class _Ambiguous(Exception):

@@ -59,7 +59,10 @@ class Report:
     left_out: Counter[str] = field(default_factory=Counter)
     # Turns of chats in which a secret was masked.
     masked: int = 0
+    # The files that gave no facts.
     passed_over: list[str] = field(default_factory=list)
+    # The files and folders that were never opened, by the reason. `left_out` counts them too.
+    unopened: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
     def add_problem(self, name: str, where: Where | None, problem: str) -> None:
@@ -67,6 +70,10 @@ class Report:
         if self.bad <= _MOST_SHOWN:
             place = f"line {where}" if isinstance(where, int) else where
             self.problems.append(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
+
+    def add_unopened(self, why: str, name: str) -> None:
+        self.left_out[why] += 1
+        self.unopened.setdefault(why, []).append(name)
 
     def add_note(self, note: str) -> None:
         if len(self.notes) < _MOST_SHOWN and note not in self.notes:

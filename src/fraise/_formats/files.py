@@ -1,5 +1,6 @@
 """The files that a path stands for: itself, a folder's, a zip's, or standard input."""
 
+import errno
 import os
 import re
 import shutil
@@ -16,24 +17,33 @@ from .. import _limits
 from .._facts import LONE_SURROGATE
 from ..errors import FraiseError
 from . import limits
-from .document import File, Unreadable
+from .document import File, Report, Unreadable
+from .ignored import Ignored
 
-_SKIPPED = {"node_modules", "__pycache__", "__MACOSX", "subagents", "tool-results"}
+_SKIPPED = {"node_modules", "site-packages", "__pycache__", "__MACOSX", "subagents", "tool-results"}
+# Nobody looks for notes in these, so to name them at each import would only be noise.
+_UNREMARKED = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".DS_Store", "__MACOSX"}
+_ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
+_UNWANTED = "hidden or kept by a program"
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 _ACCOUNT_FILES = {"chat.html", "user.json", "users.json"}
 
 
-def files(argument: str, stack: ExitStack) -> list[File]:
-    """They can be opened until `stack` closes. Raises Unreadable, OSError or BadZipFile."""
+def files(argument: str, stack: ExitStack, report: Report | None = None) -> list[File]:
+    """They can be opened until `stack` closes. Raises Unreadable, OSError or BadZipFile.
+
+    What a folder or zip holds besides them is counted and named in `report`.
+    """
+    report = report or Report()
     if argument == "-":
-        return _file(_copied(sys.stdin.buffer, stack), "standard input", None, stack)
+        return _file(_copied(sys.stdin.buffer, stack), "standard input", None, stack, report)
     path = Path(argument).expanduser()
     if path.is_dir():
-        return _chosen(_folder(path))
+        return _chosen(_folder(path, report), report)
     if path.is_file():
-        return _file(path, argument, _source(path.name), stack)
+        return _file(path, argument, _source(path.name), stack, report)
     with path.open("rb") as pipe:
-        return _file(_copied(pipe, stack), argument, None, stack)
+        return _file(_copied(pipe, stack), argument, None, stack, report)
 
 
 @contextmanager
@@ -56,32 +66,63 @@ def _copied(stream: IO[bytes], stack: ExitStack) -> Path:
     return path
 
 
-def _file(path: Path, name: str, source: str | None, stack: ExitStack) -> list[File]:
+def _file(
+    path: Path, name: str, source: str | None, stack: ExitStack, report: Report
+) -> list[File]:
     with path.open("rb") as stream:
         zipped = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
     if zipped:
-        return _chosen(_zip(stack.enter_context(zipfile.ZipFile(path)), name))
+        return _chosen(_zip(stack.enter_context(zipfile.ZipFile(path)), name, report), report)
     return [File(name, source, path.stat().st_size, partial(_open, path))]
 
 
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
+def _open(path: Path | str) -> IO[bytes]:
+    return Path(path).open("rb")
 
 
-def _folder(root: Path) -> Iterator[File]:
-    def fail(error: OSError) -> None:
-        raise error
+def _folder(root: Path, report: Report) -> Iterator[File]:
+    """Paths are joined as text, since making a `Path` costs more than listing a file does."""
+    waiting = [(str(root / "_")[:-1], "", Ignored.above(root))]
+    while waiting:
+        folder, within, ignored = waiting.pop()
+        with os.scandir(folder or ".") as listing:
+            entries = {entry.name: entry for entry in listing}
+        if within and not _ENVIRONMENT_MARKS.isdisjoint(entries):
+            report.add_unopened("as a virtual environment", within)
+            continue
+        if ".gitignore" in entries or ".git" in entries:
+            ignored = ignored.with_own_rules()
+        folders = []
+        for name in sorted(entries):
+            entry = entries[name]
+            is_folder = entry.is_dir(follow_symlinks=False)
+            shown = f"{name}/" if is_folder else name
+            if not _is_wanted(name):
+                if name not in _UNREMARKED:
+                    report.add_unopened(_UNWANTED, within + shown)
+            elif ignored.holds(shown):
+                report.add_unopened("that git ignores", within + shown)
+            elif is_folder:
+                folders.append((folder + name + os.sep, within + shown, ignored.inside(name)))
+            elif (size := _size(entry)) is not None:
+                path = folder + name
+                yield File(path, _source(within + name), size, partial(_open, path), False)
+            else:
+                report.add_unopened("as a linked folder, broken link or device", within + name)
+        waiting += reversed(folders)
 
-    for folder, folders, names in os.walk(root, onerror=fail):
-        folders[:] = sorted(filter(_is_wanted, folders))
-        for name in sorted(filter(_is_wanted, names)):
-            path = Path(folder, name)
-            if path.is_file():
-                source = _source(path.relative_to(root).as_posix())
-                yield File(str(path), source, path.stat().st_size, partial(_open, path), False)
+
+def _size(entry: os.DirEntry[str]) -> int | None:
+    """None for what is no file, or is one no longer."""
+    try:
+        return entry.stat().st_size if entry.is_file() else None
+    except OSError as error:
+        if error.errno in (errno.ENOENT, errno.ELOOP):
+            return None
+        raise
 
 
-def _zip(archive: zipfile.ZipFile, name: str) -> Iterator[File]:
+def _zip(archive: zipfile.ZipFile, name: str, report: Report) -> Iterator[File]:
     if {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
         raise Unreadable("is a spreadsheet or document; save it as CSV or text first")
     members = [member for member in archive.infolist() if member.filename and not member.is_dir()]
@@ -97,6 +138,8 @@ def _zip(archive: zipfile.ZipFile, name: str) -> Iterator[File]:
     for member in sorted(members, key=lambda member: member.filename):
         path = PurePosixPath(member.filename.replace("\\", "/"))
         if not all(map(_is_wanted, path.parts)):
+            if _UNREMARKED.isdisjoint(path.parts):
+                report.add_unopened(_UNWANTED, str(path))
             continue
         # Python bounds what one read unpacks for deflate alone.
         usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -112,7 +155,7 @@ def _is_wanted(name: str) -> bool:
     return name == ".claude" or not (name.startswith((".", "~$")) or name in _SKIPPED)
 
 
-def _chosen(found: Iterator[File]) -> list[File]:
+def _chosen(found: Iterator[File], report: Report) -> list[File]:
     """All the files or, of an account's export, the conversations without their attachments."""
     chosen = []
     for file in found:
@@ -121,6 +164,9 @@ def _chosen(found: Iterator[File]) -> list[File]:
             raise Unreadable(f"holds over {limits.FILES} files; import a part at a time")
     conversations = [file for file in chosen if _CONVERSATIONS.fullmatch(file.source or "")]
     if conversations and any(file.source in _ACCOUNT_FILES for file in chosen):
+        for file in chosen:
+            if file not in conversations:
+                report.add_unopened("beside an export's conversations", file.source or file.name)
         return conversations
     return chosen
 

@@ -15,7 +15,7 @@ from .. import _secrets, _times
 from .._checks import checked_fact
 from .._facts import LONE_SURROGATE, Fact, GraphName
 from ..errors import FraiseAPIError
-from . import encoding, recognise
+from . import encoding, recognise, repeats
 from .dates import Dates
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
 from .files import files, spooling
@@ -23,6 +23,7 @@ from .files import files, spooling
 _HELD_BYTES = 4 << 20
 # Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
 _MOST_BAD = 1000
+_ROWS = ("csv", "tsv", "json")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 _encode = msgspec.json.Encoder().encode
@@ -76,7 +77,7 @@ class Intake:
         """Take in a file, folder or zip, or standard input for `-`. Faults go in the report."""
         with ExitStack() as stack:
             try:
-                found = files(argument, stack)
+                found = files(argument, stack, self.report)
             except (Unreadable, OSError, *_DAMAGE) as problem:
                 self.report.add_problem(argument, None, _explained(problem))
                 return
@@ -106,8 +107,16 @@ class Intake:
             read = recognise.READERS[name]
             document.dates = Dates(self._options.date_order, partial(_date_order, document, read))
             watched = _counting_masks if name in recognise.CHATS else _noting_secrets
-            yield from watched(document, read(document))
-            self.report.formats[name] += 1
+            entries = repeats.told_apart(document, read) if name in _ROWS else read(document)
+            # An export of an empty graph is whole and understood, though it has no facts.
+            bad, is_empty = self.report.bad, name != "fraise"
+            for entry in watched(document, entries):
+                is_empty = False
+                yield entry
+            if is_empty and self.report.bad == bad:
+                self.report.passed_over.append(file.source or file.name)
+            else:
+                self.report.formats[name] += 1
         except (Unreadable, OSError, UnicodeError, RecursionError, *_DAMAGE) as problem:
             if isinstance(problem, Unrecognised) and not file.named:
                 self.report.passed_over.append(file.source or file.name)

@@ -1,50 +1,22 @@
 """Markdown notes, such as a CLAUDE.md: a fact for each paragraph, list item and table row.
 
-A hit is read alone, so a fact starts with the headings and lead-ins that it stood under. "- nuts"
-means nothing without them, and under two people's names it would be stored only once.
+A hit is read alone, so a fact starts with its note's subject, the headings and lead-ins that it
+stood under, and its status and date. "- nuts" means nothing without them, and under two people's
+names it would be stored only once.
 """
 
 import re
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
-from pathlib import PurePosixPath
-from typing import NamedTuple
-
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode as Node
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
 
 from .._facts import Fact
-from .._fql.lexer import OR_STOP
-from . import front_matter, limits, plain, records
-from .document import Document, Entry, Unreadable
+from .._times import DAY
+from . import dates, front_matter, limits, markup, naming, records, standing
+from .document import Document, Entry, Report, Unreadable
+from .outline import Outline, Part, is_title
 
-_LISTS = ("bullet_list", "ordered_list")
-_FENCES = ("```", "~~~")
-_CODE = ("fence", "code_block")
-# An item stays with the items under it unless together they are longer than this.
-_LONGEST_ITEM = 600
-_LONGEST_LEAD = 200
-_EMPTY_HEADING = re.compile(
-    r"(?:my |project |general )?(?:notes?|facts?|memory|memories|overview|introduction|misc)"
-    r"|(?:claude|agents|gemini|readme|memory)(?:\.local)?\.md|(?:table of )?contents",
-    re.IGNORECASE,
-)
-# Lines that say nothing: a tag, an image or badge, a link to a heading.
-_DECORATION = re.compile(
-    r"(?:</?[a-zA-Z][\w-]*(?:\s[^<>]*)?/?>|\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?"
-    rf"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\s{OR_STOP})*+"
-)
-_INCLUDE = re.compile(r"@[\w~-]*+[/.][\w./-]++")
-_BOLD = re.compile(r"(\*\*|__)[^*_]+(?<![.!?])\1")
-_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
-_YEAR = re.compile(r"\b(?:19|20)\d\d\b")
-
-
-class _Heading(NamedTuple):
-    level: int
-    text: str
-    said: int | None = None
+_ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
 def recognises(head: str) -> bool:
@@ -53,180 +25,158 @@ def recognises(head: str) -> bool:
 
 
 def read(document: Document) -> Iterator[Entry]:
-    parts = (1 + line.count("|") for line in document.lines())
+    parts = (1 + line.count("|") + line.count("<t") for line in document.lines())
     if document.file.size > limits.MARKDOWN_BYTES or sum(parts) > limits.MARKDOWN_PARTS:
         raise Unreadable(
             f"is over {limits.MARKDOWN_BYTES >> 20} MiB of Markdown, or {limits.MARKDOWN_PARTS} "
             "lines and cells; split it, or read it a fact to a line with --format text"
         )
-    return _Note(document).entries()
+    written = [line.rstrip() for line in document.lines()]
+    lines = markup.without_comments(written, document.leave_out)
+    return _Note(document, markup.tidied(lines, document.leave_out)).entries(lines)
 
 
-@cache
-def _parser() -> MarkdownIt:
-    # A list is two levels to the parser, which silently drops what lies past its limit.
-    settings = {"maxNesting": 2 * limits.MARKDOWN_DEPTH + 4, "html": False}
-    return MarkdownIt("commonmark", settings).enable("table").disable(["inline", "reference"])
+class _Text:
+    """A note's front matter and its parts."""
+
+    def __init__(
+        self, document: Document, lines: list[tuple[int, str]], *, spaced: bool = True
+    ) -> None:
+        self.lines = lines
+        self.settings, taken = front_matter.split([line for _, line in lines], spaced=spaced)
+        title = next(iter(self.settings.pop("title", ())), "")
+        self.titles = (title,) if is_title(title) else ()
+        self.outline = Outline(
+            document, [(at, "") for at, _ in lines[:taken]] + lines[taken:], title
+        )
+        self.parts = list(self.outline.parts())
+        self.first_line = self.parts[0].line if self.parts else len(lines)
+        if description := " ".join(self.settings.pop("description", ())):
+            self.parts.insert(0, Part(taken - 1, description, self.titles))
 
 
 class _Note:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, lines: list[tuple[int, str]]) -> None:
         self._document = document
-        self._lines = [line.rstrip() for line in document.lines()]
-        self._settings, taken = front_matter.split(self._lines)
-        self._lines[:taken] = [""] * taken
-        _blank_comments(self._lines)
-        self._tags = records.labels(self._settings.get("tags", []))
-        self._headings = [_Heading(0, title) for title in self._settings.get("title", [])[:1]]
-        dated = [*self._settings.get("date", []), *self._settings.get("created", [])]
-        dated.append(PurePosixPath(document.file.source or "").stem)
-        self._said = next(filter(None, map(self._date, dated)), None)
+        self._text = text = _Text(document, lines)
+        self._settings = dict(text.settings)
+        self._standing = standing.Standing(text.outline.tokens, self._date)
+        top = text.outline.top_heading()
+        self._top = top if top and top[0] <= text.first_line else None
+        name = naming.of(document.file, document.options.date_order)
+        self._titles, self._subject = self._named(name.subject)
+        self._tags = records.labels(self._take("tags", "tag"))
+        # A site's aliases are addresses that lead to the page.
+        aliases = records.labels(self._take("aliases", "alias"))
+        self._aliases = [alias for alias in aliases if not alias.startswith("/")]
+        stated = self._take_date("date")
+        created = self._take_date("created")
+        self._said = stated or created or name.said or self._take_date("date created", "created_at")
+        # When a note was begun is worth saying only if nothing else tells it from others.
+        day = name.said or stated or (None if self._titles else self._said)
+        self._day = day and day - day % DAY
+        successors = self._take("superseded_by", "superseded-by", "superseded by", "supersededby")
+        statuses = [f"superseded by {name}" for name in records.labels(successors)]
+        for value in self._take("status"):
+            statuses.append(value)
+            if (standing.status(value) or "").lower() != value.lower():
+                self._settings["status"] = [value]
+        self._standing.whole.statuses += filter(None, map(standing.status, statuses))
 
-    def entries(self) -> Iterator[Entry]:
-        tokens = _parser().parse("\n".join(self._lines) + "\n")
-        for token in tokens:
-            if token.level > 2 * limits.MARKDOWN_DEPTH + 1:
-                raise Unreadable(
-                    f"lists or quotes nest over {limits.MARKDOWN_DEPTH} deep; flatten them",
-                    token.map[0] + 1 if token.map else None,
-                )
-        if description := " ".join(self._settings.get("description", [])):
-            yield self._entry(0, description, ())
-        yield from self._blocks(Node(tokens).children, ())
+    def entries(self, written: list[str]) -> Iterator[Entry]:
+        starts, former = self._as_released(written)
+        for part in self._parts():
+            line = self._text.lines[part.line][0]
+            fact = self._fact(part)
+            # A part may now start later than it did, so it was the last one to start by its line.
+            if (at := bisect_right(starts, line)) and former[at - 1] != fact.text:
+                fact.formerly = former[at - 1]
+            yield Entry(line + 1, fact)
 
-    def _blocks(self, nodes: Sequence[Node], leads: tuple[str, ...]) -> Iterator[Entry]:
-        # A lead-in waits for the next block, and is a fact itself if that block gives none.
-        waiting: tuple[int, str] | None = None
-        for node, following in zip(nodes, [*nodes[1:], None], strict=False):
-            lead, waiting = waiting, None
-            under = (*leads, lead[1]) if lead else leads
-            if node.type == "paragraph":
-                texts = self._paragraph(node)
-                if texts and following and _leads_into(texts[-1][1], following):
-                    waiting = texts.pop()
-                made: Iterable[Entry] = [self._entry(line, text, under) for line, text in texts]
-            else:
-                made = self._block(node, following, under)
-            for entry in made:
-                lead = None
-                yield entry
-            if lead:
-                yield self._entry(*lead, leads)
+    def _as_released(self, written: list[str]) -> tuple[list[int], list[str]]:
+        """The lines and texts of the facts that the first release made of this note."""
+        text, lines = self._text, list(enumerate(written))
+        if lines != text.lines or any(re.search(r"[^\w-]", name) for name in text.settings):
+            text = _Text(replace(self._document, report=Report()), lines, spaced=False)
+        parts = sorted(text.parts, key=lambda part: part.line)
+        texts = [naming.worded(part.text, [*part.titles, *part.leads]) for part in parts]
+        return [part.line for part in parts], texts
 
-    def _block(self, node: Node, following: Node | None, leads: tuple[str, ...]) -> Iterator[Entry]:
-        if node.type == "heading":
-            yield from self._heading(node, following)
-        elif node.type in _LISTS:
-            for item in node.children:
-                yield from self._item(item, leads)
-        elif node.type == "table":
-            yield from self._table(node, leads)
-        elif node.type in _CODE and node.content.strip():
-            code = textwrap.dedent(node.content).strip("\n")
-            fence = node.markup or "```"
-            yield self._entry(_line(node), f"{fence}{node.info}\n{code}\n{fence}", leads)
-        elif node.type == "blockquote":
-            yield from self._blocks(node.children, leads)
+    def _named(self, by_file: str) -> tuple[tuple[str, ...], str]:
+        """What the note is called, and that again if its headings do not say so."""
+        text = self._text
+        if text.titles:
+            return text.titles, ""
+        if self._top and not naming.is_day(self._top[1]):
+            return (self._top[1],), ""
+        name = next(iter(self._take("name")), by_file)
+        return ((name,) if name else ()), name
 
-    def _heading(self, node: Node, following: Node | None) -> Iterator[Entry]:
-        level, written = int(node.tag[1]), node.children[0].content
-        if "\n" in written:  # Lines above a rule, which only by accident make a heading.
-            yield from (self._entry(at, text, ()) for at, text in self._paragraph(node))
-            return
-        self._headings = [heading for heading in self._headings if heading.level < level]
-        text = _bare(written)
-        bare = following is None or (following.type == "heading" and following.tag <= node.tag)
-        if len(text) > _LONGEST_LEAD or (bare and len(text.split()) >= 3):
-            yield self._entry(_line(node), written, ())
-        else:
-            said = self._date(text, _line(node) + 1)
-            self._headings.append(_Heading(level, "" if said else text, said))
+    def _parts(self) -> list[Part]:
+        """Without lines that only give a status or date, if another part is there to carry it."""
+        parts = [*self._properties(), *self._text.parts]
+        spent = {
+            part: section
+            for part in parts
+            for section in self._standing.around(part.line)
+            if section.spent
+            and (told := section.spent.get(standing.seen(part.text))) is not None
+            and told in (section.status, self._fact(part).said)
+        }
+        kept = [part for part in parts if part not in spent]
+        carried = {section for part in kept for section in self._standing.around(part.line)}
+        return [part for part in parts if part not in spent or spent[part] not in carried]
 
-    def _paragraph(self, node: Node) -> list[tuple[int, str]]:
-        lines = []
-        for line in node.children[0].content.split("\n"):
-            if _INCLUDE.fullmatch(line.strip()):
-                self._document.note(f"includes {line.strip()[1:]}, which is not followed")
-            elif not _DECORATION.fullmatch(line):
-                lines.append(line.strip())
-        texts = plain.unwrapped(lines, any) if lines else ()
-        return [(_line(node) + offset, text) for offset, text in texts]
+    def _properties(self) -> Iterator[Part]:
+        if self._aliases:
+            yield Part(1, f"also called {', '.join(self._aliases)}", self._titles)
+        for name, values in self._settings.items():
+            if front_matter.is_for_programs(name):
+                self._document.leave_out("as settings in front matter")
+                continue
+            if len(values) == 1 and values[0].startswith("[") and values[0].endswith("]"):
+                values = list(records.labels(values))
+            if (value := ", ".join(values)) not in ("", "null", "~", "{}"):
+                yield Part(1, value, self._titles, (name.replace("_", " "),))
 
-    def _item(self, item: Node, leads: tuple[str, ...]) -> Iterator[Entry]:
-        first, *rest = item.children or [item]
-        if first.type != "paragraph":
-            yield from self._blocks(item.children, leads)
-            return
-        text = " ".join(text for _, text in self._paragraph(first))
-        # Under a lead-in, a number is a step's place in a procedure.
-        text = f"{item.info}. {text}" if item.info and leads and text else text
-        below = self._lines[_line(rest[0]) : (item.map or (0, 0))[1]] if rest else []
-        detail = textwrap.dedent("\n".join(below)).strip("\n")
-        if text and len(detail) <= _LONGEST_ITEM:
-            yield self._entry(_line(item), f"{text}\n{detail}".strip(), leads)
-            return
-        if len(text) > _LONGEST_LEAD:
-            yield self._entry(_line(item), text, leads)
-            text = textwrap.shorten(text[: 2 * _LONGEST_LEAD], _LONGEST_LEAD, placeholder="…")
-        yield from self._blocks(rest, (*leads, text))
+    def _fact(self, part: Part) -> Fact:
+        # What comes before the top heading, as front matter does, is still the whole note's.
+        sections = self._standing.around(max(part.line, self._top[0] if self._top else 0))
+        status = standing.prevailing([s.status for s in sections if s.status])
+        stated = next(filter(None, (s.said for s in sections if s.level > 1)), None)
+        whole = next(filter(None, (section.said for section in sections)), None)
+        # A heading with nothing under it is a part, and needs no title that only repeats it.
+        titles = list(part.titles or [t for t in self._titles if t not in part.text])
+        if (
+            self._subject
+            and titles
+            and f" {self._subject} ".lower() not in f" {titles[0]} ".lower()
+        ):
+            titles.insert(0, self._subject)
+        day = dates.shown(part.said or stated or self._day or whole)
+        return Fact(
+            naming.worded(part.text, [*titles, *part.leads], status, day),
+            (*self._tags, *titles, *self._aliases),
+            said=part.said or self._said or stated or whole,
+            source=self._document.file.source,
+        )
 
-    def _table(self, table: Node, leads: tuple[str, ...]) -> Iterator[Entry]:
-        header, *rows = (row for part in table.children for row in part.children)
-        names = [_bare(cell.children[0].content) for cell in header.children]
-        for row in rows:
-            cells = zip(names, (cell.children[0].content for cell in row.children), strict=False)
-            if text := "; ".join(
-                f"{name}: {cell}" if name else cell for name, cell in cells if cell
-            ):
-                yield self._entry(_line(row), text, leads)
+    def _take(self, *names: str) -> list[str]:
+        return [value for name in names for value in self._settings.pop(name, ())]
 
-    def _entry(self, index: int, text: str, leads: tuple[str, ...]) -> Entry:
-        titles = [h.text for h in self._headings if h.text and not _EMPTY_HEADING.fullmatch(h.text)]
-        path = dict.fromkeys(filter(None, [*titles, *(_bare(lead) for lead in leads)]))
-        if context := " > ".join(part for part in path if not text.startswith(f"{part} ")):
-            text = context + (":\n" if text.startswith(_FENCES) else ": ") + text
-        said = next((h.said for h in reversed(self._headings) if h.said), self._said)
-        source = self._document.file.source
-        return Entry(index + 1, Fact(text, (*self._tags, *titles), said=said, source=source))
+    def _take_date(self, *names: str) -> int | None:
+        """One that cannot be read stays, to be a fact like any other setting."""
+        for name in names:
+            if said := self._date(" ".join(self._settings.get(name, ()))):
+                del self._settings[name]
+                return said
+        return None
 
-    def _date(self, text: str, line: int | None = None) -> int | None:
-        """The day that a journal's heading or file name is, if it is one."""
-        if not _YEAR.search(text) or len(re.findall(r"\d+|[^\W\d]+", text)) < 3:
-            return None
-        try:
-            return self._document.dates.read(text)
-        except ValueError as problem:
-            if line and "--date-order" in str(problem):
-                self._document.bad(line, problem)
-            return None
-
-
-def _line(node: Node) -> int:
-    return node.map[0] if node.map else 0
-
-
-def _bare(text: str) -> str:
-    """A heading or lead-in without its emphasis, links, leading emoji or closing colon."""
-    text = _LINK.sub(r"\1", text).replace("**", "").strip(" *:：")
-    return re.sub("^[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f\u200d]+ ", "", text)
-
-
-def _leads_into(text: str, following: Node) -> bool:
-    introduces = text.rstrip("*_").endswith((":", "：")) or bool(_BOLD.fullmatch(text))
-    if following.type in _CODE:
-        return introduces
-    return introduces and following.type not in ("heading", "hr") and len(text) <= _LONGEST_LEAD
-
-
-def _blank_comments(lines: list[str]) -> None:
-    """Blank the HTML comments that start a line, outside code."""
-    fenced = False
-    opened: int | None = None
-    for at, line in enumerate(lines):
-        if opened is None and line.lstrip().startswith(_FENCES):
-            fenced = not fenced
-        elif opened is None and not fenced and line.lstrip().startswith("<!--"):
-            opened = at
-        if opened is not None and "-->" in line:
-            lines[opened : at + 1] = [""] * (at - opened) + [line.partition("-->")[2].strip()]
-            opened = None
+    def _date(self, text: str) -> int | None:
+        for written in filter(naming.is_day, [text, *_ISO_DAY.findall(text)[:1]]):
+            try:
+                return self._document.dates.read(written)
+            except ValueError as problem:
+                if "--date-order" in str(problem):
+                    self._document.note(f"not dated, since {problem}")
+        return None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice, pairwise
 
 from .._facts import Fact
+from . import dates, naming
 from .document import Document, Entry
 
 BULLET = re.compile(r"(?:[-*+–]|\d{1,3}[.)])\s+|[•◦▪‣●·]\s*")
@@ -20,12 +21,19 @@ _LONGEST_PARAGRAPH_LINES = 200
 
 
 def read(document: Document) -> Iterator[Entry]:
+    subject, said = naming.of(document.file, document.options.date_order)
+    # Most text files are lists of whole facts, named as data is. A note is named like `Ilse.txt`.
+    path = [subject] if subject[:1].isupper() and not subject.isupper() else []
+    day = dates.shown(said)
     # Old DOS programs end a file with Ctrl-Z.
     lines = enumerate((line.strip().strip("\x1a") for line in document.lines()), 1)
     for blank, run in groupby(lines, lambda line: not line[1] or bool(_RULE.fullmatch(line[1]))):
         while not blank and (block := list(islice(run, _LONGEST_PARAGRAPH_LINES))):
             for offset, text in unwrapped([line for _, line in block], all):
-                yield Entry(block[0][0] + offset, Fact(text, source=document.file.source))
+                fact = Fact(text, tuple(path), said=said, source=document.file.source)
+                if (path or day) and (worded := naming.worded(text, path, day=day)) != text:
+                    fact.text, fact.formerly = worded, text
+                yield Entry(block[0][0] + offset, fact)
 
 
 def unwrapped(

@@ -13,6 +13,12 @@ _SEPARATORS = "\t,;|"
 # A table of one column has no separator, so its commas need no quotes.
 _NO_SEPARATOR = "\x1f"
 _NEVER_TITLES = ("text", "fact", "value")
+_TOTAL = re.compile(
+    r"(?:(?:grand|sub|overall)[ -]?)?totals?(?: général| general)?|totale|totaal|sum|suma|somme"
+    r"|(?:gesamt|zwischen)?summe|gesamt|insgesamt|итого|合计|总计|合計",
+    re.IGNORECASE,
+)
+_AMOUNT = re.compile(r"(?:[A-Z]{3} ?)?[\W\d]*+(?:(?<=[\d ])[^\W\d]{1,7})?|=.*")
 
 Row = tuple[int, list[str] | None]
 
@@ -58,9 +64,21 @@ def read(document: Document) -> Iterator[Entry]:
                 f"has {len(cells)} cells and the header {width}; put double quotes around text "
                 f"that holds {layout.separator!r}",
             )
+        elif not ours and _is_total(cells, layout):
+            document.leave_out("with a table's totals")
         elif any(cells) and cells not in (layout.names, ["```"]):
             cells += [""] * (width - len(cells))
             yield from rows.entries(line, list(map(csv_export.unguarded, cells)) if ours else cells)
+
+
+def _is_total(cells: list[str], layout: _Layout) -> bool:
+    """Whether a row is the word for a total and then only amounts. A dated one is an entry."""
+    label = next(filter(None, cells), "")
+    if not _TOTAL.fullmatch(label.strip("*: ")):
+        return False
+    rest = {at: cell for at, cell in enumerate(cells) if cell and cell != label}
+    own = (at for field in ("said", "thread") for at in layout.fields.get(field, ()))
+    return rest.keys().isdisjoint(own) and all(map(_AMOUNT.fullmatch, rest.values()))
 
 
 def _head(document: Document) -> list[str]:

@@ -46,12 +46,16 @@ class Load:
         held: set[object] = set()
         # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
         captured: dict[object, list[str | None]] = {}
+        released: dict[object, list[Fact]] = {}
         if reader is not None and reader.graph.facts:
+            texts = {fact.text for fact in facts}
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
             digests |= {rows.text_digest(f.formerly, bool(f.thread)) for f in facts if f.formerly}
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 held.update(self._marks(twin))
-                held.add(_as_released(twin, twin.text))
+                # A text that the file still gives stands for that fact, and for no other.
+                if twin.thread or twin.text not in texts:
+                    released.setdefault((twin.thread, twin.source, twin.text), []).append(twin)
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
                     captured.setdefault((twin.thread, twin.text), []).append(twin.id)
             for twin in unmasked.twins(reader, facts):
@@ -61,9 +65,9 @@ class Load:
         wanted = []
         for fact in facts:
             is_held = _known_by(fact) in held or fact.id in held
-            wanted.append(
-                not (is_held or (fact.formerly and _as_released(fact, fact.formerly) in held))
-            )
+            # With its source: the release kept the first of several facts that it took for one.
+            earlier = released.get((fact.thread, fact.source, fact.formerly), ())
+            wanted.append(not (is_held or any(_may_be(twin, fact) for twin in earlier)))
             if (
                 wanted[-1]
                 and fact.id is None
@@ -84,9 +88,14 @@ class Load:
         yield from (fact.identity, _known_by(fact))
 
 
-def _as_released(fact: Fact, text: str) -> tuple[object, ...]:
-    """With its source: an earlier release kept the first of several facts that it took for one."""
-    return "as released", fact.thread, fact.source, text
+def _may_be(held: Fact, fact: Fact) -> bool:
+    """Whether nothing tells a fact from one held as its former text, which other rows may share."""
+    meta = fact.meta or {}
+    return bool(fact.thread) or (
+        held.said in (fact.said, held.written)
+        and (not held.entities or set(fact.entities) <= set(held.entities))
+        and all(meta.get(key, value) == value for key, value in (held.meta or {}).items())
+    )
 
 
 def _known_by(fact: Fact) -> tuple[object, ...]:

@@ -1,0 +1,151 @@
+"""Bring what note-taking programs add to Markdown down to what a reader of the note sees."""
+
+import re
+from collections.abc import Callable
+from html.parser import HTMLParser
+
+_CODE = (
+    r"(?P<code>^[ \t>]*+(?:[-*+] |\d+\. )?(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)"
+    r".*?(?:^[ \t>]*+(?P=fence)|\Z)|``[^\n]{1,500}?``|`[^`\n]*+`)"
+)
+_FLAGS = re.MULTILINE | re.DOTALL | re.IGNORECASE
+_INLINE = re.compile(
+    _CODE + r"| ?(?P<comment>(?<![\d%])%%.*?%%|<!--[^\n]{0,500}?-->)"
+    r"| ?(?P<embed>!\[\[[^\[\]\n]++\]\])"
+    r"|(?<![a-z0-9_])\[\[(?P<link>[^\s\[\]][^\[\]\n]*+)\]\](?!\()"
+    r"| \^(?=[a-z-]*+\d)[a-z0-9-]{6}$",
+    _FLAGS,
+)
+_TABLE = re.compile(_CODE + r"|<table\b.*?(?:(?P<closed></table>)|\Z)", _FLAGS)
+# Word processors and web pages leave these, and Markdown takes none of them for a space.
+_SPACES = re.compile("[\xa0\u2000-\u200a\u202f]")
+_WIDEST_SPAN = 50
+
+
+def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int, str]]:
+    """Lines of plain Markdown, each with the index of the line that it came from."""
+
+    def shown(found: re.Match[str]) -> str:
+        if found["link"]:
+            return _link_text(found["link"])
+        if found["comment"] or found["embed"]:
+            leave_out("in comments" if found["comment"] else "embedded from other files")
+        return found["code"] or "\n" * found[0].count("\n")
+
+    text = _INLINE.sub(shown, _SPACES.sub(" ", "\n".join(lines)))
+    tidy: list[tuple[int, str]] = []
+    at = done = 0
+
+    def keep(part: str) -> None:
+        tidy.extend(enumerate((line.rstrip() for line in part.split("\n")), at))
+
+    for table in _TABLE.finditer(text) if "<table" in text.lower() else ():
+        # One that holds code only lays it out.
+        if table["closed"] and "```" not in table[0]:
+            keep(before := text[done : table.start()])
+            at += before.count("\n")
+            # A table of one column, so that nothing in a row is taken for a list or a heading.
+            tidy += [(at, ""), (at, "| |"), (at, "|-|")]
+            for offset, row in _Table(table[0]).facts():
+                tidy.append((at + offset, "| " + row.replace("|", "\\|") + " |"))
+            at, done = at + table[0].count("\n"), table.end()
+            tidy.append((at, ""))
+    keep(text[done:])
+    # An item that is now empty would underline the line above it, and make it a heading.
+    return [
+        (at, f"{line} [ ]" if line.strip() == "-" != lines[at].strip() else line)
+        for at, line in tidy
+    ]
+
+
+def without_comments(lines: list[str], leave_out: Callable[[str], None]) -> list[str]:
+    """With the HTML comments that start a line blanked, outside code."""
+    lines = lines.copy()
+    fenced = False
+    opened: int | None = None
+    for at, line in enumerate(lines):
+        if opened is None and line.lstrip().startswith(("```", "~~~")):
+            fenced = not fenced
+        elif opened is None and not fenced and line.lstrip().startswith("<!--"):
+            opened = at
+        if opened is not None and "-->" in line:
+            lines[opened : at + 1] = [""] * (at - opened) + [line.partition("-->")[2].strip()]
+            opened = None
+            leave_out("in comments")
+    return lines
+
+
+def _link_text(link: str) -> str:
+    target, _, shown = link.replace("\\|", "|").partition("|")
+    note, *headings = target.split("#")
+    # `people/Ilse` is a path, and `03/04/2025` is not.
+    note = note.rpartition("/")[2] if re.search(r"[^\W\d]", note) else note
+    parts = [note.removesuffix(".md"), *(part for part in headings if not part.startswith("^"))]
+    return shown.strip() or " > ".join(filter(None, parts))
+
+
+class _Cell:
+    def __init__(self, is_heading: bool, line: int) -> None:
+        self.is_heading, self.line = is_heading, line
+        self.parts: list[str] = []
+
+    def __str__(self) -> str:
+        return " ".join("".join(self.parts).split())
+
+
+class _Table(HTMLParser):
+    """An HTML table's cells by row and column. One that spans several stands in each."""
+
+    def __init__(self, html: str) -> None:
+        super().__init__()
+        self._rows: dict[int, dict[int, _Cell]] = {}
+        self._row = self._column = 0
+        self._in_head = False
+        self._caption = self._cell = _Cell(False, 0)
+        self.feed(html)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        if tag == "tr":
+            self._row, self._column = self._row + 1, 0
+        elif tag in ("thead", "tbody", "tfoot"):
+            self._in_head = tag == "thead"
+        elif tag in ("td", "th"):
+            self._cell = _Cell(tag == "th" or self._in_head, self.getpos()[0] - 1)
+            while self._column in self._rows.get(self._row, ()):
+                self._column += 1
+            spans = (dict(attrs).get(name) or "" for name in ("rowspan", "colspan"))
+            down, across = (min(int(n[:4]), _WIDEST_SPAN) if n.isdecimal() else 1 for n in spans)
+            for row in range(self._row, self._row + max(down, 1)):
+                columns = range(self._column, self._column + max(across, 1))
+                self._rows.setdefault(row, {}).update(dict.fromkeys(columns, self._cell))
+        elif tag in ("br", "p", "li", "div"):
+            self._cell.parts.append(" ")
+
+    def handle_endtag(self, tag: str) -> None:
+        self._in_head &= tag != "thead"
+
+    def handle_data(self, data: str) -> None:
+        if data.strip() and not str(self._cell):
+            self._cell.line = self.getpos()[0] - 1 + data[: -len(data.lstrip())].count("\n")
+        self._cell.parts.append(data)
+
+    def facts(self) -> list[tuple[int, str]]:
+        """Each row's text, with the line on which it starts."""
+        names: dict[int, str] = {}
+        facts: list[tuple[int, str]] = []
+        caption = f"{self._caption}: " if str(self._caption) else ""
+        for number, row in self._rows.items():
+            cells = {at: cell for at, cell in sorted(row.items()) if str(cell)}
+            if not facts and number < self._row and all(c.is_heading for c in cells.values()):
+                for at, cell in cells.items():
+                    if names.get(at) != str(cell):
+                        names[at] = f"{names.get(at, '')} {cell}".strip()
+            elif cells:
+                first, *rest = dict.fromkeys(
+                    (cell, f"{names[at]}: {cell}" if at in names else str(cell))
+                    for at, cell in cells.items()
+                )
+                joint = ": " if first[0].is_heading and first[1] == str(first[0]) else "; "
+                text = joint.join(filter(None, [first[1], "; ".join(text for _, text in rest)]))
+                facts.append((max(cell.line for cell in cells.values()), caption + text))
+        return facts

@@ -1,0 +1,211 @@
+"""Cut Markdown into parts: paragraphs, list items, table rows and code, each under its headings.
+
+The first release's facts are worked out from these parts, to know them again. What changes a
+part's text therefore belongs in `markup`, which comes before, or in `markdown`, which comes after.
+"""
+
+import re
+import textwrap
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+from markdown_it import MarkdownIt
+from markdown_it.tree import SyntaxTreeNode as Node
+
+from .._fql.lexer import OR_STOP
+from . import limits, naming, plain
+from .document import Document, Unreadable
+
+_LISTS = ("bullet_list", "ordered_list")
+_CODE = ("fence", "code_block")
+# An item stays with the items under it unless together they are longer than this.
+_LONGEST_ITEM = 600
+_LONGEST_LEAD = 200
+_EMPTY_HEADING = re.compile(
+    r"(?:my |project |general )?(?:notes?|facts?|memory|memories|overview|introduction|misc)"
+    r"|(?:claude|agents|gemini|readme|memory)(?:\.local)?\.md|(?:table of )?contents",
+    re.IGNORECASE,
+)
+# Lines that say nothing: a tag, an image or badge, a link to a heading.
+_DECORATION = re.compile(
+    r"(?:</?[a-zA-Z][\w-]*(?:\s[^<>]*)?/?>|\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?"
+    rf"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\s{OR_STOP})*+"
+)
+_INCLUDE = re.compile(r"@[\w~-]*+[/.][\w./-]++")
+_BOLD = re.compile(r"(\*\*|__)[^*_]+(?<![.!?])\1")
+_LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
+
+
+class _Heading(NamedTuple):
+    level: int
+    text: str
+    said: int | None = None
+
+
+class Part(NamedTuple):
+    line: int
+    text: str
+    titles: tuple[str, ...] = ()
+    leads: tuple[str, ...] = ()
+    # The day of the heading that it is under, in a journal.
+    said: int | None = None
+
+
+@cache
+def _parser() -> MarkdownIt:
+    # A list is two levels to the parser, which silently drops what lies past its limit.
+    settings = {"maxNesting": 2 * limits.MARKDOWN_DEPTH + 4, "html": False}
+    return MarkdownIt("commonmark", settings).enable("table").disable(["inline", "reference"])
+
+
+class Outline:
+    """`lines` each come with the index that they have in the file."""
+
+    def __init__(self, document: Document, lines: list[tuple[int, str]], title: str) -> None:
+        self._document = document
+        self._origins, self._lines = [at for at, _ in lines], [line for _, line in lines]
+        self._headings = [_Heading(0, title)]
+        self.tokens = _parser().parse("\n".join(self._lines) + "\n")
+        for token in self.tokens:
+            if token.level > 2 * limits.MARKDOWN_DEPTH + 1:
+                raise Unreadable(
+                    f"lists or quotes nest over {limits.MARKDOWN_DEPTH} deep; flatten them",
+                    self._origins[token.map[0]] + 1 if token.map else None,
+                )
+
+    def parts(self) -> Iterator[Part]:
+        return self._blocks(Node(self.tokens).children, ())
+
+    def top_heading(self) -> tuple[int, str] | None:
+        """The line and text of the one heading of the first level. Several are only sections."""
+        tops = [
+            (token.map[0], _bare(self.tokens[at + 1].content))
+            for at, token in enumerate(self.tokens)
+            if token.type == "heading_open" and token.tag == "h1" and token.map
+        ]
+        return tops[0] if len(tops) == 1 and is_title(tops[0][1]) else None
+
+    def _blocks(self, nodes: Sequence[Node], leads: tuple[str, ...]) -> Iterator[Part]:
+        # A lead-in waits for the next block, and is a fact itself if that block gives none.
+        waiting: tuple[int, str] | None = None
+        for node, following in zip(nodes, [*nodes[1:], None], strict=False):
+            lead, waiting = waiting, None
+            under = (*leads, lead[1]) if lead else leads
+            if node.type == "paragraph":
+                texts = self._paragraph(node)
+                if texts and following and _leads_into(texts[-1][1], following):
+                    waiting = texts.pop()
+                made: Iterable[Part] = [self._part(line, text, under) for line, text in texts]
+            else:
+                made = self._block(node, following, under)
+            for part in made:
+                lead = None
+                yield part
+            if lead:
+                yield self._part(*lead, leads)
+
+    def _block(self, node: Node, following: Node | None, leads: tuple[str, ...]) -> Iterator[Part]:
+        if node.type == "heading":
+            yield from self._heading(node, following)
+        elif node.type in _LISTS:
+            for item in node.children:
+                yield from self._item(item, leads)
+        elif node.type == "table":
+            yield from self._table(node, leads)
+        elif node.type in _CODE and node.content.strip():
+            code = textwrap.dedent(node.content).strip("\n")
+            fence = node.markup or "```"
+            yield self._part(_line(node), f"{fence}{node.info}\n{code}\n{fence}", leads)
+        elif node.type == "blockquote":
+            yield from self._blocks(node.children, leads)
+
+    def _heading(self, node: Node, following: Node | None) -> Iterator[Part]:
+        level, written = int(node.tag[1]), node.children[0].content
+        if "\n" in written:  # Lines above a rule, which only by accident make a heading.
+            yield from (self._part(at, text, ()) for at, text in self._paragraph(node))
+            return
+        self._headings = [heading for heading in self._headings if heading.level < level]
+        text = _bare(written)
+        bare = following is None or (following.type == "heading" and following.tag <= node.tag)
+        if len(text) > _LONGEST_LEAD or (bare and len(text.split()) >= 3):
+            yield self._part(_line(node), written, ())
+        else:
+            said = self._date(text, _line(node))
+            self._headings.append(_Heading(level, "" if said else text, said))
+
+    def _paragraph(self, node: Node) -> list[tuple[int, str]]:
+        lines, places = [], []
+        for at, line in enumerate(node.children[0].content.split("\n"), _line(node)):
+            if _INCLUDE.fullmatch(line.strip()):
+                self._document.note(f"includes {line.strip()[1:]}, which is not followed")
+            elif not _DECORATION.fullmatch(line):
+                lines.append(line.strip())
+                places.append(at)
+            elif "![" in line:
+                self._document.leave_out("with only an image")
+        texts = plain.unwrapped(lines, any) if lines else ()
+        return [(places[offset], text) for offset, text in texts]
+
+    def _item(self, item: Node, leads: tuple[str, ...]) -> Iterator[Part]:
+        first, *rest = item.children or [item]
+        if first.type != "paragraph":
+            yield from self._blocks(item.children, leads)
+            return
+        text = " ".join(text for _, text in self._paragraph(first))
+        # Under a lead-in, a number is a step's place in a procedure.
+        text = f"{item.info}. {text}" if item.info and leads and text else text
+        below = self._lines[_line(rest[0]) : (item.map or (0, 0))[1]] if rest else []
+        detail = textwrap.dedent("\n".join(below)).strip("\n")
+        if text and len(detail) <= _LONGEST_ITEM:
+            yield self._part(_line(item), f"{text}\n{detail}".strip(), leads)
+            return
+        if len(text) > _LONGEST_LEAD:
+            yield self._part(_line(item), text, leads)
+            text = textwrap.shorten(text[: 2 * _LONGEST_LEAD], _LONGEST_LEAD, placeholder="…")
+        yield from self._blocks(rest, (*leads, text))
+
+    def _table(self, table: Node, leads: tuple[str, ...]) -> Iterator[Part]:
+        header, *rows = (row for part in table.children for row in part.children)
+        names = [_bare(cell.children[0].content) for cell in header.children]
+        for row in rows:
+            cells = zip(names, (cell.children[0].content for cell in row.children), strict=False)
+            if text := "; ".join(
+                f"{name}: {cell}" if name else cell for name, cell in cells if cell
+            ):
+                yield self._part(_line(row), text, leads)
+
+    def _part(self, index: int, text: str, leads: tuple[str, ...]) -> Part:
+        titles = tuple(heading.text for heading in self._headings if is_title(heading.text))
+        said = next((h.said for h in reversed(self._headings) if h.said), None)
+        return Part(index, text, titles, tuple(map(_bare, leads)), said)
+
+    def _date(self, text: str, index: int) -> int | None:
+        """The day that a journal's heading is, if it is one."""
+        try:
+            return self._document.dates.read(text) if naming.is_day(text) else None
+        except ValueError as problem:
+            if "--date-order" in str(problem):
+                self._document.bad(self._origins[index] + 1, problem)
+            return None
+
+
+def is_title(heading: str) -> bool:
+    return bool(heading) and not _EMPTY_HEADING.fullmatch(heading)
+
+
+def _line(node: Node) -> int:
+    return node.map[0] if node.map else 0
+
+
+def _bare(text: str) -> str:
+    """A heading or lead-in without its emphasis, links, leading emoji or closing colon."""
+    text = _LINK.sub(r"\1", text).replace("**", "").strip(" *:：")
+    return re.sub("^[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f\u200d]+ ", "", text)
+
+
+def _leads_into(text: str, following: Node) -> bool:
+    introduces = text.rstrip("*_").endswith((":", "：")) or bool(_BOLD.fullmatch(text))
+    if following.type in _CODE:
+        return introduces
+    return introduces and following.type not in ("heading", "hr") and len(text) <= _LONGEST_LEAD

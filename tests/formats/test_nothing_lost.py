@@ -1,0 +1,90 @@
+"""Different things stay apart, and what an import leaves out is named."""
+
+import shutil
+import subprocess
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+from support import lacking
+
+from fraise._formats.document import Report
+from fraise._formats.files import files
+
+
+def write(tree):
+    for name, content in tree.items():
+        Path(name).parent.mkdir(parents=True, exist_ok=True)
+        Path(name).write_text(content)
+
+
+@pytest.fixture(autouse=True)
+def inside(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_rows_that_share_a_text_say_what_differs_and_totals_are_no_fact(read):
+    table = (
+        "text,date,person,kg,id\nFed,2025-03-01,Ilse,2,1\nFed,2025-03-01,Noor,2,2\n"
+        "Hay,,,,3\nHay,,,,4\nTotal,2025-03-02,,,\nTotal:,,,4 kg,\n"
+    )
+    found = read("a.csv", table)
+    assert found.texts == [
+        "Fed (Ilse, 2025-03-01, kg: 2)",
+        "Fed (Noor, 2025-03-01, kg: 2)",
+        *("Hay", "Hay", "Total"),
+    ]
+    assert found.report.left_out == {"with a table's totals": 1}
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "released", "new"),
+    [
+        ("Ilse.md", "- asks [[Noor]] %%x%%", "text\nasks [[Noor]] %%x%%", 0),
+        ("Ilse.txt", "no nuts", "text\nno nuts", 0),
+        ("a.md", "# Wax\nDate: 2022-05-17\n\nBuy it.", "text\nWax: Buy it.", 0),
+        ("a.md", "## 2025-03-01\nFed\n## 2025-03-02\nFed", "text,date\nFed,2025-03-01", 1),
+        ("a.csv", "text,person\nFed,Ilse\nFed,Noor", "text,person\nFed,Ilse", 1),
+        ("a.csv", "text,person\nFed,\nFed,Noor", "text\nFed", 1),
+    ],
+)
+def test_what_the_first_release_stored_is_not_doubled(command, name, content, released, new):
+    header, row = released.split("\n")
+    write({name: content, "released.csv": f"{header},source\n{row},{name}"})
+    command("import", "released.csv")
+    assert f"stored {new} fact" in command("import", name).out
+
+
+@pytest.mark.parametrize("folder", ["", "docs/", "docs/deep/"])
+def test_a_folder_is_listed_as_git_lists_it(folder):
+    names = ("a.md", "keep.md", "b.txt", "c1.csv", "#d.md", "e f.md")
+    folders = ("", "docs/", "docs/deep/", "docs/out/", "docs/deep/gen/", "all/", "all/in/", "only/")
+    write({at + name: "" for at in (*folders, "only/in/") for name in names})
+    write(
+        {
+            ".gitignore": "*.txt\r\n/a.md\nout/\n!out/keep.md\ndocs/**/c[0-9].csv\n\\#*\n!\n"
+            "all/**\n!all/keep.md\n**/gen/*\n!**/gen/keep.md\ne\\ f.md  \n",
+            "docs/.gitignore": "!b.txt\ndeep/a.md\n",
+            "only/.gitignore": "*\n!*/\n!*.md\n",
+        }
+    )
+    subprocess.run([shutil.which("git") or lacking("git"), "init", "-q"], check=True)
+    listing = ["git", "ls-files", "-oz", "--exclude-per-directory=.gitignore", folder or "."]
+    by_git = subprocess.check_output(listing, text=True).split("\0")
+    found = {Path(file.name).as_posix() for file in files(folder or ".", ExitStack())}
+    assert found == {name for name in by_git if name.endswith((".md", ".txt", ".csv"))}
+
+
+def test_what_is_left_out_is_named_and_is_read_when_asked_for(command):
+    write({"p/.git/HEAD": "", "p/.gitignore": "out/\n", "p/out/a.md": "built", "p/a.md": "bees"})
+    write({"p/env/pyvenv.cfg": "", "p/env/a.txt": "a licence", "p/.trash/a.md": "old"})
+    write({"p/bare.md": "# Hives\n![[plan.png]]"})
+    printed = command("import", "p")
+    assert "stored 1 fact" in printed.out
+    for words in ("git ignores: out/", "environment: env/", ".trash/", "to read: bare.md"):
+        assert words in printed.err
+    for path in ("p/out", "p/out/a.md", "p/env"):
+        report = Report()
+        assert files(path, ExitStack(), report)
+        assert not report.left_out
+    assert "found no facts" in command("import", "p/bare.md", status=1).err
