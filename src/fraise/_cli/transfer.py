@@ -102,6 +102,8 @@ def tell_what_was_passed(report: "Report") -> None:
     if passed := report.passed_over:
         files = terminal.counted(len(passed), "file")
         terminal.say(f"passed over {files} with no facts to read: {_some(passed)}")
+    for why, names in report.unopened.items():
+        terminal.say(f"left out {len(names):,} {why}: {_some(names)}")
 
 
 def _judge(intake: "Intake", skip_bad: bool) -> None:
@@ -117,7 +119,11 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
     if report.bad and not skip_bad:
         raise FraiseError("nothing was stored; correct this, or store the rest with --skip-bad")
     if not report.formats and not intake.counts():
-        raise FraiseError("found no file to import; `fraise import --help` lists the formats")
+        left = (f" (left out {count:,} {what})" for what, count in report.left_out.items())
+        raise FraiseError(
+            f"found no facts to import{''.join(left)}; check the "
+            "path and the --format, which `fraise import --help` lists"
+        )
 
 
 def _load(engine: "Destination", intake: "Intake", dry_run: bool) -> Totals:
