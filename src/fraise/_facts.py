@@ -17,6 +17,10 @@ Body = dict[str, Any]
 
 # In its meta, marks a turn that a hook stored as it was said.
 CAPTURED = "captured"
+# In a turn's meta: what a fork's copy has in common with it, where the time is not copied.
+TURN_KEY = "turn"
+# As a turn's `formerly`: whatever its speaker said at its time. The text itself may be private.
+REWORDED = "(reworded)"
 
 ID_PATTERN = re.compile(r"[a-z2-7]{10}")
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8

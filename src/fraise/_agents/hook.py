@@ -9,7 +9,7 @@ from pathlib import Path
 
 import msgspec
 
-from .. import _briefs, _projects, _secrets, _times
+from .. import _briefs, _projects, _times
 from .._answers import Answer, Briefed, Recalled, Remembered
 from .._facts import CAPTURED, GraphName, digest
 from .._formats import spoken
@@ -23,8 +23,8 @@ from .state import Kept, Session, Turn
 START, PROMPT, STOP = "SessionStart", "UserPromptSubmit", "Stop"
 
 _START_TOKENS, _PROMPT_TOKENS = 1000, 490
-# What is longer is mostly a pasted log or file. Its start is searched by, and more of it is kept.
-_ASKED_CHARACTERS, KEPT_CHARACTERS = 2000, 16_000
+# What is longer is mostly a pasted log or file. Only its start is searched by.
+_ASKED_CHARACTERS = 2000
 _TOP = 24
 _TRANSCRIPT_BYTES = 4 << 20
 _QUOTED_CHARACTERS = 30, 80
@@ -57,7 +57,7 @@ class Hook:
         said = event.last_assistant_message if event.hook_event_name == STOP else event.prompt
         # An answer may well speak of the tags that are added to prompts.
         words = spoken.own_words if event.hook_event_name == PROMPT else spoken.answer_words
-        self._text = _fit_to_keep(words(said or ""))
+        self._text = spoken.fit_to_keep(words(said or ""))
 
     def turn(self) -> Turn | None:
         """What there is to capture."""
@@ -184,11 +184,3 @@ def remember(transport: Transport, turn: Turn) -> str | None:
     statement.meta = "m"
     answer = transport.run(Built(statement, {"m": {CAPTURED: True}}))
     return answer.id if isinstance(answer, Remembered) else None
-
-
-def _fit_to_keep(text: str) -> str:
-    # Masked with some of what follows, or a secret that the cut falls in would be half kept.
-    kept = _secrets.masked(spoken.mended(text[: 2 * KEPT_CHARACTERS]))
-    if len(kept) <= KEPT_CHARACTERS and len(text) <= 2 * KEPT_CHARACTERS:
-        return kept
-    return f"{kept[:KEPT_CHARACTERS]} [… only the start of {len(text):,} characters was kept]"

@@ -81,11 +81,14 @@ def _options(args: Namespace, settings: Settings) -> "Options":
         skip_bad=args.skip_bad,
         longest_vector=settings.max_vector_dimension,
         default_graph=args.graph or 0,
+        project=str(args.graph) if args.project else None,
     )
 
 
 def _judge(intake: "Intake", skip_bad: bool) -> None:
     """Say what was wrong with the input, and stop if that means storing nothing."""
+    from .._formats.recognise import CHATS
+
     report = intake.report
     for note in report.notes:
         terminal.notice(note)
@@ -100,6 +103,9 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
         raise FraiseError("nothing was stored")
     if report.bad and not skip_bad:
         raise FraiseError("nothing was stored; correct this, or store the rest with --skip-bad")
+    if not intake.counts() and CHATS & set(report.formats):
+        left = "".join(f"; left out {count:,} {what}" for what, count in report.left_out.items())
+        raise FraiseError(f"found no turn to store{left}. Check the path, --project and --format")
     if not report.formats and not intake.counts():
         raise FraiseError("found no file to import; `fraise import --help` lists the formats")
 
@@ -275,7 +281,7 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
     add(
         "--format",
         help="if the guess is wrong: fraise, csv, tsv, text, markdown, fql, mcp-memory, mem0, "
-        "chatgpt, claude, claude-code, messages or json",
+        "chatgpt, claude, claude-code, codex, opencode, messages or json",
     )
     add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
     add("--skip-bad", action="store_true", help="store what can be read, and report the rest")

@@ -48,7 +48,12 @@ class _Conversation(msgspec.Struct):
 
 
 def recognises(value: dict[str, Any]) -> bool:
-    return isinstance(value.get("mapping"), dict) and bool({"current_node", "title"} & set(value))
+    return any(
+        isinstance(one, dict)
+        and isinstance(one.get("mapping"), dict)
+        and bool({"current_node", "title"} & set(one))
+        for one in turns.unwrapped(value)[:1]
+    )
 
 
 def read(document: Document) -> Iterator[Entry]:
@@ -59,8 +64,14 @@ def read(document: Document) -> Iterator[Entry]:
                 "where a conversation names no current message, its latest branch is read"
             )
         path = turns.branch(chat.mapping, _leaf(chat), lambda node: node.parent)
+        on_path = {id(node) for node in path}
+        for node in chat.mapping.values():
+            if node.message and not (id(node) in on_path and _is_shown(node.message)):
+                document.leave_out(turns.MACHINERY if id(node) in on_path else turns.UNSHOWN)
         messages = [
-            turns.Message(m.author.role, _text(m), document.dates.read(m.create_time or None))
+            turns.Message(
+                m.author.role, _text(m, document), document.dates.read(m.create_time or None)
+            )
             for node in path
             if (m := node.message) and _is_shown(m)
         ]
@@ -68,7 +79,7 @@ def read(document: Document) -> Iterator[Entry]:
         known_as = chat.conversation_id or chat.id
         return turns.conversation(messages, "chatgpt", known_as, chat.title, started)
 
-    return json_values.each(document, facts)
+    return json_values.each(document, facts, turns.unwrapped)
 
 
 def _leaf(chat: _Conversation) -> str | None:
@@ -93,7 +104,8 @@ def _is_shown(message: _Message) -> bool:
     )
 
 
-def _text(message: _Message) -> str:
+def _text(message: _Message, document: Document) -> str:
     content = message.content or _Content()
-    text = turns.text_of(content.text if content.content_type == "code" else content.parts)
+    parts = content.text if content.content_type == "code" else content.parts
+    text = turns.text_of({"type": content.content_type} if parts is None else parts, document)
     return text if text.isascii() else _MARKER.sub("", _ENTITY.sub(r"\1", text))

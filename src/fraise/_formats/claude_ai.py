@@ -15,6 +15,8 @@ class _Message(msgspec.Struct):
     text: str | None = None
     content: Any = None
     created_at: str | float | None = None
+    attachments: list[Any] | None = None
+    files: list[Any] | None = None
     uuid: str | None = None
     parent_message_uuid: str | None = None
 
@@ -28,23 +30,32 @@ class _Conversation(msgspec.Struct):
 
 
 def recognises(value: dict[str, Any]) -> bool:
-    return "chat_messages" in value
+    return any(
+        isinstance(one, dict) and "chat_messages" in one for one in turns.unwrapped(value)[:1]
+    )
 
 
 def read(document: Document) -> Iterator[Entry]:
     def facts(value: object) -> Iterator[Fact]:
         chat = msgspec.convert(value, _Conversation)
+        shown = _shown(chat)
+        for _ in range(len(chat.chat_messages) - len(shown)):
+            document.leave_out(turns.UNSHOWN)
+        for _ in (file for m in shown for file in m.attachments or m.files or ()):
+            document.leave_out(turns.ATTACHMENTS)
         # Where there are blocks, `text` repeats them with the thinking and tool calls mixed in.
         messages = [
             turns.Message(
-                m.sender, turns.text_of(m.content or m.text), document.dates.read(m.created_at)
+                m.sender,
+                turns.text_of(m.content or m.text, document),
+                document.dates.read(m.created_at),
             )
-            for m in _shown(chat)
+            for m in shown
         ]
         started = document.dates.read(chat.created_at)
         return turns.conversation(messages, "claude.ai", chat.uuid, chat.name, started)
 
-    return json_values.each(document, facts)
+    return json_values.each(document, facts, turns.unwrapped)
 
 
 def _shown(chat: _Conversation) -> list[_Message]:

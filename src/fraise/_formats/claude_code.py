@@ -1,31 +1,60 @@
-"""Claude Code's transcripts: a line for each event of a session, a few of them conversation."""
+"""Claude Code's transcripts: a line for each event of a session, a few of them conversation.
 
+Qwen Code's have the same lines, with `parts` for `content`.
+"""
+
+import re
 from collections.abc import Iterator
-from pathlib import PureWindowsPath
 from typing import Any
 
 import msgspec
 
-from .._facts import Fact
-from . import json_values, spoken, turns
-from .document import Document, Entry
+from . import json_values, sessions, spoken, turns
+from .document import Document, Entry, Where
+from .sessions import ADDED, ASSISTANT, USER, Said
 
-_SOURCE = "claude-code"
-_NOT_SPOKEN = ("isSidechain", "isMeta", "isCompactSummary", "isApiErrorMessage")
+_ADDED = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated")
+_COMMAND = re.compile(r"<command-name>/?([^<>]*)</command-name>")
+# Release 0.1.0 kept what is in the first two, and dropped what is in the last.
+_READ_OTHERWISE = re.compile(rf"(?i)</?private|<{spoken.OURS}>|<command-args>")
+_ANSWERED = re.compile(
+    r"(?:User has answered your questions|Your questions have been answered|The user answered"
+    r"|The user responded): (.*?)(?:\. (?:You can now continue|Read the answers carefully).*)?",
+    re.DOTALL,
+)
+_REFUSED = re.compile(
+    r"(?:The user doesn't want to proceed|Permission for this tool use was denied).{0,300}?"
+    r"the user said:\s*(.*?)(?:\n\nNote: The user's next message.*)?",
+    re.DOTALL,
+)
 
 
 class _Message(msgspec.Struct):
     content: Any = None
+    parts: list[Any] | None = None
     model: str | None = None
+
+
+class _Attachment(msgspec.Struct, rename="camel"):
+    type: str | None = None
+    prompt: Any = None
+    command_mode: str | None = None
+    origin: Any = None
+    is_meta: bool | None = None
 
 
 class _Line(msgspec.Struct, rename="camel"):
     type: str
-    message: _Message
     session_id: str
+    message: _Message | None = None
     timestamp: str | float | None = None
     cwd: str | None = None
+    attachment: _Attachment | None = None
+    tool_use_result: Any = None
+    # These two are of the queue of prompts that were typed while the agent worked.
+    operation: str | None = None
+    content: Any = None
 
 
 def recognises(value: dict[str, Any]) -> bool:
@@ -38,25 +67,193 @@ def recognises(value: dict[str, Any]) -> bool:
 
 
 def read(document: Document) -> Iterator[Entry]:
-    # A session's project is the folder that it began in, wherever it wandered afterwards.
-    sessions: dict[str, tuple[turns.Thread, str | None]] = {}
+    found: dict[str, _Session] = {}
+    others: set[str] = set()
+    for where, value, _ in json_values.values(document, growing=True):
+        try:
+            event = msgspec.convert(value, dict[str, Any])
+            if event.get("isSidechain"):
+                document.leave_out("lines from subagents")
+            elif event.get("type") in (USER, ASSISTANT) or (
+                event.get("type") in ("attachment", "queue-operation") and "sessionId" in event
+            ):
+                line = msgspec.convert(event, _Line)
+                name = line.session_id
+                session = found.setdefault(name, _Session(document, name, "claude-code", None))
+                # A session's project is the folder that it began in, wherever it went afterwards.
+                if line.cwd and not session.folder:
+                    session.folder = line.cwd
+                    if not sessions.is_wanted(document, line.cwd):
+                        others.add(name)
+                if name not in others:
+                    session.take(where, line, is_added=any(map(event.get, _ADDED)))
+        except ValueError as problem:
+            document.bad(where, problem)
+    for name, session in found.items():
+        if name not in others and (session.folder or sessions.is_wanted(document, None)):
+            session.close()
+            yield from session.entries()
 
-    def facts(value: object) -> Iterator[Fact]:
-        event = msgspec.convert(value, dict[str, Any])
-        if event.get("type") not in ("user", "assistant") or any(map(event.get, _NOT_SPOKEN)):
-            return
-        line = msgspec.convert(event, _Line)
-        thread, folder = sessions.setdefault(
-            line.session_id, (turns.Thread(line.session_id, _SOURCE), line.cwd)
-        )
-        text = turns.text_of(line.message.content)
-        text = spoken.own_words(text) if line.type == "user" else spoken.answer_words(text)
-        if line.message.model == "<synthetic>" or text.startswith(_NOTICES):
-            return
-        message = turns.Message(line.type, text, document.dates.read(line.timestamp))
-        # A Windows path takes either slash, so this reads a transcript from any system.
-        for turn in thread.turns(message, turns.label(PureWindowsPath(folder or "").name)):
-            turn.meta = {"cwd": folder} if folder else None
-            yield turn
 
-    return json_values.each(document, facts)
+class _Session(sessions.Session):
+    def __init__(self, document: Document, name: str, source: str, folder: str | None) -> None:
+        super().__init__(document, name, source, folder)
+        self._tools: dict[str, object] = {}
+        self._plans: dict[str, tuple[Said, str]] = {}
+        # Prompts in the queue, and those that left it since the agent last spoke. Most come
+        # again on a line of their own, which then stands for them.
+        self._waiting: list[Said] = []
+        self._taken: list[Said] = []
+
+    def take(self, where: Where, line: _Line, *, is_added: bool) -> None:
+        if line.type == "queue-operation":
+            self._queue(where, line)
+        elif line.type == "attachment":
+            if (attached := line.attachment) and attached.type == "queued_command":
+                kind = attached.origin.get("kind") if isinstance(attached.origin, dict) else None
+                is_typed = kind in (None, "human") and attached.command_mode in (None, "prompt")
+                text = turns.text_of(attached.prompt, self.document)
+                self._prompt(where, line, text, is_added or bool(attached.is_meta) or not is_typed)
+        elif line.message is None:
+            raise ValueError("the line has no `message`; correct it")
+        else:
+            self._message(where, line, line.message, is_added)
+
+    def close(self) -> None:
+        self._settle()
+        # Each gets another time when it is sent, and would then be stored a second time.
+        for said in self._waiting:
+            if said.text:
+                self.document.leave_out("prompts that were still queued")
+
+    def _message(self, where: Where, line: _Line, message: _Message, is_added: bool) -> None:
+        content = message.content
+        if content is None and message.parts is not None:
+            self.source = "qwen-code"
+            content = [
+                {"type": "thinking"} if isinstance(part, dict) and part.get("thought") else part
+                for part in message.parts
+            ]
+        blocks = content if isinstance(content, list) else [content]
+        tools = [block for block in blocks if _kind(block) in ("tool_use", "tool_result")]
+        text = turns.text_of([block for block in blocks if block not in tools], self.document)
+        if line.type == USER:
+            self._prompt(where, line, text, is_added)
+        elif is_added or message.model == "<synthetic>":
+            self.document.leave_out(ADDED)
+        else:
+            self._settle()
+            if said := self.add(where, ASSISTANT, text, line.timestamp):
+                said.is_reworded = bool(_READ_OTHERWISE.search(text))
+        for block in tools:
+            use = self._call if block["type"] == "tool_use" else self._result
+            if not use(where, line, block):
+                self.document.leave_out(turns.TOOLS)
+
+    def _prompt(self, where: Where, line: _Line, text: str, is_added: bool) -> None:
+        typed = _as_typed(text)
+        # Prompts that waited together are sent as one, a line apart.
+        sent = f"\n{spoken.own_words(typed)}\n"
+        for queue in (self._taken, self._waiting):
+            again = {s.text: s for s in reversed(queue) if s.text and f"\n{s.text}\n" in sent}
+            queue[:] = [said for said in queue if said not in again.values()]
+            if again:
+                break
+        if is_added or sent.startswith(_NOTICES, 1):
+            self.document.leave_out(ADDED)
+        elif _is_bare_command(typed) and _COMMAND.search(text):
+            self.document.leave_out("commands with no words")
+        elif said := self.add(where, USER, typed, line.timestamp):
+            said.is_reworded = bool(_READ_OTHERWISE.search(text))
+
+    def _queue(self, where: Where, line: _Line) -> None:
+        text = spoken.own_words(_as_typed(turns.text_of(line.content)))
+        said = Said(where, USER, text, self.document.dates.read(line.timestamp))
+        if line.operation == "enqueue":
+            self._waiting.append(said)
+            return
+        queued = next((one for one in self._waiting if not line.content or one.text == text), None)
+        if queued:
+            self._waiting.remove(queued)
+        if line.operation in ("remove", "dequeue"):
+            self._taken.append(queued or said)
+        elif queued:
+            self.document.leave_out("prompts that were taken back")
+
+    def _settle(self) -> None:
+        self.said += [said for said in self._taken if said.text and not _is_bare_command(said.text)]
+        self._taken.clear()
+
+    def _call(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
+        """Whether anything of it is kept."""
+        self.acts()
+        call = str(block.get("id"))
+        self._tools[call] = block.get("name")
+        plan = _field(block.get("input"), "plan")
+        return block.get("name") == "ExitPlanMode" and self._propose(where, line, call, plan)
+
+    def _propose(self, where: Where, line: _Line, call: str, plan: object) -> bool:
+        said = self.add(where, ASSISTANT, plan, line.timestamp) if isinstance(plan, str) else None
+        if said:
+            self._plans[call] = said, said.text
+            # Its first word changes with the verdict, so it is known by a time that is its own.
+            said.text, said.is_reworded = f"Proposed plan: {said.text}", True
+            said.time = said.time and said.time + 1
+        return said is not None
+
+    def _result(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
+        call, text = str(block.get("tool_use_id")), turns.text_of(block.get("content"))
+        # What other tools return may look like an answer, and is not the user's.
+        tool, words = self._tools.get(call), ""
+        if block.get("is_error"):
+            words = refused[1] if (refused := _REFUSED.fullmatch(text)) else ""
+            if words.startswith("The user wants to clarify these questions"):
+                words = ""
+            if words and call in self._plans:
+                said, plan = self._plans[call]
+                said.text = f"Rejected plan: {plan}"
+        elif tool == "ExitPlanMode":
+            final = _field(line.tool_use_result, "plan")
+            if call in self._plans or self._propose(where, line, call, final):
+                said, plan = self._plans[call]
+                # The user may edit it before approving.
+                edited = spoken.answer_words(final) if isinstance(final, str) else ""
+                said.text = f"Approved plan: {edited or plan}"
+                return True
+        elif tool in ("AskUserQuestion", None):
+            answered = _ANSWERED.fullmatch(text)
+            words = _choices(line.tool_use_result) if tool or answered else ""
+            words = words or (answered[1] if answered else "")
+        return self.add(where, USER, words, line.timestamp) is not None
+
+
+def _choices(result: object) -> str:
+    answers, response = _field(result, "answers"), _field(result, "response")
+    lines = []
+    for question, answer in answers.items() if isinstance(answers, dict) else ():
+        notes = _field(_field(_field(result, "annotations"), question), "notes")
+        chosen = answer if isinstance(answer, list) else [answer]
+        kept = [part for part in (*chosen, notes) if part and part != "(notes only)"]
+        lines.append(sessions.choice(question, kept))
+    return "\n".join(filter(None, [*lines, turns.text_of(response)]))
+
+
+def _as_typed(text: str) -> str:
+    """A command is written down in tags. The hook gets it as it was typed: `/plan the move`."""
+    if not (text.startswith("<command-") and (command := _COMMAND.search(text))):
+        return text
+    before, _, rest = text.partition("<command-args>")
+    words, _, after = rest.partition("</command-args>")
+    return f"/{command[1]} {words.strip()}\n{spoken.own_words(before + after)}".strip()
+
+
+def _is_bare_command(text: str) -> bool:
+    return bool(re.fullmatch(r"/[\w:-]+", text))
+
+
+def _kind(block: object) -> object:
+    return _field(block, "type")
+
+
+def _field(value: object, name: str) -> object:
+    return value.get(name) if isinstance(value, dict) else None

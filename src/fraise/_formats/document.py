@@ -35,6 +35,8 @@ class Options(NamedTuple):
     longest_vector: int = 4096
     # Of the facts for which neither `graph` nor their file names one.
     default_graph: GraphName = 0
+    # The graph of the one project whose sessions are wanted from an agent's history.
+    project: str | None = None
 
 
 class Unreadable(Exception):

@@ -65,7 +65,10 @@ def _is_utf8(file: File) -> bool:
     try:
         for _ in _decoded(file, "utf-8", "strict"):
             pass
-    except UnicodeDecodeError:
+    except UnicodeDecodeError as error:
+        # A transcript that is being written may end in the middle of a character.
+        if error.reason == "unexpected end of data" and file.name.endswith(".jsonl"):
+            return True
         blocks = _decoded(file, "utf-8", "surrogateescape")
         return sum(len(_SOUND.findall(text)) - len(_STRAY.findall(text)) for text in blocks) >= 0
     return True

@@ -15,7 +15,7 @@ from .. import _secrets, _times
 from .._checks import checked_fact
 from .._facts import LONE_SURROGATE, Fact, GraphName
 from ..errors import FraiseAPIError
-from . import encoding, recognise
+from . import compressed, encoding, opencode, recognise
 from .dates import Dates
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
 from .files import files, spooling
@@ -116,7 +116,10 @@ class Intake:
                 self.report.add_problem(file.name, where, _explained(problem))
 
     def _document(self, file: File) -> Document:
-        coding = self._options.encoding or encoding.detect(file)
+        file = compressed.unpacked(file)
+        coding = self._options.encoding or (
+            "utf-8" if opencode.is_database(file) else encoding.detect(file)
+        )
         document = Document(file, coding, self._options, Dates(None), self.report)
         if coding == encoding.WESTERN and not self._options.encoding:
             document.note("read as Windows-1252; if its accents look wrong, name the --encoding")

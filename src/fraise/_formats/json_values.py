@@ -21,8 +21,11 @@ class Value(NamedTuple):
     list_number: int
 
 
-def values(document: Document) -> Iterator[Value]:
-    """Each top-level value, or each item where that is a list, holding one at a time."""
+def values(document: Document, *, growing: bool = False) -> Iterator[Value]:
+    """Each top-level value, or each item where that is a list, holding one at a time.
+
+    A file that may be `growing` is allowed an unfinished last line.
+    """
     with document.open() as text:
         scanner = _Scanner(text)
         lists = 0
@@ -38,20 +41,31 @@ def values(document: Document) -> Iterator[Value]:
             try:
                 yield Value(line, scanner.value(), 0)
             except Unreadable as problem:
+                if growing and scanner.is_on_unfinished_line():
+                    document.note(
+                        f"line {line} is unfinished, so only the lines before it were read; if "
+                        "the file is still being written, import it again later"
+                    )
+                    document.leave_out("unfinished lines")
+                    return
                 # JSON Lines goes on at the next line that starts an object.
                 if not scanner.skip_to("\n{"):
                     raise
                 document.bad(line, problem)
 
 
-def each(document: Document, facts: Callable[[Any], Iterable[Fact]]) -> Iterator[Entry]:
-    """The facts of each value. A value that `facts` refuses with ValueError is reported."""
-    for where, value, _ in values(document):
-        try:
-            for fact in facts(value):
-                yield Entry(where, fact)
-        except ValueError as problem:
-            document.bad(where, problem)
+def each(
+    document: Document, facts: Callable[[Any], Iterable[Fact]], items: Callable[[Any], list[Any]]
+) -> Iterator[Entry]:
+    """The facts of each value's items. One that `facts` refuses with ValueError is reported."""
+    for line, value, _ in values(document):
+        for number, item in enumerate(items(value), 1):
+            where = line if item is value else f"item {number}"
+            try:
+                for fact in facts(item):
+                    yield Entry(where, fact)
+            except ValueError as problem:
+                document.bad(where, problem)
 
 
 def wrapped(value: object, keys: Iterable[str]) -> list[Any] | None:
@@ -79,6 +93,7 @@ class _Scanner:
     def __init__(self, text: IO[str]) -> None:
         self._text = text
         self._held = ""
+        self._is_cut = False
         self.at = 0
         self.line = 1
 
@@ -100,7 +115,7 @@ class _Scanner:
                 unclosed = error.msg.startswith("Unterminated")
                 if (unclosed or error.pos > len(self._held) - 13) and self._read_more():
                     continue
-                cut = unclosed or not _SOLID.search(self._held, error.pos)
+                self._is_cut = cut = unclosed or not _SOLID.search(self._held, error.pos)
                 problem = "the file is cut short" if cut else error.msg.removesuffix(" at").lower()
                 if self._held.startswith("'", error.pos):
                     problem = "it has single quotes; from Python, save it with json.dump"
@@ -113,6 +128,13 @@ class _Scanner:
             if end < len(self._held) or not isinstance(value, int | float) or not self._read_more():
                 self._move(end)
                 return value
+
+    def is_on_unfinished_line(self) -> bool:
+        """Whether the value that failed is an object on the last line, with nothing to close it."""
+        rest = self._held[self.at :].rstrip()
+        if not rest.startswith("{") or "\n" in rest:
+            return False
+        return self._is_cut or not self._held.endswith(("}", "\n"))
 
     def skip_to(self, line_start: str) -> bool:
         """Move past the newline that `line_start` begins with, or to the end if there is none."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -11,12 +12,15 @@ from . import json_values, turns
 from .document import Document, Entry
 
 _SOURCE = "mcp-memory"
+# Servers derived from the reference one make each observation an object, with keys of their own.
+_TEXT = ("text", "content", "observation", "value")
+_TIME = ("timestamp", "createdAt", "created_at", "date", "time")
 
 
 class _Entity(msgspec.Struct, rename="camel"):
     name: str
     entity_type: str | None = None
-    observations: list[str] | None = None
+    observations: list[str | dict[str, Any]] | None = None
 
 
 class _Relation(msgspec.Struct, rename={"subject": "from", "kind": "relationType"}):
@@ -30,7 +34,7 @@ def recognises(value: dict[str, Any]) -> bool:
 
 
 def read(document: Document) -> Iterator[Entry]:
-    return json_values.each(document, _facts)
+    return json_values.each(document, partial(_facts, document), _items)
 
 
 def relation(subject: str, kind: str, target: str, source: str) -> Fact:
@@ -46,20 +50,40 @@ def _is_graph(value: dict[str, Any]) -> bool:
     )
 
 
-def _facts(value: object) -> Iterator[Fact]:
-    record = msgspec.convert(value, dict[str, Any])
-    for item in record["entities"] + record.get("relations", []) if _is_graph(record) else [record]:
-        if "relationType" in item or item.get("type") == "relation":
-            link = msgspec.convert(item, _Relation)
-            yield relation(link.subject, link.kind, link.to, _SOURCE)
-        elif "name" in item or item.get("type") in (None, "entity"):
-            yield from _observations(msgspec.convert(item, _Entity))
+def _items(value: object) -> list[Any]:
+    if isinstance(value, dict) and _is_graph(value):
+        return [*value["entities"], *value.get("relations", [])]
+    return [value]
 
 
-def _observations(entity: _Entity) -> Iterator[Fact]:
-    name = entity.name.strip()
-    noted = [text.strip() for text in entity.observations or () if text.strip()]
-    # "keeps bees" says nothing alone, and said of two people would be stored once.
-    texts = [text if text.startswith(f"{name} ") else f"{name}: {text}" for text in noted]
-    for text in texts or [f"{name}: {entity.entity_type}" if entity.entity_type else name]:
-        yield Fact(text, turns.label(entity.entity_type), (name,), source=_SOURCE)
+def _facts(document: Document, value: object) -> Iterator[Fact]:
+    item = msgspec.convert(value, dict[str, Any])
+    if "relationType" in item or item.get("type") == "relation":
+        link = msgspec.convert(item, _Relation)
+        yield relation(link.subject, link.kind, link.to, _SOURCE)
+    elif "name" in item or item.get("type") in (None, "entity"):
+        yield from _observations(document, msgspec.convert(item, _Entity))
+    else:
+        document.leave_out("records that are neither entities nor relations")
+
+
+def _observations(document: Document, entity: _Entity) -> Iterator[Fact]:
+    name, topics = entity.name.strip(), turns.label(entity.entity_type)
+    noted = [fact for one in entity.observations or () if (fact := _noted(document, one)).text]
+    for fact in noted:
+        # "keeps bees" says nothing alone, and said of two people would be stored once.
+        fact.text = fact.text if fact.text.startswith(f"{name} ") else f"{name}: {fact.text}"
+    for fact in noted or [Fact(f"{name}: {entity.entity_type}" if entity.entity_type else name)]:
+        fact.topics, fact.entities, fact.source = topics, (name,), _SOURCE
+        yield fact
+
+
+def _noted(document: Document, observation: str | dict[str, Any]) -> Fact:
+    if isinstance(observation, str):
+        return Fact(observation.strip())
+    rest = dict(observation)
+    text = next((rest.pop(key) for key in _TEXT if isinstance(rest.get(key), str)), None)
+    if text is None:
+        raise ValueError(f"an observation has no text; give it one of the keys {', '.join(_TEXT)}")
+    said = next((rest.pop(key) for key in _TIME if rest.get(key)), None)
+    return Fact(text.strip(), said=document.dates.read(said), meta=rest or None)

@@ -1,5 +1,6 @@
 """What mem0's `get_all` returns, from the open-source library or the hosted API."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -29,11 +30,11 @@ def recognises(value: dict[str, Any]) -> bool:
         return True
     first = (json_values.wrapped(value, _LISTS) or [value])[0]
     marks = {"id", "hash", "created_at", "metadata", "categories", *_OWNERS}
-    return isinstance(first, dict) and "memory" in first and bool(marks & set(first))
+    return isinstance(first, dict) and "memory" in first and bool(marks & set(map(_snake, first)))
 
 
 def read(document: Document) -> Iterator[Entry]:
-    # Two users may have the same memory. One graph holds it once, so it is filed under both.
+    # A user may have one memory twice. A graph holds it once, so it gets the categories of both.
     entries: dict[tuple[GraphName | None, str], Entry] = {}
     users: set[str] = set()
     count = 0
@@ -47,6 +48,8 @@ def read(document: Document) -> Iterator[Entry]:
             count += 1
             users.update(entry.fact.entities)
         first = entries.setdefault((entry.graph, entry.fact.text), entry).fact
+        if first is not entry.fact:
+            document.leave_out("repeats")
         first.topics = tuple(dict.fromkeys(first.topics + entry.fact.topics))
         first.entities = tuple(dict.fromkeys(first.entities + entry.fact.entities))
     if count == _DEFAULT_PAGE:
@@ -78,7 +81,8 @@ def _items(document: Document) -> Iterator[tuple[Where, Any]]:
 
 
 def _entry(document: Document, where: Where, value: object) -> Entry:
-    item = msgspec.convert(value, dict[str, Any])
+    given = msgspec.convert(value, dict[str, Any])
+    item = {_snake(key): field for key, field in given.items()}
     if "relationship" in item:
         parts = (
             item.get("source"),
@@ -100,4 +104,15 @@ def _entry(document: Document, where: Where, value: object) -> Entry:
         expires=document.dates.read(memory.expiration_date),
     )
     columns = document.options.columns.get("graph")
-    return Entry(where, fact, records.graph_name(item.get(columns[0])) if columns else None)
+    column = _snake(columns[0]) if columns else None
+    # "Is vegetarian" does not say who, and said of two users in one graph would be stored once.
+    if fact.text and fact.entities and column != "user_id":
+        (user,) = fact.entities
+        if not fact.text.casefold().startswith(f"{user} ".casefold()):
+            fact.formerly, fact.text = fact.text, f"{user}: {fact.text}"
+    return Entry(where, fact, records.graph_name(item.get(column)) if column else None)
+
+
+def _snake(key: str) -> str:
+    """The Node.js library writes `userId` for `user_id`."""
+    return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()

@@ -27,7 +27,7 @@ def recognises(value: dict[str, Any]) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     threads: dict[object, turns.Thread] = {}
-    for (_, whole, name), run in groupby(json_values.values(document), _chat_of):
+    for (_, whole, name), run in groupby(json_values.values(document, growing=True), _chat_of):
         if whole:
             for where, value, _ in run:
                 yield from _whole_chat(document, where, value)
@@ -85,13 +85,27 @@ class _Reader:
         if not isinstance(role, str):
             # The Responses API lists tool calls and reasoning beside the messages.
             if isinstance(value, dict) and value.get("type") not in (None, "message"):
+                turns.text_of({"type": value["type"]}, self._document)
                 return
             raise ValueError('a message needs a role, as in {"role": "user", "content": "Hi"}')
-        if not turns.is_machinery(role):
+        if turns.is_machinery(role):
+            self._document.leave_out(turns.MACHINERY)
+        else:
             name = value.get("name")
             speaker = name.strip() if isinstance(name, str) and name.strip() else role.strip()
             said = self._document.dates.read(_first(value, _TIME) or None)
-            yield turns.Message(speaker, turns.text_of(_first(value, _CONTENT)), said)
+            for _ in json_values.wrapped(value, ["tool_calls"]) or ():
+                self._document.leave_out(turns.TOOLS)
+            yield turns.Message(speaker, self._text(_first(value, _CONTENT)), said)
+
+    def _text(self, content: object) -> str:
+        # Cursor nests the content in `message`, and puts what was typed in a tag, after context.
+        inner = _first(content, ("content", "parts")) if isinstance(content, dict) else None
+        if inner is None or turns.text_of(content):
+            return turns.text_of(content, self._document)
+        text = turns.text_of(inner, self._document)
+        _, tag, query = text.partition("<user_query>")
+        return query.rpartition("</user_query>")[0].strip() or text if tag else text
 
 
 def _first(value: dict[str, Any], keys: Iterable[str]) -> Any:

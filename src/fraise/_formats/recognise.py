@@ -10,6 +10,8 @@ from . import (
     chatgpt,
     claude_ai,
     claude_code,
+    codex,
+    compressed,
     exported,
     json_records,
     json_values,
@@ -17,13 +19,33 @@ from . import (
     mcp_memory,
     mem0,
     messages,
+    opencode,
     plain,
+    sessions,
     statements,
     table,
 )
 from .document import Document, Entry, File, Report, Unrecognised
 
-READERS: dict[str, Callable[[Document], Iterator[Entry]]] = {
+_Reader = Callable[[Document], Iterator[Entry]]
+
+
+def _chat(read: _Reader) -> _Reader:
+    """A chat that gives no turn is named, since its program may have changed the format."""
+
+    def entries(document: Document) -> Iterator[Entry]:
+        report, is_empty = document.report, True
+        before = report.bad, report.left_out[sessions.ELSEWHERE]
+        for entry in read(document):
+            is_empty = False
+            yield entry
+        if is_empty and before == (report.bad, report.left_out[sessions.ELSEWHERE]):
+            report.passed_over.append(document.file.source or document.file.name)
+
+    return entries
+
+
+READERS: dict[str, _Reader] = {
     "fraise": exported.read,
     "csv": table.read,
     "tsv": table.read,
@@ -32,14 +54,16 @@ READERS: dict[str, Callable[[Document], Iterator[Entry]]] = {
     "fql": statements.read,
     "mcp-memory": mcp_memory.read,
     "mem0": mem0.read,
-    "chatgpt": chatgpt.read,
-    "claude": claude_ai.read,
-    "claude-code": claude_code.read,
-    "messages": messages.read,
+    "chatgpt": _chat(chatgpt.read),
+    "claude": _chat(claude_ai.read),
+    "claude-code": _chat(claude_code.read),
+    "codex": _chat(codex.read),
+    "opencode": _chat(opencode.read),
+    "messages": _chat(messages.read),
     "json": json_records.read,
 }
 # These are read through `turns.Thread.turns`, which masks their secrets.
-CHATS = {"chatgpt", "claude", "claude-code", "messages"}
+CHATS = {"chatgpt", "claude", "claude-code", "codex", "opencode", "messages"}
 
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -51,6 +75,8 @@ _SHAPES = {
     "chatgpt": chatgpt.recognises,
     "claude": claude_ai.recognises,
     "claude-code": claude_code.recognises,
+    "codex": codex.recognises,
+    "opencode": opencode.recognises,
     "mem0": mem0.recognises,
     "mcp-memory": mcp_memory.recognises,
     "messages": messages.recognises,
@@ -65,11 +91,15 @@ _LARGEST_NOTE_BYTES = 1 << 20
 
 def is_candidate(file: File) -> bool:
     """Whether a file in a folder or zip is worth opening."""
-    return PurePath(file.name).suffix.lower() in _SUFFIXES
+    path = PurePath(file.name.lower())
+    is_history = path.name.endswith(compressed.ENDING) or path.match("opencode*.db")
+    return path.suffix in _SUFFIXES or is_history
 
 
 def recognise(document: Document) -> str:
     """The format, by the name's ending where that settles it and otherwise by the content."""
+    if opencode.is_database(document.file):
+        return "opencode"
     by_name = _SUFFIXES.get(PurePath(document.file.name).suffix.lower())
     if by_name and by_name != "json":
         return by_name
@@ -89,13 +119,17 @@ def recognise(document: Document) -> str:
 
 def _shape(document: Document) -> str:
     leading = []
-    for _, value, _ in islice(json_values.values(document), _VALUES_LOOKED_AT):
+    # A session that has only just begun is no reason to refuse the folder that it is in.
+    growing = not document.file.named and document.file.name.endswith(".jsonl")
+    for _, value, _ in islice(json_values.values(document, growing=growing), _VALUES_LOOKED_AT):
         first = value[0] if isinstance(value, list) and value else value
         if isinstance(first, dict) and "text" not in document.options.columns:
             for name, recognises in _SHAPES.items():
                 if recognises(first):
                     return name
         leading.append(value)
+    if not leading and document.report.left_out:
+        raise Unrecognised("has no whole line")
     if leading and not any(json_records.recognises(value, document) for value in leading):
         raise json_records.unrecognised(leading[0])
     return "json"

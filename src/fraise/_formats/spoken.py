@@ -2,8 +2,12 @@
 
 import re
 
+from .. import _secrets
+
 # The tag around what a hook tells an agent.
 OURS = "fraise-memory"
+# How much of a turn the hook keeps. What is longer is mostly a pasted log or file.
+KEPT_CHARACTERS = 16_000
 
 _ADDED = re.compile(
     rf"<({OURS}|system-reminder|command-(?:name|message|args|contents)|local-command-[a-z]+"
@@ -48,3 +52,11 @@ def _without_private(text: str) -> str:
 
 def mended(text: str) -> str:
     return _HALF_PAIR.sub("\ufffd", text).strip()
+
+
+def fit_to_keep(text: str) -> str:
+    # Masked with some of what follows, or a secret that the cut falls in would be half kept.
+    kept = _secrets.masked(mended(text[: 2 * KEPT_CHARACTERS]))
+    if len(kept) <= KEPT_CHARACTERS and len(text) <= 2 * KEPT_CHARACTERS:
+        return kept
+    return f"{kept[:KEPT_CHARACTERS]} [… only the start of {len(text):,} characters was kept]"

@@ -7,11 +7,25 @@ from typing import Any, NamedTuple, TypeVar
 
 from .. import _limits, _secrets
 from .._facts import Fact, digest
+from . import json_values
+from .document import Document
+
+# What is left out, as it reads after a number.
+TOOLS = "tool calls and results"
+THOUGHTS = "blocks of thinking"
+ATTACHMENTS = "images and attachments"
+MACHINERY = "system and tool messages"
+UNSHOWN = "messages on branches that were not on screen"
 
 _ROLES = {"user": "User", "human": "User"}
 _ROLES |= dict.fromkeys(("assistant", "ai", "bot", "model", "gpt"), "Assistant")
 _MACHINERY = {"system", "developer", "tool", "function"}
-_TEXT_BLOCKS = {None, "text", "input_text", "output_text", "audio_transcription"}
+_TEXT_BLOCKS = {None, "text", "Text", "input_text", "output_text", "audio_transcription"}
+_BLOCK_SIGNS = {
+    THOUGHTS: ("think", "thought", "reasoning"),
+    TOOLS: ("tool", "function"),
+    ATTACHMENTS: ("image", "file", "document", "audio", "video", "inline"),
+}
 _GREETING = re.compile(
     r"\W*(hi|hello|hey|hiya|yo|hola|hallo|bonjour|你好|good (morning|afternoon|evening)|test)"
     r"( there| again)?\W*",
@@ -113,10 +127,23 @@ def is_machinery(role: str) -> bool:
     return role.lower() in _MACHINERY
 
 
-def text_of(content: object) -> str:
-    """What was said in a message's content, without thinking, tools or images."""
-    blocks = content if isinstance(content, list) else [content]
-    return "\n\n".join(filter(None, map(_block_text, blocks)))
+def text_of(content: object, document: Document | None = None) -> str:
+    """What a message's content says. The `document` counts its thinking, tools and images."""
+    texts = []
+    for block in content if isinstance(content, list) else [content]:
+        if text := _block_text(block):
+            texts.append(text)
+        elif document and isinstance(block, dict) and (name := _name_of(block)):
+            document.leave_out(name)
+    return "\n\n".join(texts)
+
+
+def _name_of(block: dict[str, Any]) -> str | None:
+    kind = str(block.get("type") or block.get("content_type") or " ".join(block)).lower()
+    if kind == "text" and not block.get("text"):
+        return None
+    named = (name for name, signs in _BLOCK_SIGNS.items() if any(sign in kind for sign in signs))
+    return next(named, "parts of messages with no text that import can read")
 
 
 def _block_text(block: Any) -> str:
@@ -126,6 +153,13 @@ def _block_text(block: Any) -> str:
     if isinstance(block, dict):
         block = block.get("value")
     return str(block).strip() if isinstance(block, str | int | float) else ""
+
+
+def unwrapped(value: object) -> list[Any]:
+    """The conversations in `{"conversations": [...]}`, or else the value as the only one."""
+    listed = json_values.wrapped(value, ("conversations", "chats", "data", "items"))
+    is_one = isinstance(value, dict) and ("mapping" in value or "chat_messages" in value)
+    return [value] if listed is None or is_one else listed
 
 
 def branch(

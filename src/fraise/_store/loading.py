@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from .._facts import CAPTURED, Fact, digest
-from . import rows, unmasked
+from . import forks, rows, unmasked
 from .reader import Reader
 from .rows import Draft
 from .writer import Writer
@@ -18,6 +18,7 @@ class Load:
         self._own_history: set[str | None] = set()
         self._imagined: set[int] = set()
         self._matched: set[str | None] = set()
+        self._forks = forks.Shared()
 
     def store(self, writer: Writer, drafts: Sequence[Draft]) -> int:
         wanted = self._unheld(writer, [new.fact for new in drafts])
@@ -46,21 +47,24 @@ class Load:
         held: set[object] = set()
         # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
         captured: dict[object, list[str | None]] = {}
+        self._forks.begin_chunk()
         if reader is not None and reader.graph.facts:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
             digests |= {rows.text_digest(f.formerly, bool(f.thread)) for f in facts if f.formerly}
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 held.update(self._marks(twin))
                 held.add(_as_released(twin, twin.text))
+                self._forks.hold(twin)
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
                     captured.setdefault((twin.thread, twin.text), []).append(twin.id)
             for twin in unmasked.twins(reader, facts):
                 held.update(self._marks(twin))
+                self._forks.hold(twin)
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
-            is_held = _known_by(fact) in held or fact.id in held
+            is_held = _known_by(fact) in held or fact.id in held or self._forks.holds(fact)
             wanted.append(
                 not (is_held or (fact.formerly and _as_released(fact, fact.formerly) in held))
             )
@@ -70,8 +74,10 @@ class Load:
                 and (ids_of := captured.get((fact.thread, fact.text)))
             ):
                 self._matched.add(ids_of.pop())
+                self._forks.hold_captured(fact)
                 wanted[-1] = False
             if wanted[-1]:
+                self._forks.hold(fact)
                 held.update(self._marks(fact))
         return wanted
 

@@ -1,0 +1,48 @@
+"""Know the turns that a fork of a coding agent's session has copied into a thread of its own."""
+
+from .._facts import CAPTURED, TURN_KEY, Fact
+
+# Elsewhere a time may be as coarse as a day, and two chats may well share one and a text.
+_AGENTS = ("claude-code", "qwen-code", "codex", "opencode")
+# A hook runs this soon after the agent has written the turn down, in microseconds.
+_HOOK_LAG = 10_000_000
+
+
+class Shared:
+    """The turns that a graph holds, whatever their thread."""
+
+    def __init__(self) -> None:
+        self._held: set[object] = set()
+        self._captured: dict[object, list[Fact]] = {}
+        # The hook's turns that were found in this import. The store has no such mark for them.
+        self._found: set[object] = set()
+
+    def begin_chunk(self) -> None:
+        self._held.clear()
+        self._captured.clear()
+
+    def hold(self, turn: Fact) -> None:
+        if turn.meta and turn.meta.get(CAPTURED):
+            self._captured.setdefault((turn.source, turn.text), []).append(turn)
+        elif mark := _mark(turn):
+            self._held.add(mark)
+
+    def hold_captured(self, turn: Fact) -> None:
+        self._found.add(_mark(turn))
+
+    def holds(self, turn: Fact) -> bool:
+        # An export is restored as it was.
+        if turn.id or not (mark := _mark(turn)):
+            return False
+        if mark in self._held or mark in self._found:
+            return True
+        return any(
+            other.thread != turn.thread and abs((other.said or 0) - (turn.said or 0)) < _HOOK_LAG
+            for other in self._captured.get((turn.source, turn.text), ())
+        )
+
+
+def _mark(turn: Fact) -> tuple[object, ...] | None:
+    if not (turn.thread and turn.source in _AGENTS and turn.said):
+        return None
+    return turn.source, str((turn.meta or {}).get(TURN_KEY) or turn.said), turn.text
