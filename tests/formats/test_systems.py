@@ -26,7 +26,7 @@ def test_mcp_memory_as_a_file_or_as_read_graph_gives_it(read, samples):
 def test_mem0_in_each_wrapper(read, samples):
     bees, cafe = facts = read(samples / "mem0.json").facts
     assert (bees.text, bees.entities, bees.said) == (
-        "Keeps bees",
+        "ilse: Keeps bees",
         ("ilse",),
         "2025-03-01T17:00:00Z",
     )
@@ -47,9 +47,38 @@ def test_mem0_warns_of_what_it_may_have_held_back(read):
 def test_mem0_users_share_a_graph_or_get_one_each(read):
     memories = [{"memory": "Is vegetarian", "user_id": user} for user in ("ilse", "1042")]
     shared = read("a.json", memories)
-    assert [fact.entities for fact in shared.facts] == [("ilse", "1042")]
+    assert shared.texts == ["ilse: Is vegetarian", "1042: Is vegetarian"]
     assert "--column graph=user_id" in shared.report.notes[0]
     assert list(read("a.json", memories, columns={"graph": ["user_id"]}).graphs) == ["ilse", "1042"]
+
+
+def test_mem0_from_node(read):
+    memories = [{"memory": "Ilse sails", "userId": "ilse", "createdAt": "2025-04-01T00:00:00Z"}]
+    (fact,) = read("a.json", memories, columns={"graph": ["userId"]}).graphs["ilse"]
+    assert (fact.text, fact.said) == ("Ilse sails", "2025-04-01T00:00:00Z")
+    assert read("a.json", memories).facts == [fact]
+
+
+def test_mcp_observations_may_be_objects(read):
+    noted = [{"content": "leaks", "createdAt": "2025-04-01", "by": "Ilse"}, "is red"]
+    barn = {"name": "Barn", "entityType": "place", "observations": noted}
+    assert [(fact.text, fact.said, fact.meta) for fact in read("a.json", barn).facts] == [
+        ("Barn: leaks", "2025-04-01T00:00:00Z", {"by": "Ilse"}),
+        ("Barn: is red", None, None),
+    ]
+    assert "has no text" in read("a.json", barn | {"observations": [{"n": 1}]}).problem
+
+
+@pytest.mark.parametrize("name", ["claude.json", "chatgpt.json"])
+def test_conversations_may_be_wrapped(read, samples, name):
+    wrapped = read("a.json", {"conversations": json.loads((samples / name).read_bytes())})
+    assert wrapped.facts == read(samples / name).facts
+    assert wrapped.report.left_out
+
+
+def test_cursor_nests_what_was_typed(read):
+    blocks = [{"type": "text", "text": "<open_files/>\n<user_query>\nOak?\n</user_query>"}]
+    assert read("a.jsonl", {"role": "user", "message": {"content": blocks}}).texts == ["User: Oak?"]
 
 
 def test_mem0_expiry_is_kept(read):

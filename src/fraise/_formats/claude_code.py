@@ -114,6 +114,8 @@ class _Session(sessions.Session):
                 is_typed = kind in (None, "human") and attached.command_mode in (None, "prompt")
                 text = turns.text_of(attached.prompt, self.document)
                 self._prompt(where, line, text, is_added or bool(attached.is_meta) or not is_typed)
+            else:
+                self.document.leave_out(ADDED)
         elif line.message is None:
             raise ValueError("the line has no `message`; correct it")
         else:

@@ -21,6 +21,7 @@ _KINDS = ("session_meta", "event_msg", "response_item", "turn_context", "compact
 # Until 0.147 a turn was an event of its own, and since then it is an item that was completed.
 _EVENTS = {"user_message": USER, "agent_message": ASSISTANT}
 _ITEMS = {"UserMessage": USER, "AgentMessage": ASSISTANT, "Plan": ASSISTANT}
+_INJECTED = ("<environment_context>", "<user_instructions>", "# AGENTS.md instructions")
 _TIMED_ID = re.compile(r"([0-9a-f]{8})-([0-9a-f]{4})-7[0-9a-f-]{21}")
 
 
@@ -109,6 +110,10 @@ class _Session(sessions.Session):
         payload, call = line.payload, str(line.payload.get("call_id"))
         if kind == "reasoning":
             self.document.leave_out(turns.THOUGHTS)
+        elif kind == "message" and payload.get("role") != ASSISTANT:
+            text = turns.text_of(payload.get("content"))
+            if payload.get("role") != USER or text.startswith(_INJECTED):
+                self.document.leave_out(sessions.ADDED)
         elif kind.endswith("_call"):
             self.acts()
             self._unpaired = None

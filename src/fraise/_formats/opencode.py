@@ -158,17 +158,20 @@ def _entries(
     document: Document, where: Where, info: _Info, messages: list[_Message]
 ) -> Iterator[Entry]:
     session = sessions.Session(document, info.id, "opencode", info.directory)
+    latest = next((one for one in reversed(messages) if one.info.role == ASSISTANT), None)
     for message in messages:
         about = message.info
         if about.summary is True:
             document.leave_out("summaries of earlier turns")
         elif about.role not in (USER, ASSISTANT):
             document.leave_out(ADDED)
-        elif message is messages[-1] and _is_being_written(message):
+        elif message is latest and _is_being_written(message):
             # Its text will grow, and would then be stored a second time.
             document.leave_out("answers that were still being written")
         else:
             _take(session, where, message)
+    if not session.said:
+        document.leave_out("sessions with no turn that import can read")
     return session.entries()
 
 
@@ -185,11 +188,13 @@ def _take(session: sessions.Session, where: Where, message: _Message) -> None:
         elif part.type in ("text", "reasoning", "file"):
             names = {"text": ADDED, "reasoning": turns.THOUGHTS, "file": turns.ATTACHMENTS}
             session.document.leave_out(names[part.type])
-    session.add(where, about.role, "\n\n".join(texts), about.time.created)
+    # An answer is dated by its end, as it is by the other agents and the hook.
+    time = about.time.completed or about.time.created
+    session.add(where, about.role, "\n\n".join(texts), time)
     for part in message.parts:
         if part.type == "tool":
             session.acts()
-            if not session.add(where, USER, _users_words(part), about.time.completed):
+            if not session.add(where, USER, _users_words(part), time):
                 session.document.leave_out(turns.TOOLS)
 
 

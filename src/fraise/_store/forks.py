@@ -24,15 +24,15 @@ class Shared:
     def hold(self, turn: Fact) -> None:
         if turn.meta and turn.meta.get(CAPTURED):
             self._captured.setdefault((turn.source, turn.text), []).append(turn)
-        elif mark := _mark(turn):
+        elif mark := mark_of(turn):
             self._held.add(mark)
 
     def hold_captured(self, turn: Fact) -> None:
-        self._found.add(_mark(turn))
+        self._found.add(mark_of(turn))
 
     def holds(self, turn: Fact) -> bool:
         # An export is restored as it was.
-        if turn.id or not (mark := _mark(turn)):
+        if turn.id or not (mark := mark_of(turn)):
             return False
         if mark in self._held or mark in self._found:
             return True
@@ -42,7 +42,8 @@ class Shared:
         )
 
 
-def _mark(turn: Fact) -> tuple[object, ...] | None:
+def mark_of(turn: Fact) -> tuple[object, ...] | None:
+    """What every copy of an agent's turn has in common."""
     if not (turn.thread and turn.source in _AGENTS and turn.said):
         return None
     return turn.source, str((turn.meta or {}).get(TURN_KEY) or turn.said), turn.text

@@ -39,7 +39,7 @@ class Load:
         before = len(self._imagined)
         for fact, keep in zip(facts, self._unheld(reader, facts), strict=True):
             if keep:
-                self._imagined.add(digest(repr(fact.id or _known_by(fact))))
+                self._imagined.add(digest(repr(fact.id or forks.mark_of(fact) or _known_by(fact))))
         return len(self._imagined) - before
 
     def _unheld(self, reader: Reader | None, facts: Sequence[Fact]) -> list[bool]:
@@ -47,6 +47,8 @@ class Load:
         held: set[object] = set()
         # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
         captured: dict[object, list[str | None]] = {}
+        # Whose each mem0 memory is, of those that were stored without their user's name.
+        users: dict[str | None, set[str]] = {}
         self._forks.begin_chunk()
         if reader is not None and reader.graph.facts:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
@@ -55,6 +57,8 @@ class Load:
                 held.update(self._marks(twin))
                 held.add(_as_released(twin, twin.text))
                 self._forks.hold(twin)
+                if twin.source == "mem0" and twin.entities:
+                    users.setdefault(twin.text, set()).update(twin.entities)
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
                     captured.setdefault((twin.thread, twin.text), []).append(twin.id)
             for twin in unmasked.twins(reader, facts):
@@ -65,9 +69,9 @@ class Load:
         wanted = []
         for fact in facts:
             is_held = _known_by(fact) in held or fact.id in held or self._forks.holds(fact)
-            wanted.append(
-                not (is_held or (fact.formerly and _as_released(fact, fact.formerly) in held))
-            )
+            is_anothers = fact.formerly in users and users[fact.formerly].isdisjoint(fact.entities)
+            formerly = None if is_anothers and fact.source == "mem0" else fact.formerly
+            wanted.append(not (is_held or (formerly and _as_released(fact, formerly) in held)))
             if (
                 wanted[-1]
                 and fact.id is None
