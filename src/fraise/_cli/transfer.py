@@ -277,6 +277,7 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
     add_graph(
         parser,
         "where the facts go; by default the graph that an export came from, FRAISE_GRAPH or 0",
+        "use this project's graph, and from an agent's whole history take only its sessions",
     )
     add(
         "--format",

@@ -87,6 +87,9 @@ def read(document: Document) -> Iterator[Entry]:
                         others.add(name)
                 if name not in others:
                     session.take(where, line, is_added=any(map(event.get, _ADDED)))
+            elif "message" in event and "parentUuid" in event:
+                is_tool = event.get("type") == "tool_result"
+                document.leave_out(turns.TOOLS if is_tool else sessions.UNKNOWN)
         except ValueError as problem:
             document.bad(where, problem)
     for name, session in found.items():

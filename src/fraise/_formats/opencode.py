@@ -164,7 +164,7 @@ def _entries(
         if about.summary is True:
             document.leave_out("summaries of earlier turns")
         elif about.role not in (USER, ASSISTANT):
-            document.leave_out(ADDED)
+            document.leave_out(sessions.UNKNOWN)
         elif message is latest and _is_being_written(message):
             # Its text will grow, and would then be stored a second time.
             document.leave_out("answers that were still being written")
@@ -188,6 +188,8 @@ def _take(session: sessions.Session, where: Where, message: _Message) -> None:
         elif part.type in ("text", "reasoning", "file"):
             names = {"text": ADDED, "reasoning": turns.THOUGHTS, "file": turns.ATTACHMENTS}
             session.document.leave_out(names[part.type])
+        elif part.text:
+            session.document.leave_out(sessions.UNKNOWN)
     # An answer is dated by its end, as it is by the other agents and the hook.
     time = about.time.completed or about.time.created
     session.add(where, about.role, "\n\n".join(texts), time)

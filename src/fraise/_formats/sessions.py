@@ -16,6 +16,7 @@ USER, ASSISTANT = "user", "assistant"
 # What is left out, as it reads after a number.
 ADDED = "messages that a program added"
 ELSEWHERE = "sessions of other projects"
+UNKNOWN = "messages of a kind that import does not know"
 SUBAGENTS = "subagents' sessions"
 
 # Only a step that decides nothing. "I'll use DuckDB" and "The test fails. Let me look" are kept.
