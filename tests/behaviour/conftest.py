@@ -89,7 +89,7 @@ class Tools(InText):
         result = self.call(tool, {"query": query, "parameters": request.parameters or {}})
         if result["isError"]:
             raise fraise.FraiseAPIError(400, result["content"][0]["text"])
-        return result["structuredContent"]
+        return {key: value for key, value in result["structuredContent"].items() if key != "hints"}
 
 
 class Awaited:

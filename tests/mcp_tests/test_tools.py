@@ -196,7 +196,8 @@ def test_the_advice_on_a_similar_fact_settles_it_in_one_call(tools):
     stored = ask(tools, "remember@club 'Noor''s choir meets on Fridays'")
     advice = re.search(r"out of date: (.*)\. Otherwise", stored.text)[1]
     settled = ask(tools, advice.replace("THAT_ID", old)).body
-    assert settled == {"status": "ok", "id": stored.body["id"], "created": False}
+    assert (settled["id"], settled["created"]) == (stored.body["id"], False)
+    assert "supersedes" in settled["hints"][0]
     for query, ids in {
         "choir": [settled["id"]],
         f"id:{settled['id']}": [settled["id"], old],

@@ -93,6 +93,7 @@ def _options(args: Namespace, settings: Settings) -> "Options":
         skip_bad=args.skip_bad,
         longest_vector=settings.max_vector_dimension,
         default_graph=args.graph or 0,
+        project=str(args.graph) if args.project else None,
     )
 
 
@@ -108,6 +109,8 @@ def tell_what_was_passed(report: "Report") -> None:
 
 def _judge(intake: "Intake", skip_bad: bool) -> None:
     """Say what was wrong with the input, and stop if that means storing nothing."""
+    from .._formats.recognise import CHATS
+
     report = intake.report
     tell_what_was_passed(report)
     for problem in report.problems:
@@ -118,6 +121,9 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
         raise FraiseError("nothing was stored")
     if report.bad and not skip_bad:
         raise FraiseError("nothing was stored; correct this, or store the rest with --skip-bad")
+    if not intake.counts() and CHATS & set(report.formats):
+        left = "".join(f"; left out {count:,} {what}" for what, count in report.left_out.items())
+        raise FraiseError(f"found no turn to store{left}. Check the path, --project and --format")
     if not report.formats and not intake.counts():
         left = (f" (left out {count:,} {what})" for what, count in report.left_out.items())
         raise FraiseError(
@@ -305,11 +311,12 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
     add_graph(
         parser,
         "where the facts go; by default the graph that an export came from, FRAISE_GRAPH or 0",
+        "use this project's graph, and from an agent's whole history take only its sessions",
     )
     add(
         "--format",
         help="if the guess is wrong: fraise, csv, tsv, text, markdown, fql, mcp-memory, mem0, "
-        "chatgpt, claude, claude-code, messages or json",
+        "chatgpt, claude, claude-code, codex, opencode, messages or json",
     )
     add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
     add("--skip-bad", action="store_true", help="store what can be read, and report the rest")

@@ -105,7 +105,7 @@ class Survey:
             if not (root.is_dir() or root.is_file()):
                 raise Unreadable("is not a file or folder; use `fraise import` for a stream")
             with ExitStack() as stack:
-                listed = files(str(root), stack)
+                listed = files(str(root), stack, self.report)
             if root.is_file() and not (listed and listed[0].named):
                 raise Unreadable("is a zip; unpack it, or use `fraise import`")
             inode, now = root.stat().st_ino, time.time_ns()

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._facts import CAPTURED, Fact, digest
-from . import rows, unmasked
+from . import forks, rows, unmasked
 from .reader import Reader
 from .rows import Draft
 from .writer import Writer
@@ -19,6 +19,7 @@ class Load:
         self._own_history: set[str | None] = set(history)
         self._imagined: set[int] = set()
         self._matched: set[str | None] = set()
+        self._forks = forks.Shared()
 
     def store(self, writer: Writer, drafts: Sequence[Draft]) -> int:
         wanted = self._unheld(writer, [new.fact for new in drafts])
@@ -39,7 +40,7 @@ class Load:
         before = len(self._imagined)
         for fact, keep in zip(facts, self._unheld(reader, facts), strict=True):
             if keep:
-                self._imagined.add(digest(repr(fact.id or _known_by(fact))))
+                self._imagined.add(digest(repr(fact.id or forks.mark_of(fact) or _known_by(fact))))
         return len(self._imagined) - before
 
     def _unheld(self, reader: Reader | None, facts: Sequence[Fact]) -> list[bool]:
@@ -48,6 +49,7 @@ class Load:
         # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
         captured: dict[object, list[str | None]] = {}
         released: dict[object, list[Fact]] = {}
+        self._forks.begin_chunk()
         if reader is not None and reader.graph.facts:
             texts = {fact.text for fact in facts}
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
@@ -57,15 +59,17 @@ class Load:
                 # A text that the file still gives stands for that fact, and for no other.
                 if twin.thread or twin.text not in texts:
                     released.setdefault((twin.thread, twin.source, twin.text), []).append(twin)
+                self._forks.hold(twin)
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
                     captured.setdefault((twin.thread, twin.text), []).append(twin.id)
             for twin in unmasked.twins(reader, facts):
                 held.update(self._marks(twin))
+                self._forks.hold(twin)
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
-            is_held = _known_by(fact) in held or fact.id in held
+            is_held = _known_by(fact) in held or fact.id in held or self._forks.holds(fact)
             # With its source: the release kept the first of several facts that it took for one.
             earlier = released.get((fact.thread, fact.source, fact.formerly), ())
             wanted.append(not (is_held or any(_may_be(twin, fact) for twin in earlier)))
@@ -75,8 +79,10 @@ class Load:
                 and (ids_of := captured.get((fact.thread, fact.text)))
             ):
                 self._matched.add(ids_of.pop())
+                self._forks.hold_captured(fact)
                 wanted[-1] = False
             if wanted[-1]:
+                self._forks.hold(fact)
                 held.update(self._marks(fact))
         return wanted
 

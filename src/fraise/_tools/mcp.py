@@ -23,6 +23,7 @@ from .project import Project
 _ANY_SETTINGS = Bounds(top=sys.maxsize)
 _STARTS_WITH_VERB = re.compile(rf"(?i)\s*({'|'.join(VERBS)}|explain|update)\b")
 _NO_VERB = "a query starts with its verb. Try:"
+_MANY_HITS, _MANY_TIMES = 100, 3
 _REPAIR_CHARACTERS = 400
 
 
@@ -70,8 +71,10 @@ class Tools(NamedTuple):
 
         def fits(answer: Answer, notes: list[str]) -> bool:
             text, body = reply(answer, notes)
+            # A program that asks for many hits reads the structured content, and gets them.
+            most = fitting.ANSWER_BYTES * (1 if (statement.top or 0) < _MANY_HITS else _MANY_TIMES)
             return len(text.encode()) <= fitting.ANSWER_BYTES and (
-                self.connection.text_only or len(msgspec.json.encode(body)) <= fitting.ANSWER_BYTES
+                self.connection.text_only or len(msgspec.json.encode(body)) <= most
             )
 
         return reply(*fitting.fitted(whole, statement, fits))
