@@ -142,6 +142,10 @@ def test_a_missing_unmounted_or_unreadable_place_erases_nothing(notes):
     notes.write("README.md", "the gate squeaks", "oil it")
     done = notes.run()
     assert (done.returncode, "keeps the facts that it had" in done.stderr) == (1, True)
+    (notes.root / "NOTES.md").write_text("- soon gone")
+    notes.run()
+    (notes.root / "NOTES.md").write_text("")
+    notes.run()
     notes.root.rename(notes.root.with_name("unplugged"))
     assert "is not there, so nothing was changed" in notes.run().stderr
     notes.root.mkdir()
@@ -246,7 +250,8 @@ def test_after_any_edits_and_kills_the_facts_are_those_of_a_fresh_sync(notes, tm
         ids = memory.remember_many(sorted(by_hand))
 
     def name():
-        return f"{chooser.choice(['', 'a/', 'a/b/', 'c/'])}{chooser.choice(['README', 'Shed', 'notes'])}.md"
+        folder = chooser.choice(["", "a/", "a/b/", "c/"])
+        return f"{folder}{chooser.choice(['README', 'Shed', 'notes'])}.md"
 
     def labelled(hits):
         return {

@@ -188,7 +188,7 @@ def test_a_server_gives_the_same_export(command, memory, start_server):
     addr = f"--addr={start_server().url}"
     for arguments in (["--all"], ["--graph='7'"], ["--format=csv"], ["--format=markdown"]):
         assert command("export", *arguments, addr).out == command("export", *arguments).out
-    assert "Give --db" in command("import", "a.txt", addr, status=2).err
+    assert "Give --db" in command("embed", addr, status=2).err
 
 
 def test_a_failed_export_leaves_the_earlier_file(command, memory, tmp_path, samples):

@@ -142,7 +142,7 @@ def test_qwen_is_read_without_its_thoughts(read):
 
 def test_a_chat_that_gives_no_turn_fails(command, tmp_path):
     (tmp_path / "a.jsonl").write_text(jsonl([{"role": "user", "message": {"body": "Tide?"}}]))
-    assert "found no turn to store; left out 1 parts" in command("import", "a.jsonl", status=1)
+    assert "found no facts to import (left out 1 parts" in command("import", "a.jsonl", status=1)
 
 
 def test_codex_in_both_forms_without_its_repeats(read):

@@ -109,8 +109,6 @@ def tell_what_was_passed(report: "Report") -> None:
 
 def _judge(intake: "Intake", skip_bad: bool) -> None:
     """Say what was wrong with the input, and stop if that means storing nothing."""
-    from .._formats.recognise import CHATS
-
     report = intake.report
     tell_what_was_passed(report)
     for problem in report.problems:
@@ -121,14 +119,11 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
         raise FraiseError("nothing was stored")
     if report.bad and not skip_bad:
         raise FraiseError("nothing was stored; correct this, or store the rest with --skip-bad")
-    if not intake.counts() and CHATS & set(report.formats):
-        left = "".join(f"; left out {count:,} {what}" for what, count in report.left_out.items())
-        raise FraiseError(f"found no turn to store{left}. Check the path, --project and --format")
     if not report.formats and not intake.counts():
         left = (f" (left out {count:,} {what})" for what, count in report.left_out.items())
         raise FraiseError(
             f"found no facts to import{''.join(left)}; check the "
-            "path and the --format, which `fraise import --help` lists"
+            "path, --project and the --format, which `fraise import --help` lists"
         )
 
 

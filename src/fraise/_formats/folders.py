@@ -150,13 +150,11 @@ class Survey:
         return f"{content.hexdigest()} {self._reading(file)}"
 
     def _facts(self, path: str) -> list[Fact] | None:
-        """None if any of it is bad: to sync the rest would erase the lines that were not read."""
+        """None if it is nothing to follow, or if any of it is bad: to sync the rest would erase the
+        lines that were not read."""
         file, facts, bad = self._found[path].file, [], self.report.bad
         # One that was read before and is now beyond recognition is damaged, not empty.
-        file, read = (
-            file._replace(named=file.named or path in self._known),
-            self.report.formats.total(),
-        )
+        file = file._replace(named=file.named or path in self._known)
         shown = {FILE: _shortened(path)}
         for entry in self.intake.entries(file):
             if entry.fact.thread or entry.fact.id or entry.graph is not None:
@@ -169,7 +167,7 @@ class Survey:
                 facts.append(checked_fact(entry.fact))
             except ValueError as problem:
                 self.report.add_problem(file.name, entry.where, str(problem))
-        return facts if self.report.bad == bad and self.report.formats.total() > read else None
+        return facts if self.report.bad == bad and (facts or path in self._known) else None
 
     def _is_lost(self, file: Tracked, roots: list[Path]) -> bool:
         path, place = Path(file.path), _Place.of(file)
