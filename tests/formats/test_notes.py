@@ -194,3 +194,11 @@ def test_a_bad_statement_does_not_swallow_the_next(read, statement, cause):
     assert "line 2: " in found.problem
     assert cause in found.problem
     assert [fact.text for fact in found.kept] == ["first", "last"]
+
+
+def test_a_sentence_that_is_wrapped_before_a_name_stays_whole(read):
+    rest = "Ilse in the barn."
+    whole = "Nobody has been able to find the key to the shed since the spring, says young"
+    (fact,) = read("README.md", f"{whole}\n{rest}\n").facts
+    assert fact.text == f"{whole} {rest}"
+    assert read("README.md", f"{whole}\n{whole} Ilse\n").texts == [whole, f"{whole} Ilse"]

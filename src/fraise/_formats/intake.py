@@ -16,7 +16,7 @@ from .. import _secrets, _times
 from .._checks import checked_fact
 from .._facts import LONE_SURROGATE, Fact, GraphName, digest
 from ..errors import FraiseAPIError
-from . import compressed, encoding, opencode, recognise, repeats
+from . import compressed, encoding, opencode, recognise, repeats, sessions
 from .dates import Dates
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
 from .files import files, spooling
@@ -119,11 +119,11 @@ class Intake:
             watched = _counting_masks if name in recognise.CHATS else _noting_secrets
             entries = repeats.told_apart(document, read) if name in _ROWS else read(document)
             # An export of an empty graph is whole and understood, though it has no facts.
-            bad, is_empty = self.report.bad, name != "fraise"
+            before, is_empty = self._accounted(), name != "fraise"
             for entry in watched(document, entries):
                 is_empty = False
                 yield entry
-            if is_empty and self.report.bad == bad:
+            if is_empty and self._accounted() == before:
                 self.report.passed_over.append(file.source or file.name)
             else:
                 self.report.formats[name] += 1
@@ -133,6 +133,10 @@ class Intake:
             else:
                 where = problem.where if isinstance(problem, Unreadable) else None
                 self.report.add_problem(file.name, where, _explained(problem))
+
+    def _accounted(self) -> tuple[int, int]:
+        """A file with no facts needs no naming if it is bad, or is another project's."""
+        return self.report.bad, self.report.left_out[sessions.ELSEWHERE]
 
     def _document(self, file: File) -> Document:
         file = compressed.unpacked(file)

@@ -12,10 +12,11 @@ from dataclasses import replace
 
 from .._facts import Fact
 from .._times import DAY
-from . import dates, front_matter, limits, markup, naming, records, standing
+from . import dates, front_matter, limits, markup, naming, plain, records, standing
 from .document import Document, Entry, Report, Unreadable
 from .outline import Outline, Part, is_title
 
+_FULL_LINE = 70
 _ISO_DAY = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -114,7 +115,7 @@ class _Note:
 
     def _parts(self) -> list[Part]:
         """Without lines that only give a status or date, if another part is there to carry it."""
-        parts = [*self._properties(), *self._text.parts]
+        parts = [*self._properties(), *self._rejoined()]
         spent = {
             part: section
             for part in parts
@@ -126,6 +127,24 @@ class _Note:
         kept = [part for part in parts if part not in spent]
         carried = {section for part in kept for section in self._standing.around(part.line)}
         return [part for part in parts if part not in spent or spent[part] not in carried]
+
+    def _rejoined(self) -> Iterator[Part]:
+        """A sentence that was wrapped just before a name looks like two lines of a list."""
+        run: list[Part] = []
+        for part in self._text.parts:
+            # Only a paragraph's line is a part word for word.
+            is_line = self._text.lines[part.line][1].strip() == part.text
+            if run and not (is_line and part.line == run[-1].line + 1):
+                yield from run
+                run = []
+            run.append(part)
+            if is_line and plain.ends_sentence(part.text):
+                yield run[0]._replace(text=" ".join(one.text for one in run))
+                run = []
+            elif not (is_line and len(part.text) >= _FULL_LINE):
+                yield from run
+                run = []
+        yield from run
 
     def _properties(self) -> Iterator[Part]:
         if self._aliases:

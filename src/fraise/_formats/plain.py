@@ -53,10 +53,14 @@ def unwrapped(
             yield from ((at, line) for at, line in enumerate(run, start) if line)
 
 
+def ends_sentence(line: str) -> bool:
+    return bool(_SENTENCE_END.search(line[-8:]))
+
+
 def _is_wrapped(lines: list[str], enough: Callable[[Iterable[bool]], bool]) -> bool:
-    breaks = [(a, b) for a, b in pairwise(lines) if not _SENTENCE_END.search(a[-8:])]
+    breaks = [(a, b) for a, b in pairwise(lines) if not ends_sentence(a)]
     # A list of unpunctuated facts has breaks everywhere, and is no prose.
-    is_prose = bool(_SENTENCE_END.search(lines[-1][-8:])) or (
+    is_prose = ends_sentence(lines[-1]) or (
         lines[0][0].isupper() and all(b[0].islower() for _, b in breaks)
     )
     return (

@@ -21,28 +21,12 @@ from . import (
     messages,
     opencode,
     plain,
-    sessions,
     statements,
     table,
 )
 from .document import Document, Entry, File, Report, Unrecognised
 
 _Reader = Callable[[Document], Iterator[Entry]]
-
-
-def _chat(read: _Reader) -> _Reader:
-    """A chat that gives no turn is named, since its program may have changed the format."""
-
-    def entries(document: Document) -> Iterator[Entry]:
-        report, is_empty = document.report, True
-        before = report.bad, report.left_out[sessions.ELSEWHERE]
-        for entry in read(document):
-            is_empty = False
-            yield entry
-        if is_empty and before == (report.bad, report.left_out[sessions.ELSEWHERE]):
-            report.passed_over.append(document.file.source or document.file.name)
-
-    return entries
 
 
 READERS: dict[str, _Reader] = {
@@ -54,12 +38,12 @@ READERS: dict[str, _Reader] = {
     "fql": statements.read,
     "mcp-memory": mcp_memory.read,
     "mem0": mem0.read,
-    "chatgpt": _chat(chatgpt.read),
-    "claude": _chat(claude_ai.read),
-    "claude-code": _chat(claude_code.read),
-    "codex": _chat(codex.read),
-    "opencode": _chat(opencode.read),
-    "messages": _chat(messages.read),
+    "chatgpt": chatgpt.read,
+    "claude": claude_ai.read,
+    "claude-code": claude_code.read,
+    "codex": codex.read,
+    "opencode": opencode.read,
+    "messages": messages.read,
     "json": json_records.read,
 }
 # These are read through `turns.Thread.turns`, which masks their secrets.
