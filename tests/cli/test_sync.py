@@ -169,6 +169,14 @@ def test_forgetting_a_source_that_names_several_files_warns(anywhere, command):
     assert notes.hits().keys() == {"a farm", "feed at dawn"}
 
 
+def test_lines_that_were_imported_are_left_alone_and_sync_says_so(notes):
+    notes.write("README.md", "the gate squeaks")
+    cli_here("import", notes.root, "--db", notes.db)
+    assert "forget source:README.md" in notes.run().stderr
+    notes.write("README.md", "nothing like it")
+    assert notes.sync() == {"changed": 1, "added": 1}
+
+
 def test_a_teammate_needs_only_a_key_and_gets_only_its_rights(notes, start_server, tmp_path):
     keys = {
         rights: cli_here(

@@ -8,6 +8,7 @@ import msgspec
 
 from .. import _limits
 from .._facts import Fact, GraphName
+from .._fql import render_value
 from .._store import Draft, Graph, Reader, Store, Writers, draft, syncing
 from .._store.database import Sql
 from .._store.loading import Load
@@ -59,7 +60,13 @@ def sync(
         done = store.read(lambda sql: planned(Reader.of(sql, graph)))
     else:
         done = store.write([graph], now, job, alone=True)
-    return Synced(len(done.added), len(done.edited), len(done.relabelled), len(done.gone))
+    warnings = [
+        f"some lines of {source} were imported before, so sync will never change or erase them. To "
+        f"hand them over, run `forget source:{render_value(source)}` once, and sync again"
+        for source in sorted(done.imported)[:1]
+    ]
+    counts = len(done.added), len(done.edited), len(done.relabelled), len(done.gone)
+    return Synced(*counts, warnings)
 
 
 def tracked(store: Store, graph: GraphName, after: str | None) -> Iterator[Tracked]:

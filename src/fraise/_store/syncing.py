@@ -65,6 +65,8 @@ class Plan:
     edited: list[tuple[int, Fact]] = field(default_factory=list)
     relabelled: list[tuple[int, Fact, Fact]] = field(default_factory=list)
     gone: dict[int, Fact] = field(default_factory=dict)
+    # The sources under which some new lines were found to be imported already.
+    imported: set[str] = field(default_factory=set)
 
 
 def tracked(reader: Reader, after: str | None, limit: int) -> list[Tracked]:
@@ -113,6 +115,8 @@ def plan(reader: Reader | None, changes: Sequence[Change], removed: Sequence[str
             new |= {text: _labelled(fresh[text], first)} if text in fresh else {}
         elif stored.synced and (wanted := _labelled(stored, first)) != stored:
             made.relabelled.append((key, stored, wanted))
+        elif not stored.synced and text in fresh and stored.source == (first.source or ""):
+            made.imported.add(stored.source)
     for dropped, added in differences:
         olds = [
             held[text] for text in sorted(dropped) if text in held and held[text][0] in made.gone
