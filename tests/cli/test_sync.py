@@ -144,7 +144,7 @@ def test_a_missing_unmounted_or_unreadable_place_erases_nothing(notes):
     assert (done.returncode, "keeps the facts that it had" in done.stderr) == (1, True)
     (notes.root / "NOTES.md").write_text("- soon gone")
     notes.run()
-    (notes.root / "NOTES.md").write_text("")
+    (notes.root / "NOTES.md").write_text("\n")
     notes.run()
     notes.root.rename(notes.root.with_name("unplugged"))
     assert "is not there, so nothing was changed" in notes.run().stderr
@@ -175,6 +175,55 @@ def test_lines_that_were_imported_are_left_alone_and_sync_says_so(notes):
     assert "forget source:README.md" in notes.run().stderr
     notes.write("README.md", "nothing like it")
     assert notes.sync() == {"changed": 1, "added": 1}
+
+
+def test_a_folder_that_is_away_loses_nothing_to_one_that_shares_a_file(notes, tmp_path):
+    notes.write("README.md", "run the tests")
+    notes.write("CLAUDE.md", "the key is with Berta")
+    notes.sync()
+    other = Notes(tmp_path / "other", notes.db)
+    other.write("README.md", "run the tests")
+    notes.root.rename(tmp_path / "unplugged")
+    assert other.sync() == {"new": 1}
+    assert len(notes.hits()) == 2
+
+
+def test_a_link_is_followed_wherever_it_points_and_any_json_is_meta(notes):
+    notes.write("one.md", "use tabs")
+    notes.write("two.md", "feed at dawn")
+    for target in ("one.md", "two.md"):
+        (link := notes.root / "CLAUDE.md").unlink(missing_ok=True)
+        link.symlink_to(target)
+        notes.sync(link)
+    (table := notes.root / "t.jsonl").write_text(json.dumps({"text": "x", "meta": {"n": 10**24}}))
+    notes.sync(table)
+    assert notes.hits().keys() == {"feed at dawn", "x"}
+
+
+def test_a_file_that_is_too_large_for_the_server_is_named_and_the_rest_go_on(notes, start_server):
+    notes.where = "--addr", start_server().url
+    notes.write("CLAUDE.md", *[f"{number} {'straw ' * 200}" for number in range(1000)])
+    notes.write("README.md", "the gate squeaks")
+    done = notes.run()
+    assert (done.returncode, "CLAUDE.md: the body is too large" in done.stderr) == (1, True)
+    assert notes.hits().keys() == {"the gate squeaks"}
+
+
+def test_the_decision_in_force_comes_before_those_that_are_over(notes):
+    for name, status, day, text in (
+        ("Oak", "Superseded", "2021-05-01", "Fences are built of oak."),
+        ("Wire", "Rejected", "2022-05-01", "Fences are built of wire."),
+        ("Larch", "Accepted", "2023-05-01", "Larch is what fences are built from now on."),
+    ):
+        record = f"# {name}\n\nStatus: {status}\n\nDate: {day}\n\n{text}\n"
+        (notes.root / f"{name}.md").write_text(record)
+    notes.sync()
+    first, *others = notes.hits(query="what are fences built of?").values()
+    assert first.source == "Larch.md"
+    assert {hit.newer for hit in others} <= {None, first.id}
+    assert (
+        next(iter(notes.hits(query="why did we reject wire fences?").values())).source == "Wire.md"
+    )
 
 
 def test_a_teammate_needs_only_a_key_and_gets_only_its_rights(notes, start_server, tmp_path):

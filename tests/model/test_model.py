@@ -186,7 +186,7 @@ def test_embed_can_be_interrupted_and_goes_on(db, model):
 
 def test_an_engine_that_never_waits_answers_while_the_model_loads(db, model, monkeypatch):
     may_load, find = threading.Event(), files.find
-    monkeypatch.setattr(files, "find", lambda name: may_load.wait() and find(name))
+    monkeypatch.setattr(files, "find", lambda *how: may_load.wait() and find(*how))
     engine = Engine(Settings(db=db, embedder=model), waits=False)
     try:
         engine.execute(Request(f"remember '{BIRD}'"))

@@ -34,7 +34,8 @@ def main() -> NoReturn:
 def run(argv: list[str]) -> int:
     try:
         status = _run(argv)
-        sys.stdout.flush()
+        if sys.stdout is not None:
+            sys.stdout.flush()
         return status
     except FraiseAPIError as error:
         terminal.complain(error.message)

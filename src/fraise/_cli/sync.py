@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from .._config import Settings
 from .._facts import Fact, GraphName
 from .._fql import render_graph
-from ..errors import FraiseError
+from ..errors import FraiseAPIError, FraiseError
 from . import terminal, transfer
 from .command import Command, add_graph
 
@@ -44,6 +44,7 @@ def _watch(
     import watchfiles
 
     from .._formats.document import File
+    from .._formats.folders import located
     from .._formats.recognise import is_candidate
 
     def matters(change: object, path: str) -> bool:
@@ -55,9 +56,11 @@ def _watch(
         is_folder = file.is_dir() or not (file.suffix or file.exists())
         return ".git" not in file.parts and (is_note or is_folder)
 
-    paths = [Path(path).expanduser().resolve() for path in args.paths]
+    paths = list(map(located, args.paths))
     # An editor saves by renaming over a file, which only its folder shows.
-    watched = {path if path.is_dir() else path.parent for path in paths}
+    watched = {
+        path if path.is_dir() else path.parent for own in paths for path in (own, own.resolve())
+    }
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     terminal.say("watching; Ctrl-C stops")
     problem: str | None = None
@@ -99,7 +102,14 @@ def _once(
     with closing(Survey(args.paths, list(store.tracked(graph)), options)) as survey:
         try:
             for changes, removed in _groups(survey.changes(), survey.removed):
-                done = store.sync(graph, changes, removed, dry_run=args.dry_run)
+                try:
+                    done = store.sync(graph, changes, removed, dry_run=args.dry_run)
+                except FraiseAPIError as refusal:
+                    # Such as one that is too large for the server, which then travels alone.
+                    if refusal.status_code != 400 or len(changes) != 1 or removed:
+                        raise
+                    survey.report.add_problem(changes[0].file.path, None, refusal.message)
+                    continue
                 facts.update({name: getattr(done, name) for name in _FACTS})
                 warnings += done.warnings
                 sample = sample or [fact for change in changes for fact in change.facts or ()]
@@ -130,6 +140,9 @@ def _groups(
             group, room = [], _GROUP_BYTES
         group.append(change)
         room -= own
+    if room < 0:
+        yield group, []
+        group = []
     gone = removed()
     for start in range(0, max(len(gone), bool(group)), _REMOVED_AT_ONCE):
         yield group, gone[start : start + _REMOVED_AT_ONCE]

@@ -109,6 +109,8 @@ def tell_what_was_passed(report: "Report") -> None:
 
 def _judge(intake: "Intake", skip_bad: bool) -> None:
     """Say what was wrong with the input, and stop if that means storing nothing."""
+    from .._formats.recognise import CHATS
+
     report = intake.report
     tell_what_was_passed(report)
     for problem in report.problems:
@@ -119,7 +121,7 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
         raise FraiseError("nothing was stored")
     if report.bad and not skip_bad:
         raise FraiseError("nothing was stored; correct this, or store the rest with --skip-bad")
-    if not report.formats and not intake.counts():
+    if not intake.counts() and (not report.formats or CHATS & set(report.formats)):
         left = (f" (left out {count:,} {what})" for what, count in report.left_out.items())
         raise FraiseError(
             f"found no facts to import{''.join(left)}; check the "

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
-from itertools import zip_longest
+from itertools import product
 
 from .. import _limits
 from .._facts import GraphName, anchor_digests
@@ -99,24 +99,21 @@ def in_graph(hit: Hit, graph: GraphName) -> Hit:
 
 def within_budget(hits: Iterable[Hit], budget: int) -> tuple[list[Hit], bool]:
     """The first hits that fit, each with its nearest neighbours, and whether that is everything."""
-    kept: list[Hit] = []
+    kept, is_whole = list[Hit](), True
     for hit in hits:
         if (budget := budget - tokens(hit.value)) < 0:
             return kept, False
-        before, after = list[Turn](), list[Turn]()
-        for side, turn in _nearest_first(hit, before, after):
-            if (budget := budget - tokens(turn.value)) < 0:
-                return [*kept, replace(hit, before=before[::-1], after=after)], False
-            side.append(turn)
+        sides, counts = (hit.before[::-1], hit.after), [0, 0]
+        # A side ends at a turn that is too long, since the next one would not follow on.
+        for distance, side in product(range(max(map(len, sides))), (0, 1)):
+            is_next = counts[side] == distance < len(sides[side])
+            if is_next and (size := tokens(sides[side][distance].value)) <= budget:
+                budget, counts[side] = budget - size, distance + 1
+        if counts != list(map(len, sides)):
+            is_whole = False
+            hit = replace(hit, before=sides[0][: counts[0]][::-1], after=sides[1][: counts[1]])
         kept.append(hit)
-    return kept, True
-
-
-def _nearest_first(
-    hit: Hit, before: list[Turn], after: list[Turn]
-) -> Iterator[tuple[list[Turn], Turn]]:
-    for pair in zip_longest(hit.before[::-1], hit.after):
-        yield from ((side, turn) for side, turn in zip((before, after), pair, strict=True) if turn)
+    return kept, is_whole
 
 
 def _as_turn(hit: Hit) -> Turn:

@@ -4,7 +4,7 @@ import os
 import time
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ FILE = "file"
 # A file written this recently could change again without its times showing it. Some file systems
 # count in steps of two seconds.
 _UNSETTLED_NANOSECONDS, _COARSE_NANOSECONDS = 50_000_000, 2_000_000_000
+_MOST_COPIES, _BLANK_BYTES = 64, 4096
 
 
 class _Found(NamedTuple):
@@ -36,19 +37,21 @@ class _Found(NamedTuple):
 
 
 class _Place(NamedTuple):
-    """What tells a folder that was emptied from the bare mount point that is left of one."""
+    """Where a file lies on its disk, with which its stamp starts."""
 
-    device: int
-    root: int
-    is_named: bool
+    device: int = 0
+    inode: int = 0
+    # That of the folder that was synced, which tells it from a bare mount point of the same name.
+    root: int = 0
+    # Whether it was synced by its own name.
+    is_named: int = 0
 
-    def written(self) -> str:
-        return f"{self.device} {self.root} {self.is_named:d}"
+    def is_file(self, other: "_Place") -> bool:
+        return bool(self.inode) and (self.device, self.inode) == (other.device, other.inode)
 
     @staticmethod
     def of(file: Tracked) -> "_Place":
-        device, root, is_named, *_ = [*file.stamp.split(), "0", "0", "0"]
-        return _Place(int(device), int(root), is_named == "1")
+        return _Place(*[int(part) if part.isdecimal() else 0 for part in file.stamp.split()[:4]])
 
 
 class Survey:
@@ -91,9 +94,8 @@ class Survey:
                 yield Change(file, source, facts, moves.get(path))
             else:  # Its facts stay until it can be read, wherever it came from.
                 self._lost.pop(moves.get(path, ""), None)
-        self._lost = {
-            path: file for path, file in self._lost.items() if path not in {*moves.values()}
-        }
+        for was in moves.values():
+            self._lost.pop(was, None)
 
     def removed(self) -> list[str]:
         self.counts["removed"] = len(self._lost)
@@ -101,7 +103,7 @@ class Survey:
 
     def _list(self, argument: str) -> Path:
         try:
-            root = Path(argument).expanduser().resolve(strict=True)
+            root = located(argument)
             if not (root.is_dir() or root.is_file()):
                 raise Unreadable("is not a file or folder; use `fraise import` for a stream")
             with ExitStack() as stack:
@@ -128,10 +130,10 @@ class Survey:
 
     def _note(self, file: File, root: int, now: int) -> None:
         seen = os.stat(file.name)  # noqa: PTH116
-        place, written = _Place(seen.st_dev, root, file.named), seen.st_ctime_ns
+        place, written = _Place(seen.st_dev, seen.st_ino, root, int(file.named)), seen.st_ctime_ns
         wait = _UNSETTLED_NANOSECONDS if written % 1_000_000_000 else _COARSE_NANOSECONDS
         times = f"{seen.st_mtime_ns} {written}" if written < now - wait else f"unsettled {now}"
-        stamp = f"{place.written()} {seen.st_ino} {seen.st_size} {times} {self._reading(file)}"
+        stamp = f"{' '.join(map(str, place))} {seen.st_size} {times} {self._reading(file)}"
         self._found.setdefault(_text(file.name), _Found(file, place, stamp))
 
     def _reading(self, file: File) -> str:
@@ -155,6 +157,9 @@ class Survey:
         file, facts, bad = self._found[path].file, [], self.report.bad
         # One that was read before and is now beyond recognition is damaged, not empty.
         file = file._replace(named=file.named or path in self._known)
+        with suppress(OSError):  # Reading it will say so.
+            if _is_blank(file):
+                return [] if path in self._known else None
         shown = {FILE: _shortened(path)}
         for entry in self.intake.entries(file):
             if entry.fact.thread or entry.fact.id or entry.graph is not None:
@@ -186,29 +191,35 @@ class Survey:
         return True
 
     def _moves(self, new: list[Tracked]) -> dict[str, str]:
-        """For new files, the paths that they were moved from."""
-        if not new:
-            return {}
-        absent = {
-            p: f for p, f in self._known.items() if p not in self._found and not os.path.lexists(p)
-        }
+        """For new files, the paths that they were moved from.
+
+        Within the synced folders, equal bytes are enough. A file elsewhere may be absent because it
+        is unmounted, or a teammate's, so it must be the very same file or folder on its disk.
+        """
+        absent = {p: f for p, f in self._known.items() if p not in self._found} if new else {}
+        absent = {p: f for p, f in absent.items() if p in self._lost or not os.path.lexists(p)}
         by_content: dict[str, list[str]] = {}
         for path, file in absent.items():
             by_content.setdefault(file.content.partition(" ")[0], []).append(path)
-        moves = {}
+        moves, roots = {}, set()
         for file in new:
-            if copies := by_content.get(file.content.partition(" ")[0]):
-                name = Path(file.path).name
-                was = next((path for path in copies if path.endswith(name)), copies[0])
-                if was in self._lost or was.endswith(name):
-                    copies.remove(was)
-                    moves[file.path] = was
+            place, name = self._found[file.path].place, Path(file.path).name
+            copies = by_content.get(file.content.partition(" ")[0], [])
+            same = [
+                path for path in copies[:_MOST_COPIES] if _Place.of(absent[path]).is_file(place)
+            ]
+            lost = [path for path in copies[:_MOST_COPIES] if path in self._lost]
+            if was := next(
+                iter(same + [path for path in lost if path.endswith(name)] + lost), None
+            ):
+                copies.remove(was)
+                moves[file.path] = was
+                if was not in self._lost and _Place.of(absent[was]).root == place.root:
+                    roots.add(self._roots(was, file.path))
         # A whole folder that was moved takes along the files that were edited or deleted meanwhile.
-        for old, root in {
-            self._roots(was, path) for path, was in moves.items() if was not in self._lost
-        }:
-            left = [path for path in absent if path.startswith(old) and path not in moves.values()]
-            for path in left if old and not os.path.lexists(old) else ():
+        taken = set(moves.values())
+        for old, root in (pair for pair in roots if pair[0] and not os.path.lexists(pair[0])):
+            for path in (path for path in absent if path.startswith(old) and path not in taken):
                 now_at = root + path.removeprefix(old)
                 if now_at in self._found and now_at not in self._known and now_at not in moves:
                     moves[now_at] = path
@@ -223,6 +234,20 @@ class Survey:
         if found.place.is_named or not was.endswith(os.sep + inside):
             return "", ""
         return was.removesuffix(inside), path.removesuffix(inside)
+
+
+def located(argument: str) -> Path:
+    """A link to a file is known by its own name, so that it can be pointed at another."""
+    path = Path(argument).expanduser()
+    whole = path.resolve(strict=True)
+    return path.parent.resolve() / path.name if whole.is_file() else whole
+
+
+def _is_blank(file: File) -> bool:
+    with file.open() as stream:
+        return file.size < _BLANK_BYTES and not stream.read().strip(
+            b" \t\r\n\0\xef\xbb\xbf\xff\xfe"
+        )
 
 
 def _text(path: str) -> str:

@@ -87,9 +87,10 @@ class Session:
 
 
 def is_wanted(document: Document, folder: str | None, *, among_many: bool = False) -> bool:
-    """Of a whole history, --project takes that project's part. A named session is always taken."""
-    project = document.options.project
-    if project is None or (document.file.named and not among_many) or _project(folder) == project:
+    """Of a whole history, --project takes that project's part. A session that is named, or lies
+    right in the named folder, is always taken: its project may have been moved since."""
+    project, is_chosen = document.options.project, "/" not in (document.file.source or "")
+    if project is None or (is_chosen and not among_many) or _project(folder) == project:
         return True
     document.leave_out(ELSEWHERE)
     return False

@@ -7,12 +7,9 @@ from dataclasses import dataclass, field
 
 from markdown_it.token import Token
 
+from .._language.changes import OVER
+
 # Only these count, since "Status: 404" and a README's "## Status" are about something else.
-_OVER = (
-    "super[sc]eded|rejected|deprecated|withdrawn|obsoleted?|replaced|declined|abandoned|retired"
-    "|cancell?ed|reverted|revoked|archived|outdated|not accepted|abgelehnt|ersetzt|veraltet"
-    "|verworfen|rejetée?|remplacée?|obsolète|rechazad[oa]|reemplazad[oa]|obsolet[oa]"
-)
 _OTHER = (
     "accepted|approved|adopted|decided|implemented|proposed|draft|pending|deferred|postponed"
     "|on hold|(?:in|under) review|akzeptiert|angenommen|vorgeschlagen|acceptée?|proposée?"
@@ -21,7 +18,7 @@ _OTHER = (
 _STATUS = re.compile(
     r"(?:^\W*+(?:[\d-]{10}\W++|(?:this|the decision)(?: \w+)? (?:is|was|has been) )?"
     r"|[,;.(→>–—-] ?|\b(?:now|then|later|but) )"
-    rf"(?P<word>(?:part(?:ial)?ly )?(?:(?P<over>{_OVER})|{_OTHER}))\b"
+    rf"(?P<word>(?:part(?:ial)?ly )?(?:(?P<over>{OVER})|{_OTHER}))\b"
     r"(?::? by:? (?P<by>[^,;()]{1,60}?)(?=[,;()]|\.?$| on \d| [-–—] )"
     r"|(?!\s+(?!(?:by|on|in|at|as|for|with|and|after|since|because|due|durch|par|por)\b)[^\W\d]))",
     re.IGNORECASE,
@@ -113,7 +110,7 @@ class Standing:
 
 def prevailing(statuses: list[str]) -> str | None:
     """One that ends a decision, or else the first. "Accepted" is often left standing beside it."""
-    over = (status for status in statuses if re.match(_OVER, status))
+    over = (status for status in statuses if re.match(OVER, status))
     return max(over, key=len, default=statuses[0] if statuses else None)
 
 

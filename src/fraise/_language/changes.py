@@ -29,6 +29,14 @@ _LEFT = re.compile(
 _NUMBER = re.compile(
     r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b"
 )
+# The statuses of a decision that is not in force.
+OVER = (
+    "super[sc]eded|rejected|deprecated|withdrawn|obsoleted?|replaced|declined|abandoned|retired"
+    "|cancell?ed|reverted|revoked|archived|outdated|not accepted|abgelehnt|ersetzt|veraltet"
+    "|verworfen|rejetée?|remplacée?|obsolète|rechazad[oa]|reemplazad[oa]|obsolet[oa]"
+)
+# As a note's facts carry them: "Use Redis (rejected, 2023-02-01): …".
+_STATUS = re.compile(rf"(?:^|\()(?:(?P<over>{OVER})|accepted|approved|adopted)\b[^():]{{0,90}}\)?:")
 _SAME_WORDS, _SAME_SHARE = 3, 0.6
 _SPEAKER = re.compile(r"\w[\w .'-]{0,30}: ")
 
@@ -85,6 +93,11 @@ def _same_at_start(first: list[str], second: list[str]) -> int:
 def speaker(text: str) -> str:
     """The "Noor: " that a turn opens with, or nothing."""
     return found[0] if (found := _SPEAKER.match(text)) else ""
+
+
+def is_in_force(text: str) -> bool | None:
+    """None unless it is from a record of a decision that was taken, or that is over."""
+    return None if (status := _STATUS.search(text[:400].lower())) is None else not status["over"]
 
 
 def filed_apart(entities: list[str], others: list[str]) -> bool:

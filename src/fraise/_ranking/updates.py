@@ -5,6 +5,7 @@ signal tells an update for sure from a like fact that is also true, so this only
 """
 
 import math
+import re
 from dataclasses import replace
 from functools import cached_property
 
@@ -70,6 +71,7 @@ _FEW_WORDS = 3
 _PASSAGE_CHARACTERS = 240
 # A later turn that gives another figure must match at least this nearly as well.
 _TURN_SCORE_SHARE = 0.68
+_IN_FORCE_SHARE, _ASKS_WHY_NOT = 0.15, r"\b(?:reject|supersed|deprecat|consider|why not)"
 _JUST_ABOVE = 1 + 1e-6
 
 
@@ -112,6 +114,7 @@ class Head:
         self._wordings: dict[int, Wording] = {}
         lifts = []
         for old in filter(self._hits.__contains__, self._olds):
+            lifts += [(place_of[old], place_of[new], _JUST_ABOVE) for new in self._in_force(old)]
             judged = sorted(((self._odds(old, new), new) for new in self._later(old)), reverse=True)
             if not judged or judged[0][0] < NAMED:
                 continue
@@ -149,8 +152,20 @@ class Head:
         nearest_other = max([_UNLIKE, *[one for one in others if one > _UNLIKE]])
         return found | {"likeness": cosine, "lead": cosine - nearest_other}
 
+    def _in_force(self, old: int) -> list[int]:
+        """For a decision that was rejected or superseded, the best match among those accepted."""
+        if changes.is_in_force(self._hits[old].value) is not False or self._looks_back:
+            return []
+        if re.search(_ASKS_WHY_NOT, self._asking.text.lower()):
+            return []
+        least = _IN_FORCE_SHARE * self._hits[old].score
+        rivals = (at for at, hit in self._hits.items() if hit.score >= least)
+        return [at for at in rivals if changes.is_in_force(self._hits[at].value)][:1]
+
     def _odds(self, old: int, new: int) -> float:
         earlier, later = self._hits[old], self._hits[new]
+        if changes.is_in_force(later.value) is False:
+            return -math.inf
         if self._cosines.item(old, new) < _UNLIKE and not self._gives_up_value(old, new):
             return -math.inf
         if (
@@ -270,10 +285,10 @@ def _sequels(search: Search, row: int) -> Array:
 def _lifted(hits: dict[int, Hit], lifts: list[tuple[int, int, float]], explain: bool) -> list[Hit]:
     """In each lift, the later hit gets at least the older one's score times a factor."""
     scores = {place: hit.score for place, hit in hits.items()}
-    # Until nothing moves, so that the last of several versions comes first.
-    while rising := [(new, s) for old, new, by in lifts if (s := scores[old] * by) > scores[new]]:
-        for new, score in rising:
-            scores[new] = max(scores[new], score)
+    # Once for each, so that the last of several versions comes first.
+    for _ in lifts:
+        for old, new, factor in lifts:
+            scores[new] = max(scores[new], scores[old] * factor)
     for place, hit in hits.items():
         if lift := scores[place] - hit.score:
             line = [Contribution("update", lift, 0, 1)] * explain

@@ -66,6 +66,7 @@ class Uploads:
         data = await wire.read_body(request, self._service.settings.max_body_bytes)
 
         def execute(access: Access) -> Body:
+            access.check(self._engine.checked_graph(graph_of(request)), writes=True)
             sent = wire.decode(data, _sync_decoder, '{"files": [], "removed": ["/notes/old.md"]}')
             with _refusing():
                 changes = [uploads.received_file(file, self._longest) for file in sent.files]

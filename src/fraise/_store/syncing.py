@@ -48,8 +48,8 @@ class _Labels(NamedTuple):
     pinned: bool
 
 
-_encode = msgspec.msgpack.Encoder().encode
-_decode = msgspec.msgpack.Decoder(_Labels).decode
+_encode = msgspec.json.Encoder().encode
+_decode = msgspec.json.Decoder(_Labels).decode
 # By a text's digest, then by file: the encoded labels.
 _Claims = dict[int, dict[int, bytes]]
 

@@ -187,6 +187,12 @@ class Writer(Reader):
         )
         query = "UPDATE files SET content = '' WHERE graph = ? AND file = ?"
         self.sql.many(query, [(self.graph.id, file) for (file,) in set(files)])
+        # Nothing is kept of a file whose facts are all gone: its name may be what was private.
+        self.sql.many(
+            "DELETE FROM files WHERE graph = ? AND file = ? AND NOT EXISTS "
+            "(SELECT 1 FROM claims WHERE claims.graph = files.graph AND claims.file = files.file)",
+            [(self.graph.id, file) for (file,) in set(files)],
+        )
 
     def _is_empty(self) -> bool:
         """The count alone is not trusted with deleting a graph."""

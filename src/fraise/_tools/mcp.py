@@ -72,7 +72,8 @@ class Tools(NamedTuple):
         def fits(answer: Answer, notes: list[str]) -> bool:
             text, body = reply(answer, notes)
             # A program that asks for many hits reads the structured content, and gets them.
-            most = fitting.ANSWER_BYTES * (1 if (statement.top or 0) < _MANY_HITS else _MANY_TIMES)
+            asks_many = statement.searches and (statement.top or 0) >= _MANY_HITS
+            most = fitting.ANSWER_BYTES * (_MANY_TIMES if asks_many else 1)
             return len(text.encode()) <= fitting.ANSWER_BYTES and (
                 self.connection.text_only or len(msgspec.json.encode(body)) <= most
             )

@@ -93,6 +93,8 @@ def _facts(
         text, old = _arguments.text(claim.text, "a fact").strip(), claim.replaces or None
         if old is not None and old not in known:
             raise ValueError("the model would replace a fact that it was not shown")
+        if old is not None and any(hit.value == text for hit in known.values() if hit.id != old):
+            raise ValueError("the model would replace one stored fact by another")
         if text in facts:
             continue
         # A fact has one successor, and saying it again is not a change.
