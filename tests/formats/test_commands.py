@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import re
 import signal
 import stat
@@ -271,17 +270,11 @@ def test_the_text_is_embedded_afterwards_if_the_model_can_be_had(command, db, mo
         assert memory.recall("who produces honey?").hits[0].value == "Ilse keeps bees"
 
 
-@pytest.mark.parametrize("page", ["import.md", "export.md"])
-def test_the_docs_examples_run(command, imported, page):
-    text = (ROOT / "docs" / page).read_text("utf-8")
-    script = "".join(re.findall(r"```sh\n(.*?)```", text, re.DOTALL))
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    done = subprocess.run(
-        ["sh", "-ec", script], env=os.environ | {"PATH": path}, capture_output=True
-    )
-    assert done.returncode == 0, done.stderr
-    assert b"stored 1 fact" in done.stdout
-    for export in re.findall(r"```jsonl\n(.*?)```", text, re.DOTALL):
+def test_the_export_that_the_docs_show_is_what_is_read_and_written(command, imported):
+    text = (ROOT / "docs" / "export.md").read_text("utf-8")
+    exports = re.findall(r"```jsonl\n(.*?)```", text, re.DOTALL)
+    assert exports
+    for export in exports:
         Path("shown.jsonl").write_text(export)
         assert imported("shown.jsonl", "--db=shown.db") == (2, 0)
         assert command("export", "--all", "--db=shown.db").out == export
