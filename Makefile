@@ -16,6 +16,7 @@ CORE_TESTS += tests/search/test_vectors.py tests/formats/test_notes.py tests/ter
 CORE_TESTS += tests/search/test_against_reference.py::test_facts_with_nothing_to_index_fill_a_block
 # It passes `dimensions`, which the oldest hub client does not take.
 CORE_TESTS += --deselect 'tests/providers/test_embedders.py::test_one_text_gives_one_vector[huggingface]'
+SLOW_TESTS := tests/faults tests/explorer tests/integrations tests/test_typescript.py
 AGENT_TESTS := tests/agents/test_real_agents.py
 FRAMEWORK_TESTS := tests/integrations/test_tools.py tests/integrations/test_langgraph.py
 
@@ -27,7 +28,7 @@ define at_lowest
 		--requirements build/lowest/$(1)/pins.txt pytest pytest-xdist hypothesis pyte fraise-sdk==0.3.0
 endef
 
-.PHONY: demo dev test test-agents test-lowest lint format clean recall fit bench bench-smoke
+.PHONY: demo dev test test-slow test-agents test-lowest lint format clean recall fit bench bench-smoke
 .PHONY: hooks changes faults fuzz soak fixture surface
 .PHONY: screenshot explorer-speed
 
@@ -37,8 +38,11 @@ demo: $(DEMO) ## Store some facts and find them again
 dev: $(DEMO) ## Run a server on a scratch store, with debug logs
 	$(BIN)/fraise serve --db build/dev.db --log-level debug
 
-test: $(READY) ## Run the tests
-	$(BIN)/pytest -n 2 --ignore $(AGENT_TESTS)
+test: $(READY) ## Run the tests, but for the slow ones
+	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(SLOW_TESTS) $(AGENT_TESTS))
+
+test-slow: $(READY) ## Run the tests of faults, the browser, the agent frameworks and TypeScript
+	$(BIN)/pytest -n 2 $(SLOW_TESTS)
 
 test-agents: $(READY) $(AGENTS) ## Run the real coding agents against a fake model; needs npm and Linux
 	$(BIN)/pytest -n 2 $(AGENT_TESTS)

@@ -262,9 +262,10 @@ def test_opencode_from_its_export_or_its_database_in_use(read, command, tmp_path
                 writer.executemany("INSERT INTO part VALUES (NULL, ?, ?)", parts)
         writer.execute("BEGIN IMMEDIATE; DELETE FROM part")
         assert read(folder).facts == read(folder / "opencode.db").facts == exported.facts
-        (folder / "b.jsonl").write_text(claude(user("Elsewhere")))
+        (folder / "other").mkdir()
+        (folder / "other/b.jsonl").write_text(claude(user("Elsewhere")))
         (folder / "c.jsonl").write_text(claude(user("Here"), cwd=str(tmp_path)))
         printed = command("import", "history", "--project")
     assert "stored 4 facts" in printed
     assert "left out 2 sessions of other projects" in printed
-    assert "stored 1 fact" in command("import", "history/b.jsonl", "--project")
+    assert "stored 1 fact" in command("import", "history/other/b.jsonl", "--project")
