@@ -66,11 +66,13 @@ _UNLIKE, _ALIKE = 0.3, 0.6
 _SEQUELS, _SEQUEL_WORD_FACTS, _SHORT_WORDS = 3, 20, 24
 # A word of at most so many facts is a name or a value.
 _VALUE_FACTS = 3
+# A query of at most so many words is a look-up.
 _FEW_WORDS = 3
 # A longer fact is judged by its passage that matched.
 _PASSAGE_CHARACTERS = 240
 # A later turn that gives another figure must match at least this nearly as well.
 _TURN_SCORE_SHARE = 0.68
+# A decision in force may be worded quite unlike the one that it beat, and so match weakly.
 _IN_FORCE_SHARE, _ASKS_WHY_NOT = 0.15, r"\b(?:reject|supersed|deprecat|consider|why not)"
 _JUST_ABOVE = 1 + 1e-6
 
