@@ -21,8 +21,8 @@ _CHANGE = re.compile(
 )
 # What was given up, as in "we left Jenkins for Buildkite": a word or two, and not what follows.
 _LEFT = re.compile(
-    r"\b(?:from(?=.* to )|off|left|quit|dropped|ditched|removed|retired|replac(?:ed|es|ing)|instead of"
-    r"|in place of|no longer|stopped using)"
+    r"\b(?:from(?=.* to )|off|left|quit|dropped|ditched|removed|retired|replac(?:ed|es|ing)"
+    r"|instead of|in place of|no longer|stopped using)"
     r"((?: (?!(?:to|for|with|by|and|in|on|as|because)\b)[\w.+#/-]+){1,2})"
     r"|(?:从|不再|弃用|放弃)([^到改换迁搬，。]{1,12})"
 )
