@@ -16,7 +16,7 @@ CORE_TESTS += tests/search/test_vectors.py tests/formats/test_notes.py tests/ter
 CORE_TESTS += tests/search/test_against_reference.py::test_facts_with_nothing_to_index_fill_a_block
 # It passes `dimensions`, which the oldest hub client does not take.
 CORE_TESTS += --deselect 'tests/providers/test_embedders.py::test_one_text_gives_one_vector[huggingface]'
-SLOW_TESTS := tests/faults tests/explorer tests/integrations tests/test_typescript.py
+SLOW_TESTS := tests/faults tests/explorer tests/integrations tests/providers tests/test_typescript.py
 AGENT_TESTS := tests/agents/test_real_agents.py
 FRAMEWORK_TESTS := tests/integrations/test_tools.py tests/integrations/test_langgraph.py
 
@@ -41,7 +41,7 @@ dev: $(DEMO) ## Run a server on a scratch store, with debug logs
 test: $(READY) ## Run the tests, but for the slow ones
 	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(SLOW_TESTS) $(AGENT_TESTS))
 
-test-slow: $(READY) ## Run the tests of faults, the browser, the agent frameworks and TypeScript
+test-slow: $(READY) ## Run the tests of faults, the browser, other libraries and TypeScript
 	$(BIN)/pytest -n 2 $(SLOW_TESTS)
 
 test-agents: $(READY) $(AGENTS) ## Run the real coding agents against a fake model; needs npm and Linux
