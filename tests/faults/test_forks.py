@@ -22,7 +22,7 @@ FORKING = Path(__file__).with_name("forking.py")
 def python(*arguments, seconds=120):
     command = [sys.executable, "-Wignore", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=seconds)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
 
 
