@@ -104,7 +104,7 @@ bench: $(PEERS) ## Measure speed against the peers; ARGS="--help" lists the opti
 	$(BIN)/python -m benchmarks.speed $(ARGS)
 	$(BIN)/python -m benchmarks.speed $(ARGS) --render build/speed
 
-bench-smoke: SMOKE := --cache build/smoke/cache --results build/smoke/results.json
+bench-smoke: SMOKE := --data stand-in --cache build/smoke/cache --results build/smoke/results.json
 bench-smoke: $(PEERS) ## Run the whole speed benchmark at a tiny size, to see that it works
 	rm -rf build/smoke
 	$(BIN)/python -m benchmarks.speed $(SMOKE) --sizes 300 --seconds 0.05 --rounds 1

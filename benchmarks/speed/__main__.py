@@ -12,21 +12,25 @@ from .timing import quietest
 
 _HERE = Path(__file__).parent
 _SMALLEST = 300
+_SIZES = (1000, 10_000, 100_000, 1_000_000)
 
 
 def main() -> int:
     options = _options()
     if options.render:
         return _render(options.results, options.render)
-    cache = Cache(options.cache.absolute())
+    cache = Cache.of(options.cache, options.data)
+    real = len(cache.corpus().turns)
     chosen = [name for name in systems.NAMES if _is_among(name, options.systems)]
     plan = [
         (name, size, jobs)
         for name in options.only
-        for size in ROWS[name].sizes(options.sizes)
+        for size in ROWS[name].sizes(options.sizes, real)
         if (
             jobs := [
-                Job(cache, s, size, options.seconds) for s in ROWS[name].systems if s in chosen
+                Job(cache, system, size, options.seconds)
+                for system in ROWS[name].systems
+                if system in chosen and (size <= real or system == "fraise")
             ]
         )
     ]
@@ -74,15 +78,15 @@ def _render(path: Path, folder: Path) -> int:
 
 
 def _is_among(system: str, wanted: list[str]) -> bool:
-    family = system.partition("-")[0]
-    return system in wanted or family in wanted or ("peers" in wanted and system in systems.PEERS)
+    return system in wanted or ("peers" if system in systems.PEERS else "ours") in wanted
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.speed", description=__doc__)
-    names = ["fraise", "peers", "lancedb", *systems.NAMES]
+    names = ["ours", "peers", *systems.NAMES]
     add = parser.add_argument
-    add("--sizes", nargs="+", type=int, default=[1000, 100_000, 1_000_000], metavar="FACTS")
+    add("--data", metavar="PATH", help="a copy of Memora's archive; by default it is downloaded")
+    add("--sizes", nargs="+", type=int, default=_SIZES, metavar="FACTS")
     add("--only", nargs="+", choices=ROWS, default=list(ROWS), metavar="ROW", help=", ".join(ROWS))
     add("--systems", nargs="+", choices=names, default=names, metavar="NAME", help=", ".join(names))
     add("--seconds", type=float, default=2, help="the longest to time each kind of work (2)")

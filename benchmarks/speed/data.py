@@ -1,113 +1,130 @@
-"""Synthetic facts and their vectors. They depend on nothing but their number and the seeds here."""
+"""The facts and questions: Memora, by Uddin et al. (arXiv 2604.20006), under Apache-2.0.
 
-from functools import cache
-from itertools import product
-from typing import NamedTuple
+The facts are the distinct turns of its quarterly conversations, in the order said. The questions
+are what two other users asked in its weekly ones.
+"""
 
-import numpy as np
+import hashlib
+import json
+import random
+import shutil
+import tarfile
+import urllib.request
+from datetime import UTC, datetime
+from http.client import HTTPException
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-# Part of the cache's path. Change it with anything that changes the facts or the queries.
-VERSION = 2
+import msgspec
 
-DIMENSION = 384
-TOPICS = 200
-ENTITIES = 20_000
-VOCABULARY = 50_000
-# In a real language the head of the Zipf curve is stop words, which many searches leave out.
-_COMMONEST = 20
-_SHORTEST, _LONGEST = 8, 17
+# Part of the cache's path. Change it with anything that changes the facts or the questions.
+VERSION = 3
+# As --data: the project's own few sentences, which show only that the benchmark runs.
+STAND_IN = "stand-in"
 
-_THEMES = 100
-_CLUSTERS = 5000
-# Shares of a vector's squared length. The first is what all-MiniLM-L6-v2 gives on
-# data/project_facts.json: unrelated sentences have a cosine of 0.11.
-_COMMON, _THEME, _CLUSTER, _OWN = 0.11, 0.17, 0.27, 0.45
-_CHUNK = 50_000
-
-
-class Facts(NamedTuple):
-    texts: list[str]
-    topics: list[str]
-    entities: list[tuple[str, ...]]
-    clusters: np.ndarray
-
-
-def topic_name(rank: int) -> str:
-    return f"topic{rank}"
+_URL = "https://github.com/geniesinc/Memora/archive/a6493188efc836d6511ed5e4163fe3ba87da30ff.tar.gz"
+_ASKERS = ("software_engineer", "startup_founder")
+_PEOPLE = (
+    *("academic_researcher", "business_executive", "content_writer"),
+    *("creative_designer", "financial_analyst"),
+)
+# Of the facts and questions that are taken from it.
+_SHA256 = "4a6ee9dfa11bcda6baca5fbe752a1e7d93cebaa9633416fc0a12c92e26e47000"
+_SECOND = 1_000_000
 
 
-LARGEST_TOPIC = topic_name(0)
+class Turn(msgspec.Struct, array_like=True, gc=False):
+    text: str
+    # Whose conversation it is from. Filtered searches keep to one, which is a fifth of the facts.
+    topic: str
+    thread: str
+    # In microseconds.
+    said: int
 
 
-def facts(count: int, seed: int = 0) -> Facts:
-    """Another `seed` gives other facts of the same language, topics and clusters."""
-    random = np.random.default_rng([1, seed, count])
-    lengths = random.integers(_SHORTEST, _LONGEST + 1, count)
-    words = _vocabulary()[_zipf(random, VOCABULARY, lengths.sum())].tolist()
-    ends = np.cumsum(lengths).tolist()
-    texts = [" ".join(words[start:end]) for start, end in zip([0, *ends], ends, strict=False)]
+class Corpus(msgspec.Struct):
+    turns: list[Turn]
+    questions: list[str]
 
-    clusters = _zipf(random, _CLUSTERS, count, 500)
-    # Half of the facts are filed where their meaning would put them, and half elsewhere.
-    usual = _zipf(np.random.default_rng(2), TOPICS, _CLUSTERS)[clusters]
-    topics = np.where(random.random(count) < 0.5, usual, _zipf(random, TOPICS, count))
+    def first(self, count: int) -> list[Turn]:
+        """Past the real turns, they come round again with a number that makes each distinct."""
+        real = len(self.turns)
+        return self.turns[:count] + [
+            Turn(f"{turn.text} ({lap})", turn.topic, f"{turn.thread}/{lap}", turn.said + lap)
+            for row in range(real, count)
+            for turn, lap in [(self.turns[row % real], row // real)]
+        ]
 
-    names = [f"entity{rank}" for rank in range(ENTITIES)]
-    pairs = _zipf(random, ENTITIES, 2 * count, 100).reshape(count, 2).tolist()
-    has_two = (random.random(count) < 0.5).tolist()
-    entities = [
-        (names[first], names[second]) if two and first != second else (names[first],)
-        for (first, second), two in zip(pairs, has_two, strict=True)
+    def spare(self, count: int) -> list[Turn]:
+        """Turns to write. Only a store of nearly all the turns has them already."""
+        return self.turns[-count:]
+
+
+def topic_name(number: int) -> str:
+    return f"person{number % len(_PEOPLE)}"
+
+
+def read(source: str | None, downloads: Path) -> Corpus:
+    """`source` is an archive of the repository, or a folder that holds memora.tar.xz."""
+    if source == STAND_IN:
+        return _stand_in()
+    archive = _download(downloads / "memora.tar.gz") if source is None else Path(source)
+    archive = archive / "memora.tar.xz" if archive.is_dir() else archive
+    try:
+        corpus = _corpus(_sessions(archive))
+    except (OSError, EOFError, tarfile.TarError) as error:
+        raise SystemExit(f"cannot read {archive} ({error}); give --data a copy of {_URL}") from None
+    if hashlib.sha256(msgspec.json.encode(corpus)).hexdigest() != _SHA256:
+        raise SystemExit(f"{archive} does not hold the conversations of {_URL}")
+    return corpus
+
+
+def _download(path: Path) -> Path:
+    if not path.exists():
+        partial = path.with_suffix(".partial")
+        try:
+            with urllib.request.urlopen(_URL, timeout=60) as reply, partial.open("wb") as file:
+                shutil.copyfileobj(reply, file)
+        except (OSError, HTTPException) as error:
+            raise SystemExit(f"cannot download {_URL} ({error}); give a copy with --data") from None
+        partial.replace(path)
+    return path
+
+
+def _sessions(archive: Path) -> list[dict[str, Any]]:
+    wanted = {("quarterly", name, "conversations") for name in _PEOPLE}
+    wanted |= {("weekly", name, "conversations") for name in _ASKERS}
+    with tarfile.open(archive) as files:
+        sessions = [
+            json.load(files.extractfile(member))
+            for member in files
+            if member.isfile() and PurePosixPath(member.name).parts[-4:-1] in wanted
+        ]
+    return sorted(sessions, key=lambda one: (one["date"], one["session_id"], one["persona"]))
+
+
+def _corpus(sessions: list[dict[str, Any]]) -> Corpus:
+    turns: dict[str, Turn] = {}
+    questions = set()
+    for number, session in enumerate(sessions):
+        day = datetime.fromisoformat(session["date"]).replace(tzinfo=UTC).timestamp()
+        for line in session["conversation"]:
+            text = line["message"].strip()
+            if session["persona"] in _PEOPLE and text:
+                topic = topic_name(_PEOPLE.index(session["persona"]))
+                # Only the day is given. A second between sessions keeps their order.
+                turns.setdefault(text, Turn(text, topic, f"s{number}", int(day + number) * _SECOND))
+            elif line["speaker"] == "user_agent" and text.endswith("?"):
+                questions.add(text)
+    return Corpus(list(turns.values()), random.Random(0).sample(sorted(questions), len(questions)))
+
+
+def _stand_in() -> Corpus:
+    files = (Path(__file__).parents[1] / "data").glob("project_facts*.json")
+    sets = [json.loads(path.read_bytes()) for path in sorted(files)]
+    texts = dict.fromkeys(fact["text"] for one in sets for fact in one["facts"])
+    turns = [
+        Turn(text, topic_name(row // 10), f"s{row // 10}", (1_750_000_000 + row) * _SECOND)
+        for row, text in enumerate(texts)
     ]
-    return Facts(texts, [topic_name(rank) for rank in topics.tolist()], entities, clusters)
-
-
-def commonest_words() -> set[str]:
-    return set(_vocabulary()[:_COMMONEST])
-
-
-def vectors(clusters: np.ndarray) -> np.ndarray:
-    """A unit vector for each fact: a common lean, a theme, a cluster, and a part of its own."""
-    random = np.random.default_rng(3)
-    themes = _COMMON**0.5 * _unit(noise(random, 1)) + _THEME**0.5 * noise(random, _THEMES)
-    centres = themes[random.integers(_THEMES, size=_CLUSTERS)]
-    centres += _CLUSTER**0.5 * noise(random, _CLUSTERS)
-    result = np.empty((len(clusters), DIMENSION), np.float32)
-    for start in range(0, len(clusters), _CHUNK):
-        own = centres[clusters[start : start + _CHUNK]]
-        result[start : start + _CHUNK] = _unit(own + _OWN**0.5 * noise(random, len(own)))
-    return result
-
-
-def near(originals: np.ndarray, cosine: float, random: np.random.Generator) -> np.ndarray:
-    """Unit vectors at about this cosine from the unit vectors given."""
-    return _unit(cosine * originals + (1 - cosine**2) ** 0.5 * noise(random, len(originals)))
-
-
-def noise(random: np.random.Generator, count: int) -> np.ndarray:
-    """Vectors of about unit length, with much more variance in some directions than in others."""
-    return random.standard_normal((count, DIMENSION), np.float32) @ _spectrum()
-
-
-@cache
-def _spectrum() -> np.ndarray:
-    variances = 1 / (np.arange(DIMENSION) + 20)
-    rotation, _ = np.linalg.qr(np.random.default_rng(4).standard_normal((DIMENSION, DIMENSION)))
-    return (np.sqrt(variances / variances.sum())[:, None] * rotation).astype(np.float32)
-
-
-@cache
-def _vocabulary() -> np.ndarray:
-    """Words that are no one's stop words or keywords, and that English stemmers leave apart."""
-    syllables = ["".join(pair) for pair in product("bdfgkmnprstvz", "aiou")]
-    words = np.array(["".join(parts) for parts in product(syllables, repeat=3)], object)
-    return np.random.default_rng(5).choice(words, VOCABULARY, replace=False)
-
-
-def _zipf(random: np.random.Generator, ranks: int, count: int, skipped: int = 0) -> np.ndarray:
-    weights = 1 / (np.arange(ranks) + 1 + skipped)
-    return random.choice(ranks, count, p=weights / weights.sum())
-
-
-def _unit(rows: np.ndarray) -> np.ndarray:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True)
+    return Corpus(turns, [question["text"] for one in sets for question in one["questions"]])

@@ -13,6 +13,7 @@ from .systems import PEERS
 from .timing import Line
 
 _FIGURES = {
+    "backlog": ("per_second",),
     "http": ("per_second",),
     "writes": ("per_second",),
     "opening": ("open_s", "ram"),
@@ -61,7 +62,7 @@ def _bars(panel: Axes, lines: list[Line], figure: str) -> None:
 
 
 def _is_ours(line: Line) -> bool:
-    return line["system"] not in PEERS and not line["work"].startswith(("bare", "python"))
+    return line["system"] not in PEERS and not line["work"].startswith("bare")
 
 
 def _label(line: Line, figure: str) -> str:

@@ -15,7 +15,6 @@ COLUMNS = {
     "max_ms": "Worst ms",
     "per_second": "A second",
     "samples": "Samples",
-    "found": "Source found",
     "recall": "Recall@10",
     "client_cores": "Client's cores",
     "import_s": "Imports and model s",
@@ -45,8 +44,6 @@ def page(results: Results, machine: dict[str, Any], plots: dict[str, str]) -> st
     for name, sizes in results.items():
         parts += [f"## {ROWS[name].title}", section(name, sizes)]
         parts += [f"![{ROWS[name].title}]({plots[name]})"] if name in plots else []
-    if grown := _growth_cells(results):
-        parts += ["## Ten times the data", _table(_TARGET_HEADS, grown)]
     return "\n\n".join(parts) + "\n"
 
 
@@ -79,19 +76,8 @@ def _target_cells(name: str, size: int, lines: list[Line]) -> list[tuple[str, ..
     compared = [line for line in lines if ROWS[name].compares or line["system"] not in PEERS]
     return [
         (f"{size:,}", *_verdict(check, targets.is_judged(name, size), compared))
-        for check in targets.checks(name, size, lines)
+        for check in targets.checks(name, lines)
     ]
-
-
-def _growth_cells(results: Results) -> list[tuple[str, ...]]:
-    cells = []
-    for sizes in results.values():
-        for size, larger in sizes.items():
-            if smaller := sizes.get(size // 10):
-                ours = [line for line in smaller + larger if line["system"] not in PEERS]
-                for check in targets.growth(smaller, larger):
-                    cells.append((f"{size // 10:,} to {size:,}", *_verdict(check, True, ours)))
-    return cells
 
 
 def _verdict(check: targets.Check, judged: bool, lines: list[Line]) -> tuple[str, ...]:

@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 import numpy as np
 import psutil
 
+from fraise._background import THREAD
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -78,19 +80,23 @@ def warm_up(call: Callable[[T], object], items: Iterator[T], seconds: float) -> 
     run(call, islice(items, _WARM_UP_CALLS), 5 * seconds)
     # Peers finish their indexes at ingest. Fraise finishes its own once it is being asked.
     for thread in threading.enumerate():
-        if thread.name == "fraise-index":
+        if thread.name == THREAD:
             thread.join()
     run(call, islice(items, _FEWEST_CALLS), 0)
 
 
 def quietest(rounds: Sequence[list[Line]]) -> list[Line]:
-    """For each system and work, the round with the least median, but the worst call of any."""
+    """For each system and work, the quickest round, but the worst call of any."""
     kept = []
     for lines in zip(*rounds, strict=True):
-        line = min(lines, key=lambda line: line.get("p50_ms", 0))
+        line = min(lines, key=_slowness)
         worst = {"max_ms": max(each["max_ms"] for each in lines)} if "max_ms" in line else {}
         kept.append(line | worst)
     return kept
+
+
+def _slowness(line: Line) -> float:
+    return line.get("p50_ms") or line.get("seconds") or -line.get("per_second", 0)
 
 
 def in_turns(
@@ -105,8 +111,8 @@ def in_turns(
     more = True
     while more:
         for work, (call, items) in streams.items():
-            turn = [timed(call, item) for item in islice(items, _TURN_CALLS)]
-            times[work] += turn
+            turn = run(call, islice(items, _TURN_CALLS), seconds)
+            times[work] += [taken for *_, taken in turn]
             more &= len(turn) == _TURN_CALLS
         more &= time.perf_counter() < deadline
     return [latencies(work, taken) for work, taken in times.items()]

@@ -3,14 +3,17 @@
 from importlib import import_module
 from typing import NamedTuple
 
-from ..systems import NAMES
 from ..timing import Line, Stopwatch, in_fresh_process
 from .footprint import EMPTY
 from .job import Job
 
+# Where the targets are set.
+JUDGED_SIZE = 100_000
+
+_DEFAULT = ("fraise", "fraise-turns")
+_TEXT = ("fraise-text", "fraise-text-turns", "tantivy", "tantivy-stop-words", "fts5")
 _VECTOR_PEERS = ("lancedb-rq", "lancedb-hnsw", "chroma", "mem0")
-_ONE_GRAPH = tuple(name for name in NAMES if name != "fraise-graphs")
-_TEXT = ("fraise-text",)
+_STORES = (*_DEFAULT, "fraise-text", "fraise-vectors", "tantivy", "fts5", *_VECTOR_PEERS)
 
 
 class Row(NamedTuple):
@@ -24,48 +27,42 @@ class Row(NamedTuple):
     compares: bool = False
     # Whether it is measured in several rounds: a shared machine can be slow for seconds on end.
     repeats: bool = True
+    # Whether it also runs on more facts than there are real turns.
+    fills_out: bool = False
 
-    def sizes(self, asked: list[int]) -> list[int]:
-        return asked if self.size is None else [min(self.size, max(asked))]
+    def sizes(self, asked: list[int], real: int) -> list[int]:
+        asked = [size for size in asked if size <= real or self.fills_out]
+        return [min(self.size, max(asked))] if self.size and asked else asked
 
 
 ROWS = {
-    "text": Row("Text recall", "recall.text", (*_TEXT, "tantivy", "fts5"), compares=True),
+    "answer": Row("Default recall", "recall.answer", (*_DEFAULT, *_VECTOR_PEERS), compares=True),
     "vector": Row(
-        "Vector and hybrid recall",
-        "recall.vector",
-        ("fraise-vectors", *_VECTOR_PEERS),
-        compares=True,
+        "Vector search", "recall.vector", ("fraise-vectors", *_VECTOR_PEERS), compares=True
     ),
-    "depth": Row("Depth 2 under the largest topic", "recall.depth", _TEXT),
-    "model": Row("Recall with the built-in model", "recall.model", ("fraise-model",)),
-    "http": Row("Text recall over HTTP", "serving.http", _TEXT, 1000),
-    "postgres": Row("PostgreSQL against SQLite, over HTTP", "serving.postgres", _TEXT, 100_000),
-    "writes": Row("Durable single writes", "writing.writes", _TEXT),
-    "after-writes": Row("Recall after a write", "writing.after_writes", _TEXT),
-    "opening": Row("Opening and RAM", "footprint.opening", _ONE_GRAPH, repeats=False),
-    "start": Row("Starting a process", "footprint.start", (*_TEXT, "fraise-model"), 1000),
-    "graphs": Row("Many small graphs", "footprint.graphs", ("fraise-graphs",), 1_000_000),
-    "ingest": Row("Ingest and disk", "footprint.ingest", _ONE_GRAPH, repeats=False),
+    "text": Row("Text recall", "recall.text", _TEXT, compares=True),
+    "backlog": Row("Embedding a backlog", "backlog.rates", ("fraise",), JUDGED_SIZE),
+    "during": Row("Recall beside a backlog", "backlog.recalls", ("fraise",), JUDGED_SIZE),
+    "start": Row("A whole command", "footprint.start", _DEFAULT),
+    "http": Row("Default recall over HTTP", "serving.http", _DEFAULT, JUDGED_SIZE),
+    "postgres": Row("PostgreSQL against SQLite", "serving.postgres", ("fraise-text",), JUDGED_SIZE),
+    "writes": Row("Durable single writes", "writing.writes", ("fraise-text",), JUDGED_SIZE),
+    "after-writes": Row("Recall after a write", "writing.after_writes", ("fraise",), JUDGED_SIZE),
+    "opening": Row("Opening and RAM", "footprint.opening", _STORES, repeats=False, fills_out=True),
+    "graphs": Row("Many small graphs", "footprint.graphs", ("fraise-graphs",), JUDGED_SIZE),
+    "ingest": Row("Ingest and disk", "footprint.ingest", _STORES, JUDGED_SIZE, repeats=False),
 }
 
 
-def prepare(name: str, job: Job) -> str | None:
-    """Build what the row needs of this system, or say why it is left out."""
-    if reason := job.cache.prepare(job.system, job.size).get("left_out"):
-        return reason
-    job.cache.prepare_workload(job.size)
+def prepare(name: str, job: Job) -> None:
+    """Build what the row needs of this system."""
+    job.cache.prepare(job.system, job.size)
     if name == "opening":
         job.cache.prepare(job.system, EMPTY)
-        job.cache.prepare_workload(EMPTY)
-    return None
 
 
 def measure(name: str, job: Job) -> list[Line]:
-    if reason := prepare(name, job):
-        return [{"system": job.system, "left_out": reason}]
-    if name != "ingest":
-        job.cache.read_through(job.system, job.size)
+    job.cache.read_through(job.system, job.size)
     watch = Stopwatch()
     lines = in_fresh_process(_call, ROWS[name].function, job)
     return [{"system": job.system, "busy": watch.read()["busy"]} | line for line in lines]

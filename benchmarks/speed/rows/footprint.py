@@ -8,20 +8,20 @@ import subprocess
 import sys
 import time
 from contextlib import chdir, closing
-from itertools import islice
+from itertools import cycle, islice
 from statistics import median
 
-from .. import data, sentences, systems, timing
+from .. import systems, timing
 from ..timing import Line
 from .job import Job
 
 # A process that has this many facts open counts as empty: it has paid for its libraries.
 EMPTY = 100
-BUDGET_MB = 64
+BUDGET_MB = 16
 
 _QUERIES = 200
 _REPEATS = 3
-_STARTS = 7
+_STARTS = 9
 
 
 def ingest(job: Job) -> list[Line]:
@@ -39,23 +39,19 @@ def opening(job: Job) -> list[Line]:
 
 
 def start(job: Job) -> list[Line]:
-    store = systems.find(job.system)(job.cache.folder(job.system, job.size))
-    recall = ["-m", "fraise", "recall", f"--db={store.path}", f"--embedder={store.model}"]
-    if store.model == "none":
-        queries = job.cache.workload(job.size).text
-        commands = {
-            "python": [["-c", "pass"]] * _STARTS,
-            "import fraise": [["-c", "import fraise"]] * _STARTS,
-            "fraise recall": [recall + query.words.split() for query in queries[:_STARTS]],
-        }
-    else:
-        commands = {"fraise recall": [[*recall, text] for text in sentences.questions()[:_STARTS]]}
-    lines = []
-    for work, runs in commands.items():
-        # The first may have bytecode to compile.
-        _, *done = timing.run(_python, runs, job.seconds)
-        lines.append(timing.latencies(work, [taken for *_, taken in done]))
-    return lines
+    from .. import model
+
+    commands = {
+        "fraise recall": ["-m", "fraise", "recall", f"--db={job.unopened().path}", "--"],
+        # Not the script's folder, whose modules would hide the standard library's.
+        "bare script": ["-P", model.__file__, *model.paths()],
+    }
+    times: dict[str, list[float]] = {work: [] for work in commands}
+    for query in job.queries()[: min(_STARTS, 2 + int(4 * job.seconds))]:
+        for work, command in commands.items():
+            times[work].append(timing.timed(_python, [*command, query.text]))
+    # The first may have bytecode to compile.
+    return [timing.latencies(work, taken[1:]) for work, taken in times.items()]
 
 
 def graphs(job: Job) -> list[Line]:
@@ -63,36 +59,31 @@ def graphs(job: Job) -> list[Line]:
 
     from ..systems import ours
 
-    texts = data.facts(job.size).texts[:: ours.GRAPH_FACTS]
     statements = [
-        f"recall@{ours.graph_name(number)} {' '.join(text.split()[:4])}"
-        for number, text in enumerate(texts[: job.size // ours.GRAPH_FACTS])
+        f"recall@{ours.graph_name(number)} {ours.phrase(query.text)}"
+        for number, query in zip(range(job.size // ours.GRAPH_FACTS), cycle(job.queries()))
     ]
     random.Random(0).shuffle(statements)
-    path = ours.Graphs(job.cache.folder(job.system, job.size)).path
+    path = job.unopened().path
     os.environ.update(FRAISE_DB=str(path), FRAISE_EMBEDDER="none")
     with job.cache.scratch() as folder, chdir(folder):
         (folder / "fraise.config.toml").write_text(f"[engine]\nmemory-budget-mb = {BUDGET_MB}\n")
         memory = fraise.open()
 
-    def recall(statement: str) -> None:
-        if not memory.query(statement)["results"]["count"]:
-            raise RuntimeError(f"nothing was found by: {statement}")
-
     with memory:
-        recall(statements.pop())
+        memory.query(statements.pop())
         _release_freed_memory()
         before = timing.resident_bytes()
-        times = [timing.timed(recall, statement) for statement in statements]
+        times = [timing.timed(memory.query, statement) for statement in statements]
         grown = (timing.resident_bytes() - before) / 2**20
-    note = f"{len(texts):,} graphs under a budget of {BUDGET_MB} MB"
+    note = f"{len(statements) + 1:,} graphs under a budget of {BUDGET_MB} MB"
     return [timing.latencies("cold graph", times) | {"grown_mb": grown, "note": note}]
 
 
 def _open_and_ask(job: Job) -> Line:
-    queries = iter(job.cache.workload(job.size).vector)
+    queries = iter(job.queries())
     began = time.perf_counter()
-    system = systems.find(job.system)(job.cache.folder(job.system, job.size))
+    system = job.unopened()
     system.preload()
     import_seconds = time.perf_counter() - began
     _release_freed_memory()
@@ -100,11 +91,11 @@ def _open_and_ask(job: Job) -> Line:
     with closing(system):
         began = time.perf_counter()
         system.open()
-        system.ask(next(queries))
+        system.answer(next(queries))
         open_seconds = time.perf_counter() - began
-        timing.warm_up(system.ask, queries, job.seconds)
+        timing.warm_up(system.answer, queries, job.seconds)
         warm_seconds = time.perf_counter() - began
-        timing.run(system.ask, islice(queries, _QUERIES), job.seconds / 2)
+        timing.run(system.answer, islice(queries, _QUERIES), job.seconds / 2)
         grown = timing.resident_bytes() - before
     times = {"import_s": import_seconds, "open_s": open_seconds, "warm_s": warm_seconds}
     return times | {"grown": grown}

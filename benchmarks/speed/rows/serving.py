@@ -1,8 +1,6 @@
-"""Recall over HTTP: against a bare route, and on PostgreSQL against SQLite."""
+"""Recall over HTTP: against the bare model's rate, and on PostgreSQL against SQLite."""
 
-import socket
-import subprocess
-import sys
+import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
@@ -11,27 +9,27 @@ import pytest
 
 from tests import support
 
-from .. import data
 from ..systems import ours
 from ..timing import Line
 from . import load
+from .backlog import bare_rate
 from .job import Job
 
 _CLIENTS = 16
-_WARM_UP = 200
+_WARM_UP = 100
 
 
 def http(job: Job) -> list[Line]:
-    statements = _recalls(job)
-    half = len(statements) // 2
-    lines = []
-    for name, server in (("bare route", _bare_server()), ("recall", serving(_store(job)))):
-        with server as port:
-            load.drive("warm-up", port, statements[:_WARM_UP], _CLIENTS, job.seconds)
-            for clients, share in ((1, statements[_WARM_UP:half]), (_CLIENTS, statements[half:])):
-                work = f"{name}, {clients} at once"
-                lines.append(load.drive(work, port, share, clients, job.seconds))
-    return lines
+    statements, lines = _recalls(job), []
+    for workers in sorted({1, os.cpu_count() or 1}):
+        flags = [f"--workers={workers}"] if workers > 1 else []
+        with serving(job.unopened().path, *flags) as port:
+            # Long enough for each process to load the model and finish its index.
+            load.drive("warm-up", port, 10 * statements, _CLIENTS, 3 * job.seconds)
+            work = "a process for each core" if flags else "one process"
+            lines.append(load.drive(work, port, 10 * statements, _CLIENTS, 2 * job.seconds))
+    asked = [query.text for query in job.queries()]
+    return [*lines, bare_rate(asked[: max(int(500 * job.seconds), 20)])]
 
 
 def postgres(job: Job) -> list[Line]:
@@ -42,12 +40,12 @@ def postgres(job: Job) -> list[Line]:
     statements = _recalls(job)
     lines = []
     with closing(cluster):
-        ours.load(url := cluster.new_database(), data.facts(job.size))
+        ours.load(url := cluster.new_database(), ours.facts(job.cache.corpus().first(job.size)))
         # As it would be after a while, and so that neither starts while recalls are timed.
         cluster.sql("VACUUM ANALYZE", url)
         cluster.sql("CHECKPOINT")
-        for work, db in (("SQLite", _store(job)), ("PostgreSQL", url)):
-            with serving(db) as port:
+        for work, db in (("SQLite", job.unopened().path), ("PostgreSQL", url)):
+            with serving(db, "--embedder=none") as port:
                 load.drive("first", port, statements[:1], 1, job.seconds)
                 load.drive("warm-up", port, statements[1:_WARM_UP], 1, job.seconds)
                 lines.append(load.drive(work, port, statements[_WARM_UP:], 1, job.seconds))
@@ -55,32 +53,12 @@ def postgres(job: Job) -> list[Line]:
 
 
 @contextmanager
-def serving(db: Path | str) -> Iterator[int]:
-    with closing(support.Server(db, "--embedder=none")) as server:
+def serving(db: Path | str, *flags: str) -> Iterator[int]:
+    with closing(support.Server(db, *flags)) as server:
+        support.eventually(lambda: server.request("GET", "/").body["embedder"] != "loading")
         yield server.port
         server.stop()
 
 
-@contextmanager
-def _bare_server() -> Iterator[int]:
-    port = support.free_port()
-    command = [sys.executable, "-m", f"{__package__}.bare_server", str(port)]
-    with subprocess.Popen(command, cwd=support.ROOT) as process:
-        try:
-            support.eventually(lambda: _listens(port))
-            yield port
-        finally:
-            process.kill()
-
-
-def _listens(port: int) -> bool:
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
-def _store(job: Job) -> Path:
-    return ours.Text(job.cache.folder(job.system, job.size)).path
-
-
 def _recalls(job: Job) -> list[str]:
-    return [f"recall {query.words}" for query in job.cache.workload(job.size).text]
+    return [f"recall {ours.phrase(query.text)}" for query in job.queries()]

@@ -1,17 +1,14 @@
 """Durable writes, and what they do to the recalls that follow. Both work on a copy of the store."""
 
-import os
-import shutil
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
-from itertools import islice
+from contextlib import closing
+from itertools import cycle, islice
 
 import apsw
 
-from .. import data, timing
-from ..systems.ours import Text
+from .. import timing
+from ..systems.ours import Text, phrase
 from ..timing import Line
 from . import load
 from .job import Job
@@ -19,19 +16,16 @@ from .serving import serving
 
 _CLIENTS = 32
 _WRITES = 4000
-_PAIRS = 500
-_BATCH = 100
-# Enough to take the index through its largest merge.
-_MERGED_FACTS = 70_000
+_PAIRS = 200
 
 
 def writes(job: Job) -> list[Line]:
-    statements = iter(_remembers(data.facts(5 * _WRITES, seed=1)))
+    statements = iter(_remembers(job, 5 * _WRITES))
 
     def fresh() -> list[str]:
         return list(islice(statements, _WRITES))
 
-    with _copy(job) as store, closing(apsw.Connection(str(store.folder / "bare.db"))) as bare:
+    with job.open_copy() as store, closing(apsw.Connection(f"{store.folder}/bare.db")) as bare:
         bare.execute(
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; "
             "CREATE TABLE facts (text)"
@@ -48,7 +42,7 @@ def writes(job: Job) -> list[Line]:
         }
         lines = timing.in_turns(calls, job.seconds / 2)
         lines.append(_in_threads(store, fresh(), job.seconds))
-        with serving(store.path) as port:
+        with serving(store.path, "--embedder=none") as port:
             load.drive("warm-up", port, fresh()[:100], _CLIENTS, job.seconds / 4)
             lines.append(load.drive("1 HTTP client", port, fresh(), 1, job.seconds))
             lines.append(load.drive("32 HTTP clients", port, fresh(), _CLIENTS, job.seconds))
@@ -56,13 +50,14 @@ def writes(job: Job) -> list[Line]:
 
 
 def after_writes(job: Job) -> list[Line]:
-    queries = iter(job.cache.workload(job.size).text)
-    facts = data.facts(_PAIRS, seed=2)
+    queries = cycle(job.queries())
+    # Facts from all over the store, not only the latest.
+    old = job.cache.corpus().first(job.size)[:: max(job.size // _PAIRS, 4)]
     times: dict[str, list[float]] = {}
-    with _copy(job) as store:
+    with job.open_copy() as store:
 
         def recall() -> float:
-            return timing.timed(store.text, next(queries))
+            return timing.timed(store.answer, next(queries))
 
         def recall_after(statement: str) -> float:
             if store.memory.query(statement).get("forgotten") == 0:
@@ -70,27 +65,15 @@ def after_writes(job: Job) -> list[Line]:
             return recall()
 
         # Before any change, since an index that has had some may stay slower.
-        timing.warm_up(store.text, queries, job.seconds)
-        times["quiet"] = [recall() for _ in range(2 * _PAIRS)]
-        done = timing.run(recall_after, _remembers(facts), job.seconds)
-        times["after a write"] = [taken for _, taken, _ in done]
-        # Facts from all over the store, not only the latest.
-        old = dict.fromkeys(query.source for query in islice(queries, min(_PAIRS, job.size // 4)))
-        done = timing.run(recall_after, [f"forget '{text}'" for text in old], job.seconds)
-        times["after a forget"] = [taken for _, taken, _ in done]
-        times["while it grows"] = [recall() for _ in _grow(store, min(job.size, _MERGED_FACTS))]
+        timing.warm_up(store.answer, queries, job.seconds)
+        times["quiet"] = [recall() for _ in old]
+        forgets = [f"forget {phrase(turn.text)}" for turn in old]
+        for work, writes in (
+            ("after a write", _remembers(job, _PAIRS)),
+            ("after a forget", forgets),
+        ):
+            times[work] = [taken for _, taken, _ in timing.run(recall_after, writes, job.seconds)]
     return [timing.latencies(work, taken) for work, taken in times.items()]
-
-
-def _grow(store: Text, count: int) -> Iterator[None]:
-    facts = data.facts(count, seed=3)
-    rows = zip(facts.texts, facts.topics, facts.entities, strict=True)
-    while batch := list(islice(rows, _BATCH)):
-        store.memory.remember_many(
-            {"value": text, "topics": [topic], "entities": entities}
-            for text, topic, entities in batch
-        )
-        yield
 
 
 def _in_threads(store: Text, statements: list[str], seconds: float) -> Line:
@@ -103,19 +86,7 @@ def _in_threads(store: Text, statements: list[str], seconds: float) -> Line:
     return timing.latencies("32 threads", times) | {"per_second": len(times) / elapsed}
 
 
-def _remembers(facts: data.Facts) -> list[str]:
-    return [
-        f"remember '{text}' topic:{topic} " + " ".join(f"entity:{name}" for name in entities)
-        for text, topic, entities in zip(facts.texts, facts.topics, facts.entities, strict=True)
-    ]
-
-
-@contextmanager
-def _copy(job: Job) -> Iterator[Text]:
-    with job.cache.scratch() as folder:
-        shutil.copytree(job.cache.folder(job.system, job.size), folder, dirs_exist_ok=True)
-        # Or the first commits would wait for the whole copy to reach the disk.
-        os.sync()
-        with closing(Text(folder)) as store:
-            store.open()
-            yield store
+def _remembers(job: Job, count: int) -> list[str]:
+    """Numbered, so that each is new to the store."""
+    turns = zip(range(count), cycle(job.cache.corpus().spare(count)))
+    return [f"remember {phrase(f'{n}. {turn.text}')} topic:{turn.topic}" for n, turn in turns]

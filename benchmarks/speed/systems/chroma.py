@@ -1,22 +1,24 @@
 """Chroma, embedded and persistent. It has no ranked text search locally, so no hybrid one."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import chromadb
-import numpy as np
 
-from ..data import Facts
+from .. import embedded
+from ..data import Turn
+from ..embedded import Read
 from ..workload import TOP, Query
-from . import System
+from . import VectorStore
 
 _DEFAULT_EFFORT = {"ef_search": 100}
 
 
-class Chroma(System):
-    takes_vectors = True
+class Chroma(VectorStore):
     efforts = tuple({"ef_search": ef} for ef in (25, 50, 100, 200, 400, 800, 3200))
 
-    def fill(self, facts: Facts, vectors: np.ndarray) -> None:
+    def fill(self, turns: list[Turn], reads: Iterator[Read]) -> None:
+        vectors = embedded.vectors(reads)
         self.open()
         step = self._client.get_max_batch_size()
         for start in range(0, len(vectors), step):
@@ -24,11 +26,8 @@ class Chroma(System):
             self._collection.add(
                 ids=[str(row) for row in rows],
                 embeddings=vectors[start : rows.stop],
-                documents=facts.texts[start : rows.stop],
-                metadatas=[
-                    {"topic": facts.topics[row], "entities": " ".join(facts.entities[row])}
-                    for row in rows
-                ],
+                documents=[turns[row].text for row in rows],
+                metadatas=[{"topic": turns[row].topic} for row in rows],
             )
 
     def open(self) -> None:

@@ -1,27 +1,31 @@
 """LanceDB with each of two vector indexes, a full-text index, and a bitmap for the filter."""
 
+from collections.abc import Iterator
+
 import lancedb
-import numpy as np
 import pyarrow as pa
 from lancedb.index import FTS, Bitmap, IvfHnswSq, IvfRq
 from lancedb.query import LanceQueryBuilder
 
-from ..data import DIMENSION, Facts
+from .. import embedded
+from ..data import Turn
+from ..embedded import Read
 from ..workload import TOP, Query
-from . import System
+from . import VectorStore
 
 # A smaller table has too few vectors to train an index on, and is scanned exactly.
 _INDEXED_FROM = 5000
 
 
-class _Lance(System):
-    takes_vectors = True
+class _Lance(VectorStore):
     index: IvfRq | IvfHnswSq
 
-    def fill(self, facts: Facts, vectors: np.ndarray) -> None:
+    def fill(self, turns: list[Turn], reads: Iterator[Read]) -> None:
+        vectors = embedded.vectors(reads)
         columns = {
-            **{"text": facts.texts, "topic": facts.topics, "entities": facts.entities},
-            "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), DIMENSION),
+            "text": [turn.text for turn in turns],
+            "topic": [turn.topic for turn in turns],
+            "vector": pa.FixedSizeListArray.from_arrays(vectors.ravel(), vectors.shape[1]),
         }
         table = lancedb.connect(self.folder).create_table("facts", pa.table(columns))
         table.create_index("text", config=FTS())
@@ -36,12 +40,12 @@ class _Lance(System):
         search = self._table.search(query.vector, vector_column_name="vector")
         return self._run(search.select(["text", "_distance"]), query, filtered)
 
-    def hybrid(self, query: Query, filtered: bool) -> list[str]:
+    def search(self, query: Query) -> list[str]:
         search = self._table.search(
             query_type="hybrid", vector_column_name="vector", fts_columns="text"
         )
-        search = search.vector(query.vector).text(query.words)
-        return self._run(search.select(["text"]), query, filtered)
+        search = search.vector(query.vector).text(query.text)
+        return self._run(search.select(["text"]), query, False)
 
     def _run(self, search: LanceQueryBuilder, query: Query, filtered: bool) -> list[str]:
         if filtered:

@@ -3,15 +3,17 @@
 import logging
 import os
 import warnings
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from ..data import DIMENSION, Facts
+from ..data import Turn
+from ..embedded import Read
 from ..workload import TOP, Query
-from . import System
+from . import VectorStore
 
-_USER = "benchmark"
+_USER, _DIMENSION = "benchmark", 384
 
 
 class _Given:
@@ -23,9 +25,7 @@ class _Given:
         return self.vector
 
 
-class Mem0(System):
-    takes_vectors = True
-
+class Mem0(VectorStore):
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         # Importing it writes a settings file, by default in the home folder.
@@ -37,15 +37,14 @@ class Mem0(System):
         logging.getLogger("mem0").setLevel(logging.ERROR)
         warnings.filterwarnings("ignore", "Payload indexes|Local mode")
 
-    def fill(self, facts: Facts, vectors: np.ndarray) -> None:
+    def fill(self, turns: list[Turn], reads: Iterator[Read]) -> None:
         self.open()
-        for row, text in enumerate(facts.texts):
-            self._given.vector = vectors[row].tolist()
-            metadata = {"topic": facts.topics[row], "entities": list(facts.entities[row])}
-            self._memory.add(text, user_id=_USER, metadata=metadata, infer=False)
+        for turn, read in zip(turns, reads, strict=True):
+            self._given.vector = np.frombuffer(read.vector, np.float32).tolist()
+            self._memory.add(turn.text, user_id=_USER, metadata={"topic": turn.topic}, infer=False)
 
     def open(self) -> None:
-        store = {"path": str(self.folder / "qdrant"), "embedding_model_dims": DIMENSION}
+        store = {"path": str(self.folder / "qdrant"), "embedding_model_dims": _DIMENSION}
         # It makes clients for both, which are never called.
         unused = {"provider": "openai", "config": {"api_key": "unused"}}
         self._memory = self._create(
@@ -65,5 +64,5 @@ class Mem0(System):
     def vector(self, query: Query, filtered: bool) -> list[str]:
         self._given.vector = query.vector
         filters = {"user_id": _USER} | ({"topic": query.topic} if filtered else {})
-        found = self._memory.search(query.words, top_k=TOP, filters=filters, threshold=0)
+        found = self._memory.search(query.text, top_k=TOP, filters=filters, threshold=0)
         return [hit["memory"] for hit in found["results"]]

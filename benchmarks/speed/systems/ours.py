@@ -1,9 +1,8 @@
-"""Fraise: filled as `fraise import` fills it, and queried in FQL through the public API."""
+"""Fraise: filled as `fraise import` fills it, and asked through the public API."""
 
-import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 
@@ -12,35 +11,34 @@ import numpy as np
 import fraise.client
 from fraise._config import DEFAULT_MODEL, Settings
 from fraise._engine import Engine
-from fraise._facts import Fact, Request
+from fraise._facts import Fact
 from fraise._index.blocks import passage_code
-from fraise._models import Embedding
 from fraise._store import Draft, Passage, Writers, draft
 from fraise._store.loading import Load
 from fraise.client._local import Local
 
-from .. import data, sentences
-from ..timing import Line
+from ..data import Turn
+from ..embedded import Read
 from ..workload import Query
-from . import System
+from . import System, VectorStore
 
 GRAPH_FACTS = 100
 
-# Half a minute apart from the start of 2025, in microseconds, so that recency has work to do.
-_FIRST_SAID, _SAID_STEP = 1_735_689_600_000_000, 30_000_000
 _CHUNK = 10_000
-_COPY_COSINE = 0.85
 
 
 class Text(System):
+    """With `--embedder none`. Each turn is a fact by itself, as the peers hold it."""
+
     model = "none"
+    has_threads = False
 
     @property
     def path(self) -> Path:
         return self.folder / "fraise.db"
 
-    def fill(self, facts: data.Facts, vectors: np.ndarray | None) -> Line | None:
-        load(str(self.path), facts, vectors)
+    def fill(self, turns: list[Turn], reads: Iterator[Read]) -> None:
+        load(str(self.path), facts(turns, self.has_threads))
 
     def open(self) -> None:
         self.memory = fraise.open(self.path, model=self.model)
@@ -49,18 +47,53 @@ class Text(System):
         if hasattr(self, "memory"):
             self.memory.close()
 
-    def text(self, query: Query) -> list[str]:
-        return self.recall(f"recall {query.words}")
-
-    def recall(self, statement: str, parameters: dict[str, object] | None = None) -> list[str]:
-        results = self.memory.query(statement, parameters=parameters)["results"]
-        if "degraded" in results:
-            raise RuntimeError(f"not the recall that was to be timed: {results['degraded']}")
-        return [hit["value"] for hit in results["hits"]]
+    def answer(self, query: Query) -> list[str]:
+        return _texts(self.memory.recall(query=query.text))
 
 
-class Vectors(Text):
-    takes_vectors = True
+class TextTurns(Text):
+    """In their conversations, whose turns are ranked with their neighbours."""
+
+    has_threads = True
+
+
+class Default(Text):
+    model = DEFAULT_MODEL
+
+    def fill(self, turns: list[Turn], reads: Iterator[Read]) -> None:
+        drafts = map(_embedded, facts(turns, self.has_threads), reads)
+        with closing(Engine(Settings(db=str(self.path)), background=False)) as engine:
+            sum(engine.embeddings.finish(redo=True))  # This makes the model the store's.
+            loading = Load()
+            while chunk := list(islice(drafts, _CHUNK)):
+                job = partial(_store, loading, chunk)
+                engine.store.write([0], engine.clock(), job, engine.store.model())
+
+    def preload(self) -> None:
+        """The stores of one process share the model."""
+        with fraise.open(":memory:", model=self.model) as memory:
+            memory.remember("The model is loaded.")
+
+    def without_embedding(self, queries: list[Query]) -> "Default":
+        """A second handle, whose model has read these questions already."""
+        engine = Engine(Settings(db=str(self.path)))
+        engine.embeddings.for_query = cache(engine.embeddings.for_query)
+        other = type(self)(self.folder)
+        other.memory = fraise.Memory(Local(engine))
+        for query in queries:
+            other.answer(query)
+        return other
+
+
+class Turns(Default):
+    has_threads = True
+
+
+class Vectors(VectorStore, Text):
+    """Handed vectors, as the peers are."""
+
+    def fill(self, turns: list[Turn], reads: Iterator[Read]) -> None:
+        load(str(self.path), map(_with_vector, facts(turns), reads))
 
     def open(self) -> None:
         """With recency off. It reorders near ties, which recall@10 would count as misses."""
@@ -68,59 +101,15 @@ class Vectors(Text):
         self.memory = fraise.Memory(Local(Engine(settings)))
 
     def vector(self, query: Query, filtered: bool) -> list[str]:
-        return self._search("recall", query, filtered)
-
-    def hybrid(self, query: Query, filtered: bool) -> list[str]:
-        return self._search(f"recall {query.words}", query, filtered)
-
-    def _search(self, start: str, query: Query, filtered: bool) -> list[str]:
-        scope = f" topic:{query.topic}" if filtered else ""
-        return self.recall(f"{start}{scope} vec:$v", {"v": query.vector})
-
-
-class Model(Text):
-    """English sentences. The model reads a sample, and the rest get its outputs, perturbed."""
-
-    model = DEFAULT_MODEL
-
-    def fill(self, facts: data.Facts, vectors: np.ndarray | None) -> Line:
-        texts = sentences.facts(len(facts.texts))
-        with closing(Engine(Settings(db=str(self.path)), background=False)) as engine:
-            model = engine.embeddings.required_model()
-            start = time.perf_counter()
-            sample = [model.embed_fact(text)[0] for text in texts[: sentences.SAMPLE]]
-            rate = len(sample) / (time.perf_counter() - start)
-            # A real write first, which makes the model the store's.
-            engine.execute(Request(f"remember {phrase(texts[0])}"))
-            records = _records(facts._replace(texts=texts), None)
-            drafts = islice(_with_passages(records, sample), 1, None)
-            while chunk := list(islice(drafts, _CHUNK)):
-                job = partial(_store_drafts, chunk)
-                engine.store.write([0], engine.clock(), job, engine.store.model())
-        return {"per_second": rate, "note": f"the model's own rate, on {len(sample):,} facts"}
-
-    def preload(self) -> None:
-        """The stores of one process share the model."""
-        with fraise.open(":memory:", model=self.model) as memory:
-            memory.remember("The model is loaded.")
-
-    def open(self) -> None:
-        super().open()
-        self._questions = iter(sentences.questions())
-
-    def ask(self, query: Query) -> list[str]:
-        """The synthetic words mean nothing to a model, so it asks the next English question."""
-        return self.answer(next(self._questions))
-
-    def answer(self, question: str) -> list[str]:
-        return self.recall(f"recall {phrase(question)}")
+        topics = [query.topic] if filtered else None
+        return _texts(self.memory.recall(vector=query.vector, topics=topics))
 
 
 class Graphs(Text):
-    def fill(self, facts: data.Facts, vectors: np.ndarray | None) -> None:
-        records = _records(facts, None)
+    def fill(self, turns: list[Turn], reads: Iterator[Read]) -> None:
+        records = facts(turns)
         with closing(Engine(Settings(db=str(self.path), embedder="none"))) as engine:
-            for number in range(len(facts.texts) // GRAPH_FACTS):
+            for number in range(len(turns) // GRAPH_FACTS):
                 list(engine.load(graph_name(number), islice(records, GRAPH_FACTS)))
 
 
@@ -132,34 +121,36 @@ def phrase(text: str) -> str:
     return "'" + text.replace("'", "''") + "'"
 
 
-def load(db: str, facts: data.Facts, vectors: np.ndarray | None = None) -> None:
+def facts(turns: list[Turn], has_threads: bool = False) -> Iterator[Fact]:
+    for turn in turns:
+        thread = turn.thread if has_threads else None
+        yield Fact(turn.text, (turn.topic,), said=turn.said, thread=thread)
+
+
+def load(db: str, records: Iterable[Fact]) -> None:
     with closing(Engine(Settings(db=db, embedder="none"))) as engine:
-        *_, totals = engine.load(0, _records(facts, vectors))
-    if totals.stored != len(facts.texts):
-        raise RuntimeError(f"{totals.stored} of {len(facts.texts)} facts were stored")
+        list(engine.load(0, records))
 
 
-def _records(facts: data.Facts, vectors: np.ndarray | None) -> Iterator[Fact]:
-    for row, text in enumerate(facts.texts):
-        yield Fact(
-            text,
-            (facts.topics[row],),
-            facts.entities[row],
-            said=_FIRST_SAID + row * _SAID_STEP,
-            vector=None if vectors is None else vectors[row].tobytes(),
-        )
+def _texts(found: fraise.RecallResult) -> list[str]:
+    if found.degraded:
+        raise RuntimeError(f"not the recall that was to be timed: {found.degraded}")
+    return [hit.value for hit in found]
 
 
-def _with_passages(records: Iterator[Fact], sample: list[Embedding]) -> Iterator[Draft]:
-    random = np.random.default_rng(7)
-    vectors = originals = np.array([meaning.vector for meaning in sample], np.float32)
-    while chunk := list(islice(records, len(sample))):
-        for fact, vector, meaning in zip(chunk, vectors, sample, strict=False):
-            new = draft(fact)
-            new.passages = [Passage(passage_code(vector), meaning.bits.tobytes())]
-            yield new
-        vectors = data.near(originals, _COPY_COSINE, random)
+def _with_vector(fact: Fact, read: Read) -> Fact:
+    fact.vector = read.vector
+    return fact
 
 
-def _store_drafts(drafts: list[Draft], writers: Writers) -> int:
-    return Load().store(writers[0], drafts)
+def _embedded(fact: Fact, read: Read) -> Draft:
+    new = draft(fact)
+    new.passages = [
+        Passage(passage_code(np.frombuffer(vector, np.float32)), bits)
+        for vector, bits in read.passages
+    ] or [Passage(b"", b"")]
+    return new
+
+
+def _store(loading: Load, drafts: list[Draft], writers: Writers) -> int:
+    return loading.store(writers[0], drafts)
