@@ -75,9 +75,8 @@ def _commands(work: str, db: str, count: int) -> Line:
     before, began = _children_seconds(), time.perf_counter()
     command = [sys.executable, "-m", "fraise", "embed", f"--db={db}"]
     quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    if any(
-        [process.wait() for process in [subprocess.Popen(command, **quietly) for _ in range(count)]]
-    ):  # noqa: C419
+    processes = [subprocess.Popen(command, **quietly) for _ in range(count)]
+    if any(map(subprocess.Popen.wait, processes)):
         raise RuntimeError("fraise embed failed")
     seconds = time.perf_counter() - began
     return {"work": work, "seconds": seconds, "cpu_seconds": _children_seconds() - before}

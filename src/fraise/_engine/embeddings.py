@@ -4,6 +4,7 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .. import _interrupts
@@ -12,15 +13,15 @@ from .._config import Settings
 from .._facts import GraphName
 from .._index import blocks
 from .._models import MULTILINGUAL, Embedding, Loader, is_at_hand
-from .._store import Graph, Passage, Reader, Store, embedded
-from .._store.database import Sql
+from .._store import Passage, Store, embedded
 from ..errors import FraiseAPIError
+from .backlog import Drain
 
 if TYPE_CHECKING:
     from .._models.embedder import Embedder
 
 # The work between two commits, which is all that an interruption loses.
-_BATCH, _BATCH_SECONDS = 32, 0.5
+_BATCH_SECONDS = 1
 # A caller that waits for the model also waits for this many facts: usually a few seconds' work.
 _AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
 _UNREADABLE = [Passage(b"", b"")]
@@ -52,6 +53,8 @@ class Embeddings:
         self._has_advised = False
         self.waits = waits
         self._may_use_thread = background
+        # Graphs whose backlog was too long to wait for. No recall waits for its end either.
+        self._left_to_thread: set[GraphName] = set()
         self._store = store
         self._clock = clock
         self._background = Background("embedding", self._work)
@@ -152,17 +155,19 @@ class Embeddings:
         self, graphs: list[GraphName] | None = None, seconds: float = _BATCH_SECONDS
     ) -> Iterator[int]:
         """Embed what waits, if the model is loaded and is the store's. Yields each batch's size."""
-        if (model := self.loader.model) is None or self.mismatch(self._store.model()):
-            return
-        for graph in self._store.unembedded_graphs() if graphs is None else graphs:
-            while not self._background.stopping and (
-                count := self._embed_batch(model, graph, seconds)
-            ):
-                yield count
+        if (model := self.loader.model) is not None:
+            read = partial(_passages_or_unreadable, model)
+            yield from Drain(
+                self._store, self._clock, _tag(model), read, graphs, self._background, seconds
+            ).run()
 
     def embed_few(self, graph: GraphName, pending: int) -> bool:
         """Embed for a recall that is waiting, if it is one to wait. Returns whether it tried."""
-        if not (self.waits and 0 < pending <= _AWAITED_FACTS):
+        if pending > _AWAITED_FACTS and self._may_use_thread:
+            self._left_to_thread.add(graph)
+        elif not pending:
+            self._left_to_thread.discard(graph)
+        if not (self.waits and 0 < pending <= _AWAITED_FACTS) or graph in self._left_to_thread:
             return False
         deadline = time.monotonic() + _AWAITED_SECONDS
         try:
@@ -184,25 +189,6 @@ class Embeddings:
     def _work(self) -> None:
         self.loader.load()
         sum(self.drain())
-
-    def _embed_batch(self, model: "Embedder", graph: GraphName, seconds: float) -> int:
-        def oldest(sql: Sql) -> tuple[Graph | None, list[tuple[int, str]]]:
-            reader = Reader.of(sql, graph)
-            return (None, []) if reader is None else (reader.graph, reader.unembedded(_BATCH))
-
-        seen, waiting = self._store.read(oldest)
-        if seen is None or seen.embedded_to == seen.next_key:
-            return 0
-        done, deadline = [], time.monotonic() + seconds
-        for key, text in waiting:
-            done.append((key, _passages_or_unreadable(model, text)))
-            if time.monotonic() > deadline:
-                break
-        upto = seen.next_key if len(done) == len(waiting) < _BATCH else done[-1][0] + 1
-        kept = self._store.write(
-            [graph], self._clock(), lambda ws: ws[graph].embed(seen, done, upto), _tag(model)
-        )
-        return len(done) if kept else 0
 
 
 def _tag(model: "Embedder") -> str:

@@ -2,6 +2,7 @@
 
 import struct
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 import msgspec
@@ -257,15 +258,29 @@ class Reader:
         found = self.sql.rows("SELECT pack FROM packs WHERE address = ?", (self.base + start,))
         return found[0][0] if found else None
 
-    def unembedded(self, limit: int) -> list[tuple[int, str]]:
-        """The keys and text of the oldest facts that the built-in model has yet to read."""
-        found = self.sql.rows(
-            f"SELECT {_KEY}, text FROM facts WHERE {_BETWEEN} AND NOT EXISTS "
+    def unembedded(
+        self, low: int, high: int, most: int, most_bytes: int
+    ) -> tuple[list[tuple[int, str]], bool]:
+        """The keys and text of the newest of these facts that the built-in model has yet to read,
+        and whether that is all of them. The last may take the text past `most_bytes`."""
+        sizes = self.sql.rows(
+            f"SELECT {_KEY}, length(text) FROM facts WHERE {_BETWEEN} AND NOT EXISTS "
             "(SELECT 1 FROM passages WHERE passages.address = facts.address) "
-            "ORDER BY address LIMIT ?",
-            (self.base + self.graph.embedded_to, self.whole()[1], limit),
+            "ORDER BY address DESC LIMIT ?",
+            (self.base + low, self.base + high, most + 1),
         )
-        return [(key, text.decode()) for key, text in found]
+        before = accumulate((size for _, size in sizes[:most]), initial=0)
+        keys = [
+            key for (key, _), used in zip(sizes[:most], before, strict=False) if used < most_bytes
+        ]
+        query = f"SELECT wanted.value, text {_EACH('facts')}"
+        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
+        return [(key, text.decode()) for key, text in found], len(keys) == len(sizes)
+
+    @property
+    def backlog_setting(self) -> str:
+        """The name under which `backlog.py` keeps its spans."""
+        return f"backlog {self.graph.id}"
 
     def among(self, keys: Sequence[int]) -> object:
         base = self.base

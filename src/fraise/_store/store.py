@@ -16,7 +16,7 @@ from .._background import Background
 from .._facts import GraphName
 from .._installing import extra_repair
 from ..errors import FraiseAPIError
-from . import derived, rows, schema, transaction
+from . import derived, embedded, rows, schema, transaction
 from .database import LOCK_SECONDS, Database, Locked, Sql, T, notices, unavailable
 from .group_commit import GroupCommit
 from .reader import Reader
@@ -141,9 +141,19 @@ class Store:
         query = "SELECT name FROM graphs WHERE id IN (SELECT graph FROM facts WHERE expires <= ?)"
         return [rows.graph_name(name) for (name,) in self.database.rows(query, (now,))]
 
-    def unembedded_graphs(self) -> list[GraphName]:
-        found = self.database.rows("SELECT name FROM graphs WHERE embedded_to < next_key")
-        return [rows.graph_name(name) for (name,) in found]
+    def unembedded_graphs(self, model: str, among: list[GraphName] | None) -> list[GraphName]:
+        """Those with facts that wait for this model, the smallest backlog first."""
+        if not embedded.same_model(self.model() or model, model):
+            return []
+        query = "SELECT next_key - embedded_to, name FROM graphs WHERE embedded_to < next_key"
+        if among is None:
+            found = self.database.rows(query)
+        else:
+            named = ((rows.stored_name(name),) for name in among)
+            found = [
+                row for one in named for row in self.database.rows(f"{query} AND name = ?", one)
+            ]
+        return [rows.graph_name(name) for _, name in sorted(found)]
 
     def model(self) -> str | None:
         return schema.settings(self.database).get("model")

@@ -52,7 +52,7 @@ class Writer(Reader):
             )
         super().__init__(self.sql, Graph(*found[0]))
         self._first_new = self.graph.next_key
-        self._first_unembedded = self.graph.embedded_to
+        self._to_pack: frozenset[int] = frozenset()
         self._touched: set[int] = set()
 
     def copy(self) -> "Writer":
@@ -102,23 +102,21 @@ class Writer(Reader):
         )
         self._touched.add(key)
 
-    def embed(
-        self, seen: Graph, passages: Sequence[tuple[int, Sequence[Passage]]], upto: int
-    ) -> bool:
-        """Attach passages to those facts of `seen` that remain. None below `upto` is left unread.
-
-        Returns False, having done nothing, if the graph or the store's model has changed since.
-        """
-        if not self.keeps_passages or (seen.id, seen.epoch) != (self.graph.id, self.graph.epoch):
-            return False
+    def embed(self, passages: Sequence[tuple[int, Sequence[Passage]]]) -> None:
+        """Attach passages to those of these facts that remain."""
         if passages:
             query = "SELECT address FROM facts WHERE address IN carray(?)"
             held = self.sql.rows(query, (self.among([key for key, _ in passages]),))
             keys = {address - self.base for (address,) in held}
             self._put_passages([(key, parts) for key, parts in passages if key in keys])
             self._touched |= keys
-        self.graph.embedded_to = max(self.graph.embedded_to, upto)
-        return True
+
+    def keep_packed(self, start: int) -> None:
+        """Pack this block at the end, unless it still has a pack then."""
+        self._to_pack |= {start}
+
+    def drop_backlog(self) -> None:
+        self.sql.rows("DELETE FROM settings WHERE name = ?", (self.backlog_setting,))
 
     def erase(self, keys: Sequence[int]) -> int:
         """A piece at a time: SQLite keeps what a statement changes in memory until it ends."""
@@ -161,9 +159,9 @@ class Writer(Reader):
             return
         self._log(sorted(key for key in self._touched if key < self._first_new))
         # A block is packed when its last fact arrives, and again when the model has read them all.
-        starts = {*_filled(self._first_new, graph.next_key)}
-        for start in starts.union(_filled(self._first_unembedded, graph.embedded_to)):
-            self.put_pack(start)
+        for start in self._to_pack.union(_filled(self._first_new, graph.next_key)):
+            if not self.sql.rows("SELECT 1 FROM packs WHERE address = ?", (self.base + start,)):
+                self.put_pack(start)
         self.sql.rows(
             "UPDATE graphs SET logged = ?, pruned = ?, next_key = ?, embedded_to = ?, facts = ?, "
             "dimension = ? WHERE id = ?",
@@ -174,6 +172,7 @@ class Writer(Reader):
         )
 
     def _drop_graph(self) -> None:
+        self.drop_backlog()
         for table in ("changes", "files", "claims"):
             self.sql.rows(f"DELETE FROM {table} WHERE graph = ?", (self.graph.id,))
         self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))

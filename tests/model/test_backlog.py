@@ -1,0 +1,97 @@
+"""Facts that wait for the model: newest first, on every core, and each read once."""
+
+import re
+import subprocess
+import threading
+from contextlib import closing
+
+import pytest
+from support import FRAISE, cli
+
+import fraise
+from fraise._config import Settings
+from fraise._engine import Engine, backlog, embeddings
+from fraise._facts import Request
+from fraise._models.embedder import Embedder
+from fraise._store import Reader, schema
+from fraise._store import backlog as leases
+from fraise._store.rows import BLOCK
+
+
+def fill(db, count, graph=0):
+    with fraise.open(db, model="none") as memory:
+        memory.remember_many({"value": f"note {n}", "graph": graph} for n in range(count))
+
+
+@pytest.fixture
+def engine(any_db, model):
+    with closing(Engine(Settings(db=any_db, embedder=model), background=False)) as opened:
+        yield opened
+
+
+@pytest.fixture
+def read(engine, monkeypatch):
+    """The texts that the model is given, with the thread of each. It really reads only one."""
+    given, same = [], engine.embeddings.required_model().embed_fact("a note")
+    monkeypatch.setattr(
+        Embedder, "embed_fact", lambda _, text: given.append((text, threading.get_ident())) or same
+    )
+    return given
+
+
+def test_the_newest_come_first_and_a_small_backlog_before_a_large(
+    any_db, engine, read, monkeypatch
+):
+    monkeypatch.setattr(backlog, "_cores", lambda: 1)
+    fill(any_db, 200, "large")
+    fill(any_db, 2, "small")
+    assert sum(engine.embeddings.finish()) == 202
+    assert [text for text, _ in read] == [f"note {n}" for n in (1, 0, *range(199, -1, -1))]
+    assert [name for name in schema.settings(engine.store.database) if "backlog" in name] == []
+
+
+def test_threads_share_it_and_a_finished_block_is_packed(any_db, engine, read, monkeypatch):
+    monkeypatch.setattr(backlog, "_cores", lambda: 3)
+    fill(any_db, BLOCK + 10)
+    assert sum(engine.embeddings.finish()) == BLOCK + 10
+    assert len({text for text, _ in read}) == len(read) == BLOCK + 10
+    assert len({thread for _, thread in read}) > 1
+    assert engine.store.read(lambda sql: Reader.of(sql, 0).pack(0))
+    assert "ok" in cli("check", "--db", any_db).stdout
+
+
+def test_what_is_written_or_erased_meanwhile_is_followed(any_db, engine, read):
+    fill(any_db, 300)
+    batches = engine.embeddings.finish()
+    assert any(batches)
+    engine.execute(Request("remember 'read at once'"))
+    engine.batch([Request("remember 'read later'"), Request("forget 'note 0'")])
+    sum(batches)
+    texts = [text for text, _ in read]
+    assert (texts.count("read at once"), texts.count("read later")) == (1, 1)
+    assert engine.embeddings.pending() == 0
+
+
+def test_the_lease_of_a_worker_that_died_is_taken_over(any_db, engine, read, monkeypatch):
+    monkeypatch.setattr(leases, "_LEASE_SECONDS", 0.5)
+    fill(any_db, 100)
+    tag = embeddings._tag(engine.embeddings.required_model())
+    lost = engine.store.write([0], engine.clock(), lambda ws: leases.lease(ws[0]), tag)
+    sum(engine.embeddings.finish())
+    assert {text for text, _ in read} >= {text for _, text in lost.facts} >= {"note 99"}
+    assert engine.embeddings.pending() == 0
+
+
+def test_processes_do_not_repeat_each_other(any_db, model):
+    fill(any_db, 500)
+    command = [*FRAISE, "embed", "--db", any_db, "--embedder", model]
+    running = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
+    counts = [re.search(r"embedded (\d+)", process.communicate()[0])[1] for process in running]
+    assert sum(map(int, counts)) == 500
+
+
+def test_no_recall_waits_for_the_end_of_a_backlog_that_was_too_long(db, model, monkeypatch):
+    monkeypatch.setattr(embeddings, "_AWAITED_FACTS", 10)
+    with closing(Engine(Settings(db=db, embedder=model))) as engine:
+        waits = [engine.embeddings.embed_few(0, pending) for pending in (11, 5, 0, 5)]
+    assert waits == [False, False, False, True]
