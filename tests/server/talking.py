@@ -3,7 +3,7 @@
 import http.client
 import json
 import socket
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 
 import apsw
 from support import Reply
@@ -11,6 +11,7 @@ from support import Reply
 from fraise._config import Settings
 from fraise._engine import Engine
 from fraise._server.app import create_app
+from fraise._server.metrics import Tally
 from fraise._server.service import Service
 from fraise._store import Key, Rights, Store, keys
 
@@ -18,7 +19,7 @@ from fraise._store import Key, Rights, Store, keys
 def routes():
     """Every (method, path) of the app. A route that takes any method is listed with three."""
     with closing(Engine(Settings(db=":memory:", embedder="none"))) as engine:
-        found = create_app(Service(engine), on_loopback=True)._router.routes
+        found = create_app(Service(engine), True, Tally(1), 0)._router.routes
     return sorted(
         (method, route.path)
         for route in found
@@ -77,3 +78,9 @@ def rest_of(connection):
         except ConnectionResetError:
             pass
     return bytes(received)
+
+
+def is_closed(server):
+    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", server.port)):
+        return False
+    return True

@@ -3,12 +3,11 @@
 import json
 import resource
 import select
-import socket
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
-from server.talking import connect, metric, post, reply_on, rest_of, write_lock
+from server.talking import connect, is_closed, metric, post, reply_on, rest_of, write_lock
 from support import Server, eventually
 
 import fraise
@@ -112,7 +111,7 @@ def test_sigterm_finishes_what_was_begun_and_takes_nothing_new(db, start_server)
         begun = connect(server, post("remember 'the parrot is turquoise'"))
         eventually(lambda: metric(server, "fraise_requests_in_progress") == 1)
         server.process.terminate()
-        eventually(lambda: _is_closed(server))
+        eventually(lambda: is_closed(server))
     with begun:
         assert reply_on(begun).status == 200
     assert server.process.wait(30) == 0
@@ -138,9 +137,3 @@ def _is_reset(connection):
     except ConnectionError:
         return True
     return False
-
-
-def _is_closed(server):
-    with suppress(ConnectionError), socket.create_connection(("127.0.0.1", server.port)):
-        return False
-    return True

@@ -31,6 +31,7 @@ class Settings(msgspec.Struct, kw_only=True):
     idle_timeout: float = 60
     shutdown_grace: float = 10
     max_connections: int = 1024
+    processes: int = 0
     workers: int = 32
     buffer_size: int = 200
     enqueue_timeout: float = 2
@@ -161,7 +162,12 @@ TABLE = (
     Setting("server.idle-timeout", _duration, "how long an idle connection is kept"),
     Setting("server.shutdown-grace", _duration, "how long requests get to finish on shutdown"),
     Setting("server.max-connections", _up_to(1 << 20), "open connections; more get 429"),
-    Setting("scheduler.workers", _up_to(1024), "requests that run at once"),
+    Setting("server.processes", _up_to(256), "how many processes serve the port"),
+    Setting(
+        "scheduler.workers",
+        _up_to(1024),
+        "requests at once in a process; as a flag, 2 to 16 also starts that many processes",
+    ),
     Setting("scheduler.buffer-size", _up_to(1 << 20), "requests that may queue for a worker"),
     Setting("scheduler.enqueue-timeout", _duration, "the wait for a place in the queue, then 429"),
     Setting(

@@ -10,29 +10,30 @@ from . import explorer, openapi
 from .api import Api
 from .guard import Guard
 from .mcp import Mcp
-from .metrics import Metrics
+from .metrics import Metrics, Tally
 from .service import Service
 from .uploads import Uploads
 
 
-def create_app(service: Service, on_loopback: bool) -> Guard:
-    metrics = Metrics(service)
+def create_app(service: Service, on_loopback: bool, tally: Tally, process: int) -> Guard:
     routes = [
         *Api(service).routes(),
         *Uploads(service).routes(),
         *explorer.routes(),
         Route("/mcp", Mcp(service)),
-        Route("/metrics", metrics.endpoint),
         Route("/openapi.json", openapi.endpoint),
     ]
+    metrics = Metrics(service, tally, process, [*[route.path for route in routes], "/metrics"])
+    routes.append(Route("/metrics", metrics.endpoint))
 
     @asynccontextmanager
     async def lifespan(app: object) -> AsyncIterator[None]:
-        housekeeping = asyncio.create_task(service.keep_house())
+        housekeeping = [*map(asyncio.create_task, (service.keep_house(), metrics.keep_current()))]
         try:
             yield
         finally:
-            housekeeping.cancel()
+            for task in housekeeping:
+                task.cancel()
             service.stop()
 
     router = Router(routes, redirect_slashes=False, lifespan=lifespan)

@@ -30,7 +30,6 @@ class Guard:
         self._router = router
         self._settings = settings
         self._metrics = metrics
-        self._paths = {getattr(route, "path", "") for route in router.routes}
         self._checks_host = on_loopback or bool(settings.allowed_hosts)
         self._allowed = {_host_name(host) for host in settings.allowed_hosts} - {""}
         self._usual_host = b""
@@ -57,9 +56,8 @@ class Guard:
             if status:  # Part of the answer has gone, so all that is left is to cut it short.
                 raise
             await _answer_for(error)(scope, receive, noting_status)
-        route = scope["path"] if scope["path"] in self._paths else "other"
         seconds = time.perf_counter() - started
-        self._metrics.count(route, status, seconds)
+        route = self._metrics.count(scope["path"], status, seconds)
         if log.isEnabledFor(logging.DEBUG):
             details = {"route": route, "status": status, "ms": round(seconds * 1000, 2)}
             log.debug("request", extra={"details": details})

@@ -5,10 +5,12 @@ import os
 import signal
 import socket
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import partial
 from ipaddress import ip_address
 
 import uvicorn
+from msgspec.structs import replace
 
 from .._config import Settings
 from .._engine import Engine
@@ -17,12 +19,15 @@ from .._version import __version__
 from ..errors import FraiseError
 from .app import create_app
 from .connection import Connections
+from .guard import Guard
+from .metrics import Tally
 from .service import Service
 
 _BACKLOG = 2048
 # Open files beyond the connections: the store's, and those of clients being turned away.
 _SPARE_FILES = 4096
 _STRAGGLER_SECONDS = 1
+_UNFINISHED = "stopped with work unfinished; each write of it is stored whole or not at all"
 
 log = logging.getLogger("fraise")
 
@@ -30,22 +35,41 @@ log = logging.getLogger("fraise")
 def serve(settings: Settings) -> None:
     _allow_open_files(settings.max_connections + _SPARE_FILES)
     with _listen(settings) as listener:
-        on_loopback = ip_address(listener.getsockname()[0]).is_loopback
-        engine = Engine(settings, waits=False)
-        try:
-            if not on_loopback:
-                _require_a_key(engine)
-            _run(Service(engine), listener, on_loopback)
-        finally:
-            engine.close()
+        count = settings.processes or 1
+        tally = Tally(count)
+        if count == 1:
+            _serve(settings, listener, tally, 0)
+        else:
+            from .processes import supervise
+
+            # Here first, so that what is wrong with the store is said once and ends the command.
+            with closing(Engine(settings, background=False)) as engine:
+                _check_exposure(engine, listener)
+                _announce(engine)
+            each = replace(settings, memory_budget_mb=-(-settings.memory_budget_mb // count))
+            if not supervise(count, partial(_serve, each, listener, tally), listener.close):
+                raise FraiseError(f"a process {_UNFINISHED}")
     log.info("stopped")
 
 
-def _run(service: Service, listener: socket.socket, on_loopback: bool) -> None:
-    settings = service.settings
-    connections = Connections(
-        create_app(service, on_loopback), settings, lambda: server.should_exit
-    )
+def _serve(settings: Settings, listener: socket.socket, tally: Tally, process: int) -> None:
+    with closing(Engine(settings, waits=False)) as engine:
+        is_alone = len(tally.rows) == 1
+        if is_alone:
+            _check_exposure(engine, listener)
+        service = Service(engine)
+        server = _server(create_app(service, _is_on_loopback(listener), tally, process), settings)
+        if is_alone:
+            _announce(engine)
+        server.run([listener])
+        if not service.has_stopped(_STRAGGLER_SECONDS):
+            # Python would wait for them at exit. The store takes this as it takes a kill: unharmed.
+            log.warning(_UNFINISHED)
+            os._exit(1)
+
+
+def _server(app: Guard, settings: Settings) -> uvicorn.Server:
+    connections = Connections(app, settings, lambda: server.should_exit)
     server: uvicorn.Server = uvicorn.Server(
         uvicorn.Config(
             connections,
@@ -63,14 +87,15 @@ def _run(service: Service, listener: socket.socket, on_loopback: bool) -> None:
     # uvicorn sends itself the signal again once it has drained. That is a clean stop, not a kill.
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, server.handle_exit)
+    return server
+
+
+def _announce(engine: Engine) -> None:
+    settings, where = engine.settings, engine.store.database.location
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    where = service.engine.store.database.location
-    log.info("fraise %s is serving %s at http://%s:%d", __version__, where, host, settings.port)
-    server.run([listener])
-    if not service.has_stopped(_STRAGGLER_SECONDS):
-        # Python would wait for them at exit. The store takes this as it takes a kill: unharmed.
-        log.warning("stopped with work unfinished; each write of it is stored whole or not at all")
-        os._exit(1)
+    several = f", in {settings.processes} processes" * (settings.processes > 1)
+    address = f"http://{host}:{settings.port}"
+    log.info("fraise %s is serving %s at %s%s", __version__, where, address, several)
 
 
 def _allow_open_files(wanted: int) -> None:
@@ -102,8 +127,12 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _require_a_key(engine: Engine) -> None:
-    if keys.look_up(engine.store.database, None)[0]:
+def _is_on_loopback(listener: socket.socket) -> bool:
+    return ip_address(listener.getsockname()[0]).is_loopback
+
+
+def _check_exposure(engine: Engine, listener: socket.socket) -> None:
+    if _is_on_loopback(listener) or keys.look_up(engine.store.database, None)[0]:
         return
     problem = f"anyone who can reach {engine.settings.host} could read and erase every fact"
     if not engine.settings.allow_no_key:
