@@ -10,7 +10,7 @@ from support import ROOT
 
 def test_each_clients_settings_start_the_tools(start_mcp):
     page = (ROOT / "docs" / "mcp.md").read_text(encoding="utf-8")
-    opencode, generic = map(json.loads, re.findall(r"(?s)```json\n(.*?)```", page))
+    generic, opencode = map(json.loads, re.findall(r"(?s)```json\n(.*?)```", page))
     codex = tomllib.loads(re.search(r"(?s)```toml\n(.*?)```", page)[1])
     entries = codex["mcp_servers"]["fraise"], generic["mcpServers"]["fraise"]
     commands = [
