@@ -175,9 +175,10 @@ def test_every_setting_is_documented_with_its_default():
 
 def test_every_command_is_documented():
     rows = table("cli.md", "The command line")
-    assert {re.match(r"`fraise (\w+)", row[0])[1] for row in rows} == set(COMMANDS)
+    assert {name for row in rows for name in re.findall(r"`(\w+)`", row[0])} == set(COMMANDS)
 
 
 def test_every_route_of_the_schema_is_documented(server):
-    documented = {row[0].strip("`").split()[1] for row in table("http.md", "Routes")}
+    rows = table("http.md", "Routes")
+    documented = {path for row in rows for path in re.findall(r"`[A-Z]+ (\S+)`", row[0])}
     assert documented >= set(server.request("GET", "/openapi.json").body["paths"])

@@ -11,7 +11,7 @@ import pytest
 from server.talking import connect, post, reply_on, rest_of
 from support import ROOT, Server, lacking
 
-from fraise import _config, _limits
+from fraise import _limits
 from fraise._limits import ANCHORS, BATCH, HEADER_BYTES
 
 BODY_BYTES = 4 << 20
@@ -187,9 +187,4 @@ def test_the_table_of_limits_is_the_codes():
     rows = re.findall(r"^\| [^|]+ \| (\d[\w,]*)[^|]* \| `([\w.-]+)` \|", page, re.MULTILINE)
     documented = {name: value.replace(",", "") for value, name in rows}
     fixed = {name: value for name, value in vars(_limits).items() if name.isupper()}
-    bounding = re.compile(r"max-|timeout|grace|scheduler|budget|num-graphs")
-    settable = {s.key: s.default for s in _config.TABLE if bounding.search(s.key)}
-    assert documented == {
-        name: str(value if isinstance(value, str) else int(value))
-        for name, value in (fixed | settable).items()
-    }
+    assert documented == {name: str(int(value)) for name, value in fixed.items()}
