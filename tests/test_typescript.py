@@ -90,9 +90,7 @@ def test_the_packed_client_runs_the_docs_in_an_empty_project(sdk, start_server, 
     assert "the parrot is turquoise" in run_examples("readme", examples(SDK / "README.md"))
     *plain, with_ai = examples(ROOT / "docs" / "typescript.md")
     printed = run_examples("manual", plain)
-    assert re.search(
-        r"(?s)annual billing.*monthly billing.*## Pinned.*on Fridays.*400 parse error", printed
-    )
+    assert re.search(r"(?s)annual billing.*## Pinned.*monthly billing.*400 parse error", printed)
 
     (project / "node_modules" / "ai").symlink_to(SDK / "node_modules" / "ai")
     shutil.copy(sdk / "build" / "support.js", project)

@@ -71,6 +71,16 @@ class FraiseStore(BaseStore):
     """Items in one graph, by default the memory's own. A query needs no embedder.
 
     `embedder` takes the place of the memory's. A ttl counts from the last put, get or search.
+
+    - A query reads every string and number of a value, or those at the paths in `index`, and
+      `index=False` hides the item from queries. A value over 64 KiB is read whole, as JSON.
+    - With no query, a search lists the items last written first.
+    - Filters take $eq, $ne, $gt, $gte, $lt, $lte and nested fields. Where InMemoryStore would
+      raise, two strings compare as text, and a missing field or one of another type does not match.
+    - Equalities are checked item by item while a namespace holds an item with no digests: one last
+      put by release 0.1.0, or one whose value and digests (74 bytes a field) pass 64 KiB.
+    - Of `ttl_config`, `omit_expired` and `sweep_interval_minutes` are ignored: an expired item is
+      always hidden, and Fraise erases it. A key that may not set a ttl reads without restarting it.
     """
 
     supports_ttl = True
