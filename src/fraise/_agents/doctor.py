@@ -239,7 +239,7 @@ def _graphs(transport: "Transport", graph: str) -> Iterator[Finding]:
 
 def _hook() -> Iterator[Finding]:
     if (last := state.last_run()) is None:
-        yield Finding("hook", "has not run yet. Codex runs it only once it is trusted, in /hooks")
+        yield Finding("hook", "has not run yet. If you use Codex, trust it there first, in /hooks")
     else:
         yield Finding("hook", f"last ran at {_when(last)}")
     recent = [fault for fault in state.faults() if fault.when > _times.now() - _RECENT_MICROS]

@@ -115,6 +115,12 @@ def _list_secrets(engine: "Engine") -> int:
 
 def _embed(args: Namespace, settings: Settings) -> None:
     with open_engine(args, settings) as engine:
+        engine.embeddings.required_model()
+        if engine.embeddings.mismatch(engine.store.model()):
+            terminal.say(
+                "this changes the store's model. Afterwards, restart whatever has the store open, "
+                "and run `fraise setup` again for each coding agent"
+            )
         done = embed_with_progress(engine, engine.embeddings.finish(args.redo))
         name = engine.embeddings.loader.name
     print(f"embedded {terminal.counted(done, 'fact')} with {terminal.plain(name)}")
