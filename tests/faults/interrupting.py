@@ -4,6 +4,7 @@ Arguments: the store or a server's URL, the model, and how many interrupts.
 """
 
 import faulthandler
+import logging
 import random
 import signal
 import sys
@@ -16,6 +17,8 @@ import fraise
 
 place, model, interrupts = sys.argv[1], sys.argv[2], int(sys.argv[3])
 HUNG_SECONDS = 45
+# The driver warns when an interrupt cuts its pipeline short. That connection is then closed.
+logging.getLogger("psycopg").setLevel(logging.ERROR)
 
 memory = fraise.FraiseClient(place) if place[:4] == "http" else fraise.open(place, model=model)
 memory.remember_many([{"value": f"seed fact {n}", "topics": ["seed"]} for n in range(40)])
@@ -33,9 +36,18 @@ def write_pair():
     memory.remember_many({"value": f"pair {number}", "graph": side} for side in ("left", "right"))
 
 
+def erase_several():
+    """On PostgreSQL, these rows go to the server together."""
+    topic = f"batch{next(numbers)}"
+    memory.remember_many(
+        {"value": f"{topic} {n}", "topics": [topic], "graph": "gone"} for n in "ab"
+    )
+    memory.forget(topics=[topic], graph="gone")
+
+
 def read():
     found = memory.recall("seed", "7")
-    assert ([hit.id for hit in found], found.degraded) == (expected, None)
+    assert ([hit.id for hit in found], found.degraded) == (expected, None), (found, expected)
 
 
 def follow():
@@ -67,7 +79,9 @@ def seconds_of(call):
 
 
 signal.signal(signal.SIGALRM, on_alarm)
-calls = [(call, seconds_of(call)) for call in (write, write_pair, read, follow, erase)]
+calls = [
+    (call, seconds_of(call)) for call in (write, write_pair, read, follow, erase, erase_several)
+]
 threads = ThreadPoolExecutor(2)
 others = [threads.submit(load) for _ in range(2)]
 # A notebook keeps the last traceback, and with it whatever its frames had borrowed.
@@ -83,7 +97,8 @@ try:
                 call()
         except (KeyboardInterrupt, TimeoutError, fraise.FraiseError) as error:
             # Only the HTTP library takes a TimeoutError for its own.
-            assert not armed and (place[:4] == "http" or not isinstance(error, fraise.FraiseError))
+            if armed or (place[:4] != "http" and isinstance(error, fraise.FraiseError)):
+                raise
             tracebacks[:] = [*tracebacks[-20:], error]
         read()
         write()
@@ -97,5 +112,6 @@ while page:
     held.update(hit.id for hit in page)
     page = memory.recall(graph="kept", since="1d", top=1000, after=page[-1].id)
 assert held >= set(acknowledged), "an acknowledged write is lost"
-assert memory.describe(graph="left").facts == memory.describe(graph="right").facts
+halves = [memory.describe(graph=side).facts for side in ("left", "right")]
+assert halves[0] == halves[1], f"a batch is half-written: {halves}"
 print(f"{interrupts} interrupts, {len(acknowledged)} acknowledged")
