@@ -199,3 +199,20 @@ def test_weights_beside_the_network_are_fetched_and_are_part_of_it(mirror, folde
     before = Loader(str(folder)).load().fingerprint
     (folder / "onnx/model.onnx_data").write_bytes((-table).tobytes())
     assert Loader(f"{folder}{os.sep}..{os.sep}small").load().fingerprint != before
+
+
+def test_the_optimised_network_is_kept_and_only_ever_saves_time(model, tmp_path, monkeypatch):
+    from fraise._models.embedder import Embedder
+
+    def read():
+        return Embedder(model, files.find(model)).embed_query("the parrot").vector.tolist()
+
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path / "assets"))
+    first = read()
+    [kept] = (tmp_path / "assets").rglob("*.onnx")
+    whole, written = kept.read_bytes(), kept.stat().st_mtime_ns
+    assert (read(), kept.stat().st_mtime_ns) == (first, written)
+    kept.write_bytes(whole[: len(whole) // 2])
+    assert (read(), kept.stat().st_size) == (first, len(whole))
+    monkeypatch.setenv("HF_ASSETS_CACHE", str(kept))  # No folder can be made there.
+    assert read() == first

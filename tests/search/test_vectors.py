@@ -7,7 +7,7 @@ import pytest
 
 from fraise import _background
 from fraise._index import binary, ivf
-from fraise._index.quantisation import quantise
+from fraise._index.quantisation import Probe, quantise
 from fraise._index.vectors import Vectors
 
 COUNT, DIMENSION = 24_000, 128
@@ -33,7 +33,7 @@ def share_found(vectors, points, queries, allowed=None):
     for query in queries:
         exact = np.linalg.norm(points - query, axis=1)
         wanted = np.argsort(exact if allowed is None else np.where(allowed, exact, np.inf))[:10]
-        rows, distances = vectors.near(query, 40, allowed)
+        rows, distances = vectors.near(Probe.of(query), 40, allowed)
         assert allowed is None or allowed[rows].all()
         assert len(set(rows)) == len(rows)
         found += len(set(rows[np.argsort(distances)[:40]]) & set(wanted))
@@ -42,7 +42,7 @@ def share_found(vectors, points, queries, allowed=None):
 
 def build_ivf_lists(vectors, query):
     for _ in range(10):
-        vectors.near(query, 40, None)
+        vectors.near(Probe.of(query), 40, None)
     for thread in threading.enumerate():
         if thread.name == _background.THREAD:
             thread.join()
@@ -61,7 +61,9 @@ def test_a_filter_that_excludes_just_the_neighbourhood_still_gets_hits():
     points = clustered(np.random.default_rng(2), COUNT)
     exact = np.linalg.norm(points - points[0], axis=1)
     allowed = exact > np.quantile(exact, 0.09)
-    rows, _ = filled(points).near(points[0], 40, allowed)
+    vectors = filled(points)
+    vectors.near(Probe.of(points[0]), 40, None)
+    rows, _ = vectors.near(Probe.of(points[0]), 40, allowed)
     assert len(rows) >= 40
     assert allowed[rows].all()
 
@@ -74,11 +76,15 @@ def test_ivf_lists_find_the_nearest_and_what_was_added_or_moved_since(monkeypatc
     vectors = filled(points)
     assert build_ivf_lists(vectors, queries[0]) is not None
     assert share_found(vectors, points, queries) >= 0.95
-    long_lists = [held.near(queries[0], 1000, None)[0] for held in (vectors, filled(points))]
+    without = filled(points)
+    # A first search compares every vector.
+    _, *long_lists = (
+        held.near(Probe.of(queries[0]), 1000, None)[0] for held in (without, without, vectors)
+    )
     assert np.array_equal(*long_lists)
     for row, query in ((7, queries[0]), (COUNT, queries[1])):
         vectors.put(np.array([row]), quantise(query[None]))
-        rows, distances = vectors.near(query, 10, None)
+        rows, distances = vectors.near(Probe.of(query), 10, None)
         assert rows[distances.argmin()] == row
 
 
@@ -137,6 +143,20 @@ def test_a_filtered_search_follows_what_was_added_or_moved():
     assert share_found(vectors, points, queries, allowed[:-1]) >= 0.95
     for row, query in ((8, queries[0]), (COUNT, queries[1])):
         vectors.put(np.array([row]), quantise(query[None]))
-        rows, distances = vectors.near(query, 10, allowed)
+        rows, distances = vectors.near(Probe.of(query), 10, allowed)
         assert rows[distances.argmin()] == row
         assert allowed[rows].all()
+
+
+def test_by_a_vector_alone_age_counts_before_the_cut(memory):
+    random = np.random.default_rng(10)
+    query, *offsets = random.normal(size=(101, DIMENSION)) / DIMENSION**0.5
+    unit = offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
+    old = [
+        {"value": f"old {n}", "vector": query + 0.3 * offset, "said": "2001-01-01"}
+        for n, offset in enumerate(unit)
+    ]
+    memory.remember_many([*old, {"value": "new", "vector": query + 0.32 * unit[0]}])
+    short, long = (memory.recall(vector=query, top=top) for top in (3, 101))
+    assert [hit.value for hit in short] == [hit.value for hit in long][:3]
+    assert short[0].value == memory.explain(vector=query)[0].value == "new"

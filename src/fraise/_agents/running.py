@@ -83,6 +83,7 @@ class Run:
         with closing(transport):
             self._step = "the search"
             if engine is not None and this.searches:
+                engine.cache.preload([this.graph], engine.clock())
                 engine.embeddings.loader.load()
             self._context = this.context(transport)
             self._answered.set()

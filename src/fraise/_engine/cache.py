@@ -2,7 +2,8 @@
 
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from functools import partial
 from typing import TypeVar
 
@@ -57,6 +58,8 @@ class Cache:
         # Blocks whose packs a change deleted. A thread packs them, so that no read waits for that.
         self._unpacked: deque[tuple[GraphName, int, int]] = deque()
         self._packer = _background.Background("packing", self._pack)
+        self._wanted: deque[tuple[GraphName, int]] = deque()
+        self._opener = _background.Background("opening", self._open)
         self.nbytes = 0
         _forks.in_child(self, Cache._drop_busy)
 
@@ -97,6 +100,11 @@ class Cache:
                     if cached.seen is None:
                         self._drop(name, cached)
 
+    def preload(self, names: Iterable[GraphName], now: int) -> None:
+        """Have a thread load these indexes, for a caller that has the model to load first."""
+        self._wanted.extend((name, now) for name in names)
+        self._opener.wake()
+
     def discard(self, name: GraphName) -> None:
         """Let go of an index now, rather than when the budget needs its room."""
         if (cached := self._graphs.get(name)) is not None:
@@ -104,7 +112,13 @@ class Cache:
 
     def close(self) -> None:
         """Blocks that are left unpacked are found again by the next process to load the graph."""
+        self._opener.stop()
         self._packer.stop(after_seconds=1)
+
+    def _open(self) -> None:
+        while self._wanted and not self._opener.stopping:
+            with suppress(FraiseAPIError):  # The caller meets it too.
+                self.read(*self._wanted.popleft(), lambda *_: None)
 
     def _pack(self) -> None:
         while self._unpacked and not self._packer.stopping:

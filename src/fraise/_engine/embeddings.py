@@ -63,6 +63,11 @@ class Embeddings:
     def on(self) -> bool:
         return self.loader.state != "off"
 
+    @property
+    def keeps_waiting(self) -> bool:
+        """Whether the next call that needs the model must first load it."""
+        return self.waits and self.loader.state == "loading"
+
     def model(self) -> "Embedder | None":
         return self.loader.load() if self.waits else self.loader.model
 

@@ -52,6 +52,8 @@ class _Found(NamedTuple):
 def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     """None if its graphs hold nothing."""
     statement = call.statement
+    if statement.searches and embeddings.keeps_waiting:
+        cache.preload(call.graphs, call.now)
     # The question is read before any lock is taken, since the model takes most of a recall's time.
     asked = read_question(call, embeddings)
     by_graph = {}

@@ -7,9 +7,12 @@ import numpy as np
 from .. import _background
 from . import ivf
 from .arrays import Array, bit_distances, distinct, with_room
-from .quantisation import Codes, quantise
+from .quantisation import Codes, Probe, quantise
 
-SHORTLIST = 800
+# How many are shortlisted at the least, and for each that is wanted.
+_SHORTLIST, _FOR_EACH = 400, 2
+# The nearest lists are measured to hold the nearest few, not a long answer.
+_MOST_BY_IVF = 100
 _CENTRE_SAMPLE = 2048
 _CHUNK = 512
 # The most vectors whose bits one search works out, which takes about ten milliseconds.
@@ -30,6 +33,7 @@ class BinaryCodes:
         self._ivf: ivf.Ivf | None = None
         self._ivf_due = IVF_FROM
         self._scans = 0
+        self._is_asked = False
         # Slots that were overwritten, and so may be in the wrong list.
         self._moved: set[int] = set()
 
@@ -40,6 +44,9 @@ class BinaryCodes:
 
     def catch_up(self, codes: Codes, size: int) -> bool:
         """Do a step of the work on the first `size` codes. Returns whether it is all done."""
+        if not self._is_asked:
+            self._is_asked = True  # A command that asks once would not win the time back.
+            return False
         if not self._size:
             # Signs say little about vectors that all lean one way, so they are taken about a mean.
             sample = codes.between(0, size, max(1, size // _CENTRE_SAMPLE)).whole()
@@ -53,20 +60,23 @@ class BinaryCodes:
         self._size = goal
         return goal == size
 
-    def shortlist(self, codes: Codes, query: Array, coded: Codes, count: int) -> Array:
-        """About `count` slots, among which the nearest very probably are."""
+    def shortlist(self, codes: Codes, query: Probe, count: int) -> Array:
+        """Slots among which the `count` nearest very probably are."""
         self._consider_ivf(codes)
-        # The nearest lists are measured to hold the nearest few, not a long answer.
-        if (built := self._ivf) is None or count > SHORTLIST:
-            return self._closest(query, self._bits[: self._size], count)
-        slots = built.near(coded)
+        if (built := self._ivf) is None or count > _MOST_BY_IVF:
+            return self._closest(query.vector, self._bits[: self._size], 2 * _length(count))
+        places = built.near(query.codes)
+        closest = self._closest(query.vector, built.bits.take(places, 0), _length(count))
+        slots = built.slots.take(places.take(closest))
         if not self._moved and self._size == len(built.slots):
-            return self.among(query, count, slots)
+            return slots
         later, moved = np.arange(len(built.slots), self._size), np.fromiter(self._moved, np.int64)
         return distinct(self.among(query, count, np.concatenate([slots, later, moved])))
 
-    def among(self, query: Array, count: int, slots: Array) -> Array:
-        return slots.take(self._closest(query, self._bits.take(slots, 0), count))
+    def among(self, query: Probe, count: int, slots: Array) -> Array:
+        return slots.take(
+            self._closest(query.vector, self._bits.take(slots, 0), 2 * _length(count))
+        )
 
     def _closest(self, query: Array, bits: Array, count: int) -> Array:
         """The places of about the `count` closest bits, by a cut read from a sample of them."""
@@ -98,5 +108,10 @@ class BinaryCodes:
             gaps = codes.take(slots).squared_distances(quantise(query[None]))
             return slots.take(gaps.argsort()[:count])
 
-        self._ivf = ivf.build(codes, nearest)
+        self._ivf = ivf.build(codes, bits, nearest)
         _background.trim_heap()
+
+
+def _length(count: int) -> int:
+    """Of a shortlist from the nearest lists. One from anywhere has more rivals, and is doubled."""
+    return max(_SHORTLIST, _FOR_EACH * count)

@@ -18,11 +18,11 @@ _MOST_LISTS = 4096
 _SAMPLE_A_CENTRE = 128
 _ROUNDS = 6
 _CHUNK = 512
-_TRIALS = 96
+_TRIALS = 192
 _NEIGHBOURS = 10
 # A question lies further from its answers than they do from each other, so the number of lists that
 # the trials needed is doubled. It is never so small that they hold fewer vectors than this.
-_FEWEST_SCANNED = 6000
+_FEWEST_SCANNED = 5000
 # Picking more than this share of the vectors out of their lists is slower than scanning them all.
 _MOST_SHARE = 0.3
 
@@ -32,16 +32,18 @@ class Ivf(NamedTuple):
     # List i holds `slots[starts[i]:starts[i + 1]]`.
     starts: Array
     slots: Array
+    # Their sign bits in that order, since picking them from all over would take most of the time.
+    bits: Array
     probed: int
 
     def near(self, query: Codes) -> Array:
-        """The slots of the lists that a search should scan."""
+        """The places in `slots` of the lists that a search should scan."""
         chosen = self.centres.squared_distances(query).argpartition(self.probed)[: self.probed]
         starts = self.starts.take(chosen)
-        return self.slots.take(ranges(starts, self.starts.take(chosen + 1) - starts))
+        return ranges(starts, self.starts.take(chosen + 1) - starts)
 
 
-def build(codes: Codes, nearest: Callable[[Array, int], Array]) -> Ivf | None:
+def build(codes: Codes, bits: Array, nearest: Callable[[Array, int], Array]) -> Ivf | None:
     """`nearest` gives the slots nearest to a vector, in order."""
     random, count = np.random.default_rng(0), len(codes.values)
     size = max(_LIST_SIZE, count // _MOST_LISTS)
@@ -60,10 +62,10 @@ def build(codes: Codes, nearest: Callable[[Array, int], Array]) -> Ivf | None:
     for trial in codes.take(random.choice(count, _TRIALS)).whole():
         places = centres.squared_distances(quantise(trial[None])).argsort().argsort()
         needed += places[list_of[nearest(trial, _NEIGHBOURS + 1)[1:]]].tolist()
-    probed = max(2 * int(np.quantile(needed, 0.98) + 1), _FEWEST_SCANNED // size)
+    probed = max(2 * int(np.quantile(needed, 0.95) + 1), _FEWEST_SCANNED // size)
     if probed > _MOST_SHARE * len(sizes):
         return None
-    return Ivf(centres, np.append(0, np.cumsum(sizes)), slots, probed)
+    return Ivf(centres, np.append(0, np.cumsum(sizes)), slots, bits.take(slots, 0), probed)
 
 
 def _split(

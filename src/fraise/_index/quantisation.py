@@ -57,6 +57,17 @@ class Codes(NamedTuple):
         return distances
 
 
+class Probe(NamedTuple):
+    """A vector that is searched for, with its codes."""
+
+    vector: Array
+    codes: Codes
+
+    @staticmethod
+    def of(vector: Array) -> "Probe":
+        return Probe(vector, quantise(vector[None]))
+
+
 def quantise(vectors: Array) -> Codes:
     if vectors.shape[1] <= _SHORT_DIMENSION:
         values, scales = vectors.astype(np.float32), np.ones(len(vectors), np.float32)

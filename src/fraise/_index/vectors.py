@@ -6,8 +6,8 @@ Past a few thousand vectors, a scan of their sign bits picks a shortlist, and on
 import numpy as np
 
 from .arrays import Array, group_starts, ranges, with_room
-from .binary import SHORTLIST, BinaryCodes
-from .quantisation import Codes, quantise
+from .binary import BinaryCodes
+from .quantisation import Codes, Probe
 
 _SCAN_ALL = 4096
 
@@ -29,7 +29,7 @@ class Vectors:
     @property
     def nbytes(self) -> int:
         """With the sign bits and the IVF lists, which come later."""
-        return self.size * (self._codes.values[:1].nbytes * 9 // 8 + 21)
+        return self.size * (self._codes.values[:1].nbytes * 10 // 8 + 21)
 
     def put(self, rows: Array, codes: Codes, expected: int = 0) -> None:
         """Add vectors for ascending `rows`. A row that has one already gets it overwritten."""
@@ -53,35 +53,34 @@ class Vectors:
         self._cover(np.maximum.reduce(rows, initial=0).item() + 1)
         return self._count.take(rows)
 
-    def near(self, query: Array, count: int, allowed: Array | None) -> tuple[Array, Array]:
+    def near(self, query: Probe, count: int, allowed: Array | None) -> tuple[Array, Array]:
         """Rows that include the `count` nearest allowed ones, with their squared distances."""
-        coded = quantise(query[None])
-        has_bits = self.size > _SCAN_ALL and coded.values.dtype == np.int8
+        has_bits = self.size > _SCAN_ALL and query.codes.values.dtype == np.int8
         if has_bits and self._binary.catch_up(self._codes, self.size):
-            slots = self._shortlist(query, coded, max(SHORTLIST, 4 * count), allowed)
+            slots = self._shortlist(query, count, allowed)
         else:
             slots = np.arange(self.size) if allowed is None else self._slots_in(allowed)
         rows = slots if self._slot_is_row else self.rows.take(slots)
-        return rows.astype(np.int64, copy=False), self._squared_distances(coded, slots)
+        return rows.astype(np.int64, copy=False), self._squared_distances(query.codes, slots)
 
-    def nearest_of(self, query: Array, rows: Array) -> tuple[Array, Array]:
+    def nearest_of(self, query: Probe, rows: Array) -> tuple[Array, Array]:
         """For each row, the squared distance of its nearest vector (or inf), and which that is."""
-        coded, which = quantise(query[None]), np.zeros(len(rows), np.int64)
-        if self._slot_is_row and np.maximum.reduce(rows, initial=0) < self.size:
-            return self._squared_distances(coded, rows), which
-        counts = self.counts(rows).astype(np.int64)
-        slots = ranges(self._first[rows], counts)
-        distances = self._squared_distances(coded, slots)
-        owners = np.repeat(np.arange(len(rows)), counts)
+        counts, which = self.counts(rows).astype(np.int64), np.zeros(len(rows), np.int64)
+        by_row = np.full(len(rows), np.inf)
+        slots = ranges(self._first.take(rows), counts)
+        distances = self._squared_distances(query.codes, slots)
+        owners = np.arange(len(rows)).repeat(counts)
+        if len(slots) == np.count_nonzero(counts):  # None has several to choose from.
+            by_row[owners] = distances
+            return by_row, which
         order = np.lexsort((distances, owners))
         nearest = order[group_starts(owners)]
         owners = owners[nearest]
-        by_row = np.full(len(rows), np.inf)
         by_row[owners] = distances[nearest]
         which[owners] = slots[nearest] - self._first[rows[owners]]
         return by_row, which
 
-    def cosines(self, rows: Array, near: Array | None = None) -> Array:
+    def cosines(self, rows: Array, near: Probe | None = None) -> Array:
         """Between each two of these rows' unit vectors, and NaN for a row that has none.
 
         A row with several is taken at its first, or at the one nearest to `near`.
@@ -91,7 +90,7 @@ class Vectors:
             rows = rows.take(having)
             slots = self._first.take(rows) + (0 if near is None else self.nearest_of(near, rows)[1])
             vectors = self._codes.take(slots).whole()
-            cosines[np.ix_(having, having)] = np.einsum("ik,jk->ij", vectors, vectors)
+            cosines[having[:, None], having] = np.einsum("ik,jk->ij", vectors, vectors)
         return cosines
 
     def _cover(self, rows: int) -> None:
@@ -121,13 +120,12 @@ class Vectors:
         slots: Array = self._first[rows[counts.view(bool)]]
         return slots
 
-    def _shortlist(self, query: Array, coded: Codes, count: int, allowed: Array | None) -> Array:
+    def _shortlist(self, query: Probe, count: int, allowed: Array | None) -> Array:
         if allowed is None:
-            return self._binary.shortlist(self._codes, query, coded, count)
+            return self._binary.shortlist(self._codes, query, count)
         # Where most rows are allowed, as after a forget, it is quicker to drop the rest afterwards.
         if np.count_nonzero(allowed) > 0.9 * len(allowed):
-            slots = self._binary.shortlist(self._codes, query, coded, count)
+            slots = self._binary.shortlist(self._codes, query, count)
             if 0.8 * len(slots) < len(kept := slots[allowed[self.rows[slots]]]):
                 return kept
-        slots = self._slots_in(allowed)
-        return slots if len(slots) <= count else self._binary.among(query, count, slots)
+        return self._binary.among(query, count, self._slots_in(allowed))

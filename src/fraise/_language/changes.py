@@ -97,7 +97,8 @@ def speaker(text: str) -> str:
 
 def is_in_force(text: str) -> bool | None:
     """None unless it is from a record of a decision that was taken, or that is over."""
-    return None if (status := _STATUS.search(text[:400].lower())) is None else not status["over"]
+    status = _STATUS.search(start.lower()) if ":" in (start := text[:400]) else None
+    return None if status is None else not status["over"]
 
 
 def filed_apart(entities: list[str], others: list[str]) -> bool:

@@ -6,13 +6,15 @@ Words are sought as plain substrings, since analysing every long hit would cost 
 import re
 from bisect import bisect_left
 
+import regex
+
 from . import analyser, changes, inflection
 from .tokens import width
 
 CUT = "…"
 
 _WORD = re.compile(r"\w+")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
+_UNSPACED = regex.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 _SENTENCE_END = re.compile(r"[.!?:;]\s+|\n\s*|[。！？；]")
 _MOST_STEMS, _MOST_PLACES = 32, 24
 

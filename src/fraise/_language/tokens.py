@@ -1,9 +1,10 @@
 """What a budget counts: four characters, or one CJK character, make a token."""
 
-import re
+import regex
 
 CHARACTERS_A_TOKEN = 4
-_CJK = re.compile(
+# The standard library takes milliseconds to compile such wide ranges.
+_CJK = regex.compile(
     "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
 )
 

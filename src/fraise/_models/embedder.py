@@ -1,6 +1,5 @@
 """Read text with an ONNX sentence model: a vector for the passage, and sign bits for its words."""
 
-import os
 from collections.abc import Callable
 from typing import Any
 
@@ -9,7 +8,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from .. import _forks
-from . import traits
+from . import runtime, traits
 from .embedding import Embedding
 from .errors import ModelError
 from .files import Files
@@ -17,11 +16,6 @@ from .passages import Cutter, Word
 from .scripts import LATIN
 from .spec import Pooling, Spec
 from .traits import Traits
-
-# It reports home unless this is set before the import.
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-
-import onnxruntime
 
 Array = NDArray[Any]
 
@@ -47,7 +41,7 @@ class Embedder:
         network, usage = _hash(files), xxh3_64(repr(tuple(self.spec)).encode()).hexdigest()[:8]
         self.fingerprint = f"{network}.{_READING}.{usage}"
         try:
-            self._open(files)
+            self._open(files, network)
             self.traits = _FITTED.get((network, self.spec)) or self._measured()
         except Exception as error:
             raise ModelError(
@@ -70,15 +64,8 @@ class Embedder:
             passages = self._cutter.passages(text, self.traits.scripts)
             return [self._read(words, is_query=False) for words in passages]
 
-    def _open(self, files: Files) -> None:
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 4
-        # It runs on the caller's thread. A pool of its own gains little on short texts, and a
-        # forked child, which lacks the pool's threads, would wait for them at exit.
-        options.intra_op_num_threads = 1
-        self._session = onnxruntime.InferenceSession(
-            str(files.network), options, providers=["CPUExecutionProvider"]
-        )
+    def _open(self, files: Files, network_hash: str) -> None:
+        self._session = runtime.session(files, network_hash)
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._output = [next(o.name for o in self._session.get_outputs() if len(o.shape) == 3)]
         self._cutter = cutter = Cutter(files.tokenizer)

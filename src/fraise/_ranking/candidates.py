@@ -4,7 +4,6 @@ The filter applies before any cut, so it never costs a match. Whatever `top` is,
 the same, so a short answer is the head of a long one.
 """
 
-import math
 from functools import lru_cache, reduce
 from typing import NamedTuple
 
@@ -47,10 +46,11 @@ class Pool(NamedTuple):
 
 def gather(search: Search, top: int) -> Pool:
     index, query = search.index, search.query
-    # Plain facts that are matched by keywords alone are cut by their whole score, so no more are
-    # needed than are asked for. The hits are the same as from a full pool.
+    # Plain facts that are matched by keywords alone, or by a vector alone, are cut by their whole
+    # score, so no more are needed than are asked for. The hits are the same as from a full pool.
     by_keywords = not (query.is_question or query.embedding) and query.vector is None
-    is_whole = by_keywords and not (query.depth or query.explain or index.has_threads)
+    is_plain = (by_keywords and not index.has_threads) or not query.wording
+    is_whole = is_plain and not (query.depth or query.explain)
     count = max(top, updates.HEAD) if is_whole else round(SEEDS * (1 + search.breadth / 2))
     sources = _sources(search, count)
     if _only_stray_words(search, sources):
@@ -128,23 +128,29 @@ def _with_named(search: Search, rows: Array, scores: Array) -> Array:
 
 
 def _by_vector(search: Search, vector: Array, count: int) -> Array:
-    """The `count` nearest, and any that quantisation cannot tell apart from them."""
+    """The `count` best, and any that quantisation cannot tell apart from them.
+
+    With no words to go by, age is all else that counts, and so it counts before the cut.
+    """
     said = search.index.said
-    rows, squares = search.index.caller.near(vector, count, search.scope.allowed)
+    rows, squares = search.index.caller.near(search.probe, count, search.scope.allowed)
     if len(rows) <= count:
         return rows
-    rounding = float(np.abs(vector).max()) / 127
-    reach = (math.sqrt(max(-highest(-squares, count), 0)) + rounding) ** 2
-    close = (squares <= reach).nonzero()[0]
+    ages = np.ones(len(rows)) if search.query.wording else search.age_factor(rows)
+    spans, rounding = 1 + np.sqrt(np.maximum(squares, 0)), float(np.abs(vector).max()) / 127
+    close = (ages >= highest(ages / spans, count) * (spans - rounding)).nonzero()[0]
     if len(close) <= 2 * count:
-        return rows[close]
+        return rows.take(close)
     rows = best(rows[close], -squares[close], said, max(_MOST_RESCORED, count))
-    return best(rows, features.closeness(search, rows, vector), said, count)
+    scores = features.closeness(search, rows, vector)
+    return best(
+        rows, scores if search.query.wording else scores * search.age_factor(rows), said, count
+    )
 
 
 def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     """A long fact has several passages, and its best one counts."""
-    passages, squares = search.index.model.near(embedding.vector, count, search.scope.allowed)
+    passages, squares = search.index.model.near(search.probe, count, search.scope.allowed)
     cosines = features.cosine(squares)
     likely = (cosines >= embedding.floor).nonzero()[0]
     rows = distinct(passages[likely])
@@ -154,7 +160,7 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     rows = best(rows, scores, search.index.said, count)
     if len(search.query.subject.split()) > _FEW_WORDS or search.terms.scraps or not len(rows):
         return rows
-    squares, nearest = search.index.model.nearest_of(embedding.vector, rows)
+    squares, nearest = search.index.model.nearest_of(search.probe, rows)
     sure = features.cosine(squares) >= embedding.floor + _FEW_WORDS_MARGIN
     if not sure.all():
         agreement = features.late_interaction(search, embedding, rows, nearest)

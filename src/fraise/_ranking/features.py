@@ -75,7 +75,7 @@ def matches(
     if query.vector is not None:
         features["vector"] = closeness(search, rows, query.vector)
     if query.embedding is not None:
-        squares, passages = search.index.model.nearest_of(query.embedding.vector, rows)
+        squares, passages = search.index.model.nearest_of(search.probe, rows)
         features["meaning"] = cosine(squares)
     return features, passages
 

@@ -1,6 +1,7 @@
 """What every step of a ranking is given, and what the last one gives back."""
 
 import re
+from functools import cached_property
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -10,6 +11,7 @@ from .._index.arrays import Array, mask_of
 from .._index.blocks import LENGTH_BY_SHAPE
 from .._index.bm25 import Bm25, Statistics
 from .._index.index import Index
+from .._index.quantisation import Probe
 from .._index.scope import Scope
 from .._language import analyser
 from .._language.analyser import Terms
@@ -92,6 +94,7 @@ class Search:
         sought = {*terms.words, *terms.variants, *terms.scraps, *of_tokens}
         lists = {term: index.postings.of(term) for term in sought}
         frequencies = {term: scope.frequency(entries) for term, entries in lists.items()}
+        self._frequencies = dict(frequencies)
         own = Statistics(scope.facts, scope.total_length, frequencies)
         self.statistics = own if others is None else own.plus(others)
         if query.periods and not query.only_time:
@@ -112,6 +115,20 @@ class Search:
             return terms
         numbers = of_date - analyser.phrase_terms(re.sub(r"\d", " ", self.query.wording))
         return terms._replace(words=[term for term in terms.words if term not in numbers])
+
+    @cached_property
+    def probe(self) -> Probe:
+        """The caller's vector, or else the model's."""
+        query = self.query
+        vector = query.vector if query.embedding is None else query.embedding.vector
+        assert vector is not None
+        return Probe.of(vector)
+
+    def frequency(self, term: int) -> int:
+        """How many of this graph's visible facts have it."""
+        if term not in self._frequencies:
+            self._frequencies[term] = self.scope.frequency(self.index.postings.of(term))
+        return self._frequencies[term]
 
     def length_factor(self, rows: Array) -> Array:
         return LENGTH_FACTOR.take(self.index.shape.take(rows))

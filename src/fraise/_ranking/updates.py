@@ -224,14 +224,17 @@ class Head:
         return asked
 
     def _later(self, old: int) -> list[int]:
-        index, rows, row = self._search.index, self._rows, self._rows.item(old)
-        said, place = index.said.take(rows), index.place.take(rows)
-        in_thread = (index.thread.take(rows) == index.thread[row]) & (place > place[old])
-        is_later = (said > said[old]) | ((said == said[old]) & in_thread)
-        is_later &= index.current.take(rows) & index.current[row]
-        later = [at for at in is_later.nonzero()[0].tolist() if at in self._hits]
-        cosines = np.nan_to_num(self._cosines[old]).tolist() if later else []
-        nearest = sorted(later, key=lambda at: -cosines[at])[:_NEWS]
+        if old not in self._times:
+            return []
+        said, thread, place = self._times[old]
+        later = [
+            at
+            for at, then in self._times.items()
+            if then[0] > said or (then[:2] == (said, thread) and then[2] > place)
+        ]
+        cosines = self._cosines[old].tolist() if later else []
+        nearest = sorted(later, key=lambda at: 0 if math.isnan(cosines[at]) else -cosines[at])
+        del nearest[_NEWS:]
         return nearest + [
             at for at in self._sequels * (old == 0) if at in later and at not in nearest
         ]
@@ -246,13 +249,23 @@ class Head:
 
     def _facts_with(self, term: int) -> int:
         """At least the two that are being compared."""
-        return max(self._search.scope.frequency(self._search.index.postings.of(term)), 2)
+        return max(self._search.frequency(term), 2)
+
+    @cached_property
+    def _times(self) -> dict[int, tuple[int, int, int]]:
+        """When each current hit was said, and its thread and place."""
+        index = self._search.index
+        return {
+            at: (index.said.item(row), index.thread.item(row), index.place.item(row))
+            for at, row in enumerate(self._rows.tolist())
+            if at in self._hits and index.current.item(row)
+        }
 
     @cached_property
     def _cosines(self) -> Array:
-        if (embedding := self._search.query.embedding) is None:
+        if self._search.query.embedding is None:
             return np.full((len(self._rows),) * 2, np.nan)
-        return self._search.index.model.cosines(self._rows, embedding.vector)
+        return self._search.index.model.cosines(self._rows, self._search.probe)
 
     @cached_property
     def _asking(self) -> Wording:
