@@ -140,7 +140,8 @@ def _by_vector(search: Search, vector: Array, count: int) -> Array:
     spans, rounding = 1 + np.sqrt(np.maximum(squares, 0)), float(np.abs(vector).max()) / 127
     close = (ages >= highest(ages / spans, count) * (spans - rounding)).nonzero()[0]
     if len(close) <= 2 * count:
-        return rows.take(close)
+        kept: Array = rows.take(close)
+        return kept
     rows = best(rows[close], -squares[close], said, max(_MOST_RESCORED, count))
     scores = features.closeness(search, rows, vector)
     return best(
