@@ -65,7 +65,10 @@ def test_real_requests_and_answers_match_it(document, server):
     server.q("remember@openapi2 'a second graph'")
     server.q("remember@openapi2 'A second graph.'")
     assert check("/api/v1/duplicates?graph=openapi2")["groups"]
-    for path in ("stats", "graphs", "graphs?limit=1", "export?graph=openapi"):
+    server.q("remember@openapi2 'the choir meets on Mondays, password=k7x91Qz4w' said:9d")
+    server.q("remember@openapi2 'the choir meets on Fridays, password=k7x91Qz4w'")
+    assert all(check("/api/v1/review?graph=openapi2").values())
+    for path in ("stats", "graphs?order=latest", "graphs?limit=1", "export?graph=openapi"):
         check(f"/api/v1/{path}")
     for path in ("/", "/metrics", "/openapi.json"):
         check(path)

@@ -8,11 +8,13 @@ from .. import _limits, _times
 from .._answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered, Written
 from .._config import Settings
 from .._facts import Body, Fact, GraphName, Request
-from .._fql import Built
+from .._fql import Built, quote
 from .._store import Reader, Store, Writers, syncing
 from .._store.loading import Load
+from .._store.reader import graphs_by_last_write
 from .._store.store import erasures
 from ..errors import FraiseAPIError
+from ..models import Hit
 from . import describe, transfer, writing
 from .access import EVERYTHING, Access
 from .brief import brief
@@ -139,16 +141,16 @@ class Engine:
         after: GraphName | None = None,
         limit: int = _limits.GRAPHS_PAGE,
     ) -> Body:
-        now = self.clock()
-        due = set(self.store.with_expired_facts(now))
-        sizes = (
-            (name, facts - (self.store.expired_count(name, now) if name in due else 0))
-            for name, facts in self.store.graphs(after)
-            if access.sees(name)
-        )
-        held = ({"id": name, "facts": facts} for name, facts in sizes if facts > 0)
-        page = list(islice(held, limit + 1))
-        return {"graphs": page[:limit]} | ({"truncated": True} if len(page) > limit else {})
+        return self._page_of_graphs(access, self.store.graphs(after), limit)
+
+    def latest_graphs(self, access: Access = EVERYTHING, limit: int = _limits.GRAPHS_PAGE) -> Body:
+        """As `graphs`, but by when each stored its last fact, the latest first."""
+        found = self.store.read(graphs_by_last_write)
+        page = self._page_of_graphs(access, (row[:2] for row in found), limit)
+        written = {name: when for name, _, when in found}
+        for graph in page["graphs"]:
+            graph["written"] = _times.stamp(written[graph["id"]])
+        return page
 
     def duplicates(self, graph: GraphName, access: Access = EVERYTHING) -> Body:
         """Groups of near-equal facts. It reads in short snapshots, and never runs the model."""
@@ -156,6 +158,36 @@ class Engine:
 
         access.check(self.checked_graph(graph))
         return duplicates(self.store, graph)
+
+    def review(
+        self, graph: GraphName, access: Access = EVERYTHING, start: int | None = None
+    ) -> Body:
+        """A page of the facts that may be outdated or hold a secret. It runs a recall for each."""
+        from .review import review
+
+        def search(words: str) -> list[Hit]:
+            try:
+                found = self.execute(Request(f"recall {quote(words)}"), access, graph=graph)
+            except FraiseAPIError as error:
+                if error.status_code != 400:
+                    raise
+                return []  # It has no word to search for.
+            return found.results.hits if isinstance(found, Recalled) else []
+
+        access.check(self.checked_graph(graph))
+        return review(self.store, graph, start, self.clock(), search)
+
+    def fact(self, graph: GraphName, id_: str, access: Access = EVERYTHING) -> Fact | None:
+        """One version as it is exported, with what a hit leaves out, such as its expiry."""
+
+        def read(reader: Reader | None) -> Fact | None:
+            key = reader.held_ids([id_]).get(id_) if reader else None
+            if reader is None or key is None or key in reader.expired(self.clock()):
+                return None
+            return reader.facts_between(key, key + 1)[key]
+
+        access.check(self.checked_graph(graph))
+        return self.store.read(lambda sql: read(Reader.of(sql, graph)))
 
     def graph_names(self) -> Iterator[GraphName]:
         return (name for name, _ in self.store.graphs())
@@ -273,6 +305,20 @@ class Engine:
             held = self.graphs(access, limit=describe.POINTED_TO + 1)["graphs"]
             shown = describe.elsewhere(call, [(one["id"], one["facts"]) for one in held])
         return Described(shown or describe.nothing(), call.warnings)
+
+    def _page_of_graphs(
+        self, access: Access, stored: Iterable[tuple[GraphName, int]], limit: int
+    ) -> Body:
+        now = self.clock()
+        due = set(self.store.with_expired_facts(now))
+        sizes = (
+            (name, facts - (self.store.expired_count(name, now) if name in due else 0))
+            for name, facts in stored
+            if access.sees(name)
+        )
+        held = ({"id": name, "facts": facts} for name, facts in sizes if facts > 0)
+        page = list(islice(held, limit + 1))
+        return {"graphs": page[:limit]} | ({"truncated": True} if len(page) > limit else {})
 
     def _graph_stats(self, number: int) -> Body:
         counts = self.cache.read(number, self.clock(), lambda _, held: describe.size(held.index))

@@ -44,6 +44,7 @@ class Api:
             Route(STATS_PATH, self.stats),
             Route("/api/v1/graphs", self.graphs),
             Route("/api/v1/duplicates", self.duplicates),
+            Route("/api/v1/review", self.review),
             Route("/api/v1/export", self.export),
             Route("/", self.health),
         ]
@@ -80,7 +81,13 @@ class Api:
 
     async def graphs(self, request: Request) -> Response:
         def page(access: Access) -> Body:
-            after = request.query_params.get("after")
+            after, order = map(request.query_params.get, ("after", "order"))
+            if order is not None:
+                if order != "latest" or after is not None:
+                    raise FraiseAPIError(
+                        400, "order takes only latest, and no after; leave it out to page by name"
+                    )
+                return self._engine.latest_graphs(access, _page_size(request))
             start = (
                 None if after is None else self._engine.checked_graph(_facts.read_graph_name(after))
             )
@@ -94,10 +101,26 @@ class Api:
 
         return wire.answer(await self._service.run(request.scope, find))
 
+    async def review(self, request: Request) -> Response:
+        def find(access: Access) -> Body:
+            sent = request.query_params.get("start")
+            if sent is not None and not (sent.isascii() and sent.isdigit() and len(sent) < 19):
+                raise FraiseAPIError(400, "start takes the number that the last page gave as next")
+            start = None if sent is None else int(sent)
+            return self._engine.review(graph_of(request), access, start)
+
+        return wire.answer(await self._service.run(request.scope, find))
+
     async def export(self, request: Request) -> Response:
         def begin(access: Access) -> tuple[bytes, Iterator[bytes]]:
-            graph = graph_of(request)
-            lines = export.lines(graph, self._engine.export(graph, access))
+            graph, id_ = graph_of(request), request.query_params.get("id")
+            if id_ is None:
+                facts = self._engine.export(graph, access)
+            elif _facts.ID_PATTERN.fullmatch(id_):
+                facts = filter(None, [self._engine.fact(graph, id_, access)])
+            else:
+                raise FraiseAPIError(400, "id takes a fact's id: 10 characters of a-z and 2-7")
+            lines = export.lines(graph, facts)
             return _piece(lines), lines
 
         async def pieces(piece: bytes, lines: Iterator[bytes]) -> AsyncIterator[bytes]:

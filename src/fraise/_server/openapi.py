@@ -71,12 +71,16 @@ def _schemas() -> Body:
     similar = {"type": "boolean", "description": "List the facts that a remember may outdate."}
     written = _list({"oneOf": [_named("Remembered"), _named("Forgotten")]})
     sizes = dict.fromkeys(("id", "order", "size", "nodes", "vectors", "forest_entries"), _COUNT)
-    graph = _object({"id": {"type": ["integer", "string"]}, "facts": _COUNT})
+    last = _TEXT | {"description": "With order=latest: when its last fact was stored."}
+    graph = _object({"id": {"type": ["integer", "string"]}, "facts": _COUNT}, written=last)
     more = {"type": "boolean", "description": "There are more: send the last id as after."}
-    alike = _list(_object(dict.fromkeys(("id", "value", "timestamp"), _TEXT)))
+    fact = dict.fromkeys(("id", "value", "timestamp"), _TEXT)
     merge = _TEXT | {"description": "The FQL that makes the first fact the others' successor."}
-    groups = _list(_object({"facts": alike, "merge": merge}))
+    groups = _list(_object({"facts": _list(_object(fact)), "merge": merge}))
     again = {"type": "boolean", "description": "There are more: merge these, and ask again."}
+    pairs = _list(_object(dict.fromkeys(("fact", "newer"), _object(fact))))
+    secrets = _list(_object(fact | {"kinds": _list(_TEXT)}, replaced_by=_TEXT))
+    further = _COUNT | {"description": "Earlier facts are left to check: send this as start."}
     embedder = {"enum": ["ready", "loading", "off", "failed"]}
     return schemas(Remembered, Forgotten, Recalled, Briefed, Described, reference=_REFERENCE) | {
         "Query": _object({"query": query}, parameters=values, timezone=zone, similar=similar),
@@ -89,6 +93,7 @@ def _schemas() -> Body:
         "Stats": _object({"graphs": _list(_object(sizes | {"relevance": _TEXT}))}),
         "Graphs": _object({"graphs": _list(graph)}, truncated=more),
         "Duplicates": _object({"groups": groups}, truncated=again),
+        "Review": _object({"outdated": pairs, "secrets": secrets}, next=further),
     }
 
 
@@ -138,6 +143,8 @@ def _uploads() -> Body:
 
 def _listings() -> Body:
     page_size = _COUNT | {"minimum": 1, "maximum": _limits.GRAPHS_PAGE}
+    latest = _TEXT | {"enum": ["latest"]}
+    graph = _parameter("graph", f"0 by default. {_GRAPH_FORMS}")
     return {
         "/api/v1/stats": {
             "get": _operation("stats", "The size of each numbered graph", _json(_named("Stats")))
@@ -149,6 +156,7 @@ def _listings() -> Body:
                 _json(_named("Graphs")),
                 _parameter("after", f"The last graph of the page before. {_GRAPH_FORMS}"),
                 _parameter("limit", "The most graphs to list.", page_size),
+                _parameter("order", "The graphs last written to, in one page.", latest),
             )
         },
         "/api/v1/duplicates": {
@@ -156,7 +164,16 @@ def _listings() -> Body:
                 "duplicates",
                 "Groups of near-equal facts, with the statements that would merge them",
                 _json(_named("Duplicates")),
-                _parameter("graph", f"0 by default. {_GRAPH_FORMS}"),
+                graph,
+            )
+        },
+        "/api/v1/review": {
+            "get": _operation(
+                "review",
+                "Facts that may be outdated, and those that seem to hold a secret, which is masked",
+                _json(_named("Review")),
+                graph,
+                _parameter("start", "The next of the page before.", _COUNT),
             )
         },
         "/api/v1/export": {
@@ -164,7 +181,8 @@ def _listings() -> Body:
                 "export",
                 "A graph as JSON Lines, history included",
                 {"application/x-ndjson": {}},
-                _parameter("graph", f"0 by default. {_GRAPH_FORMS}"),
+                graph,
+                _parameter("id", "Only this version of one fact."),
             )
         },
     }

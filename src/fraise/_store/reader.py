@@ -42,6 +42,17 @@ _IDS_AT_ONCE = 4096
 Names = tuple[str, ...]
 
 
+def graphs_by_last_write(sql: Queries) -> list[tuple[GraphName, int, int]]:
+    """Each graph's name, its count of facts, and when its last one was written. Latest first."""
+    size = 1 << KEY_BITS
+    found = sql.rows(
+        f"SELECT name, facts, (SELECT written FROM facts WHERE address >= graphs.id * {size} "
+        f"AND address < (graphs.id + 1) * {size} ORDER BY address DESC LIMIT 1) AS written "
+        "FROM graphs WHERE facts > 0 ORDER BY written DESC, name"
+    )
+    return [(rows.graph_name(name), facts, written or 0) for name, facts, written in found]
+
+
 class Reader:
     def __init__(self, sql: Queries, graph: Graph) -> None:
         self.sql = sql

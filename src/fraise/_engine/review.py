@@ -1,0 +1,106 @@
+"""Find the facts that a person should look at: those that may be outdated, or hold a secret.
+
+A graph is gone through a page at a time, from the fact stored last. No snapshot is open while a
+fact is judged.
+"""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from .. import _limits, _secrets, _times
+from .._facts import Body, Fact, GraphName
+from .._language import excerpts
+from .._language.changes import Wording, filed_apart
+from .._store import Graph, Reader, Store
+from .._store.database import Sql
+from ..models import Hit
+
+_SHOWN_CHARACTERS = 600
+# A long fact is known by its opening.
+_COMPARED_CHARACTERS = 240
+_FEWEST_WORDS = 3
+
+Search = Callable[[str], list[Hit]]
+
+
+def review(store: Store, name: GraphName, start: int | None, now: int, search: Search) -> Body:
+    """One page. `start` is the `next` of the page before, and `search` recalls in this graph."""
+
+    def begin(sql: Sql) -> tuple[Graph | None, set[int]]:
+        reader = Reader.of(sql, name)
+        return (None, set()) if reader is None else (reader.graph, set(reader.expired(now)))
+
+    page: Body = {"outdated": [], "secrets": []}
+    graph, expired = store.read(begin)
+    if graph is None:
+        return page
+    high = graph.next_key if start is None else min(start, graph.next_key)
+    low = max(high - _limits.REVIEW_FACTS, 0)
+    judged, room = 0, _limits.REVIEW_BYTES
+    for key, fact in _latest_first(store, graph, low, high):
+        if key in expired:
+            continue
+        if kinds := _secrets.kinds_in_fact(fact):
+            page["secrets"].append(_masked(fact, kinds))
+        is_current_and_plain = not (fact.thread or fact.replaced_by)
+        if is_current_and_plain and (later := _newer(fact, search)):
+            newer = _shown(later.id, later.value, later.timestamp)
+            page["outdated"].append({"fact": _of_fact(fact, fact.text), "newer": newer})
+        judged += is_current_and_plain or bool(kinds)
+        room -= len(fact.text.encode())
+        if judged == _limits.REVIEW_JUDGED or room <= 0:
+            low = key
+            break
+    return page | ({"next": low} if low else {})
+
+
+def _latest_first(store: Store, graph: Graph, low: int, high: int) -> Iterator[tuple[int, Fact]]:
+    def piece(below: int, sql: Sql) -> dict[int, Fact]:
+        reader = Reader(sql, graph)
+        keys = next(reader.pieces(range(below - 1, low - 1, -1)), None)
+        return reader.facts_by_key(keys) if keys else {}
+
+    while facts := store.read(partial(piece, high)):
+        yield from sorted(facts.items(), reverse=True)
+        high = min(facts)
+
+
+def _newer(fact: Fact, search: Search) -> Hit | None:
+    """A later plain fact that may outdate this one."""
+    text = fact.text.strip()[:_COMPARED_CHARACTERS]
+    hits = [hit for hit in search(_subject(text)) if not hit.thread]
+    named = next((hit.newer for hit in hits if hit.id == fact.id), None)
+    wording, said = Wording(text), _times.moment(fact.said or 0)
+    restating = (
+        hit
+        for hit in hits
+        if _times.read_stamp(hit.timestamp) > said
+        and not filed_apart(list(fact.entities), hit.entities)
+        and Wording(hit.value[:_COMPARED_CHARACTERS]).plainly_outdates(wording)
+    )
+    return next((hit for hit in hits if hit.id == named), None) or next(restating, None)
+
+
+def _subject(text: str) -> str:
+    """Its first half, which stands in for a question: the value that changes tends to come last."""
+    words = text.split()
+    if len(words) < _FEWEST_WORDS and not text.isascii():  # A script without spaces.
+        return text[: (len(text) + 1) // 2]
+    return " ".join(words[: max((len(words) + 1) // 2, _FEWEST_WORDS)])
+
+
+def _masked(fact: Fact, kinds: list[str]) -> Body:
+    text = _secrets.masked(fact.text)
+    if len(text) > _SHOWN_CHARACTERS:
+        text = excerpts.excerpt(text, _SHOWN_CHARACTERS // 2, [_secrets.MARKER.strip()])
+    superseded = {"replaced_by": fact.replaced_by} if fact.replaced_by else {}
+    return _of_fact(fact, text) | {"kinds": kinds} | superseded
+
+
+def _of_fact(fact: Fact, text: str) -> Body:
+    return _shown(fact.id, text, _times.stamp(fact.said or 0))
+
+
+def _shown(id_: str | None, text: str, timestamp: str | None) -> Body:
+    cut = text[:_SHOWN_CHARACTERS] + excerpts.CUT * (len(text) > _SHOWN_CHARACTERS)
+    return {"id": id_, "value": cut, "timestamp": timestamp}
