@@ -12,7 +12,18 @@ const summaries = new Map();
 let maxTop = MOST_LISTED;
 let timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
 
-export const graphs = (parameters) => request("graphs", parameters);
+export const isId = (text) => /^[a-z2-7]{10}$/.test(text ?? "");
+
+/** The longest list that the server has been found to allow. */
+export const mostListed = () => maxTop;
+
+export const get = (route, parameters, signal) => request(route, parameters, undefined, signal);
+
+export const graphs = (parameters) => get("graphs", parameters);
+
+/** One version as it is exported, if the graph has it. Unlike a hit, it says when it expires. */
+export const record = async (graph, id, signal) =>
+  (await get("export", { graph, id }, signal)).find((line) => line.id === id);
 
 export async function run(graph, query, signal) {
   if (!graph) throw new Error("No graph is open yet. Choose one first.");
@@ -40,7 +51,21 @@ export const dropSummaries = () => summaries.clear();
 /** Newest first. A listing needs a scope, so the whole graph is everything since the year 1. */
 export async function list(graph, scope, top, signal) {
   const filters = clauses({ ...scope, since: scope.since ?? BEGINNING });
-  return (await withTop(top, (limit) => run(graph, `recall${filters}${limit}`, signal))).results;
+  const { results } = await withTop(top, (limit) => run(graph, `recall${filters}${limit}`, signal));
+  return withEachKind(results, [scope.topic].filter(Boolean), [scope.entity].filter(Boolean));
+}
+
+/** A listing takes a fact with any of its anchors, most first. Filters want one of each kind. */
+export function withEachKind(results, topics, entities) {
+  if (!topics.length || !entities.length) return results;
+  const has = (own = [], names) =>
+    names.some((name) => own.includes(name.trim().toLowerCase().normalize()));
+  const hits = results.hits.filter((hit) => has(hit.topics, topics) && has(hit.entities, entities));
+  return {
+    hits,
+    count: hits.length,
+    truncated: results.truncated && hits.length === results.count,
+  };
 }
 
 /** Ask with a `top:` clause, lowered if the server turns out to be configured to allow less. */
@@ -87,14 +112,23 @@ async function send(url, query, key, signal) {
     return await fetch(url, options);
   } catch {
     signal?.throwIfAborted();
-    throw new Error("The server did not answer. Check that fraise serve is running.");
+    const message = "The server did not answer. Check that fraise serve is running.";
+    throw Object.assign(new Error(message), { unanswered: true });
   }
 }
 
 async function read(response) {
-  if (response.ok) return response.status === 204 ? null : response.json();
+  const { ok, status, headers } = response;
+  if (ok && headers.get("Content-Type")?.includes("ndjson")) {
+    return (await response.text())
+      .trim()
+      .split("\n")
+      .map((line) => JSON.parse(line));
+  }
+  if (ok) return status === 204 ? null : response.json();
   // A proxy's refusal may not be JSON.
   const { error } = await response.json().catch(() => ({}));
-  const message = error ?? `The server answered with status ${response.status}.`;
-  throw Object.assign(new Error(message), { status: response.status });
+  const message = error ?? `The server answered with status ${status}.`;
+  // These come from a proxy that gave up, or from a server that lost its store halfway.
+  throw Object.assign(new Error(message), { status, unanswered: [502, 503, 504].includes(status) });
 }

@@ -1,31 +1,33 @@
 // Cut a span of time into a few periods that begin where the local calendar's do.
 
-const MOST = 36;
-const FEWEST = 14;
 const [YEAR, MONTH, DAY, HOUR, MINUTE] = [0, 1, 2, 3, 4];
 const STEPS = [
   [MINUTE, 1],
   [MINUTE, 10],
   [HOUR, 1],
+  [HOUR, 3],
   [HOUR, 6],
   [DAY, 1],
   [DAY, 7],
   [MONTH, 1],
   [MONTH, 3],
+  [MONTH, 6],
   [YEAR, 1],
+  [YEAR, 5],
   [YEAR, 10],
   [YEAR, 100],
   [YEAR, 500],
+  [YEAR, 2000],
 ];
 
 /** Periods `{since, until}` that cover both times, led by earlier ones if they would be few. */
-export function periods(start, end) {
+export function periods(start, end, { most, fewest }) {
   for (const step of STEPS) {
     const edge = edges(new Date(start), ...step);
     let count = 1;
-    while (count <= MOST && edge(count) <= new Date(end)) count++;
-    if (count > MOST) continue;
-    const first = Math.min(0, count - FEWEST);
+    while (count <= most && edge(count) <= new Date(end)) count++;
+    if (count > most) continue;
+    const first = Math.min(0, count - fewest);
     const period = (_, at) => ({ since: edge(first + at), until: edge(first + at + 1) });
     // An hour that the clocks skip has no length.
     return Array.from({ length: count - first }, period).filter((one) => one.since < one.until);

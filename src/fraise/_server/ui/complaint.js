@@ -1,16 +1,18 @@
 // An error or warning about a query, shown at its column, with the server's repair.
 
 import { button, byId, html } from "./dom.js";
-import { interpret } from "./fql.js";
+import { interpret, withoutClauses } from "./fql.js";
 import { current, go } from "./route.js";
 
 const LOCATED = /^parse (?:error|warning) at column (\d+): ("(.*?)" .*?)(?:\. Try: (.*))?$/s;
 const CONTEXT = 60;
 
-export function complaint(message, statement, severity) {
+/** `added` names the clauses that the page put after the statement, which a repair must not repeat. */
+export function complaint(message, statement, severity, added = []) {
   const [, column, problem = message, token, repairs] = LOCATED.exec(message) ?? [];
-  const located = column && statement.typed;
   const end = Math.max(1, column - statement.prefix.length);
+  // A column past the end of what was typed is in a clause that the page added.
+  const located = column && statement.typed && end <= [...statement.text].length;
   return html(
     "div",
     { class: `notice ${severity}` },
@@ -20,7 +22,11 @@ export function complaint(message, statement, severity) {
       html(
         "div",
         { class: "actions" },
-        repairs?.split("  or  ").map((repair) => offer(repair, statement.prefix)),
+        repairs
+          ?.split("  or  ")
+          .map((repair) =>
+            offer(added.length ? withoutClauses(repair, added) : repair, statement.prefix),
+          ),
         severity === "error" && asWords(statement.text),
       ),
   );
@@ -57,6 +63,6 @@ function offer(repair, prefix) {
 
 const asWords = (q) =>
   button(
-    { class: "quiet", onclick: () => go({ graph: current().graph, q, words: q }) },
+    { class: "quiet", onclick: () => go({ ...current(), q, words: q, fact: null }) },
     "Search as plain words",
   );

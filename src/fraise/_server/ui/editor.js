@@ -1,93 +1,159 @@
-// Add a fact, or the next version of one.
+// The form that adds a fact, or makes the next version of one.
 
 import * as api from "./api.js";
+import { remember, reviser } from "./changes.js";
 import { field, openDialog } from "./dialog.js";
-import { button, html, icon, toast } from "./dom.js";
+import { button, fill, html, icon, toast } from "./dom.js";
 import { excerpt } from "./fact.js";
-import { clauses, quote } from "./fql.js";
-import { current, go } from "./route.js";
+import * as format from "./format.js";
+import { current, go, pageOf, viewOf } from "./route.js";
+
+// The commas of Latin, Chinese, Japanese and Arabic text.
+const COMMA = /[,，、､،]/;
+const UNITS = "A number and s, m, h, d or w.";
 
 export function addFact() {
-  const { graph, topic, entity, thread } = current();
-  const draft = { topics: topic && [topic], entities: entity && [entity], thread };
-  edit(graph, draft, { title: "Add a fact", action: "Remember" });
-}
+  const route = current();
+  const { graph, topic, entity, thread, page } = route;
+  const form = fields({ topics: topic && [topic], entities: entity && [entity], thread });
+  let firstTry;
 
-export function supersede(graph, fact) {
-  edit(graph, fact, {
-    title: "Supersede a fact",
-    action: "Supersede",
-    lead: html("div", { class: "former" }, html("h3", {}, "Moves to the history"), excerpt(fact)),
-  });
-}
-
-/** Show the fact that a `remember` stored. */
-export function stored(graph, { id, created, warnings = [] }, route = { graph }) {
-  toast([created ? "Remembered." : "Already known, and refreshed.", ...warnings].join(" "));
-  go({ ...route, fact: id }, { stale: true });
-}
-
-function edit(graph, fact, { title, action, lead }) {
-  const text = html("textarea", { rows: 4, required: true, dir: "auto" }, fact.value);
-  const topics = tokens("topic", fact.topics);
-  const entities = tokens("entity", fact.entities);
-  const thread = html("input", { value: fact.thread });
-  // A turn's source is its speaker, who is still the one who said it.
-  const source = html("input", { value: fact.thread && fact.source });
-  const said = html("input", { type: "datetime-local", max: "9999-12-30T00:00" });
-  const ttl = html("input", { placeholder: "30d" });
-  const hint = (usual) => (fact.id ? "Left empty, the old ones are kept." : usual);
-
-  async function submit() {
-    if (!text.value.trim()) throw new Error("Write the fact first.");
-    const statement = `remember ${quote(text.value)}${clauses({
-      topic: topics.read(),
-      entity: entities.read(),
-      thread: thread.value.trim() && thread.value,
-      source: source.value.trim(),
-      said: said.value && new Date(said.value).toISOString(),
-      ttl: ttl.value.trim(),
-      replaces: fact.id,
-    })}`;
-    const answer = await api.run(graph, statement).catch((error) => {
-      // Nobody typed this statement, so a column in it would only puzzle.
-      throw new Error(error.message.replace(/^parse error at column \d+: /, ""));
-    });
-    const route = current();
-    return () => stored(graph, answer, fact.id || !route.q ? route : { graph });
+  async function submit(commit) {
+    const { text, topics: topic, entities: entity, said, ...rest } = form.read();
+    // A turn is known by its time, so with one that is fixed a second try cannot store it twice.
+    const isRetry = Boolean(firstTry);
+    firstTry ??= new Date().toISOString();
+    const values = { topic, entity, ...rest, said: said || (rest.thread && firstTry) };
+    commit();
+    const answer = await remember(graph, text, { ...values, pin: page === "brief" && "true" });
+    const news = answer.created || isRetry ? "Remembered." : undefined;
+    return () => stored(graph, answer, { news, from: !route.q && route });
   }
 
-  const body = [
-    lead,
-    field(fact.id ? "New version" : "Fact", text),
+  const title = page === "brief" ? "Add a pinned fact" : "Add a fact";
+  form.open({ title, graph, action: "Remember", submit });
+  form.text.focus();
+}
+
+/** With `refile`, it starts at the topics, for a fact whose text is right. */
+export function supersede(graph, fact, { refile = false } = {}) {
+  const from = current();
+  const form = fields(fact);
+  const revise = reviser(graph, fact.id);
+
+  async function submit(commit) {
+    const wanted = form.read();
+    // A text box changes line endings, so an untouched text is not taken from it.
+    if (form.isUntouched("text")) delete wanted.text;
+    if (form.isUntouched("ttl")) delete wanted.ttl;
+    const answer = await revise(wanted, commit);
+    return () => stored(graph, answer, { news: wanted.text ? "Superseded." : "Refiled.", from });
+  }
+
+  const former = html(
+    "div",
+    { class: "former" },
+    html("h3", {}, "Moves to the history"),
+    excerpt(fact),
+  );
+  const [title, action] = refile ? ["Refile a fact", "Refile"] : ["Supersede a fact", "Supersede"];
+  form.open({ title, graph, action, submit, lead: !refile && former });
+  (refile ? form.topics : form.text).focus();
+  // If this fails, the lifetime is kept all the same: it is read again when the form is sent.
+  api.record(graph, fact.id).then(form.showLifetime, () => {});
+}
+
+/** Show the fact that a `remember` stored, in the view that it came `from` if that is still up. */
+export function stored(graph, { id, created, warnings = [] }, { news, from } = {}) {
+  const stays = from && viewOf(from) === viewOf(current());
+  const where = graph !== current().graph && `It is in the graph ${graph}.`;
+  news ??= created ? "Remembered." : "Already known, and refreshed.";
+  toast([news, where, ...warnings].filter(Boolean).join(" "));
+  const isNewRule = stays && pageOf(from) === "brief" && !from.fact;
+  go({ ...(stays ? from : { graph }), fact: isNewRule ? null : id }, { stale: true });
+}
+
+function fields(fact) {
+  const boxes = {
+    text: html("textarea", { rows: 4, required: true, dir: "auto" }, fact.value),
+    // A version stays in the thread of the one before it.
+    thread: html("input", { value: fact.thread, readonly: Boolean(fact.id) }),
+    source: html("input", { value: fact.source }),
+    said: html("input", { type: "datetime-local", max: "9999-12-30T00:00" }),
+    ttl: html("input", { placeholder: "Never" }),
+  };
+  const initial = Object.fromEntries(Object.entries(boxes).map(([name, box]) => [name, box.value]));
+  const isUntouched = (name) => boxes[name].value === initial[name];
+  const topics = tokens("topic", fact.topics);
+  const entities = tokens("entity", fact.entities);
+  const lifetime = html("span", {}, UNITS);
+  const details = html(
+    "details",
+    { open: Boolean(fact.thread || fact.source) },
+    html("summary", {}, "Thread, source and time"),
     html(
       "div",
       { class: "pair" },
-      field("Topics", topics.element, hint("What it is about. A comma ends each.")),
-      field("Entities", entities.element, hint("Who or what it names.")),
+      (!fact.id || fact.thread) && field("Thread", boxes.thread),
+      field("Source", boxes.source),
+      field(
+        "Said",
+        boxes.said,
+        fact.id && fact.thread ? "Kept, if left empty." : "Now, if left empty.",
+      ),
+      field("Forget after", boxes.ttl, lifetime),
     ),
-    html(
-      "details",
-      { open: Boolean(fact.thread) },
-      html("summary", {}, "Thread, source and time"),
+  );
+
+  function read() {
+    const { text, thread, source, said, ttl } = boxes;
+    if (!text.value.trim()) throw new Error("Write the fact first.");
+    return {
+      text: text.value,
+      topics: topics.read(),
+      entities: entities.read(),
+      thread: thread.value.trim() && thread.value,
+      source: isUntouched("source") ? (fact.source ?? "") : source.value.trim(),
+      said: said.value && new Date(said.value).toISOString(),
+      ttl: ttl.value.trim(),
+    };
+  }
+
+  function showLifetime(record) {
+    if (!record?.expires) return;
+    const left = format.duration(new Date(record.expires) - Date.now());
+    if (isUntouched("ttl")) boxes.ttl.value = left;
+    initial.ttl = left;
+    fill(lifetime, `Expires ${format.moment(record.expires)}. Clear it to keep the fact.`);
+    details.open = true;
+  }
+
+  function open({ title, graph, lead, ...rest }) {
+    const body = [
+      lead,
+      field(lead ? "New version" : "Fact", boxes.text),
       html(
         "div",
         { class: "pair" },
-        field("Thread", thread),
-        field("Source", source),
-        field("Said", said, "Now, if left empty."),
-        field("Forget after", ttl, "A number and s, m, h, d or w."),
+        field("Topics", topics.element, "What it is about. A comma ends each."),
+        field("Entities", entities.element, "Who or what it names."),
       ),
-    ),
-  ];
-  openDialog({ title, body, action, submit });
-  text.focus();
+      details,
+    ];
+    const hasDraft = () =>
+      !Object.keys(boxes).every(isUntouched) || topics.isChanged() || entities.isChanged();
+    const where = html("bdi", { class: "faint" }, ` in ${format.graphName(graph).name}`);
+    openDialog({ title: [title, where], body, hasDraft, ...rest });
+  }
+
+  return { text: boxes.text, topics: topics.input, read, isUntouched, showLifetime, open };
 }
 
 /** A list of names as chips, so that one that already holds a comma stays whole. */
 function tokens(kind, initial = []) {
   const names = new Set();
-  const input = html("input", { autocapitalize: "off", oninput, onkeydown });
+  const handlers = { oninput, oncompositionend: oninput, onkeydown };
+  const input = html("input", { autocapitalize: "off", ...handlers });
   const element = html("div", { class: "tokens", onclick: () => input.focus() }, input);
 
   function add(name) {
@@ -100,13 +166,13 @@ function tokens(kind, initial = []) {
   }
 
   function take(keepLast) {
-    const parts = input.value.split(",");
+    const parts = input.value.split(COMMA);
     input.value = keepLast ? parts.pop().trimStart() : "";
     for (const part of parts) add(part.trim());
   }
 
-  function oninput() {
-    if (input.value.includes(",")) take(true);
+  function oninput({ isComposing }) {
+    if (!isComposing && COMMA.test(input.value)) take(true);
   }
 
   function onkeydown(event) {
@@ -122,6 +188,8 @@ function tokens(kind, initial = []) {
     return [...names];
   }
 
+  const isChanged = () =>
+    Boolean(input.value) || JSON.stringify([...names]) !== JSON.stringify(initial);
   initial.forEach(add);
-  return { element, read };
+  return { element, input, read, isChanged };
 }

@@ -3,9 +3,24 @@
 import { SERVER } from "./api.js";
 import { button, html, icon } from "./dom.js";
 import { addFact } from "./editor.js";
+import { pickGraph } from "./graphs.js";
 
 export const nothing = (title, advice) =>
   html("div", { class: "empty" }, html("h1", {}, title), html("p", {}, advice));
+
+/** Also where a key starts if all its graphs are empty, since only those with facts are listed. */
+export const closedGraph = () =>
+  html(
+    "div",
+    { class: "empty" },
+    html("h1", {}, "Your key does not open this graph"),
+    html(
+      "p",
+      {},
+      "Choose one of its graphs. One that holds nothing yet is not listed, so type its name.",
+    ),
+    button({ class: "primary", onclick: pickGraph }, "Choose a graph"),
+  );
 
 export function emptyGraph(graph) {
   const address = SERVER.href.replace(/\/$/, "");

@@ -1,11 +1,18 @@
-// A fact as a row of a list, and its anchors as chips.
+// The ways that a fact is shown: as a row, whole with its code, and by its chips and badges.
 
 import { html, icon } from "./dom.js";
 import * as format from "./format.js";
-import { anchorHref, href } from "./route.js";
+import { graphParameter } from "./fql.js";
+import { atTurn, href, narrowed } from "./route.js";
+import { marked, passage } from "./words.js";
 
 const ROW_CHARACTERS = 400;
+const PASSAGE_CHARACTERS = 240;
 const ROW_ANCHORS = 5;
+const FENCED = /^[ \t]*(`{3,}|~{3,})([^`\n]*)\n(.*?)(?:\n[ \t]*\1[ \t\r]*$|$(?!.))/gms;
+
+/** The fact that each row's link stands for. */
+export const factOf = new WeakMap();
 
 export const anchorsOf = ({ topics = [], entities = [], thread }) => [
   ...topics.map((name) => ({ kind: "topic", name })),
@@ -13,39 +20,107 @@ export const anchorsOf = ({ topics = [], entities = [], thread }) => [
   ...(thread ? [{ kind: "thread", name: thread }] : []),
 ];
 
-export const anchorChip = (graph, anchor, { count, tabindex } = {}) =>
-  html(
+/** With `also:`, a hit may be from another graph than the one that is open. */
+export const graphOf = (route, hit) => graphParameter(hit.graph ?? "") || route.graph;
+
+/** It narrows the route, except that the thread of a `turn` opens at that turn. */
+export function anchorChip(route, { kind, name }, { count, tabindex, turn, mark } = {}) {
+  const isOwn = turn && kind === "thread";
+  const target = isOwn ? atTurn(route.graph, turn, mark) : narrowed(route, { [kind]: name });
+  return html(
     "a",
-    { class: `chip ${anchor.kind}`, href: anchorHref(graph, anchor), title: anchor.kind, tabindex },
-    icon(anchor.kind),
-    html("bdi", {}, anchor.name),
+    { class: `chip ${kind}`, href: href(target), title: `${kind}: ${name}`, tabindex },
+    icon(kind),
+    html("bdi", {}, isOwn && format.isOpaque(name) ? "conversation" : name),
     count && html("span", { class: "count" }, format.number(count)),
   );
+}
 
-export const excerpt = (hit) =>
-  html("span", { class: "text", dir: "auto" }, format.clip(hit.value, ROW_CHARACTERS));
+/** The start of its text, or the passage that has the words `sought`. */
+export const excerpt = ({ value }, sought) =>
+  sought
+    ? html(
+        "span",
+        { class: "text passage", dir: "auto" },
+        marked(passage(value, sought, PASSAGE_CHARACTERS), sought),
+      )
+    : html("span", { class: "text", dir: "auto" }, format.clip(value, ROW_CHARACTERS));
 
-export const date = ({ timestamp }) =>
-  html("time", { datetime: timestamp, title: format.moment(timestamp) }, format.day(timestamp));
+/** All of a text. Of Markdown only code is set apart, and it is kept exactly as written. */
+export function prose(text, sought) {
+  const inline = (piece, at) =>
+    at % 2 ? html("code", {}, marked(piece, sought)) : marked(piece, sought);
+  const paragraphs = (plain) =>
+    plain.trim() &&
+    html(
+      "p",
+      { class: "text", dir: "auto" },
+      plain
+        .replace(/^[\r\n]+/, "")
+        .trimEnd()
+        .split(/(?<!`)`([^`\n]+)`(?!`)/)
+        .map(inline),
+    );
+  const blocks = [];
+  let at = 0;
+  for (const { 0: whole, 2: language, 3: code, index } of text.matchAll(FENCED)) {
+    const attributes = { tabindex: 0, "data-language": format.clip(language.trim(), 40) || null };
+    blocks.push(paragraphs(text.slice(at, index)), html("pre", attributes, marked(code, sought)));
+    at = index + whole.length;
+  }
+  return html("div", { class: "prose" }, blocks, paragraphs(text.slice(at)));
+}
 
-export const superseded = (hit) =>
-  hit.replaced_by && html("span", { class: "badge" }, "Superseded");
+/** Imports and the hook put a turn's speaker before its text. Otherwise its source is the speaker. */
+export function spoken({ value, thread, source, entities = [] }) {
+  const [opening, name] = (thread && /^([^:\n]{1,60}): /.exec(value)) || [];
+  const isSpeaker = ["User", "Assistant"].includes(name) || entities.includes(name?.toLowerCase());
+  if (isSpeaker) return { speaker: name, text: value.slice(opening.length) };
+  return { speaker: thread && source, text: value };
+}
 
-export function factRow(route, hit, bar) {
-  const anchors = anchorsOf(hit).filter(({ kind, name }) => route[kind] !== name);
+export const date = ({ timestamp }, shown = format.day) =>
+  html("time", { datetime: timestamp, title: format.moment(timestamp) }, shown(timestamp));
+
+export const badges = ({ replaced_by, pinned, newer }) => [
+  replaced_by && html("span", { class: "badge" }, "Superseded"),
+  pinned && !replaced_by && html("span", { class: "badge pinned" }, icon("pin"), "Pinned"),
+  newer && html("span", { class: "badge doubt" }, "May be outdated"),
+];
+
+/** The link that opens a fact. Those of the open graph are the stops of `j` and `k`. */
+export function factLink(route, hit, ...content) {
+  const graph = graphOf(route, hit);
+  if (graph !== route.graph) return html("a", { href: href({ graph, fact: hit.id }) }, content);
+  const attributes = { href: href({ ...route, fact: hit.id }), "data-fact": hit.id };
+  const link = html("a", { ...attributes, "data-key": hit.id }, content);
+  factOf.set(link, hit);
+  return link;
+}
+
+/** In a search, `mark` is its words, and `sought` what to look for in the text. */
+export function factRow(route, hit, { bar, mark, sought } = {}) {
+  const anchors = anchorsOf(hit).filter(
+    ({ kind, name }) => kind === "thread" || route[kind] !== name,
+  );
   const hidden = anchors.length - ROW_ANCHORS;
+  const graph = graphOf(route, hit);
+  const home = graph === route.graph ? route : { graph };
   return html(
     "li",
     {},
-    html("a", { href: href({ ...route, fact: hit.id }), "data-fact": hit.id }, excerpt(hit)),
+    factLink(route, hit, excerpt(hit, sought)),
     html(
       "div",
       { class: "about" },
       date(hit),
+      home !== route && html("bdi", { class: "speaker" }, `@${graph}`),
       hit.thread && hit.source && html("bdi", { class: "speaker" }, format.clip(hit.source, 40)),
-      superseded(hit),
+      badges(hit),
       // A row is one stop for Tab. The pane has the same chips.
-      anchors.slice(0, ROW_ANCHORS).map((one) => anchorChip(route.graph, one, { tabindex: -1 })),
+      anchors
+        .slice(0, ROW_ANCHORS)
+        .map((one) => anchorChip(home, one, { tabindex: -1, turn: hit, mark })),
       hidden > 0 && `+${hidden}`,
     ),
     bar,

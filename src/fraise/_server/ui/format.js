@@ -3,12 +3,41 @@
 const numbers = new Intl.NumberFormat();
 const days = new Intl.DateTimeFormat(undefined, { dateStyle: "medium" });
 const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+const relative = new Intl.RelativeTimeFormat(undefined, { numeric: "auto" });
+const UNITS = Object.entries({ day: 86_400_000, hour: 3_600_000, minute: 60_000, second: 1000 });
 
 export const number = (value) => numbers.format(value);
-export const facts = (count) => `${number(count)} ${count === 1 ? "fact" : "facts"}`;
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const facts = (count) => counted(count, "fact");
 export const day = (time) => days.format(new Date(time));
 export const moment = (time) => moments.format(new Date(time));
 export const score = (value) => value.toFixed(3).replace("-", "−");
+
+export function ago(time) {
+  const past = Math.max(0, Date.now() - new Date(time));
+  const [unit, size] = UNITS.find(([, size]) => past >= size) ?? UNITS.at(-1);
+  if (unit === "second") return relative.format(0, unit);
+  return past > 14 * UNITS[0][1] ? day(time) : relative.format(-Math.floor(past / size), unit);
+}
+
+/** Roughly, as FQL writes it. */
+export function duration(milliseconds) {
+  const [unit, size] = UNITS.find(([, size]) => milliseconds >= 2 * size) ?? UNITS.at(-1);
+  return `${Math.max(1, Math.round(milliseconds / size))}${unit[0]}`;
+}
+
+/** Whether a thread is named by an id that no person chose, as a session's is. */
+export const isOpaque = (name) => /[\da-f]{8}-[\da-f]{4}-|[\da-f]{16}|^ses_\w{20}/i.test(name);
+
+/** A project's graph is named for its remote, or for its folder with a hash. People know it by less. */
+export function graphName(graph) {
+  const [, host, path] = /^([\w-]+(?:\.[\w-]+)+)\/(.+)$/.exec(graph) ?? [];
+  const [, folder, hash] = /^(.+)-([\da-f]{8})$/.exec(graph) ?? [];
+  if (graph === "me") return { name: graph, detail: "true in every project" };
+  // Digits alone are more likely a date or a customer's number than a hash.
+  if (!host && /[a-f]/.test(hash ?? "")) return { name: folder, detail: hash };
+  return { name: path ?? graph, detail: host };
+}
 
 /** The half-open range [since, until), of which either end may be missing. */
 export function period(since, until) {

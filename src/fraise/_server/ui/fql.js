@@ -2,7 +2,8 @@
 
 const VERB = /^(?:explain\s+(?=recall|forget))?(recall|remember|forget|describe)(?=[\s@]|$)/;
 const SELECTOR = /^@(?:'((?:[^']|'')+)'|(\S+))/;
-const CLAUSE = /(?:^|\s)(?:topic|entity|id|thread|source|since|until|asof|top|depth|budget):\S/;
+const CLAUSE = /(?:^|\s)(?:topic|entity|id|thread|source|since|until|asof|top|depth|budget|pin):\S/;
+const PIECE = /(?:([a-z]+):)?(?:'((?:[^']|'')*)'|(\S+))/gi;
 
 export const quote = (text) => `'${text.replaceAll("'", "''")}'`;
 
@@ -18,6 +19,25 @@ export const clauses = (values) =>
     .join("");
 
 const clause = (name, value) => ` ${name}:${typeof value === "number" ? value : quote(value)}`;
+
+/** The values that a statement gives one clause. */
+export const valuesOf = (text, clause) =>
+  [...text.matchAll(PIECE)].filter(([, name]) => name?.toLowerCase() === clause).map(valueOf);
+
+export const withoutClauses = (text, names) =>
+  text.replace(PIECE, (piece, name) => (names.includes(name?.toLowerCase()) ? "" : piece)).trim();
+
+/** The words that an interpreted statement searches for. A listing has none. */
+export function wordsOf({ text, typed }) {
+  if (!typed) return text;
+  const pieces = [...text.replace(VERB, "").replace(SELECTOR, "").matchAll(PIECE)];
+  return pieces
+    .filter(([, name]) => !name)
+    .map(valueOf)
+    .join(" ");
+}
+
+const valueOf = ([, , quoted, bare]) => bare ?? quoted.replaceAll("''", "'");
 
 /** A graph's number or name as `?graph=` reads it: a name that looks like more goes in quotes. */
 export const graphParameter = (id) =>

@@ -1,23 +1,43 @@
 // Shortcuts, and the help that lists them.
 
+import { closeFact, follow, forgetFact, selectedFact, togglePin } from "./actions.js";
 import { openDialog } from "./dialog.js";
 import { byId, html } from "./dom.js";
-import { closeFact, follow } from "./pane.js";
+import { supersede } from "./editor.js";
+import { markOf } from "./pane.js";
 import { openRail, railIsOpen } from "./rail.js";
-import { reload } from "./route.js";
+import { atTurn, current, go, reload } from "./route.js";
 
 const press = (id) => () => byId(id)?.click();
+const onCard = (key) => () =>
+  document
+    .querySelector(`#results[aria-busy=false] .card[aria-current=true] [data-shortcut=${key}]`)
+    ?.click();
+
+/** An action on the selected fact, if there is one and it is current. */
+const onFact = (act) => () => {
+  const fact = selectedFact();
+  if (fact && !fact.replaced_by) act(current().graph, fact);
+};
 
 const SHORTCUTS = [
   ["/", "Search", search],
-  ["j", "Next fact", () => step(rows(), 1)],
-  ["k", "Previous fact", () => step(rows(), -1)],
+  ["j", "Next", () => step(rows(), 1)],
+  ["k", "Previous", () => step(rows(), -1)],
   ["d", "Go to the details", () => byId("pane").focus()],
-  ["b", "Browse by name", () => openRail(true)],
+  ["c", "Read the conversation", onFact(readConversation)],
+  ["b", "Browse by name", () => current().page || openRail(true)],
   ["g", "Switch graph", press("graph")],
   ["n", "Add a fact", press("add")],
-  ["s", "Supersede the fact", press("supersede")],
-  ["f", "Forget, with a preview", press("forget")],
+  ["s", "Supersede the fact", onFact(supersede)],
+  ["p", "Pin or unpin it", onFact(togglePin)],
+  ["f", "Forget, with a preview", forget],
+  ["1", "Facts", press("to-facts")],
+  ["2", "Review", press("to-review")],
+  ["3", "Brief", press("to-brief")],
+  ["y", "Settle, in the review", onCard("y")],
+  ["x", "Dismiss, in the review", onCard("x")],
+  ["u", "Undo a dismissal", press("undo")],
   ["r", "Refresh", reload],
   ["?", "Help", press("help")],
 ];
@@ -31,6 +51,8 @@ const EXAMPLES = [
 export function setUpKeyboard() {
   document.addEventListener("keydown", (event) => {
     if (event.ctrlKey || event.metaKey || event.altKey || event.isComposing) return;
+    // A key that is held down may move, but must not settle one card after another.
+    if (event.defaultPrevented || (event.repeat && !/^(?:[jk]|Arrow.*)$/.test(event.key))) return;
     const action = actionFor(event);
     if (!action) return;
     event.preventDefault();
@@ -71,7 +93,9 @@ function actionFor({ key, target }) {
   return !target.matches("input") && SHORTCUTS.find(([shortcut]) => shortcut === key)?.[2];
 }
 
-const rows = () => [...document.querySelectorAll("#results a[data-fact]")];
+const rows = () => [
+  ...document.querySelectorAll("#results :is(a[data-fact], .card:not([hidden]))"),
+];
 
 function arrowStops(target, dialog) {
   if (dialog) return [...dialog.querySelectorAll("form:has(.choices) :is(input, li button)")];
@@ -88,7 +112,20 @@ function step(stops, by) {
   follow(next?.dataset.fact);
 }
 
+function readConversation(graph, turn) {
+  if (turn.thread) go(atTurn(graph, turn, markOf(current())));
+}
+
+function forget() {
+  const { graph, fact: id } = current();
+  const fact = selectedFact() ?? (id && { id });
+  if (fact) forgetFact(graph, fact);
+  else if (byId("results").ariaBusy !== "true") byId("forget-all")?.click();
+}
+
 function search() {
+  const { graph, page } = current();
+  if (page) go({ graph });
   if (!byId("query").checkVisibility({ visibilityProperty: true })) closeFact();
   byId("query").focus();
   byId("query").select();

@@ -1,16 +1,19 @@
 // Start the explorer, and keep each part of the page in step with the route.
 
+import { markSelected } from "./actions.js";
 import * as api from "./api.js";
 import { byId, fill } from "./dom.js";
 import { addFact } from "./editor.js";
+import { graphName } from "./format.js";
 import { graphParameter } from "./fql.js";
 import { pickGraph } from "./graphs.js";
 import { setUpSignOut } from "./key.js";
 import { setUpKeyboard, showHelp } from "./keyboard.js";
-import { showPane } from "./pane.js";
+import { holdPane, showPane } from "./pane.js";
+import { savePlace, setUpPlace } from "./place.js";
 import { setUpRail, showRail } from "./rail.js";
 import { showResults } from "./results.js";
-import { current, go, onChange } from "./route.js";
+import { current, go, href, onChange, pageOf } from "./route.js";
 import { setUpSearch, showSearch } from "./search.js";
 import { setUpTheme } from "./theme.js";
 import { showTimeline } from "./timeline.js";
@@ -29,9 +32,10 @@ async function render(stale) {
     if (turn === renders) go({ ...route, graph }, { replace: true });
     return;
   }
-  fill(byId("graph-name"), route.graph);
-  document.title = `${route.graph} · Fraise`;
+  showFrame(route);
   showSearch(route);
+  if (route.fact) markSelected(route.fact);
+  holdPane(route.fact);
   // The results are asked for first, as a browser keeps only a few requests in flight.
   const results = showResults(route, revision);
   showRail(route, revision);
@@ -39,16 +43,34 @@ async function render(stale) {
   if (turn !== renders) return;
   showPane(route, hits, revision);
   showTimeline(route, hits, revision);
+  savePlace();
 }
 
-/** If this fails, so will the results, which say why. */
+function showFrame(route) {
+  const { graph } = route;
+  const { name } = graphName(graph);
+  fill(byId("graph-name"), name);
+  document.title = `${name} · Fraise`;
+  document.body.dataset.page = pageOf(route);
+  if (!route.fact) document.body.classList.remove("reading");
+  for (const link of byId("pages").children) {
+    const { page } = link.dataset;
+    Object.assign(link, {
+      href: href({ graph, page }),
+      ariaCurrent: page === route.page && "page",
+    });
+  }
+}
+
+/** The one last written to. If this fails, so will the results, which say why. */
 async function firstGraph() {
-  const page = await api.graphs({ limit: 1 }).catch(() => null);
+  const page = await api.graphs({ order: "latest", limit: 1 }).catch(() => null);
   return graphParameter(page?.graphs[0]?.id ?? 0);
 }
 
 setUpTheme();
 setUpSignOut();
+setUpPlace();
 setUpSearch();
 setUpRail();
 setUpKeyboard();

@@ -1,104 +1,133 @@
 // The side of the page: one fact in full, or the surroundings of what is being browsed.
 
+import { closeFact, forgetFact, markSelected, togglePin } from "./actions.js";
 import * as api from "./api.js";
-import { button, html, icon } from "./dom.js";
+import { button, html, icon, narrow, setEnabled } from "./dom.js";
 import { supersede } from "./editor.js";
-import { anchorChip, anchorsOf, date, excerpt, superseded } from "./fact.js";
-import { confirmForget } from "./forget.js";
+import { anchorChip, anchorsOf, badges, date, excerpt, factOf, prose, spoken } from "./fact.js";
 import * as format from "./format.js";
-import { clauses } from "./fql.js";
+import { wordsOf } from "./fql.js";
 import { aroundAnchor, aroundFact } from "./neighbourhood.js";
 import { picture } from "./picture.js";
 import { Region } from "./region.js";
-import { markSelected } from "./results.js";
-import { KINDS, anchorOf, current, go, href } from "./route.js";
+import { KINDS, atTurn, chosenAnchors, href, pageOf, statementOf } from "./route.js";
 import { breakdown } from "./score.js";
+import { soughtIn } from "./words.js";
 
 const VERSIONS = 100;
 const region = new Region("pane");
-const narrow = matchMedia("(max-width: 860px)");
+let shownId;
+
+/** Until the pane has caught up with the route, its buttons would act on the wrong fact. */
+export function holdPane(id) {
+  const isBehind = id !== shownId;
+  for (const one of region.element.querySelectorAll(".actions button")) setEnabled(one, !isBehind);
+}
 
 export async function showPane(route, hits, revision) {
   const id = route.fact ?? (narrow.matches ? undefined : hits[0]?.id);
   const hit = hits.find((one) => one.id === id);
-  const hadFocus = region.element.contains(document.activeElement);
   markSelected(id);
-  const drawn = await region.show([route, id, revision], (signal) =>
+  holdPane(id);
+  const drawn = await region.show([route, id, revision], async (signal) => {
+    if (id) return factView(route, id, hit, signal);
     // If the graph cannot be read, the results say why.
-    id ? factView(route, id, hit, signal) : overview(route, signal).catch(() => null),
-  );
+    return !route.page && overview(route, signal).catch(() => null);
+  });
   if (!drawn) return;
   // On a narrow screen an open fact covers the list, which then leaves the order of Tab too.
   document.body.classList.toggle("reading", Boolean(route.fact));
+  if (id === shownId && id) return;
+  shownId = id;
   region.element.scrollTop = 0;
-  if (route.fact && (narrow.matches || hadFocus)) region.element.focus();
+  if (route.fact && narrow.matches) region.element.focus();
 }
 
-/** Where the pane is beside the list, it follows the keyboard from row to row. */
-export function follow(id) {
-  if (id && !narrow.matches) go({ ...current(), fact: id }, { replace: true });
-}
-
-export function closeFact() {
-  const route = current();
-  if (!route.fact) return;
-  go({ ...route, fact: null });
-  document.body.classList.remove("reading");
-  document.querySelector(`#results a[data-fact="${CSS.escape(route.fact)}"]`)?.focus();
-}
+/** The words that are marked in the route's facts. */
+export const markOf = (route) => route.mark ?? (route.q && wordsOf(statementOf(route)));
 
 async function factView(route, id, hit, signal) {
   const { graph } = route;
-  const versions = /^[a-z2-7]{10}$/.test(id) ? await history(graph, id, signal) : [];
+  const [versions = [], record] = api.isId(id)
+    ? await Promise.all([history(graph, id, signal), api.record(graph, id, signal)])
+    : [];
   const fact = versions.find((version) => version.id === id);
   const close =
     route.fact &&
-    button({ class: "quiet square", "aria-label": "Close", onclick: closeFact }, icon("close"));
-  const top = html("header", {}, html("h3", {}, "Fact"), html("code", {}, id), close);
+    button(
+      { id: "close", class: "quiet square", "aria-label": "Close", onclick: closeFact },
+      icon("close"),
+    );
+  const top = html(
+    "header",
+    {},
+    html("h3", {}, fact?.thread ? "Turn" : "Fact"),
+    html("code", {}, id),
+    close,
+  );
+  factOf.set(region.element, fact);
   if (!fact)
     return section(
       null,
       top,
       html("p", {}, "This graph has no such fact. It may have been forgotten."),
     );
-  const forget = () => confirmForget(graph, `forget${clauses({ id })}`, { ...route, fact: null });
+  const mark = markOf(route);
+  const { speaker, text } = spoken(fact);
+  const [context, newer, connections] = await Promise.all([
+    fact.thread && pageOf(route) !== "conversation" && surroundings(graph, fact, mark, signal),
+    hit?.newer && api.list(graph, { id: hit.newer }, 1, signal),
+    anchorsOf(fact).length > Number(Boolean(fact.thread)) && aroundFact(graph, fact, signal),
+  ]);
+  const chips = anchorsOf(fact).map((one) => anchorChip(route, one, { turn: fact, mark }));
   return [
     section(
       null,
       top,
-      html("p", { class: "statement text", dir: "auto" }, fact.value),
       html(
         "div",
-        { class: "chips" },
-        superseded(fact),
-        anchorsOf(fact).map((one) => anchorChip(graph, one)),
+        { class: text.length > 200 ? "statement long" : "statement" },
+        prose(text, soughtIn(mark)),
       ),
-      details(fact),
-      html(
-        "div",
-        { class: "actions" },
-        !fact.replaced_by &&
-          button(
-            { id: "supersede", onclick: () => supersede(graph, fact) },
-            icon("edit"),
-            "Supersede",
-          ),
-        button({ id: "forget", class: "warn", onclick: forget }, icon("erase"), "Forget"),
-      ),
+      html("div", { class: "chips" }, badges(fact), chips),
+      details(fact, speaker, record),
+      actions(graph, fact),
     ),
-    hit && section("Why it matched", breakdown(hit)),
-    versions.length > 1 &&
-      section(
-        "History",
-        html(
-          "ol",
-          { class: "history" },
-          versions.map((one) => version(route, one, id)),
-        ),
-      ),
-    anchorsOf(fact).length > 0 &&
-      section("Connections", picture(route, await aroundFact(graph, fact, signal))),
+    newer?.count > 0 && section("May be outdated by", versionList(route, newer.hits)),
+    context,
+    hit?.contributions && section("Why it matched", breakdown(hit)),
+    versions.length > 1 && section("History", versionList(route, versions, id)),
+    connections && section("Connections", picture(route, connections)),
   ];
+}
+
+function actions(graph, fact) {
+  const action = (id, name, symbol, onclick, look) =>
+    button({ id, class: look, onclick }, icon(symbol), name);
+  return html(
+    "div",
+    { class: "actions" },
+    !fact.replaced_by && [
+      action("supersede", "Supersede", "edit", () => supersede(graph, fact)),
+      action("refile", "Refile", "topic", () => supersede(graph, fact, { refile: true })),
+      action("pin", fact.pinned ? "Unpin" : "Pin", "pin", () => togglePin(graph, fact)),
+    ],
+    action("forget", "Forget", "erase", () => forgetFact(graph, fact), "warn"),
+  );
+}
+
+/** A turn between its neighbours, which lead to the whole conversation. */
+async function surroundings(graph, turn, mark, signal) {
+  const { hits } = await api.list(graph, { id: turn.id, around: 1 }, 1, signal);
+  const { before = [], after = [] } = hits[0] ?? {};
+  const line = (one) =>
+    html("li", { "aria-current": String(one === turn) }, excerpt(one, soughtIn(mark)));
+  const target = href(atTurn(graph, turn, mark));
+  return section(
+    "In its conversation",
+    html("ol", { class: "context" }, [...before, turn, ...after].map(line)),
+    html("a", { class: "button", href: target }, icon("thread"), "Read the conversation"),
+  );
 }
 
 /** Newest first. `id:` gives a fact and those before it, so later ones are followed one by one. */
@@ -112,39 +141,51 @@ async function history(graph, id, signal) {
   return hits;
 }
 
+const versionList = (route, facts, shown) =>
+  html(
+    "ol",
+    { class: "history" },
+    facts.map((fact) => version(route, fact, shown)),
+  );
+
 const version = (route, fact, shown) =>
   html(
     "li",
     {},
     html(
       "a",
-      { href: href({ ...route, fact: fact.id }), "aria-current": String(fact.id === shown) },
+      {
+        href: href({ ...route, fact: fact.id }),
+        "data-key": fact.id,
+        "aria-current": String(fact.id === shown),
+      },
       html(
         "span",
         { class: "about" },
         date(fact),
-        superseded(fact) || html("span", { class: "badge now" }, "Current"),
+        fact.replaced_by ? badges(fact) : html("span", { class: "badge now" }, "Current"),
       ),
       excerpt(fact),
     ),
   );
 
-const details = ({ timestamp, source, meta }) =>
+const details = ({ timestamp, source, meta }, speaker, record) =>
   properties({
     Said: format.moment(timestamp),
+    By: speaker !== source && speaker,
     Source: source,
+    Expires: record?.expires && format.moment(record.expires),
     Meta: meta && html("pre", {}, JSON.stringify(meta, null, 2)),
   });
 
 async function overview(route, signal) {
   const { graph } = route;
-  const chosen = anchorOf(route);
+  const [chosen] = chosenAnchors(route);
   const scope = chosen ? { [chosen.kind]: chosen.name } : {};
   const census = await api.summary(graph, scope);
   if (!census.facts) return null;
   const kind = Object.keys(KINDS).find((kind) => census[KINDS[kind]].length);
   const anchor = chosen ?? (kind && { kind, name: census[KINDS[kind]][0].value });
-  const forget = () => confirmForget(graph, `forget${clauses(scope)}`);
   return [
     section(
       null,
@@ -152,24 +193,15 @@ async function overview(route, signal) {
       html(
         "p",
         { class: "statement name text", dir: "auto" },
-        chosen?.name ?? graph.replace(/^\d+$/, "Number $&"),
+        chosen?.name ?? format.graphName(graph).name.replace(/^\d+$/, "Number $&"),
       ),
       properties({
+        Name: !chosen && format.graphName(graph).name !== graph && graph,
         Holds: format.facts(census.facts),
         Earliest: format.moment(census.start),
         Latest: format.moment(census.end),
         Pending: census.pending > 0 && `${format.facts(census.pending)} not embedded yet`,
       }),
-      chosen &&
-        html(
-          "div",
-          { class: "actions" },
-          button(
-            { id: "forget", class: "warn", onclick: forget },
-            icon("erase"),
-            "Forget its facts",
-          ),
-        ),
     ),
     anchor &&
       section(

@@ -1,20 +1,37 @@
-// The graph's topics, entities and threads, most used first.
+// The topics, entities and threads that the filters leave to choose from, most used first.
 
 import * as api from "./api.js";
-import { button, byId, fill, html, icon } from "./dom.js";
+import { threadTitle } from "./conversation.js";
+import { button, byId, html, icon, refill } from "./dom.js";
 import * as format from "./format.js";
+import { clauses } from "./fql.js";
 import { Region } from "./region.js";
-import { KINDS, anchorHref, anchorOf, current, href } from "./route.js";
+import { KINDS, current, href, narrowed, pageOf, scopeOf } from "./route.js";
 
 const FIRST = 7;
 const STEP = 50;
 // The results say what went wrong, and once is enough.
-const region = new Region("rail", () => null);
+const region = new Region("rail", { onError: () => null, heir: "a" });
+const groups = html("div", {});
+const finder = html("input", {
+  id: "finder",
+  type: "search",
+  placeholder: "Find by name",
+  "aria-label": "Find a topic, entity or thread",
+  oninput: draw,
+});
+// What has been asked about one revision of one graph.
+let known = {};
+let tallies = {};
+let lengths = {};
 
 export function setUpRail() {
   byId("menu").addEventListener("click", () => openRail(!railIsOpen()));
   document.addEventListener("click", ({ target }) => {
-    if (target.closest("#rail a, main, #pane")) openRail(false);
+    if (!railIsOpen() || !target.closest("#rail a, main, #pane")) return;
+    openRail(false);
+    // As a drawer it has closed, and the focus goes back to what opened it.
+    if (target.closest("#rail")) byId("menu").focus();
   });
 }
 
@@ -26,72 +43,105 @@ export function openRail(open) {
   if (open) region.element.querySelector("a")?.focus();
 }
 
-export async function showRail({ graph }, revision) {
-  await region.show([graph, revision], async (signal) =>
-    contents(graph, await api.describe(graph, {}, api.MOST_LISTED, signal)),
-  );
-  markCurrent();
-}
-
-function contents(graph, census) {
-  const groups = html("div", {});
-  const finder = html("input", {
-    type: "search",
-    placeholder: "Find by name",
-    "aria-label": "Find a topic, entity or thread",
-    oninput: draw,
+export async function showRail(route, revision) {
+  const { graph, page } = route;
+  if (known.graph !== graph) [finder.value, lengths] = ["", {}];
+  // The other pages have no rail, and may change facts behind its back.
+  if (known.graph !== graph || known.revision !== revision || page) {
+    known = { graph, revision, answers: new Map() };
+  }
+  const scope = pageOf(route) === "facts" ? scopeOf(route) : {};
+  const loading = region.show([graph, page, clauses(scope), revision], async (signal) => {
+    if (page) return null;
+    // Each kind is narrowed by the others, since choosing one of its own would replace that filter.
+    const of = async ([kind, plural]) => [
+      kind,
+      (await census(graph, { ...scope, [kind]: null }))[plural],
+    ];
+    const [{ facts }, ...found] = await Promise.all([
+      census(graph, {}),
+      ...Object.entries(KINDS).map(of),
+    ]);
+    signal.throwIfAborted();
+    tallies = Object.fromEntries(found);
+    return [entry({ kind: "all", name: "All facts" }, facts), facts > 0 && finder, groups];
   });
-  function draw() {
-    const sought = finder.value.trim();
-    const kinds = Object.entries(KINDS);
-    fill(
-      groups,
-      kinds.map(([kind, plural]) => group(graph, kind, census[plural], sought)),
-    );
-    markCurrent();
-  }
+  // The links lead on from the route, so they change before the counts do.
   draw();
-  return [
-    entry(href({ graph }), "all", "All facts", census.facts),
-    census.facts > 0 && finder,
+  if (await loading) draw();
+}
+
+function once(key, ask) {
+  if (!known.answers.has(key)) known.answers.set(key, ask());
+  return known.answers.get(key);
+}
+
+const census = (graph, scope) =>
+  once(clauses(scope), () => api.describe(graph, scope, api.MOST_LISTED));
+
+function draw() {
+  const route = current();
+  const all = region.element.querySelector("a.all");
+  if (all)
+    Object.assign(all, {
+      href: href({ graph: route.graph }),
+      ariaCurrent: !clauses(scopeOf(route)),
+    });
+  refill(
     groups,
-  ];
+    Object.entries(tallies).map(([kind, all]) => group(route, kind, all)),
+    "a",
+  );
 }
 
-function group(graph, kind, tallies, sought) {
-  const fitting = tallies.filter(({ value }) => value.toLowerCase().includes(sought.toLowerCase()));
-  const link = (name, count) =>
-    html("li", {}, entry(anchorHref(graph, { kind, name }), kind, name, count));
-  const list = html("ul", {});
-  const more = button({ class: "quiet", onclick: () => extend(STEP).firstChild.focus() });
-  function extend(count) {
-    const shown = list.children.length;
-    const links = fitting.slice(shown, shown + count).map(({ value, facts }) => link(value, facts));
-    list.append(...links);
-    const left = fitting.length - list.children.length;
-    fill(more, `${format.number(left)} more`).hidden = !left;
-    return links[0];
-  }
-  extend(FIRST);
+function group(route, kind, all) {
+  const sought = finder.value.trim();
+  const fitting = all.filter(({ value }) => value.toLowerCase().includes(sought.toLowerCase()));
+  const length = lengths[kind] ?? FIRST;
+  const shown = fitting.filter(({ value }, at) => at < length || value === route[kind]);
   // Only the most used are listed, but a rarer one still opens by its whole name.
-  const unlisted = sought && !fitting.length && tallies.length === api.MOST_LISTED;
-  if (unlisted) list.append(link(sought, null));
-  const none = !list.firstChild && html("p", { class: "faint" }, sought ? "No match" : "None yet");
-  return html("section", {}, html("h3", {}, KINDS[kind]), list, more, none);
+  if (sought && !fitting.length && all.length >= api.mostListed()) shown.push({ value: sought });
+
+  function link({ value: name, facts }) {
+    const isChosen = name === route[kind];
+    const target = isChosen
+      ? { ...route, [kind]: null, at: null, mark: null, fact: null }
+      : narrowed(route, { [kind]: name });
+    const element = entry({ kind, name }, facts);
+    Object.assign(element, { href: href(target), ariaCurrent: isChosen });
+    if (kind === "thread" && format.isOpaque(name)) retitle(element, route.graph, name);
+    return html("li", {}, element);
+  }
+
+  function extend() {
+    lengths[kind] = length + STEP;
+    draw();
+    groups.querySelectorAll(`a.${kind}`)[length]?.focus();
+  }
+
+  const left = fitting.length - shown.length;
+  return html(
+    "section",
+    {},
+    html("h3", {}, KINDS[kind]),
+    html("ul", {}, shown.map(link)),
+    left > 0 &&
+      button({ class: "quiet", "data-key": kind, onclick: extend }, `${format.number(left)} more`),
+    !shown.length && html("p", { class: "faint" }, sought ? "No match" : "None"),
+  );
 }
 
-const entry = (target, kind, name, count) =>
+async function retitle(link, graph, thread) {
+  const ask = () => api.list(graph, { thread }, 1).catch(() => ({ hits: [] }));
+  const [turn] = (await once(`title ${thread}`, ask)).hits;
+  if (turn) link.querySelector("bdi").textContent = threadTitle(thread, turn);
+}
+
+const entry = ({ kind, name }, count) =>
   html(
     "a",
-    { href: target, class: kind },
+    { class: kind, href: "#", title: kind !== "all" && name, "data-key": `${kind}:${name}` },
     icon(kind),
     html("bdi", {}, name),
-    html("span", { class: "count" }, count === null ? "open" : format.number(count)),
+    html("span", { class: "count" }, count === undefined ? "open" : format.number(count)),
   );
-
-function markCurrent() {
-  const route = current();
-  const anchor = anchorOf(route);
-  const here = anchor ? anchorHref(route.graph, anchor) : href({ graph: route.graph });
-  for (const link of region.element.querySelectorAll("a")) link.ariaCurrent = link.hash === here;
-}

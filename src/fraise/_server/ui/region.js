@@ -1,9 +1,9 @@
 // A part of the page that loads on its own, where a slow answer never replaces a newer one.
 
-import { button, byId, fill, html } from "./dom.js";
+import { button, byId, html, refill } from "./dom.js";
 import { reload } from "./route.js";
 
-const failure = (error) =>
+export const failure = (error) =>
   html(
     "div",
     { class: "notice error", role: "alert" },
@@ -15,10 +15,12 @@ export class Region {
   #controller = new AbortController();
   #key;
 
-  /** `onError` gives what to show in place of content that could not be loaded. */
-  constructor(id, onError = failure) {
-    this.element = byId(id);
-    this.onError = onError;
+  /**
+   * `onError` gives what to show in place of content that could not be loaded. `heir` selects what
+   * takes the focus when what had it is gone.
+   */
+  constructor(id, { onError = failure, heir } = {}) {
+    Object.assign(this, { element: byId(id), onError, heir });
   }
 
   /** Show what `load(signal)` gives, unless `key` is on show already. Says whether it drew. */
@@ -30,7 +32,7 @@ export class Region {
     this.element.ariaBusy = true;
     const content = await load(signal).catch(this.onError);
     if (signal.aborted) return false;
-    fill(this.element, content).ariaBusy = false;
+    refill(this.element, content, this.heir).ariaBusy = false;
     return true;
   }
 }

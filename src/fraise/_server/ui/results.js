@@ -1,60 +1,78 @@
-// The middle of the page: a listing, a search's hits, or the answer to a statement.
+// The middle of the page: a listing, a search's hits, a statement's answer, or one of the pages.
 
 import * as api from "./api.js";
+import { briefPage } from "./brief.js";
 import { complaint } from "./complaint.js";
+import { conversation } from "./conversation.js";
 import { button, byId, html, icon, toast } from "./dom.js";
-import { emptyGraph, nothing } from "./empty.js";
-import { anchorChip, factRow } from "./fact.js";
-import { confirmForget } from "./forget.js";
+import { closedGraph, emptyGraph, nothing } from "./empty.js";
+import { anchorChip, factRow, graphOf } from "./fact.js";
+import { confirmForget, mentions } from "./forget.js";
 import * as format from "./format.js";
-import { clauses, interpret } from "./fql.js";
-import { Region } from "./region.js";
-import { KINDS, anchorOf, go, href, scopeOf } from "./route.js";
+import { clauses, valuesOf, wordsOf } from "./fql.js";
+import { placeIn, returnTo, savePlace } from "./place.js";
+import { Region, failure } from "./region.js";
+import { reviewPage } from "./review.js";
+import { KINDS, chosenAnchors, go, pageOf, scopeOf, statementOf, viewOf } from "./route.js";
 import { legend, scoreBars } from "./score.js";
+import { soughtIn } from "./words.js";
 
 const PAGE = 25;
-const region = new Region("results");
-let shownView;
+const region = new Region("results", {
+  onError: (error) =>
+    /does not open that graph/.test(error.message) && !byId("query").value
+      ? closedGraph()
+      : failure(error),
+  heir: "a[data-fact], .card",
+});
 let loading = Promise.resolve([]);
 
-/** Gives the hits of the route's search, once they are on show. */
+/** Gives the hits of the route's search, or the turn that it opens at, once they are on show. */
 export function showResults(route, revision) {
-  const view = href({ ...route, fact: null });
-  if (view !== shownView)
-    for (const box of [document.querySelector("main"), window]) box.scroll(0, 0);
-  shownView = view;
-  let found;
+  const view = viewOf(route);
+  let found, place;
   const drawn = region.show([view, revision], async (signal) => {
     found = { hits: [] };
-    return route.q ? answer(route, found, signal) : listing(route, signal);
+    try {
+      return await content(route, placeIn(view), found, signal);
+    } finally {
+      // Again, since the reader may have scrolled meanwhile.
+      place = placeIn(view);
+    }
   });
-  if (found) loading = drawn.then(() => found.hits);
+  if (found) {
+    loading = drawn.then((isDrawn) => {
+      if (isDrawn) returnTo(view, place);
+      return found.hits;
+    });
+  }
   return loading;
 }
 
-export function markSelected(id) {
-  for (const row of region.element.querySelectorAll("a[data-fact]")) {
-    row.ariaCurrent = row.dataset.fact === id;
-  }
+async function content(route, place, found, signal) {
+  const page = pageOf(route);
+  if (page === "review") return reviewPage(route, signal);
+  if (page === "brief") return briefPage(route, signal);
+  if (page === "facts")
+    return route.q ? answer(route, found, signal) : listing(route, place, signal);
+  const thread = await conversation(route, place, signal);
+  if (!thread) return nothing("No such conversation", "It may have been forgotten.");
+  if (thread.hit) found.hits = [thread.hit];
+  return [scopeHeading(route, thread.title, "turn"), thread.content];
 }
 
-async function listing(route, signal) {
+async function listing(route, place, signal) {
   const scope = scopeOf(route);
-  const first = await api.list(route.graph, scope, PAGE, signal);
-  if (!first.count && !clauses(scope)) return emptyGraph(route.graph);
-  if (!first.count) return nothing("No facts here", "Remove a filter to see more.");
-  // A conversation reads downwards, so its earlier turns are added above.
-  const upwards = Boolean(route.thread);
   const list = html("ol", { class: "facts" });
-  const more = button({ class: "more", onclick: next }, upwards ? "Earlier turns" : "Show more");
+  const more = button({ class: "more", onclick: next }, "Show more");
   let after, busy;
 
-  function add({ hits, truncated }) {
+  async function add(count) {
+    const { hits, truncated } = await api.list(route.graph, { ...scope, after }, count, signal);
     const rows = hits.map((hit) => factRow(route, hit));
     after = hits.at(-1)?.id;
-    more.hidden = !truncated;
-    if (upwards) list.prepend(...rows.toReversed());
-    else list.append(...rows);
+    more.hidden = !truncated || !after;
+    list.append(...rows);
     return rows[0];
   }
 
@@ -62,29 +80,48 @@ async function listing(route, signal) {
     if (busy) return;
     busy = true;
     try {
-      add(await api.list(route.graph, { ...scope, after }, PAGE))
-        ?.querySelector("a")
-        .focus();
+      (await add(PAGE))?.querySelector("a").focus();
+      savePlace();
     } catch (error) {
-      toast(error.message);
+      if (!signal.aborted) toast(error.message);
     } finally {
       busy = false;
     }
   }
 
-  add(first);
+  // A list that the reader comes back to is as long as it was.
+  const length = place?.count ?? 0;
+  do await add(Math.max(PAGE, length - list.children.length));
+  while (!more.hidden && list.children.length < length);
+  if (!list.firstChild && !clauses(scope)) return emptyGraph(route.graph);
+  if (!list.firstChild) return nothing("No facts here", "Remove a filter to see more.");
+  const names = chosenAnchors(route).map(({ name }) => name);
+  return [scopeHeading(route, names.join(" · ") || "All facts", "fact"), list, more];
+}
+
+/** The name of what is being browsed, with its size and the way to erase it. */
+function scopeHeading(route, title, noun) {
+  const scope = scopeOf(route);
   // Counting takes longer than listing, so the list does not wait for it.
   const count = html("span", {});
   api.summary(route.graph, scope).then(
-    ({ facts }) => (count.textContent = format.facts(facts)),
+    ({ facts }) => (count.textContent = format.counted(facts, noun)),
     (error) => toast(error.message),
   );
-  const title = heading(anchorOf(route)?.name ?? "All facts", count, toPicture());
-  return upwards ? [title, more, list] : [title, list, more];
+  const onclick = () => confirmForget(route.graph, `forget${clauses(scope)}`);
+  const erase = button(
+    { id: "forget-all", class: "quiet warn", onclick },
+    icon("erase"),
+    `Forget these ${noun}s`,
+  );
+  return heading(title, count, [
+    chosenAnchors(route).length > 0 && erase,
+    noun === "fact" && toPicture(),
+  ]);
 }
 
 async function answer(route, found, signal) {
-  const statement = interpret(route.q, route.words === route.q);
+  const statement = statementOf(route);
   if (statement.verb === "remember") {
     return nothing("This statement writes", "A link never runs it. Press Enter in the search box.");
   }
@@ -100,31 +137,47 @@ async function answer(route, found, signal) {
   }
   const { results, warnings = [] } = body;
   const notes = [...warnings, results.degraded].filter(Boolean);
-  if (statement.verb === "recall") found.hits = results.hits;
+  if (statement.verb === "recall") {
+    found.hits = results.hits.filter((hit) => graphOf(route, hit) === route.graph);
+  }
+  const added = Object.keys(scopeOf(route)).filter(
+    (name) => route[name] && !valuesOf(route.q, name).length,
+  );
   const show = { recall: hits, describe: description, forget: preview }[statement.verb];
   return [
-    notes.map((note) => complaint(note, statement, "warning")),
-    show(route, results, statement),
+    notes.map((note) => complaint(note, statement, "warning", added)),
+    await show(route, results, statement, signal),
   ];
 }
 
-function ask(route, { verb, typed, query }, signal) {
-  if (verb !== "recall") return api.run(route.graph, query, signal);
-  if (typed) return api.explain(route.graph, query, signal);
-  const filtered = query + clauses(scopeOf(route));
-  return api.withTop(PAGE, (top) => api.explain(route.graph, filtered + top, signal));
+async function ask(route, statement, signal) {
+  const { verb, typed, query } = statement;
+  const send = (text) => (verb === "recall" ? api.explain : api.run)(route.graph, text, signal);
+  const filters = verb === "forget" ? "" : clauses(scopeOf(route));
+  if (!typed) return api.withTop(PAGE, (top) => send(query + filters + top));
+  if (!filters) return send(query);
+  const body = await send(query + filters).catch(async (error) => {
+    // If the mistake is in what was typed, its error and repairs are about that alone.
+    if (error.status === 400) await send(query);
+    throw error;
+  });
+  if (verb !== "recall" || wordsOf(statement)) return body;
+  const named = (kind) => valuesOf(query + filters, kind);
+  return { ...body, results: api.withEachKind(body.results, named("topic"), named("entity")) };
 }
 
 function hits(route, { hits, truncated }, statement) {
   if (!hits.length) return nothing("Nothing matches", "Try other words, or remove a filter.");
   const bars = scoreBars(hits);
+  const mark = wordsOf(statement);
+  const sought = mark && soughtIn(mark);
   const cut = truncated || (!statement.typed && hits.length === PAGE);
   return [
     heading("Best matches", format.facts(hits.length), legend(hits)),
     html(
       "ol",
       { class: "facts" },
-      hits.map((hit, at) => factRow(route, hit, bars[at])),
+      hits.map((hit, at) => factRow(route, hit, { bar: bars[at], mark, sought })),
     ),
     cut &&
       html("p", { class: "footnote" }, "For more, use ", html("code", {}, "top:100"), " in FQL."),
@@ -137,7 +190,7 @@ function description(route, results) {
     heading("Description", format.facts(results.facts) + span),
     Object.entries(KINDS).map(([kind, plural]) => {
       const chips = results[plural].map(({ value, facts }) =>
-        anchorChip(route.graph, { kind, name: value }, { count: facts }),
+        anchorChip({ graph: route.graph }, { kind, name: value }, { count: facts }),
       );
       const group = html("div", { class: "chips" }, chips);
       return chips.length > 0 && html("div", { class: "group" }, html("h3", {}, plural), group);
@@ -145,7 +198,7 @@ function description(route, results) {
   ];
 }
 
-function preview(route, { hits, total }, statement) {
+async function preview(route, { hits, total }, statement, signal) {
   if (!total) return nothing("Nothing to forget", "No fact fits that selector.");
   const onclick = () => confirmForget(route.graph, statement.query.replace(/^explain\s+/, ""));
   return [
@@ -154,6 +207,7 @@ function preview(route, { hits, total }, statement) {
       format.facts(total) + (total > hits.length ? `, of which ${hits.length} are shown` : ""),
       button({ class: "warn", onclick }, icon("erase"), "Forget…"),
     ),
+    await mentions(route.graph, statement.query, { hits }, signal),
     html(
       "ol",
       { class: "facts" },

@@ -1,24 +1,39 @@
 // What is on show lives after the # of the address, so Back and bookmarks work.
 
-export const KINDS = { topic: "topics", entity: "entities", thread: "threads" };
+import { interpret, withoutClauses } from "./fql.js";
 
-const FIELDS = ["graph", "q", "words", ...Object.keys(KINDS), "since", "until", "fact"];
+export const KINDS = { topic: "topics", entity: "entities", thread: "threads" };
+/** The filters of which FQL takes only one. */
+export const SINGLE = ["thread", "since", "until"];
+
+const PAGES = ["review", "brief"];
+const FIELDS = [
+  ...["graph", "page", "q", "words", ...Object.keys(KINDS), "since", "until"],
+  // In a conversation, the turn that it opens at and the words to mark. In a brief, its settings.
+  ...["at", "mark", "ask", "budget", "fact"],
+];
 const listeners = [];
 
 export function current() {
   const given = new URLSearchParams(location.hash.slice(1));
   const route = Object.fromEntries(FIELDS.map((name) => [name, given.get(name) || undefined]));
-  // Listing and counting combine several anchors differently, so a view has at most one.
-  for (const kind of Object.keys(KINDS)
-    .filter((kind) => route[kind])
-    .slice(1))
-    delete route[kind];
   for (const end of ["since", "until"]) if (isNaN(Date.parse(route[end]))) delete route[end];
+  if (!PAGES.includes(route.page)) delete route.page;
   return route;
 }
 
 export const href = (route) =>
   `#${new URLSearchParams(FIELDS.filter((name) => route[name]).map((name) => [name, route[name]]))}`;
+
+/** What the middle of the page shows, whichever fact is open beside it. */
+export const viewOf = (route) => href({ ...route, fact: null });
+
+/** A thread with nothing else to narrow it is read as a conversation. */
+export function pageOf({ page, q, topic, entity, thread, since, until }) {
+  return page ?? (thread && !(q || topic || entity || since || until) ? "conversation" : "facts");
+}
+
+export const statementOf = ({ q, words }) => q && interpret(q, words === q);
 
 /** The route's filters, by the names of FQL's clauses. */
 export const scopeOf = ({ topic, entity, thread, since, until }) => ({
@@ -29,13 +44,28 @@ export const scopeOf = ({ topic, entity, thread, since, until }) => ({
   until,
 });
 
-/** The topic, entity or thread that is being browsed, if any. */
-export function anchorOf(route) {
-  const kind = Object.keys(KINDS).find((kind) => route[kind]);
-  return kind && { kind, name: route[kind] };
+/** The topic, entity and thread that have been chosen. */
+export const chosenAnchors = (route) =>
+  Object.keys(KINDS)
+    .filter((kind) => route[kind])
+    .map((kind) => ({ kind, name: route[kind] }));
+
+/** The route with these filters too. Each takes the place of only one of its own kind. */
+export function narrowed(route, filters) {
+  const { graph, words } = route;
+  if (pageOf(route) !== "facts") return { graph, ...filters };
+  const { verb, typed } = statementOf(route) ?? {};
+  const taken = SINGLE.filter((name) => filters[name]);
+  const kept = typed ? withoutClauses(route.q, taken) : route.q;
+  const q = ["forget", "remember"].includes(verb) ? null : kept;
+  if (filters.thread && !q) return { graph, thread: filters.thread };
+  return { graph, q, words, ...scopeOf(route), ...filters };
 }
 
 export const anchorHref = (graph, { kind, name }) => href({ graph, [kind]: name });
+
+/** The conversation of a turn, opened at that turn. */
+export const atTurn = (graph, { thread, id }, mark) => ({ graph, thread, at: id, mark });
 
 export function onChange(listener) {
   listeners.push(listener);
@@ -44,8 +74,9 @@ export function onChange(listener) {
 
 /** With `stale`, what is on show is read again even where the route is the same. */
 export function go(route, { replace = false, stale = false } = {}) {
-  const same = href(route) === href(current());
-  history[replace || same ? "replaceState" : "pushState"](null, "", href(route));
+  if (replace || href(route) === href(current())) {
+    history.replaceState(history.state, "", href(route));
+  } else history.pushState(null, "", href(route));
   for (const listener of listeners) listener(stale);
 }
 

@@ -1,26 +1,78 @@
-// A score as its parts. Nothing here knows their names, and any of them may be negative.
+// A score as its parts, in plain words. Any of them may be negative.
 
 import { html } from "./dom.js";
 import * as format from "./format.js";
 
-const COLOURS = 8;
-const seen = [];
+// The parts by family. A family has one colour, and one stretch of a hit's bar.
+const FAMILIES = {
+  words: { text: "Has the words searched for" },
+  meaning: {
+    meaning: "Close in meaning",
+    tokens: "Has words close to yours",
+    paraphrase: "Says it in other words",
+    vector: "Close to your vector",
+  },
+  conversation: {
+    "lead-in": "Fits with the turns before",
+    window: "Fits with the turns around",
+    thread: "Its conversation matches",
+    exchange: "Matches with its question",
+    question: "Answers a similar question",
+    echo: "The next turn matches",
+    spread: "Another turn here is better",
+  },
+  filing: {
+    entity: "About someone you named",
+    graph: "Linked to other matches",
+    anchor: "Filed as you asked",
+    scope: "Within the filters",
+  },
+  time: {
+    time: "Said at the time you named",
+    when: "Gives a time, as you asked",
+    dated: "Mentions a time",
+    episode: "Said along with a match",
+    update: "May update an older match",
+    recency: "Its age",
+  },
+  form: {
+    substance: "Says enough to be useful",
+    statement: "Tells rather than asks",
+    personal: "In the first person",
+    opening: "Opens its conversation",
+    length: "Long, so it matches by chance",
+    reserve: "Beyond the best candidates",
+  },
+};
+const NAMES = Object.keys(FAMILIES);
+
+const familyOf = (source) => NAMES.find((name) => source in FAMILIES[name]) ?? NAMES.at(-1);
+const phrase = (source) => FAMILIES[familyOf(source)][source] ?? source;
+const paint = (family) => ({ "--colour": `var(--part-${family})` });
+const total = (parts) => parts.reduce((sum, { score }) => sum + score, 0);
+const gained = (parts) => total(parts.filter(({ score }) => score > 0));
+
+/** What each family adds to a hit's score, always in the same order. */
+const gainsOf = ({ contributions }) =>
+  NAMES.map((family) => ({
+    family,
+    score: gained(contributions.filter(({ source }) => familyOf(source) === family)),
+  })).filter(({ score }) => score);
+
+const hasLosses = (hit) => hit.contributions.some(({ score }) => score < 0);
 
 /** One bar a hit, all to one scale. What the negative parts take back is hatched at the end. */
 export function scoreBars(hits) {
-  const parts = hits.map(partsOf);
-  const longest = Math.max(...parts.map(gained), Number.MIN_VALUE);
-  return hits.map((hit, at) => {
-    const gains = parts[at].filter(({ score }) => score > 0);
-    const label = parts[at]
-      .map(({ source, score }) => `${source} ${format.score(score)}`)
-      .join(", ");
-    const size = gained(parts[at]);
+  const longest = Math.max(...hits.map((hit) => gained(hit.contributions)), Number.MIN_VALUE);
+  return hits.map((hit) => {
+    const gains = gainsOf(hit);
+    const label = gains.map(({ family, score }) => `${family} ${format.score(score)}`).join(", ");
+    const size = total(gains);
     const bar = html(
       "span",
       { class: "bar", "--size": size / longest },
-      gains.map(({ source, score }) => html("i", { ...paint(source), "--size": score / size })),
-      gains.length < parts[at].length && html("b", { "--size": 1 - hit.score / size }),
+      gains.map(({ family, score }) => html("i", { ...paint(family), "--size": score / size })),
+      hasLosses(hit) && html("b", { "--size": 1 - hit.score / size }),
     );
     return html(
       "div",
@@ -32,16 +84,12 @@ export function scoreBars(hits) {
 }
 
 export function legend(hits) {
-  const parts = hits.flatMap(partsOf);
-  const named = (sign) => [
-    ...new Set(parts.filter(({ score }) => score * sign > 0).map(({ source }) => source)),
-  ];
-  const losses = named(-1).join(", ");
+  const present = new Set(hits.flatMap(gainsOf).map(({ family }) => family));
   return html(
     "ul",
     { class: "legend", "aria-label": "Parts of the scores" },
-    named(1).map((source) => html("li", {}, html("i", paint(source)), source)),
-    losses && html("li", {}, html("i", { class: "loss" }), `less ${losses}`),
+    NAMES.map((family) => present.has(family) && html("li", {}, html("i", paint(family)), family)),
+    hits.some(hasLosses) && html("li", {}, html("i", { class: "loss" }), "taken off"),
   );
 }
 
@@ -52,33 +100,20 @@ export function breakdown(hit) {
   let reached = 0;
   const rows = lines.map(({ source, via, score }) => {
     const from = Math.min(reached, (reached += score)) / scale;
-    const look = score < 0 ? { class: "loss" } : paint(source);
-    const name = [source, via && html("bdi", { class: "faint" }, ` via ${via}`)];
-    return row(name, { ...look, "--from": from, "--size": Math.abs(score) / scale }, score);
+    const look = score < 0 ? { class: "loss" } : paint(familyOf(source));
+    const name = [phrase(source), via && html("bdi", { class: "faint" }, `: ${via}`)];
+    return row(name, { ...look, "--from": from, "--size": Math.abs(score) / scale }, score, source);
   });
-  const total = row("Score", { "--from": 0, "--size": hit.score / scale }, hit.score);
-  return html("table", { class: "breakdown" }, html("tbody", {}, rows), html("tfoot", {}, total));
+  const sum = row("Score", { "--from": 0, "--size": hit.score / scale }, hit.score);
+  return html("table", { class: "breakdown" }, html("tbody", {}, rows), html("tfoot", {}, sum));
 }
 
-const row = (name, bar, score) =>
+/** Its title is the part's name in `explain` and in the manual. */
+const row = (name, bar, score, title) =>
   html(
     "tr",
-    {},
+    { title },
     html("th", { scope: "row" }, name),
     html("td", {}, html("i", bar)),
     html("td", { class: "figure" }, format.score(score)),
   );
-
-function partsOf({ contributions }) {
-  const sums = new Map();
-  for (const { source, score } of contributions) sums.set(source, (sums.get(source) ?? 0) + score);
-  return [...sums].map(([source, score]) => ({ source, score })).filter(({ score }) => score);
-}
-
-const gained = (parts) => parts.reduce((sum, { score }) => sum + Math.max(score, 0), 0);
-
-/** A part keeps the colour that it was first given, from one search to the next. */
-function paint(source) {
-  if (!seen.includes(source)) seen.push(source);
-  return { "--colour": `var(--part-${seen.indexOf(source) % COLOURS})` };
-}

@@ -1,16 +1,20 @@
-// The search box, and the filters under it.
+// The search box, and the filters that add to it.
 
 import * as api from "./api.js";
+import { stamp } from "./calendar.js";
 import { complaint } from "./complaint.js";
-import { byId, fill, html, icon } from "./dom.js";
+import { field, openDialog } from "./dialog.js";
+import { byId, fill, html, icon, refill } from "./dom.js";
 import { stored } from "./editor.js";
 import * as format from "./format.js";
-import { interpret } from "./fql.js";
-import { anchorOf, current, go, href, scopeOf } from "./route.js";
+import { clauses, interpret, valuesOf } from "./fql.js";
+import { SINGLE, chosenAnchors, current, go, href, narrowed, scopeOf, viewOf } from "./route.js";
 
 const box = byId("query");
 let shownQuery;
 let writing = false;
+// The last write that got no answer.
+let unanswered;
 
 export function setUpSearch() {
   box.addEventListener("input", showLanguage);
@@ -18,6 +22,12 @@ export function setUpSearch() {
     event.preventDefault();
     submit();
   });
+  byId("clear").addEventListener("click", () => {
+    box.value = "";
+    box.focus();
+    submit();
+  });
+  byId("dates").addEventListener("click", pickDates);
 }
 
 export function showSearch(route) {
@@ -25,20 +35,26 @@ export function showSearch(route) {
   showLanguage();
   fill(byId("complaint"));
   const { since, until } = route;
-  const anchor = anchorOf(route);
-  const without = (filters) => href({ ...route, ...filters, fact: null });
-  fill(
-    byId("filters"),
-    anchor && filter(anchor.kind, anchor.name, without({ [anchor.kind]: null })),
+  const without = (filters) => href({ ...route, ...filters, at: null, mark: null, fact: null });
+  const hadFocus = byId("filters").contains(document.activeElement);
+  const chips = [
+    chosenAnchors(route).map(({ kind, name }) => filter(kind, name, without({ [kind]: null }))),
     (since || until) &&
       filter("time", format.period(since, until), without({ since: null, until: null })),
-  );
+  ];
+  // With no filter left, the focus goes to a button, as the box would bring up a phone's keyboard.
+  if (!refill(byId("filters"), chips, "a").firstChild && hadFocus) byId("dates").focus();
 }
 
 const filter = (kind, name, target) =>
   html(
     "a",
-    { class: `chip ${kind}`, href: target, "aria-label": `Remove the filter ${name}` },
+    {
+      class: `chip ${kind}`,
+      href: target,
+      "data-key": kind,
+      "aria-label": `Remove the filter ${name}`,
+    },
     icon(kind),
     html("bdi", {}, name),
     icon("close"),
@@ -46,6 +62,7 @@ const filter = (kind, name, target) =>
 
 function showLanguage() {
   byId("language").hidden = !interpret(box.value.trim(), box.value === current().words).typed;
+  byId("clear").hidden = !box.value;
 }
 
 function submit() {
@@ -55,21 +72,69 @@ function submit() {
   const statement = interpret(q, Boolean(words));
   // A write runs only from here. In the route, Back or somebody's link would run it.
   if (statement.verb === "remember") return remember(route.graph, statement);
-  // FQL means what it says, so no filter of the page's is added to it.
-  const next = { graph: route.graph, q, words, ...(!statement.typed && scopeOf(route)) };
-  go(next, { stale: href(next) === href({ ...route, fact: null }) });
+  // A forget erases what it says and nothing else, and another graph has other names.
+  const isApart = statement.verb === "forget" || (statement.graph ?? route.graph) !== route.graph;
+  const filters = isApart ? {} : scopeOf(route);
+  for (const name of SINGLE) if (statement.typed && valuesOf(q, name).length) delete filters[name];
+  const next = { graph: route.graph, q, words, ...filters };
+  go(next, { stale: href(next) === viewOf(route) });
 }
 
 async function remember(graph, statement) {
   if (writing) return;
   writing = true;
+  const { query } = statement;
+  // A turn is known by its time, so with one that is fixed a second try cannot store it twice.
+  const has = (name) => valuesOf(query, name).length > 0;
+  const isRetry = unanswered?.query === query;
+  const said = isRetry ? unanswered.said : new Date().toISOString();
+  const dated = has("thread") && !has("said") && !has("replaces") ? clauses({ said }) : "";
   try {
-    const answer = await api.run(graph, statement.query);
-    box.value = "";
-    stored(statement.graph ?? graph, answer);
+    const answer = await api.run(graph, query + dated);
+    if (box.value.trim() === query) box.value = "";
+    unanswered = undefined;
+    stored(statement.graph ?? graph, answer, { news: isRetry ? "Remembered." : undefined });
   } catch (error) {
-    fill(byId("complaint"), complaint(error.message, statement, "error"));
+    if (error.unanswered) unanswered = { query, said };
+    fill(byId("complaint"), complaint(error.message, statement, "error", dated ? ["said"] : []));
   } finally {
     writing = false;
   }
 }
+
+function pickDates() {
+  const { since, until } = current();
+  const day = (time) =>
+    html("input", { type: "date", max: "9999-12-30", value: time && localDay(time) });
+  const [first, last] = [
+    day(since && new Date(since)),
+    day(until && new Date(new Date(until) - 1)),
+  ];
+
+  function midnight({ value }, daysLater) {
+    const time = new Date(`${value}T00:00`);
+    time.setDate(time.getDate() + daysLater);
+    return stamp(time);
+  }
+
+  openDialog({
+    title: "Choose dates",
+    body: html(
+      "div",
+      { class: "pair" },
+      field("First day", first, "Empty for no limit."),
+      field("Last day", last, "Empty for no limit."),
+    ),
+    action: "Apply",
+    submit() {
+      if (last.value && first.value > last.value)
+        throw new Error("The first day is after the last. Swap them.");
+      const route = current();
+      const period = { since: midnight(first, 0), until: midnight(last, 1) };
+      return () => go({ thread: route.thread, ...narrowed(route, period) });
+    },
+  });
+}
+
+const localDay = (time) =>
+  new Date(time - time.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);

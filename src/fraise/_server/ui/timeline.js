@@ -4,23 +4,27 @@ import * as api from "./api.js";
 import { periods, stamp } from "./calendar.js";
 import { html } from "./dom.js";
 import * as format from "./format.js";
-import { interpret } from "./fql.js";
 import { Region } from "./region.js";
-import { current, go, scopeOf } from "./route.js";
+import { current, go, narrowed, pageOf, scopeOf } from "./route.js";
 
 // Fewer than the six connections that a browser opens, so that a click need not wait.
 const AT_ONCE = 3;
 // This few are quicker to fetch and count here than with a request for each period.
 const FEW = { facts: 500, tokens: 50_000 };
-const region = new Region("timeline", () => null);
+// On a phone, a bar has to be wide enough for a finger.
+const BARS = { wide: { most: 36, fewest: 14 }, phone: { most: 10, fewest: 6 } };
+const phone = matchMedia("(max-width: 560px)");
+const region = new Region("timeline", { onError: () => null, heir: "[tabindex='0']" });
 const periodOf = new WeakMap();
 let marked = [];
 
 export async function showTimeline(route, hits, revision) {
   const scope = scopeOf(route);
   marked = hits;
-  await region.show([route.graph, scope, revision], async (signal) =>
-    chart(await counted(route.graph, scope, signal)),
+  const isShown = pageOf(route) === "facts";
+  await region.show(
+    [route.graph, scope, isShown, phone.matches, revision],
+    async (signal) => isShown && chart(await counted(route.graph, scope, signal)),
   );
   for (const bar of region.element.querySelectorAll("button")) {
     bar.classList.toggle(
@@ -33,7 +37,9 @@ export async function showTimeline(route, hits, revision) {
 async function counted(graph, scope, signal) {
   const { facts, start, end } = await api.summary(graph, scope);
   if (!facts) return [];
-  const all = periods(start, end).map((period) => within(period, scope));
+  const all = periods(start, end, BARS[phone.matches ? "phone" : "wide"]).map((period) =>
+    within(period, scope),
+  );
   const few = { ...scope, budget: FEW.tokens };
   const listed = facts <= FEW.facts && (await api.list(graph, few, FEW.facts, signal));
   if (listed && !listed.truncated) {
@@ -78,11 +84,16 @@ function chart(all) {
   const [start, end] = [all[0].since, all.at(-1).until - 1];
   const tick = end - start < 2 * 86_400_000 ? format.moment : format.day;
   const readout = html("span", { class: "readout" });
+  const onpointerdown = (event) => drag(event, readout);
   const bars = all.map((period) => bar(period, most, readout));
   // The bars are one stop for Tab, and the arrow keys move among them.
   bars.findLast((one) => !one.disabled)?.setAttribute("tabindex", 0);
   return [
-    html("div", { class: "bars", role: "toolbar", "aria-label": "Periods", onkeydown }, bars),
+    html(
+      "div",
+      { class: "bars", role: "toolbar", "aria-label": "Periods", onkeydown, onpointerdown },
+      bars,
+    ),
     html(
       "div",
       { class: "axis" },
@@ -112,10 +123,40 @@ function bar(period, most, readout) {
   return element;
 }
 
-function narrow(period) {
-  const route = current();
-  const typed = route.q && interpret(route.q, route.words === route.q).typed;
-  go({ ...route, ...bounds(period), q: typed ? null : route.q, fact: null });
+const narrow = (period) => go(narrowed(current(), bounds(period)));
+
+/** Dragging across several bars chooses them all. */
+function drag({ button, clientX, currentTarget }, readout) {
+  if (button !== 0) return;
+  const bars = [...currentTarget.children];
+  const barAt = (x) =>
+    Math.max(
+      0,
+      bars.findLastIndex((bar) => bar.getBoundingClientRect().left <= x),
+    );
+  const from = barAt(clientX);
+  const listening = new AbortController();
+  let range;
+
+  function move({ clientX }) {
+    const [first, last] = [from, barAt(clientX)].sort((a, b) => a - b);
+    range = first < last && {
+      since: periodOf.get(bars[first]).since,
+      until: periodOf.get(bars[last]).until,
+    };
+    bars.forEach((bar, at) => bar.classList.toggle("swept", range && first <= at && at <= last));
+    if (range) readout.textContent = format.period(range.since, range.until);
+  }
+
+  function end({ type }) {
+    listening.abort();
+    for (const bar of bars) bar.classList.remove("swept");
+    if (range && type === "pointerup") narrow(range);
+  }
+
+  const { signal } = listening;
+  addEventListener("pointermove", move, { signal });
+  for (const type of ["pointerup", "pointercancel"]) addEventListener(type, end, { signal });
 }
 
 function onkeydown({ key, target, currentTarget }) {

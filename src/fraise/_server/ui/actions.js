@@ -1,0 +1,75 @@
+// What can be done to one fact, from a button or a key, and which fact a key means.
+
+import { setPinned } from "./changes.js";
+import { byId, narrow, toast } from "./dom.js";
+import { factOf } from "./fact.js";
+import { confirmForget } from "./forget.js";
+import { clauses } from "./fql.js";
+import { rowOf, rows } from "./place.js";
+import { current, go } from "./route.js";
+
+let pinning = false;
+
+/**
+ * The address changes with the key that moves the selection, and the pane only when its answer
+ * comes. So this goes by the address, and gives nothing rather than a fact that it does not name.
+ */
+export function selectedFact() {
+  const { fact } = current();
+  if (fact)
+    return [rowOf(fact), byId("pane")]
+      .map((one) => factOf.get(one))
+      .find((one) => one?.id === fact);
+  if (byId("results").ariaBusy === "true") return undefined;
+  return factOf.get(document.activeElement.closest("[data-fact]") ?? rows().find(isCurrent));
+}
+
+const isCurrent = (row) => row.ariaCurrent === "true";
+
+export function markSelected(id) {
+  for (const row of rows()) row.ariaCurrent = row.dataset.fact === id;
+}
+
+/** Where the pane is beside the list, it follows the keyboard from row to row. */
+export function follow(id) {
+  if (id && !narrow.matches) go({ ...current(), fact: id }, { replace: true });
+}
+
+export function closeFact() {
+  const route = current();
+  if (!route.fact) return;
+  go({ ...route, fact: null });
+  backToRow(rowOf(route.fact));
+}
+
+export function forgetFact(graph, { id }) {
+  function done() {
+    const all = rows();
+    const at = all.indexOf(rowOf(id));
+    const next = at < 0 ? undefined : (all[at + 1] ?? all[at - 1]);
+    const fact = !narrow.matches && next?.dataset.fact;
+    go({ ...current(), fact }, { replace: true, stale: true });
+    backToRow(next);
+  }
+  confirmForget(graph, `forget${clauses({ id })}`, { done });
+}
+
+export async function togglePin(graph, { id, pinned }) {
+  if (pinning) return;
+  pinning = true;
+  try {
+    const kept = await setPinned(graph, id, !pinned);
+    toast(pinned ? "Unpinned." : "Pinned. Every brief now starts with it.");
+    const route = current();
+    go({ ...route, fact: route.fact === id ? kept : route.fact }, { replace: true, stale: true });
+  } catch (error) {
+    toast(error.message);
+  } finally {
+    pinning = false;
+  }
+}
+
+function backToRow(row) {
+  document.body.classList.remove("reading");
+  row?.focus({ preventScroll: true });
+}

@@ -1,0 +1,107 @@
+// Change stored facts without losing what `remember` would drop: their dates, lifetimes and sources.
+
+import * as api from "./api.js";
+import { clauses, quote } from "./fql.js";
+
+const CHANGED = "That fact has been superseded or forgotten since it was shown. Refresh with r.";
+
+/** The fact as it is stored. Sending the text of one that has gone would bring it back. */
+export async function currentRecord(graph, id) {
+  const record = await api.record(graph, id);
+  if (!record || record.replaced_by) throw new Error(CHANGED);
+  return record;
+}
+
+export async function remember(graph, text, values) {
+  try {
+    return await api.run(graph, `remember ${quote(text)}${clauses(values)}`);
+  } catch (error) {
+    // Nobody typed this statement, so a column in it would only puzzle.
+    error.message = error.message.replace(/^parse error at column \d+: /, "");
+    throw error;
+  }
+}
+
+/** Gives the fact's id, which is new if it has a lifetime: only refiling keeps that exactly. */
+export async function setPinned(graph, id, pinned) {
+  const record = await currentRecord(graph, id);
+  const { text, topics: topic, entities: entity, expires } = record;
+  const values = expires ? { topic, entity, replaces: id } : identity(record);
+  return (await remember(graph, text, { ...values, pin: String(pinned) })).id;
+}
+
+/** Make a stored fact the successor of an outdated one. */
+export async function takeOver(graph, id, outdated) {
+  const record = await currentRecord(graph, id);
+  await remember(graph, record.text, { replaces: outdated, ttl: lifeLeft(record) });
+}
+
+/**
+ * A function that brings a fact to what a form asks for, and gives the last answer. It starts each
+ * time from what is stored, so it may be called again after a failure. In `wanted`, a `text` or
+ * `ttl` that is undefined is kept.
+ */
+export function reviser(graph, id) {
+  const sent = new Set();
+
+  async function latest() {
+    let record = await api.record(graph, id);
+    while (record?.replaced_by) {
+      record = await api.record(graph, record.replaced_by);
+      if (!sent.has(record?.text)) throw new Error(CHANGED);
+    }
+    if (!record) throw new Error(CHANGED);
+    return record;
+  }
+
+  return async (wanted, commit) => {
+    let old = await latest();
+    let { said, ttl } = wanted;
+    let answer = { id: old.id };
+    const text = wanted.text ?? old.text;
+    const filing = { topic: wanted.topics, entity: wanted.entities, source: wanted.source };
+
+    async function send(values) {
+      commit();
+      sent.add(text);
+      const { warnings } = answer;
+      answer = { warnings, ...(await remember(graph, text, values)) };
+      old = await currentRecord(graph, answer.id);
+    }
+
+    if (text !== old.text) {
+      said ||= old.thread && timeOfTurn(old);
+      await send({ ...filing, said, ttl: ttl ?? lifeLeft(old), replaces: old.id });
+      // Another stored fact has taken over, and its own anchors are not this form's to remove.
+      if (!answer.created) return answer;
+      said = ttl = undefined;
+    } else if (old.source && !wanted.source) {
+      throw new Error(
+        "A source can be removed only with a change of text. Give another, or keep it.",
+      );
+    }
+    // A new text inherits each kind of anchor that it does not send. Only refiling takes them off.
+    const isFiled = same(wanted.topics, old.topics) && same(wanted.entities, old.entities);
+    if (!isFiled || said || ttl || wanted.source !== (old.source ?? "")) {
+      await send({ ...filing, said, ttl, replaces: old.id });
+    }
+    if (ttl === "" && old.expires) await send(identity(old));
+    if (!sent.size) throw new Error("Nothing has been changed yet.");
+    return answer;
+  };
+}
+
+/** With these, remembering a text again finds the same fact or turn, and leaves its date. */
+const identity = ({ said, thread, source }) => ({ said, thread, source });
+
+const lifeLeft = ({ expires }) =>
+  expires && `${Math.max(1, Math.ceil((new Date(expires) - Date.now()) / 1000))}s`;
+
+/** A corrected turn was said when it was said, but no version may start before the last one did. */
+const timeOfTurn = ({ said, valid_from: since }) =>
+  new Date(said) > new Date(since) ? said : since;
+
+function same(wanted, stored = []) {
+  const names = new Set(wanted.map((name) => name.toLowerCase().normalize()));
+  return names.size === stored.length && stored.every((name) => names.has(name));
+}

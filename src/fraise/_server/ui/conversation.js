@@ -1,0 +1,129 @@
+// A thread as a conversation: whole turns in their order, opened at one, with more on both sides.
+
+import * as api from "./api.js";
+import { button, html, toast } from "./dom.js";
+import { badges, date, factLink, prose, spoken } from "./fact.js";
+import * as format from "./format.js";
+import { savePlace } from "./place.js";
+import { current, go } from "./route.js";
+import { soughtIn } from "./words.js";
+
+// The most that `around:` gives. The farthest is not shown, and only tells that there are more.
+const AROUND = 20;
+const LATEST = 25;
+const SPEAKER_COLOURS = 4;
+const VERSIONS = 100;
+
+/** Its `title`, its `content` and the `hit` that it was opened at, or nothing if it has no turn. */
+export async function conversation(route, place, signal) {
+  const near = (id) => withNeighbours(route, id, signal);
+  const hit = await near(route.at);
+  const middle = place?.inSight[place.inSight.length >> 1]?.id;
+  const centre =
+    (await inSight(near, place, middle)) ?? hit ?? (await near(await last(route, signal)));
+  if (!centre) return null;
+
+  const sought = soughtIn(route.mark);
+  const speakers = ["Assistant"];
+  const list = html("ol", { class: "turns" });
+  const row = (turn) => turnRow(route, turn, { isHit: turn.id === hit?.id, sought, speakers });
+  list.append(row(centre));
+  if (!hit) list.firstChild.classList.add("start");
+
+  function side(name, label, end) {
+    const isBefore = name === "before";
+    const more = button({ class: "more", onclick: extend }, label);
+    const edge = html("p", { class: "edge-note" }, end);
+    let outermost, busy;
+
+    function add(turns = []) {
+      const outwards = (isBefore ? turns.toReversed() : turns).slice(0, AROUND - 1);
+      const added = outwards.map(row);
+      if (isBefore) list.prepend(...added.toReversed());
+      else list.append(...added);
+      outermost = outwards.at(-1) ?? outermost;
+      more.hidden = turns.length < AROUND;
+      edge.hidden = !more.hidden;
+      return added[0];
+    }
+
+    async function extend() {
+      if (busy) return;
+      busy = true;
+      try {
+        const turn = await near(outermost.id);
+        if (!turn) throw new Error("The conversation has changed. Press r to read it again.");
+        const held = isBefore ? list.firstChild : list.lastChild;
+        const { top } = held.getBoundingClientRect();
+        add(turn[name])?.querySelector("a").focus({ preventScroll: true });
+        // What was being read stays where it was.
+        const moved = held.getBoundingClientRect().top - top;
+        for (const box of [document.querySelector("main"), window]) box.scrollBy(0, moved);
+        savePlace();
+      } catch (error) {
+        if (!signal.aborted) toast(error.message);
+      } finally {
+        busy = false;
+      }
+    }
+
+    add(centre[name]);
+    return [more, edge];
+  }
+
+  const earlier = side("before", "Earlier turns", "The conversation starts here");
+  const later = side("after", "Later turns", "The conversation ends here");
+  return { title: threadTitle(route.thread, centre), hit, content: [earlier, list, later] };
+}
+
+/** A session's id tells a reader nothing, so it goes by its title, or else by its time. */
+export const threadTitle = (thread, { topics, timestamp }) =>
+  format.isOpaque(thread) ? (topics?.[0] ?? format.moment(timestamp)) : thread;
+
+/** The turn in the middle of the screen, or if that has been erased, the first one on it. */
+const inSight = async (near, place, middle) =>
+  (await near(middle)) ?? near(place?.inSight.find(({ id }) => id !== middle)?.id);
+
+/** The current version of a turn of this thread, with the turns `before` and `after` it. */
+async function withNeighbours({ graph, thread }, id, signal) {
+  for (let version = 0; api.isId(id) && version < VERSIONS; version++) {
+    const { hits } = await api.list(graph, { id, around: AROUND }, 1, signal);
+    if (!hits[0]?.replaced_by) return hits[0]?.thread === thread ? hits[0] : undefined;
+    id = hits[0].replaced_by;
+  }
+}
+
+/** A listing goes by time, and a turn that was corrected may have a later one than its place. */
+async function last({ graph, thread }, signal) {
+  const { hits } = await api.list(graph, { thread }, LATEST, signal);
+  return hits.toSorted((a, b) => b.place - a.place)[0]?.id;
+}
+
+function turnRow(route, turn, { isHit, sought, speakers }) {
+  const { speaker, text } = spoken(turn);
+  if (!speakers.includes(speaker)) speakers.push(speaker);
+  const colour = `var(--speaker-${speakers.indexOf(speaker) % SPEAKER_COLOURS})`;
+
+  // The text is no link, so that it can be selected and copied.
+  function onclick({ target }) {
+    if (!target.closest("a") && getSelection().isCollapsed) go({ ...current(), fact: turn.id });
+  }
+
+  return html(
+    "li",
+    { class: isHit && "hit start", "--speaker": colour, onclick },
+    html(
+      "div",
+      { class: "about" },
+      factLink(
+        route,
+        turn,
+        speaker && html("bdi", { class: "speaker" }, format.clip(speaker, 40)),
+        date(turn, format.moment),
+      ),
+      badges({ pinned: turn.pinned }),
+      isHit && html("span", { class: "badge match" }, route.mark ? "The match" : "Opened here"),
+    ),
+    prose(text, sought),
+  );
+}
