@@ -1,11 +1,13 @@
 import uuid
+from contextlib import contextmanager
 from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
+from support import Server, cli, eventually
 
 import fraise
-from explorer.chromium import launched, new_context
+from explorer.chromium import PHONE, launched, new_context
 
 expect.set_options(timeout=20_000)
 
@@ -20,6 +22,10 @@ class Tab:
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("console", self._note)
         self.rows = page.locator("#results a[data-fact]")
+        self.turns = page.locator(".turns > li")
+        self.rail = page.locator("#rail")
+        self.toast = page.locator("#toast")
+        self.keys = page.keyboard
         self.pane = page.locator("#pane")
         self.dialog = page.get_by_role("dialog")
         self.box = page.get_by_label("Search", exact=True)
@@ -34,6 +40,51 @@ class Tab:
     def press(self, name, within=None):
         (within or self.page).get_by_role("button", name=name, exact=True).click()
 
+    def fill(self, label, text):
+        self.dialog.get_by_label(label, exact=True).fill(text)
+
+    def unlock(self, key):
+        self.fill("API key", key)
+        self.press("Unlock")
+
+    @contextmanager
+    def slow(self, start=""):
+        """Hold back the statements that start so, until the block ends. Gives a way to await one."""
+        held, is_holding = [], True
+
+        def hold(route):
+            if is_holding and _query(route).startswith(start):
+                held.append(route)
+            else:
+                route.fallback()
+
+        def arrived():
+            eventually(lambda: self.page.wait_for_timeout(10) or held)
+
+        self.page.route("**/api/v1/**", hold)
+        yield arrived
+        is_holding = False
+        for route in held:
+            route.fallback()
+
+    def lose_answer(self, start):
+        """The server runs the next statement that starts so, but the page never hears of it."""
+        lost = []
+
+        def lose(route):
+            if lost or not _query(route).startswith(start):
+                return route.fallback()
+            lost.append(route.fetch())
+            return route.abort()
+
+        self.page.route("**/api/v1/**", lose)
+
+    def overflow(self):
+        """How far the page could be scrolled sideways."""
+        self.settle()
+        boxes = self.page.locator("html, main, #pane")
+        return max(boxes.evaluate_all("all => all.map(box => box.scrollWidth - box.clientWidth)"))
+
     def settle(self):
         expect(self.page.locator("#timeline[aria-busy]")).to_have_count(1)
         expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
@@ -42,6 +93,10 @@ class Tab:
         # The browser logs every refusal, which many tests ask for. A breach of policy is a fault.
         if message.type == "error" and not message.text.startswith("Failed to load resource"):
             self.faults.append(message.text)
+
+
+def _query(route):
+    return (route.request.post_data_json or {}).get("query", "")
 
 
 # Playwright runs an event loop for as long as it is open, and other tests start their own.
@@ -67,10 +122,43 @@ def client(server, graph):
         yield connected
 
 
-@pytest.fixture
-def tab(shared_context, server, graph):
-    opened = Tab(shared_context.new_page(), server, graph)
+@pytest.fixture(scope="package")
+def phone_context(browser):
+    return new_context(browser, viewport=PHONE, has_touch=True, is_mobile=True)
+
+
+@pytest.fixture(scope="package")
+def locked(tmp_path_factory):
+    """A server that needs a key, and that allows shorter lists than the explorer asks for."""
+    db = tmp_path_factory.mktemp("locked") / "memory.db"
+    rights = {"all": [], "reader": ["--read-only", "--graph=theirs*"], "new": ["--graph=new/*"]}
+    keys = {
+        name: cli("keys", "add", name, "--db", db, *options).stdout.strip()
+        for name, options in rights.items()
+    }
+    server = Server(db, "--max-top=20")
+    yield server, keys
+    server.close()
+
+
+def _watched(context, server, graph):
+    opened = Tab(context.new_page(), server, graph)
     yield opened
     opened.page.close()
     assert opened.faults == []
     assert [url for url in opened.requested if not url.startswith(f"{opened.server.url}/")] == []
+
+
+@pytest.fixture
+def tab(shared_context, server, graph):
+    yield from _watched(shared_context, server, graph)
+
+
+@pytest.fixture
+def phone(phone_context, server, graph):
+    yield from _watched(phone_context, server, graph)
+
+
+@pytest.fixture(params=["tab", "phone"])
+def any_tab(request):
+    return request.getfixturevalue(request.param)

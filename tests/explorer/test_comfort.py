@@ -26,10 +26,10 @@ def test_the_keyboard_alone_searches_supersedes_and_forgets(tab, client):
     keys.press("Tab")
     keys.press("Enter")
     expect(tab.rows).to_have_count(1)
-    expect(tab.page.get_by_role("navigation").get_by_role("link", name="birds 1")).to_be_visible()
+    expect(tab.rail.get_by_role("link", name="birds 1")).to_be_visible()
     for key in ("b", "ArrowDown", "ArrowDown", "Enter"):
         keys.press(key)
-    expect(tab.page.get_by_role("heading", name="birds")).to_be_visible()
+    expect(tab.page.get_by_label("Remove the filter birds")).to_be_visible()
     keys.press("?")
     expect(tab.dialog).to_contain_text("Switch graph")
     keys.press("Escape")
@@ -42,22 +42,16 @@ def test_a_phone_needs_no_sideways_scrolling(tab, client):
     client.remember(f"parrot {wide}", graph=tab.graph, topics=[wide], source=wide, meta={wide: 1})
     tab.page.set_viewport_size(PHONE)
     tab.open()
-
-    def overflow():
-        tab.settle()
-        boxes = tab.page.locator("html, #pane")
-        return boxes.evaluate_all("boxes => boxes.map(box => box.scrollWidth - box.clientWidth)")
-
     tab.press("Browse")
-    tab.page.get_by_role("navigation").get_by_role("link", name=wide).click()
-    expect(tab.page.get_by_role("navigation")).to_be_hidden()
-    assert overflow() == [0, 0]
+    tab.rail.get_by_role("link", name=wide).click()
+    expect(tab.rail).to_be_hidden()
+    assert tab.overflow() == 0
     tab.search("parrot")
     expect(tab.page.locator(".score")).to_be_visible()
     tab.rows.first.click()
     expect(tab.pane.locator(".breakdown")).to_be_visible()
     expect(tab.box).to_be_hidden()
-    assert overflow() == [0, 0]
+    assert tab.overflow() == 0
     tab.press("Close")
     expect(tab.rows.first).to_be_focused()
 

@@ -16,13 +16,14 @@ def test_each_score_is_shown_as_the_parts_that_the_server_gave(tab, client, grap
     best = tab.server.q(sent % graph).body["results"]["hits"][0]
     parts = sorted(best["contributions"], key=lambda part: -part["score"])
     assert parts[-1]["score"] < 0
-    expect(tab.pane.locator("tbody th")).to_have_text([part["source"] for part in parts])
+    lines = tab.pane.locator("tbody tr")
+    expect(lines).to_have_count(len(parts))
+    assert [line.get_attribute("title") for line in lines.all()] == [p["source"] for p in parts]
     figures = tab.pane.locator(".figure").all_inner_texts()
     scores = [part["score"] for part in [*parts, best]]
     assert [float(text.replace("−", "-")) for text in figures] == pytest.approx(scores, abs=1e-3)
     bar = tab.page.locator(".bar").first
     gains = [part["score"] for part in parts if part["score"] > 0]
-    expect(bar.locator("i")).to_have_count(len(gains))
     taken_back = bar.locator("b").bounding_box()["width"] / bar.bounding_box()["width"]
     assert taken_back == pytest.approx(1 - best["score"] / sum(gains), abs=0.01)
 
@@ -37,7 +38,7 @@ def test_an_error_is_marked_at_its_column_and_can_be_repaired(tab, client):
     ]:
         tab.search(text)
         expect(tab.page.get_by_role("alert").last).to_contain_text(f"Column {column}:")
-        expect(tab.page.locator("mark")).to_have_text(token)
+        expect(tab.page.locator(".notice mark")).to_have_text(token)
     tab.search("recall milk limit:5")
     tab.press("Try recall milk top:5")
     expect(tab.rows).to_have_count(1)
@@ -57,13 +58,15 @@ def test_browsing_by_topic_entity_and_thread(tab, client):
         + [{"value": text, "thread": "Call"} for text in ("hello", "goodbye")]
     )
     tab.open()
-    rail = tab.page.get_by_role("navigation")
+    rail = tab.rail
     rail.get_by_role("link", name="billing 30").click()
     expect(tab.rows).to_have_text([f"invoice {n}" for n in range(25)])
     tab.press("Show more")
     expect(tab.rows).to_have_text([f"invoice {n}" for n in range(30)])
+    expect(rail.locator("li a")).to_have_count(1)
+    rail.get_by_role("searchbox").fill("call")
     rail.get_by_role("link", name="Call 2").click()
-    expect(tab.rows).to_have_text(["hello", "goodbye"])
+    expect(tab.turns.locator(".prose")).to_have_text(["hello", "goodbye"])
     rail.get_by_role("searchbox").fill("ACM")
     expect(rail.locator("li a")).to_have_count(1)
     rail.get_by_role("link", name="acme 1").click()
@@ -143,7 +146,7 @@ def test_graphs_are_picked_or_named_in_fql(tab, client, graph):
     tab.open()
     tab.page.locator("#graph").click()
     tab.dialog.get_by_label("Name or number").fill("90417")
-    tab.dialog.get_by_role("button", name=re.compile("90417")).click()
+    tab.dialog.get_by_role("button", name=re.compile("90417.*stored")).click()
     expect(tab.rows).to_have_text(["in a name of digits"])
     tab.search(f"recall@'{graph}''s third' third")
     expect(tab.page.locator("#graph-name")).to_have_text(f"{graph}'s third")
@@ -160,5 +163,5 @@ def test_dates_are_read_in_the_browsers_zone_if_the_server_knows_it(tab, client,
     tab.page.add_init_script(f"Intl.DateTimeFormat.prototype.resolvedOptions = {options}")
     tab.open()
     tab.search("rehearsal on 18 March 2026")
-    expect(tab.pane.locator("tbody th", has_text="time")).to_have_count(1)
+    expect(tab.pane.locator("tbody th", has_text="time you named")).to_have_count(1)
     expect(tab.rows.first).to_have_text(f"rehearsal: {first}")

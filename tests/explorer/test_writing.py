@@ -3,35 +3,16 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect
-from support import Server, cli, program
+from support import program
 
 import fraise
 
 HTML = """<img src=x onerror="document.title='run'"><script>alert(1)</script>' topic:'stray &amp;"""
 
 
-@pytest.fixture(scope="module")
-def locked(tmp_path_factory):
-    """A server that needs a key, and that allows shorter lists than the explorer asks for."""
-    db = tmp_path_factory.mktemp("locked") / "memory.db"
-    keys = {
-        name: cli("keys", "add", name, "--db", db, *options).stdout.strip()
-        for name, options in {"all": [], "reader": ["--read-only", "--graph=theirs"]}.items()
-    }
-    server = Server(db, "--max-top=20")
-    yield server, keys
-    server.close()
-
-
 def texts(client):
     return [hit.value for hit in client.recall(since="1000d")]
-
-
-def unlock(tab, key):
-    tab.dialog.get_by_label("API key", exact=True).fill(key)
-    tab.press("Unlock")
 
 
 def add_search_supersede_and_forget(tab, client, first, second):
@@ -45,8 +26,8 @@ def add_search_supersede_and_forget(tab, client, first, second):
     assert (hit.value, list(hit.topics)) == (first, ["<b>it's</b>", "two words"])
 
     tab.search("parrot")
-    expect(tab.page.get_by_role("img", name="Score: text")).to_be_visible()
-    expect(tab.pane.locator(".breakdown")).to_contain_text("text")
+    expect(tab.page.get_by_role("img", name="Score: words")).to_be_visible()
+    expect(tab.pane.locator(".breakdown")).to_contain_text("Has the words")
     expect(tab.pane.locator(".chip")).to_have_text(["<b>it's</b>", "two words", "<i>"])
 
     tab.press("Supersede", tab.pane)
@@ -78,11 +59,11 @@ def test_a_facts_whole_life_with_html_for_its_text_and_graph(tab, server):
 def test_a_facts_whole_life_with_a_key(tab, locked):
     tab.server, keys = locked
     tab.open()
-    unlock(tab, "ключ")
+    tab.unlock("ключ")
     expect(tab.dialog).to_contain_text("not a key")
-    unlock(tab, "wrong")
+    tab.unlock("wrong")
     expect(tab.dialog).to_contain_text("unknown or revoked")
-    unlock(tab, keys["all"])
+    tab.unlock(keys["all"])
     with fraise.FraiseClient(tab.server.url, graph=tab.graph, api_key=keys["all"]) as client:
         add_search_supersede_and_forget(tab, client, "a blue parrot", "a green parrot")
     assert not any(keys["all"] in url for url in [*tab.requested, tab.page.url])
@@ -93,10 +74,10 @@ def test_a_facts_whole_life_with_a_key(tab, locked):
 
 def test_a_limited_key_opens_its_own_graph_and_cannot_write(tab, locked):
     tab.server, keys = locked
-    for graph in ("ours", "theirs"):
+    for graph in ("theirs", "ours"):
         tab.server.q(f"remember@{graph} 'a fact of {graph}'", keys["all"])
     tab.page.goto(f"{tab.server.url}/ui/")
-    unlock(tab, keys["reader"])
+    tab.unlock(keys["reader"])
     expect(tab.rows).to_have_text(["a fact of theirs"])
     tab.press("Add fact")
     tab.dialog.get_by_label("Fact", exact=True).fill("kept in the form")
@@ -133,7 +114,7 @@ def test_a_link_never_writes(tab, client, graph):
 
 
 def test_the_form_sends_every_clause_and_survives_a_mistake(tab, client):
-    tab.open(topic="a, b", thread="ignored beside a topic")
+    tab.open(topic="a, b")
     tab.press("Add fact")
     tab.dialog.get_by_text("Thread, source and time").click()
     values = {"Fact": "hi", "Thread": "c'all", "Source": "a:b", "Said": "2024-05-06T07:08"}

@@ -15,7 +15,7 @@ from .._store import Graph, Reader, Store
 from .._store.database import Sql
 from ..models import Hit
 
-_SHOWN_CHARACTERS = 600
+_SHOWN_CHARACTERS = 500
 # A long fact is known by its opening.
 _COMPARED_CHARACTERS = 240
 _FEWEST_WORDS = 3
@@ -41,11 +41,11 @@ def review(store: Store, name: GraphName, start: int | None, now: int, search: S
         if key in expired:
             continue
         if kinds := _secrets.kinds_in_fact(fact):
-            page["secrets"].append(_masked(fact, kinds))
+            page["secrets"].append(_secret(fact, kinds))
         is_current_and_plain = not (fact.thread or fact.replaced_by)
         if is_current_and_plain and (later := _newer(fact, search)):
             newer = _shown(later.id, later.value, later.timestamp)
-            page["outdated"].append({"fact": _of_fact(fact, fact.text), "newer": newer})
+            page["outdated"].append({"fact": _of_fact(fact), "newer": newer})
         judged += is_current_and_plain or bool(kinds)
         room -= len(fact.text.encode())
         if judged == _limits.REVIEW_JUDGED or room <= 0:
@@ -89,18 +89,18 @@ def _subject(text: str) -> str:
     return " ".join(words[: max((len(words) + 1) // 2, _FEWEST_WORDS)])
 
 
-def _masked(fact: Fact, kinds: list[str]) -> Body:
-    text = _secrets.masked(fact.text)
-    if len(text) > _SHOWN_CHARACTERS:
-        text = excerpts.excerpt(text, _SHOWN_CHARACTERS // 2, [_secrets.MARKER.strip()])
+def _secret(fact: Fact, kinds: list[str]) -> Body:
     superseded = {"replaced_by": fact.replaced_by} if fact.replaced_by else {}
-    return _of_fact(fact, text) | {"kinds": kinds} | superseded
+    return _of_fact(fact) | {"kinds": kinds} | superseded
 
 
-def _of_fact(fact: Fact, text: str) -> Body:
-    return _shown(fact.id, text, _times.stamp(fact.said or 0))
+def _of_fact(fact: Fact) -> Body:
+    return _shown(fact.id, fact.text, _times.stamp(fact.said or 0))
 
 
 def _shown(id_: str | None, text: str, timestamp: str | None) -> Body:
-    cut = text[:_SHOWN_CHARACTERS] + excerpts.CUT * (len(text) > _SHOWN_CHARACTERS)
-    return {"id": id_, "value": cut, "timestamp": timestamp}
+    """With its secrets masked. A long text is cut to where they are, or else to its start."""
+    text = _secrets.masked(text)
+    if len(text) > _SHOWN_CHARACTERS:
+        text = excerpts.excerpt(text, _SHOWN_CHARACTERS, [_secrets.MARKER.strip()])
+    return {"id": id_, "value": text, "timestamp": timestamp}

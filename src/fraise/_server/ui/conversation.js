@@ -1,26 +1,30 @@
 // A thread as a conversation: whole turns in their order, opened at one, with more on both sides.
 
 import * as api from "./api.js";
+import { stamp } from "./calendar.js";
 import { button, html, toast } from "./dom.js";
 import { badges, date, factLink, prose, spoken } from "./fact.js";
 import * as format from "./format.js";
 import { savePlace } from "./place.js";
 import { current, go } from "./route.js";
-import { soughtIn } from "./words.js";
+import { passage, soughtIn } from "./words.js";
 
 // The most that `around:` gives. The farthest is not shown, and only tells that there are more.
 const AROUND = 20;
 const LATEST = 25;
 const SPEAKER_COLOURS = 4;
+const TITLE_CHARACTERS = 48;
 const VERSIONS = 100;
 
 /** Its `title`, its `content` and the `hit` that it was opened at, or nothing if it has no turn. */
 export async function conversation(route, place, signal) {
   const near = (id) => withNeighbours(route, id, signal);
-  const hit = await near(route.at);
-  const middle = place?.inSight[place.inSight.length >> 1]?.id;
+  const [hit, title] = await Promise.all([near(route.at), threadTitle(route.graph, route.thread)]);
   const centre =
-    (await inSight(near, place, middle)) ?? hit ?? (await near(await last(route, signal)));
+    (await inSight(near, place, hit)) ??
+    hit ??
+    (await near(route.fact)) ??
+    (await near(await last(route, signal)));
   if (!centre) return null;
 
   const sought = soughtIn(route.mark);
@@ -73,16 +77,31 @@ export async function conversation(route, place, signal) {
 
   const earlier = side("before", "Earlier turns", "The conversation starts here");
   const later = side("after", "Later turns", "The conversation ends here");
-  return { title: threadTitle(route.thread, centre), hit, content: [earlier, list, later] };
+  return { title, hit, content: [earlier, list, later] };
 }
 
-/** A session's id tells a reader nothing, so it goes by its title, or else by its time. */
-export const threadTitle = (thread, { topics, timestamp }) =>
-  format.isOpaque(thread) ? (topics?.[0] ?? format.moment(timestamp)) : thread;
+/** A session's id tells a reader nothing, so it goes by its title, or else by how it opens. */
+export async function threadTitle(graph, thread) {
+  if (!format.isOpaque(thread)) return thread;
+  const { start } = await api.summary(graph, { thread });
+  const until = start && stamp(new Date(Date.parse(start) + 1));
+  const { hits } = await api.list(graph, { thread, until }, LATEST);
+  const [first] = hits.toSorted((a, b) => a.place - b.place);
+  return first
+    ? (first.topics?.[0] ?? passage(spoken(first).text, null, TITLE_CHARACTERS))
+    : thread;
+}
 
-/** The turn in the middle of the screen, or if that has been erased, the first one on it. */
-const inSight = async (near, place, middle) =>
-  (await near(middle)) ?? near(place?.inSight.find(({ id }) => id !== middle)?.id);
+/** Once the reader has left the hit: the turn in mid-screen or, if that is erased, the one before. */
+async function inSight(near, place, hit) {
+  const ids = place?.inSight.map(({ id }) => id) ?? [];
+  const loaded = hit
+    ? [...(hit.before ?? []).slice(1 - AROUND), hit, ...(hit.after ?? []).slice(0, AROUND - 1)]
+    : [];
+  if (ids.every((id) => loaded.some((turn) => turn.id === id))) return hit;
+  const middle = ids.length >> 1;
+  return (await near(ids[middle])) ?? near(ids[middle - 1]);
+}
 
 /** The current version of a turn of this thread, with the turns `before` and `after` it. */
 async function withNeighbours({ graph, thread }, id, signal) {

@@ -96,11 +96,7 @@ function fields(fact) {
       { class: "pair" },
       (!fact.id || fact.thread) && field("Thread", boxes.thread),
       field("Source", boxes.source),
-      field(
-        "Said",
-        boxes.said,
-        fact.id && fact.thread ? "Kept, if left empty." : "Now, if left empty.",
-      ),
+      field("Said", boxes.said, saidHint(fact)),
       field("Forget after", boxes.ttl, lifetime),
     ),
   );
@@ -147,6 +143,11 @@ function fields(fact) {
   }
 
   return { text: boxes.text, topics: topics.input, read, isUntouched, showLifetime, open };
+}
+
+function saidHint({ id, thread }) {
+  if (!id) return "Now, if left empty.";
+  return thread ? "Kept, if left empty." : "If left empty, a new text is dated now.";
 }
 
 /** A list of names as chips, so that one that already holds a comma stays whole. */

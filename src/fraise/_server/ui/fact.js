@@ -10,6 +10,7 @@ const ROW_CHARACTERS = 400;
 const PASSAGE_CHARACTERS = 240;
 const ROW_ANCHORS = 5;
 const FENCED = /^[ \t]*(`{3,}|~{3,})([^`\n]*)\n(.*?)(?:\n[ \t]*\1[ \t\r]*$|$(?!.))/gms;
+const INLINE = /(?<!`)`([^`\n]+)`(?!`)|(?<!\S)\*\*(?=\S)([^*`\n]+)(?<=\S)\*\*(?!\w)/;
 
 /** The fact that each row's link stands for. */
 export const factOf = new WeakMap();
@@ -46,10 +47,13 @@ export const excerpt = ({ value }, sought) =>
       )
     : html("span", { class: "text", dir: "auto" }, format.clip(value, ROW_CHARACTERS));
 
-/** All of a text. Of Markdown only code is set apart, and it is kept exactly as written. */
+/** All of a text. Of Markdown only code and bold are set apart, and code is kept as written. */
 export function prose(text, sought) {
-  const inline = (piece, at) =>
-    at % 2 ? html("code", {}, marked(piece, sought)) : marked(piece, sought);
+  // Splitting at the two groups gives plain text, code and bold by turns.
+  const inline = (piece, at) => {
+    const tag = [null, "code", "strong"][at % 3];
+    return piece && (tag ? html(tag, {}, marked(piece, sought)) : marked(piece, sought));
+  };
   const paragraphs = (plain) =>
     plain.trim() &&
     html(
@@ -58,7 +62,7 @@ export function prose(text, sought) {
       plain
         .replace(/^[\r\n]+/, "")
         .trimEnd()
-        .split(/(?<!`)`([^`\n]+)`(?!`)/)
+        .split(INLINE)
         .map(inline),
     );
   const blocks = [];

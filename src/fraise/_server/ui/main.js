@@ -9,7 +9,7 @@ import { graphParameter } from "./fql.js";
 import { pickGraph } from "./graphs.js";
 import { setUpSignOut } from "./key.js";
 import { setUpKeyboard, showHelp } from "./keyboard.js";
-import { holdPane, showPane } from "./pane.js";
+import { hasPane, holdPane, showPane } from "./pane.js";
 import { savePlace, setUpPlace } from "./place.js";
 import { setUpRail, showRail } from "./rail.js";
 import { showResults } from "./results.js";
@@ -52,6 +52,8 @@ function showFrame(route) {
   fill(byId("graph-name"), name);
   document.title = `${name} · Fraise`;
   document.body.dataset.page = pageOf(route);
+  // At once, so that the list is laid out at its final width before its place is restored.
+  byId("pane").hidden = !hasPane(route);
   if (!route.fact) document.body.classList.remove("reading");
   for (const link of byId("pages").children) {
     const { page } = link.dataset;

@@ -30,18 +30,22 @@ export async function showPane(route, hits, revision) {
   markSelected(id);
   holdPane(id);
   const drawn = await region.show([route, id, revision], async (signal) => {
+    if (!hasPane(route)) return null;
     if (id) return factView(route, id, hit, signal);
     // If the graph cannot be read, the results say why.
-    return !route.page && overview(route, signal).catch(() => null);
+    return overview(route, signal).catch(() => null);
   });
   if (!drawn) return;
   // On a narrow screen an open fact covers the list, which then leaves the order of Tab too.
   document.body.classList.toggle("reading", Boolean(route.fact));
-  if (id === shownId && id) return;
+  if (!id || id !== shownId) region.element.scrollTop = 0;
   shownId = id;
-  region.element.scrollTop = 0;
-  if (route.fact && narrow.matches) region.element.focus();
+  const lacksFocus = !region.element.contains(document.activeElement);
+  if (route.fact && narrow.matches && lacksFocus) region.element.focus();
 }
+
+/** The other pages are for reading, and keep its room until a fact is opened. */
+export const hasPane = (route) => Boolean(route.fact) || pageOf(route) === "facts";
 
 /** The words that are marked in the route's facts. */
 export const markOf = (route) => route.mark ?? (route.q && wordsOf(statementOf(route)));

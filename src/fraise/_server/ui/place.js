@@ -47,6 +47,8 @@ export function returnTo(view, place) {
   const kept = place?.scroll && place.inSight.find(({ id }) => rowOf(id));
   if (kept) box.scrollTop += rowOf(kept.id).closest("li").getBoundingClientRect().top - kept.top;
   const start = !place && main.querySelector(".start");
-  if (start)
-    start.scrollIntoView({ block: start.offsetHeight > innerHeight / 2 ? "start" : "center" });
+  if (!start) return;
+  start.scrollIntoView({ block: start.offsetHeight > innerHeight / 2 ? "start" : "center" });
+  const isBrowsing = document.activeElement.closest("#rail, #menu, #search, dialog");
+  if (!isBrowsing) start.querySelector("a").focus({ preventScroll: true });
 }

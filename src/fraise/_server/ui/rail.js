@@ -22,8 +22,12 @@ const finder = html("input", {
 });
 // What has been asked about one revision of one graph.
 let known = {};
+// By kind: what the filters leave, what the whole graph has, and how many of them to show.
 let tallies = {};
 let lengths = {};
+// By thread. They outlast a revision, so that no id flashes by while they are read again.
+const titles = new Map();
+let titling = Promise.resolve();
 
 export function setUpRail() {
   byId("menu").addEventListener("click", () => openRail(!railIsOpen()));
@@ -45,7 +49,10 @@ export function openRail(open) {
 
 export async function showRail(route, revision) {
   const { graph, page } = route;
-  if (known.graph !== graph) [finder.value, lengths] = ["", {}];
+  if (known.graph !== graph || page) {
+    [finder.value, tallies, lengths] = ["", {}, {}];
+    titles.clear();
+  }
   // The other pages have no rail, and may change facts behind its back.
   if (known.graph !== graph || known.revision !== revision || page) {
     known = { graph, revision, answers: new Map() };
@@ -54,16 +61,15 @@ export async function showRail(route, revision) {
   const loading = region.show([graph, page, clauses(scope), revision], async (signal) => {
     if (page) return null;
     // Each kind is narrowed by the others, since choosing one of its own would replace that filter.
-    const of = async ([kind, plural]) => [
-      kind,
-      (await census(graph, { ...scope, [kind]: null }))[plural],
-    ];
-    const [{ facts }, ...found] = await Promise.all([
-      census(graph, {}),
-      ...Object.entries(KINDS).map(of),
-    ]);
+    const kinds = Object.entries(KINDS);
+    const [whole, ...left] = await Promise.all(
+      [{}, ...kinds.map(([kind]) => ({ ...scope, [kind]: null }))].map((one) => census(graph, one)),
+    );
     signal.throwIfAborted();
-    tallies = Object.fromEntries(found);
+    tallies = Object.fromEntries(
+      kinds.map(([kind, plural], at) => [kind, [left[at][plural], whole[plural]]]),
+    );
+    const { facts } = whole;
     return [entry({ kind: "all", name: "All facts" }, facts), facts > 0 && finder, groups];
   });
   // The links lead on from the route, so they change before the counts do.
@@ -89,14 +95,19 @@ function draw() {
     });
   refill(
     groups,
-    Object.entries(tallies).map(([kind, all]) => group(route, kind, all)),
+    Object.entries(tallies).map(([kind, lists]) => group(route, kind, ...lists)),
     "a",
   );
 }
 
-function group(route, kind, all) {
+function group(route, kind, left, whole) {
   const sought = finder.value.trim();
-  const fitting = all.filter(({ value }) => value.toLowerCase().includes(sought.toLowerCase()));
+  // A name is also found outside the filters, and choosing it then starts afresh.
+  const inside = new Set(left.map(({ value }) => value));
+  const all = sought ? [...left, ...whole.filter(({ value }) => !inside.has(value))] : left;
+  const fitting = all.filter(({ value }) =>
+    `${value} ${titles.get(value) ?? ""}`.toLowerCase().includes(sought.toLowerCase()),
+  );
   const length = lengths[kind] ?? FIRST;
   const shown = fitting.filter(({ value }, at) => at < length || value === route[kind]);
   // Only the most used are listed, but a rarer one still opens by its whole name.
@@ -106,7 +117,7 @@ function group(route, kind, all) {
     const isChosen = name === route[kind];
     const target = isChosen
       ? { ...route, [kind]: null, at: null, mark: null, fact: null }
-      : narrowed(route, { [kind]: name });
+      : narrowed(inside.has(name) ? route : { graph: route.graph }, { [kind]: name });
     const element = entry({ kind, name }, facts);
     Object.assign(element, { href: href(target), ariaCurrent: isChosen });
     if (kind === "thread" && format.isOpaque(name)) retitle(element, route.graph, name);
@@ -119,22 +130,28 @@ function group(route, kind, all) {
     groups.querySelectorAll(`a.${kind}`)[length]?.focus();
   }
 
-  const left = fitting.length - shown.length;
+  const unshown = fitting.length - shown.length;
   return html(
     "section",
     {},
     html("h3", {}, KINDS[kind]),
     html("ul", {}, shown.map(link)),
-    left > 0 &&
-      button({ class: "quiet", "data-key": kind, onclick: extend }, `${format.number(left)} more`),
+    unshown > 0 &&
+      button(
+        { class: "quiet", "data-key": kind, onclick: extend },
+        `${format.number(unshown)} more`,
+      ),
     !shown.length && html("p", { class: "faint" }, sought ? "No match" : "None"),
   );
 }
 
+/** One at a time, so that a long list of sessions does not hold up the page's other requests. */
 async function retitle(link, graph, thread) {
-  const ask = () => api.list(graph, { thread }, 1).catch(() => ({ hits: [] }));
-  const [turn] = (await once(`title ${thread}`, ask)).hits;
-  if (turn) link.querySelector("bdi").textContent = threadTitle(thread, turn);
+  const ask = () => (titling = titling.then(() => threadTitle(graph, thread)).catch(() => thread));
+  const label = link.querySelector("bdi");
+  label.textContent = titles.get(thread) ?? thread;
+  label.textContent = await once(`title ${thread}`, ask);
+  titles.set(thread, label.textContent);
 }
 
 const entry = ({ kind, name }, count) =>

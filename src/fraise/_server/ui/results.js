@@ -13,16 +13,23 @@ import { clauses, valuesOf, wordsOf } from "./fql.js";
 import { placeIn, returnTo, savePlace } from "./place.js";
 import { Region, failure } from "./region.js";
 import { reviewPage } from "./review.js";
-import { KINDS, chosenAnchors, go, pageOf, scopeOf, statementOf, viewOf } from "./route.js";
+import {
+  KINDS,
+  chosenAnchors,
+  current,
+  go,
+  pageOf,
+  scopeOf,
+  statementOf,
+  viewOf,
+} from "./route.js";
 import { legend, scoreBars } from "./score.js";
 import { soughtIn } from "./words.js";
 
 const PAGE = 25;
 const region = new Region("results", {
   onError: (error) =>
-    /does not open that graph/.test(error.message) && !byId("query").value
-      ? closedGraph()
-      : failure(error),
+    /does not open that graph/.test(error.message) && !current().q ? closedGraph() : failure(error),
   heir: "a[data-fact], .card",
 });
 let loading = Promise.resolve([]);
@@ -112,7 +119,7 @@ function scopeHeading(route, title, noun) {
   const erase = button(
     { id: "forget-all", class: "quiet warn", onclick },
     icon("erase"),
-    `Forget these ${noun}s`,
+    "Forget all",
   );
   return heading(title, count, [
     chosenAnchors(route).length > 0 && erase,

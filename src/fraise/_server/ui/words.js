@@ -59,6 +59,8 @@ export function passage(whole, sought, size) {
 function matches(text, sought) {
   const found = [];
   const counts = new Map();
+  const stems = new Map();
+  const stemOf = (word) => stems.get(word) ?? stems.set(word, stem(word)).get(word);
   function add(key, start, length) {
     // A word that is all over a long text must not use up the marks before a rare one comes.
     if (!sought.has(key) || counts.get(key) >= MOST_MARKS / sought.size) return;
@@ -66,7 +68,7 @@ function matches(text, sought) {
     found.push({ key, start, end: start + length });
   }
   for (const { 0: word, index } of sought?.size ? text.matchAll(WORD) : []) {
-    if (!UNSPACED.test(word)) add(stem(word), index, word.length);
+    if (!UNSPACED.test(word)) add(stemOf(word), index, word.length);
     else
       for (let at = 0; at < word.length; at++) {
         const pair = word.slice(at, at + 2);

@@ -1,0 +1,84 @@
+"""A new version keeps what it should, and erasing says what it leaves."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+from playwright.sync_api import expect
+
+
+def current(tab):
+    """The graph's only current fact, as it is exported."""
+    lines = tab.server.request("GET", f"/api/v1/export?graph={tab.graph}").body.splitlines()
+    (record,) = [one for one in map(json.loads, lines[1:-1]) if "replaced_by" not in one]
+    return record
+
+
+def days_left(record):
+    return round((datetime.fromisoformat(record["expires"]) - datetime.now(UTC)) / timedelta(1), 1)
+
+
+def test_a_new_version_keeps_the_lifetime_and_the_source(tab, client):
+    tab.open(fact=client.remember("the code is 4711", source="notes.md", ttl="730h"))
+    expect(tab.pane).to_contain_text("Expires")
+    tab.press("Supersede")
+    expect(tab.dialog.get_by_label("Forget after")).to_have_value("30d")
+    expect(tab.dialog.get_by_label("Source")).to_have_value("notes.md")
+    tab.fill("New version", "the code is 1147")
+    tab.press("Supersede", tab.dialog)
+    expect(tab.rows).to_have_text(["the code is 1147"])
+    assert (current(tab)["source"], days_left(current(tab))) == ("notes.md", 30.4)
+
+    tab.press("Pin")
+    expect(tab.pane.locator(".badge.pinned")).to_be_visible()
+    assert days_left(current(tab)) == 30.4
+
+    for typed, shown in (("3d", "30d"), ("", "3d")):
+        tab.press("Refile")
+        expect(tab.dialog.get_by_label("Forget after")).to_have_value(shown)
+        tab.fill("Forget after", typed)
+        tab.press("Refile", tab.dialog)
+        expect(tab.dialog).to_have_count(0)
+        tab.settle()
+    assert "expires" not in current(tab)
+    assert (current(tab)["source"], current(tab)["pinned"]) == ("notes.md", True)
+
+
+def test_topics_and_entities_are_changed_and_removed(tab, client):
+    text = "two\r\nlines"
+    tab.open(fact=client.remember(text, topics=["misc"], entities=["acme"], said="2024-05-06"))
+    tab.press("Refile")
+    tab.press("Refile", tab.dialog)
+    expect(tab.dialog).to_contain_text("Nothing has been changed")
+    tab.press("Remove misc")
+    tab.press("Remove acme")
+    tab.dialog.get_by_label("Topics").press_sequentially("账单，发票、tax")
+    tab.press("Refile", tab.dialog)
+    expect(tab.pane.locator(".chip")).to_have_text(["账单", "发票", "tax"])
+    assert (current(tab)["text"], current(tab)["said"]) == (text, "2024-05-06T00:00:00Z")
+
+    tab.press("Supersede", tab.pane)
+    tab.fill("New version", "one line")
+    for name in ("账单", "发票", "tax"):
+        tab.press(f"Remove {name}")
+    tab.press("Supersede", tab.dialog)
+    expect(tab.pane.locator(".statement")).to_have_text("one line")
+    assert "topics" not in current(tab)
+
+
+def test_erasing_an_entity_tells_of_the_facts_that_still_name_it(any_tab, client):
+    tab = any_tab
+    client.remember_many({"value": f"Ann's note {n}", "entities": ["Ann"]} for n in range(30))
+    client.remember("Bo had lunch with ANN", entities=["bo"])
+    client.remember("the annual report")
+    tab.open(entity="ann")
+    expect(tab.page.get_by_role("heading", name="ann", exact=True)).to_be_in_viewport()
+    expect(tab.page.get_by_role("button", name="Forget all")).to_be_in_viewport()
+    tab.press("Forget all")
+    expect(tab.dialog).to_contain_text("1 other fact names “ann”")
+    expect(tab.dialog.locator(".mentions .text")).to_have_text(["Bo had lunch with ANN"])
+    tab.press("Cancel")
+    tab.search("forget entity:Ann")
+    expect(tab.page.locator("#results .mentions")).to_contain_text("Bo had lunch")
+    tab.press("Forget…")
+    tab.press("Erase")
+    expect(tab.rows).to_have_text(["the annual report", "Bo had lunch with ANN"])
