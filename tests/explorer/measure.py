@@ -56,6 +56,7 @@ def report(page, ids):
         "search": lambda n: [f"graph=0&q=w{n}+w{n + 20}+w{n + 300}"],
         "open a fact": lambda n: ["graph=0", f"graph=0&fact={ids[n]}"],
         "browse a large topic": lambda n: [f"graph=0&topic=w{n}"],
+        "open the review": lambda n: ["graph=1", "graph=0&page=review"],
     }
     for name, steps in views.items():
         times = [[page.evaluate(TIMED, step) for step in steps(n)][-1] for n in range(ROUNDS)]

@@ -12,7 +12,7 @@ from support import MODEL, ROOT, Server, eventually
 import fraise
 from explorer.chromium import launched, new_context
 
-GRAPH = "storefront"
+GRAPH = "github.com/acme/storefront"
 QUESTION = "when do we deploy to production?"
 PICTURE = ROOT / "docs/images/explorer.png"
 MOST_BYTES = 250_000
@@ -92,7 +92,7 @@ def photograph(server):
         page = new_context(browser, viewport=_size(800), device_scale_factor=1.5).new_page()
         page.goto(f"{server.url}/ui#graph={GRAPH}")
         expect(page.locator(".picture")).to_be_visible()
-        page.get_by_label("Search").fill(QUESTION)
+        page.get_by_label("Search", exact=True).fill(QUESTION)
         page.keyboard.press("Enter")
         page.keyboard.press("Escape")
         expect(page.locator(".breakdown")).to_be_visible()

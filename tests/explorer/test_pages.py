@@ -74,6 +74,17 @@ def test_settling_never_brings_back_an_erased_fact(tab, client):
     assert [hit.value for hit in client.recall("choir")] == [OLD]
 
 
+def test_a_card_that_is_out_of_sight_is_not_acted_on(tab, client):
+    client.remember_many({"value": f"password={PASSWORD}{n}", "thread": "t"} for n in range(20))
+    tab.open(page="review")
+    cards(tab).last.scroll_into_view_if_needed()
+    tab.keys.press("x")
+    expect(cards(tab).first).to_be_in_viewport()
+    expect(cards(tab)).to_have_count(20)
+    tab.keys.press("x")
+    expect(cards(tab)).to_have_count(19)
+
+
 def test_a_long_review_goes_on_when_asked(tab, client):
     client.remember(f"password={PASSWORD}")
     client.remember_many({"value": f"w{n}"} for n in range(520))

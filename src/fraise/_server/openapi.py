@@ -170,7 +170,7 @@ def _listings() -> Body:
         "/api/v1/review": {
             "get": _operation(
                 "review",
-                "Facts that may be outdated, and those that seem to hold a secret, which is masked",
+                "Facts that may be outdated or hold a secret, with secrets masked",
                 _json(_named("Review")),
                 graph,
                 _parameter("start", "The next of the page before.", _COUNT),

@@ -58,6 +58,7 @@ export function supersede(graph, fact, { refile = false } = {}) {
   );
   const [title, action] = refile ? ["Refile a fact", "Refile"] : ["Supersede a fact", "Supersede"];
   form.open({ title, graph, action, submit, lead: !refile && former });
+  form.text.setSelectionRange(fact.value.length, fact.value.length);
   (refile ? form.topics : form.text).focus();
   // If this fails, the lifetime is kept all the same: it is read again when the form is sent.
   api.record(graph, fact.id).then(form.showLifetime, () => {});

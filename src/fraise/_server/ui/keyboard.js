@@ -9,10 +9,16 @@ import { openRail, railIsOpen } from "./rail.js";
 import { atTurn, current, go, reload } from "./route.js";
 
 const press = (id) => () => byId(id)?.click();
-const onCard = (key) => () =>
-  document
-    .querySelector(`#results[aria-busy=false] .card[aria-current=true] [data-shortcut=${key}]`)
-    ?.click();
+
+/** A card that is out of sight is only brought into view, so that nothing is settled unread. */
+const onCard = (key) => () => {
+  const card = document.querySelector("#results[aria-busy=false] .card[aria-current=true]");
+  if (!card) return;
+  const { top, bottom } = card.querySelector(".sides").getBoundingClientRect();
+  if (bottom < document.querySelector(".top").offsetHeight || top > innerHeight)
+    card.scrollIntoView({ block: "center" });
+  else card.querySelector(`[data-shortcut=${key}]`).click();
+};
 
 /** An action on the selected fact, if there is one and it is current. */
 const onFact = (act) => () => {
