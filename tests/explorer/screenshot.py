@@ -122,7 +122,8 @@ def main():
             remember_project(memory)
         server = Server(db, f"--embedder={MODEL}")
         try:
-            eventually(lambda: "degraded" not in server.q(f"recall@{GRAPH} deploy").body["results"])
+            recall = f"recall@'{GRAPH}' deploy"
+            eventually(lambda: "degraded" not in server.q(recall).body["results"])
             picture = shrunk(photograph(server))
         finally:
             server.close()
