@@ -23,7 +23,7 @@ DUPLICATE_GROUPS = 1000
 DUPLICATE_FACTS = 100
 DUPLICATES_BYTES = 4 << 20
 DUPLICATE_TEXT_BYTES = 4096
-# One page of a review: the facts read, their text, and those that are searched for or hold a secret.
+# One page of a review: the facts read, their text, and those searched for or with a secret.
 REVIEW_FACTS = 10_000
 REVIEW_BYTES = 16 << 20
 REVIEW_JUDGED = 100

@@ -4,7 +4,7 @@ from urllib.parse import urlencode
 
 import pytest
 from playwright.sync_api import expect
-from support import Server, cli, eventually
+from support import Server, cli_here, eventually
 
 import fraise
 from explorer.chromium import PHONE, launched, new_context
@@ -49,7 +49,7 @@ class Tab:
 
     @contextmanager
     def slow(self, start=""):
-        """Hold back the statements that start so, until the block ends. Gives a way to await one."""
+        """Hold back the statements that start so, until the block ends. Yields a wait for one."""
         held, is_holding = [], True
 
         def hold(route):
@@ -133,7 +133,7 @@ def locked(tmp_path_factory):
     db = tmp_path_factory.mktemp("locked") / "memory.db"
     rights = {"all": [], "reader": ["--read-only", "--graph=theirs*"], "new": ["--graph=new/*"]}
     keys = {
-        name: cli("keys", "add", name, "--db", db, *options).stdout.strip()
+        name: cli_here("keys", "add", name, "--db", db, *options).stdout.strip()
         for name, options in rights.items()
     }
     server = Server(db, "--max-top=20")

@@ -74,3 +74,12 @@ def test_a_corrected_turn_keeps_its_place_and_its_time(tab, client):
     expect(tab.turns.locator(".prose")).to_have_text([texts[0], *texts[2:]])
     tab.open(thread="call")
     expect(tab.turns.last).to_contain_class("start")
+
+
+def test_a_link_to_a_thread_with_an_open_turn_or_a_period_shows_those(tab, client):
+    ids = say(client, [f"turn {n}" for n in range(60)])
+    tab.open(thread="call", fact=ids[5])
+    expect(tab.pane.locator(".statement")).to_have_text("turn 5")
+    expect(tab.turns.nth(5)).to_be_in_viewport()
+    tab.open(thread="call", until="2025-03-01T00:02:00.000Z")
+    expect(tab.rows).to_have_text(["turn 1", "turn 0"])

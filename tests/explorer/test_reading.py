@@ -77,6 +77,7 @@ def test_browsing_by_topic_entity_and_thread(tab, client):
     expect(tab.rows).to_have_count(25)
     tab.page.go_back()
     expect(tab.rows).to_have_count(1)
+    tab.page.get_by_label("Remove the filter acme").click()
     tab.search("describe topic:billing")
     expect(tab.page.locator("#results .chip")).to_have_text(["billing30"])
 

@@ -22,7 +22,7 @@ const FAMILIES = {
     spread: "Another turn here is better",
   },
   filing: {
-    entity: "About someone you named",
+    entity: "About something you named",
     graph: "Linked to other matches",
     anchor: "Filed as you asked",
     scope: "Within the filters",
