@@ -1,12 +1,14 @@
 """Use an installed Fraise as a newcomer would: exercise.py PROGRAM [--postgres].
 
 It runs in an empty home folder with nothing on its PATH, so it finds no Python and downloads the
-model. It must remember, recall by meaning, import, serve the whole explorer and answer MCP.
+model. It must remember, recall by meaning, import, serve the whole explorer, answer MCP, and be a
+coding agent's memory.
 """
 
 import asyncio
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
@@ -21,6 +23,8 @@ sys.path.insert(0, str(Path(__file__).parents[2] / "tests"))
 from support import ROOT, Postgres, Server
 
 _PERSONAL = ("FRAISE_", "PYTHON", "XDG_", "VIRTUAL_ENV", "HF_HOME", "HF_HUB_CACHE")
+# These may name the real agents' folders.
+_PERSONAL += ("CLAUDE", "CODEX", "OPENCODE")
 _EXPLORER = ROOT / "src" / "fraise" / "_server" / "ui"
 _FACT = "the parrot is turquoise"
 # It shares no word with the fact, so only the model can find it.
@@ -56,7 +60,7 @@ def moves_data(program, db):
 
 
 def serves(program, db):
-    with closing(Server(db, command=[program])) as server:
+    with closing(Server(db, "--workers=2", command=[program])) as server:
         assert b"<html" in server.request("GET", "/ui").body
         for file in _EXPLORER.rglob("*.*"):
             if file.name != "index.html":
@@ -81,13 +85,31 @@ async def _answers_mcp(server):
         assert found.structured_content["results"]["hits"][0]["value"] == "Noor keeps bees", found
 
 
+def serves_an_agent(program, db):
+    """The hook is run as set-up wrote it, with no agent."""
+    run(program, "setup", "claude-code", "--db", db)
+    settings = Path(".claude", "settings.json")
+    [entry] = json.loads(settings.read_text())["hooks"]["UserPromptSubmit"][0]["hooks"]
+    hook = [entry["command"], *entry["args"]] if "args" in entry else shlex.split(entry["command"])
+
+    def prompt(session, text):
+        event = {"hook_event_name": "UserPromptSubmit", "session_id": session, "prompt": text}
+        return run(*hook, given=json.dumps(event | {"cwd": str(Path.cwd())}))
+
+    prompt("monday", "We decided that invoices are sent on the third of each month.")
+    assert "third of each month" in prompt("tuesday", "On which day are the invoices sent?")
+    assert "third of each month" in run(program, "brief", "invoices", "--project", "--db", db)
+    run(program, "setup", "claude-code", "--remove")
+    assert not settings.exists() or "fraise" not in settings.read_text()
+
+
 def main(program, *options):
     program = str(Path(shutil.which(program) or sys.exit(f"there is no {program}")).absolute())
     postgres = Postgres("fsync=off") if "--postgres" in options else None
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as home:
         try:
             move_into(home)
-            for step in (remembers_and_recalls, moves_data, serves, answers_mcp):
+            for step in (remembers_and_recalls, moves_data, serves, answers_mcp, serves_an_agent):
                 step(program, "memory.db")
                 print("ok:", step.__name__.replace("_", " "), flush=True)
             if postgres:
