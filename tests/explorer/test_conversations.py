@@ -54,6 +54,14 @@ def test_code_is_kept_as_written_and_a_session_goes_by_its_opening(any_tab, clie
     assert tab.overflow() == 0
 
 
+def test_a_block_of_code_ends_at_its_own_fence(tab, client):
+    inner = "a\n    ```\nb"
+    say(client, [f"```\n```\none\n```\n{inner}\n`````\ntwo"])
+    tab.open(thread="call")
+    expect(tab.turns.locator("p")).to_have_text(["one", "two"])
+    assert tab.turns.locator("pre").all_text_contents() == ["", inner]
+
+
 def test_a_corrected_turn_keeps_its_place_and_its_time(tab, client):
     texts = [f"turn {n}" for n in range(6)]
     ids = say(client, texts)

@@ -65,6 +65,28 @@ def test_topics_and_entities_are_changed_and_removed(tab, client):
     assert "topics" not in current(tab)
 
 
+def test_a_new_version_keeps_what_an_agent_has_added_meanwhile(tab, client):
+    tab.open(fact=client.remember("we deploy on Tuesdays", topics=["ci"]))
+    tab.press("Supersede")
+    client.remember("we deploy on Tuesdays", topics=["release"], entities=["ann"], source="wiki")
+    tab.fill("New version", "we deploy on Fridays")
+    tab.press("Supersede", tab.dialog)
+    expect(tab.rows).to_have_text(["we deploy on Fridays"])
+    kept = [current(tab)[name] for name in ("topics", "entities", "source")]
+    assert kept == [["ci", "release"], ["ann"], "wiki"]
+
+
+def test_a_view_that_is_being_left_cannot_be_erased(tab, client):
+    client.remember("we deploy on Tuesdays", topics=["ci"])
+    tab.open(topic="ci")
+    tab.settle()
+    with tab.slow("recall") as arrived:
+        tab.open(graph="another", topic="ci")
+        arrived()
+        tab.press("Forget all")
+        expect(tab.dialog).to_have_count(0)
+
+
 def test_erasing_an_entity_tells_of_the_facts_that_still_name_it(any_tab, client):
     tab = any_tab
     client.remember_many({"value": f"Ann's note {n}", "entities": ["Ann"]} for n in range(30))

@@ -13,7 +13,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:the fact seems to hold a secret"
 
 def untidy(client):
     client.remember(f"the router's password is {PASSWORD}")
-    client.remember(OLD, said="30d")
+    client.remember(OLD, said="30d", ttl="5d")
     client.remember(NEW, said="2d", ttl="9d")
     client.remember("Money is kept as whole cents", topics=["billing"], said="5d")
     client.remember("money is kept as whole cents.")
@@ -34,11 +34,13 @@ def test_each_card_is_settled_with_a_key(tab, client):
     assert PASSWORD not in tab.page.content()
     tab.press("Erase", tab.dialog)
     expect(cards(tab).first).to_contain_text(OLD)
+    tab.settle()
     with tab.slow("remember") as arrived:
         tab.keys.type("yy")
         arrived()
     expect(cards(tab)).to_have_count(1)
     expect(cards(tab)).to_be_focused()
+    tab.settle()
     tab.keys.press("y")
     expect(tab.page.get_by_text("Nothing to review")).to_be_visible()
     tab.keys.press("1")
@@ -72,6 +74,57 @@ def test_settling_never_brings_back_an_erased_fact(tab, client):
     tab.keys.press("y")
     expect(cards(tab)).to_contain_text("superseded or forgotten")
     assert [hit.value for hit in client.recall("choir")] == [OLD]
+
+
+def test_a_lasting_fact_is_not_made_the_history_of_one_that_expires(tab, client):
+    older = client.remember(OLD, said="30d")
+    client.remember(NEW, ttl="1h")
+    tab.open(page="review")
+    tab.settle()
+    tab.keys.press("y")
+    expect(cards(tab)).to_contain_text("the older would go with it")
+    assert not client.recall(id=older).hits[0].replaced_by
+
+
+def test_a_merge_shows_every_copy_and_keeps_a_lifetime_given_since(tab, client):
+    texts = ["money is kept as whole cents" + "!" * n for n in range(9)]
+    client.remember_many(texts)
+    tab.open(page="review")
+    expect(cards(tab).locator(".text")).to_have_count(9)
+    client.remember(cards(tab).locator(".text").first.inner_text(), ttl="1d")
+    tab.keys.press("y")
+    expect(cards(tab)).to_contain_text("given a lifetime")
+    assert client.describe().facts == 9
+
+
+def test_a_double_press_settles_one_card(tab, client):
+    untidy(client)
+    tab.page.clock.install()
+    tab.open(page="review")
+    tab.settle()
+    tab.page.clock.pause_at(tab.page.evaluate("Date.now()") / 1000 + 60)
+    tab.keys.type("jy")
+    expect(cards(tab)).to_have_count(2)
+    tab.keys.press("y")
+    tab.page.clock.resume()
+    tab.settle()
+    expect(cards(tab).last.get_by_role("button").first).to_be_enabled()
+    assert client.describe().facts == 4
+
+
+def test_a_secret_stays_masked_and_listed_until_it_is_erased(tab, client):
+    first = client.remember("the router is in the hall cupboard", said="40d")
+    client.remember(f"{OLD}, password={PASSWORD}", said="30d", replaces=first)
+    client.remember(NEW, said="2d")
+    client.remember_many([f"the safe's password is {PASSWORD}{end}" for end in ("", " .")])
+    tab.open(page="review")
+    expect(cards(tab)).to_have_count(4)
+    assert PASSWORD not in tab.page.locator("#results").inner_text()
+    tab.page.get_by_role("button", name="Supersede the older").click()
+    expect(cards(tab)).to_have_count(3)
+    tab.settle()
+    cards(tab).filter(has_text="choir").get_by_role("button", name="Erase").click()
+    expect(tab.dialog.locator("li .text")).to_contain_text(["[masked", "hall cupboard"])
 
 
 def test_a_card_that_is_out_of_sight_is_not_acted_on(tab, client):

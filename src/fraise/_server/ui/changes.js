@@ -1,12 +1,13 @@
 // Change stored facts without losing what `remember` would drop: their dates, lifetimes and sources.
 
 import * as api from "./api.js";
+import * as format from "./format.js";
 import { clauses, quote } from "./fql.js";
 
 const CHANGED = "That fact has been superseded or forgotten since it was shown. Refresh with r.";
 
 /** The fact as it is stored. Sending the text of one that has gone would bring it back. */
-export async function currentRecord(graph, id) {
+async function currentRecord(graph, id) {
   const record = await api.record(graph, id);
   if (!record || record.replaced_by) throw new Error(CHANGED);
   return record;
@@ -32,14 +33,28 @@ export async function setPinned(graph, id, pinned) {
 
 /** Make a stored fact the successor of an outdated one. */
 export async function takeOver(graph, id, outdated) {
-  const record = await currentRecord(graph, id);
+  const [record, older] = await Promise.all([id, outdated].map((one) => currentRecord(graph, one)));
+  // A fact that expires is erased with its history.
+  if (record.expires && !(new Date(older.expires) <= new Date(record.expires))) {
+    throw new Error(
+      `The newer fact expires ${format.moment(record.expires)}, and the older would go with it. ` +
+        "To supersede it, first open the newer and refile it without a lifetime.",
+    );
+  }
   await remember(graph, record.text, { replaces: outdated, ttl: lifeLeft(record) });
+}
+
+/** Run the statement that merges duplicates into the fact `id`. It would clear a lifetime. */
+export async function mergeInto(graph, id, statement) {
+  const { expires } = await currentRecord(graph, id);
+  if (expires) throw new Error("The fact to keep has been given a lifetime. Refresh with r.");
+  await api.run(graph, statement);
 }
 
 /**
  * A function that brings a fact to what a form asks for, and gives the last answer. It starts each
- * time from what is stored, so it may be called again after a failure. In `wanted`, a `text` or
- * `ttl` that is undefined is kept.
+ * time from what is stored, so it may be called again after a failure. What is undefined in
+ * `changes` is kept, even if an agent has changed it since the form was opened.
  */
 export function reviser(graph, id) {
   const sent = new Set();
@@ -54,8 +69,10 @@ export function reviser(graph, id) {
     return record;
   }
 
-  return async (wanted, commit) => {
+  return async (changes, commit) => {
     let old = await latest();
+    const { topics = [], entities = [], source = "" } = old;
+    const wanted = { topics, entities, source, ...changes };
     let { said, ttl } = wanted;
     let answer = { id: old.id };
     const text = wanted.text ?? old.text;

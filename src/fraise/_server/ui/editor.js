@@ -43,9 +43,8 @@ export function supersede(graph, fact, { refile = false } = {}) {
 
   async function submit(commit) {
     const wanted = form.read();
-    // A text box changes line endings, so an untouched text is not taken from it.
-    if (form.isUntouched("text")) delete wanted.text;
-    if (form.isUntouched("ttl")) delete wanted.ttl;
+    // What is stored may be newer, and a text box changes line endings.
+    for (const name of Object.keys(wanted).filter(form.isUntouched)) delete wanted[name];
     const answer = await revise(wanted, commit);
     return () => stored(graph, answer, { news: wanted.text ? "Superseded." : "Refiled.", from });
   }
@@ -84,9 +83,11 @@ function fields(fact) {
     ttl: html("input", { placeholder: "Never" }),
   };
   const initial = Object.fromEntries(Object.entries(boxes).map(([name, box]) => [name, box.value]));
-  const isUntouched = (name) => boxes[name].value === initial[name];
   const topics = tokens("topic", fact.topics);
   const entities = tokens("entity", fact.entities);
+  const lists = { topics, entities };
+  const isUntouched = (name) =>
+    name in lists ? !lists[name].isChanged() : boxes[name].value === initial[name];
   const lifetime = html("span", {}, UNITS);
   const details = html(
     "details",
@@ -110,7 +111,7 @@ function fields(fact) {
       topics: topics.read(),
       entities: entities.read(),
       thread: thread.value.trim() && thread.value,
-      source: isUntouched("source") ? (fact.source ?? "") : source.value.trim(),
+      source: source.value.trim(),
       said: said.value && new Date(said.value).toISOString(),
       ttl: ttl.value.trim(),
     };
@@ -137,8 +138,7 @@ function fields(fact) {
       ),
       details,
     ];
-    const hasDraft = () =>
-      !Object.keys(boxes).every(isUntouched) || topics.isChanged() || entities.isChanged();
+    const hasDraft = () => !Object.keys({ ...boxes, ...lists }).every(isUntouched);
     const where = html("bdi", { class: "faint" }, ` in ${format.graphName(graph).name}`);
     openDialog({ title: [title, where], body, hasDraft, ...rest });
   }

@@ -9,7 +9,9 @@ import { marked, passage } from "./words.js";
 const ROW_CHARACTERS = 400;
 const PASSAGE_CHARACTERS = 240;
 const ROW_ANCHORS = 5;
-const FENCED = /^[ \t]*(`{3,}|~{3,})([^`\n]*)\n(.*?)(?:\n[ \t]*\1[ \t\r]*$|$(?!.))/gms;
+// A closing fence may be longer than the opening one, and indented by up to three spaces more.
+const FENCED =
+  /^([ \t]*)(`{3,}|~{3,})([^`\n]*)\n(.*?)(?:\n?^\1? {0,3}\2[`~]*[ \t\r]*$|$(?!.))/gms;
 const INLINE = /(?<!`)`([^`\n]+)`(?!`)|(?<!\S)\*\*(?=\S)([^*`\n]+)(?<=\S)\*\*(?!\w)/;
 
 /** The fact that each row's link stands for. */
@@ -67,7 +69,7 @@ export function prose(text, sought) {
     );
   const blocks = [];
   let at = 0;
-  for (const { 0: whole, 2: language, 3: code, index } of text.matchAll(FENCED)) {
+  for (const { 0: whole, 3: language, 4: code, index } of text.matchAll(FENCED)) {
     const attributes = { tabindex: 0, "data-language": format.clip(language.trim(), 40) || null };
     blocks.push(paragraphs(text.slice(at, index)), html("pre", attributes, marked(code, sought)));
     at = index + whole.length;

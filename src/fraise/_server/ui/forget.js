@@ -21,13 +21,14 @@ export function confirmForget(
   { done = () => go({ graph }, { stale: true }), shown } = {},
 ) {
   const from = href(current());
+  const { name } = format.graphName(graph);
   const body = html(
     "div",
     { class: "preview" },
     html("p", { class: "faint" }, "Finding what would be erased…"),
   );
   const dialog = openDialog({
-    title: "Forget for good?",
+    title: ["Forget for good?", html("bdi", { class: "faint" }, ` in ${name}`)],
     body,
     action: "Erase",
     danger: true,

@@ -126,7 +126,7 @@ function forget() {
   const { graph, fact: id } = current();
   const fact = selectedFact() ?? (id && { id });
   if (fact) forgetFact(graph, fact);
-  else if (byId("results").ariaBusy !== "true") byId("forget-all")?.click();
+  else byId("forget-all")?.click();
 }
 
 function search() {

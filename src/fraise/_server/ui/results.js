@@ -115,7 +115,9 @@ function scopeHeading(route, title, noun) {
     ({ facts }) => (count.textContent = format.counted(facts, noun)),
     (error) => toast(error.message),
   );
-  const onclick = () => confirmForget(route.graph, `forget${clauses(scope)}`);
+  // While another view loads, the header already names that one.
+  const onclick = () =>
+    region.element.ariaBusy !== "true" && confirmForget(route.graph, `forget${clauses(scope)}`);
   const erase = button(
     { id: "forget-all", class: "quiet warn", onclick },
     icon("erase"),

@@ -1,7 +1,7 @@
 // The review: suspected secrets, facts that may be outdated and near duplicates, a card for each.
 
 import * as api from "./api.js";
-import { currentRecord, takeOver } from "./changes.js";
+import { mergeInto, takeOver } from "./changes.js";
 import { button, fill, html, setEnabled, toast } from "./dom.js";
 import { badges, date } from "./fact.js";
 import { confirmForget } from "./forget.js";
@@ -11,7 +11,8 @@ import { current, go, href } from "./route.js";
 
 // Each page costs the server up to 100 searches, so past these the reader asks for more.
 const PAGES_AT_ONCE = 5;
-const SHOWN_OF_A_GROUP = 6;
+// The next card takes the place of a settled one, where a double press would settle it unread.
+const PAUSE_MS = 400;
 const MOST_DISMISSED = 5000;
 const MASK = /(\[masked [^\]]*\])/;
 const SECTIONS = {
@@ -99,7 +100,9 @@ export async function reviewPage(route, signal) {
 class Board {
   #items = new Map();
   #sections = {};
-  #replaced = new Set();
+  // The ids of the facts that were superseded or erased here, and of those erased.
+  #gone = new Set();
+  #erased = new Set();
   #isComplete = false;
   #status = html("div", { class: "status" });
 
@@ -122,7 +125,7 @@ class Board {
 
   add(items, isComplete) {
     this.#isComplete = isComplete;
-    for (const item of items.filter(({ ids }) => !ids.some((id) => this.#replaced.has(id)))) {
+    for (const item of items) {
       const card = this.#card(item);
       this.#items.set(card, item);
       this.#sections[item.kind].lastChild.append(card);
@@ -165,20 +168,34 @@ class Board {
   }
 
   async #settle(card, item) {
+    if (this.element.ariaBusy === "true") return;
     const enable = (on) => card.querySelectorAll("button").forEach((one) => setEnabled(one, on));
-    const done = () => {
-      for (const id of item.gone) this.#replaced.add(id);
+    const done = (erased = []) => {
+      for (const id of erased) this.#erased.add(id);
+      for (const id of [...item.gone, ...erased]) this.#gone.add(id);
+      this.element.ariaBusy = true;
+      setTimeout(() => (this.element.ariaBusy = false), PAUSE_MS);
       this.#update();
-      if (current().fact) go({ ...current(), fact: null }, { replace: true });
+      const now = current();
+      if (now.fact && this.element.isConnected) go({ ...now, fact: null }, { replace: true });
     };
     enable(false);
     fill(card.querySelector(".problem"));
     try {
-      await item.settle(this.route.graph, done);
+      await item.settle(this.route.graph, done, this.#secrets());
     } catch (error) {
       fill(card.querySelector(".problem"), error.message);
     }
     enable(true);
+  }
+
+  /** By id, the masked text of each fact whose secret is not dismissed. */
+  #secrets() {
+    const dismissed = new Set(this.#dismissed());
+    const open = [...this.#items.values()].filter(
+      (item) => item.kind === "secret" && !dismissed.has(keyOf(item)),
+    );
+    return new Map(open.map(({ sides: [{ fact }] }) => [fact.id, fact.value]));
   }
 
   #dismiss(key) {
@@ -203,8 +220,15 @@ class Board {
     const dismissed = this.#dismissed();
     const isDismissed = new Set(dismissed);
     const hidden = new Map();
+    const secrets = this.#secrets();
+    // A superseded secret is still stored, and a card of duplicates would show one unmasked.
+    const isMoot = {
+      secret: (id) => this.#erased.has(id),
+      outdated: (id) => this.#gone.has(id),
+      duplicate: (id) => this.#gone.has(id) || secrets.has(id),
+    };
     for (const [card, item] of this.#items) {
-      const isSettled = item.ids.some((id) => this.#replaced.has(id));
+      const isSettled = item.ids.some(isMoot[item.kind]);
       card.hidden = isSettled || isDismissed.has(keyOf(item));
       if (card.hidden && !isSettled) hidden.set(keyOf(item), card);
     }
@@ -250,19 +274,23 @@ class Board {
 
 const keyOf = ({ kind, ids }) => [kind, ...ids.toSorted()].join("-");
 
-// An item names the `ids` that it is about, and those that are `gone` once it is settled.
+// An item names the `ids` that it is about, and those that are `gone` once it supersedes them.
 
 function secret(fact) {
   const { id, value, kinds } = fact;
   const text = value.split(MASK).map((piece, at) => (at % 2 ? html("mark", {}, piece) : piece));
   const label = kinds.join(", ") + (MASK.test(value) ? "" : ", in its labels or meta");
   return {
-    ...{ kind: "secret", ids: [id], gone: [id], action: "Erase…", dismissal: "Not a secret" },
+    ...{ kind: "secret", ids: [id], gone: [], action: "Erase…", dismissal: "Not a secret" },
     sides: [{ fact, label, text }],
     // Erasing has no undo and takes earlier versions too, so it alone is confirmed.
-    settle(graph, done) {
-      const shown = (hit) => ({ ...hit, value: hit.id === id ? value : "An earlier version" });
-      confirmForget(graph, `forget${clauses({ id })}`, { done, shown });
+    settle(graph, done, secrets) {
+      const erased = [id];
+      const shown = (hit) => {
+        erased.push(hit.id);
+        return { ...hit, value: secrets.get(hit.id) ?? hit.value };
+      };
+      confirmForget(graph, `forget${clauses({ id })}`, { done: () => done(erased), shown });
     },
   };
 }
@@ -283,15 +311,12 @@ const outdated = ({ fact, newer }) => ({
 
 function duplicate({ facts, merge }) {
   const ids = facts.map(({ id }) => id);
-  const sides = facts
-    .slice(0, SHOWN_OF_A_GROUP)
-    .map((fact, at) => ({ fact, label: at ? "Copy" : "Kept", isKept: !at }));
+  const sides = facts.map((fact, at) => ({ fact, label: at ? "Copy" : "Kept", isKept: !at }));
   return {
     ...{ kind: "duplicate", ids, gone: ids.slice(1), sides },
     ...{ action: `Merge ${format.facts(ids.length)}`, dismissal: "Keep apart" },
     async settle(graph, done) {
-      await currentRecord(graph, ids[0]);
-      await api.run(graph, merge);
+      await mergeInto(graph, ids[0], merge);
       toast(`Merged ${format.facts(ids.length)} into one.`);
       done();
     },
