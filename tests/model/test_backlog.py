@@ -6,7 +6,7 @@ import threading
 from contextlib import closing
 
 import pytest
-from support import FRAISE, cli
+from support import FRAISE, cli, eventually
 
 import fraise
 from fraise._config import Settings
@@ -93,5 +93,6 @@ def test_processes_do_not_repeat_each_other(any_db, model):
 def test_no_recall_waits_for_the_end_of_a_backlog_that_was_too_long(db, model, monkeypatch):
     monkeypatch.setattr(embeddings, "_AWAITED_FACTS", 10)
     with closing(Engine(Settings(db=db, embedder=model))) as engine:
-        waits = [engine.embeddings.embed_few(0, pending) for pending in (11, 5, 0, 5)]
-    assert waits == [False, False, False, True]
+        assert [engine.embeddings.embed_few(0, pending) for pending in (11, 5)] == [False, False]
+        engine.embeddings.wake()
+        eventually(lambda: engine.embeddings.embed_few(0, 5))

@@ -212,7 +212,8 @@ def test_the_optimised_network_is_kept_and_only_ever_saves_time(model, tmp_path,
     [kept] = (tmp_path / "assets").rglob("*.onnx")
     whole, written = kept.read_bytes(), kept.stat().st_mtime_ns
     assert (read(), kept.stat().st_mtime_ns) == (first, written)
-    kept.write_bytes(whole[: len(whole) // 2])
-    assert (read(), kept.stat().st_size) == (first, len(whole))
-    monkeypatch.setenv("HF_ASSETS_CACHE", str(kept))  # No folder can be made there.
+    kept.write_bytes(whole[: 3 << 20] + bytes(1 << 20) + whole[4 << 20 :])
+    assert read() == first
+    assert [path.stat().st_size for path in kept.parent.iterdir()] == [len(whole)]
+    monkeypatch.setenv("HF_ASSETS_CACHE", __file__)  # No folder can be made there.
     assert read() == first

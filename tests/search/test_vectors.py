@@ -148,15 +148,17 @@ def test_a_filtered_search_follows_what_was_added_or_moved():
         assert allowed[rows].all()
 
 
-def test_by_a_vector_alone_age_counts_before_the_cut(memory):
+def test_by_a_vector_alone_age_reorders_only_the_nearest(memory):
     random = np.random.default_rng(10)
     query, *offsets = random.normal(size=(101, DIMENSION)) / DIMENSION**0.5
     unit = offsets / np.linalg.norm(offsets, axis=1, keepdims=True)
     old = [
-        {"value": f"old {n}", "vector": query + 0.3 * offset, "said": "2001-01-01"}
+        {"value": f"old {n}", "vector": query + (0.3 + n / 3000) * offset, "said": "2001-01-01"}
         for n, offset in enumerate(unit)
     ]
-    memory.remember_many([*old, {"value": "new", "vector": query + 0.32 * unit[0]}])
+    new = [{"value": f"new {gap}", "vector": query + gap * unit[0]} for gap in (0.305, 0.33)]
+    memory.remember_many([*old, *new])
     short, long = (memory.recall(vector=query, top=top) for top in (3, 101))
     assert [hit.value for hit in short] == [hit.value for hit in long][:3]
-    assert short[0].value == memory.explain(vector=query)[0].value == "new"
+    assert short[0].value == memory.explain(vector=query)[0].value == "new 0.305"
+    assert short[1].value == "old 0"

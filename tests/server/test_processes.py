@@ -92,6 +92,18 @@ def test_one_that_dies_is_replaced_and_all_stop_if_their_parent_is_killed(start_
     eventually(lambda: is_closed(server))
 
 
+def test_a_replacement_never_serves_a_new_store_without_the_keys(db, start_server):
+    cli("keys", "add", "agent", "--db", db)
+    server = start_server("--processes=2")
+    with ExitStack() as stack:
+        assert [reply_on(c).status for c in on_each(server, stack, post("describe"))] == [401, 401]
+    Path(db).rename(f"{db}.moved")
+    os.kill(children(server)[0], signal.SIGKILL)
+    eventually(lambda: "the store is gone" in server.log())
+    assert not Path(db).exists()
+    assert server.q("remember 'a parrot'").status == 503
+
+
 @pytest.mark.parametrize(
     "flags",
     [

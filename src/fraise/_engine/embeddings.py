@@ -170,8 +170,6 @@ class Embeddings:
         """Embed for a recall that is waiting, if it is one to wait. Returns whether it tried."""
         if pending > _AWAITED_FACTS and self._may_use_thread:
             self._left_to_thread.add(graph)
-        elif not pending:
-            self._left_to_thread.discard(graph)
         if not (self.waits and 0 < pending <= _AWAITED_FACTS) or graph in self._left_to_thread:
             return False
         deadline = time.monotonic() + _AWAITED_SECONDS
@@ -194,6 +192,7 @@ class Embeddings:
     def _work(self) -> None:
         self.loader.load()
         sum(self.drain())
+        self._left_to_thread.clear()
 
 
 def _tag(model: "Embedder") -> str:

@@ -2,9 +2,11 @@
 
 import os
 import time
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from xxhash import xxh3_64
 
 _ABANDONED_SECONDS = 3600
 
@@ -19,24 +21,42 @@ def derived(name: str) -> Path:
     return Path(assets, "fraise", name).expanduser()
 
 
+def checksum(*paths: Path) -> str:
+    digest = xxh3_64()
+    for path in paths:
+        with path.open("rb") as file:
+            while block := file.read(1 << 18):
+                digest.update(block)
+    return digest.hexdigest()
+
+
 def write(path: Path, parts: Iterable[bytes]) -> None:
     """The file appears only once it is whole. Of several writers, any may win."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    for left in path.parent.glob("*.unfinished"):  # By a process that was killed.
-        with suppress(OSError):
-            if left.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
-                left.unlink()
-    unfinished = path.with_name(f"{os.urandom(8).hex()}.unfinished")
-    try:
-        with unfinished.open("xb") as file:
+    with unfinished_in(path.parent) as unfinished:
+        with unfinished.open("wb") as file:
             for part in parts:
                 file.write(part)
                 file.flush()  # Or a child forked now could write the buffer again.
             os.fsync(file.fileno())
-        unfinished.replace(path)
-    except PermissionError:
-        if not path.is_file():  # Windows cannot replace a file that the winner has opened.
-            raise
+        try:
+            unfinished.replace(path)
+        except PermissionError:
+            if not path.is_file():  # Windows cannot replace a file that the winner has opened.
+                raise
+
+
+@contextmanager
+def unfinished_in(folder: Path) -> Iterator[Path]:
+    """An empty file, which is removed unless it is given its name."""
+    folder.mkdir(parents=True, exist_ok=True)
+    for left in folder.glob("*.unfinished"):  # By a process that was killed.
+        with suppress(OSError):
+            if left.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
+                left.unlink()
+    unfinished = folder / f"{os.urandom(8).hex()}.unfinished"
+    try:
+        unfinished.touch(exist_ok=False)
+        yield unfinished
     finally:
         with suppress(OSError):
             unfinished.unlink()

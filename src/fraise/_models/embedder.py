@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from .. import _forks
-from . import runtime, traits
+from . import cache, runtime, traits
 from .embedding import Embedding
 from .errors import ModelError
 from .files import Files
@@ -38,7 +38,8 @@ class Embedder:
     def __init__(self, name: str, files: Files) -> None:
         self.name, self.spec = name, files.spec
         # The same file under another name or folder is the same model.
-        network, usage = _hash(files), xxh3_64(repr(tuple(self.spec)).encode()).hexdigest()[:8]
+        network = cache.checksum(files.network, *files.weights)
+        usage = xxh3_64(repr(tuple(self.spec)).encode()).hexdigest()[:8]
         self.fingerprint = f"{network}.{_READING}.{usage}"
         try:
             self._open(files, network)
@@ -115,12 +116,3 @@ class Embedder:
 def _unit(vector: Array) -> Array:
     unit: Array = vector / np.linalg.norm(vector)
     return unit
-
-
-def _hash(files: Files) -> str:
-    digest = xxh3_64()
-    for path in (files.network, *files.weights):
-        with path.open("rb") as file:
-            while block := file.read(1 << 20):
-                digest.update(block)
-    return digest.hexdigest()

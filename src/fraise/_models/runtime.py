@@ -2,8 +2,6 @@
 
 import os
 import platform
-import tempfile
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -22,22 +20,25 @@ _KEPT_BYTES = 256 << 20
 
 
 def session(files: Files, network_hash: str) -> Any:
-    if files.weights or files.network.stat().st_size > _KEPT_BYTES:
-        return _open(files.network)
-    kept = cache.derived(f"{network_hash}.{onnxruntime.__version__}.{platform.machine()}.onnx")
     try:
-        return _open(kept, is_optimised=True)
-    except Exception as error:  # It is not there yet, or is damaged.
-        _interrupts.pass_on(error)
-    try:
-        with tempfile.TemporaryDirectory() as folder:
-            opened = _open(files.network, save_as=(optimised := Path(folder, kept.name)))
-            with suppress(OSError):
-                cache.write(kept, [optimised.read_bytes()])
-            return opened
-    except Exception as error:  # There may be no room to save it.
+        if not files.weights and files.network.stat().st_size <= _KEPT_BYTES:
+            name = f"{network_hash}.{onnxruntime.__version__}.{platform.machine()}"
+            return _optimised(files.network, cache.derived(name))
+    except Exception as error:  # There may be no cache, or no room in it.
         _interrupts.pass_on(error)
     return _open(files.network)
+
+
+def _optimised(network: Path, folder: Path) -> Any:
+    """A copy is named by its checksum. A damaged one could still run, and spoil every vector."""
+    for kept in folder.glob("*.onnx"):
+        if cache.checksum(kept) == kept.stem:
+            return _open(kept, is_optimised=True)
+        kept.unlink()
+    with cache.unfinished_in(folder) as unfinished:
+        opened = _open(network, save_as=unfinished)
+        unfinished.replace(folder / f"{cache.checksum(unfinished)}.onnx")
+        return opened
 
 
 def _open(network: Path, is_optimised: bool = False, save_as: Path | None = None) -> Any:

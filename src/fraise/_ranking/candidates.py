@@ -49,7 +49,7 @@ def gather(search: Search, top: int) -> Pool:
     # Plain facts that are matched by keywords alone, or by a vector alone, are cut by their whole
     # score, so no more are needed than are asked for. The hits are the same as from a full pool.
     by_keywords = not (query.is_question or query.embedding) and query.vector is None
-    is_plain = (by_keywords and not index.has_threads) or not query.wording
+    is_plain = (by_keywords and not index.has_threads) or (not query.wording and top <= SEEDS)
     is_whole = is_plain and not (query.depth or query.explain)
     count = max(top, updates.HEAD) if is_whole else round(SEEDS * (1 + search.breadth / 2))
     sources = _sources(search, count)
@@ -128,25 +128,24 @@ def _with_named(search: Search, rows: Array, scores: Array) -> Array:
 
 
 def _by_vector(search: Search, vector: Array, count: int) -> Array:
-    """The `count` best, and any that quantisation cannot tell apart from them.
+    """The `count` nearest, and any that quantisation cannot tell apart from them.
 
-    With no words to go by, age is all else that counts, and so it counts before the cut.
+    Fewer than SEEDS are the best of that many by their whole score, in which age counts too.
     """
-    said = search.index.said
-    rows, squares = search.index.caller.near(search.probe, count, search.scope.allowed)
+    said, nearest = search.index.said, max(count, SEEDS)
+    rows, squares = search.index.caller.near(search.probe, nearest, search.scope.allowed)
     if len(rows) <= count:
         return rows
-    ages = np.ones(len(rows)) if search.query.wording else search.age_factor(rows)
     spans, rounding = 1 + np.sqrt(np.maximum(squares, 0)), float(np.abs(vector).max()) / 127
-    close = (ages >= highest(ages / spans, count) * (spans - rounding)).nonzero()[0]
-    if len(close) <= 2 * count:
-        kept: Array = rows.take(close)
-        return kept
-    rows = best(rows[close], -squares[close], said, max(_MOST_RESCORED, count))
-    scores = features.closeness(search, rows, vector)
-    return best(
-        rows, scores if search.query.wording else scores * search.age_factor(rows), said, count
-    )
+    close = (spans - rounding <= -highest(-spans, min(nearest, len(rows)))).nonzero()[0]
+    if len(close) > 2 * nearest:
+        rows = best(rows[close], -squares[close], said, max(_MOST_RESCORED, nearest))
+        return best(rows, features.closeness(search, rows, vector), said, nearest)
+    kept: Array = rows.take(close)
+    if count < nearest:
+        ages, spans = search.age_factor(kept), spans.take(close)
+        kept = kept.compress(ages >= highest(ages / spans, count) * (spans - rounding))
+    return kept
 
 
 def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:

@@ -15,6 +15,7 @@ from msgspec.structs import replace
 from .._config import Settings
 from .._engine import Engine
 from .._store import keys
+from .._store.store import is_new
 from .._version import __version__
 from ..errors import FraiseError
 from .app import create_app
@@ -27,6 +28,7 @@ _BACKLOG = 2048
 # Open files beyond the connections: the store's, and those of clients being turned away.
 _SPARE_FILES = 4096
 _STRAGGLER_SECONDS = 1
+_EXPOSED = "anyone who can reach {} could read and erase every fact"
 _UNFINISHED = "stopped with work unfinished; each write of it is stored whole or not at all"
 
 log = logging.getLogger("fraise")
@@ -44,8 +46,7 @@ def serve(settings: Settings) -> None:
 
             # Here first, so that what is wrong with the store is said once and ends the command.
             with closing(Engine(settings, background=False)) as engine:
-                _check_exposure(engine, listener)
-                _announce(engine)
+                _announce(engine, _is_exposed(engine, listener))
             each = replace(settings, memory_budget_mb=-(-settings.memory_budget_mb // count))
             if not supervise(count, partial(_serve, each, listener, tally), listener.close):
                 raise FraiseError(f"a process {_UNFINISHED}")
@@ -53,14 +54,16 @@ def serve(settings: Settings) -> None:
 
 
 def _serve(settings: Settings, listener: socket.socket, tally: Tally, process: int) -> None:
+    is_alone = len(tally.rows) == 1
+    # It may start long after the others. A store made anew would have none of their keys.
+    if not is_alone and is_new(settings.db):
+        raise FraiseError("the store is gone, so no process is started; put it back, or restart")
     with closing(Engine(settings, waits=False)) as engine:
-        is_alone = len(tally.rows) == 1
-        if is_alone:
-            _check_exposure(engine, listener)
+        is_exposed = _is_exposed(engine, listener)
         service = Service(engine)
         server = _server(create_app(service, _is_on_loopback(listener), tally, process), settings)
         if is_alone:
-            _announce(engine)
+            _announce(engine, is_exposed)
         server.run([listener])
         if not service.has_stopped(_STRAGGLER_SECONDS):
             # Python would wait for them at exit. The store takes this as it takes a kill: unharmed.
@@ -90,8 +93,10 @@ def _server(app: Guard, settings: Settings) -> uvicorn.Server:
     return server
 
 
-def _announce(engine: Engine) -> None:
+def _announce(engine: Engine, is_exposed: bool) -> None:
     settings, where = engine.settings, engine.store.database.location
+    if is_exposed:
+        log.warning("there is no API key: %s", _EXPOSED.format(settings.host))
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     several = f", in {settings.processes} processes" * (settings.processes > 1)
     address = f"http://{host}:{settings.port}"
@@ -117,6 +122,7 @@ def _listen(settings: Settings) -> socket.socket:
         if sys.platform != "win32":  # There it would let two servers share the port.
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((settings.host, settings.port))
+        listener.listen(_BACKLOG)  # Until then, another server could bind the port too.
     except (OSError, TypeError, UnicodeError) as error:
         listener.close()
         raise FraiseError(
@@ -131,13 +137,13 @@ def _is_on_loopback(listener: socket.socket) -> bool:
     return ip_address(listener.getsockname()[0]).is_loopback
 
 
-def _check_exposure(engine: Engine, listener: socket.socket) -> None:
+def _is_exposed(engine: Engine, listener: socket.socket) -> bool:
+    """Whether other machines need no key. It raises unless the settings allow that."""
     if _is_on_loopback(listener) or keys.look_up(engine.store.database, None)[0]:
-        return
-    problem = f"anyone who can reach {engine.settings.host} could read and erase every fact"
+        return False
     if not engine.settings.allow_no_key:
         raise FraiseError(
-            f"{problem}, since there is no API key. Make one with `fraise keys add NAME`, or "
-            "pass --allow-no-key"
+            f"{_EXPOSED.format(engine.settings.host)}, since there is no API key. Make one with "
+            "`fraise keys add NAME`, or pass --allow-no-key"
         )
-    log.warning("there is no API key: %s", problem)
+    return True
