@@ -106,8 +106,8 @@ def _fit(model: str, args: Namespace) -> dict[str, float]:
     signals = updates.Head.signals
 
     def ask(memory: fraise.Memory, question: str, graph: str, case: Case | None, weight: float):
-        def recorded(head, old, new):
-            found = signals(head, old, new)
+        def recorded(head, old, new, possible):
+            found = signals(head, old, new, possible)
             texts = head._hits[old].value, head._hits[new].value
             is_own = case is not None and texts[0] == case.item["old"]
             # Another case's pair may be from the unfitted half.
@@ -115,7 +115,8 @@ def _fit(model: str, args: Namespace) -> dict[str, float]:
                 rows.append((found, is_own and texts[1] == case.update, weight))
             return found
 
-        with patch.object(updates.Head, "signals", recorded):
+        # With no floor, or the weights in force would choose the pairs that they are fitted on.
+        with patch.object(updates.Head, "signals", recorded), patch.object(updates, "NAMED", -99):
             return memory.recall(query=question, graph=graph)
 
     with stores.open_memory(":memory:", model) as memory:

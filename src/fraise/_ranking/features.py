@@ -36,8 +36,8 @@ _SAME_WORD = 0.6
 
 def measure(search: Search, rows: Array, context: Context | None) -> Columns:
     query, index = search.query, search.index
-    by_word = np.zeros((len(rows), 1)) if search.bm25 is None else search.bm25.by_term(rows).T
-    features, passages = matches(search, rows, by_word)
+    by_word = search.by_word(rows)
+    features, passages = matches(search, rows)
     by_token = None
     if query.embedding is not None and passages is not None:
         is_read = ~unread(search, rows)
@@ -65,13 +65,11 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
     return features
 
 
-def matches(
-    search: Search, rows: Array, by_word: Array | None = None
-) -> tuple[Columns, Array | None]:
+def matches(search: Search, rows: Array) -> tuple[Columns, Array | None]:
     """How well each row matches by itself, and which of its passages is nearest in meaning."""
     query, features, passages = search.query, {}, None
     if search.bm25 is not None:
-        features["text"] = search.bm25.scores(rows) if by_word is None else by_word.sum(axis=1)
+        features["text"] = search.by_word(rows).sum(axis=1)
     if query.vector is not None:
         features["vector"] = closeness(search, rows, query.vector)
     if query.embedding is not None:
@@ -157,7 +155,7 @@ def _token_bits(search: Search, rows: Array, passages: Array) -> list[bytes]:
     index, kept = search.index, search.index.token_bits
     if not index.keeps_token_bits:
         kept.clear()
-        kept = {}
+        return search.disk.token_bits(index.key.take(rows).tolist(), passages.tolist())
     wanted = list(zip(rows.tolist(), passages.tolist(), strict=True))
     if missing := [pair for pair in wanted if pair not in kept and index.embedded[pair[0]]]:
         keys = index.key[[row for row, _ in missing]].tolist()

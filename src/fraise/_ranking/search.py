@@ -102,6 +102,7 @@ class Search:
         # From 0 to 1. A broad query gets more candidates, and hits from more threads.
         self.breadth = min(max(len(self.terms.words) - _NARROW, 0) / (_BROAD - _NARROW), 1)
         self.bm25 = None
+        self._by_word: tuple[Array, Array] | None = None
         if self.terms.words:
             self.bm25 = Bm25(index, scope, self.terms, lists, self.statistics)
         named = index.members(_possible_entities(query.wording, index.has_long_names))
@@ -123,6 +124,14 @@ class Search:
         vector = query.vector if query.embedding is None else query.embedding.vector
         assert vector is not None
         return Probe.of(vector)
+
+    def by_word(self, rows: Array) -> Array:
+        """What each term (a column) adds to each row's text score. It is kept for the last rows."""
+        if self.bm25 is None:
+            return np.zeros((len(rows), 1))
+        if self._by_word is None or self._by_word[0] is not rows:
+            self._by_word = rows, self.bm25.by_term(rows).T
+        return self._by_word[1]
 
     def frequency(self, term: int) -> int:
         """How many of this graph's visible facts have it."""

@@ -64,8 +64,8 @@ _UNLIKE, _ALIKE = 0.3, 0.6
 # How many later facts are read because they share a word, of at most so many facts, with the best
 # hit. A long hit has too many such words to tell its value by.
 _SEQUELS, _SEQUEL_WORD_FACTS, _SHORT_WORDS = 3, 20, 24
-# A word of at most so many facts is a name or a value.
-_VALUE_FACTS = 3
+# A word of at most so many facts is a name or a value. One that is said to be given up may have more.
+_VALUE_FACTS, _GIVEN_UP_FACTS = 3, 6
 # A query of at most so many words is a look-up.
 _FEW_WORDS = 3
 # A longer fact is judged by its passage that matched.
@@ -75,6 +75,8 @@ _TURN_SCORE_SHARE = 0.68
 # A decision in force may be worded quite unlike the one that it beat, and so match weakly.
 _IN_FORCE_SHARE, _ASKS_WHY_NOT = 0.15, r"\b(?:reject|supersed|deprecat|consider|why not)"
 _JUST_ABOVE = 1 + 1e-6
+
+Signals = dict[str, float]
 
 
 class Head:
@@ -130,11 +132,22 @@ class Head:
                     lifts.append((place_of[old], place_of[new], 1 / _JUST_ABOVE))
         return _lifted(hits, lifts, query.explain)
 
-    def signals(self, old: int, new: int) -> dict[str, float]:
-        earlier, later, sought = self._wording(old), self._wording(new), self._asking.terms
-        restated = dice(earlier.word_pairs, later.word_pairs)
-        shared = {term: self._facts_with(term) for term in earlier.terms & later.terms}
-        names_value = any(n <= _VALUE_FACTS for term, n in shared.items() if term not in sought)
+    def signals(self, old: int, new: int, possible: Signals) -> Signals:
+        """Those that are `possible`, as far as the wording bears them out."""
+        earlier, later = self._wording(old), self._wording(new)
+        restated, is_news = dice(earlier.word_pairs, later.word_pairs), later.tells_of_change
+        return possible | {
+            "news": is_news,
+            "news of its value": is_news and possible["news of its value"],
+            "restated": restated,
+            "contrast": restated * possible["contrast"],
+        }
+
+    def _possible_signals(self, old: int, new: int) -> Signals:
+        """As if the later fact told of a change, in the very words of the older."""
+        earlier, later = self._wording(old).terms, self._wording(new).terms
+        sought = self._asking.terms
+        shared = {term: self._facts_with(term) for term in earlier & later}
         found = {
             "bias": 1.0,
             # In a small graph, every word is rare and every fact stands out.
@@ -142,14 +155,14 @@ class Head:
             "asked": self._asked.item(old),
             "standing": self._hits[old].score / self.ranking.scores.item(0),
             "rare word": 1 / min(shared.values(), default=math.inf),
-            "news": later.tells_of_change,
-            "news of its value": names_value and later.tells_of_change,
-            "restated": restated,
+            "news": True,
+            "news of its value": any(shared[t] <= _VALUE_FACTS for t in shared.keys() - sought),
+            "restated": 1.0,
             # "The Android app is in Kotlin" restates "the iOS app is in Swift", of another app.
-            "contrast": restated * bool((earlier.terms & sought) - later.terms),
+            "contrast": not later >= earlier & sought,
         }
         if math.isnan(cosine := self._cosines.item(old, new)):
-            return found | {"likeness": dice(earlier.terms, later.terms)}
+            return found | {"likeness": dice(earlier, later)}
         others = [one for at, one in enumerate(self._cosines[old].tolist()) if at not in (old, new)]
         nearest_other = max([_UNLIKE, *[one for one in others if one > _UNLIKE]])
         return found | {"likeness": cosine, "lead": cosine - nearest_other}
@@ -198,9 +211,12 @@ class Head:
         # Or else it is just another thing about the same subject.
         if not (is_alike or later.tells_of_change):
             return -math.inf
-        found = self.signals(old, new)
-        table, doubt = (BY_MEANING, 0) if "lead" in found else (BY_WORDS, _WORDS_DOUBT)
-        odds = sum([table[name] * value for name, value in found.items()]) - doubt
+        possible = self._possible_signals(old, new)
+        # Reading the wording takes long, and for most pairs none could make the difference.
+        best_case = possible | {"restated": 0, "contrast": 0} if possible["contrast"] else possible
+        if _log_odds(best_case) < NAMED and possible["rare word"] < 1 / _GIVEN_UP_FACTS:
+            return -math.inf
+        odds = _log_odds(self.signals(old, new, possible))
         odds = max(odds, LIKELY) if self._gives_up_value(old, new) else odds
         # A name or a few keywords do not say which of a subject's facts is wanted.
         is_look_up = len(self._asking.text.split()) <= _FEW_WORDS and self._asking.text.isascii()
@@ -208,7 +224,7 @@ class Head:
 
     def _gives_up_value(self, old: int, new: int) -> bool:
         given_up = self._wording(new).gives_up(self._wording(old)) - self._asking.terms
-        return any(self._facts_with(term) <= 2 * _VALUE_FACTS for term in given_up)
+        return any(self._facts_with(term) <= _GIVEN_UP_FACTS for term in given_up)
 
     def _asked_of(self, rows: Array, pool: Array, measured: Columns) -> Array:
         """How much of the question each row has."""
@@ -219,7 +235,8 @@ class Head:
             return values_of(pool, measured["tokens"], rows)
         words, statistics = search.terms.words, search.statistics
         idfs = np.array([statistics.idf(statistics.frequencies.get(term, 0)) for term in words])
-        asked: Array = (search.bm25.has(search.bm25.by_term(rows).T, words) * idfs).sum(axis=1)
+        by_word = search.by_word(pool).take(pool.searchsorted(rows), 0)
+        asked: Array = (search.bm25.has(by_word, words) * idfs).sum(axis=1)
         asked /= idfs.sum()
         return asked
 
@@ -278,6 +295,11 @@ class Head:
     @cached_property
     def _looks_back(self) -> bool:
         return self._search.query.is_dated_back or questions.looks_back(self._asking.text)
+
+
+def _log_odds(signals: Signals) -> float:
+    table, doubt = (BY_MEANING, 0) if "lead" in signals else (BY_WORDS, _WORDS_DOUBT)
+    return sum([table[name] * value for name, value in signals.items()]) - doubt
 
 
 def _sequels(search: Search, row: int) -> Array:
