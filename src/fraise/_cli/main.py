@@ -1,11 +1,13 @@
 """Find the command, read its options and the settings, run it, and turn errors into a status."""
 
+import atexit
 import gc
 import io
 import logging
 import os
 import sys
 from argparse import Namespace
+from contextlib import suppress
 from difflib import get_close_matches
 from typing import NoReturn
 
@@ -24,11 +26,22 @@ def main() -> NoReturn:
             encoding = None if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     # Most of a short command is imports, which make many objects and no garbage. Searching those
-    # for cycles, as they come and again at exit, would be time wasted.
+    # for cycles would be time wasted.
     gc.set_threshold(50_000)
-    status = run(sys.argv[1:])
-    gc.freeze()
-    sys.exit(status)
+    statuses: list[int] = []
+    atexit.register(_leave, statuses)  # Now, so that it runs after the handlers that follow.
+    statuses.append(run(sys.argv[1:]))
+    sys.exit(statuses[0])
+
+
+def _leave(statuses: list[int]) -> None:
+    """Python would go on to free the model and every module, which takes a tenth of a recall."""
+    for status in statuses:
+        logging.shutdown()
+        for stream in filter(None, (sys.stdout, sys.stderr)):
+            with suppress(OSError, ValueError):
+                stream.flush()
+        os._exit(status)
 
 
 def run(argv: list[str]) -> int:

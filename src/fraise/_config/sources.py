@@ -2,7 +2,6 @@
 
 import codecs
 import os
-import tomllib
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
@@ -132,6 +131,8 @@ def _nearest(key: str) -> str:
 
 
 def _entries(path: Path) -> dict[str, object]:
+    import tomllib  # Most have no such file, and it would slow the start of every command.
+
     try:
         with path.open("rb") as file:
             data = file.read(_FILE_BYTES + 1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import islice
 
 from .. import _limits, _times
@@ -194,7 +195,7 @@ class Engine:
 
     def dimension(self, graph: GraphName) -> int | None:
         """The size of the graph's caller vectors, once it has one."""
-        reader = Reader.of(self.store.database, self.checked_graph(graph))
+        reader = self.store.read(partial(Reader.of, name=self.checked_graph(graph)))
         return None if reader is None else reader.graph.dimension
 
     def export(self, graph: GraphName, access: Access = EVERYTHING) -> Iterator[Fact]:

@@ -6,6 +6,7 @@ a search must probe is measured on the vectors themselves; those without cluster
 
 import math
 from collections.abc import Callable
+from random import Random
 from typing import NamedTuple
 
 import numpy as np
@@ -45,7 +46,7 @@ class Ivf(NamedTuple):
 
 def build(codes: Codes, bits: Array, nearest: Callable[[Array, int], Array]) -> Ivf | None:
     """`nearest` gives the slots nearest to a vector, in order."""
-    random, count = np.random.default_rng(0), len(codes.values)
+    random, count = Random(0), len(codes.values)
     size = max(_LIST_SIZE, count // _MOST_LISTS)
     groups = [
         leaf
@@ -59,7 +60,7 @@ def build(codes: Codes, bits: Array, nearest: Callable[[Array, int], Array]) -> 
     list_of = np.empty(count, np.int32)
     list_of[slots] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     needed = []
-    for trial in codes.take(random.choice(count, _TRIALS)).whole():
+    for trial in codes.take(np.array(random.choices(range(count), k=_TRIALS))).whole():
         places = centres.squared_distances(quantise(trial[None])).argsort().argsort()
         needed += places[list_of[nearest(trial, _NEIGHBOURS + 1)[1:]]].tolist()
     probed = max(2 * int(np.quantile(needed, 0.95) + 1), _FEWEST_SCANNED // size)
@@ -68,11 +69,10 @@ def build(codes: Codes, bits: Array, nearest: Callable[[Array, int], Array]) -> 
     return Ivf(centres, np.append(0, np.cumsum(sizes)), slots, bits.take(slots, 0), probed)
 
 
-def _split(
-    codes: Codes, slots: Array, count: int, random: "np.random.Generator"
-) -> list[tuple[Array, Codes]]:
+def _split(codes: Codes, slots: Array, count: int, random: Random) -> list[tuple[Array, Codes]]:
     """The slots of each of up to `count` clusters among these, with its centre."""
-    sample = random.choice(slots, min(_SAMPLE_A_CENTRE * count, len(slots)), replace=False)
+    # NumPy's own generator would add megabytes to the process.
+    sample = slots.take(random.sample(range(len(slots)), min(_SAMPLE_A_CENTRE * count, len(slots))))
     centres = codes.take(sample[:count])
     for _ in range(_ROUNDS):
         filled = filter(len, _clusters(codes, sample, centres))

@@ -3,7 +3,8 @@
 import re
 from difflib import SequenceMatcher
 
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+# Not compiled here, which would add milliseconds to the start of every command.
+_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
 _SAME_SHARE = 0.6
 # If one line went and one came, less is enough: "use tabs" became "use spaces".
 _SAME_SHARE_ALONE = 0.5
@@ -45,7 +46,7 @@ def _likeness(earlier: str, later: str) -> float:
         (line, other_line) if line and other_line and heading == other_heading else (earlier, later)
     )
     first, second = (
-        _WORD.findall(text[: 20 * _MOST_WORDS].lower())[:_MOST_WORDS] for text in texts
+        re.findall(_WORD, text[: 20 * _MOST_WORDS].lower())[:_MOST_WORDS] for text in texts
     )
     if 2 * len({*first} & {*second}) < _SAME_SHARE_ALONE * (len({*first}) + len({*second})):
         return 0

@@ -64,7 +64,7 @@ _UNLIKE, _ALIKE = 0.3, 0.6
 # How many later facts are read because they share a word, of at most so many facts, with the best
 # hit. A long hit has too many such words to tell its value by.
 _SEQUELS, _SEQUEL_WORD_FACTS, _SHORT_WORDS = 3, 20, 24
-# A word of at most so many facts is a name or a value. One that is said to be given up may have more.
+# A word of at most so many facts is a name or a value. One that was given up may have more.
 _VALUE_FACTS, _GIVEN_UP_FACTS = 3, 6
 # A query of at most so many words is a look-up.
 _FEW_WORDS = 3

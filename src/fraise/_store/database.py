@@ -43,6 +43,9 @@ class Sql(Queries, Protocol):
 
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 
+    def pack(self, address: int) -> bytes | None:
+        """It has megabytes, so each database reads it in the way that copies least."""
+
     def exclude_writers(self) -> None:
         """Wait for every other write to end, and let none begin until this one does."""
 

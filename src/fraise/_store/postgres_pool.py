@@ -65,6 +65,10 @@ class Connection:
         self._cursor.execute(_translate(sql), values)
         return [] if self._cursor.rownumber is None else self._cursor.fetchall()
 
+    def pack(self, address: int) -> bytes | None:
+        found = self.rows("SELECT pack FROM packs WHERE address = ?", (address,))
+        return found[0][0] if found else None
+
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
         if len(rows := list(rows)) < 2:  # The driver's pipeline would save no round trip.
             for values in rows:

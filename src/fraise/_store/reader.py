@@ -12,7 +12,7 @@ from .._index import blocks
 from .._times import NEVER
 from ..models import Hit
 from . import rows, schema
-from .database import Queries
+from .database import Queries, Sql
 from .rows import BLOCK, FACT_COLUMNS, GRAPH_COLUMNS, HIT_COLUMNS, KEY_BITS, Graph
 
 _KEY = f"address & {(1 << KEY_BITS) - 1}"
@@ -55,13 +55,13 @@ def graphs_by_last_write(sql: Queries) -> list[tuple[GraphName, int, int]]:
 
 
 class Reader:
-    def __init__(self, sql: Queries, graph: Graph) -> None:
+    def __init__(self, sql: Sql, graph: Graph) -> None:
         self.sql = sql
         self.graph = graph
         self.base = graph.id << KEY_BITS
 
     @staticmethod
-    def of(sql: Queries, name: GraphName) -> "Reader | None":
+    def of(sql: Sql, name: GraphName) -> "Reader | None":
         """None for a graph that holds nothing."""
         found = sql.rows(_GRAPH, (rows.stored_name(name),))
         return Reader(sql, Graph(*found[0])) if found else None
@@ -266,8 +266,7 @@ class Reader:
                 yield block
 
     def pack(self, start: int) -> bytes | None:
-        found = self.sql.rows("SELECT pack FROM packs WHERE address = ?", (self.base + start,))
-        return found[0][0] if found else None
+        return self.sql.pack(self.base + start)
 
     def unembedded(
         self, low: int, high: int, most: int, most_bytes: int

@@ -61,6 +61,13 @@ class Connection(apsw.Connection):
     def array(items: Sequence[Any]) -> object:
         return apsw.carray(tuple(items) if isinstance(items[0], str) else array("q", items))
 
+    def pack(self, address: int) -> bytes | None:
+        if not self.rows("SELECT 1 FROM packs WHERE address = ?", (address,)):
+            return None
+        with self.blob_open("main", "packs", "pack", address, False) as blob:
+            pack = blob.read()
+        return pack
+
     def exclude_writers(self) -> None:
         """Every write here has the whole file to itself."""
 
