@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from itertools import cycle, islice
 from pathlib import Path
 
 import pytest
@@ -28,8 +29,9 @@ def http(job: Job) -> list[Line]:
             load.drive("warm-up", port, 10 * statements, _CLIENTS, 3 * job.seconds)
             work = "a process for each core" if flags else "one process"
             lines.append(load.drive(work, port, 10 * statements, _CLIENTS, 2 * job.seconds))
-    asked = [query.text for query in job.queries()]
-    return [*lines, bare_rate(asked[: max(int(500 * job.seconds), 20)])]
+    # For about as long, or the best of a few short spells would be mostly luck.
+    asked = islice(cycle(job.queries()), max(int(1000 * job.seconds), 20))
+    return [*lines, bare_rate([query.text for query in asked])]
 
 
 def postgres(job: Job) -> list[Line]:

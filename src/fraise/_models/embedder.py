@@ -98,11 +98,11 @@ class Embedder:
     def _run(self, tokens: list[int], is_query: bool) -> tuple[Array, Array]:
         """The text's vector, and the output for each of these tokens."""
         opening = self._openings[is_query]
-        ids = np.array([[*opening, *tokens, *self._cutter.closing]], np.int64)
-        feed = {
-            name: ids if name == "input_ids" else np.full_like(ids, name == "attention_mask")
-            for name in self._inputs
-        }
+        ids = [*opening, *tokens, *self._cutter.closing]
+        rows = [
+            ids if n == "input_ids" else [n == "attention_mask"] * len(ids) for n in self._inputs
+        ]
+        feed = dict(zip(self._inputs, np.array(rows, np.int64)[:, None], strict=True))
         outputs: Array = self._session.run(self._output, feed)[0][0]
         own, pooling = outputs[len(opening) :], self.spec.pooling
         pools_all = self.spec.pools_prefix or pooling == "cls" or opening == self._cutter.opening
@@ -118,12 +118,12 @@ class Embedder:
         telling = [at for at, term in enumerate(terms) if term is not None]
         return Embedding(
             vector,
-            np.packbits(outputs[telling] > 0, axis=1),
+            np.packbits(outputs > 0, axis=1).take(telling, 0),
             [term for term in terms if term is not None],
             self.traits.floor,
         )
 
 
 def _unit(vector: Array) -> Array:
-    unit: Array = vector / np.linalg.norm(vector)
+    unit: Array = vector / np.sqrt(vector.dot(vector))
     return unit

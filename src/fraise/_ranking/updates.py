@@ -235,10 +235,8 @@ class Head:
             return values_of(pool, measured["tokens"], rows)
         words, statistics = search.terms.words, search.statistics
         idfs = np.array([statistics.idf(statistics.frequencies.get(term, 0)) for term in words])
-        by_word = search.by_word(pool).take(pool.searchsorted(rows), 0)
-        asked: Array = (search.bm25.has(by_word, words) * idfs).sum(axis=1)
-        asked /= idfs.sum()
-        return asked
+        asked = (search.bm25.has(search.by_word(pool), words) * idfs).sum(axis=1)
+        return values_of(pool, asked / idfs.sum(), rows)
 
     def _later(self, old: int) -> list[int]:
         if old not in self._times:

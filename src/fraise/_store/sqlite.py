@@ -64,9 +64,8 @@ class Connection(apsw.Connection):
     def pack(self, address: int) -> bytes | None:
         if not self.rows("SELECT 1 FROM packs WHERE address = ?", (address,)):
             return None
-        with self.blob_open("main", "packs", "pack", address, False) as blob:
-            pack = blob.read()
-        return pack
+        with closing(self.blob_open("main", "packs", "pack", address, False)) as blob:
+            return blob.read()
 
     def exclude_writers(self) -> None:
         """Every write here has the whole file to itself."""
