@@ -197,8 +197,10 @@ class Pool:
                 loan.connection = self._reconnect(asked)
                 return begin(loan.connection)
             if not (connection.is_stale or (writes and connection.read_only)):
-                with suppress(psycopg.OperationalError):  # A restart leaves them all dead.
+                try:
                     return begin(connection)
+                except psycopg.OperationalError as error:  # A restart leaves them all dead.
+                    pass_on(error)
             connection.driver.close()
 
     def _reconnect(self, asked: float) -> Connection:
@@ -210,6 +212,7 @@ class Pool:
             try:
                 return connect(self._options)
             except psycopg.OperationalError as failure:
+                pass_on(failure)
                 self._outage = time.monotonic(), failure
             time.sleep(_RECONNECT_SECONDS)
 
