@@ -10,6 +10,7 @@ from .rows.recall import WANTED_RECALL
 from .systems import PEERS
 from .timing import Line
 
+_PASS = "bare forward pass"
 _COMPARISONS = {"≤": operator.le, "≥": operator.ge, ">": operator.gt}
 
 
@@ -65,18 +66,24 @@ def _ratio(
 
 
 def _lead(system: str, work: str, comparison: str, limit: float) -> Target:
-    """Over the quickest peer. Where recall is measured, only those that reach it count."""
+    """Over the quickest peer. Where recall is measured, only those that reach it count.
+
+    Where each was timed in turn with the bare model, times are in passes, which cancels drift.
+    """
 
     def check(run: _Run) -> Check:
+        def cost(name: str) -> float:
+            return run(name, work) / (run(name, _PASS) if work == "end to end" else 1)
+
         reaching = {
-            line["system"]: line["p50_ms"]
+            line["system"]: cost(line["system"])
             for line in run.lines
             if line.get("work") == work and line.get("recall", 1) >= WANTED_RECALL
         }
         best, peer = sorted((ms, name) for name, ms in reaching.items() if name in PEERS)[0]
         what = f"{work}: best peer ({peer}) ÷ {system}"
         what += "" if system in reaching else ", short of recall"
-        return Check(what, best / run(system, work), comparison, limit, "×", system in reaching)
+        return Check(what, best / cost(system), comparison, limit, "×", system in reaching)
 
     return check
 
@@ -96,7 +103,7 @@ _ALL_CORES = "bare passes on all cores"
 _TARGETS: dict[str, list[Target]] = {
     "answer": [
         *[_lead(system, "end to end", ">", 1) for system in _DEFAULT],
-        *[_ratio(system, "end to end", "bare forward pass", "≤", 3) for system in _DEFAULT],
+        *[_ratio(system, "end to end", _PASS, "≤", 3) for system in _DEFAULT],
     ],
     "vector": [
         _lead("fraise-vectors", "vector", ">", 1),

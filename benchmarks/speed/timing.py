@@ -4,6 +4,7 @@ import multiprocessing
 import os
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from itertools import islice
@@ -86,17 +87,20 @@ def warm_up(call: Callable[[T], object], items: Iterator[T], seconds: float) -> 
 
 
 def quietest(rounds: Sequence[list[Line]]) -> list[Line]:
-    """For each system and work, the quickest round, but the worst call of any."""
+    """Each system's lines from its quickest round, but with the worst call of any."""
+    by_line, slowness = list(zip(*rounds, strict=True)), defaultdict(float)
+    for lines in by_line:
+        slowness[lines[0]["system"]] += np.log(list(map(_slowness, lines)))
     kept = []
-    for lines in zip(*rounds, strict=True):
-        line = min(lines, key=_slowness)
+    for lines in by_line:
+        line = lines[slowness[lines[0]["system"]].argmin()]
         worst = {"max_ms": max(each["max_ms"] for each in lines)} if "max_ms" in line else {}
         kept.append(line | worst)
     return kept
 
 
 def _slowness(line: Line) -> float:
-    return line.get("p50_ms") or line.get("seconds") or -line.get("per_second", 0)
+    return line.get("p50_ms") or line.get("seconds") or 1 / line.get("per_second", 1)
 
 
 def in_turns(
