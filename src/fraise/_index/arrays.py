@@ -106,6 +106,16 @@ def best(rows: Array, scores: Array, said: Array, count: int) -> Array:
     return rows.take(np.lexsort((rows, said.take(rows), scores.take(places)))[: -count - 1 : -1])
 
 
+def best_distinct(rows: Array, scores: Array, said: Array, count: int) -> Array:
+    """As `best`, where a row may come several times and its highest score counts."""
+    taken = count
+    while len(found := dict.fromkeys(best(rows, scores, said, taken).tolist())) < count:
+        if taken >= len(rows):
+            break
+        taken *= 2
+    return np.fromiter(found, np.int64, min(len(found), count))
+
+
 def _thin_ties(kept: Array, tied: Array, said: Array, rows: Array, enough: int) -> Array:
     """Of a crowd that ties at the cut, keep the newest, without sorting the crowd."""
     sure = ~tied

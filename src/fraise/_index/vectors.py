@@ -22,9 +22,9 @@ class Vectors:
         self._binary = BinaryCodes()
         # True while every row has had exactly one vector, which is the usual case.
         self._slot_is_row = True
-        # By row: its first slot, and how many it has.
-        self._first: Array = np.empty(0, np.int32)
-        self._count: Array = np.empty(0, np.uint8)
+        # By row: its first slot, and how many it has. The last is spare, for any later row.
+        self._first: Array = np.zeros(1, np.int32)
+        self._count: Array = np.zeros(1, np.uint8)
 
     @property
     def nbytes(self) -> int:
@@ -50,8 +50,7 @@ class Vectors:
 
     def counts(self, rows: Array) -> Array:
         """How many vectors each row has."""
-        self._cover(np.maximum.reduce(rows, initial=0).item() + 1)
-        return self._count.take(rows)
+        return self._count.take(rows, mode="clip")
 
     def near(self, query: Probe, count: int, allowed: Array | None) -> tuple[Array, Array]:
         """Rows that include the `count` nearest allowed ones, with their squared distances."""
@@ -65,19 +64,10 @@ class Vectors:
 
     def nearest_of(self, query: Probe, rows: Array) -> tuple[Array, Array]:
         """For each row, the squared distance of its nearest vector (or inf), and which that is."""
-        counts, which = self.counts(rows).astype(np.int64), np.zeros(len(rows), np.int64)
-        by_row = np.full(len(rows), np.inf)
-        slots = ranges(self._first.take(rows), counts)
-        distances = self._squared_distances(query.codes, slots)
-        owners = np.arange(len(rows)).repeat(counts)
-        if len(slots) == np.count_nonzero(counts):  # None has several to choose from.
-            by_row[owners] = distances
-            return by_row, which
-        order = np.lexsort((distances, owners))
-        nearest = order[group_starts(owners)]
-        owners = owners[nearest]
-        by_row[owners] = distances[nearest]
-        which[owners] = slots[nearest] - self._first[rows[owners]]
+        having, slots = self._nearest_slots(query, rows)
+        by_row, which = np.full(len(rows), np.inf), np.zeros(len(rows), np.int64)
+        by_row[having] = self._squared_distances(query.codes, slots)
+        which[having] = slots - self._first.take(rows.take(having))
         return by_row, which
 
     def cosines(self, rows: Array, near: Probe | None = None) -> Array:
@@ -86,15 +76,25 @@ class Vectors:
         A row with several is taken at its first, or at the one nearest to `near`.
         """
         cosines = np.full((len(rows), len(rows)), np.nan)
-        if len(having := self.counts(rows).nonzero()[0]):
-            rows = rows.take(having)
-            slots = self._first.take(rows) + (0 if near is None else self.nearest_of(near, rows)[1])
-            vectors = self._codes.take(slots).whole()
-            cosines[having[:, None], having] = np.einsum("ik,jk->ij", vectors, vectors)
+        having, slots = self._nearest_slots(near, rows)
+        vectors = self._codes.take(slots).whole()
+        cosines[having[:, None], having] = np.einsum("ik,jk->ij", vectors, vectors)
         return cosines
 
+    def _nearest_slots(self, query: Probe | None, rows: Array) -> tuple[Array, Array]:
+        """The places in `rows` of those that have a vector, and the slot of each one's nearest."""
+        counts = self.counts(rows)
+        having = counts.nonzero()[0]
+        slots = self._first.take(rows.take(having))
+        if query is None or counts.sum() == len(having):  # None has several to choose from.
+            return having, slots
+        counts = counts.take(having).astype(np.int64)
+        slots, owners = ranges(slots, counts), having.repeat(counts)
+        order = np.lexsort((self._squared_distances(query.codes, slots), owners))
+        return having, slots.take(order.take(group_starts(owners)))
+
     def _cover(self, rows: int) -> None:
-        if (missing := rows - len(self._count)) > 0:
+        if (missing := rows + 1 - len(self._count)) > 0:
             missing += rows // 4
             self._first = np.append(self._first, np.zeros(missing, np.int32))
             self._count = np.append(self._count, np.zeros(missing, np.uint8))
@@ -116,7 +116,7 @@ class Vectors:
             return rows
         counts = self.counts(rows)
         if counts.max(initial=0) > 1:
-            return ranges(self._first[rows], counts.astype(np.int64))
+            return ranges(self._first.take(rows, mode="clip"), counts.astype(np.int64))
         slots: Array = self._first[rows[counts.view(bool)]]
         return slots
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._index.arrays import NO_ROWS, Array, best, distinct, highest, locate
+from .._index.arrays import NO_ROWS, Array, best, best_distinct, distinct, highest, locate
 from .._index.blocks import SHAPES, TELLS_TIME, TURN
 from .._index.bm25 import Bm25, Priors
 from .._language import questions
@@ -153,11 +153,9 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     passages, squares = search.index.model.near(search.probe, count, search.scope.allowed)
     cosines = features.cosine(squares)
     likely = (cosines >= embedding.floor).nonzero()[0]
-    rows = distinct(passages[likely])
-    tops = np.zeros(len(rows))
-    np.maximum.at(tops, rows.searchsorted(passages[likely]), cosines[likely])
-    scores = _with_named(search, rows, tops) * search.length_factor(rows)
-    rows = best(rows, scores, search.index.said, count)
+    rows, said = passages.take(likely), search.index.said
+    scores = _with_named(search, rows, cosines.take(likely)) * search.length_factor(rows)
+    rows = best_distinct(rows, scores, said, count)
     if len(search.query.subject.split()) > _FEW_WORDS or search.terms.scraps or not len(rows):
         return rows
     squares, nearest = search.index.model.nearest_of(search.probe, rows)
