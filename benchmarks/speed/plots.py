@@ -62,7 +62,7 @@ def _bars(panel: Axes, lines: list[Line], figure: str) -> None:
 
 
 def _is_ours(line: Line) -> bool:
-    return line["system"] not in PEERS and not line["work"].startswith("bare")
+    return line["system"] not in PEERS and not line["work"].startswith(("bare", *PEERS))
 
 
 def _label(line: Line, figure: str) -> str:

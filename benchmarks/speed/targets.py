@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .rows import JUDGED_SIZE
-from .rows.recall import WANTED_RECALL
+from .rows.recall import TEXT_PEERS, WANTED_RECALL
 from .systems import PEERS
 from .timing import Line
 
@@ -88,12 +88,6 @@ def _lead(system: str, work: str, comparison: str, limit: float) -> Target:
     return check
 
 
-def _against(system: str, peer: str) -> Target:
-    return lambda run: Check(
-        f"{system} ÷ {peer}", run(system, "text") / run(peer, "text"), "≤", 1.5
-    )
-
-
 def _at_most(system: str, work: str, figure: str, limit: float, unit: str) -> Target:
     return lambda run: Check(f"{system}: {work}", run(system, work, figure), "≤", limit, unit)
 
@@ -110,9 +104,9 @@ _TARGETS: dict[str, list[Target]] = {
         _lead("fraise-vectors", "filtered", "≥", 3),
     ],
     "text": [
-        _against(system, peer)
+        _ratio(system, "text", peer, "≤", 1.5)
         for system in ("fraise-text", "fraise-text-turns")
-        for peer in ("tantivy", "tantivy-stop-words")
+        for peer in TEXT_PEERS
     ],
     "backlog": [
         _ratio("fraise", "backlog", _ALL_CORES, "≥", 0.85, "per_second"),

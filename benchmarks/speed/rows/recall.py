@@ -1,22 +1,19 @@
 """Recall in process: with default settings, by vector alone, and by text alone."""
 
-import math
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from functools import partial
-from itertools import islice
 from statistics import fmean
 
 from .. import timing
-from ..systems import VectorStore
+from ..systems import PEERS, VectorStore
 from ..timing import Line
 from ..workload import TOP, Query
 from .job import Job
 
 WANTED_RECALL = 0.95
+TEXT_PEERS = ("tantivy", "tantivy-stop-words")
 
-# Questions differ tenfold in cost, so a median of a few would be mostly luck.
-_FEWEST_TEXT_QUERIES = 100
 _QUERIES = 500
 
 
@@ -44,12 +41,15 @@ def vector(job: Job) -> list[Line]:
 
 
 def text(job: Job) -> list[Line]:
-    queries = iter(job.queries())
-    with job.open() as system:
-        timing.warm_up(system.answer, queries, job.seconds)
-        done = timing.run(system.answer, islice(queries, _FEWEST_TEXT_QUERIES), math.inf)
-        done += timing.run(system.answer, queries, job.seconds)
-    return [timing.latencies("text", [taken for *_, taken in done])]
+    queries = job.queries()
+    with job.open() as system, ExitStack() as stack:
+        calls = {"text": (system.answer, queries)}
+        # In turn with it, since the machine's speed drifts by more than they differ.
+        for peer in () if job.system in PEERS else TEXT_PEERS:
+            if job.cache.folder(peer, job.size).exists():
+                calls[peer] = stack.enter_context(job._replace(system=peer).open()).answer, queries
+        # Questions differ tenfold in cost, so a median of a few would be mostly luck.
+        return timing.in_turns(calls, 5 * job.seconds)
 
 
 def _least_effort(
