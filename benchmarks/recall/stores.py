@@ -47,7 +47,7 @@ def stored(
             # Plain facts with equal text are one fact, which stands for them all.
             for fact_id, item in zip(ids, corpus.items, strict=True):
                 by_id[fact_id] = by_id.get(fact_id, frozenset()) | item.labels
-            _await_embedding(memory, corpus.name)
+        _await_embedding(memory, list(labels))
         yield Stored(memory, labels)
 
 
@@ -69,14 +69,15 @@ def _ids(memory: fraise.Memory, corpus: Corpus, ledger: Path) -> list[str]:
     return ids
 
 
-def _await_embedding(memory: fraise.Memory, graph: str) -> None:
+def _await_embedding(memory: fraise.Memory, graphs: list[str]) -> None:
+    """Of all at once, since one may have to wait for the others."""
     before, moved = None, time.monotonic()
-    while pending := memory.describe(graph=graph).pending:
+    while pending := {graph: n for graph in graphs if (n := memory.describe(graph=graph).pending)}:
         if pending != before:
             before, moved = pending, time.monotonic()
         elif time.monotonic() - moved > _STALLED_SECONDS:
             # A recall either sets the model to work, or says why it cannot.
-            if degraded := memory.recall(query="anything new", graph=graph).degraded:
+            if degraded := memory.recall(query="anything new", graph=min(pending)).degraded:
                 raise SystemExit(degraded)
             moved = time.monotonic()
         time.sleep(0.2)

@@ -34,7 +34,7 @@ class Tantivy(System):
 
     def answer(self, query: Query) -> list[str]:
         # Its query language gives a meaning to punctuation, and to AND in capitals.
-        words = " ".join(re.findall(r"\w+", query.text.lower()))
+        words = " ".join(re.findall(r"[^\W_]+", query.text.lower()))
         parsed = self._index.parse_query(words, ["text"])
         # Counting every match would stop it from skipping blocks that cannot reach the top.
         hits = self._searcher.search(parsed, TOP, count=False).hits
