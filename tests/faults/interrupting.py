@@ -20,6 +20,17 @@ HUNG_SECONDS = 45
 # The driver warns when an interrupt cuts its pipeline short. That connection is then closed.
 logging.getLogger("psycopg").setLevel(logging.ERROR)
 
+
+def unraisable(report):
+    """The driver complains of a pipeline that was cut short, and Python of a thread whose start
+    was. Neither swallows the interrupt, and the next call starts that thread again."""
+    name = getattr(report.object, "__qualname__", "")
+    is_unstarted = report.exc_type is KeyError and "thread" in (report.err_msg or "")
+    if not (is_unstarted or name.startswith("BasePipeline.")):
+        sys.__unraisablehook__(report)
+
+
+sys.unraisablehook = unraisable
 memory = fraise.FraiseClient(place) if place[:4] == "http" else fraise.open(place, model=model)
 memory.remember_many([{"value": f"seed fact {n}", "topics": ["seed"]} for n in range(40)])
 expected = [hit.id for hit in memory.recall("seed", "7")]

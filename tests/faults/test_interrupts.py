@@ -3,6 +3,7 @@
 import signal
 from pathlib import Path
 
+import psycopg
 import pytest
 from faults.ledger import assert_sound, rounds
 from faults.test_forks import python
@@ -10,6 +11,7 @@ from faults.test_forks import python
 import fraise
 from fraise._interrupts import pass_on
 from fraise._models.embedder import Embedder
+from fraise._store.postgres_pool import Connection
 
 INTERRUPTING = Path(__file__).with_name("interrupting.py")
 
@@ -52,6 +54,31 @@ def test_a_timeout_in_the_model_is_the_callers_and_marks_no_fact_unreadable(db, 
                 )
                 memory.recall(query="what colour is the bird?")
             assert memory.recall(query="what colour is the bird?")[0].value.endswith("turquoise")
+    finally:
+        signal.signal(signal.SIGUSR1, before)
+
+
+def test_a_timeout_that_the_driver_takes_for_a_lost_connection_is_passed_on(postgres, monkeypatch):
+    def time_out(*_):
+        raise TimeoutError
+
+    command = Connection.command
+
+    def interrupted(*_):
+        monkeypatch.setattr(Connection, "command", command)
+        try:
+            signal.raise_signal(signal.SIGUSR1)
+        except OSError as error:
+            raise psycopg.OperationalError("connection socket closed") from error
+
+    before = signal.signal(signal.SIGUSR1, time_out)
+    try:
+        with fraise.open(postgres.new_database(), model="none") as memory:
+            memory.remember("the parrot is turquoise")
+            monkeypatch.setattr(Connection, "command", interrupted)
+            with pytest.raises(TimeoutError):
+                memory.recall("parrot")
+            assert memory.recall("parrot").count == 1
     finally:
         signal.signal(signal.SIGUSR1, before)
 

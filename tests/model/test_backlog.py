@@ -1,5 +1,6 @@
 """Facts that wait for the model: newest first, on every core, and each read once."""
 
+import gc
 import re
 import subprocess
 import threading
@@ -9,6 +10,7 @@ import pytest
 from support import FRAISE, cli, eventually
 
 import fraise
+from fraise import _background
 from fraise._config import Settings
 from fraise._engine import Engine, backlog, embeddings
 from fraise._facts import Request
@@ -88,6 +90,19 @@ def test_processes_do_not_repeat_each_other(any_db, model):
     running = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     counts = [re.search(r"embedded (\d+)", process.communicate()[0])[1] for process in running]
     assert sum(map(int, counts)) == 500
+
+
+def test_its_threads_leave_nothing_for_the_garbage_collector(db, model):
+    with closing(Engine(Settings(db=db, embedder=model), background=False)) as engine:
+        engine.batch([Request(f"remember 'note {number}'") for number in range(70)])
+        gc.collect()
+        gc.disable()
+        try:
+            before = len(_background._all)
+            assert sum(engine.embeddings.finish()) == 70
+            assert len(_background._all) == before
+        finally:
+            gc.enable()
 
 
 def test_no_recall_waits_for_the_end_of_a_backlog_that_was_too_long(db, model, monkeypatch):

@@ -49,6 +49,9 @@ class Drain:
             self._is_over = True
             for helper in self._helpers:
                 helper.stop()
+            # Left in a cycle, they would be freed on any thread at any moment, and the callbacks
+            # of their weak references would swallow that thread's Ctrl-C.
+            self._helpers = []
         yield self._counted()
 
     @property
