@@ -212,8 +212,10 @@ def test_the_optimised_network_is_kept_and_only_ever_saves_time(model, tmp_path,
     [kept] = (tmp_path / "assets").rglob("*.onnx")
     whole, written = kept.read_bytes(), kept.stat().st_mtime_ns
     assert (read(), kept.stat().st_mtime_ns) == (first, written)
-    kept.write_bytes(whole[: 3 << 20] + bytes(1 << 20) + whole[4 << 20 :])
-    assert read() == first
-    assert [path.stat().st_size for path in kept.parent.iterdir()] == [len(whole)]
+    for damaged in (whole[: len(whole) // 2], whole[: 3 << 20] + bytes(1 << 20) + whole[4 << 20 :]):
+        kept.write_bytes(damaged)
+        assert read() == first
+        [kept] = kept.parent.iterdir()
+        assert kept.stat().st_size == len(whole)
     monkeypatch.setenv("HF_ASSETS_CACHE", __file__)  # No folder can be made there.
     assert read() == first

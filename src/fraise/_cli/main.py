@@ -36,12 +36,12 @@ def main() -> NoReturn:
 
 def _leave(statuses: list[int]) -> None:
     """Python would go on to free the model and every module, which takes a tenth of a recall."""
-    for status in statuses:
+    if statuses:  # Or else an exception is on its way out.
         logging.shutdown()
         for stream in filter(None, (sys.stdout, sys.stderr)):
             with suppress(OSError, ValueError):
                 stream.flush()
-        os._exit(status)
+        os._exit(statuses[0])
 
 
 def run(argv: list[str]) -> int:

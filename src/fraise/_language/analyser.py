@@ -177,13 +177,6 @@ def word_terms(word: str) -> tuple[int, ...]:
     return _chunk(word).sought
 
 
-def text_terms(text: str) -> set[int]:
-    """The `word_terms` of all its words."""
-    words = text.split()
-    read = _cached_chunk if max(map(len, words), default=0) <= _CACHED_CHUNK_CHARACTERS else _chunk
-    return {term for chunk in map(read, words) for term in chunk.sought}
-
-
 def is_stop_word(word: str) -> bool:
     chunk = _chunk(word)
     return bool(chunk.stops) and not (chunk.sought or chunk.names)

@@ -3,12 +3,12 @@
 import re
 from collections.abc import Set
 from functools import cached_property
-from itertools import pairwise, takewhile
+from itertools import chain, pairwise, takewhile
 from operator import eq
 
 from . import analyser
 
-_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 _CHANGE = re.compile(
     r"\b(?:now|no longer|anymore|instead|as of|these days|currently|since|until|after|following"
     r"|new|newly|previous\w*|mov(?:ed|ing)|switch\w+|chang(?:ed|ing)|replac\w+|migrat\w+|ported"
@@ -49,11 +49,11 @@ class Wording:
 
     @cached_property
     def terms(self) -> set[int]:
-        return analyser.text_terms(self.text)
+        return set(chain.from_iterable(map(analyser.word_terms, self.text.split())))
 
     @cached_property
     def words(self) -> list[str]:
-        return _WORD.findall(self._low)
+        return WORD.findall(self._low)
 
     @cached_property
     def word_pairs(self) -> set[tuple[str, str]]:

@@ -1,10 +1,9 @@
 """Tell which of a file's new lines are plainly its dropped ones, edited."""
 
-import re
 from difflib import SequenceMatcher
 
-# Not compiled here, which would add milliseconds to the start of every command.
-_WORD = r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+"
+from .changes import WORD
+
 _SAME_SHARE = 0.6
 # If one line went and one came, less is enough: "use tabs" became "use spaces".
 _SAME_SHARE_ALONE = 0.5
@@ -45,9 +44,7 @@ def _likeness(earlier: str, later: str) -> float:
     texts = (
         (line, other_line) if line and other_line and heading == other_heading else (earlier, later)
     )
-    first, second = (
-        re.findall(_WORD, text[: 20 * _MOST_WORDS].lower())[:_MOST_WORDS] for text in texts
-    )
+    first, second = (WORD.findall(text[: 20 * _MOST_WORDS].lower())[:_MOST_WORDS] for text in texts)
     if 2 * len({*first} & {*second}) < _SAME_SHARE_ALONE * (len({*first}) + len({*second})):
         return 0
     return SequenceMatcher(None, first, second, autojunk=False).ratio() if first else 0
