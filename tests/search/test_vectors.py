@@ -88,6 +88,25 @@ def test_ivf_lists_find_the_nearest_and_what_was_added_or_moved_since(monkeypatc
         assert rows[distances.argmin()] == row
 
 
+def test_ivf_lists_find_the_nearest_that_a_filter_keeps(monkeypatch):
+    monkeypatch.setattr(binary, "IVF_FROM", 1000)
+    monkeypatch.setattr(ivf, "_FEWEST_SCANNED", 1000)
+    random = np.random.default_rng(6)
+    points, queries = clustered(random, COUNT), clustered(random, 12)
+    vectors, probe = filled(points[:-100]), Probe.of(queries[0])
+    assert build_ivf_lists(vectors, queries[0]) is not None
+    vectors.put(np.arange(COUNT - 100, COUNT), quantise(points[-100:]))
+    for share in (0.99, 0.33, 0.002):
+        assert share_found(vectors, points, queries, random.random(COUNT) < share) >= 0.95
+    assert not len(vectors.near(probe, 40, np.zeros(COUNT, bool))[0])
+    # The nearest lists hold none of these, so the search is as if there were no lists.
+    distances, without = np.linalg.norm(points - queries[0], axis=1), filled(points)
+    far = distances > np.median(distances)
+    _, expected, found = (held.near(probe, 40, far)[0] for held in (without, without, vectors))
+    assert len(found) >= 40
+    assert len(set(found) & set(expected)) >= 0.9 * len(expected)
+
+
 def test_vectors_without_clusters_get_no_ivf_lists(monkeypatch):
     monkeypatch.setattr(binary, "IVF_FROM", 1000)
     points = np.random.default_rng(4).normal(size=(COUNT, DIMENSION)).astype(np.float32)

@@ -1,6 +1,8 @@
 """Binary quantisation: shortlist vectors by their sign bits, which are quick to compare."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +23,12 @@ _STEP = 32_768
 IVF_FROM = 40_000
 # IVF lists take seconds to build, which a process that asks only a few times would never win back.
 _SCANS_BEFORE_IVF = 8
+
+
+class Filter(NamedTuple):
+    # About what share of all slots it keeps, and whether it keeps each of some.
+    share: float
+    kept: Callable[[Array], Array]
 
 
 class BinaryCodes:
@@ -60,23 +68,45 @@ class BinaryCodes:
         self._size = goal
         return goal == size
 
-    def shortlist(self, codes: Codes, query: Probe, count: int) -> Array:
-        """Slots among which the `count` nearest very probably are."""
+    def shortlist(
+        self, codes: Codes, query: Probe, count: int, only: Filter | None
+    ) -> Array | None:
+        """Slots among which the `count` nearest very probably are. None if the filter keeps too
+        few of those near the query, and all that it keeps must be scanned."""
         self._consider_ivf(codes)
-        if (built := self._ivf) is None or count > _MOST_BY_IVF:
-            return self._closest(query.vector, self._bits[: self._size], 2 * _length(count))
-        places = built.near(query.codes)
-        closest = self._closest(query.vector, built.bits.take(places, 0), _length(count))
-        slots = built.slots.take(places.take(closest))
-        if not self._moved and self._size == len(built.slots):
-            return slots
-        later, moved = np.arange(len(built.slots), self._size), np.fromiter(self._moved, np.int64)
-        return distinct(self.among(query, count, np.concatenate([slots, later, moved])))
+        share = 1 if only is None else only.share
+        if (built := self._ivf) and count <= _MOST_BY_IVF:
+            return self._from_lists(built, query, count, only)
+        # Where most are kept, as after a forget, it is quicker to drop the rest afterwards.
+        if share <= 0.9:
+            return None
+        slots = self._closest(query.vector, self._bits[: self._size], 2 * _length(count))
+        kept = slots if only is None else slots.compress(only.kept(slots))
+        return kept if len(kept) > 0.8 * len(slots) else None
 
     def among(self, query: Probe, count: int, slots: Array) -> Array:
         return slots.take(
             self._closest(query.vector, self._bits.take(slots, 0), 2 * _length(count))
         )
+
+    def _from_lists(
+        self, built: ivf.Ivf, query: Probe, count: int, only: Filter | None
+    ) -> Array | None:
+        if (places := built.near(query.codes, 1 if only is None else only.share)) is None:
+            return None
+        if only is not None:
+            expected = only.share * len(places)
+            places = places.compress(only.kept(built.slots.take(places)))
+            if len(places) < expected / 2:
+                return None
+        closest = self._closest(query.vector, built.bits.take(places, 0), _length(count))
+        slots: Array = built.slots.take(places.take(closest))
+        if not self._moved and self._size == len(built.slots):
+            return slots
+        later, moved = np.arange(len(built.slots), self._size), np.fromiter(self._moved, np.int64)
+        slots = np.concatenate([slots, later, moved])
+        slots = slots if only is None else slots.compress(only.kept(slots))
+        return distinct(self.among(query, count, slots))
 
     def _closest(self, query: Array, bits: Array, count: int) -> Array:
         """The places of about the `count` closest bits, by a cut read from a sample of them."""

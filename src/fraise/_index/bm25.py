@@ -28,7 +28,7 @@ _LENGTHS = np.resize(np.array(LENGTHS, np.float32), len(_CODES))
 _SKIPPED_FROM = 3000
 # Common terms are skipped while the most that they can add is under this share of a rarer one's
 # weight. It is only a first guess, and is checked against the scores that are then found.
-_SKIPPED_SHARE = 0.8
+_SKIPPED_SHARE = 0.35
 # So few spare rows take less time to score than to weed out.
 _FEW_ROWS = 100
 # Going through the sums in order is this many times as quick as jumping from one to another.

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from .._facts import ENTITY
 from .._times import NEVER
 from . import blocks
 from .arrays import NO_ROWS, Array, ranges, with_room
@@ -71,8 +72,9 @@ class Index:
         self.present_count = 0
         self.pending_count = 0
         self.next_expiry = NEVER
-        # Whether it has ever had a turn, or an entity of several words. No score depends on these.
+        # Whether it has ever had a turn, an entity, or one of several words. They change no score.
         self.has_threads = False
+        self.has_entities = False
         self.has_long_names = False
         self.current_count = 0
         self.current_length = 0
@@ -179,6 +181,7 @@ class Index:
         self._anchors = with_room(self._anchors, start, end)
         self._anchors[start:end] = anchors
         self._anchors_size = end
+        self.has_entities = self.has_entities or bool((anchors & ENTITY).any())
         return start
 
     def _append_columns(self, block: Block, expected: int) -> int:

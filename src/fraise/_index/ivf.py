@@ -37,9 +37,15 @@ class Ivf(NamedTuple):
     bits: Array
     probed: int
 
-    def near(self, query: Codes) -> Array:
-        """The places in `slots` of the lists that a search should scan."""
-        chosen = self.centres.squared_distances(query).argpartition(self.probed)[: self.probed]
+    def near(self, query: Codes, share: float) -> Array | None:
+        """The places in `slots` that a search should scan, if its filter keeps this share of all.
+
+        The fewer it keeps, the further off the nearest lie. None if they are more than it keeps.
+        """
+        probed = round(self.probed / math.sqrt(share or 1e-9))
+        if probed > min(share, _MOST_SHARE) * len(self.starts):
+            return None
+        chosen = self.centres.squared_distances(query).argpartition(probed)[:probed]
         starts = self.starts.take(chosen)
         return ranges(starts, self.starts.take(chosen + 1) - starts)
 

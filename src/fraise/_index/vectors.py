@@ -6,7 +6,7 @@ Past a few thousand vectors, a scan of their sign bits picks a shortlist, and on
 import numpy as np
 
 from .arrays import Array, group_starts, ranges, with_room
-from .binary import BinaryCodes
+from .binary import BinaryCodes, Filter
 from .quantisation import Codes, Probe
 
 _SCAN_ALL = 4096
@@ -122,10 +122,12 @@ class Vectors:
 
     def _shortlist(self, query: Probe, count: int, allowed: Array | None) -> Array:
         if allowed is None:
-            return self._binary.shortlist(self._codes, query, count)
-        # Where most rows are allowed, as after a forget, it is quicker to drop the rest afterwards.
-        if np.count_nonzero(allowed) > 0.9 * len(allowed):
-            slots = self._binary.shortlist(self._codes, query, count)
-            if 0.8 * len(slots) < len(kept := slots[allowed[self.rows[slots]]]):
-                return kept
-        return self._binary.among(query, count, self._slots_in(allowed))
+            only = None
+        else:
+            share = np.count_nonzero(allowed) / len(allowed)
+            only = Filter(share, lambda slots: allowed.take(self.rows.take(slots)))
+        slots = self._binary.shortlist(self._codes, query, count, only)
+        if slots is None:
+            assert allowed is not None
+            return self._binary.among(query, count, self._slots_in(allowed))
+        return slots

@@ -9,7 +9,8 @@ further terms for their stems, beside those.
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import pairwise
+from itertools import chain, pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import regex
@@ -69,7 +70,7 @@ _CJK_TIME = regex.compile(
     r"[今昨明前后][天年晚日]|[上下本这]个?[周月]|周[一二三四五六日末]|星期|\d[年月日号]"
 )
 
-_CACHED_CHUNK_CHARACTERS = 64
+_CACHED_CHUNKS, _CACHED_CHUNK_CHARACTERS = 16_384, 64
 
 
 class Analysis(NamedTuple):
@@ -172,9 +173,9 @@ def phrase_terms(text: str) -> set[int]:
     return set(query_terms([(text, True)]).words)
 
 
-def word_terms(word: str) -> tuple[int, ...]:
-    """The terms that one word stands for: none for a stop word or punctuation."""
-    return _chunk(word).sought
+def word_terms(text: str) -> list[int]:
+    """The terms that its words stand for: none for a stop word or punctuation."""
+    return list(chain.from_iterable(map(attrgetter("sought"), map(_chunk, text.split()))))
 
 
 def is_stop_word(word: str) -> bool:
@@ -217,8 +218,19 @@ def _word_variants(word: str, languages: tuple[str, ...]) -> list[int]:
     return sorted(terms)
 
 
-def _chunk(text: str) -> _Chunk:
-    return _cached_chunk(text) if len(text) <= _CACHED_CHUNK_CHARACTERS else _read_chunk(text)
+class _Chunks(dict[str, _Chunk]):
+    """Unlike lru_cache, it can pass over long chunks with no Python call for the usual ones."""
+
+    def __missing__(self, text: str) -> _Chunk:
+        chunk = _read_chunk(text)
+        if len(text) <= _CACHED_CHUNK_CHARACTERS:
+            if len(self) >= _CACHED_CHUNKS:
+                self.clear()
+            self[text] = chunk
+        return chunk
+
+
+_chunk = _Chunks().__getitem__
 
 
 def _is_plain(word: str) -> bool:
@@ -263,9 +275,6 @@ def _read_chunk(text: str) -> _Chunk:
         sought += [whole, *parts]
         length += 1
     return _Chunk(tuple(stored), length, tuple(sought), tuple(names), tuple(stops), tuple(scraps))
-
-
-_cached_chunk = lru_cache(maxsize=16_384)(_read_chunk)
 
 
 def _fold(text: str) -> str:

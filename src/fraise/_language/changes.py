@@ -3,7 +3,7 @@
 import re
 from collections.abc import Set
 from functools import cached_property
-from itertools import chain, pairwise, takewhile
+from itertools import pairwise, takewhile
 from operator import eq
 
 from . import analyser
@@ -49,7 +49,7 @@ class Wording:
 
     @cached_property
     def terms(self) -> set[int]:
-        return set(chain.from_iterable(map(analyser.word_terms, self.text.split())))
+        return set(analyser.word_terms(self.text))
 
     @cached_property
     def words(self) -> list[str]:

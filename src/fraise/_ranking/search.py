@@ -105,7 +105,7 @@ class Search:
         self._by_word: tuple[Array, Array] | None = None
         if self.terms.words:
             self.bm25 = Bm25(index, scope, self.terms, lists, self.statistics)
-        named = index.members(_possible_entities(query.wording, index.has_long_names))
+        named = index.members(_possible_entities(query.wording, index))
         # The rows filed under an entity that the query names, if there are any.
         self.named_entity_mask = mask_of(index.size, named) if len(named) else None
 
@@ -164,15 +164,17 @@ class Ranking(NamedTuple):
     parts: Columns
 
 
-def _possible_entities(text: str, several_words: bool) -> list[int]:
+def _possible_entities(text: str, index: Index) -> list[int]:
     """The digest that each of the words, or short runs of them, would have as an entity."""
+    if not index.has_entities:
+        return []
     words = [
         word.strip(_EDGES).removesuffix("'s").removesuffix("’s")
         for word in anchor_name(text).split()[:_MOST_WORDS]
         if len(word) <= _LONGEST_WORD
     ]
     names = set(words)
-    if several_words:
+    if index.has_long_names:
         for size in range(2, _LONGEST_NAME_WORDS + 1):
             names.update([" ".join(words[at : at + size]) for at in range(len(words) - size + 1)])
     return [anchor_digest(ENTITY, name) for name in names]
