@@ -109,7 +109,7 @@ _TARGETS: dict[str, list[Target]] = {
         for peer in TEXT_PEERS
     ],
     "backlog": [
-        _ratio("fraise", "backlog", _ALL_CORES, "≥", 0.85, "per_second"),
+        _ratio("fraise", "one process", _ALL_CORES, "≥", 0.85, "per_second"),
         _ratio("fraise", "four processes", "one process", "≤", 1.2, "cpu_seconds"),
     ],
     "during": [_ratio("fraise", "beside a backlog", "quiet", "≤", 2.5)],

@@ -41,7 +41,7 @@ ROWS = {
         "Vector search", "recall.vector", ("fraise-vectors", *_VECTOR_PEERS), compares=True
     ),
     "text": Row("Text recall", "recall.text", _TEXT, compares=True),
-    "backlog": Row("Embedding a backlog", "backlog.rates", ("fraise",), JUDGED_SIZE),
+    "backlog": Row("Embedding a backlog", "backlog.rates", ("fraise",), JUDGED_SIZE, repeats=False),
     "during": Row("Recall beside a backlog", "backlog.recalls", ("fraise",), JUDGED_SIZE),
     "start": Row("A whole command", "footprint.start", _DEFAULT),
     "http": Row("Default recall over HTTP", "serving.http", _DEFAULT, JUDGED_SIZE),

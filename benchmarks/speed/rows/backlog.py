@@ -6,11 +6,10 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import ExitStack, suppress
 from itertools import cycle, islice
 
-from fraise._config import Settings
-from fraise._engine import Engine
+import psutil
 
 from .. import timing
 from ..model import Bare, paths
@@ -18,41 +17,91 @@ from ..systems import ours
 from ..timing import Line
 from .job import Job
 
-_FACTS_A_SECOND = 1000
 _PROCESSES = 4
+# Short, so that a stopped process does not lose its leases.
+_TURN_SECONDS = 0.25
 _QUIET_RECALLS = 200
 # More than a recall would wait for, so that it is left to the background.
 _BESIDE_RECALLS = 5000
 
 
-def bare_rate(texts: list[str]) -> Line:
+class BarePasses:
     """The network alone on every core, with the texts tokenised beforehand."""
-    bare = Bare(*paths())
-    feeds, cores = list(map(bare.feed, texts)), os.cpu_count() or 1
-    with ThreadPoolExecutor(cores) as threads:
-        began = time.perf_counter()
-        list(
-            threads.map(lambda at: sum(map(len, map(bare.forward, feeds[at::cores]))), range(cores))
-        )
-        rate = len(feeds) / (time.perf_counter() - began)
-    return {"work": "bare passes on all cores", "per_second": rate}
+
+    def __init__(self, texts: list[str]) -> None:
+        self._bare = Bare(*paths())
+        self._feeds = iter(list(map(self._bare.feed, texts)))
+        self._count, self._seconds = 0, 0.0
+
+    def run(self, seconds: float) -> bool:
+        """Returns whether there was any left."""
+
+        def work(_: int) -> tuple[int, float]:
+            done = timing.run(self._bare.forward, self._feeds, seconds)
+            return len(done), sum(taken for *_, taken in done)
+
+        with ThreadPoolExecutor(cores := os.cpu_count() or 1) as threads:
+            counts, times = zip(*threads.map(work, range(cores)), strict=True)
+        self._count += sum(counts)
+        self._seconds += sum(times) / cores
+        return any(counts)
+
+    def line(self) -> Line:
+        return {"work": "bare passes on all cores", "per_second": self._count / self._seconds}
+
+
+class _Commands:
+    """`fraise embed`, several times at once, which runs only in its turns. Starting counts too."""
+
+    def __init__(self, db: str, count: int) -> None:
+        command = [sys.executable, "-m", "fraise", "embed", f"--db={db}"]
+        quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+        self._running = [psutil.Popen(command, **quietly) for _ in range(count)]
+        for process in self._running:
+            process.suspend()
+        self.seconds = self.cpu_seconds = 0.0
+
+    def run(self, seconds: float) -> bool:
+        """Returns whether any is still at work."""
+        before, began = _children_seconds(), time.perf_counter()
+        for process in self._running:
+            process.resume()
+        ended, self._running = psutil.wait_procs(self._running, seconds)
+        for process in self._running:
+            process.suspend()
+        self.seconds += time.perf_counter() - began
+        self.cpu_seconds += _children_seconds() - before
+        if any(process.returncode for process in ended):
+            raise RuntimeError("fraise embed failed")
+        return bool(self._running)
+
+    def kill(self) -> None:
+        for process in self._running:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
 
 def rates(job: Job) -> list[Line]:
-    turns = job.cache.corpus().spare(max(int(_FACTS_A_SECOND * job.seconds), 50))
-    with job.cache.scratch() as folder:
-        stores = [str(folder / f"{number}.db") for number in range(3)]
-        for db in stores:
-            ours.load(db, ours.facts(turns))
-        with closing(Engine(Settings(db=stores[0]), background=False)) as engine:
-            engine.embeddings.required_model()
-            seconds = timing.timed(sum, engine.embeddings.finish())
-        return [
-            {"work": "backlog", "per_second": len(turns) / seconds},
-            bare_rate([turn.text for turn in turns]),
-            _commands("one process", stores[1], 1),
-            _commands("four processes", stores[2], _PROCESSES),
-        ]
+    """The three take turns, since the machine's speed drifts by more than they differ."""
+    turns = job.cache.corpus().first(job.size)
+    bare = BarePasses([turn.text for turn in reversed(turns)])
+    with job.cache.scratch() as folder, ExitStack() as stack:
+        groups = {}
+        for work, count in (("one process", 1), ("four processes", _PROCESSES)):
+            ours.load(db := str(folder / f"{count}.db"), ours.facts(turns))
+            groups[work] = _Commands(db, count)
+            stack.callback(groups[work].kill)
+        os.sync()
+        going = [bare, *groups.values()]
+        while going := [one for one in going if one.run(_TURN_SECONDS)]:
+            pass
+    return [
+        bare.line(),
+        *[
+            {"work": work, "per_second": len(turns) / one.seconds, "cpu_seconds": one.cpu_seconds}
+            for work, one in groups.items()
+        ],
+    ]
 
 
 def recalls(job: Job) -> list[Line]:
@@ -68,18 +117,6 @@ def recalls(job: Job) -> list[Line]:
         timing.latencies("quiet", [taken for *_, taken in quiet]),
         *([timing.latencies("beside a backlog", beside)] if beside else []),
     ]
-
-
-def _commands(work: str, db: str, count: int) -> Line:
-    """`fraise embed`, several times at once. Starting the processes counts too."""
-    before, began = _children_seconds(), time.perf_counter()
-    command = [sys.executable, "-m", "fraise", "embed", f"--db={db}"]
-    quietly = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    processes = [subprocess.Popen(command, **quietly) for _ in range(count)]
-    if any(map(subprocess.Popen.wait, processes)):
-        raise RuntimeError("fraise embed failed")
-    seconds = time.perf_counter() - began
-    return {"work": work, "seconds": seconds, "cpu_seconds": _children_seconds() - before}
 
 
 def _children_seconds() -> float:

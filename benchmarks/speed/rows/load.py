@@ -5,7 +5,7 @@ import re
 import selectors
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 from .. import timing
@@ -17,10 +17,10 @@ _PATIENCE_SECONDS = 120
 
 
 def drive(
-    work: str, port: int, statements: Sequence[str], clients: int, seconds: float
+    work: str, port: int, statements: Iterable[str], clients: int, seconds: float
 ) -> timing.Line:
     """Send each statement once, until they or the seconds run out. Every answer must be a 200."""
-    requests = iter([_request(port, statement) for statement in statements])
+    requests = (_request(port, statement) for statement in statements)
     sent: dict[socket.socket, float] = {}
     times = []
     with ExitStack() as stack:

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
-from itertools import cycle, islice
+from contextlib import ExitStack, closing, contextmanager
+from itertools import cycle
 from pathlib import Path
+from statistics import fmean
 
 import pytest
 
@@ -13,25 +14,36 @@ from tests import support
 from ..systems import ours
 from ..timing import Line
 from . import load
-from .backlog import bare_rate
+from .backlog import BarePasses
 from .job import Job
 
 _CLIENTS = 16
 _WARM_UP = 100
+_TURNS = 6
 
 
 def http(job: Job) -> list[Line]:
-    statements, lines = _recalls(job), []
-    for workers in sorted({1, os.cpu_count() or 1}):
-        flags = [f"--workers={workers}"] if workers > 1 else []
-        with serving(job.unopened().path, *flags) as port:
+    """The servers and the bare model take turns, since the machine's speed drifts."""
+    statements, cores = _recalls(job), os.cpu_count() or 1
+    bare = BarePasses([query.text for query in job.queries()] * 10 * cores)
+    with ExitStack() as stack:
+        ports = {
+            work: stack.enter_context(serving(job.unopened().path, *flags))
+            for work, flags in (
+                ("one process", ()),
+                ("a process for each core", (f"--workers={cores}",)),
+            )
+        }
+        for port in ports.values():
             # Long enough for each process to load the model and finish its index.
             load.drive("warm-up", port, 10 * statements, _CLIENTS, 3 * job.seconds)
-            work = "a process for each core" if flags else "one process"
-            lines.append(load.drive(work, port, 10 * statements, _CLIENTS, 2 * job.seconds))
-    # For about as long, or the best of a few short spells would be mostly luck.
-    asked = islice(cycle(job.queries()), max(int(1000 * job.seconds), 20))
-    return [*lines, bare_rate([query.text for query in asked])]
+        asked = cycle(statements)
+        turns: dict[str, list[Line]] = {work: [] for work in ports}
+        for _ in range(_TURNS):
+            for work, port in ports.items():
+                turns[work].append(load.drive(work, port, asked, _CLIENTS, job.seconds / 2))
+            bare.run(job.seconds / 2)
+    return [*map(_mean, turns.values()), bare.line()]
 
 
 def postgres(job: Job) -> list[Line]:
@@ -52,6 +64,14 @@ def postgres(job: Job) -> list[Line]:
                 load.drive("warm-up", port, statements[1:_WARM_UP], 1, job.seconds)
                 lines.append(load.drive(work, port, statements[_WARM_UP:], 1, job.seconds))
     return lines
+
+
+def _mean(lines: list[Line]) -> Line:
+    figures = [name for name in lines[0] if name != "work"]
+    joins = {"max_ms": max, "samples": sum}
+    return lines[0] | {
+        name: joins.get(name, fmean)([line[name] for line in lines]) for name in figures
+    }
 
 
 @contextmanager
