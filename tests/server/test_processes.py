@@ -62,6 +62,31 @@ def test_each_sees_every_write_and_any_counts_for_all(any_db, start_server):
     assert server.log().count("is serving") == server.log().count("stopped") == 1
 
 
+@pytest.mark.parametrize("idle", [0, 1])
+def test_new_connections_go_to_the_process_that_has_the_fewest(start_server, idle):
+    server = start_server("--workers=2")
+    eventually(lambda: len(children(server)) == 2)
+    pid = children(server)[idle]
+
+    def sockets():
+        return sum(file.is_socket() for file in Path(f"/proc/{pid}/fd").iterdir())
+
+    def open_some():
+        for _ in range(20):
+            assert reply_on(stack.enter_context(connect(server, post("describe")))).status == 200
+
+    with ExitStack() as stack:
+        on_each(server, stack, b"")
+        os.kill(pid, signal.SIGSTOP)
+        try:
+            open_some()
+        finally:
+            os.kill(pid, signal.SIGCONT)
+        before = sockets()
+        open_some()
+        assert sockets() - before >= 15
+
+
 def test_sigterm_lets_each_finish_what_it_began(db, start_server):
     server = start_server("--workers=2", "--shutdown-grace=10m")
     eventually(lambda: len(children(server)) == 2)

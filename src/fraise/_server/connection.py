@@ -17,6 +17,7 @@ from uvicorn.protocols.http.auto import AutoHTTPProtocol
 
 from .. import _limits
 from .._config import Settings
+from .._index.arrays import Array
 
 _CHECK_SECONDS = 0.25
 # At shutdown, how long a request that is still arriving may take.
@@ -29,10 +30,14 @@ _NOT_HTTP = "this is not an HTTP/1.1 request; the server speaks plain HTTP, not 
 class Connections:
     """What a server's connections share. It wraps the app, to see who waits for an answer."""
 
-    def __init__(self, app: ASGIApp, settings: Settings, stopping: Callable[[], bool]) -> None:
+    def __init__(
+        self, app: ASGIApp, settings: Settings, stopping: Callable[[], bool], count: Array
+    ) -> None:
+        """`count` is one number, of those that are open. Other processes may read it."""
         self.settings = settings
         self.stopping = stopping
-        self.count = 0
+        self.count = count
+        count[...] = 0
         # The client's address, once for each request that the app is working on.
         self.waiting: list[object] = []
         self._app = app
@@ -66,7 +71,7 @@ class _Connection(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         self._client = tuple(transport.get_extra_info("peername") or ())[:2]
         self._all.count += 1
-        self._surplus = self._all.count > self._settings.max_connections
+        self._surplus = self._all.count.item() > self._settings.max_connections
         self._start_clock()
         self._timer = self._loop.call_later(_CHECK_SECONDS, self._check_deadlines)
         self._uvicorn.connection_made(transport)

@@ -31,6 +31,7 @@ _GAUGES: dict[str, tuple[str, Callable[[Iterable[int]], int]]] = {
 _ROW = np.dtype(
     [
         ("pid", "i8"),
+        ("connections", "i8"),
         ("gauges", "i8", len(_GAUGES)),
         ("seconds", "f8", _MOST_ROUTES),
         ("buckets", "i8", (_MOST_ROUTES, len(_BUCKETS) + 1)),

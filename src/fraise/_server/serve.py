@@ -23,6 +23,7 @@ from .connection import Connections
 from .guard import Guard
 from .metrics import Tally
 from .service import Service
+from .sharing import SharingServer
 
 _BACKLOG = 2048
 # Open files beyond the connections: the store's, and those of clients being turned away.
@@ -61,7 +62,8 @@ def _serve(settings: Settings, listener: socket.socket, tally: Tally, process: i
     with closing(Engine(settings, waits=False)) as engine:
         is_exposed = _is_exposed(engine, listener)
         service = Service(engine)
-        server = _server(create_app(service, _is_on_loopback(listener), tally, process), settings)
+        app = create_app(service, _is_on_loopback(listener), tally, process)
+        server = _server(app, settings, tally, process)
         if is_alone:
             _announce(engine, is_exposed)
         server.run([listener])
@@ -71,21 +73,23 @@ def _serve(settings: Settings, listener: socket.socket, tally: Tally, process: i
             os._exit(1)
 
 
-def _server(app: Guard, settings: Settings) -> uvicorn.Server:
-    connections = Connections(app, settings, lambda: server.should_exit)
-    server: uvicorn.Server = uvicorn.Server(
-        uvicorn.Config(
-            connections,
-            http=connections.protocol(),
-            ws="none",
-            backlog=_BACKLOG,
-            log_config=None,
-            access_log=False,
-            proxy_headers=False,
-            server_header=False,
-            timeout_keep_alive=settings.idle_timeout,  # type: ignore[arg-type]
-            timeout_graceful_shutdown=settings.shutdown_grace,  # type: ignore[arg-type]
-        )
+def _server(app: Guard, settings: Settings, tally: Tally, process: int) -> uvicorn.Server:
+    counts = tally.rows["connections"]
+    connections = Connections(app, settings, lambda: server.should_exit, counts[process, ...])
+    config = uvicorn.Config(
+        connections,
+        http=connections.protocol(),
+        ws="none",
+        backlog=_BACKLOG,
+        log_config=None,
+        access_log=False,
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=settings.idle_timeout,  # type: ignore[arg-type]
+        timeout_graceful_shutdown=settings.shutdown_grace,  # type: ignore[arg-type]
+    )
+    server: uvicorn.Server = (
+        uvicorn.Server(config) if len(counts) == 1 else SharingServer(config, counts, process)
     )
     # uvicorn sends itself the signal again once it has drained. That is a clean stop, not a kill.
     for stop in (signal.SIGINT, signal.SIGTERM):
