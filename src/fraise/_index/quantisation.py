@@ -34,11 +34,16 @@ class Codes(NamedTuple):
         vectors *= self.scales[:, None]
         return vectors
 
-    def nearest_among(self, others: "Codes") -> Array:
+    def dots(self, others: "Codes") -> Array:
         """Not by a matrix product, whose library would keep threads and megabytes for good."""
-        gaps = np.asarray(simsimd.cdist(self.values, others.values, "dot"))
-        gaps *= -2 * others.scales
-        gaps *= self.scales[:, None]
+        dots: Array = np.asarray(simsimd.cdist(self.values, others.values, "dot"))
+        dots *= others.scales
+        dots *= self.scales[:, None]
+        return dots
+
+    def nearest_among(self, others: "Codes") -> Array:
+        gaps = self.dots(others)
+        gaps *= -2
         gaps += others.squares
         places: Array = gaps.argmin(axis=1).astype(np.int32)
         return places

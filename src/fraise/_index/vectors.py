@@ -75,10 +75,13 @@ class Vectors:
 
         A row with several is taken at its first, or at the one nearest to `near`.
         """
-        cosines = np.full((len(rows), len(rows)), np.nan)
         having, slots = self._nearest_slots(near, rows)
-        vectors = self._codes.take(slots).whole()
-        cosines[having[:, None], having] = np.einsum("ik,jk->ij", vectors, vectors)
+        codes = self._codes.take(slots)
+        if len(having) == len(rows) > 0:
+            return codes.dots(codes)
+        cosines = np.full((len(rows), len(rows)), np.nan)
+        if len(having):
+            cosines[having[:, None], having] = codes.dots(codes)
         return cosines
 
     def _nearest_slots(self, query: Probe | None, rows: Array) -> tuple[Array, Array]:

@@ -1,5 +1,9 @@
 """Measure each candidate. A feature is about 0 to 1, and has a line of its name in `explain`."""
 
+import math
+from itertools import compress
+from operator import not_
+
 import numpy as np
 
 from .._index.arrays import Array, bit_distances
@@ -123,16 +127,20 @@ def _token_weights(search: Search, query: Embedding) -> tuple[Array, float]:
 
     Rare words count for more, and a word cut into many tokens for little more than one.
     """
-    frequencies = [search.statistics.frequencies.get(term, 0) for term in query.terms]
-    weights = np.array(list(map(search.statistics.idf, frequencies)))
-    weights /= np.sqrt([query.terms.count(term) for term in query.terms])
-    is_unknown = np.equal(frequencies, 0)
+    terms, statistics, asking = query.terms, search.statistics, questions.asking_terms()
+    frequencies = [statistics.frequencies.get(term, 0) for term in terms]
     # "Tell" in "tell me about Marta" is no paraphrase of anything.
-    idle = is_unknown & np.array([term in questions.asking_terms() for term in query.terms], bool)
-    if not idle.all():
-        weights[idle] = 0
-    weights /= weights.sum()
-    return weights, float(weights[is_unknown].sum())
+    telling = [
+        frequency > 0 or term not in asking
+        for term, frequency in zip(terms, frequencies, strict=True)
+    ]
+    weights = [
+        statistics.idf(frequency) / math.sqrt(terms.count(term)) * (tells or not any(telling))
+        for term, frequency, tells in zip(terms, frequencies, telling, strict=True)
+    ]
+    total = sum(weights)
+    unknown = sum(compress(weights, map(not_, frequencies)))
+    return np.array(weights) / total, unknown / (total or 1)
 
 
 def late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:

@@ -76,11 +76,13 @@ def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
     else:
         for_facts, for_turns = weights.PLAIN, weights.TURN
 
+    all_turns = pool.context is not None and pool.context.is_turn.all()
+
     def weight(name: str) -> float | Array:
         if name == "vector":
             return weights.VECTOR
-        if pool.context is None:
-            return for_facts.get(name, 0.0)
+        if pool.context is None or all_turns:
+            return (for_turns if all_turns else for_facts).get(name, 0.0)
         return np.where(pool.context.is_turn, for_turns.get(name, 0.0), for_facts.get(name, 0.0))
 
     parts = {name: feature * weight(name) for name, feature in measured.items()}

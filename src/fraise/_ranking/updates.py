@@ -8,10 +8,11 @@ import math
 import re
 from dataclasses import replace
 from functools import cached_property
+from operator import mul
 
 import numpy as np
 
-from .._index.arrays import NO_ROWS, Array, best, values_of
+from .._index.arrays import Array, best, values_of
 from .._index.blocks import LENGTH_BY_SHAPE
 from .._index.segments import ROW_SHIFT
 from .._language import changes, excerpts, questions
@@ -87,33 +88,37 @@ class Head:
     ) -> None:
         self._search, rows, scores = search, ranking.rows[:HEAD], ranking.scores[:HEAD]
         self._matched = len(rows)
-        self._asked = self._asked_of(rows, pool, measured)
-        stands = scores >= _LEAST_STANDING * scores[:1]
-        self._olds = (stands & (self._asked >= _LEAST_ASKED)).nonzero()[0][:_OLDS].tolist()
+        self._asked: list[float] = self._asked_of(rows, pool, measured).tolist()
+        self._scores: list[float] = scores.tolist()
+        self._olds = [
+            at
+            for at, score in enumerate(self._scores)
+            if score >= _LEAST_STANDING * self._scores[0] and self._asked[at] >= _LEAST_ASKED
+        ][:_OLDS]
         if self._olds and questions.asks_what_happened(search.query.wording):
             # What a turn says happened stays so.
             self._olds = [old for old in self._olds if not search.index.thread[rows[old]]]
-        sequels = _sequels(search, rows.item(0)) if 0 in self._olds else NO_ROWS
-        self._rows = np.array(list(dict.fromkeys([*rows.tolist(), *sequels.tolist()])), np.int64)
-        self._sequels = [self._rows.tolist().index(row) for row in sequels.tolist()]
+        sequels = _sequels(search, rows.item(0)) if 0 in self._olds else []
+        self._rows: list[int] = list(dict.fromkeys([*rows.tolist(), *sequels]))
+        self._sequels = list(map(self._rows.index, sequels))
         count = max(top, HEAD) if self._olds else top
         # What to fetch: `top` hits, and any that may yet rise. Those that matched nothing score 0.
         self.ranking = Ranking(ranking.rows[:count], ranking.scores[:count], ranking.parts)
-        if further := [row for row in sequels.tolist() if row not in self.ranking.rows]:
+        if further := [row for row in sequels if row not in self.ranking.rows]:
             scores = np.append(self.ranking.scores, np.zeros(len(further)))
             self.ranking = Ranking(np.append(self.ranking.rows, further), scores, ranking.parts)
 
     @property
     def is_weak(self) -> bool:
         """Whether no hit has much of the question."""
-        return bool(self._asked.max(initial=0) < _LEAST_ASKED)
+        return max(self._asked, default=0) < _LEAST_ASKED
 
     def reorder(self, hits: dict[int, Hit]) -> list[Hit]:
         """`hits` are by their places in `ranking`."""
         if not self._olds:
             return list(hits.values())
         query, places = self._search.query, self.ranking.rows.tolist()
-        place_of = [places.index(row) for row in self._rows.tolist()]
+        place_of = list(map(places.index, self._rows))
         self._hits = {at: hits[place] for at, place in enumerate(place_of) if place in hits}
         self._wordings: dict[int, Wording] = {}
         lifts = []
@@ -152,8 +157,8 @@ class Head:
             "bias": 1.0,
             # In a small graph, every word is rare and every fact stands out.
             "small graph": self._search.scope.facts**-0.5,
-            "asked": self._asked.item(old),
-            "standing": self._hits[old].score / self.ranking.scores.item(0),
+            "asked": self._asked[old],
+            "standing": self._hits[old].score / self._scores[0],
             "rare word": 1 / min(shared.values(), default=math.inf),
             "news": True,
             "news of its value": any(shared[t] <= _VALUE_FACTS for t in shared.keys() - sought),
@@ -161,11 +166,12 @@ class Head:
             # "The Android app is in Kotlin" restates "the iOS app is in Swift", of another app.
             "contrast": not later >= earlier & sought,
         }
-        if math.isnan(cosine := self._cosines.item(old, new)):
+        if math.isnan(cosine := self._cosines[old][new]):
             return found | {"likeness": dice(earlier, later)}
-        others = [one for at, one in enumerate(self._cosines[old].tolist()) if at not in (old, new)]
-        nearest_other = max([_UNLIKE, *[one for one in others if one > _UNLIKE]])
-        return found | {"likeness": cosine, "lead": cosine - nearest_other}
+        others = self._cosines[old].copy()
+        others[old] = others[new] = _UNLIKE
+        # With a number first, max passes over any NaN.
+        return found | {"likeness": cosine, "lead": cosine - max(_UNLIKE, *others)}
 
     def _in_force(self, old: int) -> list[int]:
         """For a decision that was rejected or superseded, the best match among those accepted."""
@@ -181,7 +187,7 @@ class Head:
         earlier, later = self._hits[old], self._hits[new]
         if changes.is_in_force(later.value) is False:
             return -math.inf
-        if self._cosines.item(old, new) < _UNLIKE and not self._gives_up_value(old, new):
+        if self._cosines[old][new] < _UNLIKE and not self._gives_up_value(old, new):
             return -math.inf
         if (
             changes.filed_apart(earlier.entities, later.entities)
@@ -207,7 +213,7 @@ class Head:
 
     def _fitted_odds(self, old: int, new: int) -> float:
         earlier, later = self._wording(old), self._wording(new)
-        is_alike = self._cosines.item(old, new) >= _ALIKE or len(earlier.terms & later.terms) > 1
+        is_alike = self._cosines[old][new] >= _ALIKE or len(earlier.terms & later.terms) > 1
         # Or else it is just another thing about the same subject.
         if not (is_alike or later.tells_of_change):
             return -math.inf
@@ -247,7 +253,7 @@ class Head:
             for at, then in self._times.items()
             if then[0] > said or (then[:2] == (said, thread) and then[2] > place)
         ]
-        cosines = self._cosines[old].tolist() if later else []
+        cosines = self._cosines[old] if later else []
         nearest = sorted(later, key=lambda at: 0 if math.isnan(cosines[at]) else -cosines[at])
         del nearest[_NEWS:]
         return nearest + [
@@ -272,15 +278,16 @@ class Head:
         index = self._search.index
         return {
             at: (index.said.item(row), index.thread.item(row), index.place.item(row))
-            for at, row in enumerate(self._rows.tolist())
+            for at, row in enumerate(self._rows)
             if at in self._hits and index.current.item(row)
         }
 
     @cached_property
-    def _cosines(self) -> Array:
-        if self._search.query.embedding is None:
-            return np.full((len(self._rows),) * 2, np.nan)
-        return self._search.index.model.cosines(self._rows, self._search.probe)
+    def _cosines(self) -> list[list[float]]:
+        search, count = self._search, len(self._rows)
+        if search.query.embedding is None:
+            return [[math.nan] * count] * count
+        return list(search.index.model.cosines(np.array(self._rows), search.probe).tolist())
 
     @cached_property
     def _asking(self) -> Wording:
@@ -297,24 +304,28 @@ class Head:
 
 def _log_odds(signals: Signals) -> float:
     table, doubt = (BY_MEANING, 0) if "lead" in signals else (BY_WORDS, _WORDS_DOUBT)
-    return sum([table[name] * value for name, value in signals.items()]) - doubt
+    odds: float = sum(map(mul, map(table.__getitem__, signals), signals.values()))
+    return odds - doubt
 
 
-def _sequels(search: Search, row: int) -> Array:
+def _sequels(search: Search, row: int) -> list[int]:
     """Later facts that may name its value: "we left Jenkins" has no word of "what runs our CI?"."""
     index, scope = search.index, search.scope
     if LENGTH_BY_SHAPE[index.shape[row]] > _SHORT_WORDS:
-        return NO_ROWS
+        return []
     rarity: dict[int, float] = {}
     for term in sorted(set(search.disk.terms(index.key.item(row))).difference(search.terms.words)):
         entries = index.postings.of(term)
         if len(entries) > 1 and (facts := scope.frequency(entries)) <= _SEQUEL_WORD_FACTS:
             for other in (entries >> ROW_SHIFT).tolist():
                 rarity[other] = rarity.get(other, 0) + 1 / max(facts, 1)
+    if not rarity:
+        return []
     rows = np.array(list(rarity), np.int64)
     is_later = (index.said[rows] > index.said[row]) & index.current[rows]
     is_later &= True if scope.allowed is None else scope.allowed[rows]
-    return best(rows[is_later], np.array(list(rarity.values()))[is_later], index.said, _SEQUELS)
+    rarities = np.array(list(rarity.values()))
+    return list(best(rows[is_later], rarities[is_later], index.said, _SEQUELS).tolist())
 
 
 def _lifted(hits: dict[int, Hit], lifts: list[tuple[int, int, float]], explain: bool) -> list[Hit]:
