@@ -12,7 +12,7 @@ from .arrays import Array, bit_distances, distinct, with_room
 from .quantisation import Codes, Probe, quantise
 
 # How many are shortlisted at the least, and for each that is wanted.
-_SHORTLIST, _FOR_EACH = 400, 2
+_SHORTLIST, _FOR_EACH = 256, 2
 # The nearest lists are measured to hold the nearest few, not a long answer.
 _MOST_BY_IVF = 100
 _CENTRE_SAMPLE = 2048

@@ -28,7 +28,8 @@ from .postings import Postings
 from .segments import CODE_BITS, ROW_SHIFT
 from .vectors import Vectors
 
-_NUMBERS = dict.fromkeys(COLUMNS, "i8") | {
+_ENDS = {"valid_to": "_valid_to", "expires": "_expires"}
+_NUMBERS = {_ENDS.get(name, name): "i8" for name in COLUMNS} | {
     "shape": "i2",
     "anchor_start": "u4",
     "anchor_count": "i2",
@@ -43,8 +44,9 @@ class Index:
     key: Array
     said: Array
     valid_from: Array
-    valid_to: Array
-    expires: Array
+    # These two are mostly NEVER, and are held as their distance from it: zeros cost no memory.
+    _valid_to: Array
+    _expires: Array
     thread: Array
     place: Array
     source: Array
@@ -66,8 +68,8 @@ class Index:
         # The callers' own vectors, and those of the built-in model.
         self.caller = Vectors()
         self.model = Vectors()
-        # By (row, passage), as they are read. A conversation's pool is large and much the same for
-        # every question, so a small one keeps them.
+        # By (row, passage), as they are read. Only a small graph keeps them, since its questions
+        # meet the same facts again and again.
         self.token_bits: dict[tuple[int, int], bytes] = {}
         self.present_count = 0
         self.pending_count = 0
@@ -95,7 +97,7 @@ class Index:
 
     @property
     def keeps_token_bits(self) -> bool:
-        return self.has_threads and self.model.size <= _KEPT_PASSAGES
+        return self.model.size <= _KEPT_PASSAGES
 
     def extend(self, new_blocks: Iterable[Block], expected: int = 0) -> None:
         """Append whole blocks of new facts; `expected` is about how many there will be in all."""
@@ -132,13 +134,19 @@ class Index:
     def remove_expired(self, keys: Iterable[int]) -> None:
         self.remove(keys)
         present = self.present[: self.size]
-        self.next_expiry = int(self.expires[: self.size].min(initial=NEVER, where=present))
+        self.next_expiry = NEVER - int(self._expires[: self.size].max(initial=0, where=present))
 
     def rows_of(self, keys: Iterable[int]) -> list[int]:
         """Of those that it has."""
         held = self.key[: self.size].data
         places = [(bisect_left(held, key), key) for key in keys]
         return [row for row, key in places if row < self.size and held[row] == key]
+
+    def current_at(self, instant: int) -> Array:
+        """A mask of the rows that were current then, and are not erased."""
+        size = self.size
+        had_begun: Array = self.present[:size] & (self.valid_from[:size] <= instant)
+        return had_begun & (self._valid_to[:size] < NEVER - instant)
 
     def not_current(self) -> Array:
         """The rows that are superseded or erased."""
@@ -189,8 +197,8 @@ class Index:
         self._make_room(max(start + count, expected))
         new = slice(start, start + count)
         for name in (*COLUMNS, "anchor_count"):
-            if block[name].any():
-                getattr(self, name)[new] = block[name]
+            if (values := NEVER - block[name] if name in _ENDS else block[name]).any():
+                getattr(self, _ENDS.get(name, name))[new] = values
         offsets = np.cumsum(block["anchor_count"]) - block["anchor_count"]
         self.anchor_start[new] = self._append_anchors(block["anchors"]) + offsets
         self.present[new] = True
@@ -230,7 +238,7 @@ class Index:
                 self.postings.insert(np.frombuffer(terms, "<i8"), _entries(row, shape, counts))
         self.postings.add(new_keys, [row << CODE_BITS] * len(new_keys))
         for name, value in zip(_NUMBERS, (*fields[:-3], filed_at, len(anchors)), strict=True):
-            getattr(self, name)[row] = value
+            getattr(self, name)[row] = NEVER - value if name in _ENDS.values() else value
         self.next_expiry = min(self.next_expiry, expires)
         self.has_threads |= thread != 0
         self.has_long_names |= shape & LONG_NAME != 0

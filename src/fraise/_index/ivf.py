@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .arrays import Array, ranges
+from .arrays import Array, highest, ranges
 from .quantisation import Codes, quantise
 
 _LIST_SIZE = 50
@@ -45,7 +45,8 @@ class Ivf(NamedTuple):
         probed = round(self.probed / math.sqrt(share or 1e-9))
         if probed > min(share, _MOST_SHARE) * len(self.starts):
             return None
-        chosen = self.centres.squared_distances(query).argpartition(probed)[:probed]
+        nearness = -self.centres.squared_distances(query)
+        chosen = (nearness >= highest(nearness, probed)).nonzero()[0]
         starts = self.starts.take(chosen)
         return ranges(starts, self.starts.take(chosen + 1) - starts)
 
@@ -69,7 +70,7 @@ def build(codes: Codes, bits: Array, nearest: Callable[[Array, int], Array]) -> 
     for trial in codes.take(np.array(random.choices(range(count), k=_TRIALS))).whole():
         places = centres.squared_distances(quantise(trial[None])).argsort().argsort()
         needed += places[list_of[nearest(trial, _NEIGHBOURS + 1)[1:]]].tolist()
-    probed = max(2 * int(np.quantile(needed, 0.95) + 1), _FEWEST_SCANNED // size)
+    probed = max(2 * (sorted(needed)[len(needed) * 95 // 100] + 1), _FEWEST_SCANNED // size)
     if probed > _MOST_SHARE * len(sizes):
         return None
     return Ivf(centres, np.append(0, np.cumsum(sizes)), slots, bits.take(slots, 0), probed)

@@ -78,8 +78,7 @@ def select(index: Index, wanted: Filter, stored: Stored, superseded: bool = Fals
         masks.append(reduce(np.logical_or, [(a <= said) & (said < b) for a, b in wanted.during]))
 
     if wanted.asof is not None:
-        then = (index.valid_from[:size] <= wanted.asof) & (wanted.asof < index.valid_to[:size])
-        scope = _seeing(index, then & index.present[:size])
+        scope = _seeing(index, index.current_at(wanted.asof))
     elif superseded:
         scope = _seeing(index, index.present[:size])
     elif wanted.ids:
