@@ -1,7 +1,6 @@
 """Say how to add a library to the environment that Fraise is running in."""
 
 import shlex
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,6 +23,8 @@ def extra_repair(extra: str) -> str:
 
 def install_command(*libraries: str) -> str:
     """It names the environment, since the `pip` on the PATH is often another's."""
+    import subprocess
+
     environment = Path(sys.prefix)
     if (environment / "pipx_metadata.json").is_file():
         command = ["pipx", "inject", environment.name]

@@ -2,12 +2,13 @@
 
 from fraise._models import files
 from fraise._models.passages import Cutter
+from fraise._models.tokenizer import reading
 
 WORDS = ["Turquoise,", "naïve", "[SEP]", "雪", "x86_64", "🦜"]
 IDS = [[28653, 1010], [15743], [1031, 19802, 1033], [100], [1060, 20842, 1035, 4185], [100]]
 
 
 def test_words_are_cut_into_the_same_tokens(model):
-    cutter = Cutter(files.find(model).tokenizer)
+    cutter = Cutter(reading(files.find(model).tokenizer).result())
     assert (cutter.opening, cutter.closing) == ([101], [102])
     assert [cutter.word(word).ids for word in WORDS] == IDS

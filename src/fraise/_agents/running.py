@@ -79,7 +79,7 @@ class Run:
         if name == hook.STOP:
             self._answered.set()
         self._step = "opening the memory"
-        transport, engine = self._connect()
+        transport, engine = self._connect(this.searches)
         with closing(transport):
             self._step = "the search"
             if engine is not None and this.searches:
@@ -96,13 +96,17 @@ class Run:
                 self._step = "embedding"
                 _embed_few(engine)
 
-    def _connect(self) -> "tuple[Transport, Engine | None]":
+    def _connect(self, searches: bool) -> "tuple[Transport, Engine | None]":
         settings = self._settings
         if settings.addr:
             from ..client._http import Http
 
             key, zone = self._options.api_key, settings.timezone
             return Http(settings.addr, _ANSWER_SECONDS, key, zone), None
+        if searches:
+            from .._models import read_ahead
+
+            read_ahead(settings.embedder)
         from .._engine import Engine
         from ..client._local import Local
 

@@ -28,6 +28,8 @@ def main() -> NoReturn:
     # Most of a short command is imports, which make many objects and no garbage. Searching those
     # for cycles would be time wasted.
     gc.set_threshold(50_000)
+    # NumPy would start a thread for each core, which spin for a while and never get any work.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     statuses: list[int] = []
     atexit.register(_leave, statuses)  # Now, so that it runs after the handlers that follow.
     statuses.append(run(sys.argv[1:]))

@@ -24,6 +24,10 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
     graph = "" if name is None else render_graph(name)
     request = words.request(verb, given, graph)
     request.similar = verb == "remember" and args.similar
+    if given and verb not in ("forget", "describe") and not settings.addr:
+        from .._models import read_ahead
+
+        read_ahead(settings.embedder)
     with connect(args, settings) as transport:
         # FRAISE_GRAPH stays out of the statement, so it names no graph for `forget all:true`.
         body = transport.query(request, graph=args.graph if name is None else None)

@@ -3,5 +3,6 @@
 from .embedding import Embedding
 from .files import MULTILINGUAL, is_at_hand
 from .loader import Loader
+from .tokenizer import read_ahead
 
-__all__ = ["MULTILINGUAL", "Embedding", "Loader", "is_at_hand"]
+__all__ = ["MULTILINGUAL", "Embedding", "Loader", "is_at_hand", "read_ahead"]

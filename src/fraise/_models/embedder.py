@@ -1,8 +1,6 @@
 """Read text with an ONNX sentence model: a vector for the passage, and sign bits for its words."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from threading import Thread
 from typing import Any
 
 import numpy as np
@@ -10,7 +8,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from .. import _forks
-from . import cache, runtime, traits
+from . import cache, runtime, tokenizer, traits
 from .embedding import Embedding
 from .errors import ModelError
 from .files import Files
@@ -68,19 +66,11 @@ class Embedder:
             return [self._read(words, is_query=False) for words in passages]
 
     def _open(self, files: Files, network_hash: str) -> None:
-        cutters: list[Cutter] = []
-
-        def read_tokenizer() -> None:
-            with suppress(Exception):  # It is raised below.
-                cutters.append(Cutter(files.tokenizer))
-
-        # The two take equally long, and neither holds the GIL.
-        (thread := Thread(target=read_tokenizer, daemon=False)).start()
+        reading = tokenizer.reading(files.tokenizer)
         self._session = runtime.session(files, network_hash)
-        thread.join()
+        self._cutter = cutter = Cutter(reading.result())
         self._inputs = [given.name for given in self._session.get_inputs()]
         self._output = [next(o.name for o in self._session.get_outputs() if len(o.shape) == 3)]
-        self._cutter = cutter = cutters[0] if cutters else Cutter(files.tokenizer)
         self._openings = {
             is_query: [*cutter.opening, *cutter.ids(prefix)]
             for is_query, prefix in ((True, self.spec.query_prefix), (False, self.spec.fact_prefix))

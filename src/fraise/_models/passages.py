@@ -3,14 +3,13 @@
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import groupby, pairwise
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import regex
-import tokenizers
 
 from .._language import analyser
 from .scripts import LATIN, Scripts
+from .tokenizer import Tokenizer
 
 _PASSAGE_TOKENS = 128
 # About 6,000 words. Of a longer fact, passages are taken evenly from its start to its end.
@@ -34,17 +33,8 @@ class Word(NamedTuple):
 
 
 class Cutter:
-    def __init__(self, path: Path) -> None:
-        tokenizer: Any = tokenizers.Tokenizer.from_file(str(path))
-        # A "[SEP]" in a fact is text. Since 1.0 that is said in each call, and before it just once.
-        if hasattr(tokenizer, "compile"):
-            tokenizer.padding = tokenizer.truncation = None
-            self._tokenizer, self._as_text = tokenizer.compile(), {"encode_special_tokens": True}
-        else:
-            tokenizer.no_padding()
-            tokenizer.no_truncation()
-            tokenizer.encode_special_tokens = True
-            self._tokenizer, self._as_text = tokenizer, {}
+    def __init__(self, tokenizer: Tokenizer) -> None:
+        self._tokenizer, self._as_text = tokenizer
         framing = list(self._tokenizer.encode("").ids)
         self.opening, self.closing = framing[:-1], framing[-1:]
         self.word = lru_cache(maxsize=4096)(self._tokenise)

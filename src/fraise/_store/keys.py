@@ -1,7 +1,5 @@
 """API keys. Only a hash of each is stored; a key is 256 random bits, so a fast hash is enough."""
 
-import hashlib
-import secrets
 from enum import IntEnum
 from typing import NamedTuple
 
@@ -32,6 +30,8 @@ class Key(NamedTuple):
 
 def add(sql: Sql, key: Key) -> str:
     """Returns the secret, which is not kept."""
+    import secrets
+
     secret = "fraise_" + secrets.token_urlsafe(32)
     if not sql.rows(
         "INSERT INTO api_keys VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING name",
@@ -63,6 +63,8 @@ def look_up(database: Database, secret: str | None) -> tuple[bool, Key | None]:
 
 
 def _digest(secret: str) -> str:
+    import hashlib  # It loads OpenSSL, which a command has no other use for.
+
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
