@@ -37,7 +37,7 @@ class Cutter:
         self._tokenizer, self._as_text = tokenizer
         framing = list(self._tokenizer.encode("").ids)
         self.opening, self.closing = framing[:-1], framing[-1:]
-        self.word = lru_cache(maxsize=4096)(self._tokenise)
+        self.word = lru_cache(maxsize=16_384)(self._tokenise)
 
     def ids(self, text: str) -> list[int]:
         """Of a short text, whole."""
