@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from .rows import JUDGED_SIZE
-from .rows.recall import TEXT_PEERS, WANTED_RECALL
+from .rows.recall import CLOSEST_PEER, TEXT_PEERS, WANTED_RECALL
 from .systems import PEERS
 from .timing import Line
 
@@ -65,7 +65,7 @@ def _ratio(
     return check
 
 
-def _lead(system: str, work: str, comparison: str, limit: float) -> Target:
+def _lead(system: str, work: str, comparison: str, limit: float, but: str = "") -> Target:
     """Over the quickest peer. Where recall is measured, only those that reach it count.
 
     Where each was timed in turn with the bare model, times are in passes, which cancels drift.
@@ -80,8 +80,9 @@ def _lead(system: str, work: str, comparison: str, limit: float) -> Target:
             for line in run.lines
             if line.get("work") == work and line.get("recall", 1) >= WANTED_RECALL
         }
-        best, peer = sorted((ms, name) for name, ms in reaching.items() if name in PEERS)[0]
-        what = f"{work}: best peer ({peer}) ÷ {system}"
+        peers = set(PEERS) - {but}
+        best, peer = sorted((ms, name) for name, ms in reaching.items() if name in peers)[0]
+        what = f"{work}: {'next' if but else 'best'} peer ({peer}) ÷ {system}"
         what += "" if system in reaching else ", short of recall"
         return Check(what, best / cost(system), comparison, limit, "×", system in reaching)
 
@@ -96,7 +97,8 @@ _DEFAULT = ("fraise", "fraise-turns")
 _ALL_CORES = "bare passes on all cores"
 _TARGETS: dict[str, list[Target]] = {
     "answer": [
-        *[_lead(system, "end to end", ">", 1) for system in _DEFAULT],
+        *[_ratio(system, CLOSEST_PEER, "end to end", ">", 1) for system in _DEFAULT],
+        *[_lead(system, "end to end", ">", 1, but=CLOSEST_PEER) for system in _DEFAULT],
         *[_ratio(system, "end to end", _PASS, "≤", 3) for system in _DEFAULT],
     ],
     "vector": [

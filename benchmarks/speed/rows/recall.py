@@ -1,6 +1,6 @@
 """Recall in process: with default settings, by vector alone, and by text alone."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, closing
 from functools import partial
 from statistics import fmean
@@ -12,6 +12,8 @@ from ..workload import TOP, Query
 from .job import Job
 
 WANTED_RECALL = 0.95
+# Fraise is timed in turn with these, since the machine's speed drifts by more than they differ.
+CLOSEST_PEER = "chroma"
 TEXT_PEERS = ("tantivy", "tantivy-stop-words")
 
 _QUERIES = 500
@@ -31,6 +33,7 @@ def answer(job: Job) -> list[Line]:
             "search alone": (search, queries),
             "bare forward pass": (bare.forward, [bare.feed(query.text) for query in queries]),
         }
+        calls |= _of_peers(job, [CLOSEST_PEER], queries, stack)
         return timing.in_turns(calls, job.seconds)
 
 
@@ -43,13 +46,19 @@ def vector(job: Job) -> list[Line]:
 def text(job: Job) -> list[Line]:
     queries = job.queries()
     with job.open() as system, ExitStack() as stack:
-        calls = {"text": (system.answer, queries)}
-        # In turn with it, since the machine's speed drifts by more than they differ.
-        for peer in () if job.system in PEERS else TEXT_PEERS:
-            if job.cache.folder(peer, job.size).exists():
-                calls[peer] = stack.enter_context(job._replace(system=peer).open()).answer, queries
+        calls = {"text": (system.answer, queries)} | _of_peers(job, TEXT_PEERS, queries, stack)
         # Questions differ tenfold in cost, so a median of a few would be mostly luck.
         return timing.in_turns(calls, 5 * job.seconds)
+
+
+def _of_peers(
+    job: Job, peers: Iterable[str], queries: list[Query], stack: ExitStack
+) -> dict[str, tuple[Callable[[Query], object], list[Query]]]:
+    return {
+        peer: (stack.enter_context(job._replace(system=peer).open()).answer, queries)
+        for peer in peers
+        if job.system not in PEERS and job.cache.folder(peer, job.size).exists()
+    }
 
 
 def _least_effort(
