@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import closing
 
 import pytest
 from support import FRAISE, cli, eventually, free_port
@@ -16,6 +17,7 @@ from fraise._engine import Engine
 from fraise._facts import Request
 from fraise._models import files
 from fraise._models.embedder import Embedder
+from fraise.client._local import Local
 
 BIRD, PARAPHRASE = "the parrot is turquoise", "what colour is the bird?"
 
@@ -123,6 +125,27 @@ def test_offline_with_nothing_cached(db, tmp_path, model):
     found = cli("recall", "parrot", "--db", db, env=env)
     assert (found.returncode, BIRD in found.stdout) == (0, True)
     assert "could not be downloaded" in found.stderr
+
+
+def test_a_cache_folder_that_cannot_be_found_leaves_text_search(db, model):
+    env = {"HF_HUB_CACHE": "~no-such-user/hub", "FRAISE_EMBEDDER": model}
+    assert cli("remember", BIRD, "--db", db, env=env).returncode == 0
+    found = cli("recall", "parrot", "--db", db, env=env)
+    assert (found.returncode, BIRD in found.stdout) == (0, True)
+
+
+def test_the_token_bits_that_a_graph_keeps_stay_within_what_it_is_charged(db, model):
+    facts = [" ".join(f"parrot {n} cage {word}" for word in range(30)) for n in range(20)]
+    with closing(Engine(Settings(db=db, embedder=model))) as engine:
+        memory = fraise.Memory(Local(engine))
+        for graph, texts in (("long", facts), ("short", [BIRD])):
+            for text in texts:
+                memory.remember(text, graph=graph)
+            first = values(memory.recall(query=PARAPHRASE + " parrot", graph=graph))
+            assert values(memory.recall(query=PARAPHRASE + " parrot", graph=graph)) == first != []
+            index = engine.cache.read(graph, engine.clock(), lambda _, cached: cached.index)
+            assert sum(map(len, index.token_bits.values())) < index.room_for_token_bits
+        assert index.token_bits
 
 
 def test_a_cached_model_needs_no_hub_client(db, model):

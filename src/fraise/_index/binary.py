@@ -23,6 +23,8 @@ _STEP = 32_768
 IVF_FROM = 40_000
 # IVF lists take seconds to build, which a process that asks only a few times would never win back.
 _SCANS_BEFORE_IVF = 8
+# A filter that keeps less than this would seldom have a use for them.
+_NARROW_SHARE = 0.1
 
 
 class Filter(NamedTuple):
@@ -73,8 +75,9 @@ class BinaryCodes:
     ) -> Array | None:
         """Slots among which the `count` nearest very probably are. None if the filter keeps too
         few of those near the query, and all that it keeps must be scanned."""
-        self._consider_ivf(codes)
         share = 1 if only is None else only.share
+        if share >= _NARROW_SHARE:
+            self._consider_ivf(codes)
         if (built := self._ivf) and count <= _MOST_BY_IVF:
             return self._from_lists(built, query, count, only)
         # Where most are kept, as after a forget, it is quicker to drop the rest afterwards.

@@ -71,6 +71,7 @@ class Index:
         # By (row, passage), as they are read. Only a small graph keeps them, since its questions
         # meet the same facts again and again.
         self.token_bits: dict[tuple[int, int], bytes] = {}
+        self.token_bits_bytes = 0
         self.present_count = 0
         self.pending_count = 0
         self.next_expiry = NEVER
@@ -92,12 +93,12 @@ class Index:
     @property
     def nbytes(self) -> int:
         columns = self.size * _ROW_BYTES + 8 * self._anchors_size
-        columns += _TOKEN_BITS_BYTES * self.model.size * self.keeps_token_bits
+        columns += self.room_for_token_bits
         return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
 
     @property
-    def keeps_token_bits(self) -> bool:
-        return self.model.size <= _KEPT_PASSAGES
+    def room_for_token_bits(self) -> int:
+        return _TOKEN_BITS_BYTES * self.model.size * (self.model.size <= _KEPT_PASSAGES)
 
     def extend(self, new_blocks: Iterable[Block], expected: int = 0) -> None:
         """Append whole blocks of new facts; `expected` is about how many there will be in all."""

@@ -36,6 +36,8 @@ _BEFORE, _AFTER = (0.5, 3 * DAY), (0.7, 7 * DAY)
 _CHANCE_AGREEMENT = 0.5
 # How well a token is met, at the least, by a fact that has its very word.
 _SAME_WORD = 0.6
+# What Python spends on keeping one passage's token bits, beside the bits.
+_KEY_BYTES = 160
 
 
 def measure(search: Search, rows: Array, context: Context | None) -> Columns:
@@ -161,7 +163,7 @@ def late_interaction(search: Search, query: Embedding, rows: Array, passages: Ar
 
 def _token_bits(search: Search, rows: Array, passages: Array) -> list[bytes]:
     index, kept = search.index, search.index.token_bits
-    if not index.keeps_token_bits:
+    if not (room := index.room_for_token_bits):
         kept.clear()
         return search.disk.token_bits(index.key.take(rows).tolist(), passages.tolist())
     wanted = list(zip(rows.tolist(), passages.tolist(), strict=True))
@@ -169,7 +171,12 @@ def _token_bits(search: Search, rows: Array, passages: Array) -> list[bytes]:
         keys = index.key[[row for row, _ in missing]].tolist()
         read = search.disk.token_bits(keys, [passage for _, passage in missing])
         kept.update(zip(missing, read, strict=True))
-    return [kept.get(pair, b"") for pair in wanted]
+        index.token_bits_bytes += sum(map(len, read)) + _KEY_BYTES * len(read)
+    bits = [kept.get(pair, b"") for pair in wanted]
+    if index.token_bits_bytes > room:  # Long passages do not all fit.
+        kept.clear()
+        index.token_bits_bytes = 0
+    return bits
 
 
 def _conversation(

@@ -13,8 +13,9 @@ import uvicorn
 
 from .._index.arrays import Array
 
-# A process that has more than another lets that one go first, for up to ten such pauses.
-_PAUSE_SECONDS, _MOST_PAUSES = 0.001, 10
+# A process that has more than another pauses, to let that one go first. If that one's count stands
+# still for so many pauses it may be stuck or dead, and then each connection waits for only one.
+_PAUSE_SECONDS, _MOST_PAUSES = 0.001, 30
 _OUT_OF_FILES_SECONDS = 0.1
 
 
@@ -23,6 +24,7 @@ class SharingServer(uvicorn.Server):
         """`counts` has each process's number of connections, in memory that they share."""
         super().__init__(config)
         self._counts, self._process = counts, process
+        self._fewest = self._pauses = 0
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
         await super().startup([])
@@ -59,11 +61,12 @@ class SharingServer(uvicorn.Server):
                 await loop.connect_accepted_socket(protocol, connection)
 
     async def _let_others_first(self) -> None:
-        """Not for ever, since the one that has the fewest may be stuck or dead."""
-        for _ in range(_MOST_PAUSES):
-            if self._counts[self._process] == self._counts.min():
-                return
+        while (fewest := self._counts.min()) < self._counts[self._process]:
+            self._pauses = self._pauses + 1 if fewest == self._fewest else 0
+            self._fewest = fewest
             await asyncio.sleep(_PAUSE_SECONDS)
+            if self._pauses >= _MOST_PAUSES:
+                return
 
 
 async def _has_connection(listener: socket.socket) -> None:
