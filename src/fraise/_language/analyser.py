@@ -308,6 +308,8 @@ def _stop_word_terms(word: str) -> list[int]:
 
 def _word_terms(word: str) -> list[int]:
     """The whole word first, then every level of its parts: path, file name, symbol, word."""
+    if word.isascii() and word.isalpha() and word[1:].islower():  # It has no parts.
+        return [_term(word)]
     if word.lower().endswith("n't"):
         return [_term("not"), *([_term("cannot")] if word.lower() == "can't" else [])]
     pieces = [word]
@@ -323,8 +325,8 @@ def _word_terms(word: str) -> list[int]:
     # Joined, "e-mail" meets "email" and "moon_phase" meets "MoonPhase".
     joined = [part.replace("-", "").replace("_", "") for part in (word, *parts)]
     whole, *rest = [j if j.isalpha() else p for j, p in zip(joined, (word, *parts), strict=True)]
-    terms = [_term(whole), *[_term(part) for part in rest if part.lower() not in STOP_WORDS]]
-    return list(dict.fromkeys(terms))
+    telling = [part for part in rest if part.lower() not in STOP_WORDS]
+    return list(dict.fromkeys(map(_term, dict.fromkeys([whole, *telling]))))
 
 
 def _lone_characters(run: str, characters: list[str]) -> Iterator[str]:
