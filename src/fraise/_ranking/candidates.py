@@ -67,9 +67,9 @@ def gather(search: Search, top: int) -> Pool:
     # The answer often stands beside the turn that matches.
     leads = rows
     if len(sources.get("meaning", ())):
-        # Each turn's tokens are then read and compared, which takes long. The worse half of a
+        # Each turn's tokens are then read and compared, which takes long. The worst quarter of a
         # source's matches seldom lead anywhere, unless the query is on several subjects.
-        leading = round(count * (0.5 + 2 * search.breadth))
+        leading = round(count * (0.75 + 2 * search.breadth))
         leads = np.concatenate([found[:leading] for found in sources.values()])
     rows = _union(rows, conversation.neighbours(index, search.scope.visible, leads))
     return Pool(rows, Context(index, rows), activation, has_more)
