@@ -40,6 +40,15 @@ def page(results: Results, machine: dict[str, Any], plots: dict[str, str]) -> st
         for cells in _target_cells(name, size, lines)
     ]
     parts = ["# Speed", f"{machine['hardware']}. {versions}."]
+    # Runs are merged, and even the ratios differ from one processor to another.
+    elsewhere = {
+        f"{ROWS[name].title} at {size:,} facts was measured on {line['hardware']}."
+        for name, sizes in results.items()
+        for size, lines in sizes.items()
+        for line in lines
+        if line.get("hardware") not in (None, machine["hardware"])
+    }
+    parts += sorted(elsewhere)
     parts += ["## Targets", _table(("Work", *_TARGET_HEADS), judged)] if judged else []
     for name, sizes in results.items():
         parts += [f"## {ROWS[name].title}", section(name, sizes)]

@@ -42,13 +42,18 @@ def save(path: Path, name: str, size: int, lines: list[Line]) -> bool:
         if ran.isdisjoint(PEERS) or ran.issubset(PEERS):
             return False
         kept = []
-    stamp = {"when": datetime.now(UTC).isoformat(timespec="seconds"), "commit": _commit()}
+    machine = _machine()
+    stamp = {
+        "when": datetime.now(UTC).isoformat(timespec="seconds"),
+        "commit": _commit(),
+        "hardware": machine["hardware"],
+    }
     merged = kept + [_rounded(line) | stamp for line in lines]
     merged.sort(key=lambda line: row.systems.index(line["system"]))
     results.setdefault(name, {})[size] = merged
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps({"machine": _machine(), "rows": results}, indent=1) + "\n")
+    partial.write_text(json.dumps({"machine": machine, "rows": results}, indent=1) + "\n")
     partial.replace(path)
     return True
 
