@@ -62,7 +62,7 @@ def any_db(request, db):
 
 
 def _loadable(name):
-    from fraise._models import Loader
+    from fraise._embedding import Loader
 
     loader = Loader(name)
     if loader.load() is None:

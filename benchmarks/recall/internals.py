@@ -7,7 +7,7 @@ from unittest.mock import patch
 import numpy as np
 
 from fraise._config import DEFAULT_MODEL
-from fraise._models import Loader
+from fraise._embedding import Loader
 from fraise._ranking import score, search, weights
 
 from . import runs

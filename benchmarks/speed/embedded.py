@@ -28,7 +28,7 @@ def prepare(folder: Path, corpus: data.Corpus, count: int) -> None:
     if not (missing := [start for start in starts if not _piece(folder, start).exists()]):
         return
     from fraise._config import DEFAULT_MODEL
-    from fraise._models import Loader
+    from fraise._embedding import Loader
 
     from .model import Bare, paths
 

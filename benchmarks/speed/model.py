@@ -38,7 +38,7 @@ class Bare:
 
 def paths() -> tuple[str, str]:
     from fraise._config import DEFAULT_MODEL
-    from fraise._models.files import find
+    from fraise._embedding.files import find
 
     files = find(DEFAULT_MODEL)
     return str(files.network), str(files.tokenizer)

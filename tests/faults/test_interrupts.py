@@ -9,8 +9,8 @@ from faults.ledger import assert_sound, rounds
 from faults.test_forks import python
 
 import fraise
+from fraise._embedding.embedder import Embedder
 from fraise._interrupts import pass_on
-from fraise._models.embedder import Embedder
 from fraise._store.postgres_pool import Connection
 
 INTERRUPTING = Path(__file__).with_name("interrupting.py")

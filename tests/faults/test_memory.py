@@ -14,7 +14,7 @@ from support import FRAISE, lacking
 
 import fraise
 from fraise import _limits
-from fraise._models import Loader
+from fraise._embedding import Loader
 
 MEGABYTES = 120
 

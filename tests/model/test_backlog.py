@@ -12,9 +12,9 @@ from support import FRAISE, cli, eventually
 import fraise
 from fraise import _background
 from fraise._config import Settings
+from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine, backlog, embeddings
 from fraise._facts import Request
-from fraise._models.embedder import Embedder
 from fraise._store import Reader, schema
 from fraise._store import backlog as leases
 from fraise._store.rows import BLOCK

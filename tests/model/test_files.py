@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from support import cli
 
-from fraise._models import Loader, files, onnx_graph
+from fraise._embedding import Loader, files, onnx_graph
 
 WIDTH, HEADS, WIDE, NAME = 16, 2, 32, "someone/small"
 CONFIG = {
@@ -136,7 +136,7 @@ def test_the_converted_network_computes_bert(folder, weights):
 
 
 def test_processes_that_convert_at_once_leave_one_whole_file(folder, tmp_path):
-    program = f"""from fraise._models import files
+    program = f"""from fraise._embedding import files
 import hashlib
 print(hashlib.sha256(files.find({str(folder)!r}).network.read_bytes()).hexdigest())"""
     command = [sys.executable, "-c", program]
@@ -202,7 +202,7 @@ def test_weights_beside_the_network_are_fetched_and_are_part_of_it(mirror, folde
 
 
 def test_the_optimised_network_is_kept_and_only_ever_saves_time(model, tmp_path, monkeypatch):
-    from fraise._models.embedder import Embedder
+    from fraise._embedding.embedder import Embedder
 
     def read():
         return Embedder(model, files.find(model)).embed_query("the parrot").vector.tolist()

@@ -13,10 +13,10 @@ from support import FRAISE, cli, eventually, free_port
 
 import fraise
 from fraise._config import Settings
+from fraise._embedding import files
+from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine
 from fraise._facts import Request
-from fraise._models import files
-from fraise._models.embedder import Embedder
 from fraise.client._local import Local
 
 BIRD, PARAPHRASE = "the parrot is turquoise", "what colour is the bird?"

@@ -9,10 +9,10 @@ from support import cli_here, engine_on
 
 import fraise
 from benchmarks.recall import project
+from fraise._embedding import Loader, files, spec, traits
+from fraise._embedding.embedder import Embedder
+from fraise._embedding.scripts import LATIN, Scripts
 from fraise._language import analyser
-from fraise._models import Loader, files, spec, traits
-from fraise._models.embedder import Embedder
-from fraise._models.scripts import LATIN, Scripts
 from fraise._store import schema
 
 CAT, KEYS = "我家的猫最喜欢吃三文鱼。", "Ключи лежат в синем ящике"

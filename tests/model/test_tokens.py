@@ -1,8 +1,8 @@
 """Stores are shared between environments, so every release of tokenizers must cut text alike."""
 
-from fraise._models import files
-from fraise._models.passages import Cutter
-from fraise._models.tokenizer import reading
+from fraise._embedding import files
+from fraise._embedding.passages import Cutter
+from fraise._embedding.tokenizer import reading
 
 WORDS = ["Turquoise,", "naïve", "[SEP]", "雪", "x86_64", "🦜"]
 IDS = [[28653, 1010], [15743], [1031, 19802, 1033], [100], [1060, 20842, 1035, 4185], [100]]

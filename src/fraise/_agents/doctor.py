@@ -202,7 +202,7 @@ def _unwritable(store: Path) -> Path | None:
 
 
 def _model(name: str, store: str, engine: "Engine | None") -> Iterator[Finding]:
-    from .._models.files import is_downloaded
+    from .._embedding.files import is_downloaded
 
     if name.lower() == "none":
         yield Finding("model", "none, so memories are found by their words alone")

@@ -104,7 +104,7 @@ class Run:
             key, zone = self._options.api_key, settings.timezone
             return Http(settings.addr, _ANSWER_SECONDS, key, zone), None
         if searches:
-            from .._models import read_ahead
+            from .._embedding import read_ahead
 
             read_ahead(settings.embedder)
         from .._engine import Engine

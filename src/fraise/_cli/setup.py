@@ -95,7 +95,7 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
 
 
 def _model(args: Namespace, settings: Settings) -> str:
-    from .._models.files import full_name
+    from .._embedding.files import full_name
     from .._store.store import is_new
 
     if not settings.embedder_is_unnamed or is_new(settings.db):
@@ -165,7 +165,7 @@ def _reach(args: Namespace, settings: Settings) -> None:
 
 
 def _fetch(model: str) -> None:
-    from .._models import Loader
+    from .._embedding import Loader
 
     loader = Loader(model)
     if loader.load() is None:

@@ -25,7 +25,7 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
     request = words.request(verb, given, graph)
     request.similar = verb == "remember" and args.similar
     if given and verb not in ("forget", "describe") and not settings.addr:
-        from .._models import read_ahead
+        from .._embedding import read_ahead
 
         read_ahead(settings.embedder)
     with connect(args, settings) as transport:

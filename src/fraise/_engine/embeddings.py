@@ -10,15 +10,15 @@ from typing import TYPE_CHECKING
 from .. import _interrupts
 from .._background import Background
 from .._config import Settings
+from .._embedding import MULTILINGUAL, Embedding, Loader, is_at_hand
 from .._facts import GraphName
 from .._index import blocks
-from .._models import MULTILINGUAL, Embedding, Loader, is_at_hand
 from .._store import Passage, Store, embedded
 from ..errors import FraiseAPIError
 from .backlog import Drain
 
 if TYPE_CHECKING:
-    from .._models.embedder import Embedder
+    from .._embedding.embedder import Embedder
 
 # The work between two commits, which is all that an interruption loses.
 _BATCH_SECONDS = 1

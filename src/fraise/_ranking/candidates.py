@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .._embedding import Embedding
 from .._index.arrays import NO_ROWS, Array, best, best_distinct, distinct, highest, locate
 from .._index.blocks import SHAPES, TELLS_TIME, TURN
 from .._index.bm25 import Bm25, Priors
 from .._language import questions
-from .._models import Embedding
 from . import conversation, features, updates, weights
 from .conversation import Context
 from .search import RECENCY, Search

@@ -6,11 +6,11 @@ from operator import not_
 
 import numpy as np
 
+from .._embedding import Embedding
 from .._index.arrays import Array, bit_distances
 from .._index.blocks import ASKS, FIRST_PERSON, LENGTH_BY_SHAPE, TELLS_TIME
 from .._language import questions
 from .._language.dates import Period
-from .._models import Embedding
 from .._times import DAY
 from .conversation import Context
 from .search import Columns, Search

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .._embedding import Embedding
 from .._facts import ENTITY, anchor_digest, anchor_name
 from .._index.arrays import Array, mask_of
 from .._index.blocks import LENGTH_BY_SHAPE
@@ -16,7 +17,6 @@ from .._index.scope import Scope
 from .._language import analyser
 from .._language.analyser import Terms
 from .._language.dates import Period
-from .._models import Embedding
 
 # By name, a value for each of some rows.
 Columns = dict[str, Array]
