@@ -9,7 +9,7 @@ import apsw
 import pytest
 
 from fraise._cli.main import run
-from fraise._formats import spoken
+from fraise._formats.chats import spoken
 
 START = 1_790_000_000_000
 REFUSED = "The user doesn't want to proceed. To tell you how to proceed, the user said:\n"

@@ -10,7 +10,7 @@ from invented import Inventor
 import fraise
 from fraise import _secrets
 from fraise._cli.main import run
-from fraise._formats import turns
+from fraise._formats.chats import turns
 
 TOKEN, PASSWORD = Inventor().github(), Inventor(1).password()
 SAID = f"Deploy with {TOKEN} to postgresql://app:{PASSWORD}@db/shop"

@@ -12,7 +12,7 @@ import msgspec
 from .. import _briefs, _projects, _times
 from .._answers import Answer, Briefed, Recalled, Remembered
 from .._facts import CAPTURED, GraphName, digest
-from .._formats import spoken
+from .._formats.chats import spoken
 from .._fql import Built, Statement, Term
 from ..client._transport import Transport
 from ..errors import FraiseAPIError

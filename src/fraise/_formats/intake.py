@@ -16,7 +16,8 @@ from .. import _secrets, _times
 from .._checks import checked_fact
 from .._facts import LONE_SURROGATE, Fact, GraphName, digest
 from ..errors import FraiseAPIError
-from . import compressed, encoding, opencode, recognise, repeats, sessions
+from . import compressed, encoding, recognise, repeats
+from .chats import opencode, sessions
 from .dates import Dates
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
 from .files import files, spooling

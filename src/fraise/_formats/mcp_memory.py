@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from .._facts import Fact
-from . import json_values, turns
+from . import json_values
+from .chats import turns
 from .document import Document, Entry
 
 _SOURCE = "mcp-memory"

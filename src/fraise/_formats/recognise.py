@@ -7,10 +7,6 @@ from itertools import islice
 from pathlib import PurePath
 
 from . import (
-    chatgpt,
-    claude_ai,
-    claude_code,
-    codex,
     compressed,
     exported,
     json_records,
@@ -18,12 +14,11 @@ from . import (
     markdown,
     mcp_memory,
     mem0,
-    messages,
-    opencode,
     plain,
     statements,
     table,
 )
+from .chats import chatgpt, claude_ai, claude_code, codex, messages, opencode
 from .document import Document, Entry, File, Report, Unrecognised
 
 _Reader = Callable[[Document], Iterator[Entry]]

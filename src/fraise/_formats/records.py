@@ -9,7 +9,7 @@ from typing import Any
 
 from .._checks import checked_vector
 from .._facts import Fact, GraphName
-from . import turns
+from .chats import turns
 from .document import Document, Entry, Where
 
 # The columns that each field goes by, the likeliest first.

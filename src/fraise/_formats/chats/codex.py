@@ -13,8 +13,9 @@ from typing import Any
 
 import msgspec
 
-from . import json_values, sessions, turns
-from .document import Document, Entry, Where
+from .. import json_values
+from ..document import Document, Entry, Where
+from . import sessions, turns
 from .sessions import ASSISTANT, USER
 
 _KINDS = ("session_meta", "event_msg", "response_item", "turn_context", "compacted")

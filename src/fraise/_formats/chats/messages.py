@@ -4,9 +4,10 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from .._facts import Fact
-from . import json_values, turns
-from .document import Document, Entry, Where
+from ..._facts import Fact
+from .. import json_values
+from ..document import Document, Entry, Where
+from . import turns
 
 _SOURCE = "chat"
 _LISTS = ("messages", "conversation", "conversations", "history", "chat_history")

@@ -9,8 +9,9 @@ from typing import Any
 
 import msgspec
 
-from . import json_values, sessions, spoken, turns
-from .document import Document, Entry, Where
+from .. import json_values
+from ..document import Document, Entry, Where
+from . import sessions, spoken, turns
 from .sessions import ADDED, ASSISTANT, USER, Said
 
 _ADDED = ("isMeta", "isCompactSummary", "isApiErrorMessage")

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
-from .. import _limits, _secrets
-from .._facts import Fact, digest
-from . import json_values
-from .document import Document
+from ... import _limits, _secrets
+from ..._facts import Fact, digest
+from .. import json_values
+from ..document import Document
 
 # What is left out, as it reads after a number.
 TOOLS = "tool calls and results"

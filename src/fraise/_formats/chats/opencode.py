@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from . import json_values, sessions, turns
-from .document import Document, Entry, File, Unreadable, Where
+from .. import json_values
+from ..document import Document, Entry, File, Unreadable, Where
+from . import sessions, turns
 from .sessions import ADDED, ASSISTANT, USER
 
 if TYPE_CHECKING:

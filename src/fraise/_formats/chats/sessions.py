@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from .. import _projects
-from .._facts import REWORDED, TURN_KEY
+from ... import _projects
+from ..._facts import REWORDED, TURN_KEY
+from ..document import Document, Entry, Where
 from . import spoken, turns
-from .document import Document, Entry, Where
 
 USER, ASSISTANT = "user", "assistant"
 

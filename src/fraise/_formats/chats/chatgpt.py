@@ -6,9 +6,10 @@ from typing import Any
 
 import msgspec
 
-from .._facts import Fact
-from . import json_values, turns
-from .document import Document, Entry
+from ..._facts import Fact
+from .. import json_values
+from ..document import Document, Entry
+from . import turns
 
 # Citations and cards are written between private-use characters. An entity's card holds its name.
 _ENTITY = re.compile('\ue200entity\ue202\\["[^"\ue200]*", ?"([^"\ue200]*)"[^\ue200\ue201]*\ue201')

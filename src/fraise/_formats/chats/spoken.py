@@ -2,7 +2,7 @@
 
 import re
 
-from .. import _secrets
+from ... import _secrets
 
 # The tag around what a hook tells an agent.
 OURS = "fraise-memory"

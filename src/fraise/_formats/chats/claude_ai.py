@@ -5,9 +5,10 @@ from typing import Any
 
 import msgspec
 
-from .._facts import Fact
-from . import json_values, turns
-from .document import Document, Entry
+from ..._facts import Fact
+from .. import json_values
+from ..document import Document, Entry
+from . import turns
 
 
 class _Message(msgspec.Struct):

@@ -1,0 +1,1 @@
+"""Readers of conversations: chat exports, message lists and coding agents' transcripts."""
