@@ -29,7 +29,7 @@ define at_lowest
 endef
 
 .PHONY: demo dev test test-slow test-agents test-lowest lint format clean recall fit bench bench-smoke
-.PHONY: hooks changes faults fuzz soak fixture surface
+.PHONY: hooks changes faults fuzz soak fixture
 .PHONY: screenshot explorer-speed
 
 demo: $(DEMO) ## Store some facts and find them again
@@ -72,9 +72,6 @@ soak: $(READY) ## Watch a server's memory under a mixed load, for DURATION secon
 
 fixture: $(READY) ## Write the store fixture of a new format; it overwrites none
 	$(BIN)/python tests/fixtures/make_store.py
-
-surface: $(READY) ## Record additions to the public surface
-	PYTHONPATH=tests $(BIN)/python tests/surface.py > tests/fixtures/public_surface.txt
 
 lint: $(READY) ## Check style, types and the direction of imports
 	$(BIN)/ruff check .

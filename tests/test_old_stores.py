@@ -15,8 +15,10 @@ from fraise._cli.main import run
 from fraise._store import schema
 
 FIXTURES = ROOT / "tests" / "fixtures"
-FORMATS = range(1, len(schema.MIGRATIONS) + 1)
-OLD = [(number, kind) for number in FORMATS[:-1] for kind in ("sqlite", "postgres")]
+CURRENT = len(schema.MIGRATIONS)
+FORMATS = sorted(int(path.stem.removeprefix("format-")) for path in FIXTURES.glob("format-*.db"))
+EVERY = [(number, kind) for number in FORMATS for kind in ("sqlite", "postgres")]
+OLD = [(number, kind) for number, kind in EVERY if number < CURRENT]
 
 
 def stores(*chosen):
@@ -100,7 +102,7 @@ def assert_holds(db, expected, capsys):
     assert run(["check", "--db", db]) == 0
 
 
-every_store = stores(*OLD, (FORMATS[-1], "sqlite"))
+every_store = stores(*EVERY)
 
 
 @every_store
@@ -115,7 +117,7 @@ def test_a_kill_before_the_migration_commits_leaves_it_as_it_was(db, expected, c
         pass
     assert layout(db) == before
     assert_holds(db, expected, capsys)
-    assert layout(db)[0] == FORMATS[-1]
+    assert layout(db)[0] == CURRENT
 
 
 @stores(*[(number, "sqlite") for number in FORMATS])

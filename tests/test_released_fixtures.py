@@ -15,7 +15,8 @@ FIXTURES = ROOT / "tests" / "fixtures"
 RELEASED = {
     "format-1.db": "b1e09e15e3c6731e588a361a6f2902a766594b6dd151a484be0a74c12ec8abc7",
     "format-1.json": "daf424ce291642fa012ebe75045f37e76526a81877b4743da99160a5f9c29304",
-    "surface-0.1.0.txt": "026389271fb7e36323fecf44dd4cc325fc601d3e7f2c41097c8a463b95ac1427",
+    "format-2.db": "1c85eb0d3e823ee0fcbb06baa4818ea73170c7cc61023fbcb48a177ab502d9f1",
+    "format-2.json": "8df843a829f0f22d94dce849a31a368ed8f1cf385d011a25fcb75f8a9989186c",
 }
 
 

@@ -110,6 +110,9 @@ MIGRATIONS = [
     );
     CREATE INDEX claims_by_file ON claims (graph, file)
     """,
+    """
+    CREATE TABLE forgotten (thread {int} PRIMARY KEY, said {int} NOT NULL, place {int} NOT NULL)
+    """,
 ]
 
 
