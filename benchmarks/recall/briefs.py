@@ -2,7 +2,7 @@
 
 import re
 
-from fraise._language.tokens import tokens
+from fraise._language.excerpts import tokens
 from fraise.models import Hit
 
 from .sets.shape import Corpus

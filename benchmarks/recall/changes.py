@@ -98,12 +98,12 @@ def _current_before_stale(model: str, part: str, args: Namespace) -> str:
 
 
 def _fit(model: str, args: Namespace) -> dict[str, float]:
-    """A logistic regression over the pairs that recalls put to `Head.signals`."""
+    """A logistic regression over the pairs that recalls put to `Reranker.signals`."""
     from scipy.optimize import minimize
 
     rows: list[tuple[dict[str, float], bool, float]] = []
     successors = {case.item["old"]: case.item.get("new") for case in cases()}
-    signals = updates.Head.signals
+    signals = updates.Reranker.signals
 
     def ask(memory: fraise.Memory, question: str, graph: str, case: Case | None, weight: float):
         def recorded(head, old, new, possible):
@@ -116,7 +116,10 @@ def _fit(model: str, args: Namespace) -> dict[str, float]:
             return found
 
         # With no floor, or the weights in force would choose the pairs that they are fitted on.
-        with patch.object(updates.Head, "signals", recorded), patch.object(updates, "NAMED", -99):
+        with (
+            patch.object(updates.Reranker, "signals", recorded),
+            patch.object(updates, "NAMED", -99),
+        ):
             return memory.recall(query=question, graph=graph)
 
     with stores.open_memory(":memory:", model) as memory:

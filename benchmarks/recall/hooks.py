@@ -22,7 +22,7 @@ from fraise import _times
 from fraise._agents import hook, state
 from fraise._config import Settings
 from fraise._engine import Engine
-from fraise._language.tokens import tokens
+from fraise._language.excerpts import tokens
 from fraise.client._local import Local
 
 from . import options, project, report, sets

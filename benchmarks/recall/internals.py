@@ -8,7 +8,7 @@ import numpy as np
 
 from fraise._config import DEFAULT_MODEL
 from fraise._embedding import Loader
-from fraise._ranking import score, search, weights
+from fraise._ranking import query, search, weights
 
 from . import runs
 from .sets.shape import Corpus
@@ -32,7 +32,7 @@ def ablations(store: Stored, corpora: list[Corpus]) -> dict[str, list[runs.Answe
         muted = {name: table | {part: 0.0} for name, table in tables.items()}
         with patch.multiple(weights, **muted):
             found[part] = runs.ask(store, corpora)
-    for label, module in (("spread", score), ("episode", score), ("recency", search)):
+    for label, module in (("spread", search), ("episode", search), ("recency", query)):
         if label in used:
             with patch.object(module, label.upper(), (0, 0) if label == "spread" else 0):
                 found[label] = runs.ask(store, corpora)

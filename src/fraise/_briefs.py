@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ._facts import GraphName
 from ._fql import render_graph
 from ._language import excerpts
-from ._language.tokens import CHARACTERS_A_TOKEN, width
+from ._language.excerpts import CHARACTERS_A_TOKEN, width
 from ._plain import plain
 from .models import Brief, Hit, Turn
 

@@ -166,11 +166,11 @@ def test_what_cannot_be_converted_says_why(folder, tmp_path, file, content, says
 def test_a_mirrors_bare_404_does_not_end_the_search(mirror, tmp_path, monkeypatch):
     assert mirror()[0].returncode == 0
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "hub"))
-    assert files.is_at_hand(NAME)
+    assert files.is_available(NAME)
 
     # As another program leaves the cache, when it fetches only what it needs.
     next((tmp_path / "hub").glob("*/snapshots/*/config.json")).unlink()
-    assert not files.is_at_hand(NAME)
+    assert not files.is_available(NAME)
     assert mirror()[0].returncode == 0
     monkeypatch.setattr(files, "_download", lambda *_: pytest.fail("it asked the hub"))
     assert files.find(NAME).network.is_file()

@@ -12,7 +12,7 @@ from support import engine_on
 import fraise
 from fraise._engine import cache
 from fraise._index import bm25, postings, scope
-from fraise._ranking import candidates, search, updates, weights
+from fraise._ranking import candidates, query, updates, weights
 from fraise._store import derived, reader, writer
 
 WORDS = ["kiln", "glaze", "clay", "wheel", "ash", "slip", "shelf"]
@@ -62,7 +62,7 @@ def reference_scores(held, words, topic, now):
             substance = math.log(1 + len(document)) / math.log(16)
             score = match / sum(idfs.values()) + weights.PLAIN_TEXT_ONLY["substance"] * substance
             kept = 0.5 ** ((now - said) / timedelta(days=90))
-            scores[fact] = known_share * score * (1 - search.RECENCY * (1 - kept))
+            scores[fact] = known_share * score * (1 - query.RECENCY * (1 - kept))
     return scores
 
 

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from fraise._language.tokens import tokens
+from fraise._language.excerpts import tokens
 
 PIECES = [
     *["bees ", "Ilse keeps bees. ", "Which hive? ", "the shed is made of larch and cedar. " * 12],

@@ -73,7 +73,7 @@ def find(name: str, downloads: bool = True) -> Files:
     return Files(path, folder / _TOKENIZER, weights, spec.read(name, folder))
 
 
-def is_at_hand(name: str) -> bool:
+def is_available(name: str) -> bool:
     """Whether it is one of Fraise's own, or is whole on this machine already."""
     try:
         if name in _KNOWN:

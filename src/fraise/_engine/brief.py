@@ -54,7 +54,7 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
         recent = sorted((hit for graph in graphs for hit in graph.recent), key=_said, reverse=True)
         written = _briefs.at_start(pinned, conversations, recent, budget, call.graph)
         return replace(written, truncated=written.truncated or has_more)
-    top = max(_fitting(budget, _MATCH_TOKENS), updates.HEAD)
+    top = max(_fitting(budget, _MATCH_TOKENS), updates.RERANK_DEPTH)
     search = Statement("recall", terms=statement.terms, also=statement.also, top=top, around=1)
     matches = recall(msgspec.structs.replace(call, statement=search), cache, embeddings)
     written = _briefs.on_question(
@@ -84,7 +84,7 @@ def _standing(
 
     def fetched(rows: Array) -> list[Hit]:
         found = fetcher.hits(index.key.take(rows), np.zeros(len(rows)))
-        named = listing.with_newer([*found.values()])
+        named = listing.mark_outdated([*found.values()])
         return [hits.in_graph(hit, graph) for hit in named] if call.statement.also else named
 
     current = index.current[: index.size]

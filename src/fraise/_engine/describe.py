@@ -17,8 +17,7 @@ from .._facts import (
     thread_digest,
 )
 from .._fql import clause_warning, render, render_graph, render_value
-from .._index import facets
-from .._index.index import Index
+from .._index.index import Facet, Index
 from .._index.scope import select
 from .._store import Reader
 from .._times import stamp
@@ -50,9 +49,9 @@ def description(call: Call, reader: Reader, index: Index, counts_pending: bool) 
         pending=int((~index.embedded[rows]).sum()) if counts_pending else 0,
         start=stamp(int(said.min())),
         end=stamp(int(said.max())),
-        topics=_named(reader, index, facets.anchors(index, rows, TOPIC, call.top)),
-        entities=_named(reader, index, facets.anchors(index, rows, ENTITY, call.top)),
-        threads=_named(reader, index, facets.threads(index, rows, call.top)),
+        topics=_named(reader, index, index.anchor_facets(rows, TOPIC, call.top)),
+        entities=_named(reader, index, index.anchor_facets(rows, ENTITY, call.top)),
+        threads=_named(reader, index, index.thread_facets(rows, call.top)),
     )
 
 
@@ -85,7 +84,7 @@ def unknown_anchors(call: Call, reader: Reader, index: Index) -> list[str]:
     return [_warning(call, reader, index, *anchor) for anchor in unknown[:_MOST_WARNINGS]]
 
 
-def _named(reader: Reader, index: Index, found: list[facets.Facet]) -> list[Tally]:
+def _named(reader: Reader, index: Index, found: list[Facet]) -> list[Tally]:
     """The index holds only digests, so each name is read from one fact that carries it."""
     keys = index.key[list({facet.row for facet in found})].tolist()
     names: dict[int, str] = {}
@@ -98,7 +97,7 @@ def _named(reader: Reader, index: Index, found: list[facets.Facet]) -> list[Tall
 def _warning(call: Call, reader: Reader, index: Index, clause: str, kind: int, value: str) -> str:
     name = anchor_name(value)
     recent = select(index, Filter(asof=call.filter().asof), reader).rows()[-_RECENT_FACTS:]
-    most_used = _named(reader, index, facets.anchors(index, recent, kind, _MOST_USED))
+    most_used = _named(reader, index, index.anchor_facets(recent, kind, _MOST_USED))
     known = [*_existing(index, kind, _slips(name[:_LONGEST])), *(t.value for t in most_used)]
     nearest = get_close_matches(name[:_LONGEST], dict.fromkeys(known), _SUGGESTIONS, 0)
     problem = f"is no {clause} of this graph"

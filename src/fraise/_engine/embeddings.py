@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from .. import _interrupts
 from .._background import Background
 from .._config import Settings
-from .._embedding import MULTILINGUAL, Embedding, Loader, is_at_hand
+from .._embedding import MULTILINGUAL, Embedding, Loader, is_available
 from .._facts import GraphName
 from .._index import blocks
 from .._store import Passage, Store, embedded
@@ -204,7 +204,7 @@ def _at_hand(tag: str | None) -> str | None:
     """The name of the store's model, unless using it would let a store choose a download."""
     name = embedded.name_of(tag or "")
     unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[0][2:], 16)), name)
-    return next(filter(is_at_hand, (name, unescaped)), None)
+    return next(filter(is_available, (name, unescaped)), None)
 
 
 def _passages_or_unreadable(model: "Embedder", text: str) -> list[Passage]:

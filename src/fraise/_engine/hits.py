@@ -9,9 +9,9 @@ from .._facts import GraphName, anchor_digests
 from .._fql import Statement
 from .._index.arrays import Array
 from .._index.index import Index
-from .._language.tokens import tokens
+from .._language.excerpts import tokens
 from .._ranking import conversation
-from .._ranking.search import Link, Ranking
+from .._ranking.query import Link, Ranking
 from .._store import Reader
 from ..models import Contribution, Hit, Turn
 from .call import Call

@@ -13,8 +13,9 @@ from .._index.bm25 import Statistics
 from .._index.index import Index
 from .._index.scope import select
 from .._language import dates, questions
-from .._ranking import candidates, features, listing, score, updates
-from .._ranking.search import Link, Query, Search
+from .._ranking import listing
+from .._ranking.query import Link, Query
+from .._ranking.search import search, term_statistics
 from .._store import Reader
 from .._store.writer import check_dimension
 from ..errors import FraiseAPIError
@@ -95,25 +96,14 @@ def _in_graph(
         query = query._replace(embedding=None) if mismatch else query
     if query.vector is not None:
         check_dimension(reader.graph, len(query.vector))
-    links_of: Callable[[int], list[Link]] | None = None
     background = 0.0
 
     if statement.searches:
         scope = select(index, wanted, reader)  # 1. Filter
-        search = Search(query, index, scope, reader, others)
-        pool = candidates.gather(search, top)  # 2. Candidates
-        measured = features.measure(search, pool.rows, pool.context)  # 3. Features
-        ranking = score.rank(search, pool, measured)  # 4. Score
-        # Steps 2 to 4 again, for a long answer.
-        if len(ranking.rows) < max(top, updates.HEAD) and pool.has_more:
-            rest = candidates.reserve(search, pool, top)
-            further = score.rank(search, rest, features.measure(search, rest.rows, None))
-            ranking = score.follow(ranking, further)
-        matches = min(len(ranking.rows), top)
-        head = updates.Head(search, ranking, top, pool.rows, measured)
-        ranking = head.ranking
-        if pool.activation is not None:
-            links_of, background = pool.activation.links, pool.activation.background
+        results = search(query, index, scope, reader, top, others)  # 2 to 4
+        matches, ranking = min(len(results.ranking.rows), top), results.reranker.ranking
+        links_of: Callable[[int], list[Link]] = results.links
+        background = results.background
     else:
         scope = select(index, wanted._replace(topics=(), entities=()), reader)
         # One more than is asked for tells whether the listing goes on.
@@ -132,15 +122,19 @@ def _in_graph(
     for place, hit in found.items() if statement.explain else ():
         if not hit.score:  # It matched nothing, and is shown only if it is an update.
             continue
-        links = links_of(rows[place]) if links_of else []
+        links = links_of(rows[place])
         hit.contributions.extend(hits.explained(hit, place, ranking, links, statement))
     # 6. Reorder
-    ranked = head.reorder(found) if statement.searches else listing.with_newer([*found.values()])
+    ranked = (
+        results.reranker.reorder(found)
+        if statement.searches
+        else listing.mark_outdated([*found.values()])
+    )
     warnings = fetcher.warnings
     truncated |= bool(warnings)
     if not len(rows):
         warnings += describe.unknown_anchors(call, reader, index)
-    if not len(rows) or (statement.terms and head.is_weak):
+    if not len(rows) or (statement.terms and results.is_weak):
         warnings += _superseded_match(asked._replace(query=query), reader, index, bool(len(rows)))
     pending = 0 if query.embedding is None else index.pending_count
     return _Found(ranked, truncated, background, degraded, warnings, pending)
@@ -154,7 +148,7 @@ def _pooled_statistics(asked: Asked, cache: Cache) -> dict[GraphName, Statistics
 
     def of_graph(reader: Reader, cached: Cached) -> Statistics:
         scope = select(cached.index, Filter(asof=asked.wanted.asof), reader)
-        return Search(asked.query, cached.index, scope, reader).statistics
+        return term_statistics(asked.query, cached.index, scope, reader)
 
     own = {graph: cache.read(graph, call.now, of_graph) or Statistics() for graph in graphs}
     return {
@@ -179,14 +173,10 @@ def _superseded_match(asked: Asked, reader: Reader, index: Index, has_hits: bool
         return []
     scope = select(index, wanted, reader, superseded=True)
     if call.statement.searches:
-        search = Search(query._replace(explain=False), index, scope, reader)
-        pool = candidates.gather(search, updates.HEAD)
-        measured = features.measure(search, pool.rows, pool.context)
-        ranking = score.rank(search, pool, measured)
-        rows = ranking.rows
+        results = search(query._replace(explain=False), index, scope, reader, 1)
+        rows = results.ranking.rows
         if has_hits:
-            is_weak = updates.Head(search, ranking, 1, pool.rows, measured).is_weak
-            rows = rows[: 0 if is_weak else 1]
+            rows = rows[: 0 if results.is_weak else 1]
     else:
         rows = scope.rows()[::-1]
     keys = index.key.take(rows[~index.current.take(rows)][:1]).tolist()

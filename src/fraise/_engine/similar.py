@@ -13,8 +13,7 @@ from .. import _interrupts
 from .._fql import Statement, Term
 from .._index.scope import select
 from .._language import analyser
-from .._ranking import candidates, features, score
-from .._ranking.search import Search
+from .._ranking.search import search
 from .._store import Reader
 from ..models import Hit, Similar
 from .cache import Cache, Cached
@@ -44,11 +43,10 @@ def similar(call: Call, id_: str, cache: Cache, embeddings: Embeddings) -> list[
         """Each with its cosine for a score."""
         query = asked.query
         query = query._replace(embedding=None) if embeddings.mismatch(cached.model) else query
-        search = Search(query, cached.index, select(cached.index, asked.wanted, reader), reader)
-        pool = candidates.gather(search, _NOMINATED)
-        measured = features.measure(search, pool.rows, pool.context)
-        rows = score.rank(search, pool, measured).rows[:_NOMINATED]
-        cosines = measured.get("meaning", np.zeros(len(pool.rows)))[pool.rows.searchsorted(rows)]
+        scope = select(cached.index, asked.wanted, reader)
+        results = search(query, cached.index, scope, reader, _NOMINATED)
+        rows = results.ranking.rows[:_NOMINATED]
+        cosines = results.features(rows).get("meaning", np.zeros(len(rows)))
         by_key = dict(zip(cached.index.key[rows].tolist(), cosines.tolist(), strict=True))
         return [hit for hit, _ in reader.hits(by_key) if hit.id != id_]
 

@@ -5,11 +5,12 @@ only marked absent, and the engine builds a new index once many are.
 """
 
 from bisect import bisect_left
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._facts import ENTITY
+from .._facts import ENTITY, NO_META, meta_digest
 from .._times import NEVER
 from . import blocks
 from .arrays import NO_ROWS, Array, ranges, with_room
@@ -23,10 +24,50 @@ from .blocks import (
     Row,
     Source,
 )
-from .meta import MetaColumns
 from .postings import Postings
 from .segments import CODE_BITS, ROW_SHIFT
 from .vectors import Vectors
+
+# Takes keys, and gives the key and meta of those facts that have any.
+ReadMetas = Callable[[Sequence[int]], Iterable[tuple[int, Mapping[str, Any]]]]
+
+_KEPT = 8
+_UNREAD = 0
+
+
+class MetaColumns:
+    """By the name of a meta's key, each row's `meta_digest`."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, Array] = {}
+
+    def changed(self, row: int) -> None:
+        for column in self._columns.values():
+            column[row : row + 1] = _UNREAD
+
+    def narrowed(
+        self, mask: Array, wanted: Mapping[str, Any], keys: Array, read: ReadMetas
+    ) -> Array:
+        """The mask, less the rows whose meta lacks one of the wanted values."""
+        for name in wanted:
+            column = self._column(name, len(mask))
+            unread = (mask & (column == _UNREAD)).nonzero()[0]
+            found = {key: meta_digest(meta, name) for key, meta in read(keys[unread].tolist())}
+            column[unread] = [found.get(key, NO_META) for key in keys[unread].tolist()]
+            mask = mask & (column == meta_digest(wanted, name))
+            if not mask.any():
+                break
+        return mask
+
+    def _column(self, name: str, size: int) -> Array:
+        column = self._columns.pop(name, np.zeros(0, np.int64))
+        if len(column) < size:
+            column = np.append(column, np.full(size + size // 4 - len(column), _UNREAD))
+        self._columns[name] = column
+        if len(self._columns) > _KEPT:
+            del self._columns[next(iter(self._columns))]
+        return column[:size]
+
 
 _ENDS = {"valid_to": "_valid_to", "expires": "_expires"}
 _NUMBERS = {_ENDS.get(name, name): "i8" for name in COLUMNS} | {
@@ -38,6 +79,14 @@ _FLAGS = dict.fromkeys(("present", "current", "embedded"), "?")
 _COLUMNS = _NUMBERS | _FLAGS | {"scratch": "f4"}
 _ROW_BYTES = sum(np.dtype(kind).itemsize for kind in _COLUMNS.values())
 _KEPT_PASSAGES, _TOKEN_BITS_BYTES = 10_000, 1200
+
+
+class Facet(NamedTuple):
+    """A topic, entity or thread, with its number of facts and one row to read its name from."""
+
+    digest: int
+    facts: int
+    row: int
 
 
 class Index:
@@ -175,6 +224,17 @@ class Index:
             degrees -= np.array([absent.get(anchor, 0) for anchor in anchors.tolist()], np.int64)
         return degrees
 
+    def anchor_facets(self, rows: Array, kind: int, top: int) -> list[Facet]:
+        """Return the topics or the entities that these rows use most."""
+        digests, counts = self.anchors_of(rows)
+        of_kind = digests & 1 == kind
+        return _most_used(digests[of_kind], np.repeat(rows, counts)[of_kind], top)
+
+    def thread_facets(self, rows: Array, top: int) -> list[Facet]:
+        """Return the threads that hold most of these rows."""
+        turns = rows[self.thread[rows] != 0]
+        return _most_used(self.thread[turns], turns, top)
+
     def _make_room(self, needed: int) -> None:
         """Zeros that were never written cost no memory, be they spare rows or an unused column."""
         if needed <= len(self.key):
@@ -270,6 +330,14 @@ class Index:
     def _count_absent(self, row: int, sign: int) -> None:
         for anchor in self._own_anchors(row):
             self._absent_members[anchor] = self._absent_members.get(anchor, 0) + sign
+
+
+def _most_used(digests: Array, rows: Array, top: int) -> list[Facet]:
+    """Count the digests, most frequent first. Ties go to the one that appears first."""
+    values, first, counts = np.unique(digests, return_index=True, return_counts=True)
+    order = np.lexsort((first, -counts))[:top]
+    columns = values[order].tolist(), counts[order].tolist(), rows[first[order]].tolist()
+    return [Facet(*fields) for fields in zip(*columns, strict=True)]
 
 
 def _entries(row: int, shape: int, counts: bytes) -> list[int]:

@@ -17,7 +17,7 @@ import regex
 
 from .._facts import digest
 from . import inflection
-from .english import BASE_FORMS, STOP_WORDS, TIME_WORDS
+from .inflection import BASE_FORMS, STOP_WORDS, TIME_WORDS
 
 # Stored with the terms. Change it with any change to them, and stores re-analyse their text.
 VERSION = "2"

@@ -14,7 +14,7 @@ import regex
 
 from .._facts import digest
 from . import inflection
-from .english import BASE_FORMS, TIME_WORDS
+from .inflection import BASE_FORMS, TIME_WORDS
 
 
 def _set(words: str) -> frozenset[str]:

@@ -16,7 +16,7 @@ from .._index.bm25 import Bm25, Priors
 from .._language import questions
 from . import conversation, features, updates, weights
 from .conversation import Context
-from .search import RECENCY, Search
+from .query import RECENCY, Search
 from .spreading import Activation, activate
 
 # How many candidates each source (text, meaning, a caller's vector, the graph) puts in the pool.
@@ -51,7 +51,7 @@ def gather(search: Search, top: int) -> Pool:
     by_keywords = not (query.is_question or query.embedding) and query.vector is None
     is_plain = (by_keywords and not index.has_threads) or (not query.wording and top <= SEEDS)
     is_whole = is_plain and not (query.depth or query.explain)
-    count = max(top, updates.HEAD) if is_whole else round(SEEDS * (1 + search.breadth / 2))
+    count = max(top, updates.RERANK_DEPTH) if is_whole else round(SEEDS * (1 + search.breadth / 2))
     sources = _sources(search, count)
     if _only_stray_words(search, sources):
         return Pool(NO_ROWS)

@@ -13,7 +13,7 @@ from .._language import questions
 from .._language.dates import Period
 from .._times import DAY
 from .conversation import Context
-from .search import Columns, Search
+from .query import Columns, Search
 
 # Features that reorder hits, and never make one.
 PRIORS = (

@@ -11,7 +11,7 @@ from .._index.scope import Scope
 from .._language.changes import Wording, filed_apart
 from .._times import read_stamp
 from ..models import Hit
-from .search import Link, Query, Ranking
+from .query import Link, Query, Ranking
 
 _COMPARED, _COMPARED_CHARACTERS = 40, 240
 
@@ -50,7 +50,7 @@ def links(index: Index, wanted: Filter, row: int) -> list[Link]:
     return [Link(anchor, 1.0, 1, degree) for anchor, degree in pairs]
 
 
-def with_newer(hits: list[Hit]) -> list[Hit]:
+def mark_outdated(hits: list[Hit]) -> list[Hit]:
     """With no question to go by, a fact names only a later one that plainly outdates it."""
     plain = [at for at, hit in enumerate(hits) if not (hit.thread or hit.replaced_by)][:_COMPARED]
     said = {at: read_stamp(hits[at].timestamp) for at in plain}

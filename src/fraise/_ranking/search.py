@@ -1,180 +1,185 @@
-"""What every step of a ranking is given, and what the last one gives back."""
+"""Search one graph: gather candidates, measure their features, and score them.
 
-import re
-from functools import cached_property
-from typing import NamedTuple, Protocol
+A score is the sum of its named parts, so `explain` shows the same numbers that set the order.
+Ties go to the fact that was said last, and then to the one that was stored last.
+"""
+
+from functools import cached_property, reduce
 
 import numpy as np
 
-from .._embedding import Embedding
-from .._facts import ENTITY, anchor_digest, anchor_name
-from .._index.arrays import Array, mask_of
-from .._index.blocks import LENGTH_BY_SHAPE
-from .._index.bm25 import Bm25, Statistics
+from .._index.arrays import Array, values_of
+from .._index.bm25 import Statistics
 from .._index.index import Index
-from .._index.quantisation import Probe
 from .._index.scope import Scope
-from .._language import analyser
-from .._language.analyser import Terms
-from .._language.dates import Period
+from .._times import DAY
+from . import candidates, features, updates, weights
+from .candidates import Pool
+from .query import Columns, Disk, Link, Query, Ranking, Search
 
-# By name, a value for each of some rows.
-Columns = dict[str, Array]
-
-# The most that age takes off a score: enough to part two like matches, too little to bury one.
-RECENCY = 0.05
-# By shape, the share of its score that a fact keeps. A long one meets most of any query's words
-# by chance, so past 30 telling words each doubling of its length takes 9% off.
-LENGTH_FACTOR: Array = ((np.maximum(LENGTH_BY_SHAPE, 30) / 30) ** -0.14).astype(np.float32)
-
-# Between these counts of terms, a query turns from a question into a message on several subjects.
-_NARROW, _BROAD = 12, 24
-_LONGEST_NAME_WORDS = 4
-_MOST_WORDS = 64
-_LONGEST_WORD = 256
-_EDGES = ".,;:!?()[]{}<>\"'“”‘’"
+# What each turn but the best of its thread pays, so that one thread does not fill the list: for a
+# narrow query, and for a broad one.
+SPREAD = 0.1, 0.3
+# What answers a question is often spread over plain facts that were said together. Each makes up
+# this share of its gap to the best of its episode, which ends at a pause of six hours.
+EPISODE, _EPISODE_PAUSE = 0.25, DAY // 4
 
 
-class Query(NamedTuple):
-    """What is asked for, as far as that can be worked out without the graph."""
-
-    # Each word or phrase with whether it was quoted, and all of them as one text.
-    phrases: list[tuple[str, bool]]
-    wording: str
-    # The same text without the times that it names.
-    subject: str
-    # Whether it is one quoted phrase, rather than keywords of which any one is worth a hit.
-    is_question: bool
-    # The times that the words name, and whether they ask for one.
-    periods: list[Period]
-    asks_when: bool
-    # Whether they name nothing but a time, as in "what did we do yesterday?".
-    only_time: bool
-    # Whether it is about an earlier time, by `asof:` or a date.
-    is_dated_back: bool
-    # The caller's own vector, or else the built-in model's reading of the words.
-    vector: Array | None
-    embedding: Embedding | None
-    depth: int
-    now: int
-    half_life: int | None
-    explain: bool
-
-    def age_factor(self, said: Array) -> Array:
-        """The share of its score that a fact of this age keeps: 1 - RECENCY to 1."""
-        if self.half_life is None:
-            return np.ones(len(said))
-        shares: Array = np.exp2(np.minimum(said - self.now, 0) / self.half_life)
-        shares *= RECENCY
-        shares += 1 - RECENCY
-        return shares
-
-
-class Disk(Protocol):
-    """What is too large to keep in memory, and is read for candidates alone."""
-
-    def vectors(self, keys: list[int]) -> list[bytes]: ...
-
-    def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]: ...
-
-    def terms(self, key: int) -> list[int]: ...
-
-
-class Search:
-    """One query, held against one graph's index. Use it only under that graph's lock."""
+class Results:
+    """The matches of one search. Use them only while the graph's lock is held."""
 
     def __init__(
-        self, query: Query, index: Index, scope: Scope, disk: Disk, others: Statistics | None = None
+        self, search: Search, top: int, ranking: Ranking, pools: list[tuple[Pool, Columns]]
     ) -> None:
-        """`others` are the statistics of the graphs that are searched with this one."""
-        self.query, self.index, self.scope, self.disk = query, index, scope, disk
-        languages = analyser.languages_held(lambda term: len(index.postings.of(term)) > 0)
-        self.terms = terms = analyser.query_terms(query.phrases, languages)
-        of_tokens = query.embedding.terms if query.embedding else ()
-        sought = {*terms.words, *terms.variants, *terms.scraps, *of_tokens}
-        lists = {term: index.postings.of(term) for term in sought}
-        frequencies = {term: scope.frequency(entries) for term, entries in lists.items()}
-        self._frequencies = dict(frequencies)
-        own = Statistics(scope.facts, scope.total_length, frequencies)
-        self.statistics = own if others is None else own.plus(others)
-        if query.periods and not query.only_time:
-            self.terms = self._without_stray_numbers(self.terms)
-        # From 0 to 1. A broad query gets more candidates, and hits from more threads.
-        self.breadth = min(max(len(self.terms.words) - _NARROW, 0) / (_BROAD - _NARROW), 1)
-        self.bm25 = None
-        self._by_word: tuple[Array, Array] | None = None
-        if self.terms.words:
-            self.bm25 = Bm25(index, scope, self.terms, lists, self.statistics)
-        named = index.members(_possible_entities(query.wording, index))
-        # The rows filed under an entity that the query names, if there are any.
-        self.named_entity_mask = mask_of(index.size, named) if len(named) else None
+        self._search, self._top, self._pools = search, top, pools
+        self._activation = pools[0][0].activation
+        # Every match that was scored, best first. There may be more than `top` of them.
+        self.ranking = ranking
+        # The baseline match rate of spreading activation, which `explain` reports.
+        self.background = 0.0 if self._activation is None else self._activation.background
 
-    def _without_stray_numbers(self, terms: Terms) -> Terms:
-        """If no fact can be quoting the whole date, its "18" would only meet "18 tests fail"."""
-        of_date = set(terms.words) - analyser.phrase_terms(self.query.subject)
-        if all(self.statistics.frequencies.get(term) for term in of_date):
-            return terms
-        numbers = of_date - analyser.phrase_terms(re.sub(r"\d", " ", self.query.wording))
-        return terms._replace(words=[term for term in terms.words if term not in numbers])
+    def features(self, rows: Array) -> Columns:
+        """Return the unweighted feature values of these rows, by the feature's name.
+
+        A feature that does not apply to the query is left out. A row that was not scored has 0.
+        """
+        columns: Columns = {}
+        for pool, measured in self._pools:
+            for name, values in measured.items():
+                columns[name] = columns.get(name, 0.0) + values_of(pool.rows, values, rows)
+        return columns
+
+    def links(self, row: int) -> list[Link]:
+        """Return the anchors through which spreading activation added to this row's score."""
+        return [] if self._activation is None else self._activation.links(row)
 
     @cached_property
-    def probe(self) -> Probe:
-        """The caller's vector, or else the model's."""
-        query = self.query
-        vector = query.vector if query.embedding is None else query.embedding.vector
-        assert vector is not None
-        return Probe.of(vector)
+    def reranker(self) -> updates.Reranker:
+        """The step after scoring, which puts a likely update above the fact that it outdates.
 
-    def by_word(self, rows: Array) -> Array:
-        """What each term (a column) adds to each row's text score. It is kept for the last rows."""
-        if self.bm25 is None:
-            return np.zeros((len(rows), 1))
-        if self._by_word is None or self._by_word[0] is not rows:
-            self._by_word = rows, self.bm25.by_term(rows).T
-        return self._by_word[1]
+        Fetch the rows of `reranker.ranking`, and pass the hits to `reranker.reorder`.
+        """
+        pool, measured = self._pools[0]
+        return updates.Reranker(self._search, self.ranking, self._top, pool.rows, measured)
 
-    def frequency(self, term: int) -> int:
-        """How many of this graph's visible facts have it."""
-        if term not in self._frequencies:
-            self._frequencies[term] = self.scope.frequency(self.index.postings.of(term))
-        return self._frequencies[term]
-
-    def length_factor(self, rows: Array) -> Array:
-        return LENGTH_FACTOR.take(self.index.shape.take(rows))
-
-    def age_factor(self, rows: Array) -> Array:
-        return self.query.age_factor(self.index.said.take(rows))
+    @property
+    def is_weak(self) -> bool:
+        """Whether none of the best matches covers much of the query."""
+        return self.reranker.is_weak
 
 
-class Link(NamedTuple):
-    """A part of a score that came through one anchor."""
+def search(
+    query: Query, index: Index, scope: Scope, disk: Disk, top: int, others: Statistics | None = None
+) -> Results:
+    """Rank the facts in `scope`, scoring at least `top` of them if so many match.
 
-    anchor: int
-    score: float
-    # How many matches the anchor gathered, and how many facts it has.
-    matches: int
-    degree: int
+    `others` holds the term statistics of the other graphs that the same recall searches.
+    """
+    state = Search(query, index, scope, disk, others)
+    pool = candidates.gather(state, top)
+    measured = features.measure(state, pool.rows, pool.context)
+    ranking, pools = _score(state, pool, measured), [(pool, measured)]
+    if len(ranking.rows) < max(top, updates.RERANK_DEPTH) and pool.has_more:
+        pool = candidates.reserve(state, pool, top)
+        measured = features.measure(state, pool.rows, None)
+        ranking = _append(ranking, _score(state, pool, measured))
+        pools.append((pool, measured))
+    return Results(state, top, ranking, pools)
 
 
-class Ranking(NamedTuple):
-    """Rows, best first. Each score is the sum of its named parts, which are kept for `explain`."""
-
-    rows: Array
-    scores: Array
-    parts: Columns
+def term_statistics(query: Query, index: Index, scope: Scope, disk: Disk) -> Statistics:
+    """Return this graph's statistics for the query's terms, to be added to other graphs'."""
+    return Search(query, index, scope, disk).statistics
 
 
-def _possible_entities(text: str, index: Index) -> list[int]:
-    """The digest that each of the words, or short runs of them, would have as an entity."""
-    if not index.has_entities:
-        return []
-    words = [
-        word.strip(_EDGES).removesuffix("'s").removesuffix("’s")
-        for word in anchor_name(text).split()[:_MOST_WORDS]
-        if len(word) <= _LONGEST_WORD
-    ]
-    names = set(words)
-    if index.has_long_names:
-        for size in range(2, _LONGEST_NAME_WORDS + 1):
-            names.update([" ".join(words[at : at + size]) for at in range(len(words) - size + 1)])
-    return [anchor_digest(ENTITY, name) for name in names]
+def _score(search: Search, pool: Pool, measured: Columns) -> Ranking:
+    rows, allowed = pool.rows, search.scope.allowed
+    if not len(rows):
+        return Ranking(rows, np.empty(0), {})
+    parts = _weigh(search, pool, measured)
+    if pool.activation is not None:
+        if len(pool.activation.rows):
+            _silence_priors_of_unmatched(parts)
+        parts["graph"] = pool.activation.totals(rows)
+    said = search.index.said.take(rows)
+    weighed: Array = reduce(np.add, parts.values())
+    # The caller's vector stands for the whole fact, however long that is.
+    unaged = weighed * search.length_factor(rows) if search.query.vector is None else weighed
+    scores = unaged * search.query.age_factor(said)
+    if search.query.explain:
+        parts |= {"length": unaged - weighed, "recency": scores - unaged}
+    if search.query.is_question and search.query.vector is None:
+        is_plain = search.index.thread.take(rows) == 0
+        parts["episode"] = EPISODE * _below_best_of_episode(said, scores * is_plain) * is_plain
+        scores = scores + parts["episode"]
+    order = np.lexsort((rows, said, scores))[::-1]
+    if pool.context is not None:
+        # Turns that the filter leaves out have lent their context, but are no hits.
+        order = order if allowed is None else order[allowed[rows[order]]]
+        spread = SPREAD[0] + search.breadth * (SPREAD[1] - SPREAD[0])
+        parts["spread"] = -spread * scores * pool.context.repeats(order)
+        scores = scores + parts["spread"]
+        order = order[np.lexsort((rows[order], said[order], scores[order]))[::-1]]
+    shown = {name: part.take(order) for name, part in parts.items() if search.query.explain}
+    return Ranking(rows.take(order), scores.take(order), shown)
+
+
+def _append(head: Ranking, tail: Ranking) -> Ranking:
+    """One ranking, with the tail scaled down as far as it takes to stay behind the head."""
+    if not len(tail.rows):
+        return head
+    last = head.scores[-1]
+    scores = np.minimum(tail.scores * min(1, last / tail.scores[0]), last)
+    behind = tail.parts | {"reserve": scores - tail.scores}
+    parts = {
+        name: np.append(
+            head.parts.get(name, np.zeros(len(head.rows))), behind.get(name, np.zeros(len(scores)))
+        )
+        for name in head.parts | behind
+    }
+    return Ranking(np.append(head.rows, tail.rows), np.append(head.scores, scores), parts)
+
+
+def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
+    if search.query.embedding is None:
+        for_facts, for_turns = weights.PLAIN_TEXT_ONLY, weights.TURN_TEXT_ONLY
+    else:
+        for_facts, for_turns = weights.PLAIN, weights.TURN
+
+    all_turns = pool.context is not None and pool.context.is_turn.all()
+
+    def weight(name: str) -> float | Array:
+        if name == "vector":
+            return weights.VECTOR
+        if pool.context is None or all_turns:
+            return (for_turns if all_turns else for_facts).get(name, 0.0)
+        return np.where(pool.context.is_turn, for_turns.get(name, 0.0), for_facts.get(name, 0.0))
+
+    parts = {name: feature * weight(name) for name, feature in measured.items()}
+    if "meaning" in measured and "text" in measured:
+        # Where the model has not read a fact, its text speaks for the model's features too.
+        stand_in = features.unread(search, pool.rows) * (weight("meaning") + weight("tokens"))
+        parts["text"] = parts["text"] + measured["text"] * stand_in
+    elif search.bm25 is not None and search.query.vector is None and not search.query.depth:
+        # This changes no order. It keeps the best of some poor matches from scoring as a good one.
+        share = search.bm25.known_share(set(search.terms.words))
+        parts = {name: part * share for name, part in parts.items()}
+    return parts
+
+
+def _below_best_of_episode(said: Array, scores: Array) -> Array:
+    order = said.argsort()
+    times, episodes = said.take(order), np.zeros(len(said), np.int64)
+    episodes[order[1:]] = (times[1:] - times[:-1] > _EPISODE_PAUSE).cumsum()
+    tops = np.zeros(len(said))
+    np.maximum.at(tops, episodes, scores)
+    gaps: Array = tops.take(episodes) - scores
+    return gaps
+
+
+def _silence_priors_of_unmatched(parts: Columns) -> None:
+    """A fact that only the graph reached must not pass a real match on priors alone."""
+    evidence = [part for name, part in parts.items() if name not in features.PRIORS]
+    matched = reduce(np.add, evidence) > 0
+    for name in parts.keys() & features.PRIORS:
+        parts[name] = parts[name] * matched

@@ -12,7 +12,7 @@ import numpy as np
 from .._index.arrays import Array, distinct, group_starts, values_of
 from .._index.index import Index
 from .._index.segments import CODE_BITS, ROW_SHIFT
-from .search import Link
+from .query import Link
 
 DAMPING = 0.25
 _ANCHOR_BITS = 24

@@ -18,10 +18,10 @@ from .._index.segments import ROW_SHIFT
 from .._language import changes, excerpts, questions
 from .._language.changes import Wording, dice
 from ..models import Contribution, Hit
-from .search import Columns, Ranking, Search
+from .query import Columns, Ranking, Search
 
 # Only the first hits are compared, however many are asked for, so that they do not depend on that.
-HEAD = 10
+RERANK_DEPTH = 10
 
 # The log-odds of an update, where the model has read both facts and where it has not.
 # `python -m benchmarks.recall.changes --fit` prints them.
@@ -80,13 +80,17 @@ _JUST_ABOVE = 1 + 1e-6
 Signals = dict[str, float]
 
 
-class Head:
+class Reranker:
     """The first hits of a search, to compare with one another. Use it under the graph's lock."""
 
     def __init__(
         self, search: Search, ranking: Ranking, top: int, pool: Array, measured: Columns
     ) -> None:
-        self._search, rows, scores = search, ranking.rows[:HEAD], ranking.scores[:HEAD]
+        self._search, rows, scores = (
+            search,
+            ranking.rows[:RERANK_DEPTH],
+            ranking.scores[:RERANK_DEPTH],
+        )
         self._matched = len(rows)
         self._asked: list[float] = self._asked_of(rows, pool, measured).tolist()
         self._scores: list[float] = scores.tolist()
@@ -101,7 +105,7 @@ class Head:
         sequels = _sequels(search, rows.item(0)) if 0 in self._olds else []
         self._rows: list[int] = list(dict.fromkeys([*rows.tolist(), *sequels]))
         self._sequels = list(map(self._rows.index, sequels))
-        count = max(top, HEAD) if self._olds else top
+        count = max(top, RERANK_DEPTH) if self._olds else top
         # What to fetch: `top` hits, and any that may yet rise. Those that matched nothing score 0.
         self.ranking = Ranking(ranking.rows[:count], ranking.scores[:count], ranking.parts)
         if further := [row for row in sequels if row not in self.ranking.rows]:

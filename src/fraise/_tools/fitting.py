@@ -13,7 +13,7 @@ import msgspec
 from .._answers import Answer, Briefed, Described, Recalled
 from .._fql import Statement
 from .._language import excerpts
-from .._language.tokens import width
+from .._language.excerpts import width
 from .._plain import plain
 from ..models import Hit, Turn
 from . import hints

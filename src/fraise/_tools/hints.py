@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from .._answers import Answer, Briefed, Forgotten, Hits, Recalled, Remembered
 from .._facts import GraphName
 from .._fql import Statement, quote, render, render_graph
-from .._language.tokens import tokens
+from .._language.excerpts import tokens
 from ..models import Hit, Turn
 from .connection import Connection
 
