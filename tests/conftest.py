@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from support import MODEL, Postgres, Server, lacking
+from support import MODEL, PgBouncer, Postgres, Server, lacking
 
 import fraise
 
@@ -53,6 +53,13 @@ def postgres():
     cluster = Postgres("fsync=off")
     yield cluster
     cluster.close()
+
+
+@pytest.fixture(scope="session")
+def pgbouncer(postgres):
+    pooler = PgBouncer(postgres, size=2)
+    yield pooler
+    pooler.close()
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

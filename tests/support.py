@@ -251,3 +251,36 @@ class Postgres:
             return self.sql("SELECT 1")
         except psycopg.OperationalError:
             return None
+
+
+class PgBouncer:
+    """A pooler in transaction mode in front of a cluster. It has `size` sessions a database."""
+
+    def __init__(self, cluster, size):
+        self._cluster, self.port = cluster, free_port()
+        self._folder = Path(tempfile.mkdtemp(prefix="fraise-pgbouncer-"))
+        (self._folder / "users").write_text(f'"fraise" "{cluster.PASSWORD}"\n')
+        (self._folder / "pgbouncer.ini").write_text(
+            f"[databases]\n* = host=127.0.0.1 port={cluster.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {self.port}\nunix_socket_dir =\n"
+            "auth_type = plain\nauth_file = users\n"
+            f"pool_mode = transaction\ndefault_pool_size = {size}\nserver_round_robin = 1\n"
+        )
+        if cluster._user:
+            shutil.chown(self._folder, cluster._user)
+        command = [program("pgbouncer", "/usr/sbin/pgbouncer"), "--quiet", "pgbouncer.ini"]
+        self.process = subprocess.Popen(command, cwd=self._folder, user=cluster._user)
+        eventually(self._is_up)
+
+    def new_database(self):
+        return self._cluster.new_database().replace(f":{self._cluster.port}/", f":{self.port}/")
+
+    def close(self):
+        self.process.kill()
+        self.process.wait()
+        shutil.rmtree(self._folder)
+
+    def _is_up(self):
+        assert self.process.poll() is None, "PgBouncer did not start"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", self.port)) == 0

@@ -22,7 +22,7 @@ from fraise._answers import Written, from_json
 from fraise._facts import Request, write_graph_name
 from fraise._fql import render, render_graph
 
-DOORS = ["python", "async", "http", "cli", "mcp", "python-postgres", "http-postgres"]
+DOORS = ["python", "async", "http", "cli", "mcp", "python-postgres", "http-pgbouncer"]
 PHRASE = r"'(?:[^']|'')*'"
 HEAD = re.compile(rf"(explain )?(\w+)(?:@({PHRASE}|\S+))?")
 
@@ -111,8 +111,8 @@ class Door(NamedTuple):
 
 def opened_door(name, db, request, stack):
     way, _, variant = name.partition("-")
-    if variant == "postgres":
-        db = request.getfixturevalue("postgres").new_database()
+    if variant in ("postgres", "pgbouncer"):
+        db = request.getfixturevalue(variant).new_database()
     portal = stack.enter_context(start_blocking_portal())
     if way == "async":
         return Door(db, lambda graph: closing(Awaited(portal, fraise.open_async(db, graph=graph))))

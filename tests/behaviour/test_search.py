@@ -3,7 +3,7 @@
 import pytest
 
 pytestmark = pytest.mark.parametrize(
-    "door", ["python", "python-model", "cli", "mcp", "http-postgres"], indirect=True
+    "door", ["python", "python-model", "cli", "mcp", "http-pgbouncer"], indirect=True
 )
 
 # A fact, and searches that must each put it first among all of these facts.

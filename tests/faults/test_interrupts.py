@@ -62,10 +62,10 @@ def test_a_timeout_that_the_driver_takes_for_a_lost_connection_is_passed_on(post
     def time_out(*_):
         raise TimeoutError
 
-    command = Connection.command
+    begin = Connection.begin
 
     def interrupted(*_):
-        monkeypatch.setattr(Connection, "command", command)
+        monkeypatch.setattr(Connection, "begin", begin)
         try:
             signal.raise_signal(signal.SIGUSR1)
         except OSError as error:
@@ -75,7 +75,7 @@ def test_a_timeout_that_the_driver_takes_for_a_lost_connection_is_passed_on(post
     try:
         with fraise.open(postgres.new_database(), model="none") as memory:
             memory.remember("the parrot is turquoise")
-            monkeypatch.setattr(Connection, "command", interrupted)
+            monkeypatch.setattr(Connection, "begin", interrupted)
             with pytest.raises(TimeoutError):
                 memory.recall("parrot")
             assert memory.recall("parrot").count == 1

@@ -18,17 +18,16 @@ _DIALECT = schema.Dialect("BIGINT", "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTIT
 _SET_UP_LOCK = int.from_bytes(b"FRSE")
 # Without these, a host that vanishes holds a request for as long as the kernel keeps trying.
 _DEFAULTS = {
-    "application_name": "fraise",
     "connect_timeout": 5,
     "keepalives_idle": 10,
     "keepalives_interval": 5,
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-_BEGIN_READ = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"
+_READ = "REPEATABLE READ READ ONLY"
 # A write that meets a locked graph soon steps back and tries again later. Otherwise it would keep
 # its connection, and the locks of its other graphs, from those who could use them.
-_BEGIN_WRITE = "BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '100ms'"
+_WRITE = "READ COMMITTED", "100ms"
 _PAUSE_SECONDS = 0.2
 
 
@@ -43,7 +42,8 @@ class PostgreSQL:
         self.location = f"postgresql://{host}/{options.get('dbname', '')}"
         try:
             connection = connect(options)
-            with closing(connection.driver), connection.driver.transaction():
+            with connection.driver:
+                connection.begin("READ COMMITTED")
                 self._set_up(connection)
         except psycopg.Error as error:
             raise self._translated(error) from None
@@ -55,10 +55,10 @@ class PostgreSQL:
             connection.driver.commit()
             return result
 
-        return self._use(lambda connection: connection.command(_BEGIN_READ), finish)
+        return self._use(lambda connection: connection.begin(_READ), finish)
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        return self._use(lambda c: c.rows(sql, values), lambda _, found: list(found))
+        return self.read(lambda connection: connection.rows(sql, values))
 
     def transact(self, job: Callable[[Sql], T], seconds: float = LOCK_SECONDS) -> T:
         def finish(connection: Connection, _: None) -> T:
@@ -79,7 +79,7 @@ class PostgreSQL:
                 raise refusal from None
             return result
 
-        attempt = partial(self._use, lambda c: c.command(_BEGIN_WRITE), finish, writes=True)
+        attempt = partial(self._use, lambda c: c.begin(*_WRITE), finish, writes=True)
         return patiently(attempt, seconds, _PAUSE_SECONDS)
 
     def scrub(self, urgent: bool) -> bool:

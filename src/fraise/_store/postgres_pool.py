@@ -26,15 +26,16 @@ _RECONNECT_SECONDS = 0.1
 # How soon a connection to a read-only node is dropped, to look for the primary again.
 _READ_ONLY_SECONDS = 1
 _IDLE_SECONDS = 600
-# A write is acknowledged only once it is durable, whatever the database's default.
-_SESSION = f"""SELECT pg_postmaster_start_time()::text, current_setting('transaction_read_only'),
-    set_config('search_path', 'fraise', false),
-    set_config('jit', 'off', false),
-    set_config('enable_seqscan', 'off', false),
-    set_config('lock_timeout', '{LOCK_SECONDS}s', false),
-    set_config('idle_in_transaction_session_timeout', '10min', false),
+# Every setting is local to the transaction, because a pooler such as PgBouncer gives the session
+# to another client afterwards. A commit is made durable whatever the database's default is.
+_SETTINGS = """SELECT pg_postmaster_start_time()::text,
+    set_config('search_path', 'fraise', true),
+    set_config('jit', 'off', true),
+    set_config('enable_seqscan', 'off', true),
+    set_config('lock_timeout', '{}', true),
+    set_config('idle_in_transaction_session_timeout', '10min', true),
     CASE current_setting('synchronous_commit')
-        WHEN 'off' THEN set_config('synchronous_commit', 'on', false) END"""
+        WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"""
 
 
 @lru_cache(maxsize=256)
@@ -55,11 +56,27 @@ class Connection:
     failure = psycopg.Error
 
     def __init__(self, options: dict[str, Any]) -> None:
-        self.driver = _Driver.connect(autocommit=True, **options)
+        self.driver = _Driver.connect(autocommit=True, prepare_threshold=None, **options)
         self._cursor = self.driver.cursor(binary=True)
-        [(self.origin, read_only, *_)] = self.rows(_SESSION)
+        self.origin: object = None
+        [(pid, read_only)] = self.rows(
+            "SELECT pg_backend_pid(), current_setting('transaction_read_only')"
+        )
+        # Prepared statements and the application's name belong to a session, so they are used only
+        # on a direct connection. A pooler announces a process id of its own making.
+        if pid == self.driver.info.backend_pid:
+            self.driver.prepare_threshold = 5
+            if not self.driver.info.parameter_status("application_name"):
+                self.command("SET application_name = fraise")
         self.read_only = read_only == "on"
         self.made = self.used = time.monotonic()
+
+    def begin(self, mode: str, lock_timeout: str = f"{LOCK_SECONDS}s") -> None:
+        """Start a transaction and apply its settings, in one round trip."""
+        script = f"BEGIN ISOLATION LEVEL {mode}; {_SETTINGS.format(lock_timeout)}"
+        results = self.driver.execute(script.encode(), prepare=False)
+        results.nextset()
+        self.origin = results.fetchall()[0][0]
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         self._cursor.execute(_translate(sql), values)
