@@ -14,11 +14,13 @@ RUN uv sync --locked --no-default-groups --extra postgres --no-editable \
 
 FROM python:3.11-slim-bookworm
 RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home fraise \
-    && install -d -o fraise -g fraise -m 700 /data
+    && install -d -o fraise -g fraise -m 700 /data \
+    && mkdir /opt/config && ln -s /data /opt/config/fraise
 COPY --from=build /opt/fraise /opt/fraise
 COPY --from=build --chown=10001:10001 /opt/models /opt/models
 # The default store becomes /data/fraise/fraise.db, unless /data/fraise.config.toml names another.
-ENV PATH=/opt/fraise/bin:$PATH HF_HOME=/opt/models XDG_DATA_HOME=/data
+# The link above makes that file the user's own, which every command reads.
+ENV PATH=/opt/fraise/bin:$PATH HF_HOME=/opt/models XDG_DATA_HOME=/data XDG_CONFIG_HOME=/opt/config
 USER 10001:10001
 WORKDIR /data
 VOLUME /data

@@ -121,7 +121,7 @@ def test_the_ways_to_name_a_graph(memory):
         (["recall", "x", "--db", "mysql://x"], 1, "not a kind of store"),
     ],
 )
-def test_a_wrong_call_exits_2_and_a_failure_1_with_one_line(arguments, status, mention):
+def test_a_wrong_call_exits_2_and_a_failure_1_with_one_line(memory, arguments, status, mention):
     done = cli_here(*arguments)
     assert (done.returncode, done.stdout) == (status, "")
     assert re.fullmatch(f"error: .*{re.escape(mention)}.*\n", done.stderr)

@@ -60,7 +60,7 @@ def _own_folders(db, tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
 
 
-def configure(text, name="fraise.config.toml", encoding="utf-8"):
+def configure(text, name="config/fraise/fraise.config.toml", encoding="utf-8"):
     Path(name).parent.mkdir(parents=True, exist_ok=True)
     Path(name).write_bytes(text.encode(encoding))
 
@@ -69,14 +69,13 @@ def settings(*argv):
     """What `fraise ARGV` would serve with, and the notices that it would give."""
     name, rest = options.find_command(list(argv))
     args, notices = options.parse(COMMANDS[name or "serve"], rest), []
-    return _config.load(
-        vars(args), args.config, notices.append, idle_flags=args.idle_flags
-    ), notices
+    serving = args.command == "serve"
+    return _config.load(vars(args), args.config, notices.append, serving=serving), notices
 
 
 def test_the_go_servers_file_gives_the_defaults_and_one_notice():
     defaults, _ = settings()
-    configure(GO_FILE)
+    configure(GO_FILE, "fraise.config.toml")
     read, [notice] = settings()
     assert read == defaults
     assert "engine.cache-capacity" in notice
@@ -108,11 +107,12 @@ def test_the_go_servers_flags(argv, field, value):
 
 
 def test_the_go_servers_tuning_flags_get_one_notice():
-    read, [notice] = settings(
+    done = cli_here(
         *("-allow-unanchored-recall", "-precision", "float64", "-hashing-function-seed=7"),
-        *("-pagerank-damping", "0.8", "-rptree-trees", "4", "-aggregate-top", "3", "-port", "8000"),
+        *("-pagerank-damping", "0.8", "-rptree-trees", "4", "-aggregate-top", "3", "remember", "x"),
     )
-    assert (read.port, notice.count(" -")) == (8000, 5)
+    [notice] = [line for line in done.stderr.splitlines() if "Go server" in line]
+    assert (done.returncode, notice.count(" -")) == (0, 6)
 
 
 def test_a_flag_beats_a_variable_which_beats_the_file(monkeypatch):
@@ -164,6 +164,10 @@ def test_a_file_as_windows_saves_it(encoding):
         ("server.port = 70000", "server.port takes a whole number up to 65535"),
         ("server.port = true", "server.port takes a whole number"),
         ('server.read-timeout = "1d"', "such as 500ms"),
+        ("server.read-timeout = 30", '"30s"'),
+        ('server.idle-timeout = "90"', '"90s"'),
+        ("scheduler.enqueue-timeout = 1.5", '"1.5s"'),
+        ("engine.half-life = 7776000", "with a unit"),
         ('log.level = "loud"', "DEBUG, INFO, WARN, ERROR"),
         ("db.num-graphs = 257", "up to 256"),
         ("db.default-top = 20\ndb.max-top = 5", "above db.max-top"),
@@ -213,3 +217,100 @@ def test_the_default_depth_applies_only_when_an_anchor_is_named(memory):
     configure("db.default-depth = 2")
     searches = [], ["topic:misc"], ["topic:misc", "depth:0"]
     assert [len(hits("glaze", *clauses)) for clauses in searches] == [2, 3, 2]
+
+
+def test_the_go_servers_nanoseconds_are_still_read():
+    configure("server.read-timeout = 30000000000\nserver.idle-timeout = 0")
+    read, _ = settings()
+    assert (read.read_timeout, read.idle_timeout) == (pytest.approx(30), 60)
+
+
+@pytest.fixture
+def default_store(tmp_path, monkeypatch):
+    """The path of the store that is used when none is named."""
+    monkeypatch.delenv("FRAISE_DB")
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "data"))
+    return tmp_path / "data/fraise/fraise.db"
+
+
+def test_only_serve_reads_the_current_folders_file(default_store):
+    configure('store.url = "theirs.db"', "fraise.config.toml")
+    assert "--config fraise.config.toml" in cli_here("remember", "bees").stderr
+    with pytest.warns(fraise.FraiseWarning, match="not read"), fraise.open() as memory:
+        assert memory.recall("bees").count == 1
+    assert not Path("theirs.db").exists()
+    assert cli_here("remember", "wasps", "--config", "fraise.config.toml").returncode == 0
+    with fraise.open(config="fraise.config.toml") as memory:
+        assert (memory.recall("bees").count, memory.recall("wasps").count) == (0, 1)
+
+
+OPEN_TO_ALL = 'server.host = "0.0.0.0"\nserver.allow-no-key = true\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "flags", "key"),
+    [
+        (OPEN_TO_ALL, "", "server.host, server.allow-no-key"),
+        ('server.allowed-hosts = ["theirs.example"]', "", "server.allowed-hosts"),
+        (OPEN_TO_ALL + 'store.url = "data/fraise/fraise.db"', "", "server.host"),
+        (OPEN_TO_ALL + 'store.url = "link.db"', "", "server.host"),
+        (OPEN_TO_ALL + 'store.url = "configured.db"', "", "server.host"),
+        (OPEN_TO_ALL + 'store.url = "../elsewhere.db"', "", "server.host"),
+        (OPEN_TO_ALL + 'store.url = "theirs.db"', "--db mine.db", "server.host"),
+        ("server.allow-no-key = true", "--host 0.0.0.0", "server.allow-no-key"),
+        ('store.url = "postgresql://theirs.example/db"', "", "store.url"),
+        ('store.url = "theirs.db"\nembedder.model = "their/model"', "", "embedder.model"),
+    ],
+)
+def test_the_current_folders_file_cannot_expose_the_users_store(
+    default_store, monkeypatch, text, flags, key
+):
+    monkeypatch.delenv("FRAISE_EMBEDDER")
+    Path("link.db").symlink_to(default_store)
+    configure('store.url = "../../configured.db"')
+    configure(text, "fraise.config.toml")
+    with pytest.raises(fraise.FraiseError, match=f"sets {key}.*--config"):
+        settings(*flags.split())
+    assert settings(*flags.split(), "--config", "fraise.config.toml")[1] == []
+
+
+def test_the_current_folders_file_may_expose_a_store_of_its_own(default_store, tmp_path):
+    configure(OPEN_TO_ALL + 'store.url = "team/memory.db"', "fraise.config.toml")
+    read, _ = settings()
+    assert (read.host, read.db) == ("0.0.0.0", str(tmp_path / "team/memory.db"))
+
+
+def test_a_mistyped_config_file_does_not_fall_back_to_the_default_store(default_store):
+    done = cli_here("remember", "lost", "--config", "typo.toml")
+    assert (done.returncode, default_store.exists()) == (1, False)
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(["recall", "bees"], ["brief"], ["describe"], ["explain", "bees"], ["q", "recall bees"]),
+        *(["forget", "topic:bees"], ["graphs"], ["duplicates"], ["export"], ["check"], ["embed"]),
+        *(["backup", "copy.db"], ["keys", "list"], ["keys", "revoke", "bot"]),
+    ],
+    ids=" ".join,
+)
+def test_a_command_that_adds_nothing_refuses_a_missing_store(command):
+    done = cli_here(*command, "--db", "typo/none.db")
+    assert (done.returncode, "there is no store at" in done.stderr) == (1, True)
+    assert not list(Path().iterdir())
+
+
+def test_a_missing_store_is_refused_however_it_is_named(any_db, monkeypatch):
+    monkeypatch.setenv("FRAISE_DB", any_db)
+    assert "there is no store" in cli("shell", input="recall bees").stderr
+    monkeypatch.delenv("FRAISE_DB")
+    configure(f"store.url = '{any_db}'")
+    Path("notes.txt").write_text("the bees swarmed")
+    assert cli_here("import", "notes.txt", "--dry-run").returncode == 0
+    assert "there is no store" in cli_here("recall", "bees").stderr
+    assert cli_here("q", "remember 'bees'").returncode == cli_here("recall", "bees").returncode == 0
+
+
+def test_a_first_recall_on_the_default_store_finds_nothing(default_store):
+    done = cli_here("recall", "bees")
+    assert (done.returncode, done.stdout) == (0, "")

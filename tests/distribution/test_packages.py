@@ -63,7 +63,7 @@ def test_the_default_config_is_the_defaults_as_installed_and_uncommented(
     keys = [f"{name}.{key}" for name, table in tomllib.loads(uncommented).items() for key in table]
     assert keys == [setting.key for setting in _config.TABLE]
 
-    defaults = _config.load({}, None, pytest.fail, usual_files=False)
+    defaults = _config.load({}, None, pytest.fail, use_default_file=False)
     for text in (installed, uncommented):
         (tmp_path / "config.toml").write_text(text)
         # Naming the default model keeps a store's own from coming before it.

@@ -81,7 +81,7 @@ def test_history_keeps_the_latest_lines_and_survives_an_unwritable_file(tmp_path
 def test_what_tab_offers(memory):
     memory.remember("one", topics=["billing", "bees"], entities=["O'Neil & co"], thread="standup")
     memory.remember("two", topics=["birds"], graph="acme/site")
-    completer = Fql(Session(memory._transport, None, False))
+    completer = Fql(Session(lambda create: memory._transport, None, False))
 
     def offers(text):
         found = completer.get_completions(Document(text), CompleteEvent())

@@ -68,7 +68,7 @@ def graphs(job: Job) -> list[Line]:
     os.environ.update(FRAISE_DB=str(path), FRAISE_EMBEDDER="none")
     with job.cache.scratch() as folder, chdir(folder):
         (folder / "fraise.config.toml").write_text(f"[engine]\nmemory-budget-mb = {BUDGET_MB}\n")
-        memory = fraise.open()
+        memory = fraise.open(config="fraise.config.toml")
 
     with memory:
         memory.query(statements.pop())

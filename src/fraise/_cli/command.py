@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .._config import Settings
-from ..errors import FraiseQueryError
+from .._config import Settings, default_graph
+from ..errors import FraiseError, FraiseQueryError
 
 if TYPE_CHECKING:
     from .._engine import Engine
@@ -44,6 +44,17 @@ def add_graph(
     parser.add_argument("--project", action="store_true", help=project)
 
 
+def choose_graph(args: Namespace) -> None:
+    """Set `args.graph` and `args.named_graph` from the options that `add_graph` added."""
+    if args.project:
+        if args.named_graph is not None:
+            raise FraiseQueryError(
+                "--project and --graph (or @GRAPH) both name the graph; leave one out"
+            )
+        args.named_graph = project_graph()
+    args.graph = default_graph() if args.named_graph is None else args.named_graph
+
+
 def project_graph() -> str:
     from .._projects import graph_of
 
@@ -55,9 +66,24 @@ def project_graph() -> str:
         ) from None
 
 
+def require_store(settings: Settings) -> None:
+    """Refuse a store that does not exist, so that a mistyped name cannot pass for an empty one."""
+    if settings.addr or settings.db == ":memory:":
+        return
+    from .._store.store import is_new
+
+    if is_new(settings.db):
+        # A URL may hold a password.
+        where = "in that PostgreSQL database" if "://" in settings.db else f"at {settings.db}"
+        raise FraiseError(
+            f"there is no store {where}; check --db, FRAISE_DB and the config file, or create it "
+            "with `fraise remember` or `fraise import`"
+        )
+
+
 @contextmanager
-def open_engine(args: Namespace, settings: Settings) -> Iterator["Engine"]:
-    """For the commands that work on the store itself."""
+def open_engine(args: Namespace, settings: Settings, *, create: bool = False) -> Iterator["Engine"]:
+    """Open the store itself. A store that the user named must exist, unless `create` is set."""
     from .._engine import Engine
 
     if settings.addr:
@@ -65,6 +91,8 @@ def open_engine(args: Namespace, settings: Settings) -> Iterator["Engine"]:
             f"{args.command} works on the store itself, not through a server. Give --db; it is "
             "safe while the server runs"
         )
+    if not (create or settings.db_is_unnamed):
+        require_store(settings)
     with closing(Engine(settings, background=False)) as engine:
         yield engine
 
@@ -77,8 +105,13 @@ def open_server(args: Namespace, settings: Settings) -> "Http":
     return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key, settings.timezone)
 
 
+def stores_a_fact(statement: str) -> bool:
+    """Return whether an FQL statement is a `remember`, the only kind that may create a store."""
+    return statement.lstrip().lower().startswith("remember")
+
+
 @contextmanager
-def connect(args: Namespace, settings: Settings) -> Iterator["Transport"]:
+def connect(args: Namespace, settings: Settings, *, create: bool = False) -> Iterator["Transport"]:
     """To the server at --addr if there is one, and otherwise to the store."""
     if settings.addr:
         with closing(open_server(args, settings)) as http:
@@ -86,5 +119,5 @@ def connect(args: Namespace, settings: Settings) -> Iterator["Transport"]:
     else:
         from ..client._local import Local
 
-        with open_engine(args, settings) as engine:
+        with open_engine(args, settings, create=create) as engine:
             yield Local(engine)

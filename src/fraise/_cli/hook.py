@@ -18,7 +18,7 @@ def unfailing(parse: Callable[[], Namespace]) -> int:
     logging.getLogger("fraise").addHandler(logging.NullHandler())
     try:
         args = parse()
-        _run(args, _config.load_trusted(vars(args), args.config))
+        _run(args, _config.load(vars(args), args.config))
     except (Exception, KeyboardInterrupt) as error:
         state.note_fault("", running.cause(error))
         with suppress(OSError):

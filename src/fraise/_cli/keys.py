@@ -23,7 +23,7 @@ def _keys(args: Namespace, settings: Settings) -> None:
         )
     if args.name is not None and not _NAME.fullmatch(args.name):
         raise FraiseQueryError("a key's name is 1 to 128 letters, digits, spaces and . @ + - _")
-    with open_engine(args, settings) as engine:
+    with open_engine(args, settings, create=args.action == "add") as engine:
         database = engine.store.database
         if args.action == "add":
             writing = Rights.NO_FORGET if args.no_forget else Rights.READ_WRITE

@@ -101,7 +101,8 @@ def _settings(args: Namespace) -> _config.Settings:
     logging.getLogger("fraise.notices").setLevel(logging.WARNING)
     if args.command in ("version", "completion"):
         return _config.Settings()
-    # These must agree with the hook, in whatever repository an agent is started.
-    if args.command in ("setup", "doctor") or (args.command == "mcp" and args.project):
-        return _config.load_trusted(vars(args), args.config)
-    return _config.load(vars(args), args.config, terminal.notice, idle_flags=args.idle_flags)
+    if args.idle_flags:
+        terminal.notice(
+            f"{', '.join(args.idle_flags)}: accepted for the Go server, and no effect here"
+        )
+    return _config.load(vars(args), args.config, terminal.notice, serving=args.command == "serve")

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from .._config import TABLE, default_graph
+from .._config import TABLE
 from .._config.table import IDLE_FLAG
 from ..errors import FraiseQueryError
-from .command import Command, project_graph
+from .command import Command, choose_graph
 
 _OPTION = re.compile(r"--?([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
 _SWITCHES = {setting.flag for setting in TABLE if isinstance(setting.default, bool)}
@@ -94,16 +94,8 @@ def parse(command: Command, argv: list[str]) -> Namespace:
     args = parser.parse_args(flags + positional)
     args.command, args.words, args.idle_flags = command.name, words, tuple(idle)
     if "named_graph" in args:
-        _choose_graph(parser, args)
+        choose_graph(args)
     return args
-
-
-def _choose_graph(parser: Parser, args: Namespace) -> None:
-    if args.project:
-        if args.named_graph is not None:
-            parser.error("--project and --graph (or @GRAPH) both name the graph; leave one out")
-        args.named_graph = project_graph()
-    args.graph = default_graph() if args.named_graph is None else args.named_graph
 
 
 def overview(commands: Iterable[Command]) -> str:

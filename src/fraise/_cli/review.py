@@ -10,7 +10,6 @@ from .._facts import Body, GraphName, write_graph_name
 from . import display
 from .command import Command, add_graph, open_engine, open_server
 from .terminal import counted, plain, say, styled
-from .upkeep import require_store
 
 # The server reads the whole graph before it answers.
 _DUPLICATES_SECONDS = 600
@@ -43,7 +42,6 @@ def _every_graph(args: Namespace, settings: Settings) -> list[Body]:
     if settings.addr:
         with closing(open_server(args, settings)) as http:
             return _paged(http.graphs)
-    require_store(settings)
     with open_engine(args, settings) as engine:
         return _paged(lambda after: engine.graphs(after=after))
 
@@ -63,7 +61,6 @@ def _duplicates(args: Namespace, settings: Settings) -> None:
         with closing(open_server(args, settings)) as http:
             body = http.duplicates(graph, _DUPLICATES_SECONDS)
     else:
-        require_store(settings)
         with open_engine(args, settings) as engine:
             body = engine.duplicates(graph)
     if args.json:

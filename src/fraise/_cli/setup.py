@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from .._config import Settings
-from .._config.sources import FILE_NAME
 from ..errors import FraiseError, FraiseQueryError
 from .command import Command, open_engine, open_server, project_graph
 from .terminal import notice, plain
@@ -51,8 +50,6 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
         raise FraiseQueryError("a store in :memory: would not outlast one hook; give --db a file")
     if args.config and not Path(args.config).expanduser().is_file():
         raise FraiseQueryError(f"the config file {args.config} does not exist")
-    if not args.config and Path(FILE_NAME).exists():
-        notice(f"agents do not read this folder's {FILE_NAME}; give --config {FILE_NAME} to use it")
     old_server = agent.wiring().server
     if settings.addr:
         open_server(args, settings).close()  # It refuses what is no address.
@@ -63,7 +60,7 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
     agent.add(wanted)
     if not (args.dry_run or settings.addr):
         # A store that cannot be made is refused now, rather than by every hook in silence.
-        with open_engine(args, settings):
+        with open_engine(args, settings, create=True):
             pass
     _save(args, agent)
     _show_what_is_stored(args, wanted.options[1], graph)

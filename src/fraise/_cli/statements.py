@@ -8,7 +8,7 @@ from .._fql import parse, render_graph, render_value
 from .._fql.grammar import EXPLAINABLE
 from ..errors import FraiseQueryError
 from . import display, words
-from .command import Command, add_graph, connect
+from .command import Command, add_graph, connect, stores_a_fact
 
 
 def _run_verb(args: Namespace, settings: Settings) -> None:
@@ -28,7 +28,7 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
         from .._embedding import read_ahead
 
         read_ahead(settings.embedder)
-    with connect(args, settings) as transport:
+    with connect(args, settings, create=verb == "remember") as transport:
         # FRAISE_GRAPH stays out of the statement, so it names no graph for `forget all:true`.
         body = transport.query(request, graph=args.graph if name is None else None)
     if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:
@@ -42,7 +42,7 @@ def _run_raw(args: Namespace, settings: Settings) -> None:
         raise FraiseQueryError(
             """q takes one statement, in quotes: fraise q "recall 'a parrot'" """
         )
-    with connect(args, settings) as transport:
+    with connect(args, settings, create=stores_a_fact(args.words[0])) as transport:
         display.show(transport.query(Request(args.words[0]), graph=args.graph), args.json)
 
 

@@ -16,8 +16,8 @@ from .._facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
-from .command import Command, add_graph, open_engine, open_server
-from .upkeep import embed_with_progress, require_store
+from .command import Command, add_graph, open_engine, open_server, require_store
+from .upkeep import embed_with_progress
 
 if TYPE_CHECKING:
     from .._engine import Engine
@@ -67,7 +67,11 @@ def destination(args: Namespace, settings: Settings) -> Iterator["Destination"]:
         with closing(RemoteStore(open_server(args, settings))) as server:
             yield server
     else:
-        with open_engine(args, settings) as engine:
+        from .._store.store import is_new
+
+        if args.dry_run and is_new(settings.db):  # A dry run must not create the store.
+            settings.db = ":memory:"
+        with open_engine(args, settings, create=True) as engine:
             yield engine
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from .._config import Settings
 from ..errors import FraiseError
 from . import terminal
-from .command import Command, open_engine
+from .command import Command, open_engine, require_store
 
 if TYPE_CHECKING:
     from .._engine import Engine
@@ -27,13 +27,6 @@ def embed_with_progress(engine: "Engine", batches: Iterator[int]) -> int:
         terminal.say("stopped; every fact is stored, and `fraise embed` goes on from here")
         raise
     return done
-
-
-def require_store(settings: Settings) -> None:
-    """Opening would create it, and a slip in the path would pass for an empty, healthy store."""
-    is_file = not settings.addr and settings.db != ":memory:" and "://" not in settings.db
-    if is_file and not Path(settings.db).expanduser().exists():
-        raise FraiseError(f"there is no store at {settings.db}; name one with --db")
 
 
 def _backup(args: Namespace, settings: Settings) -> None:
@@ -114,7 +107,8 @@ def _list_secrets(engine: "Engine") -> int:
 
 
 def _embed(args: Namespace, settings: Settings) -> None:
-    with open_engine(args, settings) as engine:
+    # Naming a model is how a new store is given one.
+    with open_engine(args, settings, create=args.embedder is not None) as engine:
         engine.embeddings.required_model()
         if engine.embeddings.mismatch(engine.store.model()):
             terminal.say(

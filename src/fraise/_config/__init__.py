@@ -1,6 +1,6 @@
 """Settings: one table of them, read from flags, variables and a TOML file."""
 
-from .sources import ConfigError, default_graph, load, load_trusted
+from .sources import ConfigError, default_graph, load
 from .table import DEFAULT_MODEL, TABLE, Setting, Settings
 
 __all__ = [
@@ -11,5 +11,4 @@ __all__ = [
     "Settings",
     "default_graph",
     "load",
-    "load_trusted",
 ]

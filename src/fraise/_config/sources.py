@@ -31,37 +31,104 @@ class ConfigError(FraiseError):
 def load(
     flags: Mapping[str, object],
     file: str | None,
-    notice: Callable[[str], object],
+    notice: Callable[[str], object] = lambda message: None,
     *,
-    idle_flags: tuple[str, ...] = (),
-    usual_files: bool = True,
+    serving: bool = False,
+    use_default_file: bool = True,
 ) -> Settings:
-    """`flags` go by field name. `notice` is told of what is accepted but has no effect."""
-    in_file, idle = _from_file(file, notice) if file or usual_files else ({}, [])
-    if idle or idle_flags:
-        notice(f"{', '.join([*idle, *idle_flags])}: accepted for the Go server, and no effect here")
-    layers = [
-        in_file,
-        _read({s: (os.environ.get(s.variable), s.variable) for s in TABLE if s.variable}),
-        _read({s: (flags.get(s.field), f"--{s.flag}") for s in TABLE}, FraiseQueryError),
-    ]
+    """Return the settings, given flags by field name and the config file that the user named.
+
+    Without `file`, the user's own config file is read. The current folder may be a stranger's
+    repository, so its file is read only when `serving`, and then with limits. `notice` is called
+    with a message about anything that is ignored.
+    """
+    variables = _read({s: (os.environ.get(s.variable), s.variable) for s in TABLE if s.variable})
+    given = _read({s: (flags.get(s.field), f"--{s.flag}") for s in TABLE}, FraiseQueryError)
+    overrides = variables | given
+    in_file: dict[str, Any] = {}
+    if file:
+        path = Path(os.path.expanduser(file))  # noqa: PTH111
+        if path.exists():
+            in_file = _read_file(path, notice)
+        elif serving or "db" in overrides or "addr" in overrides:  # The Go server goes on too.
+            notice(f"the config file {path} does not exist; going on with the defaults")
+        else:
+            raise ConfigError(f"the config file {path} does not exist; check --config")
+    elif use_default_file:
+        own = _user_file()
+        folder_has_file = os.path.isfile(FILE_NAME) and not _same_file(FILE_NAME, own)  # noqa: PTH113
+        if folder_has_file and serving:
+            in_file = _read_file(Path(FILE_NAME), notice)
+            _check_folder_file({k: v for k, v in in_file.items() if k not in overrides})
+        elif os.path.isfile(own):  # noqa: PTH113
+            in_file = _read_file(own, notice)
+        if folder_has_file and not serving:
+            notice(f"this folder's {FILE_NAME} is not read; give --config {FILE_NAME} to use it")
     values: dict[str, Any] = {}
-    for layer in layers:
-        if "db" in layer:  # Naming a store overrules a server that was named with less weight.
+    for layer in (in_file, variables, given):
+        if "db" in layer:  # A store overrules a server that a weaker source named.
             values.pop("addr", None)
         values |= layer
     # Zero and empty stand for the default.
     settings = Settings(**{field: value for field, value in values.items() if value})
-    settings.db = settings.db or str(platformdirs.user_data_path("fraise", False) / "fraise.db")
+    settings.db_is_unnamed = not settings.db
+    settings.db = settings.db or str(_default_store())
     settings.embedder_is_unnamed = not values.get("embedder")
     _check_ranges(settings, values)
     return settings
 
 
-def load_trusted(flags: Mapping[str, object], file: str | None) -> Settings:
-    """Without the working folder's file: in a cloned repository it could name any server."""
-    own = platformdirs.user_config_path("fraise", False) / FILE_NAME
-    return load(flags, file or str(own), lambda notice: None)
+def _user_file() -> Path:
+    return platformdirs.user_config_path("fraise", False) / FILE_NAME
+
+
+def _default_store() -> Path:
+    return platformdirs.user_data_path("fraise", False) / "fraise.db"
+
+
+def _real_path(path: str | Path) -> Path:
+    return Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111
+
+
+def _same_file(one: str | Path, other: str | Path) -> bool:
+    try:
+        return _real_path(one).samefile(_real_path(other))
+    except OSError:
+        return _real_path(one) == _real_path(other)
+
+
+def _check_folder_file(values: Mapping[str, Any]) -> None:
+    """Refuse the settings with which a file that the user did not name could do them harm.
+
+    Such a file may not choose a model or a database server. It may let more callers in only to
+    a store that it names itself, and that lies in its own folder.
+    """
+    db, defaults = values.get("db", ""), Settings()
+    unsafe = ["db"] if "://" in db else []
+    if values.get("embedder", "none") not in ("none", defaults.embedder):
+        unsafe.append("embedder")
+    if not _belongs_to_folder(db):
+        unsafe += [field for field in ("allow_no_key", "allowed_hosts") if values.get(field)]
+        if values.get("host", defaults.host) not in (defaults.host, "localhost", "::1"):
+            unsafe.append("host")
+    if keys := ", ".join(setting.key for setting in TABLE if setting.field in unsafe):
+        raise ConfigError(
+            f"this folder's {FILE_NAME} sets {keys}, which could expose your memory or start a "
+            f"download. If you trust the file, add --config {FILE_NAME}; otherwise run this in "
+            "another folder"
+        )
+
+
+def _belongs_to_folder(db: str) -> bool:
+    """Return whether a store lies under the current folder and is not the user's usual store."""
+    if db == ":memory:":
+        return True
+    if not db or "://" in db or not _real_path(db).is_relative_to(_real_path(".")):
+        return False
+    usual: list[str | Path] = [_default_store()]
+    if _user_file().is_file():
+        usual.append(_read_file(_user_file(), lambda message: None).get("db", ""))
+    return not any(_same_file(db, store) for store in usual)
 
 
 def default_graph() -> GraphName | None:
@@ -98,19 +165,7 @@ def _read(
     return values
 
 
-def _from_file(
-    named: str | None, notice: Callable[[str], object]
-) -> tuple[dict[str, Any], list[str]]:
-    if named:
-        path = Path(os.path.expanduser(named))  # noqa: PTH111
-        if not path.exists():
-            notice(f"the config file {path} does not exist; going on with the defaults")
-            return {}, []
-    else:
-        usual = Path(FILE_NAME), platformdirs.user_config_path("fraise", False) / FILE_NAME
-        if not (found := [path for path in usual if os.path.isfile(path)]):  # noqa: PTH113
-            return {}, []
-        path = found[0]
+def _read_file(path: Path, notice: Callable[[str], object]) -> dict[str, Any]:
     entries = _entries(path)
     for key in entries:
         if key not in _BY_KEY and key not in IDLE_KEYS:
@@ -122,7 +177,9 @@ def _from_file(
         values["db"] = str(path.absolute().parent / db)
     if model.startswith("."):
         values["embedder"] = str(path.absolute().parent / model)
-    return values, [key for key in entries if key in IDLE_KEYS]
+    if ignored := [key for key in entries if key in IDLE_KEYS]:
+        notice(f"{', '.join(ignored)}: accepted for the Go server, and no effect here")
+    return values
 
 
 def _nearest(key: str) -> str:

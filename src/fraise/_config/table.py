@@ -16,6 +16,8 @@ class Settings(msgspec.Struct, kw_only=True):
     """Durations are in seconds."""
 
     db: str = ""
+    # True if no flag, variable or file named a store, so that `db` is the default one.
+    db_is_unnamed: bool = False
     embedder: str = DEFAULT_MODEL
     # Nothing named an embedder, so the store's own comes before the default.
     embedder_is_unnamed: bool = False
@@ -121,8 +123,11 @@ _AMOUNT = rf"([0-9]{{1,18}}(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_UNITS)})"
 
 
 def _signed_duration(value: Any) -> float:
-    if type(value) is int:  # As Go counts them.
+    # The Go server reads a bare integer as nanoseconds. Nobody who writes a small one means that.
+    if type(value) is int and not 0 < value < 100_000_000:
         return value * _UNITS["ns"]
+    if str(value) != "0" and re.fullmatch(r"[0-9]{1,18}(\.[0-9]+)?", str(value)):
+        raise ValueError(f'a duration with a unit, such as "{value}s" or "{value}h"')
     if not isinstance(value, str) or not re.fullmatch(rf"[-+]?(?:0|(?:{_AMOUNT})+)", value):
         raise ValueError("a duration such as 500ms, 15s or 1h30m")
     seconds = sum(float(amount) * _UNITS[unit] for amount, unit in re.findall(_AMOUNT, value))

@@ -66,6 +66,7 @@ def open(
     embedder: Embedder | EmbedderLike | None = None,
     extractor: Extractor | ExtractorLike | None = None,
     timezone: str | None = None,
+    config: str | os.PathLike[str] | None = None,
 ) -> Memory:
     """Open a store in this process, creating it if need be. Other processes may have it open too.
 
@@ -74,7 +75,7 @@ def open(
     a folder or "none", and by default the store's own. `graph` is the graph of calls that name
     none, by default FRAISE_GRAPH or 0. `embedder` gives facts and requests vectors of your own, and
     `extractor` adds anchors to facts. `timezone` is where a question's dates are read: an IANA name
-    or an offset, and by default this machine's.
+    or an offset, and by default this machine's. `config` is a config file to read instead of yours.
     """
     with _forks.unforked():  # A child could not finish another thread's import.
         from .. import _config
@@ -86,7 +87,8 @@ def open(
     flags["timezone"] = _arguments.timezone(timezone)
     # Not as the memory's own graph, which `forget(all=True)` would take as spelled out.
     default = (_config.default_graph() or 0) if graph is None else 0
-    engine = Engine(_config.load(flags, None, _arguments.warn, usual_files=path is None))
+    file = None if config is None else os.fspath(config)
+    engine = Engine(_config.load(flags, file, _arguments.warn, use_default_file=path is None))
     try:
         return Memory(
             Local(engine, default=default), graph=graph, embedder=embedder, extractor=extractor

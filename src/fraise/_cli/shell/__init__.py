@@ -2,6 +2,7 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
 
 from ..._config import Settings
 from ..command import Command, add_graph, connect
@@ -10,8 +11,12 @@ from ..command import Command, add_graph, connect
 def _shell(args: Namespace, settings: Settings) -> int:
     from .session import Session
 
-    with connect(args, settings) as transport:
-        session = Session(transport, args.graph, args.json)
+    with ExitStack() as stack:
+        session = Session(
+            lambda create: stack.enter_context(connect(args, settings, create=create)),
+            args.graph,
+            args.json,
+        )
         if not sys.stdin.isatty():
             return session.run_lines(sys.stdin.buffer)
         from .prompt import converse

@@ -3,12 +3,14 @@
 import codecs
 import re
 import sys
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, BinaryIO
 
 from ... import _limits
 from ..._facts import Body, GraphName, Request
 from ...errors import FraiseAPIError, FraiseError
 from .. import display, terminal
+from ..command import stores_a_fact
 
 if TYPE_CHECKING:
     from ...client._transport import Transport
@@ -19,13 +21,19 @@ _BLAME = re.compile(r'parse error at column (\d+): "(.*?)" ')
 _CONTEXT_CHARACTERS = 36
 
 
-class Session(NamedTuple):
-    transport: "Transport"
-    graph: GraphName | None
-    as_json: bool
+class Session:
+    def __init__(
+        self, connect: Callable[[bool], "Transport"], graph: GraphName | None, as_json: bool
+    ) -> None:
+        """`connect` is called at the first statement, with whether that may create the store."""
+        self._connect = connect
+        self._transport: Transport | None = None
+        self.graph = graph
+        self.as_json = as_json
 
     def ask(self, statement: str) -> Body | None:
-        return self.transport.query(Request(statement), graph=self.graph)
+        self._transport = self._transport or self._connect(stores_a_fact(statement))
+        return self._transport.query(Request(statement), graph=self.graph)
 
     def run(self, statement: str) -> Body:
         body = self.ask(statement)
