@@ -36,7 +36,7 @@ def facts_in(export):
 
 def test_importing_twice_changes_nothing(command, imported, samples):
     stored, repeated = imported(samples, "--dry-run")
-    assert facts_in(command("export", "--all").out) == []
+    assert "there is no store" in command("export", "--all", status=1).err
     assert imported(samples) == (stored, repeated)
     before = command("export", "--all").out
     assert len(facts_in(before)) == stored > 30
