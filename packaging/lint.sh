@@ -16,7 +16,6 @@ unaddressed=(--suppress-tags 'malformed-contact,syntax-error-in-debian-changelog
 if [[ ${MAINTAINER-} ]]; then unaddressed=(); fi
 
 check shellcheck .ci/run packaging/*.sh packaging/*/*.sh packaging/linux/deb/{postinst,prerm,postrm}
-check shellcheck --shell=bash build/linux/root/usr/share/bash-completion/completions/fraise
 check actionlint
 check hadolint Dockerfile
 POSTGRES_PASSWORD=unused check "${compose[@]}" config --quiet

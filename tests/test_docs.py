@@ -22,7 +22,7 @@ from support import ROOT, move_home, program
 import fraise
 from fraise import _config
 from fraise._cli.commands import COMMANDS
-from fraise._config.table import IDLE_KEYS
+from fraise._config.table import GO_ONLY_KEYS
 from fraise._fql import CLAUSES, VERBS
 from fraise.constants import KEYWORDS
 
@@ -168,7 +168,7 @@ def test_every_setting_is_documented_with_its_default():
         [f"`{s.key}`", f"`--{s.flag}`", f"`{json.dumps(s.default)}`" * (s.default != ""), s.meaning]
         for s in _config.TABLE
     ]
-    names = [*IDLE_KEYS, *(setting.variable for setting in _config.TABLE if setting.variable)]
+    names = [*GO_ONLY_KEYS, *(setting.variable for setting in _config.TABLE if setting.variable)]
     page = text_of(ROOT / "docs/configuration.md")
     assert [name for name in names if f"`{name}`" not in page] == []
 

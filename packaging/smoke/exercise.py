@@ -60,7 +60,7 @@ def moves_data(program, db):
 
 
 def serves(program, db):
-    with closing(Server(db, "--workers=2", command=[program])) as server:
+    with closing(Server(db, "--processes=2", command=[program])) as server:
         assert b"<html" in server.request("GET", "/ui").body
         for file in _EXPLORER.rglob("*.*"):
             if file.name != "index.html":

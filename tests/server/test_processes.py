@@ -43,7 +43,7 @@ def on_each(server, stack, request):
 
 
 def test_each_sees_every_write_and_any_counts_for_all(any_db, start_server):
-    server = start_server("--workers=3", db=any_db)
+    server = start_server("--processes=3", db=any_db)
     eventually(lambda: len(children(server)) == 3)
 
     def write_and_find(number):
@@ -64,7 +64,7 @@ def test_each_sees_every_write_and_any_counts_for_all(any_db, start_server):
 
 @pytest.mark.parametrize("idle", [0, 1])
 def test_new_connections_go_to_the_process_that_has_the_fewest(start_server, idle):
-    server = start_server("--workers=2")
+    server = start_server("--processes=2")
     eventually(lambda: len(children(server)) == 2)
     pid = children(server)[idle]
 
@@ -88,7 +88,7 @@ def test_new_connections_go_to_the_process_that_has_the_fewest(start_server, idl
 
 
 def test_sigterm_lets_each_finish_what_it_began(db, start_server):
-    server = start_server("--workers=2", "--shutdown-grace=10m")
+    server = start_server("--processes=2", "--shutdown-grace=10m")
     eventually(lambda: len(children(server)) == 2)
     with ExitStack() as stack:
         begun = on_each(server, stack, b"")
@@ -129,17 +129,8 @@ def test_a_replacement_never_serves_a_new_store_without_the_keys(db, start_serve
     assert server.q("remember 'a parrot'").status == 503
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
-        ["--workers=64"],
-        ["--workers=4", "--buffer-size=10"],
-        ["--workers=4", "--processes=1"],
-        ["--workers=4", "--db=:memory:"],
-    ],
-)
-def test_workers_that_can_only_be_threads_stay_in_one_process(start_server, flags):
-    assert children(start_server(*flags)) == []
+def test_workers_are_threads_of_one_process(start_server):
+    assert children(start_server("--workers=4")) == []
 
 
 def test_a_store_that_cannot_be_shared_is_refused():

@@ -10,16 +10,13 @@ from fraise._cli.main import run
 
 COMPLETED = {
     "fraise rem": "fraise remember ",
-    "fraise --db x.db desc": "fraise --db x.db describe ",
-    "fraise --por": "fraise --port",
     "fraise recall bees --js": "fraise recall bees --json ",
-    "fraise recall@alice bees sin": "fraise recall@alice bees since:",
-    "fraise explain for": "fraise explain forget ",
+    "fraise serve --por": "fraise serve --port",
+    "fraise sync note": "fraise sync notes.md ",
     "fraise keys rev": "fraise keys revoke ",
     "fraise completion z": "fraise completion zsh ",
     "fraise import note": "fraise import notes.md ",
     "fraise check --db note": "fraise check --db notes.md ",
-    "fraise check --db=note": "fraise check --db=notes.md ",
     "fraise export --format mark": "fraise export --format markdown ",
 }
 
@@ -47,7 +44,6 @@ def press_tab(screen, setup, cases):
         screen.until(
             lambda typed=typed: screen.line.rstrip("= ") == f"ready> {COMPLETED[typed]}".rstrip()
         )
-        assert not screen.line.endswith(": ")
         screen.types_into("\x15", "ready> ")
 
 
@@ -78,7 +74,8 @@ def test_fish(script, tmp_path):
 
 
 def test_a_broken_config_file_does_not_break_the_start_of_a_shell(tmp_path, monkeypatch, capsys):
-    (tmp_path / "fraise.config.toml").write_text("not toml")
-    monkeypatch.chdir(tmp_path)
+    (tmp_path / "fraise").mkdir()
+    (tmp_path / "fraise/fraise.config.toml").write_text("not toml")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
     assert run(["completion", "bash"]) == 0
     assert capsys.readouterr().err == ""

@@ -31,7 +31,7 @@ def http(job: Job) -> list[Line]:
             work: stack.enter_context(serving(job.unopened().path, *flags))
             for work, flags in (
                 ("one process", ()),
-                ("a process for each core", (f"--workers={cores}",)),
+                ("a process for each core", (f"--processes={cores}",)),
             )
         }
         for port in ports.values():

@@ -1,13 +1,15 @@
-"""Every command, in the order that help shows them."""
+"""The table of every command, and the three that need no module: serve, version and completion."""
 
+from argparse import ArgumentParser, Namespace
+
+from .._config import Settings
+from .._version import __version__
 from . import (
-    completion,
     doctor,
     hook,
     keys,
     mcp,
     review,
-    serving,
     setup,
     shell,
     statements,
@@ -16,27 +18,48 @@ from . import (
     upkeep,
 )
 from .command import Command
+from .options import Parser
 
-_MODULES = (
-    statements,
-    shell,
-    serving,
-    setup,
-    doctor,
-    mcp,
-    hook,
-    transfer,
-    sync,
-    review,
-    upkeep,
-    keys,
+_PATH_ARGUMENTS = ("db", "embedder", "config", "file", "files", "paths")
+
+
+def _serve(args: Namespace, settings: Settings) -> None:
+    from .. import _logs
+    from .._server import serve
+
+    _logs.configure(settings)
+    serve(settings)
+
+
+def _print_completion(args: Namespace, settings: Settings) -> None:
+    import shtab
+
+    root = ArgumentParser("fraise")
+    subparsers = root.add_subparsers(parser_class=Parser)
+    for command in COMMANDS.values():
+        parser = subparsers.add_parser(command.name, help=command.summary, command=command)
+        if command.takes_words:
+            parser.add_argument("words", nargs="*")
+        for action in parser.arguments:
+            if action.dest in _PATH_ARGUMENTS:
+                action.complete = shtab.FILE  # type: ignore[attr-defined]
+    print(shtab.complete(root, args.shell))
+
+
+_SERVE = Command(
+    "serve",
+    "run the HTTP server, with the explorer at /ui and MCP at /mcp",
+    ("fraise serve", "fraise serve --port 8080 --db team.db --processes 4"),
+    _serve,
+    shows_settings=True,
 )
-
-COMMANDS: dict[str, Command] = {
-    command.name: command for module in _MODULES for command in module.COMMANDS
-}
-# Defined here because it reads the whole table.
-COMMANDS["completion"] = Command(
+_VERSION = Command(
+    "version",
+    "print the version",
+    ("fraise version",),
+    lambda args, settings: print(f"fraise {__version__}"),
+)
+_COMPLETION = Command(
     "completion",
     "print a script that completes these commands in your shell",
     (
@@ -44,6 +67,27 @@ COMMANDS["completion"] = Command(
         'eval "$(fraise completion zsh)"',
         "fraise completion fish | source",
     ),
-    lambda args, settings: print(completion.script(args.shell, COMMANDS.values())),
-    lambda parser: parser.add_argument("shell", choices=tuple(completion.SHELLS)),
+    _print_completion,
+    lambda parser: parser.add_argument("shell", choices=("bash", "zsh", "fish")),
 )
+
+# Help lists them in this order.
+COMMANDS: dict[str, Command] = {
+    command.name: command
+    for command in (
+        *statements.COMMANDS,
+        *shell.COMMANDS,
+        _SERVE,
+        *setup.COMMANDS,
+        *doctor.COMMANDS,
+        *mcp.COMMANDS,
+        *hook.COMMANDS,
+        *transfer.COMMANDS,
+        *sync.COMMANDS,
+        *review.COMMANDS,
+        *upkeep.COMMANDS,
+        *keys.COMMANDS,
+        _VERSION,
+        _COMPLETION,
+    )
+}

@@ -101,8 +101,8 @@ def _settings(args: Namespace) -> _config.Settings:
     logging.getLogger("fraise.notices").setLevel(logging.WARNING)
     if args.command in ("version", "completion"):
         return _config.Settings()
-    if args.idle_flags:
+    if args.go_only_flags:
         terminal.notice(
-            f"{', '.join(args.idle_flags)}: accepted for the Go server, and no effect here"
+            f"{', '.join(args.go_only_flags)}: accepted for the Go server, and no effect here"
         )
     return _config.load(vars(args), args.config, terminal.notice, serving=args.command == "serve")

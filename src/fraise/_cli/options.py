@@ -1,101 +1,123 @@
-"""Read a command's options. The Go server's spellings work too: -port 9876 and -port=9876."""
+"""Parse a command's options. Only the parser of the command being run is built, to start quickly.
+
+The Go server's spellings are aliases: `-port 9876` and `-port=9876` both mean `--port=9876`.
+"""
 
 import re
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from .._config import TABLE
-from .._config.table import IDLE_FLAG
+from .._config import GO_ONLY_FLAG, TABLE
 from ..errors import FraiseQueryError
 from .command import Command, choose_graph
 
 _OPTION = re.compile(r"--?([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
 _SWITCHES = {setting.flag for setting in TABLE if isinstance(setting.default, bool)}
-_IDLE_SWITCH = "allow-unanchored-recall"
+# These may come before the command's name, so they are known before its parser is built.
 _WITH_VALUE = {setting.flag for setting in TABLE} - _SWITCHES | {"config", "api-key", "graph"}
 
 
 class Parser(ArgumentParser):
-    def __init__(self, command: Command) -> None:
+    def __init__(self, command: Command, **_: object) -> None:
+        # What the command added, and the settings.
+        self.arguments: list[Action] = []
         examples = "".join(f"\n  {example}" for example in command.examples)
+        usage = "%(prog)s [options]" + " ARGUMENT ..." * command.takes_words
         super().__init__(
             prog=f"fraise {command.name}",
-            usage=_usage(command),
+            usage=usage if command.takes_words or command.shows_settings else None,
             description=command.summary[0].upper() + command.summary[1:] + ".",
             epilog=examples and f"examples:{examples}",
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
         command.add_arguments(self)
-        self._add_settings(command.shows_settings)
+        add = self.add_argument_group("settings").add_argument
+        for setting in TABLE:
+            default = f" ({setting.default})" if setting.default else ""
+            shown = command.shows_settings or setting.variable
+            value: dict[str, Any] = {"metavar": setting.flag.rpartition("-")[2].upper()}
+            if setting.flag in _SWITCHES:
+                value = {"nargs": "?", "metavar": "BOOL", "const": "true"}
+            meaning = setting.meaning + default if shown else SUPPRESS
+            self.arguments.append(add(f"--{setting.flag}", help=meaning, **value))
+        self.arguments.append(add("--config", metavar="FILE", help="a TOML file of settings"))
+        add("--api-key", metavar="KEY", help="for --addr; or set FRAISE_API_KEY")
+
+    def add_argument(self, *names: Any, **options: Any) -> Action:
+        self.arguments.append(action := super().add_argument(*names, **options))
+        return action
 
     def error(self, message: str) -> NoReturn:
         raise FraiseQueryError(f"{message}. `{self.prog} --help` shows how to call it")
 
-    def takes_value(self, name: str) -> bool | None:
-        """None if there is no such option."""
-        action = self._option_string_actions.get(f"--{name}")
-        return None if action is None else action.nargs != 0 and name not in _SWITCHES
 
-    def shown(self) -> list[Action]:
-        """The arguments and options that its help shows."""
-        return [action for action in self._actions if action.help != SUPPRESS]
+def _takes_value(name: str) -> bool:
+    is_go_only = GO_ONLY_FLAG.fullmatch(name) and name != "allow-unanchored-recall"
+    return name in _WITH_VALUE or bool(is_go_only)
 
-    def flags(self) -> list[str]:
-        return [flag for action in self.shown() for flag in action.option_strings if len(flag) > 2]
 
-    def _add_settings(self, all_shown: bool) -> None:
-        group = self.add_argument_group("settings")
-        for setting in TABLE:
-            default = f" ({setting.default})" if setting.default else ""
-            shown = all_shown or setting.variable
-            value: dict[str, Any] = {"metavar": setting.flag.rpartition("-")[2].upper()}
-            if setting.flag in _SWITCHES:
-                value = {"nargs": "?", "metavar": "BOOL"}
-            meaning = setting.meaning + default if shown else SUPPRESS
-            group.add_argument(f"--{setting.flag}", help=meaning, **value)
-        group.add_argument("--config", metavar="FILE", help="a TOML file of settings")
-        group.add_argument("--api-key", metavar="KEY", help="for --addr; or set FRAISE_API_KEY")
+def _is_alias(name: str) -> bool:
+    return name in _WITH_VALUE | _SWITCHES | {"h", "help"} or bool(GO_ONLY_FLAG.fullmatch(name))
 
 
 def find_command(argv: list[str]) -> tuple[str | None, list[str]]:
-    """The first argument that is neither an option nor its value, and all the others."""
+    """Return the first argument that is neither an option nor its value, and all the others."""
     at = 0
     while at < len(argv) and (option := _OPTION.fullmatch(argv[at])):
-        name, value = option.groups()
-        idle = IDLE_FLAG.fullmatch(name) and name != _IDLE_SWITCH
-        at += 2 if value is None and (name in _WITH_VALUE or idle) else 1
+        at += 2 if option[2] is None and _takes_value(option[1]) else 1
     return (argv[at], argv[:at] + argv[at + 1 :]) if at < len(argv) else (None, argv)
 
 
 def parse(command: Command, argv: list[str]) -> Namespace:
+    """Parse the arguments. `words` holds the positional ones, and `go_only_flags` those ignored."""
     parser = Parser(command)
+    with_value = {flag for a in parser.arguments if a.nargs is None for flag in a.option_strings}
+    # Options are separated from words here, and each is joined to its value. argparse alone would
+    # take the value in `--half-life -1h`, or a fact that begins with "-h", for an option.
     flags: list[str] = []
     words: list[str] = []
-    idle: list[str] = []
+    go_only: list[str] = []
     arguments = iter(argv)
     for argument in arguments:
         option = _OPTION.fullmatch(argument)
+        # The first word of `remember` is its text, even if that is "-v".
+        is_text = command.name == "remember" and not words and not argument.startswith("--")
         if argument == "--":
             words += arguments
-        elif option and IDLE_FLAG.fullmatch(option[1]):
-            idle.append(f"-{option[1]}")
-            if option[2] is None and option[1] != _IDLE_SWITCH:
-                next(arguments, None)
-        elif option and (flag := _flag(parser, option[1], option[2], arguments)):
-            flags.append(flag)
-        elif option and (words or command.name != "remember" or argument.startswith("--")):
-            _unknown(parser, option[1])
+        elif option and (not is_text or _is_alias(option[1])):
+            name, value = option.groups()
+            flag = "--help" if name == "h" else f"--{name}"
+            needs_value = value is None and (flag in with_value or _takes_value(name))
+            if needs_value and (value := next(arguments, None)) is None:
+                parser.error(f"{flag} needs a value")
+            if value == "" and name in ("db", "graph", "config"):
+                # This is most likely an unset shell variable, so the default would be wrong.
+                parser.error(f"{flag} is empty; give it a value, or leave it out")
+            if GO_ONLY_FLAG.fullmatch(name):
+                go_only.append(f"-{name}")
+            else:
+                flags.append(flag if value is None else f"{flag}={value}")
         else:
             words.append(argument)
     positional = [] if command.takes_words or not words else ["--", *words]
-    args = parser.parse_args(flags + positional)
-    args.command, args.words, args.idle_flags = command.name, words, tuple(idle)
+    args, unknown = parser.parse_known_args(flags + positional)
+    if unknown and unknown[0] in flags:
+        _refuse_option(parser, unknown[0].partition("=")[0])
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(w for w in unknown if w != '--')}")
+    args.command, args.words, args.go_only_flags = command.name, words, go_only
     if "named_graph" in args:
         choose_graph(args)
     return args
+
+
+def _refuse_option(parser: Parser, flag: str) -> NoReturn:
+    known = re.findall(r"--[\w-]+", parser.format_help())
+    nearest = "".join(f"; the nearest is {name}" for name in get_close_matches(flag, known, 1))
+    parser.error(f"there is no option {flag}{nearest}. Text that starts with a dash goes after --")
 
 
 def overview(commands: Iterable[Command]) -> str:
@@ -112,34 +134,3 @@ examples:
   fraise setup claude-code
 
 Every command takes --db, --embedder, --addr and --config. Alone, `fraise` runs the server."""
-
-
-def _usage(command: Command) -> str | None:
-    """None leaves it to argparse, which does well only where the options are few."""
-    if command.takes_words:
-        return "%(prog)s [options] ARGUMENT ..."
-    return "%(prog)s [options]" if command.shows_settings else None
-
-
-def _flag(parser: Parser, name: str, value: str | None, following: Iterator[str]) -> str | None:
-    """The option as one argument that argparse cannot misread, or None if it is not one."""
-    name = "help" if name == "h" else name
-    if (takes_value := parser.takes_value(name)) is None:
-        return None
-    if value is None and name in _SWITCHES:
-        value = "true"
-    elif value is None and takes_value and (value := next(following, None)) is None:
-        parser.error(f"--{name} needs a value")
-    if value == "" and name in ("db", "graph"):
-        # Most likely a variable that is not set, and the default would be someone else's facts.
-        parser.error(f"--{name} is empty; give it a value, or leave it out")
-    return f"--{name}" if value is None else f"--{name}={value}"
-
-
-def _unknown(parser: Parser, name: str) -> NoReturn:
-    nearest = "".join(
-        f"; the nearest is {n}" for n in get_close_matches(f"--{name}", parser.flags(), 1)
-    )
-    parser.error(
-        f"there is no option --{name}{nearest}. Text that starts with a dash goes after --"
-    )

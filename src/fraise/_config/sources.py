@@ -12,7 +12,7 @@ import platformdirs
 from .. import _limits
 from .._facts import GraphName, read_graph_name
 from ..errors import FraiseError, FraiseQueryError
-from .table import IDLE_KEYS, TABLE, Setting, Settings
+from .table import GO_ONLY_KEYS, TABLE, Setting, Settings
 
 FILE_NAME = "fraise.config.toml"
 _FILE_BYTES = 1 << 20
@@ -168,7 +168,7 @@ def _read(
 def _read_file(path: Path, notice: Callable[[str], object]) -> dict[str, Any]:
     entries = _entries(path)
     for key in entries:
-        if key not in _BY_KEY and key not in IDLE_KEYS:
+        if key not in _BY_KEY and key not in GO_ONLY_KEYS:
             raise ConfigError(f"{path}: {key!r} is not a setting; the nearest is {_nearest(key)}")
     values = _read({s: (entries.get(s.key), f"{path}: {s.key}") for s in TABLE})
     # MCP clients start Fraise in any folder, and the file must mean the same paths from each.
@@ -177,14 +177,14 @@ def _read_file(path: Path, notice: Callable[[str], object]) -> dict[str, Any]:
         values["db"] = str(path.absolute().parent / db)
     if model.startswith("."):
         values["embedder"] = str(path.absolute().parent / model)
-    if ignored := [key for key in entries if key in IDLE_KEYS]:
+    if ignored := [key for key in entries if key in GO_ONLY_KEYS]:
         notice(f"{', '.join(ignored)}: accepted for the Go server, and no effect here")
     return values
 
 
 def _nearest(key: str) -> str:
     same_name = [known for known in _BY_KEY if known.partition(".")[2] == key.rpartition(".")[2]]
-    return (same_name or get_close_matches(key[:80], [*_BY_KEY, *IDLE_KEYS], 1, 0))[0]
+    return (same_name or get_close_matches(key[:80], [*_BY_KEY, *GO_ONLY_KEYS], 1, 0))[0]
 
 
 def _entries(path: Path) -> dict[str, object]:

@@ -168,11 +168,7 @@ TABLE = (
     Setting("server.shutdown-grace", _duration, "how long requests get to finish on shutdown"),
     Setting("server.max-connections", _up_to(1 << 20), "open connections; more get 429"),
     Setting("server.processes", _up_to(256), "how many processes serve the port"),
-    Setting(
-        "scheduler.workers",
-        _up_to(1024),
-        "requests at once in a process; as a flag, 2 to 16 also starts that many processes",
-    ),
+    Setting("scheduler.workers", _up_to(1024), "how many requests a process runs at once"),
     Setting("scheduler.buffer-size", _up_to(1 << 20), "requests that may queue for a worker"),
     Setting("scheduler.enqueue-timeout", _duration, "the wait for a place in the queue, then 429"),
     Setting(
@@ -197,12 +193,12 @@ TABLE = (
 )
 
 # The Go server's tuning, which has no counterpart here. Accepted, so that its files keep working.
-IDLE_KEYS = (
+GO_ONLY_KEYS = (
     *("engine.cache-capacity", "engine.allow-unanchored-recall", "db.precision", "db.seed-size"),
     *("db.aggregate", "db.hashing-function", "db.search-algorithm", "db.scoring-algorithm"),
     *("db.ranking-algorithm", "db.relevance-model", "db.vector-search"),
 )
-IDLE_FLAG = re.compile(
-    "|".join(key.partition(".")[2] for key in IDLE_KEYS)
+GO_ONLY_FLAG = re.compile(
+    "|".join(key.partition(".")[2] for key in GO_ONLY_KEYS)
     + r"|hashing-function-seed|(?:aggregate|pagerank|rptree)-[\w-]+"
 )

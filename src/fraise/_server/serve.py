@@ -17,7 +17,7 @@ from .._engine import Engine
 from .._store import keys
 from .._store.store import is_new
 from .._version import __version__
-from ..errors import FraiseError
+from ..errors import FraiseError, FraiseQueryError
 from .app import create_app
 from .connection import Connections
 from .guard import Guard
@@ -36,6 +36,11 @@ log = logging.getLogger("fraise")
 
 
 def serve(settings: Settings) -> None:
+    if settings.processes > 1 and (settings.db == ":memory:" or not hasattr(os, "fork")):
+        raise FraiseQueryError(
+            "several processes need a store in a file or PostgreSQL, and Linux or macOS; leave "
+            "out --processes"
+        )
     _allow_open_files(settings.max_connections + _SPARE_FILES)
     with _listen(settings) as listener:
         count = settings.processes or 1
