@@ -106,8 +106,8 @@ def _fit(model: str, args: Namespace) -> dict[str, float]:
     signals = updates.Reranker.signals
 
     def ask(memory: fraise.Memory, question: str, graph: str, case: Case | None, weight: float):
-        def recorded(head, old, new, possible):
-            found = signals(head, old, new, possible)
+        def recorded(head, old, new):
+            found = signals(head, old, new)
             texts = head._hits[old].value, head._hits[new].value
             is_own = case is not None and texts[0] == case.item["old"]
             # Another case's pair may be from the unfitted half.

@@ -4,6 +4,7 @@ import atexit
 import logging
 import sys
 import threading
+import time
 import weakref
 from collections.abc import Callable
 
@@ -13,6 +14,9 @@ from .errors import FraiseAPIError
 THREAD = "fraise-background"
 # Long enough for a step or for loading the model, and not for a download.
 _STOP_SECONDS = 3
+
+# A command that answers once has ended within this time, so it never pays for `start_later`.
+_DELAY_SECONDS = 1
 
 log = logging.getLogger("fraise")
 
@@ -76,6 +80,16 @@ def start(work: Callable[[], None]) -> threading.Thread:
     thread = threading.Thread(target=work, name=THREAD, daemon=True)
     thread.start()
     return thread
+
+
+def start_later(work: Callable[[], None]) -> threading.Thread:
+    """Like `start`, but the thread first waits a moment, in case the process is about to exit."""
+
+    def delayed() -> None:
+        time.sleep(_DELAY_SECONDS)
+        work()
+
+    return start(delayed)
 
 
 def trim_heap() -> None:

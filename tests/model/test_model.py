@@ -144,8 +144,8 @@ def test_the_token_bits_that_a_graph_keeps_stay_within_what_it_is_charged(db, mo
             first = values(memory.recall(query=PARAPHRASE + " parrot", graph=graph))
             assert values(memory.recall(query=PARAPHRASE + " parrot", graph=graph)) == first != []
             index = engine.cache.read(graph, engine.clock(), lambda _, cached: cached.index)
-            assert sum(map(len, index.token_bits.values())) < index.room_for_token_bits
-        assert index.token_bits
+            assert sum(map(len, index._token_bits.values())) < index._token_bits_room
+        assert index._token_bits
 
 
 def test_a_cached_model_needs_no_hub_client(db, model):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from support import engine_on
 
 import fraise
+from fraise import _background
 from fraise._engine import cache
 from fraise._index import bm25, postings, scope
 from fraise._ranking import candidates, query, updates, weights
@@ -83,14 +84,12 @@ def _tiny_structures():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(postings, "_TAIL_ENTRIES", 10)
         patch.setattr(cache, "_FEW", 5)
+        patch.setattr(_background, "_DELAY_SECONDS", 0)
         patch.setattr(writer, "_LOGGED_CHANGES", 2)
-        patch.setattr(postings, "_MERGED_ENTRIES", 30)
-        patch.setattr(postings, "_FEW_SEGMENTS", 2)
-        patch.setattr(postings, "_LOOK_UPS_BEFORE_MERGING", 10)
-        patch.setattr(postings, "_JOINED_FROM", 3)
-        patch.setattr(postings, "_KEPT_JOINED", 3)
-        patch.setattr(scope, "_LOOK_UP", 2)
-        patch.setattr(bm25, "_SKIPPED_FROM", 3)
+        patch.setattr(postings, "_MAX_INLINE_MERGE", 30)
+        patch.setattr(postings, "_MAX_SEGMENTS", 2)
+        patch.setattr(scope, "_SEEK_COST", 2)
+        patch.setattr(bm25, "_MIN_SKIPPED_ENTRIES", 3)
         patch.setattr(candidates, "SEEDS", 4)
         for module in (reader, writer, derived):
             patch.setattr(module, "BLOCK", 8)

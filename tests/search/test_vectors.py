@@ -6,11 +6,16 @@ import numpy as np
 import pytest
 
 from fraise import _background
-from fraise._index import binary, ivf
-from fraise._index.quantisation import Probe, quantise
+from fraise._index import ivf
+from fraise._index.quantisation import QueryVector, quantise
 from fraise._index.vectors import Vectors
 
 COUNT, DIMENSION = 24_000, 128
+
+
+@pytest.fixture(autouse=True)
+def _no_delay(monkeypatch):
+    monkeypatch.setattr(_background, "_DELAY_SECONDS", 0)
 
 
 def clustered(random, count):
@@ -33,7 +38,7 @@ def share_found(vectors, points, queries, allowed=None):
     for query in queries:
         exact = np.linalg.norm(points - query, axis=1)
         wanted = np.argsort(exact if allowed is None else np.where(allowed, exact, np.inf))[:10]
-        rows, distances = vectors.near(Probe.of(query), 40, allowed)
+        rows, distances = vectors.near(QueryVector.of(query), 40, allowed)
         assert allowed is None or allowed[rows].all()
         assert len(set(rows)) == len(rows)
         found += len(set(rows[np.argsort(distances)[:40]]) & set(wanted))
@@ -41,12 +46,11 @@ def share_found(vectors, points, queries, allowed=None):
 
 
 def build_ivf_lists(vectors, query):
-    for _ in range(10):
-        vectors.near(Probe.of(query), 40, None)
+    vectors.near(QueryVector.of(query), 40, None)
     for thread in threading.enumerate():
         if thread.name == _background.THREAD:
             thread.join()
-    return vectors._binary._ivf
+    return vectors._ivf
 
 
 @pytest.mark.parametrize("share_allowed", [None, 0.99, 0.6, 0.2, 0.001])
@@ -62,53 +66,51 @@ def test_a_filter_that_excludes_just_the_neighbourhood_still_gets_hits():
     exact = np.linalg.norm(points - points[0], axis=1)
     allowed = exact > np.quantile(exact, 0.09)
     vectors = filled(points)
-    vectors.near(Probe.of(points[0]), 40, None)
-    rows, _ = vectors.near(Probe.of(points[0]), 40, allowed)
+    rows, _ = vectors.near(QueryVector.of(points[0]), 40, allowed)
     assert len(rows) >= 40
     assert allowed[rows].all()
 
 
 def test_ivf_lists_find_the_nearest_and_what_was_added_or_moved_since(monkeypatch):
-    monkeypatch.setattr(binary, "IVF_FROM", 1000)
-    monkeypatch.setattr(ivf, "_FEWEST_SCANNED", 1000)
     random = np.random.default_rng(3)
     points, queries = clustered(random, COUNT), clustered(random, 20)
+    without = filled(points)
+    monkeypatch.setattr("fraise._index.vectors._MIN_IVF", 1000)
+    monkeypatch.setattr(ivf, "_MIN_SCANNED", 1000)
     vectors = filled(points)
     assert build_ivf_lists(vectors, queries[0]) is not None
     assert share_found(vectors, points, queries) >= 0.95
-    without = filled(points)
-    # A first search compares every vector.
-    _, *long_lists = (
-        held.near(Probe.of(queries[0]), 1000, None)[0] for held in (without, without, vectors)
-    )
-    assert np.array_equal(*long_lists)
+    # A long answer does not use the lists.
+    probe = QueryVector.of(queries[0])
+    assert np.array_equal(vectors.near(probe, 1000, None)[0], without.near(probe, 1000, None)[0])
     for row, query in ((7, queries[0]), (COUNT, queries[1])):
         vectors.put(np.array([row]), quantise(query[None]))
-        rows, distances = vectors.near(Probe.of(query), 10, None)
+        rows, distances = vectors.near(QueryVector.of(query), 10, None)
         assert rows[distances.argmin()] == row
 
 
 def test_ivf_lists_find_the_nearest_that_a_filter_keeps(monkeypatch):
-    monkeypatch.setattr(binary, "IVF_FROM", 1000)
-    monkeypatch.setattr(ivf, "_FEWEST_SCANNED", 1000)
     random = np.random.default_rng(6)
     points, queries = clustered(random, COUNT), clustered(random, 12)
-    vectors, probe = filled(points[:-100]), Probe.of(queries[0])
+    without = filled(points)
+    monkeypatch.setattr("fraise._index.vectors._MIN_IVF", 1000)
+    monkeypatch.setattr(ivf, "_MIN_SCANNED", 1000)
+    vectors, probe = filled(points[:-100]), QueryVector.of(queries[0])
     assert build_ivf_lists(vectors, queries[0]) is not None
     vectors.put(np.arange(COUNT - 100, COUNT), quantise(points[-100:]))
     for share in (0.99, 0.33, 0.002):
         assert share_found(vectors, points, queries, random.random(COUNT) < share) >= 0.95
     assert not len(vectors.near(probe, 40, np.zeros(COUNT, bool))[0])
     # The nearest lists hold none of these, so the search is as if there were no lists.
-    distances, without = np.linalg.norm(points - queries[0], axis=1), filled(points)
+    distances = np.linalg.norm(points - queries[0], axis=1)
     far = distances > np.median(distances)
-    _, expected, found = (held.near(probe, 40, far)[0] for held in (without, without, vectors))
+    expected, found = (held.near(probe, 40, far)[0] for held in (without, vectors))
     assert len(found) >= 40
     assert len(set(found) & set(expected)) >= 0.9 * len(expected)
 
 
 def test_vectors_without_clusters_get_no_ivf_lists(monkeypatch):
-    monkeypatch.setattr(binary, "IVF_FROM", 1000)
+    monkeypatch.setattr("fraise._index.vectors._MIN_IVF", 1000)
     points = np.random.default_rng(4).normal(size=(COUNT, DIMENSION)).astype(np.float32)
     assert build_ivf_lists(filled(points), points[0]) is None
 
@@ -136,18 +138,6 @@ def test_a_short_hybrid_list_has_the_exact_scores_of_a_long_one(memory, spread):
         assert [hit.score for hit in short] == pytest.approx([h.score for h in long][:3], rel=1e-7)
 
 
-def test_searches_are_right_while_the_sign_bits_are_still_being_worked_out(monkeypatch):
-    monkeypatch.setattr(binary, "_STEP", COUNT // 6)
-    random = np.random.default_rng(9)
-    points, queries = clustered(random, COUNT), clustered(random, 4)
-    vectors, allowed = filled(points), random.random(COUNT) < 0.5
-    assert share_found(vectors, points, queries[:2]) == 1
-    assert share_found(vectors, points, queries[2:], allowed) == 1
-    assert vectors._binary._size < COUNT
-    assert share_found(vectors, points, queries) >= 0.95
-    assert vectors._binary._size == COUNT
-
-
 def test_one_huge_component_does_not_hide_the_others(memory):
     points = np.random.default_rng(6).normal(size=(300, DIMENSION))
     points[:, 0] = 2000
@@ -162,7 +152,7 @@ def test_a_filtered_search_follows_what_was_added_or_moved():
     assert share_found(vectors, points, queries, allowed[:-1]) >= 0.95
     for row, query in ((8, queries[0]), (COUNT, queries[1])):
         vectors.put(np.array([row]), quantise(query[None]))
-        rows, distances = vectors.near(Probe.of(query), 10, allowed)
+        rows, distances = vectors.near(QueryVector.of(query), 10, allowed)
         assert rows[distances.argmin()] == row
         assert allowed[rows].all()
 

@@ -147,7 +147,7 @@ def _cosine(ours: list[bytes], theirs: list[bytes]) -> float:
     """Of the passages that agree least, or 0 if the model has not read both facts."""
     if not ours or len(ours) != len(theirs) or not all((*ours, *theirs)):
         return 0
-    a, b = (blocks.passage_codes(codes).whole() for codes in (ours, theirs))
+    a, b = (blocks.passage_codes(codes).decode() for codes in (ours, theirs))
     lengths = np.linalg.norm(a, axis=1) * np.linalg.norm(b, axis=1)
     return float(((a * b).sum(axis=1) / lengths).min())
 

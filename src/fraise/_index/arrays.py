@@ -1,6 +1,7 @@
-"""Small array idioms that the index and the ranking share.
+"""Array helpers that the index and the ranking share.
 
-On short arrays a call costs more than its work, and methods cost less than NumPy's functions.
+Both call array methods such as `take` rather than NumPy's functions, because most of their arrays
+are so short that the overhead of a call outweighs its work.
 """
 
 from typing import Any
@@ -13,18 +14,18 @@ Array = NDArray[Any]
 
 NO_ROWS: Array = np.empty(0, np.int64)
 
-_CROWD = 512
+_MAX_SORTED_TIES = 512
 
 
 def ranges(starts: Array, sizes: Array) -> Array:
-    """arange(start, start + size) for each pair, end to end."""
+    """Concatenate `arange(start, start + size)` for each start and size."""
     indices: Array = (starts + sizes - sizes.cumsum(dtype=np.int64)).repeat(sizes)
     indices += np.arange(len(indices))
     return indices
 
 
 def group_starts(ordered: Array) -> Array:
-    """Where each group of equal values begins."""
+    """Return the index at which each run of equal values begins."""
     first = np.empty(len(ordered), bool)
     first[:1] = True
     np.not_equal(ordered[1:], ordered[:-1], out=first[1:])
@@ -32,14 +33,14 @@ def group_starts(ordered: Array) -> Array:
 
 
 def distinct(values: Array) -> Array:
-    """Sorted and without repeats: np.unique, at a fraction of its fixed cost."""
+    """Return the sorted unique values, as `np.unique` does, but with much less overhead."""
     ordered: Array = values.copy()
     ordered.sort()
     return ordered.take(group_starts(ordered))
 
 
 def locate(ordered: Array, values: Array) -> Array:
-    """Where each value stands in a sorted array, or -1."""
+    """Return the index of each value in a sorted array, or -1 if it is absent."""
     if not len(ordered):
         return np.full(values.shape, -1)
     places = ordered.searchsorted(values)
@@ -48,7 +49,7 @@ def locate(ordered: Array, values: Array) -> Array:
 
 
 def values_of(ordered: Array, values: Array, wanted: Array) -> Array:
-    """For each wanted item, the value in its place in a sorted array, or 0 if it is not there."""
+    """Look up each wanted item in a map from `ordered` to `values`. An absent item gives 0."""
     if not len(ordered):
         return np.zeros(len(wanted))
     places = ordered.searchsorted(wanted)
@@ -63,9 +64,9 @@ def mask_of(size: int, rows: Array | list[int]) -> Array:
 
 
 def with_room(array: Array, used: int, needed: int) -> Array:
-    """The array itself, or a longer one that starts with its first `used` items.
+    """Return an array of at least `needed` items that starts with this one's first `used`.
 
-    Pages that were never written cost no memory, so the spare half is free until it is filled.
+    It grows by half at a time. The spare part costs no memory until it is written.
     """
     if needed <= len(array):
         return array
@@ -74,25 +75,25 @@ def with_room(array: Array, used: int, needed: int) -> Array:
     return larger
 
 
-def bit_distances(queries: Array, bits: Array) -> Array:
-    """How many bits differ, for each query (a row of the result) and each row of `bits`."""
+def hamming_distances(queries: Array, bits: Array) -> Array:
+    """Return a matrix with a row for each query and a column for each row of `bits`."""
     return np.asarray(
         simsimd.cdist(queries, bits, "hamming", dtype="bin8", out_dtype="uint16")  # type: ignore[arg-type]
     )
 
 
-def _leading(rows: Array, scores: Array, said: Array, count: int) -> Array:
-    """Places in `rows` that include the `count` best and not many more, in no order."""
+def _top_indices(rows: Array, scores: Array, said: Array, count: int) -> Array:
+    """Return unordered indices into `rows` that include the `count` best, and few others."""
     if len(rows) <= count:
         return np.arange(len(rows))
-    kept: Array = (scores >= (cut := highest(scores, count))).nonzero()[0]
-    if len(kept) > count + _CROWD:
-        return _thin_ties(kept, scores[kept] == cut, said[rows[kept]], rows[kept], count)
+    kept: Array = (scores >= (cut := kth_largest(scores, count))).nonzero()[0]
+    if len(kept) > count + _MAX_SORTED_TIES:
+        return _newest_ties(kept, scores[kept] == cut, said[rows[kept]], rows[kept], count)
     return kept
 
 
-def highest(values: Array, count: int) -> float:
-    """The `count`-th highest value."""
+def kth_largest(values: Array, count: int) -> float:
+    """Return the `count`-th largest value."""
     parted = values.copy()
     parted.partition(-count)
     least: float = parted.item(-count)
@@ -100,14 +101,14 @@ def highest(values: Array, count: int) -> float:
 
 
 def best(rows: Array, scores: Array, said: Array, count: int) -> Array:
-    """The `count` best rows, best first. Ties go to the newest, by `said` and then by row."""
-    places = _leading(rows, scores, said, count)
+    """Return the `count` best rows, best first. Ties go to the newest, by `said` and then row."""
+    places = _top_indices(rows, scores, said, count)
     rows = rows.take(places)
     return rows.take(np.lexsort((rows, said.take(rows), scores.take(places)))[: -count - 1 : -1])
 
 
 def best_distinct(rows: Array, scores: Array, said: Array, count: int) -> Array:
-    """As `best`, where a row may come several times and its highest score counts."""
+    """Like `best`, but a row may come several times, and its highest score counts."""
     taken = count
     while len(found := dict.fromkeys(best(rows, scores, said, taken).tolist())) < count:
         if taken >= len(rows):
@@ -116,12 +117,12 @@ def best_distinct(rows: Array, scores: Array, said: Array, count: int) -> Array:
     return np.fromiter(found, np.int64, min(len(found), count))
 
 
-def _thin_ties(kept: Array, tied: Array, said: Array, rows: Array, enough: int) -> Array:
-    """Of a crowd that ties at the cut, keep the newest, without sorting the crowd."""
+def _newest_ties(kept: Array, tied: Array, said: Array, rows: Array, enough: int) -> Array:
+    """Of the many rows that tie at the cut-off, keep the newest without sorting them all."""
     sure = ~tied
     for key in (said, rows):
         if np.count_nonzero(tied) > enough:
-            cut = highest(key[tied], enough)
+            cut = kth_largest(key[tied], enough)
             sure |= tied & (key > cut)
             tied = tied & (key == cut)
     return kept[sure | tied]

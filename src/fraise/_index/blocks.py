@@ -1,6 +1,7 @@
-"""A block: consecutive facts in the index's own form, and that form as bytes.
+"""Blocks: runs of consecutive facts in the index's own form, and their serialisation.
 
-Stores keep full blocks packed, so that opening a graph copies arrays rather than reading rows.
+The store keeps each full block as a "pack" of bytes, so that opening a graph copies arrays instead
+of reading rows.
 """
 
 from bisect import bisect_right
@@ -13,8 +14,8 @@ from xxhash import xxh3_64_digest
 
 from .._language.analyser import Analysis
 from .arrays import Array
+from .postings import CODE_BITS, Segment, invert
 from .quantisation import Codes, quantise
-from .segments import CODE_BITS, Segment, invert
 
 # Stored with each pack. Change it with the layout, and old packs are rebuilt.
 LAYOUT = b"3"
@@ -22,37 +23,40 @@ LAYOUT = b"3"
 COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
 LENGTH_BITS = 8
 LENGTH_MASK = (1 << LENGTH_BITS) - 1
-# The length in words that each code stands for: exact up to 128, then 4% more with each step.
+# A fact's length in words is stored as a one-byte code. This is the length that each code stands
+# for: exact up to 128, and then 4% more with each step.
 LENGTHS = [code if code < 128 else round(2 ** (code / 16 - 1)) for code in range(LENGTH_MASK + 1)]
-# A fact's shape is the code of its length, with these flags above it. LONG_NAME is for a fact with
-# an entity of several words. TURN and PINNED are not stored in it, but added as the fact is read.
+# A fact's "shape" is its length code, with these flags in the bits above. LONG_NAME marks a fact
+# that has an entity of several words. TURN and PINNED are added when the fact is read from the
+# store.
 ASKS, TELLS_TIME, LONG_NAME, FIRST_PERSON, TURN, PINNED = (1 << LENGTH_BITS + n for n in range(6))
 SHAPES = 2 * PINNED
 LENGTH_BY_SHAPE = np.resize(np.array(LENGTHS, np.int32), SHAPES)
 
-# The integers of COLUMNS, then three arrays as bytes: terms, their counts, and anchor digests.
+# One fact: the integers of COLUMNS, then its terms, their counts and its anchors' digests as bytes.
 Row = tuple[int, int, int, int, int, int, int, int, int, bytes, bytes, bytes]
 Block = dict[str, Array]
 
 
 class Source(NamedTuple):
-    """What the store holds on some facts, in order of key."""
+    """The stored data of some facts, in order of key."""
 
     rows: Sequence[Row]
-    # (key, float32 bytes): the callers' vectors.
+    # (key, float32 bytes) for each vector that a caller supplied.
     vectors: Sequence[tuple[int, bytes]]
-    # (key, code bytes): one for each passage that the model embedded, empty if it read none.
+    # (key, `passage_code`) for each passage. The code is empty if the model could not read the
+    # fact.
     passages: Sequence[tuple[int, bytes]]
 
 
 def shape(read: Analysis) -> int:
-    """A fact's length and traits, as the one column that holds them."""
+    """Pack a fact's length and traits into the value of its `shape` column."""
     traits = read.asks * ASKS | read.tells_time * TELLS_TIME | read.first_person * FIRST_PERSON
     return bisect_right(LENGTHS, read.length) - 1 | traits
 
 
 def passage_code(vector: Array) -> bytes:
-    """A sentence vector as it is stored: its scale, then int8 values."""
+    """Encode a sentence vector for the store: a float32 scale, then int8 values."""
     scale = np.abs(vector).max() / 127
     return bytes(np.array(scale, "<f4").tobytes() + np.rint(vector / scale).astype("i1").tobytes())
 
@@ -67,7 +71,7 @@ def passage_codes(passages: Sequence[bytes]) -> Codes:
 
 
 def build(source: Source) -> Block:
-    """A block whose rows count from 0. With no facts, it is an empty dict."""
+    """Build a block whose rows count from 0. With no facts, the block is an empty dict."""
     if not source.rows:
         return {}
     *numbers, terms, counts, anchors = zip(*source.rows, strict=True)
@@ -101,8 +105,9 @@ def build(source: Source) -> Block:
 
 
 def segment_in(block: Block, first_row: int) -> Segment:
-    starts, entries = (block[f"segment_{name}"].astype(np.int32) for name in ("starts", "entries"))
-    return Segment(block["segment_keys"], starts, entries, first_row)
+    """Return the block's postings, with rows that count from `first_row`."""
+    entries = block["segment_entries"] + (first_row << CODE_BITS)
+    return Segment(block["segment_keys"], block["segment_starts"], entries)
 
 
 def codes_in(block: Block, name: str) -> Codes:
@@ -114,7 +119,7 @@ def _code_names(name: str) -> list[str]:
 
 
 class _Packed(msgspec.Struct, array_like=True):
-    """An array. Integers are held in the fewest bytes that will do, as steps up from `least`."""
+    """A serialised array. Integers are stored as offsets from `least`, in the smallest type."""
 
     dtype: str
     shape: tuple[int, ...]
@@ -126,29 +131,29 @@ _decoder = msgspec.msgpack.Decoder(dict[str, _Packed])
 
 
 def pack(block: Block) -> bytes:
-    body = msgspec.msgpack.encode({name: _narrowed(array) for name, array in block.items()})
+    body = msgspec.msgpack.encode({name: _pack_array(array) for name, array in block.items()})
     return LAYOUT + xxh3_64_digest(body) + body
 
 
 def unpack(packed: bytes) -> Block | None:
-    """The block, or None if it has another layout or is damaged and must be built again."""
+    """Return the block, or None if the pack is damaged or has another layout."""
     body = memoryview(packed)[len(LAYOUT) + 8 :]
     if not packed.startswith(LAYOUT + xxh3_64_digest(body)):
         return None
-    return {name: _widened(array) for name, array in _decoder.decode(body).items()}
+    return {name: _unpack_array(array) for name, array in _decoder.decode(body).items()}
 
 
-def _narrowed(array: Array) -> _Packed:
+def _pack_array(array: Array) -> _Packed:
     least = None
     if array.dtype == np.int64 and array.size:
         least = int(array.min())
-        if not (reach := int(array.max()) - least):
+        if not (spread := int(array.max()) - least):
             return _Packed(array.dtype.str, array.shape, least, memoryview(b""))
-        array = (array - least).astype(np.min_scalar_type(reach))
+        array = (array - least).astype(np.min_scalar_type(spread))
     return _Packed(array.dtype.str, array.shape, least, memoryview(array.tobytes()))
 
 
-def _widened(packed: _Packed) -> Array:
+def _unpack_array(packed: _Packed) -> Array:
     if packed.least is None:
         return np.frombuffer(packed.data, packed.dtype).reshape(packed.shape)
     if not packed.data:

@@ -1,11 +1,12 @@
-"""One graph's facts as arrays, with no Python object per fact. It is a cache of the store.
+"""The index of one graph: a cache of the store, as arrays with no Python object for each fact.
 
-Facts are numbered by row, in the order of their keys. A row is never moved: an erased fact is
-only marked absent, and the engine builds a new index once many are.
+Rows are numbered in the order of the facts' keys, and never move. An erased fact is only marked
+absent, and the engine builds a new index once many are.
 """
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,31 +25,32 @@ from .blocks import (
     Row,
     Source,
 )
-from .postings import Postings
-from .segments import CODE_BITS, ROW_SHIFT
+from .postings import CODE_BITS, Postings
 from .vectors import Vectors
 
-# Takes keys, and gives the key and meta of those facts that have any.
+# Given fact keys, this yields (key, meta) for each of those facts that has any meta.
 ReadMetas = Callable[[Sequence[int]], Iterable[tuple[int, Mapping[str, Any]]]]
 
-_KEPT = 8
+_MAX_META_COLUMNS = 8
 _UNREAD = 0
 
 
 class MetaColumns:
-    """By the name of a meta's key, each row's `meta_digest`."""
+    """Columns for filtering by meta: for each name, the `meta_digest` of each row's value.
+
+    Values are read from the store when a filter first needs them. The columns used least recently
+    are dropped.
+    """
 
     def __init__(self) -> None:
         self._columns: dict[str, Array] = {}
 
-    def changed(self, row: int) -> None:
+    def invalidate(self, row: int) -> None:
         for column in self._columns.values():
             column[row : row + 1] = _UNREAD
 
-    def narrowed(
-        self, mask: Array, wanted: Mapping[str, Any], keys: Array, read: ReadMetas
-    ) -> Array:
-        """The mask, less the rows whose meta lacks one of the wanted values."""
+    def filter(self, mask: Array, wanted: Mapping[str, Any], keys: Array, read: ReadMetas) -> Array:
+        """Return the mask without the rows whose meta lacks one of the wanted values."""
         for name in wanted:
             column = self._column(name, len(mask))
             unread = (mask & (column == _UNREAD)).nonzero()[0]
@@ -64,13 +66,12 @@ class MetaColumns:
         if len(column) < size:
             column = np.append(column, np.full(size + size // 4 - len(column), _UNREAD))
         self._columns[name] = column
-        if len(self._columns) > _KEPT:
+        if len(self._columns) > _MAX_META_COLUMNS:
             del self._columns[next(iter(self._columns))]
         return column[:size]
 
 
-_ENDS = {"valid_to": "_valid_to", "expires": "_expires"}
-_NUMBERS = {_ENDS.get(name, name): "i8" for name in COLUMNS} | {
+_NUMBERS = dict.fromkeys(COLUMNS, "i8") | {
     "shape": "i2",
     "anchor_start": "u4",
     "anchor_count": "i2",
@@ -78,7 +79,10 @@ _NUMBERS = {_ENDS.get(name, name): "i8" for name in COLUMNS} | {
 _FLAGS = dict.fromkeys(("present", "current", "embedded"), "?")
 _COLUMNS = _NUMBERS | _FLAGS | {"scratch": "f4"}
 _ROW_BYTES = sum(np.dtype(kind).itemsize for kind in _COLUMNS.values())
-_KEPT_PASSAGES, _TOKEN_BITS_BYTES = 10_000, 1200
+# A graph of up to this many passages caches their token bits, in at most so many bytes for each.
+_MAX_CACHED_PASSAGES, _CACHE_BYTES_PER_PASSAGE = 10_000, 1200
+# What Python spends on one entry of that cache, besides the bits.
+_CACHE_ENTRY_BYTES = 160
 
 
 class Facet(NamedTuple):
@@ -90,41 +94,48 @@ class Facet(NamedTuple):
 
 
 class Index:
+    """The columns below have an item for each row, and may be longer than `size`."""
+
     key: Array
+    # Times in microseconds: when the fact was said, the period in which it was the current
+    # version, and when it expires. An open end is NEVER.
     said: Array
     valid_from: Array
-    # These two are mostly NEVER, and are held as their distance from it: zeros cost no memory.
-    _valid_to: Array
-    _expires: Array
+    valid_to: Array
+    expires: Array
+    # For a turn, the digest of its thread and its position there. Both are 0 for a plain fact.
     thread: Array
     place: Array
     source: Array
-    # Its length and some flags, as `blocks.shape` packs them.
+    # The fact's length and flags, packed by `blocks.shape`.
     shape: Array
+    # Where the fact's anchors lie in `_anchors`.
     anchor_start: Array
     anchor_count: Array
-    # Not erased; also not superseded; and read by the model, or found unreadable.
+    # A present fact is not erased, and a current one is not superseded either. An embedded fact
+    # has been through the model, even if the model could not read it.
     present: Array
     current: Array
     embedded: Array
-    # Scratch scores, one for each row. Use only under the graph's lock.
+    # BM25's score accumulators. Use them only under the graph's lock.
     scratch: Array
 
     def __init__(self) -> None:
         self.size = 0
         self.postings = Postings()
         self.meta = MetaColumns()
-        # The callers' own vectors, and those of the built-in model.
+        # The vectors that callers supplied, and those of the built-in model.
         self.caller = Vectors()
         self.model = Vectors()
-        # By (row, passage), as they are read. Only a small graph keeps them, since its questions
-        # meet the same facts again and again.
-        self.token_bits: dict[tuple[int, int], bytes] = {}
-        self.token_bits_bytes = 0
+
+        # The cache behind `token_bits`, by (key, passage).
+        self._token_bits: dict[tuple[int, int], bytes] = {}
+        self._token_bits_bytes = 0
         self.present_count = 0
         self.pending_count = 0
         self.next_expiry = NEVER
-        # Whether it has ever had a turn, an entity, or one of several words. They change no score.
+        # Whether the graph has ever had a turn, an entity, or an entity of several words. A search
+        # uses these only to skip work.
         self.has_threads = False
         self.has_entities = False
         self.has_long_names = False
@@ -132,25 +143,48 @@ class Index:
         self.current_length = 0
         self._anchors: Array = np.empty(0, np.int64)
         self._anchors_size = 0
-        # Postings keep the entries of absent rows; this says how many, for each anchor.
+        # For each anchor, how many of the rows in its posting list are absent.
         self._absent_members: dict[int, int] = {}
-        # The rows that are not current; or None, and they have to be found again.
+        # The cached result of `not_current`, or None if it is out of date.
         self._not_current: Array | None = None
         for name, kind in _COLUMNS.items():
             setattr(self, name, np.zeros(0, kind))
 
     @property
     def nbytes(self) -> int:
-        columns = self.size * _ROW_BYTES + 8 * self._anchors_size
-        columns += self.room_for_token_bits
+        columns = self.size * _ROW_BYTES + 8 * self._anchors_size + self._token_bits_room
         return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
 
     @property
-    def room_for_token_bits(self) -> int:
-        return _TOKEN_BITS_BYTES * self.model.size * (self.model.size <= _KEPT_PASSAGES)
+    def _token_bits_room(self) -> int:
+        size = self.model.size
+        return _CACHE_BYTES_PER_PASSAGE * size if size <= _MAX_CACHED_PASSAGES else 0
+
+    def token_bits(
+        self, rows: Array, passages: Array, read: Callable[[list[int], list[int]], list[bytes]]
+    ) -> list[bytes]:
+        """Return the token bits of one passage of each row, calling `read` for those not cached.
+
+        Only a small graph has a cache, since its searches keep meeting the same candidates.
+        """
+        cache, keys = self._token_bits, self.key.take(rows).tolist()
+        if not self._token_bits_room:
+            cache.clear()
+            return read(keys, passages.tolist())
+        wanted = list(zip(keys, passages.tolist(), strict=True))
+        embedded = compress(wanted, self.embedded.take(rows).tolist())
+        if missing := [pair for pair in embedded if pair not in cache]:
+            found = read([key for key, _ in missing], [passage for _, passage in missing])
+            cache.update(zip(missing, found, strict=True))
+            self._token_bits_bytes += sum(map(len, found)) + _CACHE_ENTRY_BYTES * len(found)
+        bits = [cache.get(pair, b"") for pair in wanted]
+        if self._token_bits_bytes > self._token_bits_room:
+            cache.clear()
+            self._token_bits_bytes = 0
+        return bits
 
     def extend(self, new_blocks: Iterable[Block], expected: int = 0) -> None:
-        """Append whole blocks of new facts; `expected` is about how many there will be in all."""
+        """Append blocks of new facts. `expected` is the likely final number of rows."""
         segments = []
         for block in new_blocks:
             start = self._append_columns(block, expected)
@@ -163,7 +197,7 @@ class Index:
             self.postings.add_segments(segments)
 
     def update(self, source: Source) -> None:
-        """Take in a few facts, new or changed, one at a time. A fact's text never changes."""
+        """Apply a few new or changed facts, one at a time. A fact's text never changes."""
         rows = {fields[0]: self._put(fields) for fields in source.rows}
         for key, vector in source.vectors:
             self.caller.put(np.array([rows[key]]), blocks.caller_codes([vector]))
@@ -179,46 +213,46 @@ class Index:
 
     def remove(self, keys: Iterable[int]) -> None:
         for row in self.rows_of(keys):
-            self._withdraw(row)
+            self._mark_absent(row)
 
     def remove_expired(self, keys: Iterable[int]) -> None:
         self.remove(keys)
         present = self.present[: self.size]
-        self.next_expiry = NEVER - int(self._expires[: self.size].max(initial=0, where=present))
+        self.next_expiry = int(self.expires[: self.size].min(initial=NEVER, where=present))
 
     def rows_of(self, keys: Iterable[int]) -> list[int]:
-        """Of those that it has."""
+        """Return the rows of these keys, skipping any key that is not in the index."""
         held = self.key[: self.size].data
         places = [(bisect_left(held, key), key) for key in keys]
         return [row for row, key in places if row < self.size and held[row] == key]
 
     def current_at(self, instant: int) -> Array:
-        """A mask of the rows that were current then, and are not erased."""
+        """Return a mask of the rows that were current at that time, and are not erased."""
         size = self.size
         had_begun: Array = self.present[:size] & (self.valid_from[:size] <= instant)
-        return had_begun & (self._valid_to[:size] < NEVER - instant)
+        return had_begun & (instant < self.valid_to[:size])
 
     def not_current(self) -> Array:
-        """The rows that are superseded or erased."""
+        """Return the rows that are superseded or erased."""
         if self._not_current is None:
             self._not_current = (~self.current[: self.size]).nonzero()[0]
         return self._not_current
 
     def members(self, anchors: Iterable[int]) -> Array:
-        """The rows filed under each anchor, end to end."""
+        """Return the rows filed under each anchor, concatenated."""
         lists = list(filter(len, map(self.postings.of, anchors)))
         if not lists:
             return NO_ROWS
-        rows: Array = (lists[0] if len(lists) == 1 else np.concatenate(lists)) >> ROW_SHIFT
+        rows: Array = (lists[0] if len(lists) == 1 else np.concatenate(lists)) >> CODE_BITS
         return rows
 
     def anchors_of(self, rows: Array) -> tuple[Array, Array]:
-        """The anchors of each row, end to end, and how many each has."""
+        """Return the anchors of each row, concatenated, and how many each row has."""
         counts = self.anchor_count.take(rows).astype(np.int64)
         return self._anchors.take(ranges(self.anchor_start.take(rows), counts)), counts
 
     def degrees(self, anchors: Array) -> Array:
-        """How many stored facts each anchor has, superseded versions included."""
+        """Return how many stored facts each anchor has, including superseded versions."""
         degrees = self.postings.count(anchors)
         if absent := self._absent_members:
             degrees -= np.array([absent.get(anchor, 0) for anchor in anchors.tolist()], np.int64)
@@ -236,7 +270,7 @@ class Index:
         return _most_used(self.thread[turns], turns, top)
 
     def _make_room(self, needed: int) -> None:
-        """Zeros that were never written cost no memory, be they spare rows or an unused column."""
+        """Grow the columns. A column of zeros is left unwritten, so that it costs no memory."""
         if needed <= len(self.key):
             return
         for name, kind in _COLUMNS.items():
@@ -258,8 +292,8 @@ class Index:
         self._make_room(max(start + count, expected))
         new = slice(start, start + count)
         for name in (*COLUMNS, "anchor_count"):
-            if (values := NEVER - block[name] if name in _ENDS else block[name]).any():
-                getattr(self, _ENDS.get(name, name))[new] = values
+            if block[name].any():
+                getattr(self, name)[new] = block[name]
         offsets = np.cumsum(block["anchor_count"]) - block["anchor_count"]
         self.anchor_start[new] = self._append_anchors(block["anchors"]) + offsets
         self.present[new] = True
@@ -277,46 +311,49 @@ class Index:
         return start
 
     def _put(self, fields: Row) -> int:
+        """Add one fact, or apply the changes to a fact that is indexed already. Returns its row."""
         key, _, _, valid_to, expires, thread, place, _, shape, terms, counts, packed = fields
         anchors = np.frombuffer(packed, "<i8")
         new_keys = anchors.tolist()
         if not self.size or key > self.key.item(self.size - 1):
-            row, filed_at = self.size, self._append_anchors(anchors)
+            row, anchor_start = self.size, self._append_anchors(anchors)
             self._make_room(row + 1)
             self.size += 1
             self.postings.add(np.frombuffer(terms, "<i8").tolist(), _entries(row, shape, counts))
             new_keys += [thread + place] if thread else []
         else:
             [row] = self.rows_of([key])
-            self.meta.changed(row)
-            self._withdraw(row)
+            self.meta.invalidate(row)
+            self._mark_absent(row)
             self._count_absent(row, -1)
             self._not_current = None
             # Anchors are only ever added to a fact.
             new_keys = list(set(new_keys).difference(self._own_anchors(row)))
-            filed_at = self._append_anchors(anchors) if new_keys else int(self.anchor_start[row])
-            if new_keys:  # They bring the terms of their names.
+            anchor_start = (
+                self._append_anchors(anchors) if new_keys else int(self.anchor_start[row])
+            )
+            if new_keys:  # The words in the new anchors' names are search terms of the fact.
                 self.postings.insert(np.frombuffer(terms, "<i8"), _entries(row, shape, counts))
         self.postings.add(new_keys, [row << CODE_BITS] * len(new_keys))
-        for name, value in zip(_NUMBERS, (*fields[:-3], filed_at, len(anchors)), strict=True):
-            getattr(self, name)[row] = NEVER - value if name in _ENDS.values() else value
+        for name, value in zip(_NUMBERS, (*fields[:-3], anchor_start, len(anchors)), strict=True):
+            getattr(self, name)[row] = value
         self.next_expiry = min(self.next_expiry, expires)
         self.has_threads |= thread != 0
         self.has_long_names |= shape & LONG_NAME != 0
         self.present[row], self.current[row] = True, valid_to == NEVER
-        self._tally(row, 1)
+        self._update_totals(row, 1)
         if not self.current[row]:
             self._not_current = None
         return row
 
-    def _withdraw(self, row: int) -> None:
+    def _mark_absent(self, row: int) -> None:
         if self.present[row]:
-            self._tally(row, -1)
+            self._update_totals(row, -1)
             self._count_absent(row, 1)
             self.present[row] = self.current[row] = False
             self._not_current = None
 
-    def _tally(self, row: int, sign: int) -> None:
+    def _update_totals(self, row: int, sign: int) -> None:
         self.present_count += sign
         self.pending_count += 0 if self.embedded[row] else sign
         if self.current[row]:
@@ -341,5 +378,6 @@ def _most_used(digests: Array, rows: Array, top: int) -> list[Facet]:
 
 
 def _entries(row: int, shape: int, counts: bytes) -> list[int]:
+    """Return a fact's posting for each of its terms, given the terms' counts."""
     base = row << CODE_BITS | shape & LENGTH_MASK
     return [base | count << LENGTH_BITS for count in counts]

@@ -1,26 +1,57 @@
-"""An inverted index from hashes to rows: a few packed segments and a small mutable tail.
+"""An inverted index from hashed keys to posting lists.
 
-It holds terms, anchors and the places of turns alike. Nothing is ever removed: callers mask rows.
+A key is a search term, an anchor (a topic or an entity), or the position of a turn in its thread.
+A posting, here called an entry, is one integer: the fact's row, above a 16-bit code. For a term,
+the code holds the term's count and the fact's length. For other keys it is 0.
+
+New entries go into a small mutable tail, which becomes an immutable segment when it is full.
+Segments are merged as they grow. Entries are never removed, so callers mask out erased rows.
 """
 
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
 from threading import Thread
+from typing import NamedTuple
 
 import numpy as np
 
 from .. import _background
-from .arrays import NO_ROWS, Array, with_room
-from .segments import CODE_BITS, Segment, invert, merge
+from .arrays import NO_ROWS, Array, group_starts, ranges
+
+CODE_BITS = 16
+CODE_MASK = (1 << CODE_BITS) - 1
 
 _TAIL_ENTRIES = 4096
-# A recall waits for a merge of up to this many entries, which takes about twenty milliseconds.
-_MERGED_ENTRIES = 400_000
-# Larger ones are left to a thread, which starts once there have been enough searches to pay for it.
-_FEW_SEGMENTS = 8
-_LOOK_UPS_BEFORE_MERGING = 64
-_KEPT_JOINED, _JOINED_FROM = 32, 4096
+# A merge of up to this many entries takes about 20 ms, and is done in the caller's thread.
+_MAX_INLINE_MERGE = 400_000
+# With more segments than this, a background thread merges them all.
+_MAX_SEGMENTS = 8
+
+
+class Segment(NamedTuple):
+    """Posting lists stored end to end, in the order of their keys.
+
+    The list of `keys[i]` is `entries[starts[i]:starts[i + 1]]`.
+    """
+
+    keys: Array
+    starts: Array
+    entries: Array
+
+    def of(self, key: int) -> Array:
+        """Return the posting list of one key, which may be empty."""
+        at = self.keys.searchsorted(key)
+        if at == len(self.keys) or self.keys.item(at) != key:
+            return NO_ROWS
+        return self.entries[self.starts.item(at) : self.starts.item(at + 1)]
+
+    def spans(self, keys: Array) -> tuple[Array, Array]:
+        """Return the start and the length of each key's list."""
+        places = self.keys.searchsorted(keys)
+        ends = places + (self.keys.take(places, mode="clip") == keys)
+        starts = self.starts.take(places)
+        return starts, self.starts.take(ends) - starts
 
 
 class Postings:
@@ -28,81 +59,71 @@ class Postings:
         self._segments: list[Segment] = []
         self._tail: dict[int, list[int]] = {}
         self._tail_size = 0
-        # The long lists last asked for that span segments, each joined up, and its length.
-        self._joined: dict[int, tuple[Array, int]] = {}
-        # Whether there are enough segments that merging them all would speed searches up.
-        self._scattered = False
-        self._look_ups = 0
-        # The keys whose lists `insert` has left out of the order of rows.
+        # The keys whose lists are no longer in row order, because `insert` added to them.
         self._unsorted: set[int] = set()
-        # How many of the first segments a thread is merging, and then what it made of them.
+        # The background merge: whether one is due or running, its thread, how many of the leading
+        # segments it covers, and its result.
+        self._needs_merge = False
+        self._merger: Thread | None = None
         self._merging = 0
         self._merged: Segment | None = None
-        self._merger: Thread | None = None
 
     @property
     def nbytes(self) -> int:
-        """As it will be once the unpacked segments are merged."""
-        packed = sum(s.nbytes if s.base is None else 9 * len(s.entries) for s in self._segments)
-        return packed + 8 * sum(size for _, size in self._joined.values()) + 150 * self._tail_size
+        """An estimate of the memory used once the segments are merged."""
+        return 9 * sum(len(segment.entries) for segment in self._segments) + 150 * self._tail_size
 
     def add(self, keys: Sequence[int], entries: Sequence[int]) -> None:
+        """Append each entry to the list of the corresponding key."""
         for key, entry in zip(keys, entries, strict=True):
             self._tail.setdefault(key, []).append(entry)
         self._tail_size += len(keys)
         if self._tail_size >= _TAIL_ENTRIES:
-            self._seal_tail()
+            self._flush_tail()
 
     def insert(self, keys: Array, entries: Sequence[int]) -> None:
-        """Add those of an earlier row's entries that its lists lack."""
+        """Add entries for a row that is indexed already, skipping the lists that have the row."""
         for key, entry in zip(keys.tolist(), entries, strict=True):
-            listed = self.of(key)
-            if not (listed >> CODE_BITS == entry >> CODE_BITS).any():
+            if not (self.of(key) >> CODE_BITS == entry >> CODE_BITS).any():
                 self.add([key], [entry])
                 self._unsorted.add(key)
 
     def add_segments(self, new: list[Segment]) -> None:
-        """Then merge neighbours of like size, which keeps their number logarithmic."""
+        """Append segments, and merge neighbours of similar size to keep their number low."""
         if self._tail:
-            self._seal_tail()
+            self._flush_tail()
         segments = self._segments
-        if sum(len(segment.entries) for segment in new) > _MERGED_ENTRIES:
+        if sum(len(segment.entries) for segment in new) > _MAX_INLINE_MERGE:
             segments += new
-            self._scattered = True
+            self._needs_merge = True
             return
-        segments.append(merge(new))
-        self._scattered |= len(segments) > _FEW_SEGMENTS
+        segments.append(_merge(new))
+        self._needs_merge |= len(segments) > _MAX_SEGMENTS
         while len(segments) > self._merging + 1:
             older, newer = len(segments[-2].entries), len(segments[-1].entries)
-            if older > 4 * newer or older + newer > _MERGED_ENTRIES:
+            if older > 4 * newer or older + newer > _MAX_INLINE_MERGE:
                 break
-            segments[-2:] = [merge(segments[-2:])]
+            segments[-2:] = [_merge(segments[-2:])]
 
     def of(self, key: int) -> Array:
-        """The entries of one key, only to be read. A term's are in order of row."""
-        if self._scattered:
-            self._merge_in_background()
-        found: list[Array | list[int]] = []
-        for segment in self._segments:
-            if (entries := segment.of(key)) is not None:
-                found.append(entries)
+        """Return one key's list, which the caller must not modify. A term's is in row order."""
+        if self._needs_merge:
+            self._poll_merge()
+        found = [entries for segment in self._segments if len(entries := segment.of(key))]
         if key in self._tail:
-            found.append(self._tail[key])
-        if key in self._unsorted:
-            return np.sort(np.concatenate(found), kind="stable")
-        if len(found) == 1:  # It may be a large topic's, and is not worth copying.
-            return np.asarray(found[0])
-        return self._join(key, found) if found else NO_ROWS
+            found.append(np.array(self._tail[key]))
+        entries = found[0] if len(found) == 1 else np.concatenate(found) if found else NO_ROWS
+        return np.sort(entries, kind="stable") if key in self._unsorted else entries
 
     def gather(self, keys: Array) -> tuple[Array, Array]:
-        """The entries of all these keys, in no order, and the place in `keys` of each one's.
+        """Return the entries of all these keys, unordered, and each entry's index into `keys`.
 
-        For many short lists it beats `of`.
+        For many short lists, this is quicker than calling `of` for each.
         """
         found, owners, places = [NO_ROWS], [NO_ROWS], np.arange(len(keys))
         for segment in self._segments:
             starts, sizes = segment.spans(keys)
-            found.append(segment.within(starts, sizes))
+            found.append(segment.entries.take(ranges(starts, sizes)))
             owners.append(places.repeat(sizes))
         if self._tail:
             recent = [self._tail.get(key, ()) for key in keys.tolist()]
@@ -111,51 +132,64 @@ class Postings:
         return np.concatenate(found), np.concatenate(owners)
 
     def count(self, keys: Array) -> Array:
-        counts = np.zeros(len(keys), np.int64)
+        """Return the length of each key's list."""
+        counts = np.array([len(self._tail.get(key, ())) for key in keys.tolist()], np.int64)
         for segment in self._segments:
             counts += segment.spans(keys)[1]
-        if self._tail:
-            counts += np.array([len(self._tail.get(key, ())) for key in keys.tolist()], np.int64)
         return counts
 
-    def _join(self, key: int, pieces: list[Array | list[int]]) -> Array:
-        """A list only grows at its end, so a long one needs only what is new copied."""
-        if (size := sum(map(len, pieces))) < _JOINED_FROM:
-            return np.concatenate(pieces)
-        joined, done = self._joined.pop(key, (NO_ROWS, 0))
-        joined, end = with_room(joined, done, size), 0
-        for piece in pieces:
-            if (end := end + len(piece)) > done:
-                joined[done:end], done = piece[done - end :], end
-        self._joined[key] = joined, size
-        if len(self._joined) > _KEPT_JOINED:
-            del self._joined[next(iter(self._joined))]
-        return joined[:size]
-
-    def _seal_tail(self) -> None:
+    def _flush_tail(self) -> None:
         tail, self._tail, self._tail_size = self._tail, {}, 0
         keys = np.repeat(np.fromiter(tail, np.int64), list(map(len, tail.values())))
         entries = np.fromiter(chain.from_iterable(tail.values()), np.int64)
-        self.add_segments([Segment(*invert(keys, entries))])
+        self.add_segments([invert(keys, entries)])
 
-    def _merge_in_background(self) -> None:
-        """Start that thread when it is due, and take what it has made."""
-        self._look_ups += 1
-        if (merged := self._merged) is not None:
-            count, self._merging, self._merged, self._look_ups = self._merging, 0, None, 0
-            self._segments = segments = [merged, *self._segments[count:]]
-            self._scattered = len(segments) > _FEW_SEGMENTS or any(
-                s.base is not None for s in segments
-            )
-            self._joined.clear()
-            _background.trim_heap()
-        elif self._look_ups > _LOOK_UPS_BEFORE_MERGING and not self._is_merging():
+    def _poll_merge(self) -> None:
+        """Start the background merge, or install its result if it has finished."""
+        if self._merger is not None and self._merger.is_alive():
+            return
+        if self._merged is None:  # No merge has started, or its thread was lost in a fork.
             self._merging = len(self._segments)
-            self._merger = _background.start(partial(self._merge, self._segments[:]))
+            self._merger = _background.start_later(partial(self._run_merge, self._segments[:]))
+            return
+        self._segments[: self._merging] = [self._merged]
+        self._merging, self._merged = 0, None
+        self._needs_merge = len(self._segments) > _MAX_SEGMENTS
+        _background.trim_heap()
 
-    def _is_merging(self) -> bool:
-        """A thread that has ended with no result was lost in a fork."""
-        return (self._merger is not None and self._merger.is_alive()) or self._merged is not None
+    def _run_merge(self, segments: list[Segment]) -> None:
+        self._merged = _merge(segments)
 
-    def _merge(self, segments: list[Segment]) -> None:
-        self._merged = merge(segments)
+
+def seek(entries: Array, shifted_rows: Array) -> Array:
+    """Look up rows, each given as `row << CODE_BITS`, in a list that is in row order.
+
+    A row that is not in the list gets the entry of another row.
+    """
+    return entries.take(entries.searchsorted(shifted_rows), mode="clip")
+
+
+def invert(keys: Array, entries: Array) -> Segment:
+    """Build the segment in which `entries[i]` belongs to `keys[i]`."""
+    order = np.argsort(keys, kind="stable")
+    ordered = keys[order]
+    starts = group_starts(ordered)
+    return Segment(ordered[starts], np.append(starts, len(keys)), entries[order])
+
+
+def _merge(segments: Sequence[Segment]) -> Segment:
+    """Combine segments by copying whole lists, which avoids sorting their entries again."""
+    keys = np.concatenate([segment.keys for segment in segments])
+    keys.sort()
+    keys = keys[group_starts(keys)]
+    places = [keys.searchsorted(segment.keys).astype(np.int32) for segment in segments]
+    starts = np.zeros(len(keys) + 1, np.int64)
+    for segment, own in zip(segments, places, strict=True):
+        starts[1:][own] += np.diff(segment.starts)
+    starts.cumsum(out=starts)
+    entries, ends = np.empty(starts[-1], np.int64), starts.copy()
+    for segment, own in zip(segments, places, strict=True):
+        sizes, targets = np.diff(segment.starts), ends.take(own)
+        entries[ranges(targets, sizes)] = segment.entries
+        ends[own] = targets + sizes
+    return Segment(keys, starts, entries)

@@ -1,6 +1,6 @@
-"""Scalar quantisation: vectors as int8 values and a scale each.
+"""Scalar quantisation: each vector is stored as int8 values and one scale.
 
-Short vectors stay float32: so few bits would tell them apart badly, and they cost little whole.
+Vectors with few dimensions stay float32. They are small anyway, and int8 would lose too much.
 """
 
 from typing import NamedTuple
@@ -10,11 +10,14 @@ import simsimd
 
 from .arrays import Array
 
-_SHORT_DIMENSION = 96
+_MAX_FLOAT_DIMENSION = 96
 
 
 class Codes(NamedTuple):
-    """Vectors that are about `values * scales[:, None]`, and have these squared lengths."""
+    """Quantised vectors, which approximate `values * scales[:, None]`.
+
+    `squares` holds their squared norms.
+    """
 
     values: Array
     scales: Array
@@ -28,28 +31,45 @@ class Codes(NamedTuple):
     def between(self, start: int, end: int, step: int = 1) -> "Codes":
         return Codes(*[column[start:end:step] for column in self])
 
-    def whole(self) -> Array:
-        """The vectors, as nearly as the codes tell."""
+    def decode(self) -> Array:
+        """Return the approximate float vectors."""
         vectors: Array = self.values.astype(np.float32)
         vectors *= self.scales[:, None]
         return vectors
 
+    def bits_above(self, centre: Array) -> Array:
+        """Return `np.packbits(self.decode() > centre, axis=1)`, nearly, in a fraction of the time.
+
+        The int8 values are compared with `centre / scale`. Scales are rounded to 10 significant
+        bits, so that many vectors share each such row of thresholds.
+        """
+        rounded = (self.scales.view(np.uint32) & 0xFFFFC000).view(np.float32)
+        scales, which = np.unique(rounded, return_inverse=True)
+        thresholds = (
+            np.floor(centre / scales[:, None].astype(float)).clip(-128, 127).astype(np.int8)
+        )
+        return np.packbits(self.values > thresholds.take(which, 0), axis=1)
+
     def dots(self, others: "Codes") -> Array:
-        """Not by a matrix product, whose library would keep threads and megabytes for good."""
+        """Return the matrix of dot products.
+
+        NumPy's matrix product is avoided because BLAS would keep its threads and buffers for good.
+        """
         dots: Array = np.asarray(simsimd.cdist(self.values, others.values, "dot"))
         dots *= others.scales
         dots *= self.scales[:, None]
         return dots
 
     def nearest_among(self, others: "Codes") -> Array:
-        gaps = self.dots(others)
-        gaps *= -2
-        gaps += others.squares
-        places: Array = gaps.argmin(axis=1).astype(np.int32)
+        """Return, for each of these vectors, the index of the nearest of `others`."""
+        distances = self.dots(others)
+        distances *= -2
+        distances += others.squares
+        places: Array = distances.argmin(axis=1).astype(np.int32)
         return places
 
     def squared_distances(self, query: "Codes") -> Array:
-        """To the one vector of `query`."""
+        """Return the squared Euclidean distances to the single vector in `query`."""
         if not len(self.values):
             return np.empty(0)
         if self.values.dtype == np.float32:
@@ -62,19 +82,19 @@ class Codes(NamedTuple):
         return distances
 
 
-class Probe(NamedTuple):
-    """A vector that is searched for, with its codes."""
+class QueryVector(NamedTuple):
+    """A vector to search for, in both its exact and its quantised form."""
 
     vector: Array
     codes: Codes
 
     @staticmethod
-    def of(vector: Array) -> "Probe":
-        return Probe(vector, quantise(vector[None]))
+    def of(vector: Array) -> "QueryVector":
+        return QueryVector(vector, quantise(vector[None]))
 
 
 def quantise(vectors: Array) -> Codes:
-    if vectors.shape[1] <= _SHORT_DIMENSION:
+    if vectors.shape[1] <= _MAX_FLOAT_DIMENSION:
         values, scales = vectors.astype(np.float32), np.ones(len(vectors), np.float32)
     else:
         largest = np.maximum.reduce(np.abs(vectors), 1, initial=1e-28)

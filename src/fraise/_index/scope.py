@@ -1,4 +1,4 @@
-"""Which rows a statement sees, and which of those its filter lets through."""
+"""Apply a statement's filter to an index, giving masks of the visible and the allowed rows."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
@@ -10,14 +10,14 @@ from .._facts import Filter, anchor_digests, digest, thread_digest
 from .arrays import Array, mask_of
 from .blocks import LENGTH_BY_SHAPE, PINNED
 from .index import Index
-from .segments import ROW_SHIFT, seek
+from .postings import CODE_BITS, seek
 
-# Looking one row up in a list takes about as long as reading through this many of its entries.
-_LOOK_UP = 16
+# Looking up one row in a posting list costs about as much as reading this many entries.
+_SEEK_COST = 16
 
 
-class Stored(Protocol):
-    """What a filter needs that the index does not hold."""
+class FilterStore(Protocol):
+    """The data that a filter needs from the store, because the index does not hold it."""
 
     def versions(self, ids: Sequence[str]) -> list[int]: ...
 
@@ -25,12 +25,16 @@ class Stored(Protocol):
 
 
 class Scope(NamedTuple):
-    """Masks have a flag for each row. None stands for every row, and spares the masking."""
+    """The rows that one statement works on.
+
+    A mask has a flag for each row. A mask of None means every row.
+    """
 
     # The facts that were current at the time asked about. Term statistics count all of these.
     visible: Array | None
-    # The rest, as a list of rows.
+    # The rows that are not visible.
     hidden: Array
+    # The number of visible facts, and the sum of their lengths in words.
     facts: int
     total_length: int
     # The visible facts that pass the filter. Only these can be hits.
@@ -41,20 +45,21 @@ class Scope(NamedTuple):
         return self.allowed is not self.visible
 
     def rows(self) -> Array:
+        """Return the allowed rows."""
         return np.arange(self.facts) if self.allowed is None else self.allowed.nonzero()[0]
 
     def frequency(self, entries: Array) -> int:
-        """How many visible facts are in a term's posting list."""
+        """Return a term's document frequency: the number of visible facts in its posting list."""
         if self.visible is None:
             return len(entries)
-        if len(entries) <= _LOOK_UP * len(self.hidden):
-            return int(np.count_nonzero(self.visible.take(entries >> ROW_SHIFT)))
-        found = seek(entries, self.hidden << ROW_SHIFT) >> ROW_SHIFT
+        if len(entries) <= _SEEK_COST * len(self.hidden):
+            return int(np.count_nonzero(self.visible.take(entries >> CODE_BITS)))
+        found = seek(entries, self.hidden << CODE_BITS) >> CODE_BITS
         return len(entries) - int(np.count_nonzero(found == self.hidden))
 
 
-def select(index: Index, wanted: Filter, stored: Stored, superseded: bool = False) -> Scope:
-    """With `superseded`, it sees earlier versions beside the current facts."""
+def select(index: Index, wanted: Filter, stored: FilterStore, superseded: bool = False) -> Scope:
+    """Return the scope of a filter. With `superseded`, earlier versions are visible too."""
     size = index.size
     masks = [
         mask_of(size, index.members(anchors))
@@ -78,11 +83,11 @@ def select(index: Index, wanted: Filter, stored: Stored, superseded: bool = Fals
         masks.append(reduce(np.logical_or, [(a <= said) & (said < b) for a, b in wanted.during]))
 
     if wanted.asof is not None:
-        scope = _seeing(index, index.current_at(wanted.asof))
+        scope = _scope_of(index, index.current_at(wanted.asof))
     elif superseded:
-        scope = _seeing(index, index.present[:size])
+        scope = _scope_of(index, index.present[:size])
     elif wanted.ids:
-        scope = _seeing(index, index.current[:size] | by_id & index.present[:size])
+        scope = _scope_of(index, index.current[:size] | by_id & index.present[:size])
     else:
         visible = None if index.current_count == size else index.current[:size]
         scope = Scope(
@@ -93,10 +98,10 @@ def select(index: Index, wanted: Filter, stored: Stored, superseded: bool = Fals
     masks.append(index.current[:size] if scope.visible is None else scope.visible)
     allowed = reduce(np.logical_and, masks)
     if wanted.meta:
-        allowed = index.meta.narrowed(allowed, wanted.meta, index.key, stored.metas)
+        allowed = index.meta.filter(allowed, wanted.meta, index.key, stored.metas)
     return scope._replace(allowed=allowed)
 
 
-def _seeing(index: Index, visible: Array) -> Scope:
+def _scope_of(index: Index, visible: Array) -> Scope:
     length = int(LENGTH_BY_SHAPE.take(index.shape[: index.size][visible]).sum())
     return Scope(visible, (~visible).nonzero()[0], int(visible.sum()), length, visible)

@@ -91,7 +91,7 @@ class Terms(NamedTuple):
     variants: list[int]
     # Single Chinese characters from within its words, and pairs that may be mere grammar. They add
     # to a match, but a few of them alone are none.
-    scraps: list[int]
+    fragments: list[int]
 
 
 class _Chunk(NamedTuple):
@@ -101,7 +101,7 @@ class _Chunk(NamedTuple):
     # Stop words are stored like any other, but sought only as names or for want of anything else.
     names: tuple[int, ...]
     stops: tuple[int, ...]
-    scraps: tuple[int, ...] = ()
+    fragments: tuple[int, ...] = ()
 
 
 def analyse(text: str) -> Analysis:
@@ -147,7 +147,7 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
     sought: list[int] = []
     last_resort: list[int] = []
     variants: list[int] = []
-    scraps: list[int] = []
+    fragments: list[int] = []
     for text, quoted in texts:
         variants += _variants(text, languages)
         words = text.split()
@@ -155,7 +155,7 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
         for word in words:
             chunk = _chunk(word)
             sought += chunk.sought
-            scraps += chunk.scraps
+            fragments += chunk.fragments
             if chunk.names and (word.isupper() or not opens_sentence):
                 sought += chunk.names
             elif quoted:
@@ -163,7 +163,8 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
             opens_sentence = word[-1] in ".?!:"
     found = dict.fromkeys(sought or last_resort)
     extras = [
-        [term for term in dict.fromkeys(some) if term not in found] for some in (variants, scraps)
+        [term for term in dict.fromkeys(some) if term not in found]
+        for some in (variants, fragments)
     ]
     return Terms(list(found), *extras)
 
@@ -246,7 +247,7 @@ def _read_chunk(text: str) -> _Chunk:
     sought: list[int] = []
     names: list[int] = []
     stops: list[int] = []
-    scraps: list[int] = []
+    fragments: list[int] = []
     length = 0
     text = _GROUPED_NUMBER.sub(_ungrouped, text if text.isascii() else _fold(text))
     for piece in _PIECES.finditer(text):
@@ -256,10 +257,10 @@ def _read_chunk(text: str) -> _Chunk:
             stored += [(term, WHOLE) for term in (*map(digest, characters), *pairs)]
             telling = [not _GRAMMAR.fullmatch(a + b) for a, b in pairwise(characters)]
             for term, tells in zip(pairs, telling, strict=True):
-                (sought if tells or not any(telling) else scraps).append(term)
+                (sought if tells or not any(telling) else fragments).append(term)
             sought += map(digest, _lone_characters(piece[0], characters))
             if len(characters) > 2:  # Two characters are most likely one word.
-                scraps += map(digest, _HAN.findall(_GRAMMAR.sub("", piece[0])))
+                fragments += map(digest, _HAN.findall(_GRAMMAR.sub("", piece[0])))
             length += (len(characters) + 1) // 2
             continue
         word = _CONTRACTION.sub("", piece[0])
@@ -274,7 +275,9 @@ def _read_chunk(text: str) -> _Chunk:
         stored += [(whole, WHOLE), *[(term, PART) for term in parts]]
         sought += [whole, *parts]
         length += 1
-    return _Chunk(tuple(stored), length, tuple(sought), tuple(names), tuple(stops), tuple(scraps))
+    return _Chunk(
+        tuple(stored), length, tuple(sought), tuple(names), tuple(stops), tuple(fragments)
+    )
 
 
 def _fold(text: str) -> str:

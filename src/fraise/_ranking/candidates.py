@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .._embedding import Embedding
-from .._index.arrays import NO_ROWS, Array, best, best_distinct, distinct, highest, locate
+from .._index.arrays import NO_ROWS, Array, best, best_distinct, distinct, kth_largest, locate
 from .._index.blocks import SHAPES, TELLS_TIME, TURN
 from .._index.bm25 import Bm25, Priors
 from .._language import questions
@@ -46,12 +46,11 @@ class Pool(NamedTuple):
 
 def gather(search: Search, top: int) -> Pool:
     index, query = search.index, search.query
-    # Plain facts that are matched by keywords alone, or by a vector alone, are cut by their whole
-    # score, so no more are needed than are asked for. The hits are the same as from a full pool.
+    # For plain facts matched by keywords alone, the text source computes the final order. So it
+    # needs to supply only as many as were asked for.
     by_keywords = not (query.is_question or query.embedding) and query.vector is None
-    is_plain = (by_keywords and not index.has_threads) or (not query.wording and top <= SEEDS)
-    is_whole = is_plain and not (query.depth or query.explain)
-    count = max(top, updates.RERANK_DEPTH) if is_whole else round(SEEDS * (1 + search.breadth / 2))
+    is_exact = by_keywords and not (index.has_threads or query.depth or query.explain)
+    count = max(top, updates.RERANK_DEPTH) if is_exact else round(SEEDS * (1 + search.breadth / 2))
     sources = _sources(search, count)
     if _only_stray_words(search, sources):
         return Pool(NO_ROWS)
@@ -134,24 +133,17 @@ def _with_named(search: Search, rows: Array, scores: Array) -> Array:
 
 
 def _by_vector(search: Search, vector: Array, count: int) -> Array:
-    """The `count` nearest, and any that quantisation cannot tell apart from them.
-
-    Fewer than SEEDS are the best of that many by their whole score, in which age counts too.
-    """
-    said, nearest = search.index.said, max(count, SEEDS)
-    rows, squares = search.index.caller.near(search.probe, nearest, search.scope.allowed)
+    """Return the `count` nearest rows, and any that are within quantisation error of them."""
+    said = search.index.said
+    rows, squares = search.index.caller.near(search.probe, count, search.scope.allowed)
     if len(rows) <= count:
         return rows
-    spans, rounding = 1 + np.sqrt(np.maximum(squares, 0)), float(np.abs(vector).max()) / 127
-    close = (spans - rounding <= -highest(-spans, min(nearest, len(rows)))).nonzero()[0]
-    if len(close) > 2 * nearest:
-        rows = best(rows[close], -squares[close], said, max(_MOST_RESCORED, nearest))
-        return best(rows, features.closeness(search, rows, vector), said, nearest)
-    kept: Array = rows.take(close)
-    if count < nearest:
-        ages, spans = search.age_factor(kept), spans.take(close)
-        kept = kept.compress(ages >= highest(ages / spans, count) * (spans - rounding))
-    return kept
+    distances, error = np.sqrt(np.maximum(squares, 0)), float(np.abs(vector).max()) / 127
+    close = (distances - error <= -kth_largest(-distances, count)).nonzero()[0]
+    if len(close) > 2 * count:  # Too many are nearly tied, so their exact vectors decide.
+        rows = best(rows[close], -squares[close], said, max(_MOST_RESCORED, count))
+        return best(rows, features.closeness(search, rows, vector), said, count)
+    return rows.take(close)
 
 
 def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
@@ -162,7 +154,7 @@ def _by_meaning(search: Search, embedding: Embedding, count: int) -> Array:
     rows, said = passages.take(likely), search.index.said
     scores = _with_named(search, rows, cosines.take(likely)) * search.length_factor(rows)
     rows = best_distinct(rows, scores, said, count)
-    if len(search.query.subject.split()) > _FEW_WORDS or search.terms.scraps or not len(rows):
+    if len(search.query.subject.split()) > _FEW_WORDS or search.terms.fragments or not len(rows):
         return rows
     squares, nearest = search.index.model.nearest_of(search.probe, rows)
     sure = features.cosine(squares) >= embedding.floor + _FEW_WORDS_MARGIN

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._index.arrays import Array, best, distinct, group_starts, locate, mask_of
 from .._index.index import Index
-from .._index.segments import CODE_BITS
+from .._index.postings import CODE_BITS
 
 REACH = 2
 _LATEST_TURNS = 500

@@ -7,7 +7,7 @@ from operator import not_
 import numpy as np
 
 from .._embedding import Embedding
-from .._index.arrays import Array, bit_distances
+from .._index.arrays import Array, hamming_distances
 from .._index.blocks import ASKS, FIRST_PERSON, LENGTH_BY_SHAPE, TELLS_TIME
 from .._language import questions
 from .._language.dates import Period
@@ -36,8 +36,6 @@ _BEFORE, _AFTER = (0.5, 3 * DAY), (0.7, 7 * DAY)
 _CHANCE_AGREEMENT = 0.5
 # How well a token is met, at the least, by a fact that has its very word.
 _SAME_WORD = 0.6
-# What Python spends on keeping one passage's token bits, beside the bits.
-_KEY_BYTES = 160
 
 
 def measure(search: Search, rows: Array, context: Context | None) -> Columns:
@@ -151,32 +149,15 @@ def late_interaction(search: Search, query: Embedding, rows: Array, passages: Ar
     Tokens are compared by the signs of their outputs.
     """
     agreement = np.zeros((len(rows), len(query.terms)))
-    bits, width = _token_bits(search, rows, passages), query.bits.shape[1]
+    bits = search.index.token_bits(rows, passages, search.disk.token_bits)
+    width = query.bits.shape[1]
     sizes = np.fromiter(map(len, bits), np.int64, len(bits)) // width
     if (filled := sizes.nonzero()[0]).size and query.terms:
         tokens = np.frombuffer(b"".join(bits), np.uint8).reshape(-1, width)
         starts = (np.cumsum(sizes) - sizes)[filled]
-        closest = np.minimum.reduceat(bit_distances(query.bits, tokens), starts, axis=1)
+        closest = np.minimum.reduceat(hamming_distances(query.bits, tokens), starts, axis=1)
         agreement[filled] = 1 - closest.T / len(query.vector)
     return np.maximum(agreement - _CHANCE_AGREEMENT, 0) / (1 - _CHANCE_AGREEMENT)
-
-
-def _token_bits(search: Search, rows: Array, passages: Array) -> list[bytes]:
-    index, kept = search.index, search.index.token_bits
-    if not (room := index.room_for_token_bits):
-        kept.clear()
-        return search.disk.token_bits(index.key.take(rows).tolist(), passages.tolist())
-    wanted = list(zip(rows.tolist(), passages.tolist(), strict=True))
-    if missing := [pair for pair in wanted if pair not in kept and index.embedded[pair[0]]]:
-        keys = index.key[[row for row, _ in missing]].tolist()
-        read = search.disk.token_bits(keys, [passage for _, passage in missing])
-        kept.update(zip(missing, read, strict=True))
-        index.token_bits_bytes += sum(map(len, read)) + _KEY_BYTES * len(read)
-    bits = [kept.get(pair, b"") for pair in wanted]
-    if index.token_bits_bytes > room:  # Long passages do not all fit.
-        kept.clear()
-        index.token_bits_bytes = 0
-    return bits
 
 
 def _conversation(

@@ -12,7 +12,7 @@ from .._index.arrays import Array, mask_of
 from .._index.blocks import LENGTH_BY_SHAPE
 from .._index.bm25 import Bm25, Statistics
 from .._index.index import Index
-from .._index.quantisation import Probe
+from .._index.quantisation import QueryVector
 from .._index.scope import Scope
 from .._language import analyser
 from .._language.analyser import Terms
@@ -91,7 +91,7 @@ class Search:
         languages = analyser.languages_held(lambda term: len(index.postings.of(term)) > 0)
         self.terms = terms = analyser.query_terms(query.phrases, languages)
         of_tokens = query.embedding.terms if query.embedding else ()
-        sought = {*terms.words, *terms.variants, *terms.scraps, *of_tokens}
+        sought = {*terms.words, *terms.variants, *terms.fragments, *of_tokens}
         lists = {term: index.postings.of(term) for term in sought}
         frequencies = {term: scope.frequency(entries) for term, entries in lists.items()}
         self._frequencies = dict(frequencies)
@@ -118,12 +118,12 @@ class Search:
         return terms._replace(words=[term for term in terms.words if term not in numbers])
 
     @cached_property
-    def probe(self) -> Probe:
+    def probe(self) -> QueryVector:
         """The caller's vector, or else the model's."""
         query = self.query
         vector = query.vector if query.embedding is None else query.embedding.vector
         assert vector is not None
-        return Probe.of(vector)
+        return QueryVector.of(vector)
 
     def by_word(self, rows: Array) -> Array:
         """What each term (a column) adds to each row's text score. It is kept for the last rows."""

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._index.arrays import Array, distinct, group_starts, values_of
 from .._index.index import Index
-from .._index.segments import CODE_BITS, ROW_SHIFT
+from .._index.postings import CODE_BITS
 from .query import Link
 
 DAMPING = 0.25
@@ -58,7 +58,7 @@ def activate(
     surprising = (gathered > _SURPRISE[depth] * background * (1 + 1e-9) * degrees).nonzero()[0]
     entries, owners = index.postings.gather(anchors.take(surprising))
     if allowed is not None:
-        kept = allowed.take(entries >> ROW_SHIFT).nonzero()[0]
+        kept = allowed.take(entries >> CODE_BITS).nonzero()[0]
         entries, owners = entries.take(kept), owners.take(kept)
     # Sorting the pairs as single numbers is several times quicker than argsort.
     pairs = entries << _ANCHOR_BITS - CODE_BITS | surprising.take(owners)

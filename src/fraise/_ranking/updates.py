@@ -14,7 +14,7 @@ import numpy as np
 
 from .._index.arrays import Array, best, values_of
 from .._index.blocks import LENGTH_BY_SHAPE
-from .._index.segments import ROW_SHIFT
+from .._index.postings import CODE_BITS
 from .._language import changes, excerpts, questions
 from .._language.changes import Wording, dice
 from ..models import Contribution, Hit
@@ -141,22 +141,13 @@ class Reranker:
                     lifts.append((place_of[old], place_of[new], 1 / _JUST_ABOVE))
         return _lifted(hits, lifts, query.explain)
 
-    def signals(self, old: int, new: int, possible: Signals) -> Signals:
-        """Those that are `possible`, as far as the wording bears them out."""
+    def signals(self, old: int, new: int) -> Signals:
+        """Measure the features of the logistic regression that tells if `new` updates `old`."""
         earlier, later = self._wording(old), self._wording(new)
-        restated, is_news = dice(earlier.word_pairs, later.word_pairs), later.tells_of_change
-        return possible | {
-            "news": is_news,
-            "news of its value": is_news and possible["news of its value"],
-            "restated": restated,
-            "contrast": restated * possible["contrast"],
-        }
-
-    def _possible_signals(self, old: int, new: int) -> Signals:
-        """As if the later fact told of a change, in the very words of the older."""
-        earlier, later = self._wording(old).terms, self._wording(new).terms
-        sought = self._asking.terms
-        shared = {term: self._facts_with(term) for term in earlier & later}
+        asked = self._asking.terms
+        shared = {term: self._facts_with(term) for term in earlier.terms & later.terms}
+        shares_value = any(shared[term] <= _VALUE_FACTS for term in shared.keys() - asked)
+        restated = dice(earlier.word_pairs, later.word_pairs)
         found = {
             "bias": 1.0,
             # In a small graph, every word is rare and every fact stands out.
@@ -164,14 +155,14 @@ class Reranker:
             "asked": self._asked[old],
             "standing": self._hits[old].score / self._scores[0],
             "rare word": 1 / min(shared.values(), default=math.inf),
-            "news": True,
-            "news of its value": any(shared[t] <= _VALUE_FACTS for t in shared.keys() - sought),
-            "restated": 1.0,
-            # "The Android app is in Kotlin" restates "the iOS app is in Swift", of another app.
-            "contrast": not later >= earlier & sought,
+            "news": later.tells_of_change,
+            "news of its value": later.tells_of_change and shares_value,
+            "restated": restated,
+            # "The Android app is in Kotlin" restates "the iOS app is in Swift", but of another app.
+            "contrast": 0 if later.terms >= earlier.terms & asked else restated,
         }
         if math.isnan(cosine := self._cosines[old][new]):
-            return found | {"likeness": dice(earlier, later)}
+            return found | {"likeness": dice(earlier.terms, later.terms)}
         others = self._cosines[old].copy()
         others[old] = others[new] = _UNLIKE
         # With a number first, max passes over any NaN.
@@ -221,12 +212,7 @@ class Reranker:
         # Or else it is just another thing about the same subject.
         if not (is_alike or later.tells_of_change):
             return -math.inf
-        possible = self._possible_signals(old, new)
-        # Reading the wording takes long, and for most pairs none could make the difference.
-        best_case = possible | {"restated": 0, "contrast": 0} if possible["contrast"] else possible
-        if _log_odds(best_case) < NAMED and possible["rare word"] < 1 / _GIVEN_UP_FACTS:
-            return -math.inf
-        odds = _log_odds(self.signals(old, new, possible))
+        odds = _log_odds(self.signals(old, new))
         odds = max(odds, LIKELY) if self._gives_up_value(old, new) else odds
         # A name or a few keywords do not say which of a subject's facts is wanted.
         is_look_up = len(self._asking.text.split()) <= _FEW_WORDS and self._asking.text.isascii()
@@ -321,7 +307,7 @@ def _sequels(search: Search, row: int) -> list[int]:
     for term in sorted(set(search.disk.terms(index.key.item(row))).difference(search.terms.words)):
         entries = index.postings.of(term)
         if len(entries) > 1 and (facts := scope.frequency(entries)) <= _SEQUEL_WORD_FACTS:
-            for other in (entries >> ROW_SHIFT).tolist():
+            for other in (entries >> CODE_BITS).tolist():
                 rarity[other] = rarity.get(other, 0) + 1 / max(facts, 1)
     if not rarity:
         return []
