@@ -1,8 +1,10 @@
 """Run an agent beside a fake model API, in a network namespace that has only loopback.
 
-    unshare -rn python isolated.py PORT REQUESTS ANSWER COMMAND...
+    unshare -rn python isolated.py PORT REQUESTS STEPS COMMAND...
 
-The model says ANSWER to everything, and each request's body is added to REQUESTS as a line.
+STEPS is a JSON list of what the model does in turn: a text to say, or a tool's name and input. The
+last step is a text, which answers every other request too. Each request's body is added to
+REQUESTS as a line.
 """
 
 import fcntl
@@ -19,26 +21,40 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 _SET_FLAGS, _UP = 0x8914, 1
+STEPS = json.loads(sys.argv[3])
 
 
-def anthropic(text):
+def new_id(prefix):
+    return f"{prefix}_{os.urandom(8).hex()}"
+
+
+def anthropic(step):
     usage = {"input_tokens": 10, "output_tokens": 5}
-    message = {"id": f"msg_{os.urandom(8).hex()}", "type": "message", "role": "assistant"}
+    message = {"id": new_id("msg"), "type": "message", "role": "assistant"}
     message |= {"model": "fake", "content": [], "usage": usage}
-    delta = {"type": "text_delta", "text": text}
+    if isinstance(step, str):
+        block, delta = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}
+    else:
+        block = {"type": "tool_use", "id": new_id("toolu"), "name": step[0], "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step[1])}
+    reason = "end_turn" if isinstance(step, str) else "tool_use"
     return [
         {"type": "message_start", "message": message},
-        {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
         {"type": "content_block_delta", "index": 0, "delta": delta},
         {"type": "content_block_stop", "index": 0},
-        {"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
         {"type": "message_stop"},
     ]
 
 
-def responses(text):
-    item = {"id": f"msg_{os.urandom(8).hex()}", "type": "message", "role": "assistant"}
-    item["content"] = [{"type": "output_text", "text": text}]
+def responses(step):
+    if isinstance(step, str):
+        item = {"id": new_id("msg"), "type": "message", "role": "assistant"}
+        item["content"] = [{"type": "output_text", "text": step}]
+    else:
+        item = {"type": "function_call", "call_id": new_id("call"), "name": step[0]}
+        item["arguments"] = json.dumps(step[1])
     return [
         {"type": "response.created", "response": {"id": "resp_1"}},
         {"type": "response.output_item.done", "item": item},
@@ -46,10 +62,16 @@ def responses(text):
     ]
 
 
-def chat(text):
+def chat(step):
+    if isinstance(step, str):
+        delta, reason = {"content": step}, "stop"
+    else:
+        function = {"name": step[0], "arguments": json.dumps(step[1])}
+        call = {"index": 0, "id": new_id("call"), "type": "function", "function": function}
+        delta, reason = {"tool_calls": [call]}, "tool_calls"
     return [
-        {"id": "1", "choices": [{"index": 0, "delta": {"role": "assistant", "content": text}}]},
-        {"id": "1", "choices": [{"index": 0, "delta": {}, "finish_reason": "stop"}]},
+        {"id": "1", "choices": [{"index": 0, "delta": {"role": "assistant", **delta}}]},
+        {"id": "1", "choices": [{"index": 0, "delta": {}, "finish_reason": reason}]},
     ]
 
 
@@ -63,11 +85,13 @@ class Model(BaseHTTPRequestHandler):
             self.send_error(404)
             return
         with Path(sys.argv[2]).open("a") as log:
-            log.write(json.dumps(json.loads(body)) + "\n")
+            log.write(json.dumps(request := json.loads(body)) + "\n")
+        # A request that offers no tools only asks for the session's title.
+        step = STEPS.pop(0) if request.get("tools") and len(STEPS) > 1 else STEPS[-1]
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        for event in events(sys.argv[3]):
+        for event in events(step):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
