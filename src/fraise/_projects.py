@@ -1,16 +1,24 @@
-"""The graph of the project that a folder is in.
+"""Which project a folder is in, and the name of that project's graph.
+
+A project is first named after its remote, or else its path. Both can change, so a repository
+records its graph in `.git/fraise` on first use, and keeps it from then on. The user's
+`projects.json` maps each name to its graph, which leads a later clone to the same one.
 
 Git's files are read directly. To run git would make the name depend on whether it is installed,
 and on whether it trusts the folder's owner.
 """
 
 import re
+from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
-from . import _limits
+import msgspec
+
+from . import _limits, _user_files
 from ._facts import digest
 
-# What is true in every project.
+# The graph for what is true in every project.
 ME = "me"
 
 _FILE_BYTES = 1 << 20
@@ -26,15 +34,92 @@ _HOSTED = re.compile(
 _FORMS = re.compile(r"^(?:www|ssh|altssh)\.(?=.*\..*/)|(?<=dev\.azure\.com/)v3/|(?<=/)_git/")
 
 
-def graph_of(folder: Path) -> str:
-    """`github.com/acme/site` for a clone, and otherwise the folder's name with a short hash."""
+class Repository(NamedTuple):
+    # The top of the working tree.
+    root: Path
+    # The working tree's own git folder, and the one that it shares with the other worktrees.
+    git: Path
+    common: Path
+
+    @property
+    def name(self) -> str:
+        """What its remote, or else its path, would name it today."""
+        return _of_remote(_remote(self.common), self.main)
+
+    @property
+    def main(self) -> Path:
+        """The main working tree."""
+        return self.common.parent if self.common.name == ".git" else self.common
+
+    @property
+    def branch(self) -> str | None:
+        head = _read(self.git / "HEAD").strip()
+        return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
+
+
+class _Record(msgspec.Struct):
+    """The content of `.git/fraise`: the graph, and the repository's name and path at last use."""
+
+    graph: str
+    name: str
+    path: str
+
+
+def repository(folder: Path) -> Repository | None:
     folder = folder.resolve()
     for root in (folder, *folder.parents):
+        git = root / ".git"
+        if linked := _read(git).removeprefix("gitdir:").strip():
+            git = root / linked
+        common = git / _read(git / "commondir").strip()
         # A home folder that is kept in git does not make one project of all that is in it.
-        if (root == folder or root != Path.home().resolve()) and (git := _git_folder(root)):
-            main = git.parent if git.name == ".git" else git
-            return _of_remote(_remote(git), main)
-    return _local(folder)
+        if _read(common / "HEAD") and (root == folder or root != Path.home().resolve()):
+            return Repository(root, git.resolve(), common.resolve())
+    return None
+
+
+def graph_of(folder: Path, *, records: bool = True) -> str:
+    """The project's graph: `github.com/acme/site`, or a folder's name with a short hash.
+
+    Without `records` it gives the same answer and writes nothing.
+    """
+    if (found := repository(folder)) is None:
+        return local_name(folder.resolve())
+    name, path, file = found.name, found.common.as_uri(), found.common / "fraise"
+    record = _user_files.read(file, _Record)
+    if record and (record.name, record.path) == (name, path):
+        return record.graph
+    index = _user_files.config_folder() / "projects.json"
+    graphs = _user_files.read(index, dict[str, str]) or {}
+    if record is None or _is_inherited(record, name, path, graphs):
+        graph = graphs.setdefault(name, name)
+    else:
+        graph = record.graph
+        if record.name != name and graphs.get(record.name) == graph:
+            # The next clone of a template must not get the memory of the last one.
+            graphs[record.name] = _fitted(record.name, apart_by=ascii((graph, name)))
+        graphs.setdefault(name, graph)
+    if records:
+        # A sandbox may forbid these writes. The next command outside it makes them.
+        with suppress(OSError):
+            _user_files.write(file, _Record(graph, name, path))
+            _user_files.write(index, graphs)
+    return graph
+
+
+def _is_inherited(record: _Record, name: str, path: str, graphs: dict[str, str]) -> bool:
+    """Whether the recorded graph belongs to another project, from which this one has parted."""
+    if record.path != path and _has_record(record.path):
+        return True  # The folder was copied, not moved.
+    # Two clones of a template shared the graph, and the other was first to get its own remote.
+    heirs = {other for other, graph in graphs.items() if graph == record.graph} - {record.name}
+    return record.name != name and bool(heirs) and name not in heirs
+
+
+def _has_record(uri: str) -> bool:
+    from urllib.request import url2pathname
+
+    return Path(url2pathname(uri.removeprefix("file://")), "fraise").exists()
 
 
 def _of_remote(url: str, main: Path) -> str:
@@ -42,21 +127,12 @@ def _of_remote(url: str, main: Path) -> str:
     url = re.sub(r"^\w+::", "", url)
     url = re.sub(r"(://(?:[^/]*@)?[^/:@]+(?::\d+)?/[^?#@]*)[?#].*", r"\1", url)
     if url.startswith("file://"):
-        return _local((main / url.removeprefix("file://")).resolve())
+        return local_name((main / url.removeprefix("file://")).resolve())
     if hosted := _HOSTED.fullmatch(url):
         path = re.split(r"[?#]", hosted[3])[0].strip("/").removesuffix(".git").rstrip("/")
         return _fitted(_FORMS.sub("", f"{hosted[1] or hosted[2]}/{path}".lower()))
     # An address that cannot be taken apart may hold a password anywhere.
-    return _local(main if "://" in url else (main / url).resolve())
-
-
-def _git_folder(root: Path) -> Path | None:
-    """The one that all of a repository's worktrees share."""
-    git = root / ".git"
-    if linked := _read(git).removeprefix("gitdir:").strip():
-        git = root / linked
-    git /= _read(git / "commondir").strip()
-    return git.resolve() if _read(git / "HEAD") else None
+    return local_name(main if "://" in url else (main / url).resolve())
 
 
 def _remote(git: Path) -> str:
@@ -73,13 +149,14 @@ def _read(path: Path) -> str:
         return ""
 
 
-def _local(path: Path) -> str:
+def local_name(path: Path) -> str:
+    """The name of a project that has no remote."""
     path = path.parent if path.name == ".git" else path
     return _fitted(path.name.removesuffix(".git") or "root", ascii(str(path)))
 
 
 def _fitted(name: str, apart_by: str = "") -> str:
-    """As a graph's name that needs no quotes, with a hash if that is needed to tell it apart."""
+    """Make a graph's name that needs no quotes, with a hash where it could otherwise collide."""
     readable = re.sub(r"[^\w./+~-]+", "-", name).strip("-")
     readable = readable if readable[:1].isalpha() else f"project-{readable}"
     if readable == name and not apart_by and len(name) <= _limits.GRAPH_NAME_CHARACTERS:

@@ -92,7 +92,11 @@ class Machine:
         log = self.folder / "requests.jsonl"
         log.unlink(missing_ok=True)
         isolated = ["unshare", "-rn", sys.executable, Path(__file__).with_name("isolated.py")]
-        _run([*isolated, str(PORT), log, json.dumps([answer]), *self.command, prompt], project, self.env)
+        _run(
+            [*isolated, str(PORT), log, json.dumps([answer]), *self.command, prompt],
+            project,
+            self.env,
+        )
         return next(
             one for one in map(json.loads, log.read_text().splitlines()) if one.get("tools")
         )

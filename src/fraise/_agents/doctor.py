@@ -3,7 +3,7 @@
 import os
 import shutil
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -13,8 +13,9 @@ from .. import _projects, _secrets, _times
 from .._answers import Described
 from .._config import Settings
 from .._facts import Request
+from .._user_files import state_folder
 from ..errors import FraiseAPIError, FraiseError
-from . import state
+from . import state, switches
 from .setup import AGENTS, Agent, launch
 from .setup.agent import Wiring
 from .setup.json_settings import EVENTS
@@ -74,15 +75,17 @@ def _findings(settings: Settings, key: str | None, folder: Path, graph: str) -> 
             # An agent's URL has no password, and that is to be tried as it is.
             db = settings.db if memory is own else memory.place
             yield from _store(replace(settings, db=db, addr=""), memory, graph)
+    yield from _switch(graph)
     yield from _hook()
 
 
 def _memory_of(words: list[str], settings: Settings) -> _Memory:
-    db, addr = launch.option(words, "db"), launch.option(words, "addr")
-    addr = addr or ("" if db else settings.addr)
+    is_server = bool(
+        launch.option(words, "addr") or (settings.addr and not launch.option(words, "db"))
+    )
     named = "" if settings.embedder_is_unnamed else settings.embedder
-    model = "" if addr else launch.option(words, "embedder") or named
-    return _Memory(launch.place_of(addr, db or settings.db), bool(addr), model)
+    model = "" if is_server else launch.option(words, "embedder") or named
+    return _Memory(launch.place_in(words, settings.addr, settings.db), is_server, model)
 
 
 def _agent(
@@ -110,7 +113,7 @@ def _agent(
         hooked += [*wiring.hooks.values()][:1]
         yield Finding(kind.name, f"{_parts(wiring)}, in {agent.files[-1].path.parent} ({scope})")
         for problem in _problems(wiring, commands, used):
-            yield Finding(kind.name, f"{problem}: run `{_repair(agent, commands)}`", True)
+            yield Finding(kind.name, f"{problem}: run `{_repair(agent)}`", True)
         yield from (Finding(kind.name, obstacle, True) for obstacle in wiring.obstacles)
     if not seen:
         yield Finding(kind.name, f"not set up; `fraise setup {kind.name}` does it")
@@ -121,9 +124,7 @@ def _agent(
 
 def _parts(wiring: Wiring) -> str:
     parts = ["the MCP server"] if wiring.server else []
-    if wiring.hooks:
-        captures = not any("--no-capture" in words for words in wiring.hooks.values())
-        parts.append("hooks that capture" if captures else "hooks that only recall")
+    parts += ["hooks"] if wiring.hooks else []
     return " and ".join(parts) or "nothing that works"
 
 
@@ -141,14 +142,8 @@ def _problems(wiring: Wiring, commands: list[list[str]], used: list[_Memory]) ->
         yield f"there is no hook on {', '.join(missing)}"
 
 
-def _repair(agent: Agent, commands: list[list[str]]) -> str:
-    """It keeps the choices that were made, those of the hooks first."""
-    words = ["fraise", "setup", agent.name, *["--scope", "project"] * (agent.scope == "project")]
-    for name in ("db", "addr", "embedder", "timezone", "config"):
-        if value := launch.option(commands[-1], name):
-            is_url = name == "addr" or "://" in value
-            words += [f"--{name}", launch.without_password(value) if is_url else value]
-    return launch.joined(words + ["--no-capture"] * ("--no-capture" in commands[-1]))
+def _repair(agent: Agent) -> str:
+    return f"fraise setup {agent.name}" + " --scope project" * (agent.scope == "project")
 
 
 def _server(address: str, key: str | None, graph: str) -> Iterator[Finding]:
@@ -221,6 +216,7 @@ def _model(name: str, store: str, engine: "Engine | None") -> Iterator[Finding]:
 
 
 def _graphs(transport: "Transport", graph: str) -> Iterator[Finding]:
+    yield from _earlier_graphs(transport, Path.cwd(), graph)
     for name in (graph, _projects.ME):
         try:
             answer = transport.run(Request("describe top:1"), graph=name)
@@ -237,6 +233,37 @@ def _graphs(transport: "Transport", graph: str) -> Iterator[Finding]:
         yield Finding("graph", f"{name}: {facts:,} fact{'s' * (facts != 1)}{waiting}")
 
 
+def _switch(graph: str) -> Iterator[Finding]:
+    try:
+        mode = switches.load().mode(graph)
+    except FraiseError as error:
+        yield Finding("hook", str(error), True)
+        return
+    undo = "" if mode == "on" else "; `fraise on` undoes that"
+    yield Finding("hook", f"in this project the hooks {switches.MEANINGS[mode]}{undo}")
+
+
+def _earlier_graphs(transport: "Transport", folder: Path, graph: str) -> Iterator[Finding]:
+    """Find memory that was stored under the project's path before it had a remote."""
+    if (found := _projects.repository(folder)) is None:
+        return
+    earlier = _projects.local_name(found.main)
+    with suppress(FraiseAPIError):  # A team's key need not open it.
+        answer = transport.run(Request("describe top:1"), graph=earlier)
+        if earlier != graph and isinstance(answer, Described) and answer.results.facts:
+            move = f"fraise export --graph {earlier} | fraise import - --project"
+            yield Finding(
+                "graph",
+                f"{earlier} holds this project's earlier memory, which agents no longer read: run "
+                f"`{move}`, then `fraise forget all:true --graph {earlier}`",
+                True,
+            )
+    if graph != found.name:
+        yield Finding(
+            "graph", f"it keeps its first name; a teammate's clone would use {found.name}"
+        )
+
+
 def _hook() -> Iterator[Finding]:
     if (last := state.last_run()) is None:
         yield Finding("hook", "has not run yet. If you use Codex, trust it there first, in /hooks")
@@ -248,7 +275,7 @@ def _hook() -> Iterator[Finding]:
         event = f" on {fault.event}" if fault.event else ""
         yield Finding("hook", f"failed{event} at {_when(fault.when)}: {fault.cause}", True)
     if recent:
-        record = state.folder() / "faults.json"
+        record = state_folder() / "faults.json"
         yield Finding("hook", f"failures are shown for a day, or until you delete {record}")
     if count := state.waiting():
         yield Finding(

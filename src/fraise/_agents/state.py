@@ -8,19 +8,17 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import msgspec
-import platformdirs
 
-from .. import _times
+from .. import _times, _user_files
 from .._facts import GraphName, digest
+from .._user_files import state_folder
 
 _KEPT_FAULTS = 20
 _KEPT_SESSION_SECONDS = 30 * 86_400
 MOST_WAITING = 1000
-
-T = TypeVar("T")
 
 
 class Fault(NamedTuple):
@@ -53,48 +51,44 @@ class Turn(msgspec.Struct):
     said: int
 
 
-def folder() -> Path:
-    return platformdirs.user_state_path("fraise", False)
-
-
 def faults() -> list[Fault]:
     """The latest failures, oldest first."""
-    return _read(folder() / "faults.json", list[Fault]) or []
+    return _user_files.read(state_folder() / "faults.json", list[Fault]) or []
 
 
 def note_fault(event: str, cause: str) -> None:
     with suppress(OSError):
         latest = [*faults(), Fault(_times.now(), event, cause)][-_KEPT_FAULTS:]
-        _write(folder() / "faults.json", latest)
+        _user_files.write(state_folder() / "faults.json", latest)
 
 
 def last_run() -> int | None:
     with suppress(OSError):
-        return (folder() / "last-run").stat().st_mtime_ns // 1000
+        return (state_folder() / "last-run").stat().st_mtime_ns // 1000
     return None
 
 
 def note_run() -> None:
     with suppress(OSError):
-        _write(folder() / "last-run", None)
+        _user_files.write(state_folder() / "last-run", None)
 
 
 def waiting() -> int:
     """How many captured turns, for any store, could not be stored yet."""
-    return sum(1 for _ in folder().glob("*/waiting/*.json"))
+    return sum(1 for _ in state_folder().glob("*/waiting/*.json"))
 
 
 class Kept:
     """The state that belongs to one store or server."""
 
     def __init__(self, store: str) -> None:
-        self._folder = folder() / f"{digest(ascii(store)):016x}"
+        self._folder = state_folder() / f"{digest(ascii(store)):016x}"
 
     def session(self, name: str) -> Session | None:
-        return _read(self._session_file(name), Session)
+        return _user_files.read(self._session_file(name), Session)
 
     def keep_session(self, name: str, session: Session) -> None:
-        _write(self._session_file(name), session)
+        _user_files.write(self._session_file(name), session)
 
     def drop_old_sessions(self) -> None:
         for path in (self._folder / "sessions").glob("*"):
@@ -106,13 +100,13 @@ class Kept:
         """False if too many are waiting already."""
         if len(self._waiting_files()) >= MOST_WAITING:
             return False
-        _write(self._folder / "waiting" / f"{turn.said:020}-{os.getpid()}.json", turn)
+        _user_files.write(self._folder / "waiting" / f"{turn.said:020}-{os.getpid()}.json", turn)
         return True
 
     def waiting(self) -> Iterator[tuple[Path, Turn]]:
         """Oldest first, each with the file to delete once it is stored."""
         for path in self._waiting_files():
-            if turn := _read(path, Turn):
+            if turn := _user_files.read(path, Turn):
                 yield path, turn
 
     def _waiting_files(self) -> list[Path]:
@@ -120,23 +114,3 @@ class Kept:
 
     def _session_file(self, name: str) -> Path:
         return self._folder / "sessions" / f"{digest(ascii(name)):016x}.json"
-
-
-def _read(path: Path, kind: type[T]) -> T | None:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=kind)
-    except (OSError, ValueError):
-        return None
-
-
-def _write(path: Path, value: object) -> None:
-    """Whole or not at all, since several agents may run at once."""
-    folder().mkdir(mode=0o700, parents=True, exist_ok=True)
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.stem}.{os.getpid()}.tmp")
-    try:
-        draft.touch(mode=0o600)
-        draft.write_bytes(msgspec.json.encode(value))
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

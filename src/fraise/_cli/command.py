@@ -7,8 +7,10 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from .. import _projects
 from .._config import Settings, default_graph
 from ..errors import FraiseError, FraiseQueryError
+from . import terminal
 
 if TYPE_CHECKING:
     from .._engine import Engine
@@ -31,7 +33,7 @@ class Command(NamedTuple):
 
 def add_graph(
     parser: ArgumentParser,
-    meaning: str = "a name, or a number; FRAISE_GRAPH or 0 by default",
+    meaning: str = "a name, or a number; by default FRAISE_GRAPH, the agents' project, or 0",
     project: str = "use the graph of the project that this folder is in",
 ) -> None:
     """`args.graph` is then the graph to use, if any, and `args.named_graph` is that only if a flag
@@ -55,11 +57,29 @@ def choose_graph(args: Namespace) -> None:
     args.graph = default_graph() if args.named_graph is None else args.named_graph
 
 
-def project_graph() -> str:
-    from .._projects import graph_of
-
+def default_to_project(args: Namespace, settings: Settings) -> None:
+    """In a repository, use the project's graph if an agent is set up on the store in use."""
+    first_words = " ".join(getattr(args, "words", ())).partition("'")[0].split()[:2]
+    is_in_statement = args.command in ("q", "explain") and "@" in "".join(first_words)
+    if args.graph is not None or is_in_statement or getattr(args, "all", False):
+        return
     try:
-        return graph_of(Path.cwd())
+        folder = Path.cwd()
+    except FileNotFoundError:
+        return
+    if _projects.repository(folder) is None:
+        return
+    from .._agents.setup import launch, wired_hooks
+
+    place = launch.place_of(settings.addr, settings.db)
+    if any(launch.place_in(words, "", "") == place for _, words in wired_hooks(folder)):
+        args.graph, args.project = project_graph(), True
+        terminal.say(f"using this project's graph, {args.graph}; --graph 0 is the general one")
+
+
+def project_graph(records: bool = True) -> str:
+    try:
+        return _projects.graph_of(Path.cwd(), records=records)
     except FileNotFoundError:
         raise FraiseQueryError(
             "--project needs a current folder, and this one is gone; cd to the project"

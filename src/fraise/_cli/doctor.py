@@ -12,7 +12,7 @@ from .terminal import counted, plain, styled
 def _run(args: Namespace, settings: Settings) -> int:
     from .._agents.doctor import examine
 
-    graph, problems = project_graph(), 0
+    graph, problems = project_graph(records=False), 0
     key = args.api_key or os.environ.get("FRAISE_API_KEY")
     for subject, text, is_wrong in examine(settings, key, Path.cwd(), graph):
         mark = f"{styled('wrong:', 'red')} " if is_wrong else ""

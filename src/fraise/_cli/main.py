@@ -14,6 +14,7 @@ from typing import NoReturn
 from .. import _config
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from . import hook, options, terminal
+from .command import default_to_project
 from .commands import COMMANDS
 
 _INTERRUPTED = 130
@@ -90,7 +91,11 @@ def _run(argv: list[str]) -> int:
     if name == "hook":
         return hook.unfailing(lambda: options.parse(command, rest))
     args = options.parse(command, [f"--graph={graph}", *rest] if at else rest)
-    return command.run(args, _settings(args)) or 0
+    settings = _settings(args)
+    # An MCP client starts the server in any folder, so there only --project means the project.
+    if "named_graph" in args and name != "mcp":
+        default_to_project(args, settings)
+    return command.run(args, settings) or 0
 
 
 def _settings(args: Namespace) -> _config.Settings:

@@ -5,6 +5,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .. import _config
 from .._config import Settings
 from ..errors import FraiseError, FraiseQueryError
 from .command import Command, open_engine, open_server, project_graph
@@ -17,12 +18,12 @@ if TYPE_CHECKING:
 def _run(args: Namespace, settings: Settings) -> None:
     from .._agents.setup import AGENTS
 
-    graph = project_graph()
+    graph = project_graph(records=not args.dry_run)
     agent = AGENTS[args.agent](args.scope, Path.cwd())
     if args.remove:
         _remove(args, agent)
     else:
-        _add(args, settings, agent, graph)
+        _add(args, _with_earlier_choices(args, settings, agent), agent, graph)
 
 
 def _remove(args: Namespace, agent: "Agent") -> None:
@@ -43,7 +44,38 @@ def _remove(args: Namespace, agent: "Agent") -> None:
         _show(f"It is still set up in the {other.scope} scope; add --scope {other.scope} for that.")
 
 
+def _with_earlier_choices(args: Namespace, settings: Settings, agent: "Agent") -> Settings:
+    """Keep each option of the wired hook that no flag changes, so that set-up is safe to repeat."""
+    from .._agents.setup import launch
+
+    own = agent.hook_command(agent.scope, agent.root)
+    users = agent.hook_command("user", agent.root) or []
+    words = own or users
+    args.no_capture |= "--no-capture" in (own or ())
+    kept = {name: launch.option(words, name) for name in ("db", "addr", "timezone", "config")}
+    if args.db or args.addr:
+        kept["db"] = kept["addr"] = ""
+    elif launch.option(words, "embedder").lower() == "none":
+        kept["embedder"] = (
+            "none"  # Any other model is read from the store, which may have switched.
+        )
+    if launch.place_in(words, "", settings.db) == launch.place_of(settings.addr, settings.db):
+        kept["db"] = kept["addr"] = ""  # The settings name it already, perhaps with its password.
+    kept = {name: value for name, value in kept.items() if value and not getattr(args, name)}
+    for name, value in kept.items():
+        # A project's files may have come with a clone, and must not choose where the key goes.
+        is_remote = name in ("addr", "config") or "://" in value
+        if is_remote and value != launch.option(users, name):
+            raise FraiseQueryError(
+                f"this project's hook has --{name} {launch.without_password(value)}. Give that "
+                "option again to keep it, or run set-up with --remove first"
+            )
+        setattr(args, name, value)
+    return _config.load(vars(args), args.config, notice)
+
+
 def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> None:
+    from .._agents import switches
     from .._agents.setup import launch
 
     if not settings.addr and settings.db == ":memory:":
@@ -54,16 +86,19 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
     if settings.addr:
         open_server(args, settings).close()  # It refuses what is no address.
     model = "" if settings.addr else _model(args, settings)
-    wanted = launch.Launch(
-        launch.this_program(), _options(args, settings, model), not args.no_capture
-    )
+    wanted = launch.Launch(launch.this_program(), _options(args, settings, model))
     agent.add(wanted)
     if not (args.dry_run or settings.addr):
         # A store that cannot be made is refused now, rather than by every hook in silence.
         with open_engine(args, settings, create=True):
             pass
+    current = switches.load()
+    if args.no_capture:
+        current.turn_down("recall", graph if args.scope == "project" else None)
+        if not args.dry_run:
+            current.save()
     _save(args, agent)
-    _show_what_is_stored(args, wanted.options[1], graph)
+    _show_what_is_stored(current.mode(graph), wanted.options[1], graph)
     if old_server and not launch.is_our_server(old_server):
         notice(
             "this takes the place of your own `fraise mcp` entry. The agent now sees only the "
@@ -129,9 +164,12 @@ def _save(args: Namespace, agent: "Agent") -> None:
             _show(f"Unchanged {file.path}: {file.holds}")
 
 
-def _show_what_is_stored(args: Namespace, place: str, graph: str) -> None:
-    if args.no_capture:
-        _show("Stored: only what the agent is asked to remember, or chooses to.")
+def _show_what_is_stored(mode: str, place: str, graph: str) -> None:
+    if mode != "on":
+        off = "The hooks are off" if mode == "off" else "Capture is off"
+        _show(
+            f"Stored: only what the agent remembers with its tool. {off} here, until `fraise on`."
+        )
     else:
         _show(
             "Stored: your prompts and the agent's final answers, with secrets masked, and what it "
@@ -189,7 +227,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     )
     add("--dry-run", action="store_true", help="say what would change, and change nothing")
     add("--remove", action="store_true", help="undo the set-up; the memories stay")
-    add("--no-capture", action="store_true", help="recall, but store no prompts or answers")
+    add("--no-capture", action="store_true", help="as `fraise off --capture`, in this scope")
 
 
 COMMANDS = (

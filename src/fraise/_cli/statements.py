@@ -18,7 +18,7 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
         named = explained in EXPLAINABLE
         verb, given = f"explain {explained if named else 'recall'}", given[named:]
         if named and at:
-            if args.project:
+            if args.named_graph is not None and args.project:
                 raise FraiseQueryError("--project and @GRAPH both name the graph; leave one out")
             name = read_graph_name(selector)
     graph = "" if name is None else render_graph(name)

@@ -6,9 +6,11 @@ from pathlib import Path
 from typing import ClassVar, Literal, NamedTuple
 
 from .files import File
+from .json_settings import JsonSettings
 from .launch import Launch
 
 Scope = Literal["user", "project"]
+SCOPES: tuple[Scope, ...] = ("user", "project")
 
 # The name under which every agent knows the MCP server.
 SERVER = "fraise"
@@ -34,6 +36,16 @@ class Agent(ABC):
         self.scope = scope
         self.root = project_root(folder)
         self.files: list[File] = []
+
+    @staticmethod
+    @abstractmethod
+    def hooks_path(scope: Scope, root: Path) -> Path: ...
+
+    @classmethod
+    def hook_command(cls, scope: Scope, root: Path) -> list[str] | None:
+        """Read the hooks' file alone, which is quick enough for every command to do."""
+        hooks = JsonSettings(File(cls.hooks_path(scope, root), "")).hooks()
+        return next(iter(hooks.values()), None)
 
     @abstractmethod
     def add(self, launch: Launch) -> None: ...

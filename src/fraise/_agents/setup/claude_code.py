@@ -23,11 +23,16 @@ class ClaudeCode(Agent):
         self._home = folder_from("CLAUDE_CONFIG_DIR", "~/.claude")
         if scope == "user":
             servers = folder_from("CLAUDE_CONFIG_DIR", "~") / ".claude.json"
-            settings = self._home / "settings.json"
         else:
-            servers, settings = self.root / ".mcp.json", self.root / ".claude/settings.local.json"
+            servers = self.root / ".mcp.json"
         self._servers = JsonSettings(self._file(servers, "the MCP server"))
-        self._settings = JsonSettings(self._file(settings, "the hooks"))
+        self._settings = JsonSettings(self._file(self.hooks_path(scope, self.root), "the hooks"))
+
+    @staticmethod
+    def hooks_path(scope: Scope, root: Path) -> Path:
+        if scope == "user":
+            return folder_from("CLAUDE_CONFIG_DIR", "~/.claude") / "settings.json"
+        return root / ".claude/settings.local.json"
 
     def add(self, launch: Launch) -> None:
         old = self._servers.get(*_ENTRY)

@@ -20,14 +20,12 @@ class Launch(NamedTuple):
     program: list[str]
     # The store or the server, the model and the config file.
     options: list[str]
-    capture: bool
 
     def server(self) -> list[str]:
         return [*self.program, "mcp", *_SERVER_FLAGS, *self.options]
 
     def hook(self, agent: str) -> list[str]:
-        switches = [] if self.capture else ["--no-capture"]
-        return [*self.program, "hook", agent, *switches, *self.options]
+        return [*self.program, "hook", agent, *self.options]
 
 
 def this_program() -> list[str]:
@@ -93,6 +91,12 @@ def place_of(addr: str, db: str) -> str:
     if addr or "://" in db:
         return without_password(addr or db)
     return db if db == ":memory:" else os.path.abspath(os.path.expanduser(db))  # noqa: PTH100, PTH111
+
+
+def place_in(words: list[str], addr: str, db: str) -> str:
+    """The server or store that a wired command uses, given those of the user's settings."""
+    own_db = option(words, "db")
+    return place_of(option(words, "addr") or ("" if own_db else addr), own_db or db)
 
 
 def without_password(url: str) -> str:

@@ -2,7 +2,6 @@
 
 import json
 import re
-from importlib.resources import files
 from pathlib import Path
 
 import msgspec
@@ -25,16 +24,24 @@ class OpenCode(Agent):
 
     def __init__(self, scope: Scope, folder: Path) -> None:
         super().__init__(scope, folder)
-        home = folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode"
-        plugins = (home if scope == "user" else self.root / ".opencode") / "plugins"
-        self._plugin = self._file(plugins / "fraise.js", "the MCP server and the hooks")
+        path = self.hooks_path(scope, self.root)
+        self._plugin = self._file(path, "the MCP server and the hooks")
         self._found = _COMMANDS.search(self._plugin.text or "")
+
+    @staticmethod
+    def hooks_path(scope: Scope, root: Path) -> Path:
+        home = folder_from("XDG_CONFIG_HOME", "~/.config") / "opencode"
+        return (home if scope == "user" else root / ".opencode") / "plugins/fraise.js"
+
+    @classmethod
+    def hook_command(cls, scope: Scope, root: Path) -> list[str] | None:
+        return next(iter(cls(scope, root).wiring().hooks.values()), None)
 
     def add(self, launch: Launch) -> None:
         if (self._plugin.text or "").strip() and not self._found:
             raise self._plugin.refusal("was not written by `fraise setup`", "Rename it")
         commands = json.dumps({"server": launch.server(), "hook": launch.hook(self.name)})
-        template = files(__package__).joinpath("opencode.js").read_text(encoding="utf-8")
+        template = Path(__file__).with_name("opencode.js").read_text(encoding="utf-8")
         self._plugin.text = _COMMANDS.sub(lambda _: f"const FRAISE = {commands};", template)
 
     def remove(self) -> None:

@@ -100,7 +100,7 @@ def is_wanted(document: Document, folder: str | None, *, among_many: bool = Fals
 def _project(folder: str | None) -> str | None:
     # Another system's path would be looked for under the current folder, which is the project.
     if folder and "\0" not in folder and Path(folder).is_absolute():
-        return _projects.graph_of(Path(folder))
+        return _projects.graph_of(Path(folder), records=False)
     return None
 
 

@@ -1,0 +1,67 @@
+"""The user's own switches for the hooks, which `fraise off` and `fraise on` set.
+
+They are kept apart from the agents' settings, so every hook obeys them, whichever scope wired it.
+"""
+
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from .. import _user_files
+from ..errors import FraiseError
+
+# From the least to the most that the hooks do. With "recall" they tell, and store nothing.
+Mode = Literal["off", "recall", "on"]
+MODES: tuple[Mode, ...] = ("off", "recall", "on")
+MEANINGS: dict[Mode, str] = {
+    "off": "store and tell nothing",
+    "recall": "tell, and store nothing",
+    "on": "store and tell",
+}
+
+
+class Switches(msgspec.Struct):
+    everywhere: Mode = "on"
+    # By graph, the projects that are exceptions to `everywhere`.
+    projects: dict[str, Mode] = {}
+
+    def mode(self, project: str) -> Mode:
+        return self.projects.get(project, self.everywhere)
+
+    def turn_down(self, mode: Mode, project: str | None) -> None:
+        """Limit one project to `mode`, or with None all of them. This never turns anything on."""
+        if project is None:
+            self.everywhere = least(self.everywhere, mode)
+            self.projects = {name: own for name, own in self.projects.items() if own != "on"}
+        for name in list(self.projects) if project is None else [project]:
+            self.projects[name] = least(self.mode(name), mode)
+
+    def turn_on(self, project: str | None) -> None:
+        """With None, the projects that were turned off by themselves stay off."""
+        if project is None:
+            self.everywhere = "on"
+        else:
+            self.projects[project] = "on"
+
+    def save(self) -> None:
+        _user_files.write(_file(), self)
+
+
+def least(*modes: Mode) -> Mode:
+    return min(modes, key=MODES.index)
+
+
+def load() -> Switches:
+    """Raise if the file is damaged, since to go on with the defaults would turn the hooks on."""
+    switches = _user_files.read(_file(), Switches)
+    if switches is None and _file().exists():
+        raise FraiseError(
+            f"{_file()} cannot be read, so the hooks do nothing. Delete it, and run `fraise off` "
+            "again where you want them off"
+        )
+    return switches or Switches()
+
+
+def _file() -> Path:
+    return _user_files.config_folder() / "hooks.json"
