@@ -4,8 +4,10 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from typing import NamedTuple
 
+from . import _secrets, _times
 from ._facts import GraphName
 from ._fql import render_graph
 from ._language import excerpts
@@ -39,6 +41,21 @@ _PRICE, _LABEL_CHARACTERS = 0.05, 25
 _SPACES, _BREAKS = re.compile(r"[ \t]{2,}|\t"), re.compile(r" ?[\r\n]\s*")
 
 
+class Layout(NamedTuple):
+    """The size of a brief in tokens, the graph that needs no label, and the reader's time zone."""
+
+    budget: int
+    graph: GraphName
+    zone: tzinfo | None = None
+
+
+class Pins(NamedTuple):
+    """The latest pinned facts, and how many there are in all."""
+
+    hits: Sequence[Hit] = ()
+    total: int = 0
+
+
 class _Entry(NamedTuple):
     hit: Hit
     share: float
@@ -52,11 +69,9 @@ class _Line(NamedTuple):
     text: str
 
 
-def on_question(
-    question: str, pinned: Sequence[Hit], matches: Sequence[Hit], budget: int, own: GraphName
-) -> Brief:
+def on_question(question: str, pins: Pins, matches: Sequence[Hit], layout: Layout) -> Brief:
     """`matches` are best first, and have the turn on each side of them."""
-    page = _Page(budget, own, question, pinned, matches)
+    page, budget = _Page(layout, question, pins, matches), layout.budget
     matches = [hit for hit in matches if hit.score >= _WEAKEST_SHARE * matches[0].score]
 
     def worth(hit: Hit) -> float:
@@ -73,14 +88,10 @@ def on_question(
 
 
 def at_start(
-    pinned: Sequence[Hit],
-    conversations: Sequence[Sequence[Hit]],
-    recent: Sequence[Hit],
-    budget: int,
-    own: GraphName,
+    pins: Pins, conversations: Sequence[Sequence[Hit]], recent: Sequence[Hit], layout: Layout
 ) -> Brief:
     """The latest come first. Each conversation is its first and last turns, most telling first."""
-    page = _Page(budget, own, "", pinned, recent)
+    page = _Page(layout, "", pins, recent)
     for turn in conversations[0] if conversations else ():
         page.add(_LATEST, [_Entry(turn, _LEADING_SHARE / 1.5)])
     for hit in recent:
@@ -88,6 +99,13 @@ def at_start(
     for turns in conversations[1:]:
         page.add(_EARLIER, [_Entry(turn, _SHARE) for turn in turns[:2]])
     return page.brief()
+
+
+def pins_fit(texts: Iterable[str]) -> bool:
+    """Whether a brief of the default size has room for all of these as pins."""
+    whole = DEFAULT_BUDGET * CHARACTERS_A_TOKEN
+    lines = (min(width(text), whole * _PINNED_SHARE) + _LABEL_CHARACTERS + 1 for text in texts)
+    return sum(lines) <= whole - len(PREAMBLE) - len(_PINNED) - 2
 
 
 def _context(hit: Hit, rank: int) -> Iterator[_Entry]:
@@ -113,24 +131,27 @@ def _as_hit(turn: Turn) -> Hit:
 class _Page:
     """Takes facts in their order of priority, and shows them in their order of reading."""
 
-    def __init__(
-        self,
-        budget: int,
-        own: GraphName,
-        question: str,
-        pinned: Sequence[Hit],
-        others: Sequence[Hit],
-    ) -> None:
-        self._own = own
-        self._whole = budget * CHARACTERS_A_TOKEN
-        self._room = self._whole - len(PREAMBLE)
+    def __init__(self, layout: Layout, question: str, pins: Pins, others: Sequence[Hit]) -> None:
+        self._own, self._zone = layout.graph, layout.zone
+        self._whole = layout.budget * CHARACTERS_A_TOKEN
         self._stems = excerpts.stems(question)
-        self._known = {(hit.graph, hit.id): hit for hit in (*pinned, *others)}
+        self._known = {(hit.graph, hit.id): hit for hit in (*pins.hits, *others)}
+        self._notice = ""
+        if self._add_pins(pins, 0):
+            # Lay them out again, with room for the line that says how many are left out.
+            longest = _pins_notice(pins.total, pins.total)
+            self._notice = _pins_notice(self._add_pins(pins, len(longest) + 2), pins.total)
+            self._truncated = True
+
+    def _add_pins(self, pins: Pins, reserved: int) -> int:
+        """Start the page with the pins that fit, and return how many do not."""
+        self._room = self._whole - len(PREAMBLE) - reserved
         self._lines: list[_Line] = []
         self._shown: set[object] = set()
         self._truncated = False
-        for hit in pinned:
+        for hit in pins.hits:
             self.add(_PINNED, [_Entry(self._known[hit.graph, hit.id], _PINNED_SHARE)])
+        return pins.total - sum(_identity(hit) in self._shown for hit in pins.hits)
 
     def add(self, heading: str, entries: list[_Entry]) -> None:
         """All of them or none. Each brings the newer fact that it names."""
@@ -142,11 +163,12 @@ class _Page:
             if not any(line.heading == heading for line in (*lines, *self._lines)):
                 room -= len(heading) + 2
             # Only the first thing on a page is cut further to fit, rather than leave it empty.
-            text = self._line(entry, None if self._lines or lines else room - 2)
+            hit = replace(entry.hit, value=_secrets.masked(entry.hit.value))
+            text = self._line(entry._replace(hit=hit), None if self._lines or lines else room - 2)
             if text is None or (room := room - width(text) - 2) < 0:
                 self._truncated = True
                 return
-            lines.append(_Line(heading, entry.hit, text))
+            lines.append(_Line(heading, hit, text))
         self._room = room
         self._lines += lines
         self._shown.update(wanted)
@@ -161,6 +183,7 @@ class _Page:
                     text.append("")
                 text.append(line.text)
                 hits.append(replace(line.hit, before=(), after=()) if line.hit.thread else line.hit)
+            text += [self._notice] if heading == _PINNED and self._notice else []
         return Brief("\n".join(text) if hits else "", len(hits), hits, self._truncated)
 
     def _with_newer(self, entries: list[_Entry]) -> Iterator[_Entry]:
@@ -173,7 +196,7 @@ class _Page:
     def _line(self, entry: _Entry, most: int | None) -> str | None:
         """None if it plainly cannot fit."""
         hit = entry.hit
-        label = [f"{(hit.timestamp or '')[:10]} {hit.id}"]
+        label = [f"{_times.day(hit.timestamp, self._zone)} {hit.id}"]
         label += (
             [] if hit.graph is None or hit.graph == self._own else [plain(render_graph(hit.graph))]
         )
@@ -194,6 +217,12 @@ class _Page:
             self._truncated = True
         one_line = plain(_BREAKS.sub("\n", _SPACES.sub(" ", text)))
         return f"[{', '.join(label)}] {one_line}"
+
+
+def _pins_notice(left_out: int, total: int) -> str:
+    return (
+        f"({left_out} more pinned, left out. To read all: recall pin:true top:{min(total, 1000)})"
+    )
 
 
 def _identity(hit: Hit) -> object:

@@ -1,7 +1,7 @@
 """Instants as the store keeps them: whole microseconds since 1970, UTC."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime, timedelta, tzinfo
 
 import msgspec
 
@@ -30,10 +30,20 @@ def moment(instant: int) -> datetime:
 
 
 def stamp(instant: int) -> str:
-    """RFC 3339, in UTC."""
-    # Three times as quick as isoformat, and every hit needs one.
-    text: str = msgspec.to_builtins(_EPOCH + _MICROSECOND * instant)
+    """Write an instant as RFC 3339, in UTC."""
+    text: str = msgspec.to_builtins(moment(instant))
     return text
+
+
+def day(stamp: str | None, zone: tzinfo | None = None) -> str:
+    """The date of a timestamp for a reader in `zone`, which is the machine's by default."""
+    # A date with no time is stored as midnight UTC, and is the same date everywhere.
+    if not stamp or stamp.endswith("T00:00:00Z"):
+        return (stamp or "")[:10]
+    try:
+        return read_stamp(stamp).astimezone(zone).date().isoformat()
+    except (OverflowError, ValueError, OSError):  # The platform's calendar does not reach it.
+        return stamp[:10]
 
 
 def read_stamp(text: str | None) -> datetime:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from datetime import UTC, timedelta, timezone, tzinfo
+from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from functools import lru_cache
 
 _ACCEPTED = "an IANA name such as Pacific/Auckland, or an offset such as +13:00"
@@ -20,6 +20,12 @@ def zone(name: str) -> tzinfo | None:
     """With no name it is the machine's, which `datetime` knows as None."""
     # TZ is read here too, since Windows would take Pacific/Auckland for a zone named Pac.
     return _find(checked(name) if name else os.environ.get("TZ", "").removeprefix(":"))
+
+
+def local_name() -> str:
+    """Name this machine's zone for a server: by TZ if that is set, or else by today's offset."""
+    name = os.environ.get("TZ", "").removeprefix(":")
+    return name if _find(name) else datetime.now().astimezone().strftime("%z")[:5]
 
 
 @lru_cache(maxsize=256)

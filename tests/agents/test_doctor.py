@@ -63,8 +63,7 @@ def test_a_program_that_is_gone_and_its_repair(agent, monkeypatch, tmp_path):
         cli_here("setup", agent, "--no-capture")
     [problem] = doctor()[1]
     assert "no longer exists" in problem
-    assert f"run `fraise setup {agent} --db" in problem
-    assert problem.endswith("--no-capture`")
+    assert problem.endswith(f"run `fraise setup {agent}`")
     cli_here("setup", agent)
     assert doctor()[1] == []
 

@@ -97,11 +97,11 @@ def test_it_adds_once_updates_and_takes_all_away_again(agent, scope, home, db):
     assert "your prompts" not in setup(agent, "--scope", scope, "--no-capture", "--db", db + "2")
     found = wiring(agent, scope)
     assert all(db + "2" in words for words in (found.server, *found.hooks.values()))
-    assert all("--no-capture" in words for words in found.hooks.values())
-    setup(agent, "--scope", scope)
-    assert everything(home) == added
+    changed = everything(home)
+    assert "Capture is off" in setup(agent, "--scope", scope)
+    assert everything(home) == changed
 
-    assert f"memories stay in {db}" in setup(agent, "--scope", scope, "--remove")
+    assert f"memories stay in {db}2" in setup(agent, "--scope", scope, "--remove")
     assert (everything(home), Path(db).exists()) == (before, True)
     assert "Nothing to remove" in setup(agent, "--scope", scope, "--remove")
 

@@ -17,7 +17,7 @@ from .._fql import Built, Statement, Term
 from ..client._transport import Transport
 from ..errors import FraiseAPIError
 from ..models import Brief, Hit
-from . import relevance
+from . import relevance, switches
 from .state import Kept, Session, Turn
 
 START, PROMPT, STOP = "SessionStart", "UserPromptSubmit", "Stop"
@@ -49,11 +49,14 @@ class Hook:
         self.event, self._agent, self._kept, self._now = event, agent, kept, _times.now()
         self._thread = spoken.mended(event.session_id or "")[:200] or f"{agent}-unnamed"
         folder, session = Path(event.cwd or Path.cwd()), kept.session(self._thread)
-        # An agent wanders through subfolders, which outside git would each be a project.
-        if session is None or not folder.is_relative_to(session.folder):
+        # A session stays in the project that it began in, wherever the agent goes.
+        if session is None:
             session = Session(str(folder), self._now)
         self._session = session
-        self.graph = _projects.graph_of(Path(session.folder)) if graph is None else graph
+        project = _projects.graph_of(Path(session.folder))
+        self.graph = project if graph is None else graph
+        here = _projects.graph_of(folder, records=False)
+        self.mode = switches.least(*map(switches.load().mode, (project, here)))
         said = event.last_assistant_message if event.hook_event_name == STOP else event.prompt
         # An answer may well speak of the tags that are added to prompts.
         words = spoken.own_words if event.hook_event_name == PROMPT else spoken.answer_words
@@ -96,7 +99,12 @@ class Hook:
         if source in ("resume", "fork"):
             # It still has its brief and its own turns, and may lack only the rules made since.
             pinned = self._hits(transport, Statement("recall", pin=True, top=_TOP))
-            return _briefs.at_start(list(self._unheld(pinned)), [], [], _START_TOKENS, self.graph)
+            return _briefs.at_start(
+                _briefs.Pins(new := list(self._unheld(pinned)), len(new)),
+                [],
+                [],
+                _briefs.Layout(_START_TOKENS, self.graph),
+            )
         session.since, session.given, session.is_compacted = self._now, [], source != "startup"
         session.transcript_start = self._transcript_size()
         answer = self._ask(transport, Statement("brief", budget=_START_TOKENS))
@@ -120,7 +128,9 @@ class Hook:
         best = bearing[0].score if bearing else 1
         chosen = [replace(hit, score=best) for hit in answers if hit.id in unheld]
         chosen += [unheld[hit.id] for hit in bearing if hit.id in unheld]
-        return _briefs.on_question(asked, [], chosen, _PROMPT_TOKENS, self.graph)
+        return _briefs.on_question(
+            asked, _briefs.Pins(), chosen, _briefs.Layout(_PROMPT_TOKENS, self.graph)
+        )
 
     def _hits(self, transport: Transport, statement: Statement) -> list[Hit]:
         answer = self._ask(transport, statement)

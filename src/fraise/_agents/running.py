@@ -75,7 +75,9 @@ class Run:
         if name not in (hook.START, hook.PROMPT, hook.STOP) or event.agent_id:
             return
         this = hook.Hook(event, self._options.agent, self._options.graph, self._kept)
-        self._unstored = this.turn() if self._options.captures else None
+        if this.mode == "off" or os.environ.get("FRAISE_HOOK", "").lower() == "off":
+            return
+        self._unstored = this.turn() if self._options.captures and this.mode == "on" else None
         if name == hook.STOP:
             self._answered.set()
         self._step = "opening the memory"

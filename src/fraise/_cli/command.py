@@ -7,7 +7,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .. import _projects
+from .. import _projects, _zones
 from .._config import Settings, default_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
@@ -122,7 +122,9 @@ def open_server(args: Namespace, settings: Settings) -> "Http":
     from ..constants import DEFAULT_TIMEOUT_SECONDS
 
     key = args.api_key or os.environ.get("FRAISE_API_KEY")
-    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key, settings.timezone)
+    return Http(
+        settings.addr, DEFAULT_TIMEOUT_SECONDS, key, settings.timezone or _zones.local_name()
+    )
 
 
 def stores_a_fact(statement: str) -> bool:

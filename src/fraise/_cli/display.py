@@ -9,6 +9,7 @@ from .._answers import Briefed, Described, Forgotten, Hits, Recalled, Remembered
 from .._facts import Body, write_graph_name
 from .._fql import render_labels, render_value
 from .._plain import plain_json
+from .._times import day
 from ..models import Description, Hit, Turn
 from .terminal import counted, notice, plain, say, styled
 
@@ -34,7 +35,7 @@ def show(body: Body | None, as_json: bool = False) -> None:
             )
             print(f"{verb} {styled(fact_id, 'cyan')}" if sys.stdout.isatty() else fact_id)
             for fact in answer.similar:
-                say(f"similar: {fact.id}  {fact.timestamp[:10]}  {plain(fact.value)}")
+                say(f"similar: {fact.id}  {day(fact.timestamp)}  {plain(fact.value)}")
         case Briefed(results=brief):
             if brief.degraded:
                 notice(brief.degraded)
@@ -81,14 +82,14 @@ def _columns(fact: Hit | Turn, score: str) -> str:
 
 def _laid_out(hit: Hit) -> str:
     clauses = plain(" ".join(render_labels(hit)))
-    details = f"{(hit.timestamp or '')[:10]}  score {hit.score:.2f}  {clauses}".rstrip()
+    details = f"{day(hit.timestamp)}  score {hit.score:.2f}  {clauses}".rstrip()
     text = "\n".join(map(plain, hit.value.split("\n")))
     return f"{styled(text, 'bold')}\n  {styled(hit.id, 'cyan')}  {styled(details, 'dim')}"
 
 
 def _show_description(results: Description) -> None:
     start, end = results.start, results.end
-    span = f", said from {start[:10]} to {end[:10]}" if start and end else ""
+    span = f", said from {day(start)} to {day(end)}" if start and end else ""
     pending = f"; {results.pending:,} not embedded yet" if results.pending else ""
     print(counted(results.facts, "fact") + span + pending)
     for clause, name in (("topic", "topics"), ("entity", "entities"), ("thread", "threads")):

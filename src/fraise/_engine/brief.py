@@ -35,6 +35,7 @@ class _Standing(NamedTuple):
     pinned: list[Hit]
     conversations: list[list[Hit]]
     recent: list[Hit]
+    pin_count: int
     # Whether there are more of these than any budget of this size could hold.
     has_more: bool
 
@@ -47,19 +48,19 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
     read = (cache.read(graph, call.now, partial(standing, graph)) for graph in call.graphs)
     graphs = [found for found in read if found is not None]
     pinned = [hit for graph in graphs for hit in graph.pinned]
+    pins = _briefs.Pins(pinned, sum(graph.pin_count for graph in graphs))
+    layout = _briefs.Layout(budget, call.graph, call.zone)
     has_more = any(graph.has_more for graph in graphs)
     if not statement.terms:
         conversations = [turns for graph in graphs for turns in graph.conversations]
         conversations.sort(key=lambda turns: max(map(_said, turns)), reverse=True)
         recent = sorted((hit for graph in graphs for hit in graph.recent), key=_said, reverse=True)
-        written = _briefs.at_start(pinned, conversations, recent, budget, call.graph)
+        written = _briefs.at_start(pins, conversations, recent, layout)
         return replace(written, truncated=written.truncated or has_more)
     top = max(_fitting(budget, _MATCH_TOKENS), updates.RERANK_DEPTH)
     search = Statement("recall", terms=statement.terms, also=statement.also, top=top, around=1)
     matches = recall(msgspec.structs.replace(call, statement=search), cache, embeddings)
-    written = _briefs.on_question(
-        statement.wording, pinned, matches.hits if matches else [], budget, call.graph
-    )
+    written = _briefs.on_question(statement.wording, pins, matches.hits if matches else [], layout)
     degraded = matches.degraded if matches else None
     return replace(written, truncated=written.truncated or has_more, degraded=degraded)
 
@@ -100,7 +101,9 @@ def _standing(
     facts = fetched(np.concatenate([pinned, recent])) if len(pinned) + len(recent) else []
     turns = list(filter(None, map(fetched, conversations)))
     call.warnings += fetcher.warnings
-    return _Standing(facts[: len(pinned)], turns, facts[len(pinned) :], has_more)
+    return _Standing(
+        facts[: len(pinned)], turns, facts[len(pinned) :], int(is_pinned.sum()), has_more
+    )
 
 
 def _latest(index: Index, mask: Array, count: int) -> tuple[Array, bool]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from .. import _zones
 from .._answers import Answer, Hits, Recalled, to_json
 from .._config import Settings
 from .._facts import Body, Request
@@ -67,7 +68,7 @@ class Tools(NamedTuple):
         def reply(answer: Answer, notes: list[str]) -> Reply:
             told = [*pointers, *notes, *hints.of(answer, statement, self.connection)]
             body = to_json(answer) | ({"hints": told} if told else {})
-            return Reply(wording.of(answer, told), body)
+            return Reply(wording.of(answer, told, _zones.zone(self.settings.timezone)), body)
 
         def fits(answer: Answer, notes: list[str]) -> bool:
             text, body = reply(answer, notes)

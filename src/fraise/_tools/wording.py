@@ -1,10 +1,12 @@
 """An answer as terse text for a model. A fact's text cannot pass for a line or a label."""
 
 from collections.abc import Iterator, Sequence
+from datetime import tzinfo
 
 from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
 from .._fql import render_labels, render_value
 from .._plain import plain
+from .._times import day
 from ..models import Contribution, Description, Hit, Similar, Turn
 
 NOTHING_TO_TELL = "nothing is known yet that bears on this"
@@ -12,15 +14,15 @@ NOTHING_TO_TELL = "nothing is known yet that bears on this"
 _FACT_CHARACTERS, _TURN_CHARACTERS = 4_000, 1_000
 
 
-def of(answer: Answer, hints: Sequence[str]) -> str:
+def of(answer: Answer, hints: Sequence[str], zone: tzinfo | None) -> str:
     warnings = [f"warning: {warning}" for warning in answer.warnings]
-    return "\n".join(map(plain, [*_lines(answer), *hints, *warnings]))
+    return "\n".join(map(plain, [*_lines(answer, zone), *hints, *warnings]))
 
 
-def hit(found: Hit, labelled: bool) -> str:
+def hit(found: Hit, labelled: bool, zone: tzinfo | None = None) -> str:
     """MCP's tools take FQL, so they show the labels that it filters by. A framework's do not."""
     if labelled:
-        date = (found.timestamp or "")[:10]
+        date = day(found.timestamp, zone)
         return " ".join(
             [found.id, date, f"{found.score:.2f}", *render_labels(found), "|", found.value]
         )
@@ -42,51 +44,53 @@ def item(
     text = fact.value[:most]
     if cut := len(fact.value) - len(text):
         text += f"… ({cut} more characters)"
-    label = ", ".join([str(fact.id), (fact.timestamp or "")[:10], *marks])
+    label = ", ".join([str(fact.id), day(fact.timestamp), *marks])
     return f"- [{label}] " + "\n  ".join(text.splitlines())
 
 
-def _lines(answer: Answer) -> Iterator[str]:
+def _lines(answer: Answer, zone: tzinfo | None) -> Iterator[str]:
     match answer:
         case Forgotten(forgotten=count):
             yield f"forgot {_facts(count)}"
         case Remembered():
-            yield from _stored(answer)
+            yield from _stored(answer, zone)
         case Recalled():
-            yield from _hits(answer.results)
+            yield from _hits(answer.results, zone)
         case Briefed(results=brief):
             yield from brief.text.split("\n") if brief else [NOTHING_TO_TELL]
             if brief.degraded:
                 yield f"note: {brief.degraded}"
         case Described():
-            yield from _description(answer.results)
+            yield from _description(answer.results, zone)
 
 
-def _stored(answer: Remembered) -> Iterator[str]:
+def _stored(answer: Remembered, zone: tzinfo | None) -> Iterator[str]:
     outcome = "already known, and refreshed:" if answer.created is False else "remembered"
     yield f"{outcome} {answer.id}"
     if answer.similar:
         yield "similar facts, still current:"
-        yield from (f"{fact.id} {fact.timestamp[:10]} | {fact.value}" for fact in answer.similar)
+        yield from (
+            f"{fact.id} {day(fact.timestamp, zone)} | {fact.value}" for fact in answer.similar
+        )
 
 
-def _hits(results: Hits) -> Iterator[str]:
+def _hits(results: Hits, zone: tzinfo | None) -> Iterator[str]:
     if results.total is not None:
         yield f"forget would erase {_facts(results.total)}"
     elif not (results.hits or results.truncated):
         yield "no hits"
     for found in results.hits:
-        yield from (_neighbour("before", turn) for turn in found.before)
-        yield hit(found, labelled=True)
+        yield from (_neighbour("before", turn, zone) for turn in found.before)
+        yield hit(found, labelled=True, zone=zone)
         if found.contributions:
             yield "  = " + ", ".join(map(_contribution, found.contributions))
-        yield from (_neighbour("after", turn) for turn in found.after)
+        yield from (_neighbour("after", turn, zone) for turn in found.after)
     if results.degraded:
         yield f"note: {results.degraded}"
 
 
-def _neighbour(side: str, turn: Turn) -> str:
-    return f"  {side}: {turn.id} {turn.timestamp[:10]} | {turn.value}"
+def _neighbour(side: str, turn: Turn, zone: tzinfo | None) -> str:
+    return f"  {side}: {turn.id} {day(turn.timestamp, zone)} | {turn.value}"
 
 
 def _contribution(part: Contribution) -> str:
@@ -94,10 +98,10 @@ def _contribution(part: Contribution) -> str:
     return f"{part.source}{via} {part.score:+.2f}"
 
 
-def _description(results: Description) -> Iterator[str]:
+def _description(results: Description, zone: tzinfo | None) -> Iterator[str]:
     start, end = results.start, results.end
     yield _facts(results.facts) + (
-        f", said from {start[:10]} to {end[:10]}" if start and end else ""
+        f", said from {day(start, zone)} to {day(end, zone)}" if start and end else ""
     )
     for kind in ("topics", "entities", "threads"):
         if tallies := [f"{render_value(t.value)} ({t.facts})" for t in getattr(results, kind)]:
