@@ -98,7 +98,7 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
         if record.name != name and graphs.get(record.name) == graph:
             # The next clone of a template must not get the memory of the last one.
             graphs[record.name] = _fitted(record.name, apart_by=ascii((graph, name)))
-        graphs.setdefault(name, graph)
+        graphs[name] = graph if name == graph else graphs.get(name, graph)
     if records:
         # A sandbox may forbid these writes. The next command outside it makes them.
         with suppress(OSError):

@@ -50,7 +50,7 @@ def test_it_shows_what_the_agents_use(model, db):
     cli_here("remember", "I like tabs", "--graph", "me", "--embedder", model)
     said, wrong = doctor("--db", db + "2")
     assert wrong == []
-    assert said.count("the MCP server and hooks that capture") == 3
+    assert said.count("the MCP server and hooks") == 3
     for part in (f"store        {db}\n", model, "1 fact, 1 not embedded", "me: 1 fact\n"):
         assert part in said
     assert f"commands use {db}2, and the agents do not" in said

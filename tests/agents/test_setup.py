@@ -66,7 +66,9 @@ def setup(*arguments, status=0):
 
 def everything(home):
     paths = [*home.rglob("*"), *Path.cwd().rglob("*")]
-    return {path: path.is_file() and path.read_bytes() for path in paths if path.name != ".config"}
+    # Fraise's own record of the project and of the switches outlasts a set-up.
+    theirs = [p for p in paths if p.name != ".config" and "fraise" not in (p.name, p.parent.name)]
+    return {path: path.is_file() and path.read_bytes() for path in theirs}
 
 
 def wiring(agent, scope="user"):

@@ -2,10 +2,11 @@
 
 import os
 import re
+import shutil
 import subprocess
 
 import pytest
-from support import cli, cli_here
+from support import cli, cli_here, move_home
 
 import fraise
 from fraise._fql import render_graph
@@ -19,6 +20,7 @@ def _own_folders(db, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FRAISE_DB", db)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+    move_home(monkeypatch, tmp_path / "home")
 
 
 def git(folder, *arguments):
@@ -58,14 +60,14 @@ def test_every_form_of_a_remote_is_one_name_with_no_credentials(tmp_path):
     for name, urls in forms.items():
         for url in urls:
             git(clone, "remote", "set-url", "origin", url)
-            assert graph_of(clone) == name, url
+            assert graph_of(clone, records=False) == name, url
     odd = ["https://a:hush@host", "https://a:hush@host/", "ssh://a:hush@[::1]:22/site"]
     odd += [f"https://{host}/@acme/site" for host in ("one.org", "two.org")]
     odd += [f"https://host/{'long' * 50}{end}" for end in "ab"] + ["https://10.0.0.1/a b"]
     names = set()
     for url in odd:
         git(clone, "remote", "set-url", "origin", url)
-        names.add(name := graph_of(clone))
+        names.add(name := graph_of(clone, records=False))
         assert "hush" not in name
         assert len(name) <= 128
     assert len(names) == len(odd) - 1  # The first two name no repository.
@@ -142,3 +144,48 @@ def test_the_variable_is_only_a_default(tmp_path, monkeypatch):
     assert "goats" not in run("export")
     monkeypatch.setenv("FRAISE_GRAPH", "g" * 129)
     assert "FRAISE_GRAPH takes" in cli_here("describe").stderr
+
+
+def test_a_project_keeps_its_graph_when_its_remote_or_folder_changes(tmp_path):
+    app = repository(tmp_path / "app")
+    first = graph_of(app)
+    git(app, "remote", "add", "origin", "https://example.org/acme/app")
+    assert graph_of(app) == first
+    git(app, "remote", "set-url", "origin", "https://example.org/acme/shop")
+    assert graph_of(app.rename(tmp_path / "moved")) == first
+    assert graph_of(repository(tmp_path / "second clone", "git@example.org:acme/shop")) == first
+    assert graph_of(repository(tmp_path / "app")) != first
+
+
+def test_clones_and_copies_of_a_template_part_ways(tmp_path):
+    template = "https://example.org/acme/starter"
+    one, two = (repository(tmp_path / name, template) for name in ("one", "two"))
+    assert graph_of(one) == graph_of(two)
+    for clone in (one, two):
+        git(clone, "remote", "set-url", "origin", f"https://example.org/acme/{clone.name}")
+    local = repository(tmp_path / "local")
+    graphs = [graph_of(folder) for folder in (one, two, local)]
+    graphs.append(graph_of(repository(tmp_path / "three", template)))
+    graphs.append(graph_of(shutil.copytree(local, tmp_path / "copy")))
+    assert len(set(graphs)) == 5
+
+
+def test_the_doctor_finds_memory_from_before_the_first_push(tmp_path, monkeypatch):
+    monkeypatch.chdir(app := repository(tmp_path / "app"))
+    cli_here("remember", "never deploy on Fridays", "--graph", graph_of(app, records=False))
+    git(app, "remote", "add", "origin", "https://example.org/acme/app")
+    doctor = cli_here("doctor")
+    assert (doctor.returncode, "holds this project's earlier memory" in doctor.stdout) == (1, True)
+
+
+def test_the_project_is_the_default_once_an_agent_is_set_up(tmp_path, monkeypatch, db):
+    monkeypatch.chdir(repository(tmp_path / "clone", f"https://{SITE}"))
+    cli_here("remember", "before set-up")
+    cli_here("setup", "codex")
+    assert SITE in cli_here("remember", "after set-up").stderr
+    cli_here("remember", "chosen by hand", "--graph", "0")
+    assert not cli_here("remember", "in another store", "--db", db + "2").stderr
+    assert cli_here("forget", "all:true").returncode == 2
+    monkeypatch.chdir(tmp_path)
+    cli_here("remember", "outside git")
+    assert cli_here("graphs").stdout == f"0\t3\n{SITE}\t1\n"

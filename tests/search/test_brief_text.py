@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+import fraise
 from fraise._language.excerpts import tokens
 
 PIECES = [
@@ -35,7 +36,7 @@ def test_any_brief_fits_repeats_nothing_and_has_a_line_a_fact(memory, seed):
         brief = memory.brief(query, budget=budget, also=chooser.choice([None, [other]]))
         assert tokens(brief.text) <= budget, (query, budget)
         assert brief.truncated or brief.text
-        lines = [line for line in brief.text.splitlines()[1:] if line]
+        lines = [line for line in brief.text.splitlines()[1:] if line and line[0] != "("]
         headings = [line for line in lines if line.startswith("## ")]
         ids = [LABEL.match(line)[1] for line in lines if line not in headings]
         assert ids == [hit.id for hit in brief.hits]
@@ -52,3 +53,28 @@ def test_a_long_fact_is_cut_to_the_passage_that_matched(memory):
     brief = memory.brief("safe", budget=200)
     assert re.search(r", cut\] .*The safe opens with 4711", brief.text)
     assert brief.truncated
+
+
+def test_a_brief_says_how_many_pins_it_leaves_out(memory):
+    memory.remember_many([{"value": f"rule {n}: {'word ' * 30}", "pin": True} for n in range(9)])
+    brief = memory.brief(budget=200)
+    assert 0 < brief.count < 9
+    assert f"({9 - brief.count} more pinned, left out. To read all: recall pin:true" in brief.text
+    assert "more pinned" not in memory.brief().text
+
+
+def test_a_secret_is_stored_as_sent_and_masked_in_a_brief(memory):
+    token = "ghp_" + "76dfZTPtL" * 4
+    with pytest.warns(fraise.FraiseWarning, match="secret"):
+        memory.remember(f"the deploy token is {token}")
+    assert token in memory.recall("deploy")[0].value
+    for brief in (memory.brief(), memory.brief("deploy token")):
+        assert "[masked" in brief.text
+        assert token not in repr(brief)
+
+
+def test_a_brief_gives_the_readers_day(db):
+    with fraise.open(db, timezone="America/Los_Angeles") as memory:
+        memory.remember("we froze the schema tonight", said="2026-03-02T19:30:00-08:00")
+        memory.remember("the audit is done", said="2026-03-02")
+        assert re.findall(r"\[(\S+)", memory.brief().text) == ["2026-03-02"] * 2

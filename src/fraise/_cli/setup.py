@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 def _run(args: Namespace, settings: Settings) -> None:
     from .._agents.setup import AGENTS
 
-    graph = project_graph(records=not args.dry_run)
+    graph = project_graph(records=False)
     agent = AGENTS[args.agent](args.scope, Path.cwd())
     if args.remove:
         _remove(args, agent)
@@ -53,7 +53,7 @@ def _with_earlier_choices(args: Namespace, settings: Settings, agent: "Agent") -
     words = own or users
     args.no_capture |= "--no-capture" in (own or ())
     kept = {name: launch.option(words, name) for name in ("db", "addr", "timezone", "config")}
-    if args.db or args.addr:
+    if args.db or args.addr or args.config:
         kept["db"] = kept["addr"] = ""
     elif launch.option(words, "embedder").lower() == "none":
         kept["embedder"] = (
@@ -96,6 +96,7 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
     if args.no_capture:
         current.turn_down("recall", graph if args.scope == "project" else None)
         if not args.dry_run:
+            project_graph()  # Recorded now, the name outlasts a change of remote.
             current.save()
     _save(args, agent)
     _show_what_is_stored(current.mode(graph), wanted.options[1], graph)
