@@ -5,7 +5,7 @@ import json
 import uuid
 
 import pytest
-from invented import BASE64, HEX, Inventor
+from invented import ALNUM, BASE64, HEX, Inventor
 
 from fraise._secrets import kinds, masked
 
@@ -54,6 +54,28 @@ def test_a_token_is_known_by_its_shape(kind):
         "login --password {} --verbose",
         "curl -s -u ana:{} localhost",
         "mysql -u root -p{} shop",
+        "DB_PASSWORD_PROD={}",
+        "ADMIN_PW={}",
+        "- name: DB_PASSWORD\n  value: {}",
+        "<password>{}</password>",
+        '<add key="SmtpPassword" value="{}"/>',
+        "define('DB_PASSWORD', '{}');",
+        'os.getenv("DB_PASS", "{}")',
+        "Password:\n{}",
+        "| user | password |\n|---|---|\n" + "| ana | none |\n" * 20 + "| bo | {} |",
+        "host,user,password\ndb1,ana,{}",
+        "app:{}@tcp(db:3306)/shop",
+        "db:5432:shop:ana:{}",
+        "CREATE USER ana IDENTIFIED BY '{}';",
+        "sshpass -p '{}' ssh box",
+        "redis-cli -h cache -a {} ping",
+        "docker login -u ana -p {}",
+        "echo '{}' | docker login --password-stdin",
+        'DriverManager.getConnection(url, "ana", "{}");',
+        "Use {} as the password.",
+        "Das Passwort für den Server lautet {}.",
+        "数据库密码是{}，请连接",
+        "пароль от базы: {}",
     ],
 )
 def test_a_password_is_known_by_its_place(sentence):
@@ -82,6 +104,37 @@ def test_a_random_value_is_known_by_its_name(sentence, kind):
     for seed in range(10):
         for alphabet in (HEX, BASE64):
             assert_masked(sentence, Inventor(seed).run(40, alphabet), kind)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "kind"),
+    [
+        ("API_KEY_2={}", "API key"),
+        ("AZURE_OPENAI_KEY={}", "key"),
+        ("HASH_SALT={}", "credentials"),
+        ("/v1/places?key={}&q=cafe", "key"),
+        ("https://{}@git.invalid/shop.git", "token"),
+        ("Cookie: theme=dark; _shop_id={}; lang=en", "credentials"),
+        ("here is my key: {}", "key"),
+        ("Here's the token\n\n```\n{}\n```", "token"),
+        ("gh secret set DEPLOY --body {}", "secret"),
+        ("我的密钥是{}", "key"),
+    ],
+)
+def test_a_name_need_not_end_in_the_telling_word_or_touch_its_value(sentence, kind):
+    for seed in range(10):
+        for secret in (Inventor(seed).run(32), Inventor(seed).run(600, HEX)):
+            assert_masked(sentence, secret, kind)
+
+
+def test_a_secret_may_hold_punctuation():
+    for seed in range(20):
+        make = Inventor(seed)
+        assert_masked("SECRET_KEY='{}'", make.run(50, ALNUM + "!@#$%^&*(-_=+)"), "key")
+        assert_masked('{{"password": "{}"}}', f"[{make.password()}", "password")
+        assert_masked("mysql://app:{}@db/shop", f"{make.password()}/{make.run(5)}", "password")
+        token = f"ghs_{make.run(6, '123456789')}_{make.tokens()['JWT']}"
+        assert_masked("It sent {} back", token, "GitHub token")
 
 
 @pytest.mark.parametrize("sort", ["", "EC ", "OPENSSH ", "ENCRYPTED "])
@@ -113,6 +166,9 @@ def test_a_private_key_may_be_escaped_indented_or_cut_off(sort):
         'OPENAI_API_KEY="sk-your-openai-api-key-goes-right-here" or ghp_' + "x" * 36,
         "sk-learn-compatible-estimators-and-their-pipelines; hf_hub_download(repo)",
         "max_tokens=4096, tokenizer='bert-base-uncased', key=lambda row: row[0]",
+        "The password form needs `user-event@^14`, and all 1017 tests pass (see User#12).",
+        "key_id=AB12CD34EF56GH78IJ90 PASSWORD_FILE=/run/secrets/db1 docker run -p 8080:80",
+        "The key classes are HTTP2Request and Ed25519PrivateKey, in src/auth/v2/token.py:120.",
         "It starts with -----BEGIN PRIVATE" + " KEY----- and then has some lines.",
     ],
 )
@@ -127,6 +183,7 @@ def test_hashes_ids_and_data_are_left():
         text = (
             f"commit {make.run(40, HEX)} (was {make.run(7, HEX)}), sha256:{make.run(64, HEX)}\n"
             f'{{"id": "{id_}", "key": "{id_}", "nextPageToken": "{make.run(40)}"}}\n'
+            f"The token bug came with commit {make.run(40, HEX)}, in session {id_}.\n"
             f"CACHE_KEY={make.run(32, HEX)} integrity sha512-{make.run(86, BASE64)}==\n"
             f"data:image/png;base64,{base64.b64encode(data).decode()}\n"
             f"{base64.urlsafe_b64encode(data).decode()} ssh-ed25519 AAAA{make.run(64, BASE64)}"
@@ -147,10 +204,11 @@ def test_hashes_ids_and_data_are_left():
         "curl ",
         "sk-ant-",
         "a.",
+        "pw,x\n1,2\n",
     ],
 )
 def test_a_long_repetition_ends(piece):
     """Quadratic work on this much would not."""
     for start in ("", "@ secret=", Inventor().private_key()[:100]):
-        once = masked(start + piece * 20_000)
+        once = masked(start + piece * (40_000 // len(piece)))
         assert masked(once) == once
