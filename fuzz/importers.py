@@ -38,7 +38,8 @@ def attempt(data):
             *_, loaded = engine.load(graph, intake.facts(graph))
             assert loaded.stored + loaded.skipped == count
             assert len(list(engine.export(graph))) <= loaded.stored
-            engine.store.write([graph], engine.clock(), lambda ws, g=graph: ws[g].erase_all())
+            with engine.store.writing(graph, engine.clock()) as writer:
+                writer.erase_all()
 
 
 def seed(corpus):

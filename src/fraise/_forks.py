@@ -1,117 +1,98 @@
-"""Make a fork safe at any moment.
+"""Make a fork safe while other threads are using Fraise.
 
-A child has only the thread that forked, and a copy of whatever the others were in the middle of.
-So a fork first waits for every thread to leave its `unforked` block, and the child then replaces
-what the lost threads owned. A write's wait for another process's lock stays outside a block.
+A child process has only the thread that forked, and a copy of whatever the other threads had half
+done. So a fork waits until no other thread is inside an `unforked` block, and the child then
+replaces the locks, threads and connections that it inherited.
 """
 
-# Its own hook takes its lock. Hooks run last registered first, so this makes ours run before it,
-# while the threads that we wait for can still log.
+# Fork hooks run in reverse order of registration, and the hook of `logging` takes its lock. This
+# import makes our hook run first, while the threads that it waits for can still log.
 import logging  # noqa: F401
 import os
 import threading
-from collections.abc import Callable
-from contextlib import AbstractContextManager
+import time
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import Any, TypeVar
-from weakref import WeakKeyDictionary, WeakSet
+from weakref import WeakKeyDictionary
+
+from ._interrupts import contextmanager
 
 T = TypeVar("T")
 
-_LONG_SECONDS = 0.1
+_PAUSE_SECONDS = 0.1
 
-_one_fork = threading.RLock()
-# Held while blocks are kept from starting, by the thread `_forker`.
-_forking = threading.RLock()
-_forker: int | None = None
-_own = threading.local()
-# One for each thread, which holds it inside a block.
-_locks: WeakSet[Any] = WeakSet()
-# Those that the fork holds. It keeps the ones that it had to wait long for while it waits for more.
-_taken: list[Any] = []
-_slow: list[Any] = []
+# A fork holds this lock, which keeps new blocks from starting.
+_gate = threading.RLock()
+# The ids of the threads that are inside a block.
+_inside: set[int] = set()
 _before: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
 _in_child: WeakKeyDictionary[Any, Callable[[Any], None]] = WeakKeyDictionary()
 
 
-def unforked() -> AbstractContextManager[object]:
-    """No other thread forks during this block. It nests, and an interrupt cannot leave it held."""
-    if (lock := getattr(_own, "lock", None)) is None:
-        with _forking:
-            _locks.add(lock := threading.RLock())
-            _own.lock = lock
-    elif _forker is not None and not lock._is_owned():
-        with _forking:  # Let it go first, or a busy thread could keep it waiting for ever.
-            pass
-    return lock
+@contextmanager
+def unforked() -> Iterator[None]:
+    """Keep other threads from forking during this block. Blocks may nest."""
+    if (thread := threading.get_ident()) in _inside:
+        yield
+        return
+    try:
+        with _gate:
+            _inside.add(thread)
+        yield
+    finally:
+        _inside.discard(thread)
 
 
 def before_fork(owner: T, method: Callable[[T], None]) -> None:
-    """For as long as `owner` lives, call this before a fork, with every block ended."""
+    """Call `method(owner)` before each fork, once every block has ended, while `owner` lives."""
     with unforked():
         _before[owner] = method
 
 
 def in_child(owner: T, method: Callable[[T], None]) -> None:
-    """For as long as `owner` lives, call this in the child of a fork."""
+    """Call `method(owner)` in the child of each fork, while `owner` lives."""
     with unforked():
         _in_child[owner] = method
 
 
 def _prepare() -> None:
-    # A signal handler has forked from inside a block. Other threads may be waiting for this one.
-    if (lock := getattr(_own, "lock", None)) is not None and lock._is_owned():
+    # A signal handler has forked from inside a block. Other blocks may be waiting for that one.
+    if threading.get_ident() in _inside:
         return
-    _one_fork.acquire()
-    while (slow := _take_all()) is not None:
-        slow.acquire()
-        _slow.append(slow)
+    _gate.acquire()
+    # During a long wait, the gate opens now and then so that other threads are not held up too.
+    patience = _PAUSE_SECONDS
+    while not _blocks_end_within(patience):
+        _gate.release()
+        time.sleep(_PAUSE_SECONDS)
+        _gate.acquire()
+        patience *= 1.5
     for owner, method in list(_before.items()):
         method(owner)
 
 
-def _take_all() -> Any:
-    """Returns the lock of a thread whose block is long, having let the other threads go on."""
-    global _forker
-    _forking.acquire()
-    _forker = threading.get_ident()
-    for lock in list(_locks):
-        _taken.append(lock)
-        if not lock.acquire(timeout=_LONG_SECONDS):
-            _taken.pop()
-            _let_go()
-            return lock
-    return None
+def _blocks_end_within(seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while _inside and time.monotonic() < deadline:
+        time.sleep(0.001)
+    return not _inside
 
 
-def _let_go() -> None:
-    global _forker
-    _forker = None
-    _release([*_taken, _forking])
-    _taken.clear()
-
-
-def _resume() -> None:
-    if _one_fork._is_owned():  # type: ignore[attr-defined]
-        _let_go()
-        held, _slow[:] = _slow[:], []
-        _release([*held, _one_fork])
-
-
-def _release(locks: list[Any]) -> None:
-    for lock in locks:
-        if lock._is_owned():
-            lock.release()
+def _resume_parent() -> None:
+    with suppress(RuntimeError):  # `_prepare` returned early, or was interrupted.
+        _gate.release()
 
 
 def _start_child() -> None:
-    global _one_fork, _forking, _forker, _own, _locks
-    _one_fork = threading.RLock()
-    _slow.clear()
-    _forking, _forker, _own, _locks = threading.RLock(), None, threading.local(), WeakSet()
-    _taken.clear()
+    global _gate
+    _gate = threading.RLock()
+    _inside.intersection_update([threading.get_ident()])
     for owner, method in list(_in_child.items()):
         method(owner)
 
 
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=_prepare, after_in_parent=_resume, after_in_child=_start_child)
+    os.register_at_fork(
+        before=_prepare, after_in_parent=_resume_parent, after_in_child=_start_child
+    )

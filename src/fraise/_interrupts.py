@@ -1,45 +1,49 @@
-"""Survive Ctrl-C, or a signal handler's exception, at any moment.
+"""A `contextmanager` whose clean-up runs wherever Ctrl-C lands.
 
-Python may raise one on entering any function, so it can cut short a `finally` block, or a context
-manager that is written in Python. Only `with` on a built-in lock is safe by itself. Whatever else
-must be given back goes through `surely`, which is why transactions take a function, not a block.
+Python can raise KeyboardInterrupt on entry to any function, including `__exit__`. The generator of
+`contextlib.contextmanager` then stays suspended, with its locks, for as long as the traceback is
+kept. A notebook or a REPL keeps the last traceback indefinitely.
 """
 
-import signal
-import sys
-from collections.abc import Callable
-from traceback import walk_stack, walk_tb
-from typing import TypeVar
+import contextlib
+import weakref
+from collections.abc import Callable, Iterator
+from functools import partial, wraps
+from typing import Any, ParamSpec, TypeVar
 
 T = TypeVar("T")
+P = ParamSpec("P")
 
 
-def surely(work: Callable[[], T], clean_up: Callable[[], object]) -> T:
-    """Do the work, then clean up. That is run again if anything is raised, so it must bear it."""
-    try:
-        try:
-            return work()
-        finally:
-            clean_up()
-    except BaseException:
-        clean_up()
-        raise
+def contextmanager(
+    function: Callable[P, Iterator[T]],
+) -> Callable[P, contextlib.AbstractContextManager[T, None]]:
+    """Like `contextlib.contextmanager`, but only for `with` statements and not for ExitStack."""
+    standard = contextlib.contextmanager(function)
+
+    @wraps(function)
+    def guarded(*args: P.args, **kwargs: P.kwargs) -> Any:
+        return _Guarded(standard(*args, **kwargs))
+
+    return guarded
 
 
-def pass_on(error: BaseException) -> None:
-    """Raise the interrupt that this is, or that it hides: a caller's timeout is no failure of ours.
+class _Guarded:
+    def __init__(self, manager: Any) -> None:
+        self._manager = manager
 
-    A library's clean-up may fail after an interrupt, and then raises its own error in its place.
-    """
-    handlers = [getattr(signal.getsignal(s), "__code__", None) for s in signal.valid_signals()]
-    running = {frame for frame, _ in walk_stack(sys._getframe())}
-    while True:
-        if isinstance(error, KeyboardInterrupt) or any(
-            frame.f_code in handlers for frame, _ in walk_tb(error.__traceback__)
-        ):
-            raise error
-        hidden = error.__context__
-        # One that a caller has caught came before this call, and is not ours to raise.
-        if not (hidden and hidden.__traceback__) or hidden.__traceback__.tb_frame in running:
-            return
-        error = hidden
+    def __enter__(self) -> Any:
+        return self._manager.__enter__()
+
+    @property
+    def __exit__(self) -> Callable[..., Any]:
+        # The `with` statement holds the only reference to this callable, and drops it however the
+        # block ends. If the generator has not finished by then, the weak reference closes it.
+        leave, generator = partial(self._leave), self._manager.gen
+        self._watch: object = weakref.ref(leave, lambda _: generator.close())
+        return leave
+
+    def _leave(self, *error: Any) -> Any:
+        is_handled = self._manager.__exit__(*error)
+        self._watch = None
+        return is_handled

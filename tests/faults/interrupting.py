@@ -22,11 +22,12 @@ logging.getLogger("psycopg").setLevel(logging.ERROR)
 
 
 def unraisable(report):
-    """The driver complains of a pipeline that was cut short, and Python of a thread whose start
-    was. Neither swallows the interrupt, and the next call starts that thread again."""
+    """Python reports an interrupt that lands in a finaliser instead of raising it. The driver
+    complains of a pipeline that was cut short, and Python of a thread whose start was."""
     name = getattr(report.object, "__qualname__", "")
+    is_interrupt = report.exc_type in (KeyboardInterrupt, TimeoutError)
     is_unstarted = report.exc_type is KeyError and "thread" in (report.err_msg or "")
-    if not (is_unstarted or name.startswith("BasePipeline.")):
+    if not (is_interrupt or is_unstarted or name.startswith("BasePipeline.")):
         sys.__unraisablehook__(report)
 
 
@@ -61,6 +62,10 @@ def read():
     assert ([hit.id for hit in found], found.degraded) == (expected, None), (found, expected)
 
 
+def search():
+    memory.recall("seed", "7")
+
+
 def follow():
     memory.recall("kept", graph="kept")
 
@@ -91,7 +96,7 @@ def seconds_of(call):
 
 signal.signal(signal.SIGALRM, on_alarm)
 calls = [
-    (call, seconds_of(call)) for call in (write, write_pair, read, follow, erase, erase_several)
+    (call, seconds_of(call)) for call in (write, write_pair, search, follow, erase, erase_several)
 ]
 threads = ThreadPoolExecutor(2)
 others = [threads.submit(load) for _ in range(2)]
@@ -102,13 +107,13 @@ try:
         faulthandler.dump_traceback_later(HUNG_SECONDS, exit=True)
         call, seconds = chance.choice(calls)
         try:
-            armed = chance.choice([KeyboardInterrupt, TimeoutError])
+            armed = kind = chance.choice([KeyboardInterrupt, TimeoutError])
             signal.setitimer(signal.ITIMER_REAL, chance.uniform(1e-5, min(2 * seconds, 0.02)))
             while armed:
                 call()
         except (KeyboardInterrupt, TimeoutError, fraise.FraiseError) as error:
-            # Only the HTTP library takes a TimeoutError for its own.
-            if armed or (place[:4] != "http" and isinstance(error, fraise.FraiseError)):
+            # A library may take a TimeoutError for its own failure, but never Ctrl-C.
+            if armed or (kind is KeyboardInterrupt and isinstance(error, fraise.FraiseError)):
                 raise
             tracebacks[:] = [*tracebacks[-20:], error]
         read()

@@ -66,10 +66,12 @@ def test_a_fork_that_waits_for_one_long_call_holds_up_no_other_thread(db):
 slow, other = fraise.open(sys.argv[1]), fraise.open(":memory:")
 inside, done = threading.Event(), threading.Event()
 def long_read():
-    slow._transport.engine.store.read(lambda sql: inside.set() or done.wait())
+    with slow._transport.engine.store.reading():
+        inside.set()
+        done.wait()
 def quick_calls():
     for number in range(20):
-        time.sleep(0.02)
+        time.sleep(0.01)
         other.remember(f"fact {number}")
     done.set()
 for work in (long_read, quick_calls):
@@ -110,7 +112,8 @@ def fork(*_):
         os._exit(0)
     os.wait()
 signal.signal(signal.SIGUSR1, fork)
-memory._transport.engine.store.database.transact(lambda _: signal.raise_signal(signal.SIGUSR1))
+with memory._transport.engine.store.database.writing():
+    signal.raise_signal(signal.SIGUSR1)
 memory.remember("the parent goes on")"""
     assert "fork outside the handler" in python("-c", program, db)
     assert_sound(db)

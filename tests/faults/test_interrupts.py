@@ -1,17 +1,14 @@
 """Ctrl-C, or a signal's timeout, at any moment leaves the memory usable and whole."""
 
-import signal
+import sys
+from itertools import count
 from pathlib import Path
 
-import psycopg
-import pytest
 from faults.ledger import assert_sound, rounds
 from faults.test_forks import python
 
 import fraise
 from fraise._embedding.embedder import Embedder
-from fraise._interrupts import pass_on
-from fraise._store.postgres_pool import Connection
 
 INTERRUPTING = Path(__file__).with_name("interrupting.py")
 
@@ -38,69 +35,44 @@ def test_interrupts_of_a_client(start_server):
     interrupt(start_server().url, "none", rounds(30, 1000))
 
 
-def test_a_timeout_in_the_model_is_the_callers_and_marks_no_fact_unreadable(db, model, monkeypatch):
-    def time_out(*_):
-        raise TimeoutError
+def test_an_interrupt_at_any_call_of_a_write_leaves_no_lock_behind(any_db):
+    """Python can raise an interrupt on entry to any function, so each entry is tried in turn."""
 
-    before = signal.signal(signal.SIGUSR1, time_out)
-    try:
-        with fraise.open(db, model=model) as memory:
-            memory.remember("the shed is locked")
-            with fraise.open(db) as without_model:
-                without_model.remember("the parrot is turquoise")
-            with monkeypatch.context() as patch, pytest.raises(TimeoutError):
-                patch.setattr(
-                    Embedder, "embed_fact", lambda *_: signal.raise_signal(signal.SIGUSR1)
-                )
-                memory.recall(query="what colour is the bird?")
-            assert memory.recall(query="what colour is the bird?")[0].value.endswith("turquoise")
-    finally:
-        signal.signal(signal.SIGUSR1, before)
-
-
-def test_a_timeout_that_the_driver_takes_for_a_lost_connection_is_passed_on(postgres, monkeypatch):
-    def time_out(*_):
-        raise TimeoutError
-
-    begin = Connection.begin
-
-    def interrupted(*_):
-        monkeypatch.setattr(Connection, "begin", begin)
-        try:
-            signal.raise_signal(signal.SIGUSR1)
-        except OSError as error:
-            raise psycopg.OperationalError("connection socket closed") from error
-
-    before = signal.signal(signal.SIGUSR1, time_out)
-    try:
-        with fraise.open(postgres.new_database(), model="none") as memory:
-            memory.remember("the parrot is turquoise")
-            monkeypatch.setattr(Connection, "begin", interrupted)
-            with pytest.raises(TimeoutError):
-                memory.recall("parrot")
-            assert memory.recall("parrot").count == 1
-    finally:
-        signal.signal(signal.SIGUSR1, before)
-
-
-def test_an_interrupt_that_a_failed_clean_up_hides_is_passed_on_but_not_the_callers_own():
-    def library(interrupted):
-        try:
-            if interrupted:
+    def interrupt_at(countdown):
+        def trace(frame, event, argument):
+            is_ours = frame.f_globals["__name__"].startswith(("fraise", "contextlib"))
+            if is_ours and frame.f_code.co_name != "<genexpr>" and next(countdown, None) is None:
                 raise KeyboardInterrupt
-        finally:
-            raise OSError("cannot clean up")
 
-    def call(interrupted):
-        try:
-            library(interrupted)
-        except OSError as error:
-            pass_on(error)
-        return "its own failure"
+        return trace
 
-    with pytest.raises(KeyboardInterrupt):
-        call(interrupted=True)
-    try:
-        raise KeyboardInterrupt
-    except KeyboardInterrupt:
-        assert call(interrupted=False) == "its own failure"
+    # A notebook keeps tracebacks, and with them whatever their frames refer to.
+    kept = []
+    with fraise.open(any_db) as memory, fraise.open(any_db) as other:
+        memory.remember("first")
+        for calls in count():
+            sys.settrace(interrupt_at(iter(range(calls))))
+            try:
+                memory.remember(f"fact {calls}")
+                break
+            except KeyboardInterrupt as error:
+                kept.append(error)
+            finally:
+                sys.settrace(None)
+            other.remember(f"other {calls}", graph=0)
+        assert len(kept) > 50
+        assert memory.recall("other", top=1000).count == len(kept)
+    assert_sound(any_db)
+
+
+def test_a_timeout_in_the_model_marks_no_fact_unreadable(db, model, monkeypatch):
+    def time_out(*_):
+        monkeypatch.undo()
+        raise TimeoutError
+
+    with fraise.open(db, model=model) as memory:
+        memory.remember("the shed is locked")
+        with fraise.open(db) as without_model:
+            without_model.remember("the parrot is turquoise")
+        monkeypatch.setattr(Embedder, "embed_fact", time_out)
+        assert memory.recall(query="what colour is the bird?")[0].value.endswith("turquoise")

@@ -15,8 +15,8 @@ from fraise._config import Settings
 from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine, backlog, embeddings
 from fraise._facts import Request
-from fraise._store import Reader, schema
 from fraise._store import backlog as leases
+from fraise._store import schema
 from fraise._store.rows import BLOCK
 
 
@@ -58,7 +58,8 @@ def test_threads_share_it_and_a_finished_block_is_packed(any_db, engine, read, m
     assert sum(engine.embeddings.finish()) == BLOCK + 10
     assert len({text for text, _ in read}) == len(read) == BLOCK + 10
     assert len({thread for _, thread in read}) > 1
-    assert engine.store.read(lambda sql: Reader.of(sql, 0).pack(0))
+    with engine.store.reading_graph(0) as reader:
+        assert reader.pack(0)
     assert "ok" in cli("check", "--db", any_db).stdout
 
 
@@ -78,7 +79,8 @@ def test_the_lease_of_a_worker_that_died_is_taken_over(any_db, engine, read, mon
     monkeypatch.setattr(leases, "_LEASE_SECONDS", 0.5)
     fill(any_db, 100)
     tag = embeddings._tag(engine.embeddings.required_model())
-    lost = engine.store.write([0], engine.clock(), lambda ws: leases.lease(ws[0]), tag)
+    with engine.store.writing(0, engine.clock(), tag) as writer:
+        lost = leases.lease(writer)
     sum(engine.embeddings.finish())
     assert {text for text, _ in read} >= {text for _, text in lost.facts} >= {"note 99"}
     assert engine.embeddings.pending() == 0

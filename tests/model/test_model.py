@@ -143,7 +143,8 @@ def test_the_token_bits_that_a_graph_keeps_stay_within_what_it_is_charged(db, mo
                 memory.remember(text, graph=graph)
             first = values(memory.recall(query=PARAPHRASE + " parrot", graph=graph))
             assert values(memory.recall(query=PARAPHRASE + " parrot", graph=graph)) == first != []
-            index = engine.cache.read(graph, engine.clock(), lambda _, cached: cached.index)
+            with engine.cache.reading(graph, engine.clock()) as view:
+                index = view.cached.index
             assert sum(map(len, index._token_bits.values())) < index._token_bits_room
         assert index._token_bits
 

@@ -32,8 +32,8 @@ def first(memory, query):
 
 
 def retag(db, name):
-    with engine_on(db) as engine:
-        engine.store.database.transact(lambda sql: schema.put_setting(sql, "model", f"0.1 {name}"))
+    with engine_on(db) as engine, engine.store.database.writing() as sql:
+        schema.put_setting(sql, "model", f"0.1 {name}")
 
 
 def test_the_default_keeps_the_fingerprint_that_released_stores_hold(model):

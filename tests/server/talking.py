@@ -28,8 +28,8 @@ def routes():
 
 
 def add_key(db, name, *patterns, rights=Rights.READ_WRITE):
-    with closing(Store(str(db))) as store:
-        return store.database.transact(lambda sql: keys.add(sql, Key(name, patterns, rights, 0)))
+    with closing(Store(str(db))) as store, store.database.writing() as sql:
+        return keys.add(sql, Key(name, patterns, rights, 0))
 
 
 def bearer(key):

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import closing
-from functools import cache, partial
+from functools import cache
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +13,7 @@ from fraise._config import DEFAULT_MODEL, Settings
 from fraise._engine import Engine
 from fraise._facts import Fact
 from fraise._index.blocks import passage_code
-from fraise._store import Draft, Passage, Writers, draft
+from fraise._store import Draft, Passage, draft
 from fraise._store.loading import Load
 from fraise.client._local import Local
 
@@ -66,8 +66,8 @@ class Default(Text):
             sum(engine.embeddings.finish(redo=True))  # This makes the model the store's.
             loading = Load()
             while chunk := list(islice(drafts, _CHUNK)):
-                job = partial(_store, loading, chunk)
-                engine.store.write([0], engine.clock(), job, engine.store.model())
+                with engine.store.writing(0, engine.clock(), engine.store.model()) as writer:
+                    loading.store(writer, chunk)
 
     def preload(self) -> None:
         """The stores of one process share the model."""
@@ -150,7 +150,3 @@ def _embedded(fact: Fact, read: Read) -> Draft:
         for vector, bits in read.passages
     ] or [Passage(b"", b"")]
     return new
-
-
-def _store(loading: Load, drafts: list[Draft], writers: Writers) -> int:
-    return loading.store(writers[0], drafts)

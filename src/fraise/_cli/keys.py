@@ -30,12 +30,15 @@ def _keys(args: Namespace, settings: Settings) -> None:
             rights = Rights.READ_ONLY if args.read_only else writing
             graphs = [*args.graph, project_graph()] if args.project else args.graph
             key = Key(args.name, _patterns(graphs), rights, _times.now())
-            print(database.transact(lambda sql: keys.add(sql, key)))
+            with database.writing() as sql:
+                secret = keys.add(sql, key)
+            print(secret)
             terminal.say(
                 "This key is shown only once. The server now needs a key on every request."
             )
         elif args.action == "revoke":
-            database.transact(lambda sql: keys.revoke(sql, args.name))
+            with database.writing() as sql:
+                keys.revoke(sql, args.name)
             print(f"revoked {args.name}")
         else:
             for name, patterns, rights, created in keys.listed(database):

@@ -57,8 +57,10 @@ def _check(args: Namespace, settings: Settings) -> int:
                 "`fraise export` may still read some graphs"
             )
         if args.repair:
-            store.database.transact(derived.rebuild)
-        faults = store.read(derived.faults)
+            with store.database.writing() as sql:
+                derived.rebuild(sql)
+        with store.reading() as sql:
+            faults = derived.faults(sql)
         for fault, count in faults.items():
             terminal.complain(f"{fault}: {count:,}")
         if faults:

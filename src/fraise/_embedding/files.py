@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import _forks, _interrupts
+from .. import _forks
 from .._config import DEFAULT_MODEL
 from . import bert, cache, spec
 from .errors import ModelError
@@ -129,7 +129,6 @@ def _from_hub(name: str, source: _Source, downloads: bool) -> tuple[Path, str]:
             networks = source.networks if network == _SAFETENSORS else (network,)
             return _download(name, source._replace(revision=folder.name, networks=networks))
         except ModelError as error:
-            _interrupts.pass_on(error)
             log.info("using the files of %s that are here already: %s", name, error)
     return folder, network
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Literal
 
-from .. import _forks, _interrupts
+from .. import _forks
 from .._config import DEFAULT_MODEL
 from .._installing import install_command
 from . import files
@@ -63,7 +63,6 @@ class Loader:
                 self.model = _open(files.full_name(self.name), found)
                 self.state = "ready"
         except Exception as error:
-            _interrupts.pass_on(error)
             self.failure, self.state = str(error), "failed"
             self._retry_at = time.monotonic() + _RETRY_SECONDS
             log.info("the built-in model is unavailable, so recall runs on text: %s", error)

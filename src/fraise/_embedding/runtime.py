@@ -2,10 +2,10 @@
 
 import os
 import platform
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from .. import _interrupts
 from . import cache
 from .files import Files
 
@@ -20,12 +20,10 @@ _KEPT_BYTES = 256 << 20
 
 
 def session(files: Files, network_hash: str) -> Any:
-    try:
+    with suppress(Exception):  # There may be no cache, or no room in it.
         if not files.weights and files.network.stat().st_size <= _KEPT_BYTES:
             name = f"{network_hash}.{onnxruntime.__version__}.{platform.machine()}"
             return _optimised(files.network, cache.derived(name))
-    except Exception as error:  # There may be no cache, or no room in it.
-        _interrupts.pass_on(error)
     return _open(files.network)
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from threading import Thread
 from typing import Any, NamedTuple
 
-from .. import _interrupts
 from .._config import DEFAULT_MODEL
 from . import files
 
@@ -54,11 +53,9 @@ _ahead: dict[Path, Reading] = {}
 def read_ahead(model: str) -> None:
     """Only the default's: to find another model's files may be to convert them."""
     if model == DEFAULT_MODEL:
-        try:
+        with suppress(Exception):  # Loading the model says what is wrong.
             path = files.find(model, downloads=False).tokenizer
             _ahead[path] = Reading(path)
-        except Exception as error:  # Loading the model says what is wrong.
-            _interrupts.pass_on(error)
 
 
 def reading(path: Path) -> Reading:

@@ -8,8 +8,7 @@ from functools import partial
 
 from .._background import Background
 from .._facts import GraphName
-from .._store import Passage, Reader, Store, backlog
-from .._store.database import Sql
+from .._store import Passage, Store, backlog
 
 # Past this many, the threads would only wait for one another's Python.
 _MOST_THREADS = 16
@@ -83,16 +82,12 @@ class Drain:
 
     def _embed(self, graph: GraphName, others_wait: bool) -> bool:
         """One batch, if one is to be had."""
-
-        def has_free(sql: Sql) -> bool:
-            reader = Reader.of(sql, graph)
-            return reader is not None and not backlog.is_all_leased(reader)
-
-        write = partial(self._store.write, [graph], model=self._tag)
-        if not self._store.read(has_free):
-            return False
-        if (lease := write(self._clock(), lambda ws: backlog.lease(ws[graph]))) is None:
-            return False
+        with self._store.reading_graph(graph) as reader:
+            if reader is None or backlog.is_all_leased(reader):
+                return False
+        with self._store.writing(graph, self._clock(), self._tag) as writer:
+            if (lease := backlog.lease(writer)) is None:
+                return False
         for helper in self._helpers if lease.leaves_some or others_wait else ():
             helper.wake()
         read, deadline = [], time.monotonic() + self._seconds
@@ -100,7 +95,9 @@ class Drain:
             read.append(self._read(text))
             if self._stopping or time.monotonic() > deadline:
                 break
-        self._counts.append(write(self._clock(), lambda ws: backlog.settle(ws[graph], lease, read)))
+        with self._store.writing(graph, self._clock(), self._tag) as writer:
+            count = backlog.settle(writer, lease, read)
+        self._counts.append(count)
         return True
 
 

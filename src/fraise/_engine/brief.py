@@ -45,8 +45,10 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
     budget = statement.budget or _briefs.DEFAULT_BUDGET
     unbudgeted = msgspec.structs.replace(call, statement=Statement("recall", also=statement.also))
     standing = partial(_standing, unbudgeted, _fitting(budget, _LINE_TOKENS), not statement.terms)
-    read = (cache.read(graph, call.now, partial(standing, graph)) for graph in call.graphs)
-    graphs = [found for found in read if found is not None]
+    graphs = []
+    for name in call.graphs:
+        with cache.reading(name, call.now) as view:
+            graphs += [standing(name, *view)] if view else []
     pinned = [hit for graph in graphs for hit in graph.pinned]
     pins = _briefs.Pins(pinned, sum(graph.pin_count for graph in graphs))
     layout = _briefs.Layout(budget, call.graph, call.zone)

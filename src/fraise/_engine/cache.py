@@ -2,19 +2,17 @@
 
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import partial
-from typing import TypeVar
+from typing import NamedTuple
 
 from .. import _background, _forks
 from .._facts import GraphName
 from .._index.index import Index
+from .._interrupts import contextmanager
 from .._store import Graph, Reader, Store
 from .._store.database import Sql
 from ..errors import FraiseAPIError
-
-T = TypeVar("T")
 
 # Up to this many new facts are taken one by one; more come as blocks.
 _FEW = 24
@@ -33,10 +31,10 @@ class Cached:
         # The tag of the model that made the index's passages.
         self.model: str | None = None
         self.nbytes = 0
-        self.origin: object = None
+        self.server_run: object = None
         # Set while the index is in use, since even a search changes what it keeps between
         # searches. If it is found set, an interrupt cut that short, and the index is not trusted.
-        self.torn = False
+        self.in_use = False
 
     def follows(self, graph: Graph) -> bool:
         """Whether the log can bring it up to date, and it is worth bringing."""
@@ -47,6 +45,13 @@ class Cached:
             and graph.pruned <= seen.change <= graph.change
             and index.size <= 2 * index.present_count + 1024
         )
+
+
+class View(NamedTuple):
+    """A snapshot of a graph, and an index of exactly that snapshot."""
+
+    reader: Reader
+    cached: Cached
 
 
 class Cache:
@@ -66,39 +71,26 @@ class Cache:
     def __len__(self) -> int:
         return len(self._graphs)
 
-    def read(self, name: GraphName, now: int, use: Callable[[Reader, Cached], T]) -> T | None:
-        """Call `use` with one snapshot and an index of exactly it. None if the graph is empty."""
-
-        def on_snapshot(cached: Cached, sql: Sql) -> T | None:
-            if cached.torn or cached.origin != sql.origin:
-                cached.seen, cached.origin = None, sql.origin
-            if (reader := Reader.of(sql, name)) is None:
-                cached.seen = None
-                return None
-            cached.torn = True
-            if reader.graph != cached.seen:
-                self._catch_up(name, cached, reader, now)
-            if now >= cached.index.next_expiry:
-                cached.index.remove_expired(reader.expired(now))
-            try:
-                result = use(reader, cached) if cached.index.present_count else None
-            except FraiseAPIError:
-                cached.torn = False
-                raise
-            cached.torn = False
-            return result
-
+    @contextmanager
+    def reading(self, name: GraphName, now: int) -> Iterator[View | None]:
+        """Lock the graph's index and bring it up to date. The view is None for an empty graph."""
         with _forks.unforked():
             cached = self._entry(name)
             if cached.seen is None and cached.lock.locked():  # Another thread is loading it.
                 self._store.before_wait(("index", name))
-            # The lock comes before the snapshot, so that the index never has to go back in time.
-            with cached.lock:
-                try:
-                    return self._store.read(partial(on_snapshot, cached))
-                finally:
-                    if cached.seen is None:
-                        self._drop(name, cached)
+            try:
+                # The lock comes before the snapshot, so that the index never goes back in time.
+                with cached.lock, self._store.reading() as sql:
+                    view = self._refresh(name, cached, sql, now)
+                    try:
+                        yield view
+                    except FraiseAPIError:
+                        cached.in_use = False
+                        raise
+                    cached.in_use = False
+            finally:
+                if cached.seen is None and not cached.lock.locked():
+                    self._drop(name, cached)
 
     def preload(self, names: Iterable[GraphName], now: int) -> None:
         """Have a thread load these indexes, for a caller that has the model to load first."""
@@ -117,12 +109,26 @@ class Cache:
 
     def _open(self) -> None:
         while self._wanted and not self._opener.stopping:
-            with suppress(FraiseAPIError):  # The caller meets it too.
-                self.read(*self._wanted.popleft(), lambda *_: None)
+            # An error is left for the caller's own read to report.
+            with suppress(FraiseAPIError), self.reading(*self._wanted.popleft()):
+                pass
 
     def _pack(self) -> None:
         while self._unpacked and not self._packer.stopping:
             self._store.repack(*self._unpacked.popleft())
+
+    def _refresh(self, name: GraphName, cached: Cached, sql: Sql, now: int) -> View | None:
+        if cached.in_use or cached.server_run != sql.server_run:
+            cached.seen, cached.server_run = None, sql.server_run
+        if (reader := Reader.of(sql, name)) is None:
+            cached.seen = None
+            return None
+        cached.in_use = True
+        if reader.graph != cached.seen:
+            self._catch_up(name, cached, reader, now)
+        if now >= cached.index.next_expiry:
+            cached.index.remove_expired(reader.expired(now))
+        return View(reader, cached) if cached.index.present_count else None
 
     def _catch_up(self, name: GraphName, cached: Cached, reader: Reader, now: int) -> None:
         graph = reader.graph

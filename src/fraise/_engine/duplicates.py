@@ -8,7 +8,6 @@ of its own, and none is open while it is worked on.
 from array import array
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +21,6 @@ from .._language import sameness
 from .._language.sameness import Likeness
 from .._plain import plain
 from .._store import Graph, Reader, Store
-from .._store.database import Sql
 
 _PAGE_KEYS = 2048
 _READ_AT_ONCE = 256
@@ -40,9 +38,9 @@ class _Candidate(NamedTuple):
 
 def duplicates(store: Store, name: GraphName) -> Body:
     """The groups, the larger ones first as a rule. The fact to keep is the first of each."""
-    reader = store.read(lambda sql: Reader.of(sql, name))
-    if reader is None:
-        return {"groups": []}
+    with store.reading_graph(name) as reader:
+        if reader is None:
+            return {"groups": []}
     groups: list[Body] = []
     room, truncated = _limits.DUPLICATES_BYTES, False
     for candidates, is_cut in _candidates(store, reader.graph):
@@ -59,7 +57,9 @@ def _candidates(store: Store, graph: Graph) -> Iterator[tuple[list[_Candidate], 
     """Facts that share a fingerprint, newest first, and whether there were more of them."""
     for buckets in _batches(_buckets(_fingerprints(store, graph))):
         wanted = [key for keys in buckets for key in keys[: _limits.DUPLICATE_FACTS]]
-        facts, codes = store.read(partial(_read, graph, wanted))
+        with store.reading() as sql:
+            reader = Reader(sql, graph)
+            facts, codes = reader.lasting_facts(wanted), reader.passage_codes(wanted)
         for keys in buckets:
             yield (
                 [
@@ -75,20 +75,13 @@ def _fingerprints(store: Store, graph: Graph) -> Array:
     """A row for each fact: its key, when it was said, and its two fingerprints."""
     table = array("q")
     for start in range(0, graph.next_key, _PAGE_KEYS):
-        for key, said, text in store.read(partial(_page, graph, start)):
+        with store.reading() as sql:
+            texts = Reader(sql, graph).lasting_texts(
+                start, start + _PAGE_KEYS, _limits.DUPLICATE_TEXT_BYTES
+            )
+        for key, said, text in texts:
             table.extend((key, said, *sameness.fingerprints(text)))
     return np.array(table, np.int64).reshape(-1, 4)
-
-
-def _page(graph: Graph, start: int, sql: Sql) -> list[tuple[int, int, str]]:
-    return Reader(sql, graph).lasting_texts(start, start + _PAGE_KEYS, _limits.DUPLICATE_TEXT_BYTES)
-
-
-def _read(
-    graph: Graph, keys: list[int], sql: Sql
-) -> tuple[dict[int, Fact], dict[int, list[bytes]]]:
-    reader = Reader(sql, graph)
-    return reader.lasting_facts(keys), reader.passage_codes(keys)
 
 
 def _buckets(table: Array) -> Iterator[list[int]]:

@@ -4,10 +4,10 @@ import logging
 import re
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from .. import _interrupts
 from .._background import Background
 from .._config import Settings
 from .._embedding import MULTILINGUAL, Embedding, Loader, is_available
@@ -78,7 +78,6 @@ class Embeddings:
         try:
             return _passages(model, text), _tag(model)
         except Exception as error:
-            _interrupts.pass_on(error)
             log.warning("the built-in model failed on a fact: %s", type(error).__name__)
             return [], None
 
@@ -91,7 +90,6 @@ class Embeddings:
         try:
             return model.embed_query(text), None
         except Exception as error:
-            _interrupts.pass_on(error)
             return None, f"searched by text alone: the model failed ({type(error).__name__})"
 
     def mismatch(self, store_tag: str | None) -> str | None:
@@ -119,9 +117,9 @@ class Embeddings:
                 return []
             if self.mismatch(self._store.model()):
                 return []
-            is_first = self._store.database.transact(embedded.is_first_to_advise, _ADVICE_SECONDS)
-        except Exception as error:  # The facts are stored, and a later one will bring the advice.
-            _interrupts.pass_on(error)
+            with self._store.database.writing(_ADVICE_SECONDS) as sql:
+                is_first = embedded.is_first_to_advise(sql)
+        except Exception:  # The facts are stored, and a later one will bring the advice.
             return []
         self._has_advised = True
         return [_ADVICE] if is_first else []
@@ -140,9 +138,11 @@ class Embeddings:
         model = self.required_model()
         tag = self._store.model()
         if redo or (tag is not None and not embedded.same_model(tag, _tag(model))):
-            self._store.database.transact(lambda sql: embedded.drop_embeddings(sql, _tag(model)))
+            with self._store.database.writing() as sql:
+                embedded.drop_embeddings(sql, _tag(model))
         elif self._is_named and tag != _tag(model):
-            self._store.database.transact(lambda sql: embedded.rename(sql, _tag(model)))
+            with self._store.database.writing() as sql:
+                embedded.rename(sql, _tag(model))
         yield 0
         yield from self.drain()
 
@@ -173,12 +173,10 @@ class Embeddings:
         if not (self.waits and 0 < pending <= _AWAITED_FACTS) or graph in self._left_to_thread:
             return False
         deadline = time.monotonic() + _AWAITED_SECONDS
-        try:
+        with suppress(Exception):  # The recall goes on, and says what is not embedded.
             for _ in self.drain([graph]):
                 if time.monotonic() > deadline:
                     break
-        except Exception as error:
-            _interrupts.pass_on(error)
         return True
 
     def wake(self) -> None:
@@ -212,8 +210,7 @@ def _passages_or_unreadable(model: "Embedder", text: str) -> list[Passage]:
     for _ in range(2):  # The first failure may have been a passing one.
         try:
             return _passages(model, text)
-        except Exception as error:
-            _interrupts.pass_on(error)
+        except Exception:
             model.embed_query("a plain sentence")
     return _UNREADABLE
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from functools import partial
 from itertools import islice
 
 from .. import _limits, _times
@@ -10,7 +9,7 @@ from .._answers import Answer, Briefed, Described, Forgotten, Recalled, Remember
 from .._config import Settings
 from .._facts import Body, Fact, GraphName, Request
 from .._fql import Built, quote
-from .._store import Reader, Store, Writers, syncing
+from .._store import Store, syncing
 from .._store.loading import Load
 from .._store.reader import graphs_by_last_write
 from .._store.store import erasures
@@ -86,8 +85,8 @@ class Engine:
         if statement.verb == "describe":
             return self._describe(call, access)
         if statement.explain:
-            doomed = self.store.read(lambda sql: writing.preview(call, Reader.of(sql, call.graph)))
-            return Recalled(doomed, call.warnings)
+            with self.store.reading_graph(call.graph) as reader:
+                return Recalled(writing.preview(call, reader), call.warnings)
         written = self._write(call, access)
         return self._with_similar(call, written) if request.similar else written
 
@@ -110,18 +109,15 @@ class Engine:
                 if not call.statement.writes:
                     raise FraiseAPIError(400, "a batch takes only writes: remember and forget")
                 jobs.append((call, writing.job(call)))
-
-        def run(writers: Writers) -> list[Remembered | Forgotten]:
-            results = []
-            for position, (call, job) in enumerate(jobs):
-                with _blaming(position):
-                    results.append(job(writers[call.graph]))
-            return results
-
         calls = [call for call, _ in jobs]
         names = [call.graph for call in calls]
         forgets = any(call.statement.verb == "forget" for call in calls)
-        results = self.store.write(names, self.clock(), run, alone=forgets) if jobs else []
+        results = []
+        if jobs:
+            with self.store.writing_graphs(names, self.clock()) as writers:
+                for position, (call, job) in enumerate(jobs):
+                    with _blaming(position):
+                        results.append(job(writers[call.graph]))
         self.embeddings.wake()
         if advice := self._advice(calls):
             next(one for one in results if isinstance(one, Remembered)).warnings += advice
@@ -146,7 +142,8 @@ class Engine:
 
     def latest_graphs(self, access: Access = EVERYTHING, limit: int = _limits.GRAPHS_PAGE) -> Body:
         """As `graphs`, but by when each stored its last fact, the latest first."""
-        found = self.store.read(graphs_by_last_write)
+        with self.store.reading() as sql:
+            found = graphs_by_last_write(sql)
         page = self._page_of_graphs(access, (row[:2] for row in found), limit)
         written = {name: when for name, _, when in found}
         for graph in page["graphs"]:
@@ -180,23 +177,20 @@ class Engine:
 
     def fact(self, graph: GraphName, id_: str, access: Access = EVERYTHING) -> Fact | None:
         """One version as it is exported, with what a hit leaves out, such as its expiry."""
-
-        def read(reader: Reader | None) -> Fact | None:
+        access.check(self.checked_graph(graph))
+        with self.store.reading_graph(graph) as reader:
             key = reader.held_ids([id_]).get(id_) if reader else None
             if reader is None or key is None or key in reader.expired(self.clock()):
                 return None
             return reader.facts_between(key, key + 1)[key]
-
-        access.check(self.checked_graph(graph))
-        return self.store.read(lambda sql: read(Reader.of(sql, graph)))
 
     def graph_names(self) -> Iterator[GraphName]:
         return (name for name, _ in self.store.graphs())
 
     def dimension(self, graph: GraphName) -> int | None:
         """The size of the graph's caller vectors, once it has one."""
-        reader = self.store.read(partial(Reader.of, name=self.checked_graph(graph)))
-        return None if reader is None else reader.graph.dimension
+        with self.store.reading_graph(self.checked_graph(graph)) as reader:
+            return None if reader is None else reader.graph.dimension
 
     def export(self, graph: GraphName, access: Access = EVERYTHING) -> Iterator[Fact]:
         """Every version, oldest first. It reads in short snapshots, so it holds up no erasure."""
@@ -218,9 +212,8 @@ class Engine:
             self.store, self.checked_graph(graph), facts, loading, self.clock, dry_run
         )
         if not dry_run and (files := list(files)):
-            self.store.write(
-                [graph], self.clock(), lambda ws: syncing.note_imported(ws[graph], files)
-            )
+            with self.store.writing(graph, self.clock()) as writer:
+                syncing.note_imported(writer, files)
         self.embeddings.wake()
 
     def tracked(
@@ -261,9 +254,8 @@ class Engine:
         text = call.statement.text if call.statement.verb == "remember" else None
         passages, model = self.embeddings.for_fact(text) if text else ([], None)
         job = writing.job(call, passages)
-        result = self.store.write(
-            [call.graph], call.now, lambda ws: job(ws[call.graph]), model, alone=text is None
-        )
+        with self.store.writing(call.graph, call.now, model) as writer:
+            result = job(writer)
         if text is None:
             result.warnings += self._after_forgets(access, [call], [result])
         elif model is None:
@@ -295,11 +287,10 @@ class Engine:
 
     def _describe(self, call: Call, access: Access) -> Described:
         counts_pending = self.embeddings.on
-        shown = self.cache.read(
-            call.graph,
-            call.now,
-            lambda reader, cached: describe.description(call, reader, cached.index, counts_pending),
-        )
+        shown = None
+        with self.cache.reading(call.graph, call.now) as view:
+            if view:
+                shown = describe.description(call, view.reader, view.cached.index, counts_pending)
         if shown and shown.pending:
             self.embeddings.wake()
         if shown is None and call.statement.graph is None and call.graph == 0:
@@ -322,8 +313,8 @@ class Engine:
         return {"graphs": page[:limit]} | ({"truncated": True} if len(page) > limit else {})
 
     def _graph_stats(self, number: int) -> Body:
-        counts = self.cache.read(number, self.clock(), lambda _, held: describe.size(held.index))
-        order, size, vectors = counts or (0, 0, 0)
+        with self.cache.reading(number, self.clock()) as view:
+            order, size, vectors = describe.size(view.cached.index) if view else (0, 0, 0)
         return {
             **{"id": number, "order": order, "size": size, "nodes": order + size},
             **{"vectors": vectors, "forest_entries": vectors, "relevance": "bm25"},

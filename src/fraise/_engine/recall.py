@@ -59,10 +59,11 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     asked = read_question(call, embeddings)
     by_graph = {}
     for graph, others in _pooled_statistics(asked, cache).items():
-        under_lock = partial(_in_graph, asked, embeddings, others)  # Steps 1 to 6
-        one = cache.read(graph, call.now, under_lock)
+        with cache.reading(graph, call.now) as view:  # Steps 1 to 6
+            one = _in_graph(asked, embeddings, others, *view) if view else None
         if one and embeddings.embed_few(graph, one.pending):
-            one = cache.read(graph, call.now, under_lock)
+            with cache.reading(graph, call.now) as view:
+                one = _in_graph(asked, embeddings, others, *view) if view else None
         if one:
             by_graph[graph] = one
     if not (found := list(by_graph.values())):
@@ -150,7 +151,10 @@ def _pooled_statistics(asked: Asked, cache: Cache) -> dict[GraphName, Statistics
         scope = select(cached.index, Filter(asof=asked.wanted.asof), reader)
         return term_statistics(asked.query, cached.index, scope, reader)
 
-    own = {graph: cache.read(graph, call.now, of_graph) or Statistics() for graph in graphs}
+    own = {}
+    for graph in graphs:
+        with cache.reading(graph, call.now) as view:
+            own[graph] = of_graph(*view) if view else Statistics()
     return {
         graph: reduce(Statistics.plus, [own[other] for other in graphs if other != graph])
         for graph in graphs

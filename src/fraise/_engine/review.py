@@ -5,14 +5,12 @@ fact is judged.
 """
 
 from collections.abc import Callable, Iterator
-from functools import partial
 
 from .. import _limits, _secrets, _times
 from .._facts import Body, Fact, GraphName
 from .._language import excerpts
 from .._language.changes import Wording, filed_apart
 from .._store import Graph, Reader, Store
-from .._store.database import Sql
 from ..models import Hit
 
 _SHOWN_CHARACTERS = 500
@@ -25,15 +23,11 @@ Search = Callable[[str], list[Hit]]
 
 def review(store: Store, name: GraphName, start: int | None, now: int, search: Search) -> Body:
     """One page. `start` is the `next` of the page before, and `search` recalls in this graph."""
-
-    def begin(sql: Sql) -> tuple[Graph | None, set[int]]:
-        reader = Reader.of(sql, name)
-        return (None, set()) if reader is None else (reader.graph, set(reader.expired(now)))
-
     page: Body = {"outdated": [], "secrets": []}
-    graph, expired = store.read(begin)
-    if graph is None:
-        return page
+    with store.reading_graph(name) as reader:
+        if reader is None:
+            return page
+        graph, expired = reader.graph, set(reader.expired(now))
     high = graph.next_key if start is None else min(start, graph.next_key)
     low = max(high - _limits.REVIEW_FACTS, 0)
     judged, room = 0, _limits.REVIEW_BYTES
@@ -55,12 +49,12 @@ def review(store: Store, name: GraphName, start: int | None, now: int, search: S
 
 
 def _latest_first(store: Store, graph: Graph, low: int, high: int) -> Iterator[tuple[int, Fact]]:
-    def piece(below: int, sql: Sql) -> dict[int, Fact]:
-        reader = Reader(sql, graph)
-        keys = next(reader.pieces(range(below - 1, low - 1, -1)), None)
-        return reader.facts_by_key(keys) if keys else {}
-
-    while facts := store.read(partial(piece, high)):
+    while True:
+        with store.reading() as sql:
+            reader = Reader(sql, graph)
+            if not (keys := next(reader.pieces(range(high - 1, low - 1, -1)), None)):
+                return
+            facts = reader.facts_by_key(keys)
         yield from sorted(facts.items(), reverse=True)
         high = min(facts)
 

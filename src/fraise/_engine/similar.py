@@ -9,7 +9,6 @@ import logging
 import numpy as np
 from msgspec.structs import replace
 
-from .. import _interrupts
 from .._fql import Statement, Term
 from .._index.scope import select
 from .._language import analyser
@@ -52,9 +51,10 @@ def similar(call: Call, id_: str, cache: Cache, embeddings: Embeddings) -> list[
 
     try:
         asked = read_question(asking, embeddings)
-        return _closest(text, cache.read(call.graph, call.now, nominate) or [])
+        with cache.reading(call.graph, call.now) as view:
+            nominated = nominate(*view) if view else []
+        return _closest(text, nominated)
     except Exception as error:
-        _interrupts.pass_on(error)
         log.warning("similar facts were not looked up: %s", type(error).__name__)
         return []
 

@@ -1,7 +1,6 @@
 """Move whole graphs in and out, a bounded piece at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from typing import NamedTuple
 
 import msgspec
@@ -9,7 +8,7 @@ import msgspec
 from .. import _limits
 from .._facts import Fact, GraphName
 from .._fql import render_value
-from .._store import Draft, Graph, Reader, Store, Writers, draft, syncing
+from .._store import Graph, Reader, Store, draft, syncing
 from .._store.database import Sql
 from .._store.loading import Load
 from .._store.syncing import Change, Tracked
@@ -52,14 +51,12 @@ def sync(
         access.check(graph, writes=True, erases=bool(plan.gone) or expires)
         return plan
 
-    def job(writers: Writers) -> syncing.Plan:
-        syncing.apply(writers[graph], plan := planned(writers[graph]))
-        return plan
-
     if now is None:
-        done = store.read(lambda sql: planned(Reader.of(sql, graph)))
+        with store.reading_graph(graph) as reader:
+            done = planned(reader)
     else:
-        done = store.write([graph], now, job, alone=True)
+        with store.writing(graph, now) as writer:
+            syncing.apply(writer, done := planned(writer))
     warnings = [
         f"some lines of {source} were imported before, so sync will never change or erase them. To "
         f"hand them over, run `forget source:{render_value(source)}` once, and sync again"
@@ -70,11 +67,11 @@ def sync(
 
 
 def tracked(store: Store, graph: GraphName, after: str | None) -> Iterator[Tracked]:
-    def page(sql: Sql) -> list[Tracked]:
-        reader = Reader.of(sql, graph)
-        return syncing.tracked(reader, after, _limits.FILES_PAGE) if reader else []
-
-    while files := store.read(page):
+    while True:
+        with store.reading_graph(graph) as reader:
+            files = syncing.tracked(reader, after, _limits.FILES_PAGE) if reader else []
+        if not files:
+            return
         yield from files
         after = files[-1].path
 
@@ -90,24 +87,28 @@ def load(
     stored = seen = 0
     for chunk in _chunks(facts):
         if dry_run:
-            stored += store.read(partial(_rehearse_chunk, loading, graph, chunk))
+            with store.reading_graph(graph) as reader:
+                stored += loading.rehearse(reader, chunk)
         else:
-            job = partial(_store_chunk, loading, graph, [draft(fact) for fact in chunk])
-            stored += store.write([graph], clock(), job, alone=True)
+            drafts = [draft(fact) for fact in chunk]
+            with store.writing(graph, clock()) as writer:
+                stored += loading.store(writer, drafts)
         seen += len(chunk)
         yield Loaded(stored, seen - stored)
 
 
 def export(store: Store, graph: GraphName, now: int) -> Iterator[Fact]:
     """The facts that there were when it began, less those erased before it reached them."""
-
-    def begin(sql: Sql) -> tuple[Graph | None, set[int]]:
-        reader = Reader.of(sql, graph)
-        return (None, set()) if reader is None else (reader.graph, set(reader.expired(now)))
-
-    began, expired = store.read(begin)
+    with store.reading_graph(graph) as reader:
+        if reader is None:
+            return
+        began, expired = reader.graph, set(reader.expired(now))
     start = 0
-    while began is not None and (page := store.read(partial(_page, began, start))):
+    while True:
+        with store.reading() as sql:
+            page = _page(began, start, sql)
+        if not page:
+            return
         yield from (fact for key, fact in page.items() if key not in expired)
         start = max(page) + 1
 
@@ -123,14 +124,6 @@ def _page(began: Graph, start: int, sql: Sql) -> dict[int, Fact]:
         if successors.get(fact.replaced_by or "", 0) >= began.next_key:
             fact.valid_to = fact.replaced_by = None
     return page
-
-
-def _rehearse_chunk(loading: Load, graph: GraphName, facts: list[Fact], sql: Sql) -> int:
-    return loading.rehearse(Reader.of(sql, graph), facts)
-
-
-def _store_chunk(loading: Load, graph: GraphName, drafts: list[Draft], writers: Writers) -> int:
-    return loading.store(writers[graph], drafts)
 
 
 def _chunks(facts: Iterable[Fact]) -> Iterator[list[Fact]]:

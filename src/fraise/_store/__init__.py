@@ -4,7 +4,6 @@ from .keys import Key, Rights
 from .reader import Reader
 from .rows import Draft, Graph, Passage, draft
 from .store import Store
-from .transaction import Writers
 from .writer import Writer
 
 __all__ = [
@@ -16,6 +15,5 @@ __all__ = [
     "Rights",
     "Store",
     "Writer",
-    "Writers",
     "draft",
 ]

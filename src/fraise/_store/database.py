@@ -1,4 +1,4 @@
-"""What the store needs of SQLite and of PostgreSQL, which is all that they do not share.
+"""The interface that SQLite and PostgreSQL both implement, and the errors that they share.
 
 SQL is written once, in SQLite's spelling: `?` for a value, `IN carray(?)` for a list, and
 `carray(?) AS wanted CROSS JOIN` for rows in the order of a list.
@@ -8,15 +8,16 @@ Both translate their driver's errors, so that callers see only FraiseAPIError.
 import logging
 import random
 import time
-from collections.abc import Callable, Iterable, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
+from .._interrupts import contextmanager
 from ..errors import FraiseAPIError
 
-T = TypeVar("T")
-
-# What whoever opened the store must be told, even by a command that logs nothing else.
+# Messages to this logger are shown even by a command that logs nothing else.
 notices = logging.getLogger("fraise.notices")
 
 # How long a write waits for another process's lock.
@@ -27,78 +28,107 @@ class Queries(Protocol):
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]: ...
 
     def array(self, items: Sequence[int] | Sequence[str]) -> object:
-        """The value to bind to `carray(?)`. It must not be empty."""
+        """Return the value to bind to `carray(?)`. `items` must not be empty."""
 
 
 class Sql(Queries, Protocol):
     """A connection inside a transaction."""
 
     @property
-    def origin(self) -> object:
-        """Which run of which server it reads. After a failover, the next may lack some writes."""
-
-    @property
-    def failure(self) -> type[Exception]:
-        """What the driver raises. It ends the whole transaction."""
+    def server_run(self) -> object:
+        """A value that changes when the server restarts or fails over, which can lose writes."""
 
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 
     def pack(self, address: int) -> bytes | None:
-        """It has megabytes, so each database reads it in the way that copies least."""
+        """Read a pack. Packs take megabytes, so each database avoids copies in its own way."""
 
     def exclude_writers(self) -> None:
-        """Wait for every other write to end, and let none begin until this one does."""
+        """Wait for every other write to end, and let none begin until this one ends."""
 
-    def never_restart(self) -> None:
-        """From here on the job cannot be run twice, so a lock must be waited for in place."""
+    def wait_for_locks(self, seconds: float) -> None:
+        """Make later statements wait this long for a lock, instead of failing at once."""
 
 
-class Database(Queries, Protocol):
-    """Its own `rows` reads with one statement, which spares the round trips of a transaction."""
-
-    # Where it is, in words that are safe to log.
+class Database(ABC, Queries):
+    # A path or URL that is safe to log.
     location: str
     # Whether a write locks only its own graphs, rather than the whole store.
     locks_by_graph: bool
+    # The longest pause between two attempts to take the write lock.
+    retry_seconds: float
 
-    def read(self, job: Callable[[Sql], T]) -> T:
-        """Run the job on one snapshot, which holds every write acknowledged before it began."""
+    @abstractmethod
+    def reading(self) -> AbstractContextManager[Sql, None]:
+        """Open a snapshot that holds every write acknowledged before it began."""
 
-    def transact(self, job: Callable[[Sql], T], seconds: float = LOCK_SECONDS) -> T:
-        """Run the job whole or not at all, and return once it is durable.
+    @contextmanager
+    def writing(
+        self,
+        seconds: float = LOCK_SECONDS,
+        take_locks: Callable[[Sql], object] = lambda sql: None,
+        since: float | None = None,
+    ) -> Iterator[Sql]:
+        """Open a transaction that commits durably when the block ends, or rolls back if it raises.
 
-        While it meets a lock it is started again, for this long. Then it raises Locked.
+        The locks are taken before the block starts: first the database's, and then any that
+        `take_locks` takes. Both are tried again until `seconds` after `since`, which is a reading
+        of `time.monotonic` and defaults to now. After that, Locked is raised.
         """
+        since, has_locks = since or time.monotonic(), False
+        while True:
+            try:
+                with self._try_writing(since) as sql:
+                    take_locks(sql)
+                    sql.wait_for_locks(seconds)
+                    has_locks = True
+                    yield sql
+                return
+            except Locked:
+                if has_locks or not pause_before_retry(since + seconds, self.retry_seconds):
+                    raise
 
+    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
+        """Run one query in a snapshot of its own."""
+        with self.reading() as snapshot:
+            return snapshot.rows(sql, values)
+
+    @abstractmethod
     def scrub(self, urgent: bool) -> bool:
-        """Clear erased bytes from the files, as far as it can be done. False if it must wait.
+        """Clear erased bytes from the files where possible. Return False if a reader prevents it.
 
-        Only an urgent scrub may hold writers up.
+        Only an urgent scrub may hold up writers.
         """
 
+    @abstractmethod
     def faults(self) -> list[str]:
-        """What the database's own check finds wrong."""
+        """Return the problems that the database's own integrity check finds."""
 
+    @abstractmethod
     def copy_to(self, path: Path) -> None:
         """Write a consistent copy to an empty file."""
 
+    @abstractmethod
     def close(self) -> None: ...
+
+    @abstractmethod
+    def _try_writing(self, since: float) -> AbstractContextManager[Sql, None]:
+        """Open a transaction in which a lock that is taken raises Locked almost at once."""
 
 
 class Locked(FraiseAPIError):
     """Another process holds a lock that is needed. Nothing was written."""
 
 
-def patiently(attempt: Callable[[], T], seconds: float, pause: float) -> T:
-    """Retry while locked. Pauses are random, or one process could take every turn."""
-    deadline = time.monotonic() + seconds
-    while True:
-        try:
-            return attempt()
-        except Locked:
-            if time.monotonic() >= deadline:
-                raise
-        time.sleep(random.uniform(pause / 6, pause))
+def pause_before_retry(deadline: float, longest: float) -> bool:
+    """Sleep and return True, or return False if the deadline has passed.
+
+    The pause is random, because otherwise one process could take every turn.
+    """
+    if time.monotonic() >= deadline:
+        return False
+    time.sleep(random.uniform(longest / 6, longest))
+    return True
 
 
 def locked(location: str) -> Locked:

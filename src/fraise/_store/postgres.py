@@ -1,17 +1,18 @@
 """PostgreSQL, shared by any number of stateless servers. The tables live in the schema `fraise`."""
 
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Iterator
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
+from .._interrupts import contextmanager
 from ..errors import FraiseAPIError
 from . import schema
-from .database import LOCK_SECONDS, Sql, T, disk_full, locked, patiently, unavailable
+from .database import LOCK_SECONDS, Database, Sql, disk_full, locked, unavailable
 from .postgres_pool import Connection, Pool, connect
 
 _DIALECT = schema.Dialect("BIGINT", "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "")
@@ -24,15 +25,11 @@ _DEFAULTS = {
     "keepalives_count": 3,
     "tcp_user_timeout": 30_000,
 }
-_READ = "REPEATABLE READ READ ONLY"
-# A write that meets a locked graph soon steps back and tries again later. Otherwise it would keep
-# its connection, and the locks of its other graphs, from those who could use them.
-_WRITE = "READ COMMITTED", "100ms"
-_PAUSE_SECONDS = 0.2
 
 
-class PostgreSQL:
+class PostgreSQL(Database):
     locks_by_graph = True
+    retry_seconds = 0.2
     array = staticmethod(Connection.array)
 
     def __init__(self, url: str) -> None:
@@ -43,44 +40,21 @@ class PostgreSQL:
         try:
             connection = connect(options)
             with connection.driver:
-                connection.begin("READ COMMITTED")
+                connection.begin(writes=True)
+                connection.wait_for_locks(LOCK_SECONDS)
                 self._set_up(connection)
         except psycopg.Error as error:
             raise self._translated(error) from None
         self._pool = Pool(options)
 
-    def read(self, job: Callable[[Sql], T]) -> T:
-        def finish(connection: Connection, _: None) -> T:
-            result = job(connection)
-            connection.driver.commit()
-            return result
-
-        return self._use(lambda connection: connection.begin(_READ), finish)
-
-    def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
-        return self.read(lambda connection: connection.rows(sql, values))
-
-    def transact(self, job: Callable[[Sql], T], seconds: float = LOCK_SECONDS) -> T:
-        def finish(connection: Connection, _: None) -> T:
-            try:
-                result = job(connection)
-            except psycopg.errors.ReadOnlySqlTransaction:
-                # It took writes when we connected. The next try looks for the node that now does.
-                connection.driver.close()
-                self._pool.drop_idle()
-                raise
-            try:
+    @contextmanager
+    def reading(self) -> Iterator[Sql]:
+        try:
+            with self._pool.transaction(writes=False, since=time.monotonic()) as connection:
+                yield connection
                 connection.driver.commit()
-            except psycopg.OperationalError as error:
-                if (refusal := self._translated(error)).status_code == 503:
-                    refusal = unavailable(
-                        f"{refusal.message}. It failed while committing, so the write may be stored"
-                    )
-                raise refusal from None
-            return result
-
-        attempt = partial(self._use, lambda c: c.begin(*_WRITE), finish, writes=True)
-        return patiently(attempt, seconds, _PAUSE_SECONDS)
+        except psycopg.Error as error:
+            raise self._translated(error) from None
 
     def scrub(self, urgent: bool) -> bool:
         return True
@@ -98,16 +72,23 @@ class PostgreSQL:
     def close(self) -> None:
         self._pool.close()
 
-    def _use(
-        self,
-        begin: Callable[[Connection], Any],
-        job: Callable[[Connection, Any], T],
-        writes: bool = False,
-    ) -> T:
+    @contextmanager
+    def _try_writing(self, since: float) -> Iterator[Sql]:
+        is_committing = False
         try:
-            return self._pool.use(begin, job, writes)
+            with self._pool.transaction(writes=True, since=since) as connection:
+                yield connection
+                is_committing = True
+                connection.driver.commit()
         except psycopg.Error as error:
-            raise self._translated(error) from None
+            if isinstance(error, psycopg.errors.ReadOnlySqlTransaction):
+                self._pool.close_idle()  # The next attempt looks for the new primary.
+            refusal = self._translated(error)
+            if is_committing and refusal.status_code == 503:
+                refusal = unavailable(
+                    f"{refusal.message}. It failed while committing, so the write may be stored"
+                )
+            raise refusal from None
 
     def _set_up(self, sql: Sql) -> None:
         sql.rows("SELECT pg_advisory_xact_lock(?)", (_SET_UP_LOCK,))
@@ -141,7 +122,7 @@ class PostgreSQL:
                     f"the encoding of {self.location} cannot hold that name; use plain Latin "
                     "letters, or a database made with ENCODING 'UTF8'",
                 )
-        # Only the first line: the detail below it may quote a fact.
+        # Only the first line is shown, because the detail below it may quote a fact.
         reason = str(error).partition("\n")[0]
         if self._password:
             reason = reason.replace(self._password, "***")
@@ -152,7 +133,7 @@ class PostgreSQL:
 
 
 def is_unused(url: str) -> bool:
-    """Whether opening it would create the tables. If it cannot be reached, opening says why."""
+    """Return whether the database has no store yet, or False if it cannot be reached."""
     try:
         connection = connect(_options(url))
         with closing(connection.driver):
@@ -172,5 +153,5 @@ def _options(url: str) -> dict[str, Any]:
             "the PostgreSQL URL cannot be read. Write postgresql://USER:PASSWORD@HOST/DATABASE, "
             "with any @ : / or % in the password percent-encoded"
         )
-    # Left to the database's own encoding, text would come back as bytes, or not be sent at all.
+    # In the database's own encoding, some text would come back as bytes or could not be sent.
     return _DEFAULTS | options | {"client_encoding": "UTF8"}

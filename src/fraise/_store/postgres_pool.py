@@ -1,14 +1,16 @@
-"""Connections to PostgreSQL: bounded, shared fairly, and following the primary when it moves.
+"""Connections to PostgreSQL, in a bounded pool that follows the primary when it moves.
 
-psycopg's own pool cannot do it: an interrupt leaks its connections, and a fork loses its threads.
+psycopg_pool is not used, because Ctrl-C can make it lose a connection for good, and a pool that
+has lost them all refuses every call.
 """
 
+import math
 import os
 import queue
 import sys
 import threading
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
@@ -16,19 +18,20 @@ from typing import Any
 import psycopg
 
 from .. import _forks
-from .._interrupts import pass_on, surely
-from .database import LOCK_SECONDS, T, closed
+from .._interrupts import contextmanager
+from ..errors import FraiseAPIError
+from .database import LOCK_SECONDS, closed
 
-# For reads, and as many again for writes, so that neither can take the other's.
+# Reads may use this many, and writes as many again, so that neither can starve the other.
 CONNECTIONS = 8
 _OUTAGE_SECONDS = 2
-_RECONNECT_SECONDS = 0.1
-# How soon a connection to a read-only node is dropped, to look for the primary again.
+_RETRY_SECONDS = 0.1
+# A connection to a read-only node is dropped this soon, to look for the primary again.
 _READ_ONLY_SECONDS = 1
 _IDLE_SECONDS = 600
 # Every setting is local to the transaction, because a pooler such as PgBouncer gives the session
 # to another client afterwards. A commit is made durable whatever the database's default is.
-_SETTINGS = """SELECT pg_postmaster_start_time()::text,
+_BEGIN = """BEGIN ISOLATION LEVEL {}; SELECT pg_postmaster_start_time()::text,
     set_config('search_path', 'fraise', true),
     set_config('jit', 'off', true),
     set_config('enable_seqscan', 'off', true),
@@ -36,6 +39,10 @@ _SETTINGS = """SELECT pg_postmaster_start_time()::text,
     set_config('idle_in_transaction_session_timeout', '10min', true),
     CASE current_setting('synchronous_commit')
         WHEN 'off' THEN set_config('synchronous_commit', 'on', true) END"""
+_BEGIN_READ = _BEGIN.format("REPEATABLE READ READ ONLY", f"{LOCK_SECONDS}s").encode()
+# A write that meets a locked graph soon gives up and tries again later. Otherwise it would keep
+# its connection, and the locks of its other graphs, from writes that could use them.
+_BEGIN_WRITE = _BEGIN.format("READ COMMITTED", "100ms").encode()
 
 
 @lru_cache(maxsize=256)
@@ -47,18 +54,11 @@ def _translate(sql: str) -> bytes:
     return sql.replace("instr(anchors, ?)", "position(? IN anchors)").replace("?", "%s").encode()
 
 
-class _Driver(psycopg.Connection[Any]):
-    # Its own only warns, and being Python would swallow an interrupt. A built-in cannot.
-    __del__: Any = tuple
-
-
 class Connection:
-    failure = psycopg.Error
-
     def __init__(self, options: dict[str, Any]) -> None:
-        self.driver = _Driver.connect(autocommit=True, prepare_threshold=None, **options)
+        self.driver = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
         self._cursor = self.driver.cursor(binary=True)
-        self.origin: object = None
+        self.server_run: object = None
         [(pid, read_only)] = self.rows(
             "SELECT pg_backend_pid(), current_setting('transaction_read_only')"
         )
@@ -67,16 +67,15 @@ class Connection:
         if pid == self.driver.info.backend_pid:
             self.driver.prepare_threshold = 5
             if not self.driver.info.parameter_status("application_name"):
-                self.command("SET application_name = fraise")
+                self.rows("SET application_name = fraise")
         self.read_only = read_only == "on"
         self.made = self.used = time.monotonic()
 
-    def begin(self, mode: str, lock_timeout: str = f"{LOCK_SECONDS}s") -> None:
+    def begin(self, writes: bool) -> None:
         """Start a transaction and apply its settings, in one round trip."""
-        script = f"BEGIN ISOLATION LEVEL {mode}; {_SETTINGS.format(lock_timeout)}"
-        results = self.driver.execute(script.encode(), prepare=False)
+        results = self.driver.execute(_BEGIN_WRITE if writes else _BEGIN_READ, prepare=False)
         results.nextset()
-        self.origin = results.fetchall()[0][0]
+        self.server_run = results.fetchall()[0][0]
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         self._cursor.execute(_translate(sql), values)
@@ -95,29 +94,22 @@ class Connection:
         try:
             self._cursor.executemany(_translate(sql), rows)
         except psycopg.Error as error:
-            # The driver cannot leave its pipeline after an interrupt, and says so instead. It has
-            # also stripped the traceback by which `pass_on` would know the interrupt.
-            hidden = error.__context__
-            if hidden is None or hidden is callers or isinstance(hidden, psycopg.Error):
-                raise
-            self.driver.close()
-            raise hidden from None
-
-    def command(self, sql: str) -> None:
-        """One or more statements that take no values and give no rows."""
-        self.driver.execute(sql.encode(), prepare=False)
+            # After Ctrl-C the driver may fail to leave its pipeline, and raise that instead.
+            if isinstance(cause := error.__context__, KeyboardInterrupt) and cause is not callers:
+                raise cause from None
+            raise
 
     @staticmethod
     def array(items: Sequence[int] | Sequence[str]) -> object:
-        # As a literal, which takes the column's type and is far quicker to adapt than a list.
+        # A literal takes the column's type, and is far quicker to adapt than a list.
         # The only strings are ids, which need no escaping.
         return "{" + ",".join(map(str, items)) + "}"
 
     def exclude_writers(self) -> None:
         self.rows("LOCK TABLE graphs IN EXCLUSIVE MODE")
 
-    def never_restart(self) -> None:
-        self.command(f"SET LOCAL lock_timeout = '{LOCK_SECONDS}s'")
+    def wait_for_locks(self, seconds: float) -> None:
+        self.rows(f"SET LOCAL lock_timeout = {math.ceil(seconds * 1000)}")
 
     @property
     def is_stale(self) -> bool:
@@ -126,128 +118,122 @@ class Connection:
         return time.monotonic() > self.used + _IDLE_SECONDS
 
 
-class _Loan:
+class _Slot:
+    """One caller's place in the pool, and the connection that it has checked out."""
+
     connection: Connection | None = None
-    # Whether its work ended in a way that leaves the connection fit for more.
-    sound = False
 
 
 class Pool:
     def __init__(self, options: dict[str, Any]) -> None:
         self._options = options
         self._closed = False
-        self._start()
-        _forks.in_child(self, Pool._abandon)
+        self._reset()
+        _forks.in_child(self, Pool._drop_inherited)
 
-    def use(
-        self, begin: Callable[[Connection], Any], job: Callable[[Connection, Any], T], writes: bool
-    ) -> T:
-        """Lend a connection. `begin` must change nothing: it is what finds out a dead one."""
-        loan, asked = _Loan(), time.monotonic()
+    @contextmanager
+    def transaction(self, writes: bool, since: float) -> Iterator[Connection]:
+        """Check out a connection and begin a transaction, which the caller must commit.
 
-        def work() -> T:
-            self._wait_for_place(loan, writes, asked)
-            begun = self._borrow(loan, begin, writes, asked)
-            assert loan.connection is not None
+        `since` is when the caller began to wait. A connection is reused only if its state is
+        known, so an interrupt closes it, and the server then rolls back.
+        """
+        slot, taken, freed = _Slot(), self._taken[writes], self._freed[writes]
+        try:
+            self._wait_for_slot(slot, writes, since)
+            connection = self._begin(slot, writes, since)
             try:
-                result = job(loan.connection, begun)
-            except Exception as error:
-                pass_on(error)  # The driver may be halfway through anything, so it is not reused.
+                yield connection
+            except (FraiseAPIError, psycopg.errors.LockNotAvailable):
                 with suppress(psycopg.Error):
-                    loan.connection.driver.rollback()
-                    loan.sound = True
+                    connection.driver.rollback()
+                    self._check_in(slot, connection)
                 raise
-            loan.sound = True
-            return result
+            self._check_in(slot, connection)
+        finally:
+            taken.discard(slot)  # This comes first, because an interrupt cannot precede a C call.
+            if slot.connection is not None:
+                slot.connection.driver.close()
+            if freed.empty():
+                freed.put(None)
 
-        return surely(work, lambda: self._end(loan, writes))
-
-    def drop_idle(self) -> None:
+    def close_idle(self) -> None:
         with suppress(IndexError):
             while True:
                 self._idle.pop().driver.close()
 
     def close(self) -> None:
         self._closed = True
-        self.drop_idle()
+        self.close_idle()
 
-    def _start(self) -> None:
+    def _reset(self) -> None:
         self._lock = threading.Lock()
         self._idle: list[Connection] = []
-        # For reads and for writes: the loans that are out, and a bell that rings as one ends.
-        self._loans: tuple[set[_Loan], ...] = (set(), set())
-        self._bells: tuple[queue.SimpleQueue[None], ...] = queue.SimpleQueue(), queue.SimpleQueue()
+        # Reads and writes each have a set of slots in use, and a queue that wakes one waiter.
+        self._taken: tuple[set[_Slot], ...] = (set(), set())
+        self._freed: tuple[queue.SimpleQueue[None], ...] = queue.SimpleQueue(), queue.SimpleQueue()
         # When connecting last failed, and why.
         self._outage: tuple[float, psycopg.Error] | None = None
 
-    def _abandon(self) -> None:
-        """Let go of the parent's sockets unheard. Held here, its locks would outlive its death."""
-        lent = [loan.connection for loans in self._loans for loan in loans]
+    def _drop_inherited(self) -> None:
+        """Drop the parent's sockets without sending anything, so that its locks end with it."""
+        in_use = [slot.connection for slots in self._taken for slot in slots]
         with open(os.devnull, "rb") as nothing:  # noqa: PTH123
-            for connection in filter(None, self._idle + lent):
+            for connection in filter(None, self._idle + in_use):
                 with suppress(psycopg.Error, OSError):
                     os.dup2(nothing.fileno(), connection.driver.fileno(), inheritable=False)
-                _abandoned.append(connection)
-        self._start()
+                _inherited.append(connection)
+        self._reset()
 
-    def _wait_for_place(self, loan: _Loan, writes: bool, asked: float) -> None:
-        loans = self._loans[writes]
+    def _wait_for_slot(self, slot: _Slot, writes: bool, since: float) -> None:
+        taken = self._taken[writes]
         while True:
             with self._lock:
-                if len(loans) < CONNECTIONS:
-                    loans.add(loan)
+                if len(taken) < CONNECTIONS:
+                    taken.add(slot)
                     return
-            if time.monotonic() > asked + LOCK_SECONDS:
+            if time.monotonic() > since + LOCK_SECONDS:
                 raise psycopg.OperationalError("every connection to it is busy")
             with suppress(queue.Empty):
-                self._bells[writes].get(timeout=_RECONNECT_SECONDS)
+                self._freed[writes].get(timeout=_RETRY_SECONDS)
 
-    def _borrow(
-        self, loan: _Loan, begin: Callable[[Connection], T], writes: bool, asked: float
-    ) -> T:
-        while True:
-            if self._closed:
-                raise closed()
+    def _begin(self, slot: _Slot, writes: bool, since: float) -> Connection:
+        """Begin on the first idle connection that still works, or else on a new one."""
+        while not self._closed:
             try:
-                connection = loan.connection = self._idle.pop()
+                connection = slot.connection = self._idle.pop()
             except IndexError:
-                loan.connection = self._reconnect(asked)
-                return begin(loan.connection)
+                connection = slot.connection = self._reconnect(since)
+                connection.begin(writes)
+                return connection
             if not (connection.is_stale or (writes and connection.read_only)):
-                try:
-                    return begin(connection)
-                except psycopg.OperationalError as error:  # A restart leaves them all dead.
-                    pass_on(error)
+                with suppress(psycopg.OperationalError):  # A restart leaves them all dead.
+                    connection.begin(writes)
+                    return connection
             connection.driver.close()
+        raise closed()
 
-    def _reconnect(self, asked: float) -> Connection:
-        """Ride out a short outage. In a long one, those who have queued do not each wait again."""
+    def _reconnect(self, since: float) -> Connection:
+        """Retry through a short outage. In a long one, callers that queued share one failure."""
         while True:
             failed, error = self._outage or (0, None)
-            if error and failed > asked and time.monotonic() > asked + _OUTAGE_SECONDS:
+            if error and failed > since and time.monotonic() > since + _OUTAGE_SECONDS:
                 raise error.with_traceback(None)
             try:
                 return connect(self._options)
             except psycopg.OperationalError as failure:
-                pass_on(failure)
                 self._outage = time.monotonic(), failure
-            time.sleep(_RECONNECT_SECONDS)
+            time.sleep(_RETRY_SECONDS)
 
-    def _end(self, loan: _Loan, writes: bool) -> None:
-        if (connection := loan.connection) is not None:
-            if loan.sound and not self._closed:
-                connection.used = time.monotonic()
-                loan.connection = None
-                self._idle.append(connection)
-            else:
-                connection.driver.close()
-        self._loans[writes].discard(loan)
-        if self._bells[writes].empty():
-            self._bells[writes].put(None)
+    def _check_in(self, slot: _Slot, connection: Connection) -> None:
+        if not self._closed:
+            connection.used = time.monotonic()
+            slot.connection = None
+            self._idle.append(connection)
 
 
 def connect(options: dict[str, Any]) -> Connection:
-    """To the node that takes writes. A lone host that takes none is still good for reads."""
+    """Connect to the node that takes writes. A lone read-only host is accepted, for reads."""
     connection = Connection(options)
     if not connection.read_only or "target_session_attrs" in options:
         return connection
@@ -257,12 +243,12 @@ def connect(options: dict[str, Any]) -> Connection:
     except psycopg.OperationalError:
         if not several:
             return connection
-        # A standby may lag, and must not answer for a primary that has only gone for a moment.
+        # A standby may lag, so it must not answer for a primary that has gone for a moment.
         connection.driver.close()
         raise psycopg.OperationalError("none of its hosts takes writes") from None
     connection.driver.close()
     return primary
 
 
-# Kept, so that they are never closed.
-_abandoned: list[Connection] = []
+# These are kept so that they are never closed. A thread of the parent may have been using them.
+_inherited: list[Connection] = []

@@ -2,10 +2,10 @@
 
 import atexit
 import threading
+import time
 from array import array
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, nullcontext, suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 from weakref import WeakSet, ref
@@ -13,16 +13,18 @@ from weakref import WeakSet, ref
 import apsw
 
 from .. import _forks
+from .._interrupts import contextmanager
 from ..errors import FraiseAPIError
 from . import schema, sqlite_files
 from .database import (
     LOCK_SECONDS,
+    Database,
+    Locked,
     Sql,
-    T,
     closed,
     disk_full,
     locked,
-    patiently,
+    pause_before_retry,
     unavailable,
 )
 from .sqlite_files import Identity, Log, inode, token_of
@@ -38,7 +40,6 @@ _PRAGMAS = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_de
     PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;
     PRAGMA cache_size = -2048; PRAGMA cache_spill = 16384"""
 _OUT_OF_ROOM = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
-_PAUSE_SECONDS = 0.003
 _SCRUB_SECONDS, _UNHURRIED_SCRUB_SECONDS = 3, 0.1
 # How long one try of an urgent scrub keeps writers out while it waits for readers to finish.
 _SCRUB_MILLISECONDS = 50
@@ -46,8 +47,7 @@ _IDLE_CONNECTIONS = 8
 
 
 class Connection(apsw.Connection):
-    origin = None
-    failure = apsw.Error
+    server_run = None
     # The inodes of the log's files when it connected.
     log: tuple[int | None, int | None] = (None, None)
 
@@ -70,8 +70,8 @@ class Connection(apsw.Connection):
     def exclude_writers(self) -> None:
         """Every write here has the whole file to itself."""
 
-    def never_restart(self) -> None:
-        """The one lock is taken before a job starts."""
+    def wait_for_locks(self, seconds: float) -> None:
+        """A transaction takes its only lock when it begins."""
 
     def briefly(self, sql: str, milliseconds: int = 0) -> list[Any]:
         """Run it without SQLite's own long wait for a lock, whose back-off starves writers."""
@@ -82,8 +82,9 @@ class Connection(apsw.Connection):
             self.set_busy_timeout(LOCK_SECONDS * 1000)
 
 
-class SQLite:
+class SQLite(Database):
     locks_by_graph = False
+    retry_seconds = 0.003
     array = staticmethod(Connection.array)
 
     def __init__(self, path: Path | None) -> None:
@@ -113,62 +114,54 @@ class SQLite:
             self._stop(closed().message)
             raise
 
-    def read(self, job: Callable[[Sql], T]) -> T:
-        def snapshot(connection: Connection) -> T:
+    @contextmanager
+    def reading(self) -> Iterator[Sql]:
+        with self._connection() as connection:
             connection.execute("BEGIN")
-            return job(connection)
-
-        return self._use(snapshot)
-
-    def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
-        return self._use(lambda connection: connection.rows(sql, values))
-
-    def transact(self, job: Callable[[Sql], T], seconds: float = LOCK_SECONDS) -> T:
-        def attempt(connection: Connection) -> T:
-            connection.briefly("BEGIN IMMEDIATE")
-            result = job(connection)
-            # The write is acknowledged only if it is in the files that the next process will open.
-            self._check_files(connection, writes=True)
-            connection.execute("COMMIT")
-            self._check_files(connection, writes=True)
-            return result
-
-        return patiently(partial(self._use, attempt, writes=True), seconds, _PAUSE_SECONDS)
+            yield connection
 
     def scrub(self, urgent: bool) -> bool:
-        """Deleted rows are zeroed in place, but stay in the log until it is emptied."""
-
-        def attempt(connection: Connection) -> None:
-            # This takes no lock from writers, and leaves little for the step that does.
-            connection.briefly("PRAGMA wal_checkpoint(PASSIVE)")
-            wait = _SCRUB_MILLISECONDS if urgent else 0
-            if connection.briefly("PRAGMA wal_checkpoint(TRUNCATE)", wait)[0][0]:
-                raise locked(self.location)
-
-        seconds = _SCRUB_SECONDS if urgent else _UNHURRIED_SCRUB_SECONDS
-        try:
-            patiently(partial(self._use, attempt, writes=True), seconds, 10 * _PAUSE_SECONDS)
-        except FraiseAPIError:
-            return False
-        return True
+        """Empty the log. Deleted rows are zeroed in the file, but stay in the log until then."""
+        deadline = time.monotonic() + (_SCRUB_SECONDS if urgent else _UNHURRIED_SCRUB_SECONDS)
+        wait = _SCRUB_MILLISECONDS if urgent else 0
+        while True:
+            try:
+                with suppress(Locked), self._connection(writes=True) as connection:
+                    # This takes no lock from writers, and leaves little for the step that does.
+                    connection.briefly("PRAGMA wal_checkpoint(PASSIVE)")
+                    if not connection.briefly("PRAGMA wal_checkpoint(TRUNCATE)", wait)[0][0]:
+                        return True
+            except FraiseAPIError:
+                return False
+            if not pause_before_retry(deadline, 10 * self.retry_seconds):
+                return False
 
     def faults(self) -> list[str]:
         return [line for (line,) in self.rows("PRAGMA integrity_check(10)") if line != "ok"]
 
     def copy_to(self, path: Path) -> None:
-        def copy(connection: Connection) -> None:
+        with self._connection() as connection:
             connection.execute("VACUUM INTO ?", (str(path),))
             with closing(Connection(str(path))) as copied:
                 copied.rows(sqlite_files.new_token())
-
-        self._use(copy)
 
     def close(self) -> None:
         self._look()
         self._stop(closed().message)
 
-    def _use(self, job: Callable[[Connection], T], writes: bool = False) -> T:
-        """Lend a connection. If an interrupt keeps it from coming back, it at least has no lock."""
+    @contextmanager
+    def _try_writing(self, since: float) -> Iterator[Sql]:
+        with self._connection(writes=True) as connection:
+            connection.briefly("BEGIN IMMEDIATE")
+            yield connection
+            # The write is acknowledged only if it is in the files that the next process will open.
+            self._check_files(connection, writes=True)
+            connection.execute("COMMIT")
+            self._check_files(connection, writes=True)
+
+    @contextmanager
+    def _connection(self, writes: bool = False) -> Iterator[Connection]:
+        """Check out a connection, and roll back whatever the block leaves uncommitted."""
         with _forks.unforked(), self._turn:
             if self._refusal is not None:
                 raise unavailable(self._refusal)
@@ -176,9 +169,9 @@ class SQLite:
                 connection = self._borrow()
                 try:
                     self._check_files(connection, writes)
-                    return job(connection)
+                    yield connection
                 finally:
-                    # No Python function may be called before this: see `_interrupts`.
+                    # This comes first, because an interrupt cannot precede a C call.
                     if connection.in_transaction:
                         connection.execute("ROLLBACK")
                     self._give_back(connection)
@@ -278,8 +271,8 @@ class SQLite:
     def _look(self) -> None:
         """Notice a file that has gone, before closing would write to what is in its place."""
         if self._idle:
-            with suppress(FraiseAPIError):
-                self._use(lambda connection: None, writes=True)
+            with suppress(FraiseAPIError), self._connection(writes=True):
+                pass
 
     def _stop(self, refusal: str) -> None:
         self._refusal = self._refusal or refusal
@@ -306,14 +299,11 @@ class SQLite:
             self._hang_up(connection)
 
     def _shun_inherited(self) -> None:
-        import ctypes
-
-        for connection in self._still_open():
-            # Closing it, even at exit, would undo part of the parent's transaction.
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(connection))
-            _inherited.add(inode(self.location))
+        """Refuse the file in a child that was forked while a connection to it was in use."""
+        if connections := self._still_open():
+            _inherited.setdefault(inode(self.location), []).extend(connections)
             self._refusal, self._idle = _FORKED_MID_CALL, []
-        self._connections.clear()
+            self._connections.clear()
 
     def _translated(self, error: apsw.Error) -> FraiseAPIError:
         place = self.location
@@ -345,19 +335,33 @@ class SQLite:
         )
 
     def _set_up(self) -> None:
-        current = self.read(self._format)
+        with self.reading() as sql:
+            current = self._format(sql)
         if self._path is not None:
             if self.rows("PRAGMA journal_mode") != [("wal",)]:
-                self.transact(_give_token)
-                to_wal = partial(self._use, lambda c: c.briefly("PRAGMA journal_mode = WAL"))
-                patiently(to_wal, LOCK_SECONDS, _PAUSE_SECONDS)
-            self._use(self._identify)
+                self._start_log()
+            with self._connection() as connection:
+                self._identity = Identity(inode(self.location) or 0, token_of(connection) or 0)
+                self._adopt(connection, self._identity)
         if current < len(schema.MIGRATIONS):
-            self.transact(self._migrate)
+            with self.writing() as sql:
+                # The format is read again, because another process may have migrated it since.
+                schema.migrate(sql, _DIALECT, self._format(sql))
+                sql.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
 
-    def _identify(self, connection: Connection) -> None:
-        self._identity = Identity(inode(self.location) or 0, token_of(connection) or 0)
-        self._adopt(connection, self._identity)
+    def _start_log(self) -> None:
+        """Switch to WAL mode. The token is written first, so that it is in the file itself."""
+        with self.writing() as sql:
+            has_no_token = sql.rows("PRAGMA user_version") == [(0,)]
+            if has_no_token and sql.rows("PRAGMA journal_mode") != [("wal",)]:
+                sql.rows(sqlite_files.new_token())
+        deadline = time.monotonic() + LOCK_SECONDS
+        while True:
+            with suppress(Locked), self._connection() as connection:
+                connection.briefly("PRAGMA journal_mode = WAL")
+                return
+            if not pause_before_retry(deadline, self.retry_seconds):
+                raise locked(self.location)
 
     def _format(self, sql: Sql) -> int:
         """0 for a file with nothing in it yet."""
@@ -370,25 +374,14 @@ class SQLite:
             raise self._foreign()
         return 0
 
-    def _migrate(self, sql: Sql) -> None:
-        # Read again under the write lock: another process may have got here first.
-        schema.migrate(sql, _DIALECT, self._format(sql))
-        sql.rows(f"PRAGMA application_id = {_APPLICATION_ID}")
-
-
-def _give_token(sql: Sql) -> None:
-    """Only before there is a log, so that the token is in the file itself from the start."""
-    unmarked = sql.rows("PRAGMA user_version") == [(0,)]
-    if unmarked and sql.rows("PRAGMA journal_mode") != [("wal",)]:
-        sql.rows(sqlite_files.new_token())
-
 
 _FORKED_MID_CALL = (
     "this process was forked by a signal handler in the middle of a call to the memory, and cannot "
     "use that file safely; fork outside the handler, or start the process with spawn"
 )
-# The inodes of the files to which a connection came along with such a fork.
-_inherited: set[int | None] = set()
+# The connections that came along with such a fork, by their file's inode. They are kept open,
+# because closing one would roll back part of the parent's transaction.
+_inherited: dict[int | None, list[Connection]] = {}
 _files: WeakSet[SQLite] = WeakSet()
 
 

@@ -7,21 +7,20 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
-from typing import cast
 
 from .. import _forks
 from .._background import Background
 from .._facts import GraphName
 from .._installing import extra_repair
+from .._interrupts import contextmanager
 from ..errors import FraiseAPIError
-from . import derived, embedded, rows, schema, transaction
-from .database import LOCK_SECONDS, Database, Locked, Sql, T, notices, unavailable
-from .group_commit import GroupCommit
+from . import derived, embedded, rows, schema
+from .database import LOCK_SECONDS, Database, Locked, Sql, notices, unavailable
 from .reader import Reader
 from .sqlite import MEMORY, SQLite
-from .transaction import Write, Writers
+from .writer import Writer
 
 # A sweep erases this many facts at a time, and pauses so that a waiting write gets the lock.
 _SWEPT_FACTS, _SWEEP_PAUSE_SECONDS = 64, 0.005
@@ -44,7 +43,7 @@ class Store:
     def __init__(self, url: str) -> None:
         """Open or create it. Raises FraiseAPIError, having changed nothing, if it is not usable."""
         self.database = _connect(url)
-        self.read = self.database.read
+        self.reading = self.database.reading
         # Called before a wait that other tenants need not share, with what is waited for. A server
         # uses it to give the worker's place to another request.
         self.before_wait: Callable[[Hashable], None] = lambda lock: None
@@ -52,8 +51,8 @@ class Store:
         self._unscrubbed = False
         self._latest = 0
         self._sweeper = Background("erasing expired facts", lambda: self.sweep(self._latest))
-        self._start_commits()
-        _forks.in_child(self, Store._start_commits)
+        self._new_queues()
+        _forks.in_child(self, Store._new_queues)
         try:
             if derived.is_outdated(self.database):
                 self._analyse_again()
@@ -61,34 +60,58 @@ class Store:
             self.database.close()
             raise
 
-    def write(
-        self,
-        names: Iterable[GraphName],
-        now: int,
-        job: Callable[[Writers], T],
-        model: str | None = None,
-        *,
-        alone: bool = False,
-    ) -> T:
-        """Run the job in one durable transaction, with the graphs locked and rid of expired facts.
+    @contextmanager
+    def reading_graph(self, name: GraphName) -> Iterator[Reader | None]:
+        """Open a snapshot of one graph. The reader is None if the graph holds nothing."""
+        with self.reading() as sql:
+            yield Reader.of(sql, name)
 
-        `model` is the tag of the model whose passages the job brings. The first becomes the
-        store's, and a writer's `keeps_passages` says whether this one is. A job that may erase
-        many facts should run `alone`.
+    @contextmanager
+    def writing(self, name: GraphName, now: int, model: str | None = None) -> Iterator[Writer]:
+        """Open a transaction on one graph, as `writing_graphs` does on several."""
+        with self.writing_graphs([name], now, model) as writers:
+            yield writers[name]
+
+    @contextmanager
+    def writing_graphs(
+        self, names: Iterable[GraphName], now: int, model: str | None = None
+    ) -> Iterator[dict[GraphName, Writer]]:
+        """Lock the graphs, erase their expired facts, and yield a writer for each.
+
+        The transaction commits durably when the block ends, and rolls back if the block raises.
+        `model` is the tag of the model whose passages the block will store. The first such model
+        becomes the store's, and `Writer.keeps_passages` says whether this one is the store's.
         """
-        write = Write(names, now, job, model, alone)
-        lock = write.graphs if self.database.locks_by_graph else None
-        self.before_wait(lock)
-        self._commits(lock).run(write)
-        for name, count in write.expired.items():
+        # Graphs are locked in one order everywhere, so that two batches cannot deadlock.
+        ordered = tuple(sorted(set(names), key=rows.stored_name))
+        writers: dict[GraphName, Writer] = {}
+
+        def lock_graphs(sql: Sql) -> None:
+            writers.update({name: Writer(sql, name, now) for name in ordered})
+
+        needed = ordered if self.database.locks_by_graph else None
+        self.before_wait(needed)
+        since = time.monotonic()
+        with self._queue(needed), self.database.writing(LOCK_SECONDS, lock_graphs, since) as sql:
+            stored_model = schema.current_settings(sql).get("model")
+            keeps_passages = model is not None and embedded.same_model(
+                stored_model or embedded.adopt(sql, model), model
+            )
+            expired, others_expired = {}, False
+            if _any_expired(sql, now):
+                expired = {name: one.erase(one.expired(now)) for name, one in writers.items()}
+                others_expired = _any_expired(sql, now)
+            for writer in writers.values():
+                writer.keeps_passages = keeps_passages
+            yield writers
+            for writer in writers.values():
+                writer.finish()
+        for name, count in expired.items():
             _log_expiry(name, count)
-        self._unscrubbed |= bool(write.expired)
-        if write.others_due or self._unscrubbed:
+        self._unscrubbed |= any(expired.values())
+        if others_expired or self._unscrubbed:
             self._latest = now
             self._sweeper.wake()
-        if write.error is not None:
-            raise write.error
-        return cast(T, write.result)
 
     def scrub(self, urgent: bool = True) -> bool:
         """Clear erased bytes from the files. Returns False, and notes it, if that has to wait."""
@@ -101,24 +124,23 @@ class Store:
         """Erase what has expired, and finish any scrubbing. Only a thorough one holds up writes."""
         most, seconds = (_SWEPT_AT_ONCE, LOCK_SECONDS) if thorough else (_SWEPT_FACTS, 0.05)
         for name in self.with_expired_facts(now):
-            step, erased = partial(transaction.sweep, name, now, most), 0
+            erased = 0
             # Whoever has the graph's lock erases them, or else the next sweep does.
             with suppress(Locked):
                 while not self._sweeper.stopping:
-                    erased += (count := self.database.transact(step, seconds))
+                    erased += (count := self._erase_expired(name, now, most, seconds))
                     self._unscrubbed = True
                     time.sleep(_SWEEP_PAUSE_SECONDS)
                     if count < most:
                         break
-            if erased:
-                _log_expiry(name, erased)
+            _log_expiry(name, erased)
         if self._unscrubbed:
             self.scrub(urgent=False)
 
     def repack(self, name: GraphName, start: int, now: int) -> None:
         """Pack a block again. Packs only save time, so failing costs nothing more."""
-        with suppress(FraiseAPIError):
-            self.write([name], now, lambda writers: writers[name].put_pack(start))
+        with suppress(FraiseAPIError), self.writing(name, now) as writer:
+            writer.put_pack(start)
 
     def graphs(self, after: GraphName | None = None) -> Iterator[tuple[GraphName, int]]:
         """Names and how many facts each stores, history included: numbers first, then names."""
@@ -130,12 +152,8 @@ class Store:
 
     def expired_count(self, name: GraphName, now: int) -> int:
         """How many of the graph's facts wait for a sweep."""
-
-        def count(sql: Sql) -> int:
-            reader = Reader.of(sql, name)
+        with self.reading_graph(name) as reader:
             return 0 if reader is None else len(reader.expired(now))
-
-        return self.read(count)
 
     def with_expired_facts(self, now: int) -> list[GraphName]:
         query = "SELECT name FROM graphs WHERE id IN (SELECT graph FROM facts WHERE expires <= ?)"
@@ -168,7 +186,8 @@ class Store:
             copy = SQLite(unfinished)
             try:
                 # A restored graph goes back in time, so no index of the original may follow it.
-                copy.transact(derived.renew_epochs)
+                with copy.writing() as sql:
+                    derived.renew_epochs(sql)
                 if not copy.scrub(urgent=True):
                     raise unavailable(f"cannot finish writing {path}; check its disk")
             finally:
@@ -192,22 +211,32 @@ class Store:
         notice.daemon = True
         notice.start()
         try:
-            self.database.transact(derived.bring_up_to_date, _UPGRADE_SECONDS)
+            with self.database.writing(_UPGRADE_SECONDS) as sql:
+                derived.bring_up_to_date(sql)
         finally:
             notice.cancel()
 
-    def _start_commits(self) -> None:
-        """Writes that need the same lock share commits, and so only one of them waits for it."""
+    def _erase_expired(self, name: GraphName, now: int, most: int, seconds: float) -> int:
+        """Erase about `most` of a graph's expired facts in one transaction. Return how many."""
+        with self.database.writing(seconds) as sql:
+            writer = Writer(sql, name, now)
+            schema.current_settings(sql)
+            count = writer.erase(writer.expired(now, most))
+            writer.finish()
+        return count
 
-        def commit(writes: list[Write]) -> None:
-            database.transact(partial(transaction.run, writes))
+    def _new_queues(self) -> None:
+        """Threads that need the same lock queue here, so that only one of them polls for it."""
+        self._queue = lru_cache(maxsize=1024)(lambda needed: threading.Lock())
 
-        database = self.database
-        self._commits = lru_cache(maxsize=1024)(lambda lock: GroupCommit(commit))
+
+def _any_expired(sql: Sql, now: int) -> bool:
+    return bool(sql.rows("SELECT 1 FROM facts WHERE expires <= ? LIMIT 1", (now,)))
 
 
 def _log_expiry(name: GraphName, count: int) -> None:
-    erasures.info("expired", extra={"details": {"graph": name, "count": count}})
+    if count:
+        erasures.info("expired", extra={"details": {"graph": name, "count": count}})
 
 
 def is_new(url: str) -> bool:

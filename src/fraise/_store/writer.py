@@ -3,8 +3,6 @@
 import random
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from .._facts import Fact, GraphName, new_id
 from .._index import blocks
 from ..errors import FraiseAPIError
@@ -54,12 +52,6 @@ class Writer(Reader):
         self._first_new = self.graph.next_key
         self._to_pack: frozenset[int] = frozenset()
         self._touched: set[int] = set()
-
-    def copy(self) -> "Writer":
-        """To go back to, if the SQL is rolled back to this point."""
-        copy = Writer.__new__(Writer)
-        vars(copy).update(vars(self), graph=replace(self.graph), _touched=set(self._touched))
-        return copy
 
     def insert(self, drafts: Sequence[Draft]) -> None:
         """Add facts that are complete but for their ids, which are filled in where missing."""
