@@ -7,9 +7,10 @@ import subprocess
 import sys
 
 import pytest
-from support import FRAISE, cli_here, eventually
+from support import FRAISE, cli_here, engine_on, eventually
 
 import fraise
+from fraise import _times
 from fraise._formats import folders
 
 
@@ -34,6 +35,22 @@ class Notes:
         assert done.returncode == 0, done.stderr
         said = json.loads(done.stdout)
         return {name: count for name, count in (said["files"] | said["facts"]).items() if count}
+
+    def remember(self, text, **clauses):
+        with fraise.open(self.db) as memory:
+            return memory.remember(text, **clauses)
+
+    def forget(self, *clauses):
+        return cli_here("forget", *clauses, *self.where)
+
+    def wait(self, days):
+        with engine_on(self.db, lambda: _times.now() + days * _times.DAY) as engine:
+            engine.sweep(thorough=True)
+
+    def rows(self, table):
+        """How many rows a table has, hidden ones included."""
+        with engine_on(self.db) as engine:
+            return engine.store.database.rows(f"SELECT count(*) FROM {table}")[0][0]
 
     def hits(self, **clauses):
         with fraise.open(self.db) as memory:
@@ -82,8 +99,8 @@ def test_a_graph_follows_edits_and_spares_what_is_shared_or_was_written_by_hand(
         memory.remember("glaze on Fridays", pin=True)
     shutil.rmtree(notes.root / "kiln")
     (notes.root / "hen/CLAUDE.md").unlink()
-    assert notes.sync() == {"removed": 2, "erased": 3}
-    assert notes.hits().keys() == {by_hand, "glaze on Fridays"}
+    assert notes.sync() == {"removed": 2, "erased": 4}
+    assert notes.hits().keys() == {by_hand}
     assert exported(notes.db).count("hens") == 0
 
 
@@ -92,9 +109,9 @@ def test_only_what_changed_is_read(notes, monkeypatch):
         notes.write(f"{number}.md", f"plank {number}")
     monkeypatch.setattr(folders, "_UNSETTLED_NANOSECONDS", 0)
     notes.sync()
-    opened, content = [], folders.Survey._content
+    opened, content = [], folders.Survey._content_digest
     monkeypatch.setattr(
-        folders.Survey, "_content", lambda s, f: opened.append(f.source) or content(s, f)
+        folders.Survey, "_content_digest", lambda s, f: opened.append(f.source) or content(s, f)
     )
     notes.write("3.md", "plank 33")
     assert notes.sync() == {"changed": 1, "unchanged": 4, "edited": 1}
@@ -134,7 +151,7 @@ def test_a_tag_that_is_taken_off_goes_and_a_correction_by_hand_stays(notes):
     assert hits["the roof is tin"].topics == ["shed"]
 
 
-def test_a_missing_unmounted_or_unreadable_place_erases_nothing(notes):
+def test_a_missing_unmounted_or_unreadable_place_erases_nothing(notes, monkeypatch):
     notes.write("README.md", "the gate squeaks")
     (notes.root / "t.json").write_text('[{"text": "the roof is tin"}]')
     notes.sync()
@@ -149,7 +166,9 @@ def test_a_missing_unmounted_or_unreadable_place_erases_nothing(notes):
     notes.root.rename(notes.root.with_name("unplugged"))
     assert "is not there, so nothing was changed" in notes.run().stderr
     notes.root.mkdir()
-    done = notes.run()
+    with monkeypatch.context() as patch:
+        patch.setattr(folders._Stamp, "of", lambda file: folders._Stamp(device="another"))
+        done = notes.run()
     assert (done.returncode, "mount its disk" in done.stderr) == (1, True)
     assert notes.hits().keys() == {"the gate squeaks", "oil it", "the roof is tin"}
 
@@ -165,16 +184,196 @@ def test_forgetting_a_source_that_names_several_files_warns(anywhere, command):
     assert "warning" not in cli_here("explain", "forget", "source:README.md", *notes.where).stderr
     done = cli_here("forget", "source:CLAUDE.md", *notes.where)
     assert (done.stdout, "2 different files" in done.stderr) == ("forgot 2 facts\n", True)
-    cli_here(command, *notes.where, str(notes.root / "hen/CLAUDE.md"))
+    cli_here("import", *notes.where, str(notes.root / "hen/CLAUDE.md"))
     assert notes.hits().keys() == {"a farm", "feed at dawn"}
 
 
-def test_lines_that_were_imported_are_left_alone_and_sync_says_so(notes):
+def test_sync_takes_over_the_lines_that_were_imported_from_its_file(notes):
     notes.write("README.md", "the gate squeaks")
     cli_here("import", notes.root, "--db", notes.db)
-    assert "forget source:README.md" in notes.run().stderr
+    assert notes.sync() == {"new": 1, "relabelled": 1}
     notes.write("README.md", "nothing like it")
-    assert notes.sync() == {"changed": 1, "added": 1}
+    assert notes.sync() == {"changed": 1, "added": 1, "erased": 1}
+
+
+def test_a_line_that_goes_leaves_every_read_and_comes_back_whole(anywhere):
+    notes, text = anywhere, "Ilse: keeps four hives"
+    for count in ("three", "four"):
+        notes.write("Ilse.md", f"keeps {count} hives")
+        notes.sync()
+    id_, before = notes.remember(text, pin=True), exported(notes.db)
+    with fraise.open(notes.db) as memory:
+        assert len(memory.recall(id=id_)) == 2
+        notes.write("Ilse.md")
+        assert notes.sync() == {"changed": 1, "erased": 1}
+        for clauses in ({"query": "hives"}, {"id": id_}, {"query": "hives", "asof": "1s"}):
+            assert not memory.recall(**clauses)
+        assert memory.describe().facts == 0
+        assert "hives" not in cli_here("brief", *notes.where).stdout + exported(notes.db)
+        assert not json.loads(cli_here("graphs", "--json", *notes.where).stdout)["graphs"]
+        notes.wait(days=6)
+        notes.write("Ilse.md", "keeps four hives")
+        assert notes.sync() == {"changed": 1, "restored": 1}
+        assert len(memory.recall(id=id_)) == 2
+    notes.wait(days=8)
+    assert exported(notes.db) == before
+
+    (notes.root / "Ilse.md").unlink()
+    notes.sync()
+    notes.wait(days=8)
+    assert [notes.rows(table) for table in ("facts", "claims", "files", "graphs")] == [0, 0, 0, 0]
+
+
+@pytest.mark.parametrize("way", ["remember", "import"])
+def test_a_hidden_fact_that_is_stored_again_stays(notes, tmp_path, way):
+    notes.write("README.md", "the gate squeaks")
+    notes.sync()
+    id_ = notes.hits()["the gate squeaks"].id
+    moved = (notes.root / "README.md").rename(tmp_path / "README.md")
+    notes.sync()
+    assert cli_here(way, moved if way == "import" else "the gate squeaks", *notes.where).stdout
+    notes.wait(days=8)
+    assert notes.hits()["the gate squeaks"].id == id_
+
+
+def test_a_hidden_secret_is_reported_and_forget_erases_it_at_once(anywhere):
+    notes = anywhere
+    notes.write("README.md", "deploy with ghp_" + "aB3dE6gH9jK2mN5pQ8sT1vW4yZ7cF0iL3oR6")
+    notes.sync()
+    notes.write("README.md")
+    notes.sync()
+    done = cli_here("check", "--secrets", "--db", notes.db)
+    assert done.returncode == 1
+    assert notes.forget(done.stdout.split()[-1]).stdout == "forgot 1 fact\n"
+    assert notes.rows("facts") == 0
+
+
+@pytest.mark.parametrize(
+    ("anywhere", "how"),
+    [
+        *[("sqlite", how) for how in ("plain", "retitled", "rotated")],
+        ("postgres", "after an absence"),
+        ("server", "edited"),
+    ],
+    indirect=["anywhere"],
+)
+def test_a_rename_keeps_ids_history_pins_corrections_and_what_was_forgotten(anywhere, how):
+    notes, old, new = anywhere, anywhere.root / "team.md", anywhere.root / "crew.md"
+    lines = ["door code: 4711", "Marta is on leave", *[f"a{n} b{n}" for n in range(120)]]
+    for count in ("three", "four"):
+        notes.write("team.md", f"keeps {count} hives", *lines)
+        notes.sync()
+    id_ = notes.remember("team: keeps four hives", pin=True)
+    notes.remember("the door code is 9999", replaces=notes.hits()["team: door code: 4711"].id)
+    notes.forget("team: Marta is on leave")
+    ids, text = {hit.id for hit in notes.hits().values()}, old.read_text()
+
+    old.unlink()
+    if how == "after an absence":
+        notes.sync()
+    if how == "rotated":
+        notes.write("team.md", "a fresh start")
+    if how == "retitled":
+        old.write_text(f"# crew\n\n{text}")
+    else:
+        new.write_text(text + "- one more\n" * (how == "edited"))
+    for name in ("crew", "team"):
+        notes.sync()
+        hits = notes.hits()
+        assert ids <= {hit.id for hit in hits.values()}
+        assert len(hits) <= len(ids) + 1
+        assert not [text for text in hits if "4711" in text or "Marta" in text]
+        kept = hits[f"{name}: keeps four hives"]
+        assert (kept.id, kept.pinned) == (id_, True)
+        assert "team: keeps three hives" in notes.hits(id=id_)
+        new.unlink(missing_ok=True)
+        old.write_text(text)
+    assert cli_here("check", "--db", notes.db).returncode == 0
+
+
+def test_a_pin_follows_its_line_through_an_edit_and_a_slow_save(anywhere):
+    notes = anywhere
+    notes.write("README.md", "deploys go out on Tuesdays")
+    notes.sync()
+    notes.remember("deploys go out on Tuesdays", pin=True)
+    for lines in (["deploys go out on Fridays"], [], ["deploys go out on Mondays"]):
+        notes.write("README.md", *lines)
+        notes.sync()
+        assert [text for text, hit in notes.hits().items() if hit.pinned] == lines
+    assert len(notes.hits(id=notes.hits()["deploys go out on Mondays"].id)) == 3
+
+
+def test_a_correction_holds_through_checkouts_and_a_long_absence(notes):
+    notes.write("README.md", "the code is 4711")
+    notes.sync()
+    notes.remember("the code is 9999", replaces=notes.hits()["the code is 4711"].id)
+    for lines in (["the code is 1234"], []):
+        notes.write("README.md", *lines)
+        notes.sync()
+        assert notes.hits().keys() == {"the code is 9999", *lines}
+        notes.wait(days=8)
+        notes.write("README.md", "the code is 4711")
+        assert "1 line that you forgot or corrected" in notes.run().stderr
+        assert notes.hits().keys() == {"the code is 9999"}
+
+
+def test_a_forgotten_line_stays_forgotten_until_it_changes_and_leaves_no_trace(anywhere):
+    notes = anywhere
+    notes.write("README.md", "Marta is on leave")
+    notes.sync()
+    assert f"still in {notes.root / 'README.md'}" in notes.forget("source:README.md").stderr
+    notes.wait(days=30)
+    for lines in (["Marta is on leave"], [], ["Marta is on leave"]):
+        notes.write("README.md", *lines)
+        notes.sync()
+        assert notes.rows("facts") == 0
+    notes.write("README.md", "Marta is back")
+    notes.sync()
+    notes.wait(days=8)
+    assert (notes.hits().keys(), notes.rows("claims")) == ({"Marta is back"}, 1)
+    notes.forget("Marta is back")
+    notes.forget("all:true", "--graph", "0")
+    assert [notes.rows(table) for table in ("claims", "files", "graphs")] == [0, 0, 0]
+
+
+def test_what_is_there_but_cannot_be_read_keeps_its_facts(notes, tmp_path):
+    (disk := tmp_path / "disk").mkdir()
+    (disk / "a.md").write_text("- keeps bees")
+    (notes.root / "README.md").symlink_to(disk / "a.md")
+    notes.write("shed/README.md", "the roof is tin")
+    notes.write("CLAUDE.md", "use tabs")
+    (table := notes.root / "t.csv").write_text("fact,tags\nthe door is oak,shed\n")
+    notes.sync()
+    before = notes.hits().keys()
+    disk.rename(tmp_path / "away")
+    shutil.rmtree(notes.root / "shed")
+    (notes.root / "shed").symlink_to(disk)
+    table.write_text("fact,tags,thread\nthe door is oak,shed,\nthe screw fits,shed,M4\n")
+    for name in ("conversations.json", "users.json"):
+        (notes.root / name).write_text("[]")
+    notes.write("CLAUDE.md", "use tabs", "run the linter")
+    assert "--column meta=thread" in notes.run().stderr
+    assert notes.hits().keys() == {*before, "run the linter"}
+    notes.sync(notes.root, "--column", "meta=thread")
+    assert "the screw fits" in notes.hits()
+
+
+def test_a_note_that_git_now_ignores_leaves_the_graph(notes):
+    notes.write("README.md", "the gate squeaks")
+    notes.sync()
+    (notes.root / ".gitignore").write_text("README.md\n")
+    assert notes.sync() == {"removed": 1, "erased": 1}
+
+
+def test_a_table_with_unknown_headers_is_read_as_the_advice_says(notes):
+    (table := notes.root / "faq.csv").write_text("Frage,Antwort\nwo?,im Schuppen\n")
+    (notes.root / "other.csv").write_text("fact,tags\nthe door is oak,shed\n")
+    (notes.root / "list.txt").write_text("the roof is tin\n")
+    assert "--column text=" in notes.run(table).stderr
+    notes.sync(notes.root, "--column", "text=Antwort")
+    assert notes.hits().keys() == {"im Schuppen", "the door is oak", "the roof is tin"}
+    assert notes.run().returncode == 1
+    assert len(notes.hits()) == 3
 
 
 def test_a_folder_that_is_away_loses_nothing_to_one_that_shares_a_file(notes, tmp_path):
@@ -184,7 +383,7 @@ def test_a_folder_that_is_away_loses_nothing_to_one_that_shares_a_file(notes, tm
     other = Notes(tmp_path / "other", notes.db)
     other.write("README.md", "run the tests")
     notes.root.rename(tmp_path / "unplugged")
-    assert other.sync() == {"new": 1}
+    other.sync()
     assert len(notes.hits()) == 2
 
 

@@ -4,11 +4,12 @@ import json
 import signal
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .._config import Settings
 from .._facts import Fact, GraphName
@@ -21,18 +22,20 @@ if TYPE_CHECKING:
     from .._formats.document import Report
     from .._store.syncing import Change
 
-# Files go in groups of about this size, each in one transaction and under a server's body limit.
-_GROUP_BYTES, _FILE_BYTES, _REMOVED_AT_ONCE = 700_000, 600, 200
+# Files are sent in groups of about this size. Each group is one transaction, and fits in the body
+# that a server accepts by default.
+_GROUP_BYTES, _FILE_BYTES, _PREFIX_BYTES = 700_000, 600, 6
 _FILES = ("new", "changed", "moved", "removed", "unchanged")
-_FACTS = ("added", "edited", "relabelled", "erased")
-# Changes can be missed, as on a network disk, so a watch also looks once a minute.
-_TICK_MILLISECONDS, _TICKS_BETWEEN_LOOKS = 1000, 60
+_FACTS = ("added", "edited", "relabelled", "restored", "erased")
+_WORDING = {"erased": "hidden (erased in a week)"}
+# Events can be missed, as on a network disk, so a watch also compares the files once a minute.
+_TICK_MILLISECONDS, _TICKS_BETWEEN_SYNCS = 1000, 60
 
 
 def _run(args: Namespace, settings: Settings) -> int:
     with transfer.destination(args, settings) as store:
         graph = store.checked_graph(0 if args.graph is None else args.graph)
-        status = _once(store, graph, args, settings)
+        status = _sync_once(store, graph, args, settings)
         if args.watch:
             _watch(store, graph, args, settings)
         return status
@@ -47,8 +50,8 @@ def _watch(
     from .._formats.folders import located
     from .._formats.recognise import is_candidate
 
-    def matters(change: object, path: str) -> bool:
-        """The store's own files may be in the folder too, and must not set off another sync."""
+    def is_relevant(change: object, path: str) -> bool:
+        """Ignore other files: the store may be in the folder, and must not set off a sync."""
         file = Path(path)
         is_note = (
             is_candidate(File(path, None, 0, BytesIO)) or file.name == ".gitignore" or file in paths
@@ -57,7 +60,7 @@ def _watch(
         return ".git" not in file.parts and (is_note or is_folder)
 
     paths = list(map(located, args.paths))
-    # An editor saves by renaming over a file, which only its folder shows.
+    # An editor saves by renaming a new file over the old, which only a watch on the folder sees.
     watched = {
         path if path.is_dir() else path.parent for own in paths for path in (own, own.resolve())
     }
@@ -66,24 +69,24 @@ def _watch(
     problem: str | None = None
     events = watchfiles.watch(
         *watched,
-        watch_filter=matters,
+        watch_filter=is_relevant,
         recursive=any(path.is_dir() for path in paths),
         rust_timeout=_TICK_MILLISECONDS,
         yield_on_timeout=True,
         ignore_permission_denied=True,
     )
-    # The first look is for what changed before the watch began. While it fails, it keeps trying.
+    # The first tick syncs what changed before the watch began. After a failure, every tick retries.
     for tick, changes in enumerate(events):
-        if changes or problem is not None or tick % _TICKS_BETWEEN_LOOKS == 0:
+        if changes or problem is not None or tick % _TICKS_BETWEEN_SYNCS == 0:
             try:
-                _once(store, graph, args, settings, quiet=not changes)
+                _sync_once(store, graph, args, settings, quiet=not changes)
                 problem = None
             except FraiseError as error:
                 if problem != (problem := str(error)):
                     terminal.complain(problem)
 
 
-def _once(
+def _sync_once(
     store: "transfer.Destination",
     graph: GraphName,
     args: Namespace,
@@ -96,22 +99,22 @@ def _once(
     options = Options(
         encoding=args.encoding,
         date_order=args.date_order,
+        columns=transfer.chosen_columns(args),
         longest_vector=settings.max_vector_dimension,
     )
-    facts, warnings, sample = Counter[str](), list[str](), list[Fact]()
+    facts, sample = Counter[str](), list[Fact]()
     with closing(Survey(args.paths, list(store.tracked(graph)), options)) as survey:
         try:
-            for changes, removed in _groups(survey.changes(), survey.removed):
+            for changes, removed in _groups(survey.removed, survey.changes()):
                 try:
                     done = store.sync(graph, changes, removed, dry_run=args.dry_run)
                 except FraiseAPIError as refusal:
-                    # Such as one that is too large for the server, which then travels alone.
+                    # A file that is too large for the server is sent alone, and the rest go on.
                     if refusal.status_code != 400 or len(changes) != 1 or removed:
                         raise
                     survey.report.add_problem(changes[0].file.path, None, refusal.message)
                     continue
-                facts.update({name: getattr(done, name) for name in _FACTS})
-                warnings += done.warnings
+                facts.update({name: getattr(done, name) for name in (*_FACTS, "withheld")})
                 sample = sample or [fact for change in changes for fact in change.facts or ()]
         except (KeyboardInterrupt, FraiseError):
             if facts.total() and not args.dry_run:
@@ -119,7 +122,7 @@ def _once(
             raise
     report = survey.report
     if not (quiet and survey.counts.total() == survey.counts["unchanged"] and not facts.total()):
-        _tell(report, warnings)
+        _print_notices(report, facts["withheld"])
         print(_summary(graph, survey.counts, facts, report, args), flush=True)
     if not args.dry_run:
         transfer.embed(store, [graph], sample)
@@ -127,32 +130,37 @@ def _once(
 
 
 def _groups(
-    changes: Iterable["Change"], removed: Callable[[], list[str]]
+    removed: list[str], changes: Iterable["Change"]
 ) -> Iterator[tuple[list["Change"], list[str]]]:
-    """Files go last, so that a line which has moved to another file is never without one."""
+    """Split a sync into transactions, each of some changes and some removed paths.
+
+    Removed paths come first, so that the store can tell which of them a new file was renamed from.
+    """
     from .._formats.uploads import size
 
-    group, room = list["Change"](), _GROUP_BYTES
-    for change in changes:
-        own = _FILE_BYTES + 2 * len(change.file.path) + sum(map(size, change.facts or ()))
-        if group and own > room:
-            yield group, []
-            group, room = [], _GROUP_BYTES
-        group.append(change)
-        room -= own
-    if room < 0:
-        yield group, []
-        group = []
-    gone = removed()
-    for start in range(0, max(len(gone), bool(group)), _REMOVED_AT_ONCE):
-        yield group, gone[start : start + _REMOVED_AT_ONCE]
-        group = []
+    group, paths, room = list["Change"](), list[str](), _GROUP_BYTES
+    for item in chain[Any](removed, changes):
+        if isinstance(item, str):
+            needed = _FILE_BYTES + 2 * len(item)
+        else:
+            needed = _FILE_BYTES + 2 * len(item.file.path)
+            needed += sum(size(fact) + _PREFIX_BYTES for fact in item.facts or ())
+        if (group or paths) and needed > room:
+            yield group, paths
+            group, paths, room = [], [], _GROUP_BYTES
+        (paths if isinstance(item, str) else group).append(item)
+        room -= needed
+    if group or paths:
+        yield group, paths
 
 
-def _tell(report: "Report", warnings: list[str]) -> None:
+def _print_notices(report: "Report", withheld: int) -> None:
     transfer.tell_what_was_passed(report)
-    for warning in dict.fromkeys(warnings):
-        terminal.notice(warning)
+    if withheld:
+        terminal.say(
+            f"left out {terminal.counted(withheld, 'line')} that you forgot or corrected; to bring "
+            "one back, edit it or remember its text"
+        )
     for problem in report.problems:
         terminal.complain(problem)
     if report.bad:
@@ -176,17 +184,15 @@ def _summary(
                 "left_out": report.left_out.total(),
             }
         )
-    parts = [
-        f"{what}: "
-        + (", ".join(f"{counts[name]:,} {name}" for name in names if counts[name]) or nothing)
-        for what, counts, names, nothing in (
-            ("files", files, _FILES, "none"),
-            ("facts", facts, _FACTS, "no change"),
-        )
-    ]
+    parts = [f"files: {_listed(files, _FILES) or 'none'}"]
+    parts += [f"facts: {_listed(facts, _FACTS) or 'no change'}"]
     parts += [f"left out {count:,} {what}" for what, count in report.left_out.items()]
     verb = "would sync" if args.dry_run else "synced"
     return terminal.plain(f"{verb} {render_graph(graph)}; {'; '.join(parts)}")
+
+
+def _listed(counts: Counter[str], names: Iterable[str]) -> str:
+    return ", ".join(f"{counts[n]:,} {_WORDING.get(n, n)}" for n in names if counts[n])
 
 
 def _add_arguments(parser: ArgumentParser) -> None:

@@ -76,11 +76,28 @@ def destination(args: Namespace, settings: Settings) -> Iterator["Destination"]:
 
 
 def _options(args: Namespace, settings: Settings) -> "Options":
-    from .._formats import recognise, records
+    from .._formats import recognise
     from .._formats.document import Options
 
     if args.format not in (None, *recognise.READERS):
         raise FraiseQueryError(f"--format takes one of {', '.join(recognise.READERS)}")
+    return Options(
+        graph=args.named_graph,
+        format=args.format,
+        encoding=args.encoding,
+        date_order=args.date_order,
+        columns=chosen_columns(args),
+        skip_bad=args.skip_bad,
+        longest_vector=settings.max_vector_dimension,
+        default_graph=args.graph or 0,
+        project=str(args.graph) if args.project else None,
+    )
+
+
+def chosen_columns(args: Namespace) -> dict[str, list[str]]:
+    """For each field of a fact, the columns that --column names."""
+    from .._formats import records
+
     columns: dict[str, list[str]] = {}
     for field, _, name in (column.partition("=") for column in args.column):
         if field not in records.NAMES or not name.strip():
@@ -88,17 +105,7 @@ def _options(args: Namespace, settings: Settings) -> "Options":
                 f"--column takes FIELD=NAME, where FIELD is one of {', '.join(records.NAMES)}"
             )
         columns.setdefault(field, []).append(name)
-    return Options(
-        graph=args.named_graph,
-        format=args.format,
-        encoding=args.encoding,
-        date_order=args.date_order,
-        columns=columns,
-        skip_bad=args.skip_bad,
-        longest_vector=settings.max_vector_dimension,
-        default_graph=args.graph or 0,
-        project=str(args.graph) if args.project else None,
-    )
+    return columns
 
 
 def tell_what_was_passed(report: "Report") -> None:
@@ -108,7 +115,8 @@ def tell_what_was_passed(report: "Report") -> None:
         files = terminal.counted(len(passed), "file")
         terminal.say(f"passed over {files} with no facts to read: {_some(passed)}")
     for why, names in report.unopened.items():
-        terminal.say(f"left out {len(names):,} {why}: {_some(names)}")
+        if names:
+            terminal.say(f"left out {len(names):,} {why}: {_some(names)}")
 
 
 def _judge(intake: "Intake", skip_bad: bool) -> None:
@@ -321,6 +329,11 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
     )
     add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
     add("--skip-bad", action="store_true", help="store what can be read, and report the rest")
+    add_reading_arguments(parser)
+
+
+def add_reading_arguments(parser: ArgumentParser) -> None:
+    add = parser.add_argument
     add(
         "--column",
         action="append",
@@ -328,11 +341,6 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
         metavar="FIELD=NAME",
         help="the column that holds text, topics, entities, said or another field; repeatable",
     )
-    add_reading_arguments(parser)
-
-
-def add_reading_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
     add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date like 03/04/2025")
     add("--encoding", type=_encoding, metavar="NAME", help="if not Unicode or Windows-1252")
     add("--json", action="store_true", help="print the counts as JSON")

@@ -84,17 +84,19 @@ def _check(args: Namespace, settings: Settings) -> int:
 def _list_secrets(engine: "Engine") -> int:
     from .._fql import render_graph
     from .._secrets import kinds_in_fact
+    from .._store.rows import HIDDEN
 
     # An export passes over what has expired, so that must not stay behind in the file.
     engine.sweep(thorough=True)
     read = found = 0
     for graph in engine.graph_names():
         name = render_graph(graph)
-        for fact in engine.export(graph):
+        for fact in engine.export(graph, hidden=True):
             read += 1
             if kinds := kinds_in_fact(fact):
                 found += 1
                 what = ", ".join(kinds) + (" (superseded)" if fact.replaced_by else "")
+                what += " (no longer in its file)" if fact.expires == HIDDEN else ""
                 columns = (name, fact.id or "", what, f"forget{name} id:{fact.id}")
                 print(*map(terminal.plain, columns), sep="\t")
     facts = terminal.counted(read, "fact")

@@ -43,7 +43,7 @@ class Cached:
             seen is not None
             and (seen.id, seen.epoch) == (graph.id, graph.epoch)
             and graph.pruned <= seen.change <= graph.change
-            and index.size <= 2 * index.present_count + 1024
+            and index.size <= 2 * seen.facts + 1024
         )
 
 

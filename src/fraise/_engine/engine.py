@@ -192,10 +192,12 @@ class Engine:
         with self.store.reading_graph(self.checked_graph(graph)) as reader:
             return None if reader is None else reader.graph.dimension
 
-    def export(self, graph: GraphName, access: Access = EVERYTHING) -> Iterator[Fact]:
+    def export(
+        self, graph: GraphName, access: Access = EVERYTHING, *, hidden: bool = False
+    ) -> Iterator[Fact]:
         """Every version, oldest first. It reads in short snapshots, so it holds up no erasure."""
         access.check(self.checked_graph(graph))
-        return transfer.export(self.store, graph, self.clock())
+        return transfer.export(self.store, graph, self.clock(), hidden)
 
     def load(
         self,
@@ -233,13 +235,10 @@ class Engine:
         dry_run: bool = False,
     ) -> transfer.Synced:
         access.check(self.checked_graph(graph), writes=True)
-        done = transfer.sync(
-            self.store, graph, changes, removed, access, None if dry_run else self.clock()
-        )
+        done = transfer.sync(self.store, graph, changes, removed, access, self.clock(), dry_run)
         if not dry_run:
             self.embeddings.wake()
             _log_erasure(access, graph, done.erased)
-            done.warnings += [] if not done.erased or self.store.scrub() else [_UNSCRUBBED]
         return done
 
     def sweep(self, thorough: bool = False) -> None:

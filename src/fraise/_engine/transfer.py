@@ -7,7 +7,6 @@ import msgspec
 
 from .. import _limits
 from .._facts import Fact, GraphName
-from .._fql import render_value
 from .._store import Graph, Reader, Store, draft, syncing
 from .._store.database import Sql
 from .._store.loading import Load
@@ -26,13 +25,16 @@ class Loaded(NamedTuple):
 
 
 class Synced(msgspec.Struct):
-    """How many facts a sync changed. Those erased are counted without their earlier versions."""
+    """How many facts a sync changed, not counting their earlier versions."""
 
     added: int
     edited: int
     relabelled: int
+    # These are hidden at once, and erased a week later.
     erased: int
-    warnings: list[str] = []
+    restored: int = 0
+    # Lines that were left out because the user forgot or corrected their facts.
+    withheld: int = 0
 
 
 def sync(
@@ -41,29 +43,25 @@ def sync(
     changes: Sequence[Change],
     removed: Sequence[str],
     access: Access,
-    now: int | None,
+    now: int,
+    dry_run: bool,
 ) -> Synced:
-    """In one transaction. With no `now`, it only says what it would do."""
+    """Make the graph match some changed and removed files, in one transaction."""
 
-    def planned(reader: Reader | None) -> syncing.Plan:
-        plan = syncing.plan(reader, changes, removed)
-        expires = any(f.expires is not None for change in changes for f in change.facts or ())
-        access.check(graph, writes=True, erases=bool(plan.gone) or expires)
+    def checked_plan(reader: Reader | None) -> syncing.Plan:
+        plan = syncing.Plan(reader, changes, removed, now)
+        access.check(graph, writes=True, erases=plan.erases)
         return plan
 
-    if now is None:
+    if dry_run:
         with store.reading_graph(graph) as reader:
-            done = planned(reader)
+            done = checked_plan(reader)
     else:
         with store.writing(graph, now) as writer:
-            syncing.apply(writer, done := planned(writer))
-    warnings = [
-        f"some lines of {source} were imported before, so sync will never change or erase them. To "
-        f"hand them over, run `forget source:{render_value(source)}` once, and sync again"
-        for source in sorted(done.imported)[:1]
-    ]
-    counts = len(done.added), len(done.edited), len(done.relabelled), len(done.gone)
-    return Synced(*counts, warnings)
+            done = checked_plan(writer)
+            done.apply(writer)
+    counts = len(done.added), len(done.edited), len(done.relabelled), len(done.hidden)
+    return Synced(*counts, len(done.restored), done.withheld)
 
 
 def tracked(store: Store, graph: GraphName, after: str | None) -> Iterator[Tracked]:
@@ -97,12 +95,12 @@ def load(
         yield Loaded(stored, seen - stored)
 
 
-def export(store: Store, graph: GraphName, now: int) -> Iterator[Fact]:
+def export(store: Store, graph: GraphName, now: int, hidden: bool = False) -> Iterator[Fact]:
     """The facts that there were when it began, less those erased before it reached them."""
     with store.reading_graph(graph) as reader:
         if reader is None:
             return
-        began, expired = reader.graph, set(reader.expired(now))
+        began, expired = reader.graph, set(reader.due(now) if hidden else reader.expired(now))
     start = 0
     while True:
         with store.reading() as sql:

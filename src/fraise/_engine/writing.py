@@ -69,7 +69,7 @@ def _warn_of_several_files(call: Call, reader: Reader) -> None:
     if source and not call.meta and (files := syncing.files_named(reader, source)) > 1:
         call.warnings.append(
             f"source: names {files} different files here, and takes the facts of them all. To "
-            "keep one file's facts up to date, use `fraise sync`, which also brings back the rest"
+            "bring back one file's facts, use `fraise import`"
         )
 
 
@@ -78,7 +78,14 @@ def _forget(call: Call, writer: Writer) -> Forgotten:
     _warn_of_several_files(call, writer)
     if source is not None and call.filter() == Filter(source=source):
         syncing.forget_imported(writer, source)
-    count = writer.erase_all() if everything else writer.erase(writer.select(call.filter()))
+    keys = [] if everything else writer.select(call.filter())
+    if paths := syncing.mark_forgotten(writer, keys):
+        others = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+        call.warnings.append(
+            f"the text is still in {paths[0]}{others}. Sync leaves a forgotten line out until it "
+            "changes; to be rid of the text, take it out of the file too"
+        )
+    count = writer.erase_all() if everything else writer.erase(keys)
     text = call.statement.text
     if not count and text and ID_PATTERN.fullmatch(text) and writer.held_ids([text]):
         call.warnings.append(

@@ -22,6 +22,8 @@ class Entry(NamedTuple):
     where: Where
     fact: Fact
     graph: GraphName | None = None
+    # The end of the fact's text: a note's own words, without the subject and headings before them.
+    line: str | None = None
 
 
 class Options(NamedTuple):

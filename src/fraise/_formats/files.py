@@ -25,6 +25,7 @@ _SKIPPED = {"node_modules", "site-packages", "__pycache__", "__MACOSX", "subagen
 _UNREMARKED = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".DS_Store", "__MACOSX"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _UNWANTED = "hidden or kept by a program"
+BESIDE_EXPORT = "beside an export's conversations"
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 _ACCOUNT_FILES = {"chat.html", "user.json", "users.json"}
 
@@ -166,7 +167,7 @@ def _chosen(found: Iterator[File], report: Report) -> list[File]:
     if conversations and any(file.source in _ACCOUNT_FILES for file in chosen):
         for file in chosen:
             if file not in conversations:
-                report.add_unopened("beside an export's conversations", file.source or file.name)
+                report.add_unopened(BESIDE_EXPORT, file.source or file.name)
         return conversations
     return chosen
 

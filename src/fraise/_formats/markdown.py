@@ -92,7 +92,7 @@ class _Note:
             # A part may now start later than it did, so it was the last one to start by its line.
             if (at := bisect_right(starts, line)) and former[at - 1] != fact.text:
                 fact.formerly = former[at - 1]
-            yield Entry(line + 1, fact)
+            yield Entry(line + 1, fact, line=part.text)
 
     def _as_released(self, written: list[str]) -> tuple[list[int], list[str]]:
         """The lines and texts of the facts that the first release made of this note."""

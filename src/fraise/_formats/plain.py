@@ -33,7 +33,7 @@ def read(document: Document) -> Iterator[Entry]:
                 fact = Fact(text, tuple(path), said=said, source=document.file.source)
                 if (path or day) and (worded := naming.worded(text, path, day=day)) != text:
                     fact.text, fact.formerly = worded, text
-                yield Entry(block[0][0] + offset, fact)
+                yield Entry(block[0][0] + offset, fact, line=text)
 
 
 def unwrapped(

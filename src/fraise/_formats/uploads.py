@@ -32,6 +32,7 @@ class File(msgspec.Struct, omit_defaults=True):
     source: str
     facts: list[Record] | None = None
     was: str | None = None
+    prefixes: list[int] = []
 
 
 class Sync(msgspec.Struct, omit_defaults=True):
@@ -51,7 +52,9 @@ def size(fact: Fact) -> int:
 def sent_file(change: Change) -> File:
     facts = None if change.facts is None else list(map(sent, change.facts))
     file = change.file
-    return File(file.path, file.stamp, file.content, change.source, facts, change.was)
+    return File(
+        file.path, file.stamp, file.content, change.source, facts, change.was, [*change.prefixes]
+    )
 
 
 def received(record: Record, longest_vector: int) -> Fact:
@@ -83,7 +86,8 @@ def received_file(file: File, longest_vector: int) -> Change:
         for f in facts or ()
     ):
         raise ValueError("a sync takes plain, new facts; import turns and exports instead")
-    return Change(Tracked(file.path, file.stamp, file.content), file.source, facts, file.was)
+    tracked = Tracked(file.path, file.stamp, file.content)
+    return Change(tracked, file.source, facts, file.was, file.prefixes)
 
 
 def received_origins(files: list[tuple[str, str]]) -> list[tuple[str, int]]:

@@ -22,6 +22,7 @@ class Load:
         self._forks = forks.Shared()
 
     def store(self, writer: Writer, drafts: Sequence[Draft]) -> int:
+        restored = _restore_hidden(writer, [new.fact for new in drafts])
         wanted = self._unheld(writer, [new.fact for new in drafts])
         fresh = [new for new, keep in zip(drafts, wanted, strict=True) if keep]
         _fill_in(writer, [new.fact for new in fresh])
@@ -32,8 +33,8 @@ class Load:
             writer.supersede(key, successor)
         # Those that expired since they were exported go at once, with their earlier versions.
         if any(new.fact.expires is not None for new in fresh):
-            return max(0, len(fresh) - writer.erase(writer.expired(writer.now)))
-        return len(fresh)
+            return restored + max(0, len(fresh) - writer.erase_due())
+        return restored + len(fresh)
 
     def rehearse(self, reader: Reader | None, facts: Sequence[Fact]) -> int:
         """How many `store` would add."""
@@ -55,6 +56,8 @@ class Load:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
             digests |= {rows.text_digest(f.formerly, bool(f.thread)) for f in facts if f.formerly}
             for twin in reader.facts_by_digest(sorted(digests)).values():
+                if twin.expires == rows.HIDDEN:
+                    continue
                 held.update(self._marks(twin))
                 # A text that the file still gives stands for that fact, and for no other.
                 if twin.thread or twin.text not in texts:
@@ -110,6 +113,21 @@ def _known_by(fact: Fact) -> tuple[object, ...]:
     if fact.thread and fact.place is not None:
         return fact.thread, fact.place, fact.text
     return fact.identity
+
+
+def _restore_hidden(writer: Writer, facts: list[Fact]) -> int:
+    """Bring back those of these facts that a sync has hidden, and return how many there were."""
+    query = "SELECT 1 FROM facts WHERE expires = ? AND graph + 0 = ? LIMIT 1"
+    if not writer.sql.rows(query, (rows.HIDDEN, writer.graph.id)):
+        return 0
+    digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
+    twins = writer.facts_by_digest(sorted(digests)).items()
+    hidden = {key: f for key, f in twins if f.expires == rows.HIDDEN and f.valid_to is None}
+    writer.restore(list(hidden.values()))
+    for key, fact in hidden.items():
+        fact.expires, fact.synced = None, False
+        writer.rewrite(key, rows.draft(fact))
+    return len(hidden)
 
 
 def _fill_in(writer: Writer, facts: list[Fact]) -> None:

@@ -208,10 +208,15 @@ class Reader:
         """The keys of these facts and of their earlier versions."""
         return self._with_ancestors(self.held_ids(ids)) if ids else []
 
-    def expired(self, now: int, most: int = NEVER) -> list[int]:
-        """The keys of the facts whose time is up, and of their earlier versions."""
+    def expired(self, now: int) -> list[int]:
+        """The keys that reads leave out: expired and hidden facts, and their earlier versions."""
         # The sum keeps the planner on the index of expiries, which is by far the smaller.
-        query = f"SELECT id, {_KEY} FROM facts WHERE expires <= ? AND graph + 0 = ? LIMIT ?"
+        query = f"SELECT id, {_KEY} FROM facts WHERE expires <= ? AND graph + 0 = ?"
+        return self._with_ancestors(dict(self.sql.rows(query, (now, self.graph.id))))
+
+    def due(self, now: int, most: int = NEVER) -> list[int]:
+        """The keys of the facts that are to be erased by now, and of their earlier versions."""
+        query = f"SELECT id, {_KEY} FROM facts WHERE {rows.DUE} AND graph + 0 = ? LIMIT ?"
         return self._with_ancestors(dict(self.sql.rows(query, (now, self.graph.id, most))))
 
     def select(self, selector: Filter) -> list[int]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from .. import _limits, _times
 from .._facts import Fact
 from ..errors import FraiseAPIError
-from .rows import Draft
+from .rows import HIDDEN, Draft
 from .writer import Writer
 
 
@@ -26,6 +26,12 @@ def remember(writer: Writer, new: Draft, replaces: Sequence[str] = ()) -> bool:
 
 def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
     fact = new.fact
+    if held.expires == HIDDEN:
+        # No file has its line any more, so the fact comes back as the user's own.
+        writer.restore([held])
+        held.expires, held.synced = None, False
+    # A synced fact goes on following its line, unless it is given a lifetime of its own.
+    fact.synced = held.synced and fact.expires is None
     fact.id, fact.place, fact.replaces = held.id, held.place, held.replaces
     fact.topics = _joined(held, [held.topics, fact.topics])
     fact.entities = _joined(held, [held.entities, fact.entities])
@@ -110,6 +116,8 @@ def _take_over(
     """A fact that is already stored becomes the successor."""
     fact, held = new.fact, twin[1]
     asked_at = _start(fact)
+    # Its history now holds facts that no file gave, which sync must never take away.
+    held.synced = False
     # It keeps its date, unless it is the older one and so has become true again.
     if not is_dated and all(_said(held) >= _said(old) for old in olds.values()):
         fact.said = held.said
@@ -131,6 +139,8 @@ def _joined(held: Fact, lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
 
 def _replaceable(writer: Writer, old_id: str) -> tuple[int, Fact]:
     for key, old in writer.facts_by_id([old_id]).items():
+        if old.expires == HIDDEN:
+            break
         if old.valid_to is not None:
             raise FraiseAPIError(
                 400,

@@ -16,6 +16,10 @@ KEY_BITS = 32
 # The keys of one pack: a few megabytes, which are read or rebuilt in some tens of milliseconds.
 # Its rows count from 0, and have to fit in 15 bits.
 BLOCK = 8192
+# The `expires` of a fact whose line has left its file. It is in the past by every machine's clock.
+HIDDEN = 1
+# The condition that a fact is due to be erased by some time.
+DUE = "expires IS NOT NULL AND coalesce(erase_after, expires) <= ?"
 
 
 class Graph(msgspec.Struct, gc=False):

@@ -4,6 +4,7 @@ A fact's address is its graph's id above a 32-bit key. Keys count up within a gr
 they nor graph ids are ever reused. Users' text is UTF-8 bytes, because PostgreSQL's text refuses
 NUL. Terms, passages and packs are derived from the rest: they are rebuilt, never migrated.
 `files` and `claims` are sync's. A file that was only imported has a row there with no path.
+A fact is left out of reads from `expires`, and is erased then too unless it has an `erase_after`.
 """
 
 from typing import NamedTuple
@@ -111,7 +112,15 @@ MIGRATIONS = [
     CREATE INDEX claims_by_file ON claims (graph, file)
     """,
     """
-    CREATE TABLE forgotten (thread {int} PRIMARY KEY, said {int} NOT NULL, place {int} NOT NULL)
+    CREATE TABLE forgotten (thread {int} PRIMARY KEY, said {int} NOT NULL, place {int} NOT NULL);
+
+    ALTER TABLE facts ADD COLUMN erase_after {int};
+    CREATE INDEX facts_by_erasure ON facts (coalesce(erase_after, expires), graph)
+        WHERE expires IS NOT NULL;
+    ALTER TABLE claims ADD COLUMN line {int};
+    ALTER TABLE claims ADD COLUMN erase_after {int};
+    CREATE INDEX claims_by_erasure ON claims (erase_after, graph) WHERE erase_after IS NOT NULL;
+    CREATE INDEX claims_by_line ON claims (graph, line) WHERE erase_after IS NOT NULL
     """,
 ]
 

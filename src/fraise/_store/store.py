@@ -27,6 +27,9 @@ _SWEPT_FACTS, _SWEEP_PAUSE_SECONDS = 64, 0.005
 _SWEPT_AT_ONCE = 50_000
 # How long closing waits for a sweep. What is left is found by the next write or sweep.
 _LAST_SECONDS = 0.5
+# The ids of the graphs that have something to erase by some time, which is given twice.
+_GRAPHS_DUE = f"""SELECT graph FROM facts WHERE {rows.DUE}
+    UNION ALL SELECT graph FROM claims WHERE erase_after <= ?"""
 
 # It names keys and graphs, never text.
 erasures = logging.getLogger("fraise.erasures")
@@ -99,7 +102,7 @@ class Store:
             )
             expired, others_expired = {}, False
             if _any_expired(sql, now):
-                expired = {name: one.erase(one.expired(now)) for name, one in writers.items()}
+                expired = {name: one.erase_due() for name, one in writers.items()}
                 others_expired = _any_expired(sql, now)
             for writer in writers.values():
                 writer.keeps_passages = keeps_passages
@@ -123,7 +126,8 @@ class Store:
     def sweep(self, now: int, thorough: bool = False) -> None:
         """Erase what has expired, and finish any scrubbing. Only a thorough one holds up writes."""
         most, seconds = (_SWEPT_AT_ONCE, LOCK_SECONDS) if thorough else (_SWEPT_FACTS, 0.05)
-        for name in self.with_expired_facts(now):
+        query = f"SELECT name FROM graphs WHERE id IN ({_GRAPHS_DUE})"
+        for name in [rows.graph_name(name) for (name,) in self.database.rows(query, (now, now))]:
             erased = 0
             # Whoever has the graph's lock erases them, or else the next sweep does.
             with suppress(Locked):
@@ -221,7 +225,7 @@ class Store:
         with self.database.writing(seconds) as sql:
             writer = Writer(sql, name, now)
             schema.current_settings(sql)
-            count = writer.erase(writer.expired(now, most))
+            count = writer.erase_due(most)
             writer.finish()
         return count
 
@@ -231,7 +235,7 @@ class Store:
 
 
 def _any_expired(sql: Sql, now: int) -> bool:
-    return bool(sql.rows("SELECT 1 FROM facts WHERE expires <= ? LIMIT 1", (now,)))
+    return bool(sql.rows(f"{_GRAPHS_DUE} LIMIT 1", (now, now)))
 
 
 def _log_expiry(name: GraphName, count: int) -> None:

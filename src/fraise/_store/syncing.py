@@ -1,24 +1,34 @@
-"""What a sync means: the graph holds each line for as long as some file claims it.
+"""Keep a graph in step with files: it holds each line for as long as some file claims that line.
 
-A claim names its fact by the text's digest, and holds the labels that its file would give it. Of
-several claims, that of the first path labels the fact, so the order of syncs makes no difference.
-Only facts that a sync made are ever changed: remembering one by hand takes it out of sync's hands.
+A claim names its fact by the digest of the text, and holds the labels that its file gives the fact.
+When several files claim one text, the first path labels it, so the order of syncs does not matter.
+
+A sync never erases. When a line leaves its file, the claim is kept as a dropped one, and a fact
+that is left with no claim is hidden. The expiry sweep erases both a week later, and until then the
+line can return whole. A claim with no labels marks a line whose fact the user forgot.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
 from .._facts import Fact, digest
-from .._language.edits import same_lines
+from .._language.edits import edited_pairs
+from .._times import DAY
 from . import rows
 from .reader import Reader
+from .rows import HIDDEN
 from .writer import Writer
 
+_GRACE = 7 * DAY
 _AT_ONCE = 2000
+# A line that this many files have dropped is boilerplate, and is no sign of a rename.
+_MOST_SHARERS = 20
+_FORGOTTEN = b""
 
 
 class Tracked(msgspec.Struct, gc=False):
@@ -32,10 +42,12 @@ class Tracked(msgspec.Struct, gc=False):
 class Change(NamedTuple):
     file: Tracked
     source: str
-    # None if it was only touched.
+    # None if only the file's stamp has changed.
     facts: list[Fact] | None
-    # The path that it was moved from.
+    # The path that the file was moved from.
     was: str | None = None
+    # For each fact, how many characters of subject, headings and date come before the line itself.
+    prefixes: Sequence[int] = ()
 
 
 class _Labels(NamedTuple):
@@ -46,30 +58,325 @@ class _Labels(NamedTuple):
     source: str | None
     meta: dict[str, Any] | None
     pinned: bool
+    expires: int | None = None
+
+
+class _Claim(NamedTuple):
+    """A row of the table `claims`."""
+
+    text: int
+    file: int
+    labels: bytes
+    # A digest of the line without its prefix, which a rename leaves alone. Format 2 had none.
+    line: int | None
+    # This is set while the line is not in the file.
+    erase_after: int | None = None
 
 
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(_Labels).decode
-# By a text's digest, then by file: the encoded labels.
-_Claims = dict[int, dict[int, bytes]]
 
 
-@dataclass
 class Plan:
-    changes: Sequence[Change]
-    removed: list[int]
-    # Claims by (digest, file), to store or, with None, to drop.
-    claims: dict[tuple[int, int], bytes | None] = field(default_factory=dict)
-    added: list[Fact] = field(default_factory=list)
-    # Each with the key of the fact that it supersedes, or that it is.
-    edited: list[tuple[int, Fact]] = field(default_factory=list)
-    relabelled: list[tuple[int, Fact, Fact]] = field(default_factory=list)
-    gone: dict[int, Fact] = field(default_factory=dict)
-    # The sources under which some new lines were found to be imported already.
-    imported: set[str] = field(default_factory=set)
+    """The writes that would make a graph match some changed files, and some removed ones."""
+
+    def __init__(
+        self, reader: Reader | None, changes: Sequence[Change], removed: Sequence[str], now: int
+    ) -> None:
+        self._reader, self._changes, self._now = reader, changes, now
+        self._removed = {digest(path) for path in (*removed, *[c.was for c in changes if c.was])}
+        self.added: list[Fact] = []
+        self.restored: list[Fact] = []
+        self.hidden: list[Fact] = []
+        # These three hold a stored fact's key, the fact, and what it is to become.
+        self.edited: list[tuple[int, Fact, Fact]] = []
+        self.relabelled: list[tuple[int, Fact, Fact]] = []
+        self._still_corrected: list[tuple[int, Fact, Fact]] = []
+        # How many lines are left out because the user forgot or corrected their facts.
+        self.withheld = 0
+        # Whether the plan leads to any erasure later, which only some keys may cause.
+        self.erases = False
+
+        # The claims to store, by text and file. None deletes one.
+        self._claims: dict[tuple[int, int], _Claim | None] = {}
+        # The facts that were read, by the digest of their text.
+        self._read: dict[int, Fact] = {}
+        differences = self._compare_files()
+        dropped_texts = {claim.text for dropped, _, _ in differences for claim in dropped}
+        self._load_texts(dropped_texts.union(text for text, _ in self._claims))
+        for dropped, added, _ in differences:
+            self._match_reworded(dropped, added)
+        new = self._settle_claimed()
+        for dropped, added, was_absent in differences:
+            # Only a file that was away as a whole can edit a line that an earlier sync dropped.
+            recent = [claim for claim in dropped if was_absent or claim.erase_after is None]
+            self._match_edited(recent, [claim.text for claim in added if claim.text in new], new)
+        self.added = list(new.values())
+        self.hidden = [fact for _, fact in self._unclaimed.values() if fact.expires != HIDDEN]
+        self.erases |= bool(self.hidden) or any(f.expires is not None for f in self._read.values())
+
+    def _compare_files(self) -> list[tuple[list[_Claim], list[_Claim], bool]]:
+        """Note the claims that change. For each file that was read, return the claims that it
+        dropped, the ones that it added, and whether it had no lines before."""
+        read = {
+            digest(change.file.path): (change, self._claims_of(change))
+            for change in self._changes
+            if change.facts is not None
+        }
+        # A file that dropped these lines in an earlier sync may have been renamed to one of these.
+        lines = [claim.line or 0 for _, claims in read.values() for claim in claims]
+        others = {claim.file for claim in self._stored("erase_after IS NOT NULL AND line", lines)}
+        earlier = defaultdict[int, list[_Claim]](list)
+        for claim in self._stored("file", {*self._removed, *read, *others}):
+            earlier[claim.file].append(claim)
+
+        kept = {(claim.text, claim.file) for _, claims in read.values() for claim in claims}
+        moved = {digest(change.was) for change in self._changes if change.was}
+        dropped = defaultdict[int, list[_Claim]](list)
+        dropped_by = defaultdict[int | None, list[int]](list)
+        for claim in chain.from_iterable(earlier.values()):
+            file = claim.file
+            if (claim.text, file) in kept:
+                continue
+            if claim.erase_after is None:
+                if file not in read and file not in self._removed:
+                    continue
+                self._claims[claim.text, file] = claim._replace(erase_after=self._now + _GRACE)
+            dropped[file].append(claim)
+            if file not in moved:
+                dropped_by[claim.line].append(file)
+
+        differences = []
+        for file, (change, claims) in read.items():
+            present = {claim.text: claim for claim in earlier[file] if claim.erase_after is None}
+            added = [claim for claim in claims if claim.text not in present]
+            origin = digest(change.was) if change.was else _origin(added, dropped_by, earlier)
+            inherited = dropped[origin] if origin else []
+            self._claims |= {(c.text, c.file): None for c in inherited if (c.text, file) in kept}
+            self._claims |= {(c.text, file): c for c in claims if c != present.get(c.text)}
+            gone = [c for c in (*dropped[file], *inherited) if (c.text, file) not in kept]
+            differences.append((gone, added, not present))
+        return differences
+
+    def _claims_of(self, change: Change) -> list[_Claim]:
+        path, file = change.file.path, digest(change.file.path)
+        claims, seen = dict[int, _Claim](), Counter[str]()
+        for at, fact in enumerate(change.facts or ()):
+            if (text := _text_digest(fact.text)) not in claims:
+                line = fact.text[change.prefixes[at] if at < len(change.prefixes) else 0 :]
+                labels = _Labels(
+                    *(path, fact.topics, fact.entities, fact.said, fact.source, fact.meta),
+                    *(bool(fact.pinned), fact.expires),
+                )
+                claims[text] = _Claim(text, file, _encode(labels), _line_digest(line, seen[line]))
+                seen[line] += 1
+                self._read.setdefault(text, fact)
+        return list(claims.values())
+
+    def _load_texts(self, texts: set[int]) -> None:
+        """Read the claims on these texts, and their facts."""
+        before = list(self._stored("digest", texts))
+        self._forgotten = {claim.text for claim in before if claim.labels == _FORGOTTEN}
+        self._pinned_by_file = {c.text for c in before if c.labels and _decode(c.labels).pinned}
+        # The labels of the files that will claim each text.
+        self._labels: dict[int, list[_Labels]] = {}
+        for claim in ({(c.text, c.file): c for c in before} | self._claims).values():
+            if claim and claim.labels and claim.erase_after is None:
+                self._labels.setdefault(claim.text, []).append(_decode(claim.labels))
+
+        # The current version of each text, or else its latest.
+        stored = self._reader.facts_by_digest(sorted(texts)) if self._reader else {}
+        ordered = sorted(stored.items(), key=lambda item: (item[1].valid_to is None, item[0]))
+        self._latest = {_text_digest(fact.text): (key, fact) for key, fact in ordered}
+        ids = [fact.replaced_by for _, fact in self._latest.values() if fact.replaced_by]
+        successors = self._reader.facts_by_id(ids).values() if self._reader else ()
+        by_hand = {fact.id for fact in successors if not fact.synced and fact.expires != HIDDEN}
+        self._corrected = {t for t, (_, f) in self._latest.items() if f.replaced_by in by_hand}
+        self._current = {t: held for t, held in self._latest.items() if held[1].valid_to is None}
+        self._forgotten -= self._current.keys()
+        self._unclaimed = {
+            text: (key, fact)
+            for text, (key, fact) in self._current.items()
+            if fact.synced and text not in self._labels
+        }
+        self._reworded: set[int] = set()
+
+    def _match_reworded(self, dropped: list[_Claim], added: list[_Claim]) -> None:
+        """Carry over each line whose text changed only in its prefix, as it does in a rename."""
+        by_line = {line: claim for claim in dropped for line in self._line_digests(claim)}
+        for new in added:
+            if new.text in self._current or new.text in self._reworded or new.line not in by_line:
+                continue
+            old = by_line[new.line]
+            if old.text in self._forgotten:
+                self._forgotten.add(new.text)
+            elif old.text in self._corrected and new.text not in self._corrected:
+                self._still_corrected.append((*self._latest[old.text], self._read[new.text]))
+                self._corrected.add(new.text)
+                self._latest[new.text] = self._latest[old.text]
+            elif old.text in self._unclaimed and not self._is_withheld(new.text):
+                key, fact = self._take_unclaimed(old.text)
+                self.relabelled.append((key, fact, self._labelled(new.text, fact)))
+                self._reworded.add(new.text)
+            else:
+                continue
+            self._claims[old.text, old.file] = None
+
+    def _line_digests(self, claim: _Claim) -> list[int | None]:
+        """For a claim that format 2 stored, guess the line from its fact's text."""
+        if claim.line is not None or claim.text not in self._latest:
+            return [claim.line]
+        text = self._latest[claim.text][1].text
+        return [_line_digest(text, 0), _line_digest(text.partition(": ")[2], 0)]
+
+    def _settle_claimed(self) -> dict[int, Fact]:
+        """Bring up to date the facts that will be claimed. Return those that the graph lacks."""
+        new, changed = {}, {text for (text, _), claim in self._claims.items() if claim}
+        fresh = {c.text for c in self._claims.values() if c and c.erase_after is None}
+        for text in dict.fromkeys((*self._read, *changed)):
+            if text not in changed or text not in self._labels or text in self._reworded:
+                continue
+            if text in self._current:
+                self._relabel(text, *self._current[text])
+            elif text in fresh and self._is_withheld(text):
+                self.withheld += 1
+            elif text in fresh:
+                new[text] = self._labelled(text, None)
+        for (text, file), claim in self._claims.items():
+            if claim and text in self._forgotten:
+                self._claims[text, file] = claim._replace(labels=_FORGOTTEN)
+        return new
+
+    def _relabel(self, text: int, key: int, fact: Fact) -> None:
+        wanted = self._labelled(text, fact)
+        if fact.expires == HIDDEN:
+            self.restored.append(fact)
+            fact = replace(fact, expires=None)
+        elif not fact.synced:
+            # Sync takes over a fact that was imported from this file, and leaves any other alone.
+            if (fact.source, fact.expires) != (wanted.source, wanted.expires):
+                return
+            self.erases = True
+        if wanted != fact:
+            self.erases |= wanted.expires != fact.expires
+            self.relabelled.append((key, fact, wanted))
+
+    def _match_edited(self, dropped: list[_Claim], added: list[int], new: dict[int, Fact]) -> None:
+        """Make each new line that is plainly a dropped one, edited, the successor of that one."""
+        olds = list({c.text: c for c in dropped if c.text in self._unclaimed}.values())
+        old_texts = [self._unclaimed[claim.text][1].text for claim in olds]
+        for old, at in edited_pairs(old_texts, [new[text].text for text in added]):
+            key, fact = self._take_unclaimed(olds[old].text)
+            successor = new.pop(added[at])
+            successor.pinned = successor.pinned or self._is_pinned_by_hand(fact)
+            self.edited.append((key, fact, successor))
+            self._claims[olds[old].text, olds[old].file] = None
+
+    def _take_unclaimed(self, text: int) -> tuple[int, Fact]:
+        key, fact = self._unclaimed.pop(text)
+        if fact.expires == HIDDEN:
+            self.restored.append(fact)
+        else:
+            self.erases |= fact.expires is not None
+        return key, fact
+
+    def _labelled(self, text: int, earlier: Fact | None) -> Fact:
+        """The fact as its first file labels it, keeping the date and pin of an earlier version."""
+        labels = min(self._labels[text], key=lambda one: one.path)._asdict()
+        del labels["path"]
+        fact = earlier or self._read[text]
+        if earlier:
+            labels["said"] = earlier.said if labels["said"] is None else labels["said"]
+            labels["pinned"] |= self._is_pinned_by_hand(earlier)
+        return replace(fact, text=self._read.get(text, fact).text, synced=True, **labels)
+
+    def _is_pinned_by_hand(self, fact: Fact) -> bool:
+        return bool(fact.pinned) and _text_digest(fact.text) not in self._pinned_by_file
+
+    def _is_withheld(self, text: int) -> bool:
+        return text in self._forgotten or text in self._corrected
+
+    def _stored(self, column: str, wanted: Iterable[int]) -> Iterator[_Claim]:
+        query = f"""SELECT digest, file, labels, line, erase_after FROM claims
+            WHERE graph = ? AND {column} IN carray(?)"""
+        return map(_Claim._make, _rows(self._reader, query, wanted))
+
+    def apply(self, writer: Writer) -> None:
+        self._store_files(writer)
+        self._store_claims(writer)
+        writer.restore(self.restored)
+        now, successors = writer.now, self.edited[:]
+        for key, held, wanted in self.relabelled:
+            keeps_anchors = {*held.topics} <= {*wanted.topics}
+            keeps_anchors &= {*held.entities} <= {*wanted.entities}
+            if keeps_anchors and held.text == wanted.text:
+                wanted.valid_from = min(held.valid_from or now, wanted.said or now)
+                writer.rewrite(key, rows.draft(wanted))
+            else:
+                # An index cannot change a fact's text or drop an anchor, so this takes a new
+                # version. The id passes to that version, since it is still the same line.
+                successors.append((key, held, wanted))
+        writer.renumber([held for _, held, wanted in successors if wanted.id])
+        for _, held, fact in successors:
+            fact.replaces, fact.valid_from = held.id, max(now, held.valid_from or now)
+        # The new wording of a corrected line is stored as a version that was superseded already.
+        corrected = [
+            replace(held, text=fact.text, id=None, replaces=None, valid_from=held.valid_to)
+            for _, held, fact in self._still_corrected
+        ]
+        facts = [*[fact for _, _, fact in successors], *self.added, *corrected]
+        for fact in facts:
+            fact.written, fact.said = now, now if fact.said is None else fact.said
+            fact.valid_from = fact.said if fact.valid_from is None else fact.valid_from
+        first_key = writer.graph.next_key
+        if facts:
+            writer.insert(list(map(rows.draft, facts)))
+        for new_key, (key, held, fact) in enumerate(successors, first_key):
+            writer.supersede(key, fact)
+            if fact.text == held.text:
+                writer.copy_vectors(key, new_key)
+        writer.hide(self.hidden, now + _GRACE)
+
+    def _store_files(self, writer: Writer) -> None:
+        sql, graph = writer.sql, writer.graph.id
+        query = "DELETE FROM files WHERE graph = ? AND file = ?"
+        sql.many(query, [(graph, file) for file in self._removed])
+        sql.many(
+            "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (graph, file) DO UPDATE SET "
+            "path = excluded.path, source_digest = excluded.source_digest, "
+            "stamp = excluded.stamp, content = excluded.content",
+            [
+                (graph, digest(f.path), f.path.encode(), digest(source), f.stamp, f.content)
+                for f, source, facts, *_ in self._changes
+                if facts is not None
+            ],
+        )
+        # The content differs if another process has synced or imported the file meanwhile.
+        sql.many(
+            "UPDATE files SET stamp = ? WHERE graph = ? AND file = ? AND content = ?",
+            [
+                (f.stamp, graph, digest(f.path), f.content)
+                for f, _, facts, *_ in self._changes
+                if facts is None
+            ],
+        )
+
+    def _store_claims(self, writer: Writer) -> None:
+        sql, graph = writer.sql, writer.graph.id
+        sql.many(
+            "DELETE FROM claims WHERE graph = ? AND digest = ? AND file = ?",
+            [(graph, *names) for names, claim in self._claims.items() if claim is None],
+        )
+        sql.many(
+            "INSERT INTO claims VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (graph, digest, file) "
+            "DO UPDATE SET labels = excluded.labels, line = excluded.line, "
+            "erase_after = excluded.erase_after",
+            [(graph, *claim) for claim in self._claims.values() if claim],
+        )
 
 
 def tracked(reader: Reader, after: str | None, limit: int) -> list[Tracked]:
+    """One page of the graph's synced files, which starts after the given path."""
     found = reader.sql.rows(
         "SELECT path, stamp, content FROM files WHERE graph = ? AND file > ? AND path IS NOT NULL "
         "ORDER BY file LIMIT ?",
@@ -78,92 +385,40 @@ def tracked(reader: Reader, after: str | None, limit: int) -> list[Tracked]:
     return [Tracked(path.decode(), stamp, content) for path, stamp, content in found]
 
 
-def plan(reader: Reader | None, changes: Sequence[Change], removed: Sequence[str]) -> Plan:
-    """What would make the graph match these files, and no longer those."""
-    moved = [change.was for change in changes if change.was]
-    made = Plan(changes, [digest(path) for path in (*removed, *moved)])
-    read = [change for change in changes if change.facts is not None]
-    before = _claimed_by(reader, [*made.removed, *[digest(c.file.path) for c in read]])
-    made.claims = {(text, file): None for file, claims in before.items() for text in claims}
-    formerly = _current(
-        reader, {_known_as(f.formerly) for c in read for f in c.facts or () if f.formerly}
-    )
-    # The facts that some file has not claimed before, and each file's new and dropped ones.
-    fresh: dict[int, Fact] = {}
-    differences = []
-    for change in read:
-        file, lines = digest(change.file.path), _lines(change, formerly)
-        had = {**before.get(digest(change.was or ""), {}), **before.get(file, {})}
-        for text, fact in lines.items():
-            made.claims[text, file] = labels = _encode(_labels(change.file.path, fact))
-            if before.get(file, {}).get(text) == labels:
-                del made.claims[text, file]
-            elif text not in had:
-                fresh.setdefault(text, fact)
-        differences.append((had.keys() - lines.keys(), [t for t in lines if t not in had]))
+def mark_forgotten(writer: Writer, keys: Sequence[int]) -> list[str]:
+    """Keep sync from bringing back these facts, which the caller is about to erase.
 
-    claims = _claims_on(reader, made.claims)
-    held = _current(reader, claims)
-    new: dict[int, Fact] = {}
-    for text, by_file in claims.items():
-        key, stored = held.get(text, (0, None))
-        first = min(map(_decode, by_file.values()), key=lambda one: one.path, default=None)
-        if first is None:
-            made.gone |= {key: stored} if stored and stored.synced else {}
-        elif stored is None:
-            # An old claim with no fact was corrected by hand, and must not come back.
-            new |= {text: _labelled(fresh[text], first)} if text in fresh else {}
-        elif stored.synced and (wanted := _labelled(stored, first)) != stored:
-            made.relabelled.append((key, stored, wanted))
-        elif not stored.synced and text in fresh and stored.source == (first.source or ""):
-            made.imported.add(stored.source)
-    for dropped, added in differences:
-        olds = [
-            held[text] for text in sorted(dropped) if text in held and held[text][0] in made.gone
-        ]
-        news = [text for text in added if text in new]
-        for old, at in same_lines([fact.text for _, fact in olds], [new[t].text for t in news]):
-            key, fact = olds[old]
-            made.edited.append((key, replace(new.pop(news[at]), replaces=fact.id)))
-            del made.gone[key]
-    made.added = [new[text] for text in fresh if text in new]
-    return made
-
-
-def apply(writer: Writer, made: Plan) -> None:
-    _keep_claims(writer, made)
-    now, successors = writer.now, made.edited[:]
-    for key, held, wanted in made.relabelled:
-        wanted.valid_from = min(held.valid_from or now, wanted.said or now)
-        if {*held.topics} <= {*wanted.topics} and {*held.entities} <= {*wanted.entities}:
-            writer.rewrite(key, rows.draft(wanted))
-        else:  # An index cannot take an anchor off a fact, so that takes a new version.
-            successors.append((key, replace(wanted, id=None, replaces=held.id)))
-    olds = writer.facts_by_key([key for key, _ in successors]) if successors else {}
-    for fact in made.added:
-        fact.said = fact.valid_from = now if fact.said is None else fact.said
-    for key, fact in successors:
-        fact.said = now if fact.said is None else fact.said
-        fact.valid_from = max(now, olds[key].valid_from or now)
-    first_key, facts = writer.graph.next_key, [*[fact for _, fact in successors], *made.added]
-    if facts:
-        writer.insert([rows.draft(_stamped(fact, now)) for fact in facts])
-    for new_key, (key, fact) in enumerate(successors, first_key):
-        writer.supersede(key, fact)
-        if fact.text == olds[key].text:
-            writer.copy_vectors(key, new_key)
-    writer.erase(writer.versions([fact.id or "" for fact in made.gone.values()]))
+    Returns the paths of the files that still hold their lines.
+    """
+    graph, doomed = writer.graph.id, set(keys)
+    query = """SELECT digest FROM claims WHERE graph = ? AND digest IN
+        (SELECT digest FROM facts WHERE address IN carray(?))"""
+    texts = {text for (text,) in _rows(writer, query, [writer.base + key for key in keys])}
+    query = """SELECT digest, address FROM facts
+        WHERE graph = ? AND valid_to IS NULL AND digest IN carray(?)"""
+    texts -= {text for text, at in _rows(writer, query, texts) if at - writer.base not in doomed}
+    query = """SELECT labels FROM claims
+        WHERE graph = ? AND erase_after IS NULL AND digest IN carray(?)"""
+    paths = {_decode(labels).path for (labels,) in _rows(writer, query, texts) if labels}
+    query = "UPDATE claims SET labels = ? WHERE graph = ? AND digest = ?"
+    writer.sql.many(query, [(_FORGOTTEN, graph, text) for text in texts])
+    return sorted(paths)
 
 
 def note_imported(writer: Writer, files: Iterable[tuple[str, int]]) -> None:
-    """Each file's source and a digest of its path, so that `forget source:` can warn."""
+    """Record each imported file's source and the digest of its path, for `files_named`.
+
+    If the file is synced too, the next sync reads it again and takes over the imported facts.
+    """
     writer.sql.many(
-        "INSERT INTO files VALUES (?, ?, NULL, ?, '', '') ON CONFLICT DO NOTHING",
+        "INSERT INTO files VALUES (?, ?, NULL, ?, '', '') "
+        "ON CONFLICT (graph, file) DO UPDATE SET content = ''",
         [(writer.graph.id, file, digest(source)) for source, file in files],
     )
 
 
 def files_named(reader: Reader, source: str) -> int:
+    """Count the imported and synced files that have this source."""
     query = "SELECT count(*) FROM files WHERE graph = ? AND source_digest = ?"
     return int(reader.sql.rows(query, (reader.graph.id, digest(source)))[0][0])
 
@@ -173,97 +428,28 @@ def forget_imported(writer: Writer, source: str) -> None:
     writer.sql.rows(query, (writer.graph.id, digest(source)))
 
 
-def _keep_claims(writer: Writer, made: Plan) -> None:
-    sql, graph = writer.sql, writer.graph.id
-    sql.many("DELETE FROM files WHERE graph = ? AND file = ?", [(graph, f) for f in made.removed])
-    sql.many(
-        "INSERT INTO files VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (graph, file) DO UPDATE SET "
-        "path = excluded.path, source_digest = excluded.source_digest, stamp = excluded.stamp, "
-        "content = excluded.content",
-        [
-            (graph, digest(file.path), file.path.encode(), digest(source), file.stamp, file.content)
-            for file, source, facts, _ in made.changes
-            if facts is not None
-        ],
-    )
-    # Unless one of its facts was forgotten meanwhile, which has cleared `content`.
-    sql.many(
-        "UPDATE files SET stamp = ? WHERE graph = ? AND file = ? AND content = ?",
-        [
-            (f.stamp, graph, digest(f.path), f.content)
-            for f, _, facts, _ in made.changes
-            if facts is None
-        ],
-    )
-    sql.many(
-        "DELETE FROM claims WHERE graph = ? AND digest = ? AND file = ?",
-        [(graph, *claim) for claim, labels in made.claims.items() if labels is None],
-    )
-    sql.many(
-        "INSERT INTO claims VALUES (?, ?, ?, ?) "
-        "ON CONFLICT (graph, digest, file) DO UPDATE SET labels = excluded.labels",
-        [(graph, *claim, labels) for claim, labels in made.claims.items() if labels],
-    )
+def _origin(
+    added: list[_Claim], dropped_by: dict[int | None, list[int]], earlier: dict[int, list[_Claim]]
+) -> int | None:
+    """Find the file that was renamed to this one: it lost half of its lines or more to it."""
+    holders = (set(dropped_by.get(c.line, ())[: _MOST_SHARERS + 1]) - {c.file} for c in added)
+    shared = Counter(file for files in holders if len(files) < _MOST_SHARERS for file in files)
+    return next((file for file, n in shared.most_common() if len(earlier[file]) <= 2 * n), None)
 
 
-def _lines(change: Change, formerly: dict[int, tuple[int, Fact]]) -> dict[int, Fact]:
-    """A line that an earlier release imported in other words is claimed in those."""
-    lines: dict[int, Fact] = {}
-    for fact in change.facts or ():
-        imported = formerly.get(_known_as(fact.formerly or ""), (0, None))[1]
-        is_imported = imported and not imported.synced and imported.source == fact.source
-        lines.setdefault(_known_as(imported.text if imported and is_imported else fact.text), fact)
-    return lines
-
-
-def _known_as(text: str) -> int:
-    return rows.text_digest(text, False)
-
-
-def _labels(path: str, fact: Fact) -> _Labels:
-    pinned = bool(fact.pinned)
-    return _Labels(path, fact.topics, fact.entities, fact.said, fact.source, fact.meta, pinned)
-
-
-def _labelled(fact: Fact, labels: _Labels) -> Fact:
-    own = labels._asdict() | {"said": fact.said if labels.said is None else labels.said}
-    del own["path"]
-    return replace(fact, **own)
-
-
-def _stamped(fact: Fact, now: int) -> Fact:
-    fact.written, fact.synced = now, True
-    return fact
-
-
-def _claimed_by(reader: Reader | None, files: list[int]) -> dict[int, dict[int, bytes]]:
-    """By file, then by a text's digest."""
-    found: dict[int, dict[int, bytes]] = {}
-    for text, file, labels in _claim_rows(reader, "file", files):
-        found.setdefault(file, {})[text] = labels
-    return found
-
-
-def _claims_on(reader: Reader | None, changed: dict[tuple[int, int], bytes | None]) -> _Claims:
-    """All the claims on the texts that have some changed, as they will be."""
-    claims: _Claims = {text: {} for text, _ in changed}
-    for text, file, labels in _claim_rows(reader, "digest", list(claims)):
-        claims[text][file] = labels
-    for (text, file), labels in changed.items():
-        claims[text].pop(file, None)
-        claims[text] |= {file: labels} if labels else {}
-    return claims
-
-
-def _claim_rows(reader: Reader | None, column: str, wanted: list[int]) -> Iterator[Any]:
-    query = f"SELECT digest, file, labels FROM claims WHERE graph = ? AND {column} IN carray(?)"
-    for start in range(0, len(wanted), _AT_ONCE):
+def _rows(reader: Reader | None, query: str, wanted: Iterable[int]) -> Iterator[Any]:
+    """Run a query that takes the graph's id and an array, on a part of the array at a time."""
+    values = list(wanted)
+    for start in range(0, len(values), _AT_ONCE):
         if reader is not None:
-            some = reader.sql.array(wanted[start : start + _AT_ONCE])
+            some = reader.sql.array(values[start : start + _AT_ONCE])
             yield from reader.sql.rows(query, (reader.graph.id, some))
 
 
-def _current(reader: Reader | None, digests: Iterable[int]) -> dict[int, tuple[int, Fact]]:
-    """By digest, the key and the fact."""
-    found = reader.facts_by_digest(sorted(digests)) if reader else {}
-    return {_known_as(f.text): (key, f) for key, f in found.items() if f.valid_to is None}
+def _text_digest(text: str) -> int:
+    return rows.text_digest(text, is_turn=False)
+
+
+def _line_digest(line: str, repeats: int) -> int:
+    """`repeats` counts the same line's earlier places in the file, under other headings."""
+    return digest(f"{repeats} {line}")

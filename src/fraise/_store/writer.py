@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from .._facts import Fact, GraphName, new_id
 from .._index import blocks
+from .._times import NEVER
 from ..errors import FraiseAPIError
 from . import rows
 from .database import Sql
@@ -120,7 +121,6 @@ class Writer(Reader):
                 "AND replaces IN (SELECT id FROM facts WHERE address IN carray(?))",
                 (self.graph.id, among, among),
             )
-            self._unclaim(among)
             for table in _BY_ADDRESS:
                 self.sql.rows(f"DELETE FROM {table} WHERE address IN carray(?)", (among,))
         self.graph.facts -= len(keys)
@@ -128,6 +128,42 @@ class Writer(Reader):
         if keys and self._is_empty():
             self.erase_all()
         return len(keys)
+
+    def erase_due(self, most: int = NEVER) -> int:
+        """Erase the facts and the dropped claims whose time is up. Returns how many facts."""
+        query = "DELETE FROM claims WHERE erase_after <= ? AND graph + 0 = ?"
+        self.sql.rows(query, (self.now, self.graph.id))
+        return self.erase(self.due(self.now, most))
+
+    def hide(self, facts: Sequence[Fact], until: int) -> None:
+        """Take facts and their earlier versions out of every read, and erase them at `until`."""
+        self._update_versions(
+            facts,
+            f"SET erase_after = CASE WHEN expires < {until} THEN expires ELSE {until} END, "
+            f"expires = {rows.HIDDEN} WHERE (expires IS NULL OR valid_to IS NULL)",
+        )
+
+    def restore(self, facts: Sequence[Fact]) -> None:
+        """Undo `hide`."""
+        change = "SET expires = NULL, erase_after = NULL WHERE erase_after IS NOT NULL"
+        self._update_versions(facts, change)
+
+    def _update_versions(self, facts: Sequence[Fact], change: str) -> None:
+        keys = self.versions([fact.id for fact in facts if fact.id])
+        for piece in self.pieces(keys):
+            self.sql.rows(f"UPDATE facts {change} AND address IN carray(?)", (self.among(piece),))
+        self._touched.update(keys)
+
+    def renumber(self, facts: list[Fact]) -> None:
+        """Give stored facts new ids, so that their next versions can take the old ones."""
+        old_ids = [fact.id for fact in facts]
+        for fact in facts:
+            fact.id = None
+        self._name_facts(facts)
+        changes = [(f.id, self.graph.id, old) for f, old in zip(facts, old_ids, strict=True)]
+        for column in ("id", "replaced_by"):
+            query = f"UPDATE facts SET {column} = ? WHERE graph = ? AND {column} = ?"
+            self.sql.many(query, changes)
 
     def erase_all(self) -> int:
         """What the transaction writes after this goes to a new graph of the same name."""
@@ -169,26 +205,16 @@ class Writer(Reader):
             self.sql.rows(f"DELETE FROM {table} WHERE graph = ?", (self.graph.id,))
         self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))
 
-    def _unclaim(self, among: object) -> None:
-        """Have the next sync read again each file that holds one of these facts."""
-        files = self.sql.rows(
-            "DELETE FROM claims WHERE graph = ? AND digest IN (SELECT digest FROM facts "
-            "WHERE address IN carray(?) AND valid_to IS NULL) RETURNING file",
-            (self.graph.id, among),
-        )
-        query = "UPDATE files SET content = '' WHERE graph = ? AND file = ?"
-        self.sql.many(query, [(self.graph.id, file) for (file,) in set(files)])
-        # Nothing is kept of a file whose facts are all gone: its name may be what was private.
-        self.sql.many(
-            "DELETE FROM files WHERE graph = ? AND file = ? AND NOT EXISTS "
-            "(SELECT 1 FROM claims WHERE claims.graph = files.graph AND claims.file = files.file)",
-            [(self.graph.id, file) for (file,) in set(files)],
-        )
-
     def _is_empty(self) -> bool:
-        """The count alone is not trusted with deleting a graph."""
-        query = "SELECT 1 FROM facts WHERE address >= ? AND address < ? LIMIT 1"
-        return self.graph.facts <= 0 and not self.sql.rows(query, self.whole())
+        """Whether the graph has no facts, and no claims that keep a forgotten line from returning.
+
+        The count of facts alone is not trusted with deleting a graph.
+        """
+        facts = "SELECT 1 FROM facts WHERE address >= ? AND address < ? LIMIT 1"
+        claims = "SELECT 1 FROM claims WHERE graph = ? LIMIT 1"
+        return self.graph.facts <= 0 and not (
+            self.sql.rows(facts, self.whole()) or self.sql.rows(claims, (self.graph.id,))
+        )
 
     def _log(self, keys: list[int]) -> None:
         if not keys:
