@@ -118,7 +118,7 @@ def _fit(model: str, args: Namespace) -> dict[str, float]:
         # With no floor, or the weights in force would choose the pairs that they are fitted on.
         with (
             patch.object(updates.Reranker, "signals", recorded),
-            patch.object(updates, "NAMED", -99),
+            patch.object(updates, "MARK_THRESHOLD", -99),
         ):
             return memory.recall(query=question, graph=graph)
 
@@ -147,7 +147,7 @@ def _fit(model: str, args: Namespace) -> dict[str, float]:
                 ask(store.memory, question.text, corpus.name, None, _ORDINARY_WEIGHT)
 
     # A pair that the model could not read has the other table's signals.
-    rows = [row for row in rows if ("lead" in row[0]) == (model != "none")]
+    rows = [row for row in rows if ("similarity margin" in row[0]) == (model != "none")]
     names = list(rows[0][0])
     table = np.array([list(found.values()) for found, _, _ in rows], float)
     labels, weights = np.array([row[1:] for row in rows], float).T

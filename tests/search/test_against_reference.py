@@ -131,7 +131,9 @@ def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
 @pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
 @pytest.mark.parametrize("boldness", [bm25._SKIPPED_SHARE, 10])
 def test_passing_over_common_words_never_costs_a_better_match(memory, monkeypatch, boldness):
-    monkeypatch.setattr(updates, "NAMED", math.inf)  # The reference knows nothing of updates.
+    monkeypatch.setattr(
+        updates, "MARK_THRESHOLD", math.inf
+    )  # The reference knows nothing of updates.
     monkeypatch.setattr(bm25, "_SKIPPED_SHARE", boldness)
     chooser = random.Random(0)
     words = [first + second for first in WORDS for second in "bdfgkmp"]

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from .. import _limits, _secrets, _times
 from .._facts import Body, Fact, GraphName
 from .._language import excerpts
-from .._language.changes import Wording, filed_apart
+from .._language.changes import Wording, have_different_entities
 from .._store import Graph, Reader, Store
 from ..models import Hit
 
@@ -69,8 +69,8 @@ def _newer(fact: Fact, search: Search) -> Hit | None:
         hit
         for hit in hits
         if _times.read_stamp(hit.timestamp) > said
-        and not filed_apart(list(fact.entities), hit.entities)
-        and Wording(hit.value[:_COMPARED_CHARACTERS]).plainly_outdates(wording)
+        and not have_different_entities(list(fact.entities), hit.entities)
+        and Wording(hit.value[:_COMPARED_CHARACTERS]).clearly_outdates(wording)
     )
     return next((hit for hit in hits if hit.id == named), None) or next(restating, None)
 

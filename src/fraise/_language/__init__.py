@@ -1,1 +1,4 @@
-"""What search knows about words and dates. No I/O, and no clock."""
+"""Text analysis for search: terms, dates, excerpts, and cues in a text's wording.
+
+This package does no I/O and reads no clock.
+"""

@@ -1,16 +1,15 @@
-"""Text to terms. A term is a stable hash, so processes need no shared dictionary.
+"""Turn text into search terms. A term is a stable hash, so processes need no shared dictionary.
 
-Facts and queries go through the same steps, one whitespace-delimited chunk at a time:
-width, case and accents are folded, words are stemmed, identifiers are kept whole and in parts,
-and unspaced scripts become characters and pairs of characters. Words of other languages get
-further terms for their stems, beside those.
+Facts and queries go through the same steps, one whitespace-delimited chunk at a time. Width, case
+and accents are folded, and words are stemmed. Identifiers are indexed both whole and in parts.
+Scripts without spaces become single characters and bigrams. Words in languages other than English
+get extra terms for their stems.
 """
 
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache, lru_cache
-from itertools import chain, pairwise
-from operator import attrgetter
+from itertools import pairwise
 from typing import NamedTuple
 
 import regex
@@ -19,13 +18,15 @@ from .._facts import digest
 from . import inflection
 from .inflection import BASE_FORMS, STOP_WORDS, TIME_WORDS
 
-# Stored with the terms. Change it with any change to them, and stores re-analyse their text.
+# The store records this version. Change it whenever the terms of any text change, and stores will
+# analyse their facts again.
 VERSION = "2"
 
-# Occurrences are counted in halves, so that a whole word outranks a part of an identifier.
+# Term frequencies are counted in halves, so that a whole word outranks a part of an identifier.
 WHOLE, PART = 2, 1
-MOST_COUNT = 30
-# The count that marks a turn's topic. A whole conversation shares it, so it matches faintly.
+MAX_COUNT = 30
+# This special count marks a term from a turn's topic. It gets little weight, because every turn of
+# the conversation has it.
 FAINT = 31
 
 _UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}"
@@ -52,8 +53,8 @@ _ACCENTS = regex.compile(
     r"\u00ad\u200c\u200d\u2060\ufe0e\ufe0f\ufeff]",  # invisible, and left inside words by editors
     regex.V1,
 )
-# No language piles up more marks than this, and normalising them takes quadratic time.
-_PILED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
+# No language stacks more combining marks than this, and normalising more takes quadratic time.
+_STACKED_MARKS = regex.compile(r"([\p{M}\uff9e\uff9f]{30})[\p{M}\uff9e\uff9f]++")
 _PLAIN_LETTERS = str.maketrans("đĐøØłŁıħĦ’ʼ‐‑", "dDoOlLihH''--") | str.maketrans(
     {"œ": "oe", "Œ": "Oe", "æ": "ae", "Æ": "Ae"}
 )
@@ -74,7 +75,7 @@ _CACHED_CHUNKS, _CACHED_CHUNK_CHARACTERS = 16_384, 64
 
 
 class Analysis(NamedTuple):
-    """A fact's terms with their counts, its length in telling words, and some of its traits."""
+    """A fact's terms with their counts, its length without stop words, and three traits."""
 
     counts: dict[int, int]
     length: int
@@ -84,37 +85,42 @@ class Analysis(NamedTuple):
 
 
 class Terms(NamedTuple):
-    """What a query searches for."""
+    """The terms that a query searches for."""
 
     words: list[int]
-    # Other forms of the words. That no fact has one of these says nothing about the query.
+    # Stems of the words in other languages. A score is not lowered if no fact has one of these.
     variants: list[int]
-    # Single Chinese characters from within its words, and pairs that may be mere grammar. They add
-    # to a match, but a few of them alone are none.
+    # Single Chinese characters from within words, and bigrams that may be only grammar. They add to
+    # a match, but a few of them alone do not make one.
     fragments: list[int]
 
 
 class _Chunk(NamedTuple):
+    """The analysis of one whitespace-delimited piece of text."""
+
+    # The (term, count) pairs that a fact is indexed under, and the terms that a query uses.
     stored: tuple[tuple[int, int], ...]
-    length: int
     sought: tuple[int, ...]
-    # Stop words are stored like any other, but sought only as names or for want of anything else.
+    length: int
+    # Stop words are indexed like other words. A query uses one only if it may be a name, as "US"
+    # may, or if the query has no other words.
     names: tuple[int, ...]
     stops: tuple[int, ...]
     fragments: tuple[int, ...] = ()
 
 
 def analyse(text: str) -> Analysis:
+    """Return the terms and traits under which a fact's text is indexed."""
     counts: dict[int, int] = {}
     length = 0
     for word in text.split():
         chunk = _chunk(word)
         length += chunk.length
         for term, count in chunk.stored:
-            counts[term] = min(counts[term] + count, MOST_COUNT) if term in counts else count
+            counts[term] = min(counts[term] + count, MAX_COUNT) if term in counts else count
     languages = inflection.languages_of(text.lower())
     for term in (*_variants(text, languages), *map(_language_term, languages)):
-        counts[term] = min(counts.get(term, 0) + WHOLE, MOST_COUNT)
+        counts[term] = min(counts.get(term, 0) + WHOLE, MAX_COUNT)
     if languages:
         counts[_language_term("any")] = WHOLE
     tells_time = not _time_terms().isdisjoint(counts) or bool(_CJK_TIME.search(text))
@@ -124,7 +130,10 @@ def analyse(text: str) -> Analysis:
 
 @lru_cache(maxsize=4096)
 def label_terms(label: str) -> tuple[int, ...]:
-    """Those of a topic or entity. A word is not taken apart, or a hash would match any digit."""
+    """Return the terms of a topic's or an entity's name.
+
+    Words are not split into letters and digits, or a name that holds a hash would match any digit.
+    """
     terms: list[int] = []
     for piece in _PIECES.finditer(_fold(label)):
         if piece.lastgroup == "word":
@@ -136,16 +145,19 @@ def label_terms(label: str) -> tuple[int, ...]:
 
 
 def languages_held(is_held: Callable[[int], bool]) -> tuple[str, ...]:
-    """The languages in Latin script, other than English, of the facts that hold these terms."""
+    """Return a graph's Latin-script languages other than English.
+
+    `is_held` tells whether any of the graph's facts has a term.
+    """
     if not is_held(_language_term("any")):
         return ()
     return tuple(name for name in inflection.LANGUAGES if is_held(_language_term(name)))
 
 
 def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = ()) -> Terms:
-    """The distinct terms to search for, from (text, whether it is a quoted phrase) pairs."""
+    """Return the distinct terms to search for, given (text, whether it is quoted) pairs."""
     sought: list[int] = []
-    last_resort: list[int] = []
+    fallback: list[int] = []
     variants: list[int] = []
     fragments: list[int] = []
     for text, quoted in texts:
@@ -159,9 +171,9 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
             if chunk.names and (word.isupper() or not opens_sentence):
                 sought += chunk.names
             elif quoted:
-                last_resort += chunk.stops
+                fallback += chunk.stops
             opens_sentence = word[-1] in ".?!:"
-    found = dict.fromkeys(sought or last_resort)
+    found = dict.fromkeys(sought or fallback)
     extras = [
         [term for term in dict.fromkeys(some) if term not in found]
         for some in (variants, fragments)
@@ -170,13 +182,13 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
 
 
 def phrase_terms(text: str) -> set[int]:
-    """The words that this text would search for, as one quoted phrase."""
+    """Return the terms that this text would search for as one quoted phrase."""
     return set(query_terms([(text, True)]).words)
 
 
 def word_terms(text: str) -> list[int]:
-    """The terms that its words stand for: none for a stop word or punctuation."""
-    return list(chain.from_iterable(map(attrgetter("sought"), map(_chunk, text.split()))))
+    """Return the terms of the text's words, leaving out stop words and punctuation."""
+    return [term for word in text.split() for term in _chunk(word).sought]
 
 
 def is_stop_word(word: str) -> bool:
@@ -196,15 +208,16 @@ def _first_person() -> frozenset[int]:
 
 @cache
 def _language_term(name: str) -> int:
-    """A fact in that language has this term, which is how a graph knows its languages."""
+    """Return the marker term under which every fact in this language is indexed."""
     return digest(f"language:\n{name}")
 
 
 def _variants(text: str, languages: tuple[str, ...]) -> list[int]:
+    """Return the terms for the stems of the text's words in languages other than English."""
     if text.isascii() and not languages:
         return []
     words = _SPACED_WORD.findall(
-        unicodedata.normalize("NFKC", _PILED_MARKS.sub(r"\1", text)).lower()
+        unicodedata.normalize("NFKC", _STACKED_MARKS.sub(r"\1", text)).lower()
     )
     usual = (word for word in words if len(word) <= _CACHED_CHUNK_CHARACTERS)
     return [term for word in usual for term in _word_variants(word, languages)]
@@ -219,30 +232,14 @@ def _word_variants(word: str, languages: tuple[str, ...]) -> list[int]:
     return sorted(terms)
 
 
-class _Chunks(dict[str, _Chunk]):
-    """Unlike lru_cache, it can pass over long chunks with no Python call for the usual ones."""
-
-    def __missing__(self, text: str) -> _Chunk:
-        chunk = _read_chunk(text)
-        if len(text) <= _CACHED_CHUNK_CHARACTERS:
-            if len(self) >= _CACHED_CHUNKS:
-                self.clear()
-            self[text] = chunk
-        return chunk
+def _chunk(text: str) -> _Chunk:
+    return _cached_chunk(text) if len(text) <= _CACHED_CHUNK_CHARACTERS else _analyse_chunk(text)
 
 
-_chunk = _Chunks().__getitem__
-
-
-def _is_plain(word: str) -> bool:
-    """Whether it is one term and needs only stemming, as most words are."""
-    return word.isalpha() and word.islower() and word.isascii() and word not in STOP_WORDS
-
-
-def _read_chunk(text: str) -> _Chunk:
-    if _is_plain(text):
-        term = _stemmed(text)
-        return _Chunk(((term, WHOLE),), 1, (term,), (), ())
+def _analyse_chunk(text: str) -> _Chunk:
+    if text.isascii() and text.isalpha() and text.islower() and text not in STOP_WORDS:
+        term = _stemmed(text)  # Most words need only this.
+        return _Chunk(((term, WHOLE),), (term,), 1, (), ())
     stored: list[tuple[int, int]] = []
     sought: list[int] = []
     names: list[int] = []
@@ -255,9 +252,9 @@ def _read_chunk(text: str) -> _Chunk:
             characters = _CHARACTER.findall(piece[0])
             pairs = [digest(a + b) for a, b in pairwise(characters)]
             stored += [(term, WHOLE) for term in (*map(digest, characters), *pairs)]
-            telling = [not _GRAMMAR.fullmatch(a + b) for a, b in pairwise(characters)]
-            for term, tells in zip(pairs, telling, strict=True):
-                (sought if tells or not any(telling) else fragments).append(term)
+            content = [not _GRAMMAR.fullmatch(a + b) for a, b in pairwise(characters)]
+            for term, is_content in zip(pairs, content, strict=True):
+                (sought if is_content or not any(content) else fragments).append(term)
             sought += map(digest, _lone_characters(piece[0], characters))
             if len(characters) > 2:  # Two characters are most likely one word.
                 fragments += map(digest, _HAN.findall(_GRAMMAR.sub("", piece[0])))
@@ -276,18 +273,21 @@ def _read_chunk(text: str) -> _Chunk:
         sought += [whole, *parts]
         length += 1
     return _Chunk(
-        tuple(stored), length, tuple(sought), tuple(names), tuple(stops), tuple(fragments)
+        tuple(stored), tuple(sought), length, tuple(names), tuple(stops), tuple(fragments)
     )
 
 
+_cached_chunk = lru_cache(maxsize=_CACHED_CHUNKS)(_analyse_chunk)
+
+
 def _fold(text: str) -> str:
-    """Fold width and accents. Case stays for now, since it marks the parts of an identifier."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", _PILED_MARKS.sub(r"\1", text)))
+    """Fold width and accents. Case is kept, because it marks the parts of an identifier."""
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", _STACKED_MARKS.sub(r"\1", text)))
     return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
 
 
 def _ungrouped(number: "regex.Match[str]") -> str:
-    """1,000 is a thousand, though 100,200 may be a list: both readings are kept."""
+    """Keep both readings of a number with commas: 1,000 is one number, but 100,200 may be two."""
     return f"{number[0].replace(',', '')} {number[0]}"
 
 
@@ -303,14 +303,14 @@ def _stemmed(word: str) -> int:
 
 
 def _stop_word_terms(word: str) -> list[int]:
-    """`us` is one term; `US` and `Will` may be names, and add one for that very spelling."""
+    """Return a stop word's term, and another for a spelling that may be a name, like "US"."""
     plain = digest("~" + word.lower())
     may_be_name = word[0].isupper() and word not in ("I", "A", "The")
     return [plain, digest("^" + word)] if may_be_name else [plain]
 
 
 def _word_terms(word: str) -> list[int]:
-    """The whole word first, then every level of its parts: path, file name, symbol, word."""
+    """Return the term of the whole word, then those of its parts: path, file name, symbol, word."""
     if word.isascii() and word.isalpha() and word[1:].islower():  # It has no parts.
         return [_term(word)]
     if word.lower().endswith("n't"):
@@ -321,19 +321,19 @@ def _word_terms(word: str) -> list[int]:
         pieces = [part for piece in pieces for part in separator.split(piece) if part]
         parts += pieces
     parts += [atom for piece in pieces for atom in _ATOM.findall(piece)]
-    # Letters apart from digits, so that "iphone" finds "iPhone15".
+    # Letters are also indexed without digits, so that "iphone" finds "iPhone15".
     parts += [run for piece in pieces if not piece.isalpha() for run in _LETTERS.findall(piece)]
     if word.count(".") == 1 and (undotted := word.replace(".", "")).isalpha():
         parts.append(undotted)  # "nodejs" finds "Node.js".
-    # Joined, "e-mail" meets "email" and "moon_phase" meets "MoonPhase".
+    # Hyphens and underscores are dropped, so "e-mail" finds "email" and "moon_phase" "MoonPhase".
     joined = [part.replace("-", "").replace("_", "") for part in (word, *parts)]
     whole, *rest = [j if j.isalpha() else p for j, p in zip(joined, (word, *parts), strict=True)]
-    telling = [part for part in rest if part.lower() not in STOP_WORDS]
-    return list(dict.fromkeys(map(_term, dict.fromkeys([whole, *telling]))))
+    content = [part for part in rest if part.lower() not in STOP_WORDS]
+    return list(dict.fromkeys(map(_term, dict.fromkeys([whole, *content]))))
 
 
 def _lone_characters(run: str, characters: list[str]) -> Iterator[str]:
-    """The single characters worth seeking. Inside a longer word, one would match by accident."""
+    """Yield the characters of an unspaced run that are probably words by themselves."""
     if len(characters) == 1:
         yield run
     elif noun := _KOREAN_NOUN.fullmatch(run):

@@ -1,4 +1,4 @@
-"""What a text's wording says about whether it brings news of another."""
+"""Cues in a text's wording that it updates another text."""
 
 import re
 from collections.abc import Set
@@ -19,8 +19,8 @@ _CHANGE = re.compile(
     r"|deleted|jetzt|nicht mehr|désormais|maintenant|ahora|ya no|agora|теперь|больше не)\b"
     r"|现在|如今|不再|改[成为用到]|换[成了到]|搬[到去家]|迁[到移]|変更|変わ|이제|바꿨"
 )
-# What was given up, as in "we left Jenkins for Buildkite": a word or two, and not what follows.
-_LEFT = re.compile(
+# This captures the word or two that was given up, such as "Jenkins" in "we left Jenkins for X".
+_GIVEN_UP = re.compile(
     r"\b(?:from(?=.* to )|off|left|quit|dropped|ditched|removed|retired|replac(?:ed|es|ing)"
     r"|instead of|in place of|no longer|stopped using)"
     r"((?: (?!(?:to|for|with|by|and|in|on|as|because)\b)[\w.+#/-]+){1,2})"
@@ -35,17 +35,17 @@ OVER = (
     "|cancell?ed|reverted|revoked|archived|outdated|not accepted|abgelehnt|ersetzt|veraltet"
     "|verworfen|rejetée?|remplacée?|obsolète|rechazad[oa]|reemplazad[oa]|obsolet[oa]"
 )
-# As a note's facts carry them: "Use Redis (rejected, 2023-02-01): …".
+# A decision's status, in the form that imported notes have: "Use Redis (rejected, 2023-02-01): …".
 _STATUS = re.compile(rf"(?:^|\()(?:(?P<over>{OVER})|accepted|approved|adopted)\b[^():]{{0,90}}\)?:")
 _SAME_WORDS, _SAME_SHARE = 3, 0.6
 _SPEAKER = re.compile(r"\w[\w .'-]{0,30}: ")
 
 
 class Wording:
-    """Of a short text. Each trait is worked out when it is first asked for."""
+    """Properties of a short text's wording, each computed on first use."""
 
     def __init__(self, text: str) -> None:
-        self.text, self._low = text, text.lower()
+        self.text, self._lower = text, text.lower()
 
     @cached_property
     def terms(self) -> set[int]:
@@ -53,59 +53,59 @@ class Wording:
 
     @cached_property
     def words(self) -> list[str]:
-        return WORD.findall(self._low)
+        return WORD.findall(self._lower)
 
     @cached_property
     def word_pairs(self) -> set[tuple[str, str]]:
         return set(pairwise(self.words))
 
     @cached_property
-    def tells_of_change(self) -> bool:
-        return bool(_CHANGE.search(self._low))
+    def mentions_change(self) -> bool:
+        return bool(_CHANGE.search(self._lower))
 
     @cached_property
-    def left_behind(self) -> set[int]:
-        """The terms of what it says was given up."""
-        found = _LEFT.findall(self._low) if self.tells_of_change else []
+    def given_up_terms(self) -> set[int]:
+        """The terms of whatever the text says was given up."""
+        found = _GIVEN_UP.findall(self._lower) if self.mentions_change else []
         return analyser.phrase_terms(" ".join(map("".join, found))) if found else set()
 
     @cached_property
     def numbers(self) -> set[str]:
-        return set(_NUMBER.findall(self._low))
+        return set(_NUMBER.findall(self._lower))
 
     def gives_up(self, earlier: "Wording") -> set[int]:
-        """The terms of the earlier text that this one says were given up."""
-        return self.left_behind and self.left_behind & earlier.terms
+        """Return the terms of the earlier text that this one says were given up."""
+        return self.given_up_terms and self.given_up_terms & earlier.terms
 
-    def plainly_outdates(self, earlier: "Wording") -> bool:
-        """Whether it is the same sentence with another value, or gives up something in that."""
-        start = _same_at_start(self.words, earlier.words)
-        end = _same_at_start(self.words[start:][::-1], earlier.words[start:][::-1])
+    def clearly_outdates(self, earlier: "Wording") -> bool:
+        """Return whether this repeats the earlier text with another value, or gives one up."""
+        start = _common_prefix_length(self.words, earlier.words)
+        end = _common_prefix_length(self.words[start:][::-1], earlier.words[start:][::-1])
         if start >= _SAME_WORDS and start + end >= len(earlier.words) * _SAME_SHARE:
             return start + end < min(len(self.words), len(earlier.words))
         return bool(self.gives_up(earlier))
 
 
-def _same_at_start(first: list[str], second: list[str]) -> int:
+def _common_prefix_length(first: list[str], second: list[str]) -> int:
     return sum(takewhile(bool, map(eq, first, second)))
 
 
 def speaker(text: str) -> str:
-    """The "Noor: " that a turn opens with, or nothing."""
+    """Return the speaker's prefix of a turn, such as "Noor: ", or an empty string."""
     return found[0] if (found := _SPEAKER.match(text)) else ""
 
 
 def is_in_force(text: str) -> bool | None:
-    """None unless it is from a record of a decision that was taken, or that is over."""
+    """Return whether a decision record is accepted, or None if the text has no such status."""
     status = _STATUS.search(start.lower()) if ":" in (start := text[:400]) else None
     return None if status is None else not status["over"]
 
 
-def filed_apart(entities: list[str], others: list[str]) -> bool:
-    """Whether two facts are filed under different subjects, however alike they read."""
+def have_different_entities(entities: list[str], others: list[str]) -> bool:
+    """Return whether both facts have entities, and share none of them."""
     return bool(entities and others) and set(entities).isdisjoint(others)
 
 
 def dice(first: Set[object], second: Set[object]) -> float:
-    """The share of their items that two sets have in common."""
+    """Return the Dice coefficient of two sets."""
     return 2 * len(first & second) / (len(first) + len(second) or 1)

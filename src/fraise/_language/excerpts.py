@@ -1,6 +1,7 @@
-"""Cut a long text down to the passage that has the most of a query's words.
+"""Estimate a text's size in tokens, and cut a long text down to the passage that best matches.
 
-Words are sought as plain substrings, since analysing every long hit would cost more than a recall.
+For budgets, a token is four characters or one CJK character. Query words are found as plain
+substrings, because analysing every long hit would take longer than the recall itself.
 """
 
 import re
@@ -18,7 +19,7 @@ _CJK = regex.compile(
 
 
 def width(text: str) -> int:
-    """In quarters of a token, which add up from one piece of text to the next."""
+    """Return the size in quarter tokens, which can be added up without rounding errors."""
     return len(text) + (0 if text.isascii() else (CHARACTERS_A_TOKEN - 1) * len(_CJK.findall(text)))
 
 
@@ -31,24 +32,27 @@ CUT = "…"
 _WORD = re.compile(r"\w+")
 _UNSPACED = regex.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
 _SENTENCE_END = re.compile(r"[.!?:;]\s+|\n\s*|[。！？；]")
-_MOST_STEMS, _MOST_PLACES = 32, 24
+_MAX_STEMS, _MAX_OCCURRENCES = 32, 24
 
 
 def stems(query: str) -> list[str]:
-    """The starts of its telling words, and for unspaced scripts its pairs of characters."""
+    """Return the substrings to look for: stems of content words, and bigrams of unspaced text."""
     found: list[str] = []
-    for word in _WORD.findall(query.lower())[: 8 * _MOST_STEMS]:
+    for word in _WORD.findall(query.lower())[: 8 * _MAX_STEMS]:
         if _UNSPACED.search(word):
             found += [word[at : at + 2] for at in range(max(len(word) - 1, 1))]
         elif len(word) > 1 and analyser.word_terms(word):
             stem = inflection.stem(word[:64], "english")
             # A stemmer may change the last letter, as from "city" to "citi".
             found.append(stem if word.startswith(stem) else stem[:-1] or word)
-    return list(dict.fromkeys(found))[:_MOST_STEMS]
+    return list(dict.fromkeys(found))[:_MAX_STEMS]
 
 
 def excerpt(text: str, room: int, sought: list[str], from_end: bool = False) -> str:
-    """About `room` wide. If it has none of `sought`, it is the text's start, or else its end."""
+    """Return a passage of about `room` quarter tokens that holds the most stems from `sought`.
+
+    If the text has none of them, the passage is its start, or with `from_end` its end.
+    """
     size = max(room * len(text) // width(text), 1)
     speaker = changes.speaker(text)
     body, size = text[len(speaker) :], max(size - len(speaker), size // 2)
@@ -59,7 +63,7 @@ def excerpt(text: str, room: int, sought: list[str], from_end: bool = False) -> 
         start = after.end() if after else body.find(" ", start, first) + 1 or start
     end = start + size
     if end < len(body):
-        # It may stop early at a sentence's end, but not before the last of the words.
+        # End early at a sentence boundary if there is one after the last matching word.
         least = min(max(last + 1, start + 2 * size // 3), end)
         ends = [found.end() for found in _SENTENCE_END.finditer(body, least, end)]
         end = ends[-1] if ends else max(body.rfind(" ", least, end), 0) or end
@@ -68,21 +72,21 @@ def excerpt(text: str, room: int, sought: list[str], from_end: bool = False) -> 
 
 
 def _densest(text: str, size: int, sought: list[str]) -> tuple[int, int] | None:
-    """Where the words of the best passage start and end. One that is all over counts for little."""
+    """Return the span of the matches in the best passage. Frequent stems count for less."""
     places: list[tuple[int, str]] = []
-    worth = {}
+    weights = {}
     for stem in sought:
         at, count = text.find(stem), 0
-        while at >= 0 and count < _MOST_PLACES:
+        while at >= 0 and count < _MAX_OCCURRENCES:
             if not (at and stem.isascii() and text[at - 1].isalpha()):
                 places.append((at, stem))
                 count += 1
             at = text.find(stem, at + len(stem))
-        worth[stem] = (count or 1) ** -0.5
+        weights[stem] = (count or 1) ** -0.5
     places.sort()
     best, span = 0.0, None
     for first, (start, _) in enumerate(places):
         within = places[first : bisect_left(places, (start + 3 * size // 4 + 1, ""))]
-        if (score := sum(map(worth.__getitem__, {stem for _, stem in within}))) > best + 1e-9:
+        if (score := sum(map(weights.__getitem__, {stem for _, stem in within}))) > best + 1e-9:
             best, span = score, (start, within[-1][0] + len(within[-1][1]))
     return span

@@ -1,8 +1,8 @@
-"""The other forms of a word, in languages other than English.
+"""Stemming, language detection, and the word lists for English.
 
-A script tells which Snowball stemmer to use. Latin script does not, so there a fact's language is
-told by its function words. A query is often too short for that, and is stemmed for each language
-that its graph holds.
+For most scripts, the script decides which Snowball stemmer to use. In Latin script, a fact's
+language is detected from its function words. A query is often too short for that, so it is stemmed
+for every language that its graph holds.
 """
 
 import threading
@@ -59,7 +59,7 @@ TIME_WORDS = frozenset(
 )
 
 
-# Common words that English lacks, and then letters that few other languages have.
+# Clues to each language: common words that English lacks, then letters that few others have.
 _LATIN = {
     "german": "der das und ist nicht ein eine einen im zum zur mit von für auf dem den des sind "
     "wird wurde haben ich wir bei nach aus auch ß ä ö ü",
@@ -79,11 +79,11 @@ _LATIN = {
     "indonesian": "yang dan di ini itu dengan untuk tidak dari saya ke ada",
 }
 LANGUAGES = tuple(_LATIN)
-_BY_SIGN: dict[str, list[str]] = {}
-for _language, _signs in _LATIN.items():
-    for _sign in _signs.split():
-        _BY_SIGN.setdefault(_sign, []).append(_language)
-_MOST_LANGUAGES = 3
+_LANGUAGES_BY_CLUE: dict[str, list[str]] = {}
+for _language, _clues in _LATIN.items():
+    for _clue in _clues.split():
+        _LANGUAGES_BY_CLUE.setdefault(_clue, []).append(_language)
+_MAX_LANGUAGES = 3
 
 _SCRIPTS = regex.compile(
     r"(?P<russian>\p{Cyrillic})|(?P<greek>\p{Greek})|(?P<hindi>\p{Devanagari})|(?P<tamil>\p{Tamil})"
@@ -100,7 +100,7 @@ _SHORTEST = 3
 
 
 class _Stemmers(threading.local):
-    """A stemmer is not safe to share, and a lock on one could be left held by a fork."""
+    """Each thread's own stemmers. They are not thread-safe, and a fork could leave a lock held."""
 
     def __init__(self) -> None:
         self.by_language: dict[str, Stemmer.Stemmer] = {}
@@ -116,31 +116,31 @@ def stem(word: str, language: str) -> str:
 
 
 def languages_of(text: str) -> tuple[str, ...]:
-    """The languages in Latin script that lower-case text is likeliest to be in, English aside."""
+    """Return the likeliest Latin-script languages of lower-case text, or none for English."""
     words = set(text.split())
     letters = set() if text.isascii() else {letter for letter in set(text) if letter > "\x7f"}
-    if not (signs := _BY_SIGN.keys() & (words | letters)):
+    if not (clues := _LANGUAGES_BY_CLUE.keys() & (words | letters)):
         return ()
-    votes = Counter(language for sign in signs for language in _BY_SIGN[sign])
+    votes = Counter(language for clue in clues for language in _LANGUAGES_BY_CLUE[clue])
     if (most := max(votes.values())) <= len(words & STOP_WORDS):
         return ()
-    return tuple(language for language in _LATIN if votes[language] == most)[:_MOST_LANGUAGES]
+    return tuple(language for language in _LATIN if votes[language] == most)[:_MAX_LANGUAGES]
 
 
 def stems(word: str, bare: str, languages: tuple[str, ...]) -> Iterator[tuple[str, str]]:
-    """Each (language, stem) of a lower-case word. `bare` is the same word without its accents."""
+    """Yield each (language, stem) of a lower-case word. `bare` is the word without its accents."""
     found = _SCRIPTS.match(word)
     match script := found.lastgroup if found else None:
         case None:
             return
         case "latin" if len(word) < _SHORTEST:
             return
-        case "latin":  # People often leave the accents out, and stemmers go by them.
+        case "latin":  # Stemmers rely on accents, which people often omit.
             yield from ((name, stem(form, name)) for name in languages for form in {word, bare})
         case "hebrew":
             prefixes = _HEBREW_PREFIXES.match(bare)
             assert prefixes is not None
-            # Any of those letters may instead be the word's own.
+            # Each prefix letter may instead belong to the word, so every reading is kept.
             for start in {0, *map(prefixes.end, range(1, 5))} - {-1}:
                 if len(rest := bare[start:]) >= _SHORTEST:
                     yield "hebrew", _HEBREW_ENDING.sub("", rest).translate(_HEBREW_FINALS)

@@ -1,12 +1,13 @@
-"""The words that frame a question, and say nothing of its subject."""
+"""Classify a question by its wording, and tell its framing words from its subject."""
 
 import re
 from functools import cache
 
 from . import analyser
 
-# Verbs are in the past tense only: "what happens on Friday?" may ask about a rule.
-_SPACED = """
+# The words of questions like "what happened?", in several languages. Verbs are in the past tense
+# only, because "what happens on Friday?" may ask about a rule.
+_FRAMING = """
     what which who anything everything something all else things stuff i me my we us our you your
     they it there that the a of about on in at to up with from and please again so far did was were
     had have has been done do get got go went going happen happened happening said say talk talked
@@ -21,14 +22,14 @@ _SPACED = """
     что чем я мы делал делала делали было произошло случилось занимались
     뭐 뭘 무슨 무엇을 일이 우리 내가 했어 했지 했나요 했어요 있었어 있었나요
 """
-_UNSPACED = (
+_FRAMING_UNSPACED = (
     "我们|咱们|我|你|都|有|做|干|发生|聊|说|讨论|忙|了|过|些|哪些|什么|啥|事情|事|的|吗|呢|在"
     "|私たち|私|何|なに|は|を|が|に|しました|した|ありました|あった|っけ|か|の"
 )
 _QUESTION_CHARACTERS = 400
 _ASKING = """please tell remind remember recall know anything everything
     currently nowadays originally initially previously formerly"""
-_WORDS = frozenset(_SPACED.split())
+_FRAMING_WORDS = frozenset(_FRAMING.split())
 # "What do we have on Friday?" asks about a plan.
 _PRESENT = re.compile(r"\b(?:do|have|has)\s+(?:i|we|you|they)\s+(?:have|do|go|work|get)\b")
 _LOOKS_BACK = re.compile(
@@ -51,20 +52,20 @@ def asks_what_happened(text: str) -> bool:
 
 
 def asks_figure(text: str) -> bool:
-    """Whether its answer is most likely a number or a date."""
+    """Return whether the answer is probably a number or a date."""
     return len(text) <= _QUESTION_CHARACTERS and bool(_FIGURE.search(text.lower()))
 
 
 def looks_back(text: str) -> bool:
-    """Whether it asks, in so many words, how things were before they changed."""
+    """Return whether the question explicitly asks how things were before they changed."""
     return bool(_LOOKS_BACK.search(text[:_QUESTION_CHARACTERS].lower()))
 
 
 def names_no_subject(text: str) -> bool:
-    """Whether, with its times taken out, the text asks only "what happened?"."""
+    """Return whether the text, with its dates removed, asks only "what happened?"."""
     low = text.lower()
-    bare = low if low.isascii() else re.sub(_UNSPACED, " ", low)
-    return _WORDS.issuperset(re.findall(r"\w+", bare)) and not _PRESENT.search(low)
+    bare = low if low.isascii() else re.sub(_FRAMING_UNSPACED, " ", low)
+    return _FRAMING_WORDS.issuperset(re.findall(r"\w+", bare)) and not _PRESENT.search(low)
 
 
 def subject_terms(text: str) -> set[int]:
@@ -73,5 +74,5 @@ def subject_terms(text: str) -> set[int]:
 
 @cache
 def asking_terms() -> frozenset[int]:
-    """Those with which anyone asks anything of a memory."""
+    """Return the terms that frame a request, such as "please" and "tell"."""
     return frozenset(analyser.phrase_terms(_ASKING))

@@ -1,11 +1,13 @@
-"""Whether two texts make the same statement. In doubt they do not.
+"""Decide whether two texts make the same statement. When in doubt, they do not.
 
-Search terms are too coarse to tell: they drop pronouns, signs and order. So is a model's cosine,
-which is as high for "enabled" and "disabled" as for a rewording. So every word that could carry
-a value must be in both texts, and only those that are listed here may come, go or be exchanged.
+Search terms are too coarse for this, since they drop pronouns, signs and word order. A model's
+cosine is too, since it is as high for "enabled" and "disabled" as for a rewording. So every word
+that could carry a value must be in both texts. Only the words listed here may be added, dropped or
+exchanged.
 """
 
 import unicodedata
+from collections.abc import Iterator
 from enum import Enum
 from functools import lru_cache
 from typing import NamedTuple
@@ -21,19 +23,19 @@ def _set(words: str) -> frozenset[str]:
     return frozenset(words.split())
 
 
-_SMALL = _set("a an the that do does also just very please 的 了 呢 吧 啊 呀 也 很")
+_IGNORED = _set("a an the that do does also just very please 的 了 呢 吧 啊 呀 也 很")
 _BE = _set("am is are be being 是")
 # "At Acme" may be "for Acme", but "to Rome" is never "from Rome".
-_PLACING = _set("at in on")
-_VAGUE = _PLACING | _set("for of")
-_PREPOSITIONS = _VAGUE | _set("to from by with about into onto")
-_PAUSES = frozenset(",.;:!?。、")
+_LOCATIVE = _set("at in on")
+_INTERCHANGEABLE = _LOCATIVE | _set("for of")
+_PREPOSITIONS = _INTERCHANGEABLE | _set("to from by with about into onto")
+_PUNCTUATION = frozenset(",.;:!?。、")
 _NEGATIONS = _set("no not never 不")
-# Marks a pause after a negation: "No, deploy on Friday" is not "No deploy on Friday".
-_DETACHED = "no,"
-_BINDING = _PREPOSITIONS | {"A", _DETACHED}
-_LINKS = _BE | _PREPOSITIONS | _PAUSES | _set("and 和")
-# What a rewording may add, and the words that it may exchange.
+# This marks punctuation after a negation: "No, deploy on Friday" is not "No deploy on Friday".
+_DETACHED_NEGATION = "no,"
+_SIGNIFICANT_LINKS = _PREPOSITIONS | {"A", _DETACHED_NEGATION}
+_LINKS = _BE | _PREPOSITIONS | _PUNCTUATION | _set("and 和")
+# The words that a rewording may add or drop, and then the words that it may exchange.
 _FILLERS = _set(
     """
     actually basically currently definitely certainly really quite simply truly indeed
@@ -74,7 +76,7 @@ _LONGEST_CACHED = 64
 
 class Likeness(Enum):
     DIFFERENT = 0
-    # The same, provided that a model finds them close too.
+    # The texts count as the same only if a model also finds them close.
     REWORDED = 1
     SAME = 2
 
@@ -82,30 +84,32 @@ class Likeness(Enum):
 class _Token(NamedTuple):
     written: str
     lower: str
-    # Shared by its inflections and synonyms. It is 0 for a word that a text can do without.
+    # A hash that the word shares with its inflections and synonyms. It is 0 for a function word.
     sense: int
     is_time: bool
 
 
 class Word(NamedTuple):
+    """A content word, with the function words that link it to the previous one."""
+
     token: _Token
-    # The prepositions, pauses and forms of "be" since the word before.
+    # The prepositions, punctuation and forms of "be" since the previous content word.
     links: frozenset[str]
 
 
 class Reading(NamedTuple):
+    """A text parsed for `compare`."""
+
     words: list[Word]
     senses: list[int]
     fillers: list[str]
-    # Those after the last word, as in "logged in", or a question mark.
+    # The links after the last content word, such as the "in" of "logged in" or a question mark.
     ending: frozenset[str]
 
 
 def fingerprints(text: str) -> tuple[int, int]:
-    """Texts that are alike share the first, and the second too if their order is the same."""
-    senses: list[int] = []
-    for chunk in text.split():
-        senses += _cached_senses(chunk) if len(chunk) <= _LONGEST_CACHED else _senses(chunk)
+    """Return two hashes of the content words: one ignores their order, and the other does not."""
+    senses = [token.sense for token in _tokenise(text) if token.sense]
     return hash(sum(senses)), hash(tuple(senses))
 
 
@@ -113,27 +117,26 @@ def read(text: str) -> Reading:
     words: list[Word] = []
     fillers: list[str] = []
     links: list[str] = []
-    for chunk in text.split():
-        for token in _cached_tokens(chunk) if len(chunk) <= _LONGEST_CACHED else _tokens(chunk):
-            if token.sense:
-                words.append(Word(token, frozenset(links)))
-                links.clear()
-            elif token.lower in _FILLERS:
-                fillers.append(token.lower)
-            elif token.lower in _PAUSES and words and words[-1].token.lower in _NEGATIONS:
-                links += [token.lower, _DETACHED]
-            elif token.lower in _LINKS:
-                links.append(token.lower)
-            elif token.written == "A" and words and _PAUSES.isdisjoint(links):
-                links.append("A")  # As in "vitamin A".
-    ending = frozenset(links) - (_PAUSES - {"?"}) - {_DETACHED}
+    for token in _tokenise(text):
+        if token.sense:
+            words.append(Word(token, frozenset(links)))
+            links.clear()
+        elif token.lower in _FILLERS:
+            fillers.append(token.lower)
+        elif token.lower in _PUNCTUATION and words and words[-1].token.lower in _NEGATIONS:
+            links += [token.lower, _DETACHED_NEGATION]
+        elif token.lower in _LINKS:
+            links.append(token.lower)
+        elif token.written == "A" and words and _PUNCTUATION.isdisjoint(links):
+            links.append("A")  # This is a name, as in "vitamin A".
+    ending = frozenset(links) - (_PUNCTUATION - {"?"}) - {_DETACHED_NEGATION}
     return Reading(words, [word.token.sense for word in words], fillers, ending)
 
 
 def compare(one: Reading, other: Reading) -> Likeness:
     if not one.words or one.ending != other.ending or len(one.words) != len(other.words):
         return Likeness.DIFFERENT
-    pairs = _paired(one, other) or _paired(other, one)
+    pairs = _align(one, other) or _align(other, one)
     if pairs is None:
         return Likeness.DIFFERENT
     verdicts = {_compare_words(a, b) for a, b in pairs if a != b}
@@ -143,8 +146,8 @@ def compare(one: Reading, other: Reading) -> Likeness:
     return Likeness.REWORDED if reworded else Likeness.SAME
 
 
-def _paired(one: Reading, other: Reading) -> list[tuple[Word, Word]] | None:
-    """Word for word, if at most two neighbouring phrases have changed places, and harmlessly."""
+def _align(one: Reading, other: Reading) -> list[tuple[Word, Word]] | None:
+    """Pair up the texts' words, allowing one harmless swap of adjacent phrases, or return None."""
     ours, theirs = one.senses, other.senses
     if ours == theirs:
         return list(zip(one.words, other.words, strict=True))
@@ -160,32 +163,37 @@ def _paired(one: Reading, other: Reading) -> list[tuple[Word, Word]] | None:
     return None
 
 
-def _may_move(words: list[Word], start: int, cut: int, end: int, seam: frozenset[str]) -> bool:
-    """Whether words[start:cut] may follow words[cut:end], with the links of `seam` between."""
+def _may_move(
+    words: list[Word], start: int, cut: int, end: int, other_links: frozenset[str]
+) -> bool:
+    """Return whether swapping words[start:cut] with words[cut:end] keeps the meaning.
+
+    `other_links` are the links between the two phrases in the other text.
+    """
     first, second = words[start].links, words[cut].links
     at_end = end == len(words)
     is_whole = start == 0 and at_end
     inner = {link for at in range(start + 1, end) if at != cut for link in words[at].links}
-    # "For orders, we use X", and "Paris is the capital".
-    if is_whole and (first & _PREPOSITIONS or (second & _BE and seam & _BE)):
+    # A leading phrase may move, as in "For orders, we use X", and so may the two sides of "is".
+    if is_whole and (first & _PREPOSITIONS or (second & _BE and other_links & _BE)):
         return True
-    # Two clauses, but not the items of a list, which may be steps.
-    if is_whole and second & _PAUSES and seam & _PAUSES:
-        return min(cut, end - cut) > 1 and inner.isdisjoint(_PAUSES)
-    if end - start == 2 and (start == 0 or at_end) and second & seam & {"and"}:
+    # Two clauses may be swapped, but the items of a list may be steps in order.
+    if is_whole and second & _PUNCTUATION and other_links & _PUNCTUATION:
+        return min(cut, end - cut) > 1 and inner.isdisjoint(_PUNCTUATION)
+    if end - start == 2 and (start == 0 or at_end) and second & other_links & {"and"}:
         return True
     if first & _PREPOSITIONS and second & _PREPOSITIONS:
-        # Of two kinds, one may belong to the other: "from Monday at 5 to Friday".
+        # Phrases of different kinds may belong together, as in "from Monday at 5 to Friday".
         both = (first | second) & _PREPOSITIONS
-        is_one_kind = both <= {"from", "to"} or both <= _VAGUE - {"of"}
+        is_one_kind = both <= {"from", "to"} or both <= _INTERCHANGEABLE - {"of"}
         return is_one_kind and not inner and (at_end or bool(words[end].links))
-    # With only one time in it, a statement means the same when that comes first.
+    # A statement with only one time in it means the same if that time comes first.
     return start == 0 and all(word.token.is_time == (at < cut) for at, word in enumerate(words))
 
 
 def _compare_words(one: Word, other: Word) -> Likeness:
     a, b = one.token, other.token
-    if _is_passive(one) != _is_passive(other):  # "Ana is owed" and "Ana owes"
+    if _is_passive(one) != _is_passive(other):  # "Ana is owed" is not "Ana owes".
         return Likeness.DIFFERENT
     verdict = Likeness.SAME
     if a.lower != b.lower:
@@ -195,13 +203,13 @@ def _compare_words(one: Word, other: Word) -> Likeness:
             return Likeness.DIFFERENT
         if _stem(a.lower) != _stem(b.lower):
             verdict = Likeness.REWORDED
-        elif not _inflected(a.lower, b.lower):
+        elif not _are_inflections(a.lower, b.lower):
             return Likeness.DIFFERENT
-    ours, theirs = (word.links & _BINDING for word in (one, other))
-    if ours == theirs or (a.is_time and ours | theirs <= _PLACING):
+    ours, theirs = (word.links & _SIGNIFICANT_LINKS for word in (one, other))
+    if ours == theirs or (a.is_time and ours | theirs <= _LOCATIVE):
         return verdict
     # "In 5 minutes" is not "for 5 minutes".
-    exchanged = ours and theirs and ours | theirs <= _VAGUE and a.lower.isalpha()
+    exchanged = ours and theirs and ours | theirs <= _INTERCHANGEABLE and a.lower.isalpha()
     return Likeness.REWORDED if exchanged and not a.is_time else Likeness.DIFFERENT
 
 
@@ -210,8 +218,11 @@ def _is_passive(word: Word) -> bool:
     return bool(word.links & _BE) and (lower.endswith("ed") or lower in BASE_FORMS)
 
 
-def _inflected(one: str, other: str) -> bool:
-    """A stem alone would not do: "universe" and "university" have the same."""
+def _are_inflections(one: str, other: str) -> bool:
+    """Return whether two words differ only by an inflectional ending.
+
+    Equal stems are not enough, since "universe" and "university" have the same stem.
+    """
     one, other = BASE_FORMS.get(one, one), BASE_FORMS.get(other, other)
     shared = max(size for size in range(len(one) + 1) if one[:size] == other[:size])
     return all(_ENDINGS.fullmatch(word[shared:]) for word in (one, other))
@@ -241,16 +252,16 @@ def _tokens(chunk: str) -> tuple[_Token, ...]:
         if _THOUSANDS.fullmatch(lower):
             lower = lower.replace(",", "")
         stem = _stem(lower)
-        tells = not (lower in _SMALL or lower in _LINKS or lower in _FILLERS)
-        sense = digest(_SENSES.get(stem, stem)) if tells else 0
+        is_content = not (lower in _IGNORED or lower in _LINKS or lower in _FILLERS)
+        sense = digest(_SENSES.get(stem, stem)) if is_content else 0
         is_time = bool(found["time"]) or lower.removesuffix("s") in TIME_WORDS
         tokens.append(_Token(written, lower, sense, is_time))
     return tuple(tokens)
 
 
-def _senses(chunk: str) -> tuple[int, ...]:
-    return tuple([token.sense for token in _tokens(chunk) if token.sense])
+_cached_tokens = lru_cache(maxsize=32_768)(_tokens)
 
 
-_cached_tokens = lru_cache(maxsize=8192)(_tokens)
-_cached_senses = lru_cache(maxsize=32_768)(_senses)
+def _tokenise(text: str) -> Iterator[_Token]:
+    for chunk in text.split():
+        yield from _cached_tokens(chunk) if len(chunk) <= _LONGEST_CACHED else _tokens(chunk)

@@ -1,8 +1,6 @@
-"""Measure each candidate. A feature is about 0 to 1, and has a line of its name in `explain`."""
+"""Measure the candidates' features. Each is roughly 0 to 1, and appears by name in `explain`."""
 
 import math
-from itertools import compress
-from operator import not_
 
 import numpy as np
 
@@ -15,7 +13,7 @@ from .._times import DAY
 from .conversation import Context
 from .query import Columns, Search
 
-# Features that reorder hits, and never make one.
+# Priors can reorder matches, but cannot make a fact a match.
 PRIORS = (
     "entity",
     "time",
@@ -27,39 +25,42 @@ PRIORS = (
     "dated",
 )
 
-# By shape. A few words seldom answer anything; past a sentence, more words add nothing.
+# The "substance" feature, indexed by a fact's `shape`. A fact of a few words seldom answers
+# anything, and beyond 15 words more length adds nothing.
 SUBSTANCE: Array = np.log1p(np.minimum(LENGTH_BY_SHAPE, 15)) / np.log1p(15)
-# People plan a thing for some days before it, and tell of it for some days after. Each pair is
-# what a fact just outside a period is worth, and over how long that fades.
+# People plan an event for some days before it, and talk about it for some days after. Each pair is
+# the value of a fact said just outside a period, and the time over which that value fades.
 _BEFORE, _AFTER = (0.5, 3 * DAY), (0.7, 7 * DAY)
-# The share of sign bits on which the best of a few unrelated words agrees anyway.
+# The share of sign bits that match by chance, for the best of a few unrelated tokens.
 _CHANCE_AGREEMENT = 0.5
-# How well a token is met, at the least, by a fact that has its very word.
+# The minimum match of a query token in a fact that contains the token's word.
 _SAME_WORD = 0.6
 
 
 def measure(search: Search, rows: Array, context: Context | None) -> Columns:
+    """Return the features that apply to this query, with a value for each row."""
     query, index = search.query, search.index
     by_word = search.by_word(rows)
     features, passages = matches(search, rows)
     by_token = None
     if query.embedding is not None and passages is not None:
-        is_read = ~unread(search, rows)
-        is_read_fact = is_read & (index.thread.take(rows) == 0)
+        is_embedded = ~lacks_embedding(search, rows)
+        is_embedded_plain = is_embedded & (index.thread.take(rows) == 0)
         weights, unknown = _token_weights(search, query.embedding)
         agreement = late_interaction(search, query.embedding, rows, passages)
         by_token = agreement * weights
         if search.bm25 is not None:
-            # The word may be in a label, or in another passage than the one that was compared.
-            same = search.bm25.has(by_word, query.embedding.terms) & is_read[:, None]
+            # The word may be in an anchor's name, or in a passage other than the one compared.
+            same = search.bm25.has(by_word, query.embedding.terms) & is_embedded[:, None]
             agreement = np.maximum(agreement, same * _SAME_WORD)
         features["tokens"] = (agreement * weights).sum(axis=1)
-        # The more of its words no fact has, the likelier that it puts one in other words.
+        # The more of the query's words are unknown to the graph, the likelier it is a paraphrase,
+        # and the less a match on its other words means.
         features["paraphrase"] = features["meaning"] * unknown
-        if search.bm25 is not None:  # And the less a match on the rest of them says.
-            features["text"] = features["text"] * (1 - unknown * is_read_fact)
+        if search.bm25 is not None:
+            features["text"] = features["text"] * (1 - unknown * is_embedded_plain)
     if query.wording:
-        features |= named(search, rows)
+        features |= mention_features(search, rows)
         shapes = index.shape.take(rows)
         if query.asks_when:
             features["when"] = shapes & TELLS_TIME > 0
@@ -70,30 +71,30 @@ def measure(search: Search, rows: Array, context: Context | None) -> Columns:
 
 
 def matches(search: Search, rows: Array) -> tuple[Columns, Array | None]:
-    """How well each row matches by itself, and which of its passages is nearest in meaning."""
+    """Return each row's direct matches with the query, and its passage nearest in meaning."""
     query, features, passages = search.query, {}, None
     if search.bm25 is not None:
         features["text"] = search.by_word(rows).sum(axis=1)
     if query.vector is not None:
         features["vector"] = closeness(search, rows, query.vector)
     if query.embedding is not None:
-        squares, passages = search.index.model.nearest_of(search.probe, rows)
+        squares, passages = search.index.model.nearest_of(search.query_vector, rows)
         features["meaning"] = cosine(squares)
     return features, passages
 
 
-def named(search: Search, rows: Array) -> Columns:
-    """Whether the query names the row's entity, or the time when it was said."""
+def mention_features(search: Search, rows: Array) -> Columns:
+    """Return whether the query mentions each row's entity, and the time when it was said."""
     features = {}
     if search.named_entity_mask is not None:
         features["entity"] = search.named_entity_mask.take(rows)
     if search.query.periods:
-        features["time"] = timeliness(search.index.said.take(rows), search.query.periods)
+        features["time"] = time_match(search.index.said.take(rows), search.query.periods)
     return features
 
 
 def closeness(search: Search, rows: Array, vector: Array) -> Array:
-    """1 / (1 + distance) to the caller's vector, rescored from the exact ones; 0 without one."""
+    """Return 1 / (1 + exact distance) to the caller's vector, or 0 for a row with no vector."""
     index, closeness = search.index, np.zeros(len(rows))
     if (having := index.caller.counts(rows).nonzero()[0]).size:
         exact = search.disk.vectors(index.key.take(rows.take(having)).tolist())
@@ -103,17 +104,17 @@ def closeness(search: Search, rows: Array, vector: Array) -> Array:
 
 
 def cosine(squared_distances: Array) -> Array:
-    """Between unit vectors, and never below 0."""
+    """Convert squared distances between unit vectors to cosines, clipped at 0."""
     return np.maximum(1 - squared_distances / 2, 0)
 
 
-def unread(search: Search, rows: Array) -> Array:
-    """Whether the model has nothing on each row: it is pending, or in another script."""
+def lacks_embedding(search: Search, rows: Array) -> Array:
+    """Return whether each row has no embedding: it is pending, or the model cannot read it."""
     return np.equal(search.index.model.counts(rows), 0)
 
 
-def timeliness(said: Array, periods: list[Period]) -> Array:
-    """1 for a fact said in one of the periods, and less for one said some days from it."""
+def time_match(said: Array, periods: list[Period]) -> Array:
+    """Return 1 for a fact said in one of the periods, and less for one said a few days off."""
     starts, ends = np.array(periods).T[:, :, None]
     early, late = starts - said, said - ends
     away = np.maximum(early / _BEFORE[1], late / _AFTER[1]).clip(0)
@@ -123,30 +124,31 @@ def timeliness(said: Array, periods: list[Period]) -> Array:
 
 
 def _token_weights(search: Search, query: Embedding) -> tuple[Array, float]:
-    """Each token's share of the query, and the summed shares of the words that no fact has.
+    """Return each query token's weight, and the total weight of the words that no fact has.
 
-    Rare words count for more, and a word cut into many tokens for little more than one.
+    Weights follow IDF and sum to 1. A word of many tokens counts little more than a word of one.
     """
     terms, statistics, asking = query.terms, search.statistics, questions.asking_terms()
     frequencies = [statistics.frequencies.get(term, 0) for term in terms]
-    # "Tell" in "tell me about Marta" is no paraphrase of anything.
-    telling = [
+    # A word that only frames the question, such as "tell" in "tell me about Marta", gets no weight
+    # if no fact has it.
+    is_content = [
         frequency > 0 or term not in asking
         for term, frequency in zip(terms, frequencies, strict=True)
     ]
     weights = [
-        statistics.idf(frequency) / math.sqrt(terms.count(term)) * (tells or not any(telling))
-        for term, frequency, tells in zip(terms, frequencies, telling, strict=True)
+        statistics.idf(frequency) / math.sqrt(terms.count(term)) * (counts or not any(is_content))
+        for term, frequency, counts in zip(terms, frequencies, is_content, strict=True)
     ]
     total = sum(weights)
-    unknown = sum(compress(weights, map(not_, frequencies)))
+    unknown = sum(w for w, frequency in zip(weights, frequencies, strict=True) if not frequency)
     return np.array(weights) / total, unknown / (total or 1)
 
 
 def late_interaction(search: Search, query: Embedding, rows: Array, passages: Array) -> Array:
-    """How well each of the query's tokens (a column) is met by each row's best token: 0 to 1.
+    """Return each query token's best match in each row, from 0 to 1, as rows × tokens.
 
-    Tokens are compared by the signs of their outputs.
+    This is ColBERT's MaxSim, computed on the sign bits of the tokens' embeddings.
     """
     agreement = np.zeros((len(rows), len(query.terms)))
     bits = search.index.token_bits(rows, passages, search.disk.token_bits)
@@ -168,12 +170,12 @@ def _conversation(
     by_word: Array,
     by_token: Array | None,
 ) -> Columns:
-    """What each turn gains from those around it, and from what kind of turn it is."""
+    """Return the features of turns: their neighbours' matches, and what kind of turn they are."""
     shapes = search.index.shape.take(rows)
     asks = shapes & ASKS > 0
-    # Windows are measured by the model's tokens, and by words where it has read nothing.
+    # A window is matched by the model's tokens, or by words for turns with no embedding.
     shares = by_word if by_token is None else by_token
-    if by_token is not None and (lacking := unread(search, rows)).any():
+    if by_token is not None and (lacking := lacks_embedding(search, rows)).any():
         shares = np.hstack([by_token, by_word * lacking[:, None]])
     lead_in, window = context.windows(shares)
     features = {

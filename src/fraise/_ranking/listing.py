@@ -1,4 +1,4 @@
-"""A recall with nothing to search for lists facts: those with most of its anchors, newest first."""
+"""Order the facts for a recall that has nothing to search for: by anchors, then newest first."""
 
 from dataclasses import replace
 
@@ -8,20 +8,21 @@ from .._facts import Filter, anchor_digests
 from .._index.arrays import Array, best
 from .._index.index import Index
 from .._index.scope import Scope
-from .._language.changes import Wording, filed_apart
+from .._language.changes import Wording, have_different_entities
 from .._times import read_stamp
 from ..models import Hit
 from .query import Link, Query, Ranking
 
-_COMPARED, _COMPARED_CHARACTERS = 40, 240
+_MAX_COMPARED, _COMPARED_CHARACTERS = 40, 240
 
 
 def rank(
     query: Query, index: Index, scope: Scope, wanted: Filter, count: int, after: int | None
 ) -> Ranking:
-    """A fact scores 1 for each named anchor that it carries, less a little for its age.
+    """Score a fact 1 for each wanted anchor that it has, less a little for its age.
 
-    Any one anchor is enough, so `scope` must not apply them. `after` is the row to go on from.
+    Any one anchor is enough, so `scope` must not filter by anchors. `after` is the last row of the
+    previous page.
     """
     rows = scope.rows()
     anchors = anchor_digests(wanted.topics, wanted.entities)
@@ -29,7 +30,8 @@ def rank(
     if anchors:
         carried = np.bincount(index.members(anchors), minlength=index.size)
         rows = rows[carried[rows] > 0]
-    # Versions go by when each became current: remembering one again may make it look newer.
+    # The versions of a fact are ordered by when each became current, because remembering one again
+    # moves its `said`.
     said = index.valid_from if wanted.ids else index.said
     if after is not None:
         older = (said[rows] < said[after]) | ((said[rows] == said[after]) & (rows < after))
@@ -43,7 +45,7 @@ def rank(
 
 
 def links(index: Index, wanted: Filter, row: int) -> list[Link]:
-    """The named anchors that a listed fact carries."""
+    """Return the wanted anchors that a listed fact has, for `explain`."""
     own = index.anchors_of(np.array([row]))[0]
     own = own[np.isin(own, anchor_digests(wanted.topics, wanted.entities))]
     pairs = zip(own.tolist(), index.degrees(own).tolist(), strict=True)
@@ -51,21 +53,29 @@ def links(index: Index, wanted: Filter, row: int) -> list[Link]:
 
 
 def mark_outdated(hits: list[Hit]) -> list[Hit]:
-    """With no question to go by, a fact names only a later one that plainly outdates it."""
-    plain = [at for at, hit in enumerate(hits) if not (hit.thread or hit.replaced_by)][:_COMPARED]
+    """Return the hits, with `newer` set on each that a later one clearly outdates.
+
+    A listing has no question to judge by, so this is stricter than `updates.Reranker`.
+    """
+    plain = [at for at, hit in enumerate(hits) if not (hit.thread or hit.replaced_by)][
+        :_MAX_COMPARED
+    ]
     said = {at: read_stamp(hits[at].timestamp) for at in plain}
     wordings = {at: Wording(hits[at].value[:_COMPARED_CHARACTERS]) for at in plain}
-    # The later facts so far, the latest first: by their first words, and those that tell of change.
+    # The facts seen so far, latest first: grouped by their first three words, and separately those
+    # that announce that something was given up.
     by_opening: dict[tuple[str, ...], list[int]] = {}
-    news, named = list[int](), hits[:]
+    announcing, marked = list[int](), hits[:]
     for old in sorted(plain, key=said.__getitem__, reverse=True):
         alike = by_opening.setdefault(tuple(wordings[old].words[:3]), [])
-        for new in (*alike, *news):
-            if said[new] <= said[old] or filed_apart(hits[old].entities, hits[new].entities):
+        for new in (*alike, *announcing):
+            if said[new] <= said[old] or have_different_entities(
+                hits[old].entities, hits[new].entities
+            ):
                 continue
-            if wordings[new].plainly_outdates(wordings[old]):
-                named[old] = replace(hits[old], newer=hits[new].id)
+            if wordings[new].clearly_outdates(wordings[old]):
+                marked[old] = replace(hits[old], newer=hits[new].id)
                 break
         alike.append(old)
-        news += [old] * bool(wordings[old].left_behind)
-    return named
+        announcing += [old] * bool(wordings[old].given_up_terms)
+    return marked

@@ -17,11 +17,11 @@ from . import candidates, features, updates, weights
 from .candidates import Pool
 from .query import Columns, Disk, Link, Query, Ranking, Search
 
-# What each turn but the best of its thread pays, so that one thread does not fill the list: for a
-# narrow query, and for a broad one.
+# For diversity, every turn except the best of its thread loses this share of its score. The first
+# value is for a narrow query, and the second for a broad one.
 SPREAD = 0.1, 0.3
-# What answers a question is often spread over plain facts that were said together. Each makes up
-# this share of its gap to the best of its episode, which ends at a pause of six hours.
+# An episode is a run of plain facts said with no pause of six hours. An answer is often spread over
+# one, so each fact gains this share of its gap to the best fact of its episode.
 EPISODE, _EPISODE_PAUSE = 0.25, DAY // 4
 
 
@@ -93,28 +93,29 @@ def term_statistics(query: Query, index: Index, scope: Scope, disk: Disk) -> Sta
 
 
 def _score(search: Search, pool: Pool, measured: Columns) -> Ranking:
+    """Score the pool's candidates, and sort those that the filter allows."""
     rows, allowed = pool.rows, search.scope.allowed
     if not len(rows):
         return Ranking(rows, np.empty(0), {})
     parts = _weigh(search, pool, measured)
     if pool.activation is not None:
         if len(pool.activation.rows):
-            _silence_priors_of_unmatched(parts)
+            _zero_priors_of_unmatched(parts)
         parts["graph"] = pool.activation.totals(rows)
     said = search.index.said.take(rows)
     weighed: Array = reduce(np.add, parts.values())
-    # The caller's vector stands for the whole fact, however long that is.
+    # A caller's vector represents the whole fact, so it gets no penalty for length.
     unaged = weighed * search.length_factor(rows) if search.query.vector is None else weighed
     scores = unaged * search.query.age_factor(said)
     if search.query.explain:
         parts |= {"length": unaged - weighed, "recency": scores - unaged}
     if search.query.is_question and search.query.vector is None:
         is_plain = search.index.thread.take(rows) == 0
-        parts["episode"] = EPISODE * _below_best_of_episode(said, scores * is_plain) * is_plain
+        parts["episode"] = EPISODE * _gap_to_best_of_episode(said, scores * is_plain) * is_plain
         scores = scores + parts["episode"]
     order = np.lexsort((rows, said, scores))[::-1]
     if pool.context is not None:
-        # Turns that the filter leaves out have lent their context, but are no hits.
+        # Turns that the filter excludes were in the pool only as context, so they are dropped.
         order = order if allowed is None else order[allowed[rows[order]]]
         spread = SPREAD[0] + search.breadth * (SPREAD[1] - SPREAD[0])
         parts["spread"] = -spread * scores * pool.context.repeats(order)
@@ -125,7 +126,7 @@ def _score(search: Search, pool: Pool, measured: Columns) -> Ranking:
 
 
 def _append(head: Ranking, tail: Ranking) -> Ranking:
-    """One ranking, with the tail scaled down as far as it takes to stay behind the head."""
+    """Join two rankings, scaling the tail's scores down so that none exceeds the head's last."""
     if not len(tail.rows):
         return head
     last = head.scores[-1]
@@ -141,6 +142,7 @@ def _append(head: Ranking, tail: Ranking) -> Ranking:
 
 
 def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
+    """Multiply each feature by its weight, which differs between plain facts and turns."""
     if search.query.embedding is None:
         for_facts, for_turns = weights.PLAIN_TEXT_ONLY, weights.TURN_TEXT_ONLY
     else:
@@ -157,17 +159,19 @@ def _weigh(search: Search, pool: Pool, measured: Columns) -> Columns:
 
     parts = {name: feature * weight(name) for name, feature in measured.items()}
     if "meaning" in measured and "text" in measured:
-        # Where the model has not read a fact, its text speaks for the model's features too.
-        stand_in = features.unread(search, pool.rows) * (weight("meaning") + weight("tokens"))
-        parts["text"] = parts["text"] + measured["text"] * stand_in
+        # For a fact with no embedding, the text match also takes the model's features' weights.
+        model_weight = weight("meaning") + weight("tokens")
+        lacking = features.lacks_embedding(search, pool.rows)
+        parts["text"] = parts["text"] + measured["text"] * (lacking * model_weight)
     elif search.bm25 is not None and search.query.vector is None and not search.query.depth:
-        # This changes no order. It keeps the best of some poor matches from scoring as a good one.
+        # This leaves the order as it is, but keeps the best of several poor matches from getting a
+        # high score.
         share = search.bm25.known_share(set(search.terms.words))
         parts = {name: part * share for name, part in parts.items()}
     return parts
 
 
-def _below_best_of_episode(said: Array, scores: Array) -> Array:
+def _gap_to_best_of_episode(said: Array, scores: Array) -> Array:
     order = said.argsort()
     times, episodes = said.take(order), np.zeros(len(said), np.int64)
     episodes[order[1:]] = (times[1:] - times[:-1] > _EPISODE_PAUSE).cumsum()
@@ -177,8 +181,8 @@ def _below_best_of_episode(said: Array, scores: Array) -> Array:
     return gaps
 
 
-def _silence_priors_of_unmatched(parts: Columns) -> None:
-    """A fact that only the graph reached must not pass a real match on priors alone."""
+def _zero_priors_of_unmatched(parts: Columns) -> None:
+    """Keep a fact that only spreading activation found from outranking a match on its priors."""
     evidence = [part for name, part in parts.items() if name not in features.PRIORS]
     matched = reduce(np.add, evidence) > 0
     for name in parts.keys() & features.PRIORS:

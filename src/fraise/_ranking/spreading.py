@@ -1,8 +1,9 @@
-"""Spreading activation: an anchor that holds surprisingly many matches lends to its other facts.
+"""Spreading activation: an anchor with surprisingly many matches raises its other facts' scores.
 
-With seed mass m(f), an anchor A has M = Σ m over its seeds, and d members. The background is
-ρ = ΣM / Σd over the seeds' anchors. A transmits if M > k·d·ρ, and gives each member f
-max(0, M − m(f) − d·ρ) / d, damped. A hub that is merely large is silent.
+Each matching fact f is a seed with mass m(f). An anchor has d facts, and M is the sum of its seeds'
+masses. The baseline match rate is ρ = ΣM / Σd over the seeds' anchors. An anchor is active if M >
+k·d·ρ, where k depends on the depth. It then adds DAMPING · max(0, M − m(f) − d·ρ) / d to each of
+its facts. An anchor that is merely large therefore adds nothing.
 """
 
 from typing import NamedTuple
@@ -16,24 +17,26 @@ from .query import Link
 
 DAMPING = 0.25
 _ANCHOR_BITS = 24
-_SURPRISE = {1: 2.0, 2: 1.0}
+_THRESHOLD_BY_DEPTH = {1: 2.0, 2: 1.0}
 
 
 class Activation(NamedTuple):
+    # The baseline match rate, ρ.
     background: float
-    # For each link that carried some: the row, its gain, and an index into the three anchor arrays.
+    # For each (row, anchor) pair with a gain: the row, the gain, and an index into the three arrays
+    # about anchors that follow.
     rows: Array
     gains: Array
     through: Array
     anchors: Array
     degrees: Array
     seed_counts: Array
-    # The rows that got any, sorted, and the sum of each one's.
+    # The rows that gained anything, sorted, and the total gain of each.
     reached: Array
     gained: Array
 
     def totals(self, rows: Array) -> Array:
-        """The gain of each of these rows."""
+        """Return the total gain of each of these rows."""
         return values_of(self.reached, self.gained, rows)
 
     def links(self, row: int) -> list[Link]:
@@ -47,21 +50,23 @@ class Activation(NamedTuple):
 def activate(
     index: Index, seeds: Array, mass: Array, depth: int, allowed: Array | None
 ) -> Activation:
-    """What the anchors of the (sorted) seeds give to the allowed rows."""
+    """Spread the mass of the sorted `seeds` through their anchors to the allowed rows."""
     filed, counts = index.anchors_of(seeds)
     anchors = distinct(filed)
     which = anchors.searchsorted(filed)
     gathered = np.bincount(which, mass.repeat(counts))
     degrees = index.degrees(anchors)
     background = sum(gathered.tolist()) / (sum(degrees.tolist()) or 1)
-    # The margin keeps rounding from waking an anchor that is exactly at the background.
-    surprising = (gathered > _SURPRISE[depth] * background * (1 + 1e-9) * degrees).nonzero()[0]
-    entries, owners = index.postings.gather(anchors.take(surprising))
+    # The margin keeps a rounding error from activating an anchor that is exactly at the threshold.
+    active = (gathered > _THRESHOLD_BY_DEPTH[depth] * background * (1 + 1e-9) * degrees).nonzero()[
+        0
+    ]
+    entries, owners = index.postings.gather(anchors.take(active))
     if allowed is not None:
         kept = allowed.take(entries >> CODE_BITS).nonzero()[0]
         entries, owners = entries.take(kept), owners.take(kept)
     # Sorting the pairs as single numbers is several times quicker than argsort.
-    pairs = entries << _ANCHOR_BITS - CODE_BITS | surprising.take(owners)
+    pairs = entries << _ANCHOR_BITS - CODE_BITS | active.take(owners)
     pairs.sort()
     rows, through = pairs >> _ANCHOR_BITS, pairs & (1 << _ANCHOR_BITS) - 1
     gains = (gathered - background * degrees).take(through) - values_of(seeds, mass, rows)

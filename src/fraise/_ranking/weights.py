@@ -5,7 +5,8 @@ The four tables are written by benchmarks/recall/fit.py.
 
 Weights = dict[str, float]
 
-# Between unit vectors 1 / (1 + distance) varies over a narrow range, and needs this to count.
+# The weight of a caller's vector. It is high because 1 / (1 + distance) varies little between unit
+# vectors.
 VECTOR = 2.0
 
 PLAIN: Weights = {

@@ -1,56 +1,62 @@
-"""The times that a question names in its own words."""
+"""Find the dates and periods that a question mentions, such as "last Tuesday" or "in March".
+
+`words` has each language's vocabulary, `patterns` finds expressions with it, and `spans` turns an
+expression into calendar intervals. This module combines them into ranges and instants.
+"""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
-from functools import cache
 from itertools import islice
 from typing import NamedTuple
 
 from ... import _times
 from . import words
-from .doubts import is_time
-from .patterns import WORD, Found, Language, languages
-from .spans import DAY, Span, is_any_week, is_yearless, reach, spans
+from .patterns import WORD, Expression, Language, is_date, languages
+from .spans import DAY, Span, is_bare_weekday, is_yearless, offset, spans
 
-__all__ = ["Named", "Period", "asks_when", "read"]
+__all__ = ["Mentions", "Period", "asks_when", "read"]
 
 Period = tuple[int, int]
 
-_MOST_PERIODS = 32
-# In each language. A text with more is a document, and its dates say little about what is wanted.
-_MOST_EXPRESSIONS = 64
-# Where "before March" starts.
+_MAX_PERIODS = 32
+# This limit is for each language. A text with more is a document, whose dates say little about what
+# is wanted.
+_MAX_EXPRESSIONS = 64
+# The start of an open period such as "before March".
 _EARLIEST = _times.micros(datetime.min.replace(tzinfo=UTC))
-# One character for one, so that places in the text hold. İ alone has a longer lower case.
+# This maps one character to one, so that offsets stay valid. İ is here because it is the only
+# letter whose lower case is longer.
 _PLAIN = str.maketrans("İ’０１２３４５６７８９／", "i'0123456789/")
-_UNPLAIN = re.compile("[İ’０-９／]")
 
 
-class Named(NamedTuple):
+class Mentions(NamedTuple):
+    """The periods that a text mentions."""
+
     # Each is [start, end), in microseconds.
     periods: list[Period]
-    # The text without its times and their little words.
+    # The text without its date expressions and their prepositions.
     rest: str
-    # Whether a day or month came with no year. Its periods are then one a year, latest past first.
+    # Whether a day or month had no year. It then has a period in each of the last few years, with
+    # the latest past one first.
     yearless: bool = False
 
     def looks_back(self, now: int) -> bool:
-        """Whether it names a time, and that time is over."""
+        """Return whether the text mentions a period, and that period has ended."""
         meant = self.periods[: 1 if self.yearless else None]
         return bool(meant) and all(end <= now for _, end in meant)
 
 
-def read(text: str, now: int, zone: tzinfo | None) -> Named:
-    """A `zone` of None is the machine's, as it is for `datetime.astimezone`."""
-    low = (text.translate(_PLAIN) if _UNPLAIN.search(text) else text).lower()
-    if not (hinted := languages(low)):
-        return Named([], text)
+def read(text: str, now: int, zone: tzinfo | None) -> Mentions:
+    """Find the text's periods, relative to `now`. A `zone` of None means the machine's zone."""
+    low = text.translate(_PLAIN).lower()
+    if not (candidates := languages(low)):
+        return Mentions([], text)
     periods: list[Period] = []
     kept, place, yearless = [], 0, False
-    for first, last in _expressions(text, low, hinted):
-        # No time is named by 十十 days ago, or by one that runs off the calendar.
+    for first, last in _expressions(text, low, candidates):
+        # An invalid number such as 十十, or a date outside the calendar, gives no period.
         with suppress(ValueError, OverflowError, OSError):
             named, of_any_year = _periods(first, last, now, zone)
             if named:
@@ -59,52 +65,44 @@ def read(text: str, now: int, zone: tzinfo | None) -> Named:
                 kept.append(text[place : _start(first)])
                 place = (last or first).end
     if not periods:
-        return Named([], text)
+        return Mentions([], text)
     rest = " ".join(" ".join([*kept, text[place:]]).split())
-    return Named(list(dict.fromkeys(periods))[:_MOST_PERIODS], rest, yearless)
+    return Mentions(list(dict.fromkeys(periods))[:_MAX_PERIODS], rest, yearless)
 
 
 def asks_when(text: str) -> bool:
+    """Return whether the text asks for a date or a duration."""
     low = text.lower().lstrip("¿")
-    if _asking().search(low):
+    if re.search(words.ASKS_WHEN, low):
         return True
-    return not low.isascii() and any(_asking_unspaced().findall(low))
-
-
-@cache
-def _asking() -> re.Pattern[str]:
-    return re.compile(words.ASKS_WHEN)
-
-
-@cache
-def _asking_unspaced() -> re.Pattern[str]:
     no, yes = ("|".join(them.split()) for them in (words.NOT_WHEN, words.ASKS_WHEN_UNSPACED))
-    return re.compile(f"{no}|({yes})".replace("_", " ?"))
+    return not low.isascii() and any(re.findall(f"{no}|({yes})".replace("_", " ?"), low))
 
 
 def _expressions(
-    text: str, low: str, hinted: list[Language]
-) -> Iterator[tuple[Found, Found | None]]:
-    """Each time in the text, or the two ends of a range, from left to right."""
+    text: str, low: str, candidates: list[Language]
+) -> Iterator[tuple[Expression, Expression | None]]:
+    """Yield (expression, None) for each date, or the two ends of a range, from left to right."""
     present = set(WORD.findall(low))
-    readings: list[tuple[Found, Found | None]] = []
-    for language in hinted:
-        found = list(islice(language.find(low), _MOST_EXPRESSIONS))[::-1]
+    readings: list[tuple[Expression, Expression | None]] = []
+    for language in candidates:
+        found = list(islice(language.find(low), _MAX_EXPRESSIONS))[::-1]
         while found:
             first = found.pop()
             if found and _is_range(first, found[-1], low):
-                # "March to May" is a range, and "2000 to 2048" needs a word before it.
+                # "March to May" is a range, but "2000 to 2048" is one only after a word like
+                # "from".
                 opened = bool(first.roles) or "month" in first.fields
-                if is_time(first, text, low, present, opened) and is_time(
+                if is_date(first, text, low, present, opened) and is_date(
                     found[-1], text, low, present, True
                 ):
                     readings.append((first, found.pop()))
                     continue
-            if is_time(first, text, low, present, False):
+            if is_date(first, text, low, present, False):
                 readings.append((first, None))
-    # Where languages read the same words, the one that reads the most is right.
+    # Where the matches of several languages overlap, the longest wins.
     readings.sort(key=lambda ends: _start(ends[0]) - (ends[1] or ends[0]).end)
-    taken: dict[tuple[int, int], tuple[Found, Found | None]] = {}
+    taken: dict[tuple[int, int], tuple[Expression, Expression | None]] = {}
     for first, last in readings:
         end = (last or first).end
         if all(end <= other_start or other_end <= first.start for other_start, other_end in taken):
@@ -112,12 +110,12 @@ def _expressions(
     return (taken[place] for place in sorted(taken))
 
 
-def _start(found: Found) -> int:
-    """Outside a range, "to" and "and" belong to the rest of the question."""
-    return found.core if found.roles and found.roles <= {"to", "and"} else found.start
+def _start(found: Expression) -> int:
+    """Return where the expression starts. Outside a range, a leading "to" or "and" is left out."""
+    return found.date_start if found.roles and found.roles <= {"to", "and"} else found.start
 
 
-def _is_range(first: Found, last: Found, low: str) -> bool:
+def _is_range(first: Expression, last: Expression, low: str) -> bool:
     gap = low[first.end : last.start].strip()
     if gap in ("-", "–", "—", "~"):
         return True
@@ -129,9 +127,9 @@ def _is_range(first: Found, last: Found, low: str) -> bool:
 
 
 def _periods(
-    first: Found, last: Found | None, now: int, zone: tzinfo | None
+    first: Expression, last: Expression | None, now: int, zone: tzinfo | None
 ) -> tuple[list[Period], bool]:
-    """The periods, and whether they are one for each year."""
+    """Return the periods of an expression or a range, and whether it has no year."""
 
     def instant(wall: datetime) -> int:
         return _times.micros(wall.replace(tzinfo=zone) if zone else wall.astimezone())
@@ -139,32 +137,32 @@ def _periods(
     clock = _times.moment(now).astimezone(zone).replace(tzinfo=None)
     yearless = is_yearless(first) and (last is None or is_yearless(last))
     meant = spans(first, clock) if last is None else _between(first, last, clock)
-    # "Before Tuesday's meeting" is mostly on Tuesday.
-    roles = frozenset() if last or "owner" in first.fields else first.roles
-    if length := reach(first):
+    # "Before Tuesday's meeting" usually means on Tuesday, so a possessive cancels the role.
+    roles = frozenset() if last or "possessive" in first.fields else first.roles
+    if length := offset(first):
         meant = [(a - length, a) if "before" in roles else (b, b + length) for a, b in meant]
     elif meant and not roles.isdisjoint(("since", "after", "before", "until")):
         start, end = map(instant, meant[0])
         if "before" in roles or "until" in roles:
             return [(_EARLIEST, start if "before" in roles else end)], False
         start = start if "since" in roles else end
-        # What is said at this very instant counts too.
+        # The period includes the present instant.
         return [(start, now + 1)] if start <= now else [], False
     return [(instant(start), instant(end)) for start, end in meant], yearless
 
 
-def _between(first: Found, last: Found, clock: datetime) -> list[Span]:
-    """An end that names no year, or no week, takes it from the other end."""
-    if is_yearless(last) or is_any_week(last):
+def _between(first: Expression, last: Expression, clock: datetime) -> list[Span]:
+    """Return the spans of a range. An end with no year or week takes it from the other end."""
+    if is_yearless(last) or is_bare_weekday(last):
         ahead = DAY * (366 if is_yearless(last) else 7)
         return [
             (start, min(ends))
             for start, _ in spans(first, clock)
             if (ends := [end for _, end in spans(last, start + ahead) if end > start])
         ]
-    floats = is_yearless(first) or is_any_week(first)
+    is_relative = is_yearless(first) or is_bare_weekday(first)
     return [
         (min(start, other), max(end, other_end))
         for other, end in spans(last, clock)[:1]
-        for start, other_end in spans(first, end - DAY if floats else clock)[:1]
+        for start, other_end in spans(first, end - DAY if is_relative else clock)[:1]
     ]

@@ -1,7 +1,7 @@
-"""Find the expressions for times in a text. Each language is compiled when it is first met.
+"""Find date expressions in a text, and reject look-alikes such as "this may break" or "3/4 cup".
 
-Nothing here repeats without a bound, except runs of spaces and letters that are never given back,
-so the time taken is linear in the text.
+Each language's pattern is compiled on first use. The only unbounded repetitions are possessive runs
+of spaces and letters, so matching takes linear time.
 """
 
 import re
@@ -18,18 +18,20 @@ _LATIN, _CYRILLIC = "a-zß-ÿ", "а-яё"
 WORD = re.compile(f"[{_LATIN}{_CYRILLIC}]+")
 _ROLES = ("on", "since", "after", "before", "until", "from", "between", "to", "and")
 
-# {key} is any of the language's words for it, <name:…> is a field, and ~ is a gap between words.
+# These are templates for regular expressions. {key} stands for any of the language's words under
+# that key, <name:…> is a named field, and ~ is a gap between words. A "lead" is the preposition
+# before a date, and a "tail" is the postposition after it.
 _SPACED = r"""
     (?<![{letter}0-9_])(?=[{letter}0-9–—-])
-    (?:(?:<reach:{number}>~)?<reach_unit:{units}>~(?={before}~|{after}~))??
-    (?:<lead:{leads}>~|<dash:[-–—]>\s*+)?? (?:{little}~){0,2}?
-    (?:<vague:{vague}>(?:-|~)(?:{little}~)?){0,2}?
+    (?:(?:<offset:{number}>~)?<offset_unit:{units}>~(?={before}~|{after}~))??
+    (?:<lead:{leads}>~|<dash:[-–—]>\s*+)?? (?:{fillers}~){0,2}?
+    (?:<vague:{vague}>(?:-|~)(?:{fillers}~)?){0,2}?
     <time:
-        (?:{weekdays},?~(?:{little}~)?)?
+        (?:{weekdays},?~(?:{fillers}~)?)?
         (?: (?<![0-9][./-])(?<![$€£\#])(?:{numeric})(?![./-][0-9])
           | (?:<which:{this}|{last}>~)?
             (?:<day_first:{day}>{nth}?
-               (?:(?:\s*+[-–]\s*+|~<joint:{to}|{and}>~(?:{little}~)?)<last_day:{day}>{nth}?)?
+               (?:(?:\s*+[-–]\s*+|~<joint:{to}|{and}>~(?:{fillers}~)?)<last_day:{day}>{nth}?)?
                (?:~(?:{of}~)?|-)?)?
             <month:{months}>{end}
             (?(day_first)|(?:\.?~(?:the~)?<day:{day}>{nth}?{end}(?![:.][0-9])
@@ -51,7 +53,7 @@ _SPACED = r"""
       | <unit:{units}>~<which:{last_after}> | <unit:{weekend}>
       | (?<![0-9][.,/])(?<![$€£\#])<year:{year}>(?:[-–]<last_year:{year}>)?
         (?![-.,/][0-9])(?:~{year_after})?
-    >{end}<owner:'s{end}>?
+    >{end}<possessive:'s{end}>?
     | (?<![{letter}]){skip}~(?:{weekdays}|{months}|{weekend}){end}
 """
 _NUMERIC = r"""
@@ -87,32 +89,34 @@ _UNSPACED = r"""
       | <which:{before_last}|{this}|{last}>一?[个個]?~(?![天日年일년]|小|時|시)<unit:{units}>
       | <unit:{weekend}>
     >
-    (?:~<tail:{tails}>)?(?:~{little}){0,2}
+    (?:~<tail:{tails}>)?(?:~{fillers}){0,2}
     | {coming}の?~(?:{number}[月월]|{weekdays})? | {skip}
 """
 
 
-class Found(NamedTuple):
-    """An expression, with its little words."""
+class Expression(NamedTuple):
+    """A date expression in a text, including its prepositions and filler words."""
 
     start: int
     end: int
-    # Where the time itself starts.
-    core: int
+    # Where the date itself starts, after any preposition.
+    date_start: int
     fields: dict[str, str]
-    # Which of `_ROLES` its little words may have.
+    # The members of `_ROLES` that its preposition can mean.
     roles: frozenset[str]
     language: "Language"
 
 
 class Language:
+    """One language's vocabulary from `words`, and the pattern that is built from it."""
+
     def __init__(self, table: dict[str, str]) -> None:
         self.table = table
         self.spaced = table is not words.EAST_ASIAN
         self._places: dict[str, dict[str, int]] = {}
 
-    def places(self, key: str) -> dict[str, int]:
-        """Each word under `key`, with the place of its entry."""
+    def positions(self, key: str) -> dict[str, int]:
+        """Map each spelling under `key` to the position of its entry: "feb" gives 1."""
         if key not in self._places:
             self._places[key] = {
                 spelling: place
@@ -122,7 +126,7 @@ class Language:
             }
         return self._places[key]
 
-    def find(self, text: str) -> Iterator[Found]:
+    def find(self, text: str) -> Iterator[Expression]:
         for match in self._pattern.finditer(text):
             fields = {
                 name.partition("__")[0]: " ".join(value.split())
@@ -131,23 +135,25 @@ class Language:
             }
             if "time" in fields:
                 lead, tail = fields.get("lead"), fields.get("tail")
-                roles = {role for role in _ROLES if lead in self.places(role)}
+                roles = {role for role in _ROLES if lead in self.positions(role)}
                 if tail:
-                    roles |= {role for role in _ROLES if tail in self.places(f"{role}_after")}
+                    roles |= {role for role in _ROLES if tail in self.positions(f"{role}_after")}
                 if "dash" in fields:
                     roles.add("to")
-                yield Found(*match.span(), match.start("time"), fields, frozenset(roles), self)
+                yield Expression(*match.span(), match.start("time"), fields, frozenset(roles), self)
 
-    def _any(self, *keys: str, place: int | None = None) -> str:
-        chosen = {w for k in keys for w, at in self.places(k).items() if place in (None, at)}
+    def _alternation(self, *keys: str, place: int | None = None) -> str:
+        chosen = {w for k in keys for w, at in self.positions(k).items() if place in (None, at)}
         longest_first = sorted(chosen, key=lambda word: (-len(word), word))
         return f"(?:{'|'.join(map(re.escape, longest_first)) or '(?!)'})".replace("\\ ", r"\s++")
 
     @cached_property
     def _pattern(self) -> re.Pattern[str]:
-        numerals = self._any("counts") if self.spaced else "[一二两兩三四五六七八九十几]{1,3}"
+        numerals = (
+            self._alternation("counts") if self.spaced else "[一二两兩三四五六七八九十几]{1,3}"
+        )
         gap = r"(?:\s++|(?<='))" if self.spaced else r"\s{0,2}"
-        # A class of one script compiles several times as fast as one of both.
+        # A character class of one script compiles several times as fast as a class of both.
         letter = _CYRILLIC if self.table is words.RUSSIAN else _LATIN
         parts = {
             "letter": letter,
@@ -155,16 +161,16 @@ class Language:
             "year": "(?:19|20)[0-9]{2}",
             "day": "[0-3]?[0-9]",
             "number": f"(?:[0-9]{{1,3}}|{numerals})",
-            "leads": self._any(*_ROLES),
-            "tails": self._any(*(f"{role}_after" for role in _ROLES)),
-            "week": self._any("units", place=words.WEEK),
-            "quarter_unit": self._any("units", place=words.QUARTER),
-            "year_unit": self._any("units", place=words.YEAR),
-            "weekend": self._any("units", place=words.WEEKEND),
+            "leads": self._alternation(*_ROLES),
+            "tails": self._alternation(*(f"{role}_after" for role in _ROLES)),
+            "week": self._alternation("units", place=words.WEEK),
+            "quarter_unit": self._alternation("units", place=words.QUARTER),
+            "year_unit": self._alternation("units", place=words.YEAR),
+            "weekend": self._alternation("units", place=words.WEEKEND),
         }
         source = _SPACED if self.spaced else _UNSPACED
         source = source.replace("{numeric}", _NUMERIC).replace("{of_year}", _OF_YEAR)
-        # A field may come in several places, and a group's name in only one.
+        # A field may occur several times, but group names must be unique, so repeats get a suffix.
         seen: set[str] = set()
         serial = count()
 
@@ -174,7 +180,11 @@ class Language:
                 name = f"{field}__{next(serial)}" if field in seen else field
                 seen.add(field)
                 return f"(?P<{name}>"
-            return (parts.get(key) or self._any(key)) if key else {">": ")", "~": gap}[match[0]]
+            return (
+                (parts.get(key) or self._alternation(key))
+                if key
+                else {">": ")", "~": gap}[match[0]]
+            )
 
         return re.compile(re.sub(r"<(\w+):|\{([a-z_]+)\}|[>~]", expand, source), re.VERBOSE)
 
@@ -189,7 +199,7 @@ def _without_accents(word: str) -> str:
 
 _ENGLISH, *_OTHERS = map(Language, words.SPACED)
 _EAST_ASIAN = Language(words.EAST_ASIAN)
-_FIGURES = re.compile(
+_NUMERIC_DATE = re.compile(
     r"[0-9](?:(?<=19|20)[0-9][0-9](?![0-9])|/[0-9]|\.[0-9]{1,2}\.(?![0-9])|(?<=\b[qh][1-4]))"
 )
 _DAY_WITH_DOT = re.compile(r"[0-9]\. ")
@@ -197,61 +207,155 @@ _RELATIVE = ("this", "last", "past", "last_after", "ago", "ago_after")
 
 
 @cache
-def _hints() -> dict[str, list[Language]]:
-    """Words without which there is no time in a language, short of figures."""
-    hints: dict[str, list[Language]] = {}
+def _trigger_words() -> dict[str, list[Language]]:
+    """Map words to languages. A date without digits always contains one of its language's."""
+    triggers: dict[str, list[Language]] = {}
     for language in (_ENGLISH, *_OTHERS):
         keys = ("months", "weekdays", "units", "days", "hours")
-        phrases = {phrase for key in keys for phrase in language.places(key)}
+        phrases = {phrase for key in keys for phrase in language.positions(key)}
         for word in {max(reversed(WORD.findall(phrase)), key=len) for phrase in phrases}:
-            hints.setdefault(word, []).append(language)
-    return hints
+            triggers.setdefault(word, []).append(language)
+    return triggers
 
 
-@cache
-def _unspaced_hint() -> re.Pattern[str]:
-    return re.compile(
-        "[今昨前]天|[今昨本]日|[今昨][早晚朝夜]|[月曜]"
-        "|[0-9一二两兩三四五六七八九十几半今去昨前] ?[个個]?[年天日周週小時]"
-        "|[周週][一二三四五六日天末]|[上这這本先今々个個][周週]|星期|[礼禮]拜|季度|半期"
-        "|きのう|おととい"
-        "|[월년]|요일|오늘|어제|어젯|그저?[께제]|올해|지난|이번|저번|반기|분기|주말"
-        "|[0-9] ?[일주달시]"
-    )
+_UNSPACED_TRIGGER = (
+    "[今昨前]天|[今昨本]日|[今昨][早晚朝夜]|[月曜]"
+    "|[0-9一二两兩三四五六七八九十几半今去昨前] ?[个個]?[年天日周週小時]"
+    "|[周週][一二三四五六日天末]|[上这這本先今々个個][周週]|星期|[礼禮]拜|季度|半期"
+    "|きのう|おととい"
+    "|[월년]|요일|오늘|어제|어젯|그저?[께제]|올해|지난|이번|저번|반기|분기|주말"
+    "|[0-9] ?[일주달시]"
+)
 
 
 def languages(text: str) -> list[Language]:
-    """Those in which `text` may name a time. Mostly there are none, and that is cheap to see."""
-    hints, present = _hints(), set(WORD.findall(text))
-    hinted = set()
-    for word in hints.keys() & present:
-        for language in hints[word]:
-            # German and Dutch spell some months as English does, and each language costs time.
-            if language is not _ENGLISH and _ENGLISH in hints[word]:
-                own = (_own_leads(language) | _companions(language)) & present
+    """Return the languages in which the text may have a date.
+
+    Most texts have none, and this cheap check saves compiling and running the patterns.
+    """
+    triggers, present = _trigger_words(), set(WORD.findall(text))
+    triggered = set()
+    for word in triggers.keys() & present:
+        for language in triggers[word]:
+            # German and Dutch spell some months as English does, so they need a second clue.
+            if language is not _ENGLISH and _ENGLISH in triggers[word]:
+                own = (_distinctive_leads(language) | _relative_words(language)) & present
                 if not (own or _DAY_WITH_DOT.search(text)):
                     continue
-            # A unit is no time alone, and some are common words elsewhere: "an", "tag", "ore".
-            stands_alone = language.places("units").get(word) in (None, words.WEEKEND)
-            if stands_alone or not present.isdisjoint(_companions(language)):
-                hinted.add(language)
-    if _FIGURES.search(text):
-        hinted.add(_ENGLISH)
-        hinted.update(other for other in _OTHERS if not present.isdisjoint(_own_leads(other)))
-    found = [language for language in (_ENGLISH, *_OTHERS) if language in hinted] if hinted else []
-    if not text.isascii() and (_unspaced_hint().search(text) or (hinted and max(text) >= "ぁ")):
+            # A unit alone is not a date, and some are common words elsewhere: "an", "tag", "ore".
+            stands_alone = language.positions("units").get(word) in (None, words.WEEKEND)
+            if stands_alone or not present.isdisjoint(_relative_words(language)):
+                triggered.add(language)
+    if _NUMERIC_DATE.search(text):
+        triggered.add(_ENGLISH)
+        triggered.update(
+            other for other in _OTHERS if not present.isdisjoint(_distinctive_leads(other))
+        )
+    found = (
+        [language for language in (_ENGLISH, *_OTHERS) if language in triggered]
+        if triggered
+        else []
+    )
+    if not text.isascii() and (
+        re.search(_UNSPACED_TRIGGER, text) or (triggered and max(text) >= "ぁ")
+    ):
         found.append(_EAST_ASIAN)
     return found
 
 
 @cache
-def _companions(language: Language) -> frozenset[str]:
-    phrases = [*(p for key in _RELATIVE for p in language.places(key)), *language.places("half")]
+def _relative_words(language: Language) -> frozenset[str]:
+    """Return the words that make a unit into a date, such as "last" and "ago"."""
+    phrases = [
+        *(p for key in _RELATIVE for p in language.positions(key)),
+        *language.positions("half"),
+    ]
     extra = ["quarter"] if language is _ENGLISH else []
     return frozenset([*extra, *(WORD.findall(phrase)[0] for phrase in phrases)])
 
 
 @cache
-def _own_leads(language: Language) -> frozenset[str]:
-    leads = {WORD.findall(phrase)[0] for role in _ROLES[:7] for phrase in language.places(role)}
+def _distinctive_leads(language: Language) -> frozenset[str]:
+    """Return the prepositions of the language that are not also common in English."""
+    leads = {WORD.findall(phrase)[0] for role in _ROLES[:7] for phrase in language.positions(role)}
     return frozenset(leads - {"in", "a", "no", "ad", "van"})
+
+
+_AMBIGUOUS = frozenset(words.AMBIGUOUS.split())
+_FALSE_FRIENDS = frozenset(words.FALSE_FRIENDS.split())
+_AFTER_A_TIME = frozenset(words.AFTER_A_TIME.split())
+_MEASURES = frozenset(words.MEASURES.split())
+_LABELS = tuple(words.LABELS.split())
+_CONTEXT_CHARACTERS = 24
+_FILE_ENDING = re.compile(r"\.[a-z]")
+
+
+def is_date(found: Expression, text: str, low: str, present: set[str], in_range: bool) -> bool:
+    """Return whether the expression really is a date, judging by the words around it.
+
+    `low` is `text` in lower case, and `present` is the set of its words.
+    """
+    fields, language = found.fields, found.language
+    time, name = fields["time"], fields.get("month") or fields.get("weekday") or ""
+    before = low[max(0, found.date_start - _CONTEXT_CHARACTERS) : found.date_start].rstrip(" :")
+    if time[0].isdigit() and not name.isalpha() and before.rpartition(" ")[2] in _LABELS:
+        return False
+    if not language.spaced:
+        return True
+    if time == name and _FILE_ENDING.match(low, found.end):
+        return False
+    english = language.table is words.ENGLISH
+    has_lead = in_range or "vague" in fields or bool(found.roles - {"to", "and", "from", "between"})
+    following = WORD.match(low[found.end : found.end + _CONTEXT_CHARACTERS].lstrip())
+    next_word = following[0] if following else ""
+    ends_phrase = not next_word or next_word in _AFTER_A_TIME
+    day, year = fields.get("day") or fields.get("day_first"), "year" in fields or "years" in fields
+
+    # Words such as "hier" and "mars" need a sign that the text is in their language.
+    if (name or fields.get("days")) in _FALSE_FRIENDS and not (day and (year or not next_word)):
+        has_marker = not present.isdisjoint(language.positions("markers"))
+        own_lead = has_lead and name and fields.get("lead") not in ("in", "a", "no")
+        if not (has_marker or own_lead or (year and name != "mars") or time == "hoy"):
+            return False
+    # Words such as "May" and "March" need a day, a year or a preposition.
+    if name in _AMBIGUOUS and not year:
+        capital = text[low.find(name, found.date_start)].isupper()
+        if name == "may" and next_word in _MEASURES and not has_lead:
+            return False
+        if name == "may" and not capital and not ends_phrase and "day" not in fields:
+            return bool(day and has_lead) or fields.get("lead") in ("during", "since", "until")
+        return bool(
+            day or has_lead or "which" in fields or "week" in fields or "from" in found.roles
+        )
+    # "3/4" may be a fraction, and "1.2.2020" a version.
+    if "first" in fields and not year:
+        return (
+            has_lead
+            and fields.get("lead") not in ("in", "at", "over")
+            and (ends_phrase or not english)
+        )
+    if "dotted" in fields:
+        return (has_lead and (year or not english)) or (year and len(time) > len("1.2.2020"))
+    if "quarter" in fields or "half" in fields:
+        return year or not time[-1].isdigit() or (has_lead and "quarter" in fields)
+    # A bare number such as 2048 may be an amount.
+    if year and not name and "first" not in fields:
+        has_clear_lead = "on" in found.roles and fields["lead"] not in (
+            "on",
+            "at",
+            "over",
+            "around",
+        )
+        if next_word in _MEASURES or not (has_lead or "from" in found.roles or time[-1].isalpha()):
+            return False
+        if "on" in found.roles and not (has_clear_lead or "vague" in fields):
+            return False
+        return has_clear_lead or "vague" in fields or ends_phrase or not english
+    if "unit" in fields:
+        if "ago_word" in fields:
+            return "ago" in fields or language.table is words.RUSSIAN
+        # "The last day of the trip" is not yesterday.
+        if next_word == "of" and fields.get("which") == "last" and "span" not in fields:
+            return False
+        return "which" in fields or "ago" in fields or has_lead
+    return True

@@ -1,21 +1,22 @@
-"""The words for times, by language. `patterns.py` says in what order they may come.
+"""The vocabulary of dates in each language. `patterns.py` has the grammar.
 
-Spaces part the entries, `_` is a space inside one, and `/` parts those that mean the same.
-Accents may be left off by whoever asks.
+Spaces separate entries, `_` is a space within an entry, and `/` separates synonyms. Each word also
+matches without its accents. The keys are:
 
     months, weekdays, counts, ordinals   in order, from January, Monday, one and first
     units       hour, day, week, month, quarter, year, weekend
     days        today, yesterday, the day before
     hours       this morning, this afternoon, this evening, last night
-    this, last, past, ago   come before their unit, or after it if the key ends in `_after`
-    on, since, after, before, until, from, between, to, and   say how a time is meant
-    little      may stand between those and the time
-    part        of a day, after the day: it narrows nothing, since people tell of it later
-    skip        what only looks like a time, or makes the next word one that is not past
-    signs       show that a question is in this language
+    this, last, past, ago   words that precede a unit, or follow it if the key ends in `_after`
+    on, since, after, before, until, from, between, to, and   prepositions, by their role
+    fillers     words that may stand between a preposition and the date
+    vague       words such as "early", which are accepted but do not narrow the period
+    part        parts of a day, which do not narrow it, since people report events later
+    skip        look-alikes, and words such as "next" that put the following date in the future
+    markers     common words that show that a question is in this language
 """
 
-# The places of the entries under `units`.
+# The positions of the entries under `units`.
 HOUR, DAY, WEEK, MONTH, QUARTER, YEAR, WEEKEND = range(7)
 
 ENGLISH = {
@@ -43,7 +44,7 @@ ENGLISH = {
     "to": "to until till through",
     "and": "and",
     "of": "of",
-    "little": "the earlier",
+    "fillers": "the earlier",
     "vague": "of early late mid spring summer autumn fall winter end_of start_of beginning_of "
     "middle_of first_week_of last_week_of last_day_of last_weekend_of",
     "nth": "st nd rd th",
@@ -73,12 +74,12 @@ GERMAN = {
     "between": "zwischen",
     "to": "bis",
     "and": "und",
-    "little": "der dem den zum",
+    "fillers": "der dem den zum",
     "vague": "anfang mitte ende",
     "nth": ".",
     "part": "morgen früh vormittag mittag nachmittag abend nacht",
     "skip": "jeden nächsten nächster kommenden",
-    "signs": "am im seit bis vom wir ich ist der das",
+    "markers": "am im seit bis vom wir ich ist der das",
 }
 
 FRENCH = {
@@ -103,12 +104,12 @@ FRENCH = {
     "between": "entre",
     "to": "à au jusqu'à jusqu'au",
     "and": "et",
-    "little": "le la les l' ces",
+    "fillers": "le la les l' ces",
     "vague": "début fin mi mois_de",
     "nth": "er",
     "part": "matin après-midi soir",
     "skip": "chaque prochain",
-    "signs": "le la les qu que quoi quel quelle qui nous vous avons avez ai est et fait dit il "
+    "markers": "le la les qu que quoi quel quelle qui nous vous avons avez ai est et fait dit il "
     "elle au une pour avec depuis soir matin réunion été était passé d",
 }
 
@@ -135,12 +136,12 @@ SPANISH = {
     "to": "a al hasta",
     "and": "y",
     "of": "de del",
-    "little": "el la los las",
+    "fillers": "el la los las",
     "vague": "a_principios_de a_mediados_de a_finales_de",
     "nth": "º",
     "part": "por_la_mañana por_la_tarde por_la_noche",
     "skip": "cada los próximo",
-    "signs": "el la en de qué que desde hasta",
+    "markers": "el la en de qué que desde hasta",
 }
 
 PORTUGUESE = {
@@ -167,11 +168,11 @@ PORTUGUESE = {
     "to": "a até",
     "and": "e",
     "of": "de do da",
-    "little": "o dia",
+    "fillers": "o dia",
     "nth": "º",
     "part": "de_manhã à_tarde à_noite",
     "skip": "cada toda todo próximo próxima rio_de",
-    "signs": "em que desde até foi fizemos aconteceu",
+    "markers": "em que desde até foi fizemos aconteceu",
 }
 
 ITALIAN = {
@@ -198,11 +199,11 @@ ITALIAN = {
     "to": "a al fino_a fino_al",
     "and": "e",
     "of": "del",
-    "little": "il lo la l'",
+    "fillers": "il lo la l'",
     "nth": "º °",
     "part": "mattina pomeriggio sera notte",
     "skip": "ogni prossimo prossima",
-    "signs": "il che cosa di da dal nel abbiamo",
+    "markers": "il che cosa di da dal nel abbiamo",
 }
 
 DUTCH = {
@@ -226,9 +227,9 @@ DUTCH = {
     "between": "tussen",
     "to": "tot tot_en_met",
     "and": "en",
-    "little": "de het",
+    "fillers": "de het",
     "skip": "elke iedere volgende",
-    "signs": "op het wat een van sinds hebben",
+    "markers": "op het wat een van sinds hebben",
 }
 
 RUSSIAN = {
@@ -289,12 +290,12 @@ EAST_ASIAN = {
     "before_after": "之前 以前 이전",
     "until_after": "为止 為止 まで 까지",
     "between_after": "之间 之間 の間",
-    "little": "那天 当天 當天 那一天 的时候 期间 以内 份 的 に の は 에는 에 의 동안",
+    "fillers": "那天 当天 當天 那一天 的时候 期间 以内 份 的 に の は 에는 에 의 동안",
     "part": "早上 上午 中午 下午 晚上",
     "skip": "目前 以前 之前 当前 提前 如今 至今 晚上 早上 马上 线上 网上 以上 日本 成本 版本 基本 "
     "脚本 文本 过去 失去 附近 将近 接近 一下 一周 一週 每周 每週 每星期 每个星期 下周 下週 下星期 "
     "下个星期 下礼拜 一月一次 五月天",
-    # These take the month or weekday that follows out of the past.
+    # After one of these, a month or weekday is not in the past.
     "coming": "明年 来年 每年 毎年 来週 毎週 내년 매년 매주 다음_주",
     # After 周一 or 周日, these show that the last character starts another word.
     "not_weekday": "起 直 共 些 次 般 定 样 志 报 程 个 天",
@@ -302,20 +303,20 @@ EAST_ASIAN = {
 
 SPACED = (ENGLISH, GERMAN, FRENCH, SPANISH, PORTUGUESE, ITALIAN, DUTCH, RUSSIAN)
 
-# Alone, these are as often names or other words.
-DOUBTFUL = (
+# On their own, these are as likely to be names or other words as dates.
+AMBIGUOUS = (
     "jan feb mar apr jun jul aug sep sept oct nov dec okt dez march april may june august "
     "augustus mai mars mei mayo marco julio abril avril maio janeiro juni juli domingo domenica "
     "март марта марте мая август августа среда среду среды"
 )
-# These are everyday words elsewhere, so they count only beside their language's signs.
-BORROWED = "hier mars mayo marco julio mai mei domingo hoy"
-# What may follow a time in English, and may not follow the verb "may" or a count of things.
+# These are everyday words in other languages, so they need one of their own language's markers.
+FALSE_FRIENDS = "hier mars mayo marco julio mai mei domingo hoy"
+# English words that can follow a date, but not the verb "may" or a count of things.
 AFTER_A_TIME = (
     "and or to at in on for with about when what which who where why how did do was were is i "
     "we you he she they it the a my our that until till through last this"
 )
-# A number before one of these is an amount, and after one of those it is a name.
+# A number before one of MEASURES is an amount, and a number after one of LABELS is an identifier.
 MEASURES = "ms milliseconds seconds bytes bits kb mb gb px tokens rows lines words steps users"
 LABELS = "version v ver release build port id ticket issue tag rev revision firmware 版本"
 
@@ -332,5 +333,5 @@ ASKS_WHEN_UNSPACED = (
     "幾月 几号 幾號 "
     "几点 星期几 周几 多久 多长时间 いつ 何日 何月 何年 何曜日 언제 며칠 몇_월 몇_시"
 )
-# These hold one of those, and ask nothing.
+# These contain one of the question words above, but are not questions.
 NOT_WHEN = "いつも いつか いつでも 언제나 언제든 언젠가"
