@@ -19,8 +19,6 @@ Body = dict[str, Any]
 CAPTURED = "captured"
 # In a turn's meta: what a fork's copy has in common with it, where the time is not copied.
 TURN_KEY = "turn"
-# As a turn's `formerly`: whatever its speaker said at its time. The text itself may be private.
-REWORDED = "(reworded)"
 
 ID_PATTERN = re.compile(r"[a-z2-7]{10}")
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
@@ -53,8 +51,9 @@ class Fact(msgspec.Struct, gc=False):
     pinned: bool | None = None
     # Whether a sync put it there, and so may take it away.
     synced: bool = False
-    # From a file: the text that an earlier release read it as, if that was another.
-    formerly: str | None = None
+    # For a table's row, the length of its own text, after which details from other columns may
+    # follow (see `_store/table_rows.py`). It is 0 for other facts, and is not stored.
+    row_length: int = 0
     # The caller's vector, as little-endian 32-bit floats.
     vector: bytes | None = None
 

@@ -54,3 +54,14 @@ def read_stamp(text: str | None) -> datetime:
 def resolve(when: datetime | timedelta, clock: int) -> int:
     """The instant that an FQL time means: a duration counts back from `clock`."""
     return micros(when) if isinstance(when, datetime) else clock - span(when)
+
+
+def readable(instant: int | None) -> str | None:
+    """Format a time for a fact's text: the day in UTC, and the time unless it is midnight."""
+    if instant is None:
+        return None
+    try:
+        moment = datetime(1970, 1, 1) + timedelta(microseconds=instant)  # noqa: DTZ001
+    except OverflowError:  # `checked_fact` refuses such a time.
+        return None
+    return moment.isoformat(" ", "seconds").removesuffix(":00").removesuffix(" 00:00")

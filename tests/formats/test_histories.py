@@ -9,7 +9,6 @@ import apsw
 import pytest
 
 from fraise._cli.main import run
-from fraise._formats.chats import spoken
 
 START = 1_790_000_000_000
 REFUSED = "The user doesn't want to proceed. To tell you how to proceed, the user said:\n"
@@ -202,23 +201,10 @@ def test_what_forks_share_is_stored_once_in_any_order(stored, fork):
     assert stored("".join(forks.values())) == 5
 
 
-def test_what_the_hook_captured_is_known_in_a_fork_and_when_cut_short(stored):
-    log = "tide " * 4000
+def test_what_the_hook_captured_is_known_in_a_fork(stored):
     turn = {"thread": "one", "source": "claude-code", "said": START + 900, "captured": True}
-    texts = "Tide?", spoken.fit_to_keep(log.strip())
-    stored(jsonl(turn | {"text": f"User: {text}"} for text in texts))
+    stored(jsonl([turn | {"text": "User: Tide?"}]))
     assert stored(claude(user("Tide?"), agent("Noon"), session="fork")) == 1
-    assert stored(claude(user("Tide?"), agent("Noon"), user(log))) == 0
-
-
-def test_what_was_read_in_other_words_is_not_stored_again(stored):
-    turn = {"thread": "one", "source": "claude-code", "said": START}
-    stored(jsonl([turn | {"text": "User: Tide?<private>PIN</private>"}]))
-    stored(jsonl([{"text": "Sails", "entity": "ilse", "source": "mem0"}]))
-    lines = user("Tide?<private>PIN</private>"), call("ExitPlanMode", plan="Slate")
-    assert stored(claude(*lines)) == 1
-    assert stored(claude(*lines, result("ExitPlanMode", ""))) == 0
-    assert stored(jsonl({"memory": "Sails", "user_id": name} for name in ("ilse", "piet"))) == 1
 
 
 def opencode(name, folder, parent=None):

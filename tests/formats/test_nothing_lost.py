@@ -38,21 +38,35 @@ def test_rows_that_share_a_text_say_what_differs_and_totals_are_no_fact(read):
 
 
 @pytest.mark.parametrize(
-    ("name", "content", "released", "new"),
+    ("name", "before", "after", "new"),
     [
-        ("Ilse.md", "- asks [[Noor]] %%x%%", "text\nasks [[Noor]] %%x%%", 0),
-        ("Ilse.txt", "no nuts", "text\nno nuts", 0),
-        ("a.md", "# Wax\nDate: 2022-05-17\n\nBuy it.", "text\nWax: Buy it.", 0),
-        ("a.md", "## 2025-03-01\nFed\n## 2025-03-02\nFed", "text,date\nFed,2025-03-01", 1),
-        ("a.csv", "text,person\nFed,Ilse\nFed,Noor", "text,person\nFed,Ilse", 1),
-        ("a.csv", "text,person\nFed,\nFed,Noor", "text\nFed", 1),
+        (
+            "a.md",
+            "# Wax\n\nBuy it.",
+            "# Wax\nStatus: Rejected\n\nBuy it.",
+            "Wax (rejected): Buy it.",
+        ),
+        ("a.csv", "text,person\nFed,Ilse", "text,person\nFed,Ilse\nFed,Noor", "Fed (Noor)"),
+        ("a.csv", "text\nFed", "text,person\nFed,\nFed,Noor", "Fed (Noor)"),
+        ("a.csv", "text,date\nFed,2025-03-01", "text,date\nFed,2025-04-01", "Fed (2025-04-01)"),
+        ("a.csv", "id,text\n1,Fed", "id,text,kg\n2,Fed,3\n3,Hay,4", "Hay"),
     ],
 )
-def test_what_the_first_release_stored_is_not_doubled(command, name, content, released, new):
-    header, row = released.split("\n")
-    write({name: content, "released.csv": f"{header},source\n{row},{name}"})
-    command("import", "released.csv")
-    assert f"stored {new} fact" in command("import", name).out
+def test_an_edited_file_adds_just_what_is_new(command, name, before, after, new):
+    write({name: before})
+    command("import", name)
+    write({name: after})
+    assert "would store 1 fact" in command("import", name, "--dry-run").out
+    assert "stored 1 fact" in command("import", name).out
+    assert "stored 0 facts" in command("import", name).out
+    assert f'"text":"{new}"' in command("export").out
+
+
+def test_rows_of_two_files_that_share_a_text_stay_apart(command):
+    write({"p/a.csv": "text,date\nFed,2025-03-01", "p/b.csv": "text,date\nFed,2025-04-01"})
+    assert "stored 2 facts" in command("import", "p").out
+    assert "stored 0 facts" in command("import", "p").out
+    assert "Fed (2025-04-01)" in command("recall", "fed").out
 
 
 @pytest.mark.parametrize("folder", ["", "docs/", "docs/deep/"])

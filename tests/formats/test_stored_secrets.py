@@ -8,7 +8,6 @@ import pytest
 from invented import Inventor
 
 import fraise
-from fraise import _secrets
 from fraise._cli.main import run
 from fraise._formats.chats import turns
 
@@ -66,22 +65,6 @@ def test_a_chat_is_masked(command, chat):
     again = json.loads(command("import", "chat.json", "--json"))
     assert again["masked"]
     assert not again["stored"]
-
-
-@pytest.mark.parametrize("chat", CHATS)
-def test_a_chat_that_was_imported_unmasked_is_not_doubled(command, monkeypatch, chat):
-    Path("chat.json").write_text(json.dumps(CHATS[chat]))
-    with monkeypatch.context() as released:
-        released.setattr(_secrets, "_find", lambda text: [])
-        command("import", "chat.json")
-    assert "would store 0 facts" in command("import", "chat.json", "--dry-run")
-    printed = command("import", "chat.json")
-    assert "stored 0 facts" in printed
-    assert "check --secrets" in printed
-    for line in command("check", "--secrets", status=1).splitlines()[:-1]:
-        command("q", line.split("\t")[-1])
-    command("import", "chat.json")
-    assert MASKED in command("export")
 
 
 def test_a_secret_where_a_long_message_is_cut_goes_from_both_turns(read):

@@ -36,9 +36,12 @@ def retag(db, name):
         schema.put_setting(sql, "model", f"0.1 {name}")
 
 
-def test_the_default_keeps_the_fingerprint_that_released_stores_hold(model):
+def test_the_default_has_the_fingerprint_that_older_stores_are_migrated_to(model):
     loaded = Loader(model).load()
-    assert (loaded.fingerprint, loaded.embed_query("bees").floor) == ("8e4a37a2f1948698.1", 0.25)
+    assert (loaded.fingerprint, loaded.embed_query("bees").floor) == (
+        "8e4a37a2f1948698.2.0b1dd229",
+        0.25,
+    )
 
 
 def test_measuring_the_default_gives_what_it_was_fitted_with(model, tmp_path, monkeypatch):

@@ -178,8 +178,6 @@ def _summarise(totals: Totals, intake: "Intake", dry_run: bool) -> None:
         outcome.append(f"{'would mask' if dry_run else 'masked'} secrets in {turns}")
     outcome += [f"left out {count:,} {what}" for what, count in report.left_out.items()]
     print(*map(terminal.plain, [*lines, "; ".join(outcome)]), sep="\n", flush=True)
-    if report.masked and held:
-        terminal.say("turns already there are unchanged; `fraise check --secrets` looks in them")
 
 
 def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:

@@ -13,15 +13,14 @@ from .embedding import Embedding
 from .errors import ModelError
 from .files import Files
 from .passages import Cutter, Word
-from .scripts import LATIN
 from .spec import Pooling, Spec
 from .traits import Traits
 
 Array = NDArray[Any]
 
-# Part of the tag. Change them with the way text is cut or read, or a model is centred, and stores
-# ask to be embedded again. The first is for a model read in Latin script, by its plain mean.
-_PLAIN_READING, _READING = "1", "2"
+# This version is part of the fingerprint. Change it whenever text is cut, read or centred in
+# another way, so that stores ask to be embedded again.
+_READING = "2"
 # The ranking's weights were fitted with this network, the default, and with this floor.
 _FITTED = {("8e4a37a2f1948698", Spec()): Traits(floor=0.25)}
 _POOL: dict[Pooling, Callable[[Array], Array]] = {
@@ -51,8 +50,6 @@ class Embedder:
                 "another with --embedder"
             ) from error
         self._centres = np.array(self.traits.centres, np.float32)
-        if self.spec == Spec() and self.traits.scripts == LATIN and not self.traits.centres:
-            self.fingerprint = f"{network}.{_PLAIN_READING}"
 
     def embed_query(self, text: str) -> Embedding | None:
         """None if it is nothing that the model can read."""

@@ -130,17 +130,6 @@ class Dates:
         return self.order == "dmy"
 
 
-def shown(instant: int | None) -> str | None:
-    """As it stands in a fact's text: the day, and the time if it has one."""
-    if instant is None:
-        return None
-    try:
-        moment = datetime(1970, 1, 1) + timedelta(microseconds=instant)  # noqa: DTZ001
-    except OverflowError:  # The fact is refused for it later.
-        return None
-    return moment.isoformat(" ", "seconds").removesuffix(":00").removesuffix(" 00:00")
-
-
 class _Ambiguous(Exception):
     pass
 

@@ -5,8 +5,7 @@ They are picked out rather than parsed, since those that people type are often n
 
 import re
 
-_SETTING = re.compile(r"([\w-]+)\s*[:=]\s*(.*)")
-_SPACED_SETTING = re.compile(r"""["']?([\w-]+(?:[ ./][\w-]+){0,3})["']?\s*[:=]\s*(.*)""")
+_SETTING = re.compile(r"""["']?([\w-]+(?:[ ./][\w-]+){0,3})["']?\s*[:=]\s*(.*)""")
 # These tell a program how to show or load the note, and say nothing about its subject.
 _FOR_PROGRAMS = re.compile(
     r"layout|template|slug|permalink|draft|publish(?:ed)?|weight|order|toc|math|lang|id|uid|uuid"
@@ -17,11 +16,8 @@ _FOR_PROGRAMS = re.compile(
 )
 
 
-def split(lines: list[str], *, spaced: bool = True) -> tuple[dict[str, list[str]], int]:
-    """Each setting's lines by its name in lower case, and how many lines the whole block takes.
-
-    The first release took no name with a space in it, which is what `spaced` allows.
-    """
+def split(lines: list[str]) -> tuple[dict[str, list[str]], int]:
+    """Each setting's lines by its name in lower case, and how many lines the whole block takes."""
     fences = [line.strip() for line in lines[:200]]
     if not fences or fences[0] not in ("---", "+++") or fences[0] not in fences[1:]:
         return {}, 0
@@ -29,7 +25,7 @@ def split(lines: list[str], *, spaced: bool = True) -> tuple[dict[str, list[str]
     settings: dict[str, list[str]] = {}
     values = None
     for line in lines[1:end]:
-        if setting := (_SPACED_SETTING if spaced else _SETTING).fullmatch(line.rstrip()):
+        if setting := _SETTING.fullmatch(line.rstrip()):
             values, value = settings.setdefault(setting[1].lower(), []), setting[2]
         elif not line.strip() or line.startswith("#"):
             continue

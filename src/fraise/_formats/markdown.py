@@ -6,14 +6,13 @@ names it would be stored only once.
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Iterator
-from dataclasses import replace
 
+from .. import _times
 from .._facts import Fact
 from .._times import DAY
-from . import dates, front_matter, limits, markup, naming, plain, records, standing
-from .document import Document, Entry, Report, Unreadable
+from . import front_matter, limits, markup, naming, plain, records, standing
+from .document import Document, Entry, Unreadable
 from .outline import Outline, Part, is_title
 
 _FULL_LINE = 70
@@ -34,17 +33,15 @@ def read(document: Document) -> Iterator[Entry]:
         )
     written = [line.rstrip() for line in document.lines()]
     lines = markup.without_comments(written, document.leave_out)
-    return _Note(document, markup.tidied(lines, document.leave_out)).entries(lines)
+    return _Note(document, markup.tidied(lines, document.leave_out)).entries()
 
 
 class _Text:
     """A note's front matter and its parts."""
 
-    def __init__(
-        self, document: Document, lines: list[tuple[int, str]], *, spaced: bool = True
-    ) -> None:
+    def __init__(self, document: Document, lines: list[tuple[int, str]]) -> None:
         self.lines = lines
-        self.settings, taken = front_matter.split([line for _, line in lines], spaced=spaced)
+        self.settings, taken = front_matter.split([line for _, line in lines])
         title = next(iter(self.settings.pop("title", ())), "")
         self.titles = (title,) if is_title(title) else ()
         self.outline = Outline(
@@ -84,24 +81,9 @@ class _Note:
                 self._settings["status"] = [value]
         self._standing.whole.statuses += filter(None, map(standing.status, statuses))
 
-    def entries(self, written: list[str]) -> Iterator[Entry]:
-        starts, former = self._as_released(written)
+    def entries(self) -> Iterator[Entry]:
         for part in self._parts():
-            line = self._text.lines[part.line][0]
-            fact = self._fact(part)
-            # A part may now start later than it did, so it was the last one to start by its line.
-            if (at := bisect_right(starts, line)) and former[at - 1] != fact.text:
-                fact.formerly = former[at - 1]
-            yield Entry(line + 1, fact, line=part.text)
-
-    def _as_released(self, written: list[str]) -> tuple[list[int], list[str]]:
-        """The lines and texts of the facts that the first release made of this note."""
-        text, lines = self._text, list(enumerate(written))
-        if lines != text.lines or any(re.search(r"[^\w-]", name) for name in text.settings):
-            text = _Text(replace(self._document, report=Report()), lines, spaced=False)
-        parts = sorted(text.parts, key=lambda part: part.line)
-        texts = [naming.worded(part.text, [*part.titles, *part.leads]) for part in parts]
-        return [part.line for part in parts], texts
+            yield Entry(self._text.lines[part.line][0] + 1, self._fact(part), line=part.text)
 
     def _named(self, by_file: str) -> tuple[tuple[str, ...], str]:
         """What the note is called, and that again if its headings do not say so."""
@@ -172,7 +154,7 @@ class _Note:
             and f" {self._subject} ".lower() not in f" {titles[0]} ".lower()
         ):
             titles.insert(0, self._subject)
-        day = dates.shown(part.said or stated or self._day or whole)
+        day = _times.readable(part.said or stated or self._day or whole)
         return Fact(
             naming.worded(part.text, [*titles, *part.leads], status, day),
             (*self._tags, *titles, *self._aliases),

@@ -109,7 +109,7 @@ def _entry(document: Document, where: Where, value: object) -> Entry:
     if fact.text and fact.entities and column != "user_id":
         (user,) = fact.entities
         if not fact.text.casefold().startswith(f"{user} ".casefold()):
-            fact.formerly, fact.text = fact.text, f"{user}: {fact.text}"
+            fact.text = f"{user}: {fact.text}"
     return Entry(where, fact, records.graph_name(item.get(column)) if column else None)
 
 

@@ -1,8 +1,4 @@
-"""Cut Markdown into parts: paragraphs, list items, table rows and code, each under its headings.
-
-The first release's facts are worked out from these parts, to know them again. What changes a
-part's text therefore belongs in `markup`, which comes before, or in `markdown`, which comes after.
-"""
+"""Cut Markdown into parts: paragraphs, list items, table rows and code, each under its headings."""
 
 import re
 import textwrap

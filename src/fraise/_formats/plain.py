@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice, pairwise
 
+from .. import _times
 from .._facts import Fact
-from . import dates, naming
+from . import naming
 from .document import Document, Entry
 
 BULLET = re.compile(r"(?:[-*+–]|\d{1,3}[.)])\s+|[•◦▪‣●·]\s*")
@@ -24,15 +25,14 @@ def read(document: Document) -> Iterator[Entry]:
     subject, said = naming.of(document.file, document.options.date_order)
     # Most text files are lists of whole facts, named as data is. A note is named like `Ilse.txt`.
     path = [subject] if subject[:1].isupper() and not subject.isupper() else []
-    day = dates.shown(said)
+    day = _times.readable(said)
     # Old DOS programs end a file with Ctrl-Z.
     lines = enumerate((line.strip().strip("\x1a") for line in document.lines()), 1)
     for blank, run in groupby(lines, lambda line: not line[1] or bool(_RULE.fullmatch(line[1]))):
         while not blank and (block := list(islice(run, _LONGEST_PARAGRAPH_LINES))):
             for offset, text in unwrapped([line for _, line in block], all):
-                fact = Fact(text, tuple(path), said=said, source=document.file.source)
-                if (path or day) and (worded := naming.worded(text, path, day=day)) != text:
-                    fact.text, fact.formerly = worded, text
+                worded = naming.worded(text, path, day=day) if path or day else text
+                fact = Fact(worded, tuple(path), said=said, source=document.file.source)
                 yield Entry(block[0][0] + offset, fact, line=text)
 
 

@@ -109,6 +109,7 @@ class Records:
             )
         else:
             fact.source = fact.source or self._document.file.source
+            fact.row_length = len(fact.text)
         return Entry(where, fact, graph)
 
     def _said(self, parts: list[Any] | None, values: Sequence[Any]) -> int | None:

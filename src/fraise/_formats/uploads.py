@@ -13,7 +13,7 @@ _TIMES = ("said", "written", "valid_from", "valid_to", "expires")
 
 
 class Record(export.Record, omit_defaults=True, kw_only=True):
-    formerly: str | None = None
+    row_length: int = 0
 
 
 class Import(msgspec.Struct, omit_defaults=True):
@@ -42,7 +42,7 @@ class Sync(msgspec.Struct, omit_defaults=True):
 
 
 def sent(fact: Fact) -> Record:
-    return Record(**msgspec.structs.asdict(export.record(fact)), formerly=fact.formerly)
+    return Record(**msgspec.structs.asdict(export.record(fact)), row_length=fact.row_length)
 
 
 def size(fact: Fact) -> int:

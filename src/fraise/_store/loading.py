@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._facts import CAPTURED, Fact, digest
-from . import forks, rows, unmasked
+from . import forks, rows, table_rows
 from .reader import Reader
 from .rows import Draft
 from .writer import Writer
@@ -17,13 +17,16 @@ class Load:
         # An export may hold one text twice, superseded and then current. Its own earlier version
         # must not count as the graph already having that text.
         self._own_history: set[str | None] = set(history)
-        self._imagined: set[int] = set()
+        self._dry_run_seen: set[int] = set()
         self._matched: set[str | None] = set()
         self._forks = forks.Shared()
 
     def store(self, writer: Writer, drafts: Sequence[Draft]) -> int:
-        restored = _restore_hidden(writer, [new.fact for new in drafts])
-        wanted = self._unheld(writer, [new.fact for new in drafts])
+        drafts, facts = list(drafts), [new.fact for new in drafts]
+        for at in table_rows.settle_wording(writer, facts):
+            drafts[at] = rows.draft(facts[at])
+        restored = _restore_hidden(writer, facts)
+        wanted = self._unheld(writer, facts)
         fresh = [new for new, keep in zip(drafts, wanted, strict=True) if keep]
         _fill_in(writer, [new.fact for new in fresh])
         linked = _link(writer, [new.fact for new in fresh])
@@ -38,44 +41,36 @@ class Load:
 
     def rehearse(self, reader: Reader | None, facts: Sequence[Fact]) -> int:
         """How many `store` would add."""
-        before = len(self._imagined)
+        before = len(self._dry_run_seen)
+        table_rows.settle_wording(reader, facts)
         for fact, keep in zip(facts, self._unheld(reader, facts), strict=True):
             if keep:
-                self._imagined.add(digest(repr(fact.id or forks.mark_of(fact) or _known_by(fact))))
-        return len(self._imagined) - before
+                self._dry_run_seen.add(
+                    digest(repr(fact.id or forks.mark_of(fact) or _known_by(fact)))
+                )
+        return len(self._dry_run_seen) - before
 
     def _unheld(self, reader: Reader | None, facts: Sequence[Fact]) -> list[bool]:
         self._own_history.update(fact.id for fact in facts if fact.id and fact.replaced_by)
         held: set[object] = set()
         # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
         captured: dict[object, list[str | None]] = {}
-        released: dict[object, list[Fact]] = {}
         self._forks.begin_chunk()
         if reader is not None and reader.graph.facts:
-            texts = {fact.text for fact in facts}
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
-            digests |= {rows.text_digest(f.formerly, bool(f.thread)) for f in facts if f.formerly}
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 if twin.expires == rows.HIDDEN:
                     continue
                 held.update(self._marks(twin))
-                # A text that the file still gives stands for that fact, and for no other.
-                if twin.thread or twin.text not in texts:
-                    released.setdefault((twin.thread, twin.source, twin.text), []).append(twin)
                 self._forks.hold(twin)
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
                     captured.setdefault((twin.thread, twin.text), []).append(twin.id)
-            for twin in unmasked.twins(reader, facts):
-                held.update(self._marks(twin))
-                self._forks.hold(twin)
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
             is_held = _known_by(fact) in held or fact.id in held or self._forks.holds(fact)
-            # With its source: the release kept the first of several facts that it took for one.
-            earlier = released.get((fact.thread, fact.source, fact.formerly), ())
-            wanted.append(not (is_held or any(_may_be(twin, fact) for twin in earlier)))
+            wanted.append(not is_held)
             if (
                 wanted[-1]
                 and fact.id is None
@@ -96,16 +91,6 @@ class Load:
         if fact.id in self._own_history:
             return
         yield from (fact.identity, _known_by(fact))
-
-
-def _may_be(held: Fact, fact: Fact) -> bool:
-    """Whether nothing tells a fact from one held as its former text, which other rows may share."""
-    meta = fact.meta or {}
-    return bool(fact.thread) or (
-        held.said in (fact.said, held.written)
-        and (not held.entities or set(fact.entities) <= set(held.entities))
-        and all(meta.get(key, value) == value for key, value in (held.meta or {}).items())
-    )
 
 
 def _known_by(fact: Fact) -> tuple[object, ...]:

@@ -17,8 +17,6 @@ from .sessions import ADDED, ASSISTANT, USER, Said
 _ADDED = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated")
 _COMMAND = re.compile(r"<command-name>/?([^<>]*)</command-name>")
-# Release 0.1.0 kept what is in the first two, and dropped what is in the last.
-_READ_OTHERWISE = re.compile(rf"(?i)</?private|<{spoken.OURS}>|<command-args>")
 _ANSWERED = re.compile(
     r"(?:User has answered your questions|Your questions have been answered|The user answered"
     r"|The user responded): (.*?)(?:\. (?:You can now continue|Read the answers carefully).*)?",
@@ -149,8 +147,7 @@ class _Session(sessions.Session):
             self.document.leave_out(ADDED)
         else:
             self._settle()
-            if said := self.add(where, ASSISTANT, text, line.timestamp):
-                said.is_reworded = bool(_READ_OTHERWISE.search(text))
+            self.add(where, ASSISTANT, text, line.timestamp)
         for block in tools:
             use = self._call if block["type"] == "tool_use" else self._result
             if not use(where, line, block):
@@ -169,8 +166,8 @@ class _Session(sessions.Session):
             self.document.leave_out(ADDED)
         elif _is_bare_command(typed) and _COMMAND.search(text):
             self.document.leave_out("commands with no words")
-        elif said := self.add(where, USER, typed, line.timestamp):
-            said.is_reworded = bool(_READ_OTHERWISE.search(text))
+        else:
+            self.add(where, USER, typed, line.timestamp)
 
     def _queue(self, where: Where, line: _Line) -> None:
         text = spoken.own_words(_as_typed(turns.text_of(line.content)))
@@ -203,7 +200,7 @@ class _Session(sessions.Session):
         if said:
             self._plans[call] = said, said.text
             # Its first word changes with the verdict, so it is known by a time that is its own.
-            said.text, said.is_reworded = f"Proposed plan: {said.text}", True
+            said.text = f"Proposed plan: {said.text}"
             said.time = said.time and said.time + 1
         return said is not None
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 from ... import _projects
-from ..._facts import REWORDED, TURN_KEY
+from ..._facts import TURN_KEY
 from ..document import Document, Entry, Where
 from . import spoken, turns
 
@@ -36,8 +36,6 @@ class Said:
     speaker: str
     text: str
     time: int | None
-    # Whether another reading of the same history may have stored it in other words.
-    is_reworded: bool = False
     # The session that it was first said in, if a fork names another.
     thread: str | None = None
     # What a fork's copy has in common with it, where the time is not copied.
@@ -77,12 +75,8 @@ class Session:
             thread = threads.setdefault(name, turns.Thread(name, self.source))
             meta = {"cwd": self.folder, TURN_KEY: said.key}
             message = turns.Message(said.speaker, said.text, said.time)
-            for later, turn in enumerate(thread.turns(message, topics)):
+            for turn in thread.turns(message, topics):
                 turn.meta = {key: value for key, value in meta.items() if value} or None
-                if said.is_reworded:
-                    turn.formerly = REWORDED
-                elif not later and len(said.text) > spoken.KEPT_CHARACTERS:
-                    turn.formerly = f"{said.speaker.title()}: {spoken.fit_to_keep(said.text)}"
                 yield Entry(said.where, turn)
 
 
