@@ -111,7 +111,11 @@ MIGRATIONS = [
     );
     CREATE INDEX claims_by_file ON claims (graph, file)
     """,
+    # The UPDATE gives a model's short fingerprint the long form, so that its vectors stay in use.
     """
+    UPDATE settings SET value = substr(value, 1, 16) || '.2.0b1dd229' || substr(value, 19)
+    WHERE name = 'model' AND substr(value, 17, 3) = '.1 ';
+
     CREATE TABLE forgotten (thread {int} PRIMARY KEY, said {int} NOT NULL, place {int} NOT NULL);
 
     ALTER TABLE facts ADD COLUMN erase_after {int};
