@@ -32,3 +32,16 @@ GRAPHS_PAGE = 1000
 FILES_PAGE = 2000
 PATH_CHARACTERS = 32_768
 HEADER_BYTES = 32_768
+
+# What import reads.
+IMPORT_FILES = 200_000
+LINE_CHARACTERS = 4 << 20
+JSON_VALUE_CHARACTERS = 256 << 20
+MARKDOWN_BYTES = 16 << 20
+# Lines and table cells, each of which costs the parser a kilobyte or two.
+MARKDOWN_PARTS = 300_000
+MARKDOWN_DEPTH = 40
+ZIP_BYTES = 16 << 30
+# Text shrinks to a tenth or so. A small zip may do better, but a large one that does is a bomb.
+ZIP_RATIO, ZIP_RATIO_FROM_BYTES = 200, 64 << 20
+ROWS_ABOVE_HEADER = 30

@@ -14,9 +14,10 @@ import pytest
 from support import FRAISE, ROOT, cli, eventually
 
 import fraise
-from fraise._formats import recognise, records
+from fraise._formats import recognise
 from fraise._formats.export import Record
 from fraise._formats.output import Export, private_file
+from fraise._formats.tables import records
 
 
 @pytest.fixture

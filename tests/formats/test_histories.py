@@ -1,12 +1,12 @@
 """Coding agents' histories: what is read from them, and that nothing is stored twice."""
 
 import json
-import sys
 from contextlib import closing
 from itertools import permutations
 
 import apsw
 import pytest
+import zstandard
 
 from fraise._cli.main import run
 
@@ -165,15 +165,12 @@ def test_codex_in_both_forms_without_its_repeats(read):
     assert {(f.thread, f.source, f.topics) for f in found.facts} == {("one", "codex", ("tide",))}
 
 
-def test_an_idle_rollout_is_unpacked_or_says_how(read, tmp_path, monkeypatch):
+def test_an_idle_rollout_is_unpacked(read, tmp_path):
     text = codex(("session_meta", {"id": "one"}), item("UserMessage", "Tide?")).encode()
-    packed = pytest.importorskip("zstandard").compress(text)
+    packed = zstandard.compress(text)
     assert "damaged" in read("a.jsonl.zst", packed[:4] + b"\xff" * 40).problem
     (tmp_path / "a.jsonl.zst").write_bytes(packed)
     assert read(tmp_path).texts == ["User: Tide?"]
-    for name in ("zstandard", "compression.zstd"):
-        monkeypatch.setitem(sys.modules, name, None)
-    assert "zstd -d" in read(tmp_path).problem
 
 
 def claude_fork(name, own):

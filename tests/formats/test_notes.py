@@ -61,6 +61,53 @@ def test_front_matter_gives_the_title_tags_and_date(read):
     assert fact.said == "2025-03-25T00:00:00Z"
 
 
+@pytest.mark.parametrize(
+    "settings",
+    [
+        "tags: [farm, bees] # mine\ndone?: no",
+        "tags: # mine\n  - farm # first\n  - bees\nweight (kg): 3",
+        "tags: farm, bees\nnot a setting\nlatitude: 0.000",
+        "tags: [\n  farm,\n  bees\n]",
+    ],
+)
+def test_an_odd_line_of_front_matter_costs_no_other(read, settings):
+    note = f"\n---\ntitle: Hive #2\n{settings}\ncreated: 2025-03-25 # spring\n---\nPaint it"
+    fact = read("a.md", note).facts[-1]
+    assert (fact.text, fact.topics) == ("Hive #2: Paint it", ("farm", "bees", "hive #2"))
+    assert fact.said == "2025-03-25T00:00:00Z"
+
+
+@pytest.mark.parametrize(
+    ("head", "day"),
+    [
+        ("# Hive\n\nCreated: March 25, 2025 9:28 AM\nOwner: Ilse", "2025-03-25"),
+        ("## [2.0.0] - 2025-03-25", "2025-03-25"),
+        ("## [2.0.0](https://example.org) (2025-03-25)", "2025-03-25"),
+        ("## v2.0 March 25, 2025", "2025-03-25"),
+        ("## 2025-03-25 Standup\n### Added", "2025-03-25"),
+        ("## 25 March 2025: Standup", "2025-03-25"),
+        ("## 1.0 - 2025-03-25\nSow\n## Unreleased", ""),
+        ("## Plans for 2025-03-25", ""),
+    ],
+)
+def test_a_creation_line_or_a_dated_heading_dates_the_facts(read, head, day):
+    assert (read("a.md", f"{head}\n\n- Paint it").facts[-1].said or "")[:10] == day
+
+
+@pytest.mark.parametrize(
+    "note",
+    [
+        "- Paint it\n  id:: 6a000000-0000-4000-8000-000000000000\n  collapsed:: true",
+        "- Paint it\n  :LOGBOOK:\n  CLOCK: [2025-03-25 Tue 10:00]\n  :END:",
+        "- Paint it\n- {{query (todo now)}}\n- #+BEGIN_QUERY\n  {:title 1}\n  #+END_QUERY",
+        "Paint it\n## Due this week\n```tasks\nnot done\n```\n## All\n```dataview\nLIST\n```",
+        "tags:: farm\npublic:: true\n\n- Paint it",
+    ],
+)
+def test_what_a_program_keeps_in_a_note_is_left_out(read, note):
+    assert read("a.md", note).texts == ["Paint it"]
+
+
 def test_a_journal_is_dated_by_its_headings_or_its_name(read):
     facts = read("2025-01-02.md", "rain\n## Tuesday, 25 March 2025\nsun\n## Plans\nsow").facts
     assert [(fact.text, fact.said[:10]) for fact in facts] == [

@@ -102,3 +102,16 @@ def test_what_is_left_out_is_named_and_is_read_when_asked_for(command):
         assert files(path, ExitStack(), report)
         assert not report.left_out
     assert "found no facts" in command("import", "p/bare.md", status=1).err
+
+
+def test_backups_and_conflict_copies_are_left_out_and_named(read):
+    copies = [
+        "Hive (Ilse's conflicted copy 2025-03-25).md",
+        "Hive.sync-conflict-20250325-101500-AAAAAAA.md",
+        "logseq/bak/Hive.md",
+    ]
+    write({f"p/{name}": "old" for name in copies} | {"p/Rota (conflict of dates).md": "new"})
+    for path in ("p", shutil.make_archive("p", "zip", "p")):
+        found = read(path)
+        assert [fact.source for fact in found.facts] == ["Rota (conflict of dates).md"]
+        assert len(found.report.unopened["as a backup or a conflict copy"]) == len(copies)

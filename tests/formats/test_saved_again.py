@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from fraise._formats import limits
+from fraise import _limits
 
 FORMATS = {
     "chatgpt.json": "chatgpt",
@@ -123,7 +123,7 @@ def test_an_accounts_export_gives_only_its_conversations(read, samples):
 )
 def test_another_code_page_is_refused_until_it_is_named(read, text, encoding):
     content = f"first\n{text}\n".encode(encoding)
-    assert "line 2: the text is neither" in read("a.txt", content).problem
+    assert "the text is neither" in read("a.txt", content).problem
     assert read("a.txt", content, encoding=encoding).texts == ["first", text]
 
 
@@ -158,13 +158,13 @@ REFUSED = {
     "spoilt.zip": (zipped({"a.txt": "a fact"}, 0).replace(b"a fact", b"a fake"), "damaged"),
     "bzip.zip": (zipped({"a.txt": "a fact"}, zipfile.ZIP_BZIP2), "unusual compression"),
     "half.txt": ("a fact".encode("utf-16")[:-1], "cut short"),
-    "long.txt": (b"x" * (limits.LINE_CHARACTERS + 1), "line 1: the line is over"),
+    "long.txt": (b"x" * (_limits.LINE_CHARACTERS + 1), "line 1: the line is over"),
     "large.txt": (b"x " * 600_000, "line 1: the fact is over"),
     "deep.json": (b'{"text":' + b"[" * 200_000, "nests too deeply"),
     "deep.md": (b">" * 200 + b" a fact", "nest over 40 deep"),
     "cut.json": (b'[{"text": "a"},\n{"text": "b', "line 2: this is not JSON (the file is cut"),
     "printed": (b"{'results': [{'memory': 'bees'}]}", "json.dump"),
-    "other.json": (b'{"colour": "red"}', "among colour; name one with --column text=KEY"),
+    "other.json": (b'{"colour": "red"}', "among colour; rename one to text"),
 }
 
 
@@ -181,7 +181,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, name):
     [
         ("ZIP_RATIO_FROM_BYTES", "a.zip", zipped({"a.txt": "a" * 900_000}), "200 times"),
         ("ZIP_BYTES", "a.zip", zipped({"a.txt": "a fact"}), "unpacks to 6 bytes"),
-        ("FILES", "a.zip", zipped({"a.txt": "a", "b.txt": "b"}), "over 1 files"),
+        ("IMPORT_FILES", "a.zip", zipped({"a.txt": "a", "b.txt": "b"}), "over 1 files"),
         ("MARKDOWN_BYTES", "a.md", "a fact", "--format text"),
         ("MARKDOWN_PARTS", "a.md", "a | b", "lines and cells"),
         ("JSON_VALUE_CHARACTERS", "a.json", '{"text": "a fact"}', "one JSON value is over"),
@@ -190,7 +190,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, name):
 )
 def test_the_size_limits_hold(read, monkeypatch, limit, name, content, cause):
     assert read(name, content).facts
-    monkeypatch.setattr(limits, limit, 1)
+    monkeypatch.setattr(_limits, limit, 1)
     assert cause in read(name, content).problem
 
 

@@ -87,12 +87,65 @@ def test_a_single_column_is_recognised_by_its_header(read):
 
 
 def test_a_row_of_data_is_not_taken_for_the_header(read):
-    assert "has no column for the text" in read("a.csv", "what,kind\nbees,note\nhay,fact").problem
+    found = read("a.csv", "what,kind\nbees,note\nhay,fact")
+    assert found.texts == ["what: bees; kind: note", "what: hay; kind: fact"]
+    for table in ("Ilse keeps bees,farm\nNoor sails,sea", "1,bees\n2,hay"):
+        assert "give it a header row" in read("a.csv", table).problem
+
+
+@pytest.mark.parametrize(
+    ("table", "texts"),
+    [
+        ("Title,Body\nHive,Paint it\nShed,\n,Mow", ["Hive: Paint it", "Shed", "Mow"]),
+        ("Summary,Key,Description,Notes\nLeak,B-1,In the roof,Wet", ["Leak: In the roof: Wet"]),
+        ("name,text\nIlse,Ilse keeps bees", ["Ilse keeps bees"]),
+        ("Summary\n\nName,Town,Date\nMill,Ely,2025-03-25\nForge,,", ["Mill; Town: Ely", "Forge"]),
+        ("Stock;\nWare;Ort\nHonig;Keller\n1;2", ["Ware: Honig; Ort: Keller"]),
+        ("thread,title,text\na,Bees,ok", ["ok"]),
+    ],
+)
+def test_a_title_and_unknown_columns_are_part_of_the_fact(read, table, texts):
+    assert read("a.csv", table).texts == texts
+
+
+def test_columns_that_share_a_name_are_all_kept(read):
+    (fact,) = read("a.csv", "Summary,Labels,Labels,Comment,Comment\nLeak,roof,barn,a,b").facts
+    assert fact.topics == ("roof", "barn")
+    assert fact.meta == {"Summary": "Leak", "Comment": "a", "Comment 2": "b"}
+
+
+def test_the_advice_on_an_unknown_table_in_a_folder_works_for_sync(command, tmp_path):
+    (tmp_path / "notes").mkdir()
+    (tmp_path / "notes" / "stock.csv").write_text("item,shelf\nhoney,top")
+    (tmp_path / "notes" / "a.md").write_text("Ilse keeps bees")
+    assert "name the file itself" in command("sync", "notes").err
+    command("sync", "notes/stock.csv")
+    assert "item: honey; shelf: top" in command("recall", "honey").out
+
+
+def test_dotted_dates_put_the_day_first_unless_the_file_shows_otherwise(read):
+    table = "text,date\nbees,03.04.2025\n"
+    assert read("a.csv", table).facts[0].said[:10] == "2025-04-03"
+    assert read("a.csv", table + "hay,03.25.2025").facts[0].said[:10] == "2025-03-04"
+
+
+@pytest.mark.parametrize(
+    ("written", "time"),
+    [
+        ("3/25/2025 12:05 AM", "2025-03-25T00:05:00Z"),
+        ("25 March 2025 12:05 PM", "2025-03-25T12:05:00Z"),
+        ("25 March 2025 11:05 PM EST", "2025-03-26T04:05:00Z"),
+        ("Dienstag, 04.03.2025", "2025-03-04T00:00:00Z"),
+        ("March 2025", "2025-03-01T00:00:00Z"),
+        ("2025-03", "2025-03-01T00:00:00Z"),
+    ],
+)
+def test_the_edges_of_a_day_and_a_month(written, time):
+    assert stamp(Dates(None).read(written)) == time
 
 
 def test_columns_are_chosen_by_name_or_number(read):
     table = "Frage;Antwort;Datum\nBienen?;Ilse;25.03.2025\n"
-    assert "among Frage, Antwort, Datum; name it with --column" in read("a.csv", table).problem
     (fact,) = read("a.csv", table, columns={"text": ["frage", "antwort"], "said": ["3"]}).facts
     assert (fact.text, fact.said, fact.meta) == ("Bienen?: Ilse", "2025-03-25T00:00:00Z", None)
     assert read("a.csv", "1,bees\n2,honey", columns={"text": ["2"]}).texts == ["bees", "honey"]
@@ -132,6 +185,10 @@ def test_json_records_are_read_like_rows(read, samples):
         "25-Mar-25 14:30",
         "March 25th, 2025 at 2:30pm",
         "25. März 2025 14:30",
+        "Dienstag, 25. März 2025 14:30",
+        "mardi 25 mars 2025 à 14h30",
+        "03.25.2025 14:30",
+        "25/Mar/25 2:30 PM",
         "Tue, 25 Mar 2025 07:30:00 -0700",
         "Tue Mar 25 14:30:00 2025",
         "Tue Mar 25 2025 15:30:00 GMT+0100 (Central European Standard Time)",

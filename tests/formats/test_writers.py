@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 
 from fraise._checks import checked_fact
 from fraise._facts import Fact
-from fraise._formats import csv_export, export, markdown_export
+from fraise._formats import export, output
+from fraise._formats.tables import delimited
 
 quick = settings(
     derandomize=True,
@@ -79,7 +80,7 @@ def test_one_graph_can_be_redirected_but_several_are_never_mixed(read):
 )
 def test_csv_keeps_a_formula_as_text_and_reads_it_back(read, text):
     fact = checked_fact(Fact(text, (text, "a, b"), (text,), 0, text, source=text, meta={"a": text}))
-    content = b"".join(csv_export.lines([export.record(fact)]))
+    content = b"".join(delimited.export_lines([export.record(fact)]))
     _, row = csv.reader(io.StringIO(content.decode("utf-8-sig"), newline=""))
     assert not any(cell.lstrip().startswith(tuple("=+-@＝")) for cell in row)
     assert read("a.csv", content).facts == [export.record(fact)]
@@ -91,7 +92,7 @@ def test_csv_keeps_a_formula_as_text_and_reads_it_back(read, text):
 @example("a\n===\n1. b\n# c\n![x](y) &amp; snake_case __init__")
 def test_markdown_shows_a_fact_as_text(text):
     record = export.record(Fact(text, id="k3x7q2m5ab", said=0))
-    page = b"".join(markdown_export.lines("a", [record])).decode()
+    page = b"".join(output.markdown_lines("a", [record])).decode()
     _, _, item = (token for token in MarkdownIt().parse(page) if token.type == "inline")
     shown = [child.content or "\n" for child in item.children[:-4]]
     assert {child.type for child in item.children[:-4]} <= {"text", "hardbreak"}

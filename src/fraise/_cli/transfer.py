@@ -96,7 +96,7 @@ def _options(args: Namespace, settings: Settings) -> "Options":
 
 def chosen_columns(args: Namespace) -> dict[str, list[str]]:
     """For each field of a fact, the columns that --column names."""
-    from .._formats import records
+    from .._formats.tables import records
 
     columns: dict[str, list[str]] = {}
     for field, _, name in (column.partition("=") for column in args.column):

@@ -1,4 +1,4 @@
-"""What a reader is given, what it gives back, and where it says what it could not use."""
+"""What all readers share: the Document they read, the Entries they yield, and the Report."""
 
 import io
 from collections import Counter, deque
@@ -8,11 +8,11 @@ from typing import IO, NamedTuple
 
 import msgspec
 
+from .. import _limits
 from .._facts import Fact, GraphName
-from . import limits
 from .dates import Dates
 
-# A line's number, or words for a place that a line does not settle.
+# A line's number, or a description of a place, such as "item 3".
 Where = int | str
 
 _MOST_SHOWN = 10
@@ -35,7 +35,7 @@ class Options(NamedTuple):
     columns: Mapping[str, list[str]] = {}
     skip_bad: bool = False
     longest_vector: int = 4096
-    # Of the facts for which neither `graph` nor their file names one.
+    # The graph for facts when neither `graph` nor their file names one.
     default_graph: GraphName = 0
     # The graph of the one project whose sessions are wanted from an agent's history.
     project: str | None = None
@@ -68,6 +68,8 @@ class Report:
     # The files and folders that were never opened, by the reason. `left_out` counts them too.
     unopened: dict[str, list[str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    # The embedding model that an export names.
+    model: str | None = None
 
     def add_problem(self, name: str, where: Where | None, problem: str) -> None:
         self.bad += 1
@@ -103,7 +105,7 @@ class Document:
     report: Report
 
     def open(self) -> io.TextIOWrapper:
-        """The text, with every kind of line end as a newline.
+        """Open the text, with every kind of line end as a newline.
 
         Stray bytes become lone surrogates, so that they spoil only the fact that they are in.
         """
@@ -112,11 +114,11 @@ class Document:
     def lines(self) -> Iterator[str]:
         with self.open() as text:
             number = 0
-            while line := text.readline(limits.LINE_CHARACTERS + 1):
+            while line := text.readline(_limits.LINE_CHARACTERS + 1):
                 number += 1
-                if len(line) > limits.LINE_CHARACTERS:
+                if len(line) > _limits.LINE_CHARACTERS:
                     raise Unreadable(
-                        f"the line is over {limits.LINE_CHARACTERS} characters; split it", number
+                        f"the line is over {_limits.LINE_CHARACTERS} characters; split it", number
                     )
                 # Files joined end to end have a byte-order mark at each seam.
                 yield line.removeprefix("\ufeff")
@@ -133,7 +135,7 @@ class Document:
 
 
 class Feed:
-    """Lines for records that may span several. A bad record gives back all but its first."""
+    """Supplies lines to a parser of records, and can retry those after a bad record's first."""
 
     def __init__(self, lines: Iterable[str]) -> None:
         self._lines = iter(lines)

@@ -1,6 +1,7 @@
-"""The files that a path stands for: itself, a folder's, a zip's, or standard input."""
+"""List the files that a path stands for: itself, a folder's, a zip's, or standard input."""
 
 import errno
+import io
 import os
 import re
 import shutil
@@ -11,29 +12,39 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, BinaryIO, cast
+
+import zstandard
 
 from .. import _limits
 from .._facts import LONE_SURROGATE
 from ..errors import FraiseError
-from . import limits
 from .document import File, Report, Unreadable
 from .ignored import Ignored
 
 _SKIPPED = {"node_modules", "site-packages", "__pycache__", "__MACOSX", "subagents", "tool-results"}
-# Nobody looks for notes in these, so to name them at each import would only be noise.
-_UNREMARKED = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".DS_Store", "__MACOSX"}
+# Nobody expects notes in these, so the report does not name them.
+_SKIPPED_SILENTLY = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".DS_Store", "__MACOSX"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _UNWANTED = "hidden or kept by a program"
 BESIDE_EXPORT = "beside an export's conversations"
+# Syncing and merging tools leave these outdated copies beside a file, and Logseq keeps backups.
+_COPY = re.compile(
+    r"(?:\.sync-conflict-\d{8}|_conflict-\d{8}|\([^()/]*conflicted copy|\[conflict ?\d*\]"
+    r"|\((?:[^()/]*(?:conflict|konflikt|conflit)[^()/]*\d{4}-\d\d-\d\d|case conflict|conflict\))"
+    r"|(?-i:-(?:DESKTOP|LAPTOP)-[A-Z0-9]{7,8}|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+)[.-])[^/]*$"
+    r"|(?:^|/)(?:logseq/(?:bak|version-files)|#recycle|\$recycle\.bin)/",
+    re.IGNORECASE,
+)
+_OUTDATED = "as a backup or a conflict copy"
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 _ACCOUNT_FILES = {"chat.html", "user.json", "users.json"}
 
 
 def files(argument: str, stack: ExitStack, report: Report | None = None) -> list[File]:
-    """They can be opened until `stack` closes. Raises Unreadable, OSError or BadZipFile.
+    """List files that can be opened until `stack` closes, and name those left out in `report`.
 
-    What a folder or zip holds besides them is counted and named in `report`.
+    Raises Unreadable, OSError or BadZipFile.
     """
     report = report or Report()
     if argument == "-":
@@ -47,9 +58,20 @@ def files(argument: str, stack: ExitStack, report: Report | None = None) -> list
         return _file(_copied(pipe, stack), argument, None, stack, report)
 
 
+def decompressed(file: File) -> File:
+    """Read a `.jsonl.zst` as its content. Codex compresses idle sessions in this way."""
+    if not file.name.lower().endswith(".jsonl.zst"):
+        return file
+
+    def opened() -> IO[bytes]:
+        return io.BufferedReader(zstandard.open(cast("BinaryIO", file.open()), closefd=True))
+
+    return file._replace(open=opened)
+
+
 @contextmanager
 def spooling() -> Iterator[None]:
-    """Around writes to a temporary file, whose failure is no fault of the input's."""
+    """Report a failed write to a temporary file as such, and not as a fault of the input."""
     try:
         yield
     except OSError as error:
@@ -99,8 +121,10 @@ def _folder(root: Path, report: Report) -> Iterator[File]:
             is_folder = entry.is_dir(follow_symlinks=False)
             shown = f"{name}/" if is_folder else name
             if not _is_wanted(name):
-                if name not in _UNREMARKED:
+                if name not in _SKIPPED_SILENTLY:
                     report.add_unopened(_UNWANTED, within + shown)
+            elif _COPY.search(f"{os.path.basename(folder[:-1])}/{shown}"):  # noqa: PTH119
+                report.add_unopened(_OUTDATED, within + shown)
             elif ignored.holds(shown):
                 report.add_unopened("that git ignores", within + shown)
             elif is_folder:
@@ -114,7 +138,7 @@ def _folder(root: Path, report: Report) -> Iterator[File]:
 
 
 def _size(entry: os.DirEntry[str]) -> int | None:
-    """None for what is no file, or is one no longer."""
+    """Return None if the entry is not a regular file, or has just been deleted."""
     try:
         return entry.stat().st_size if entry.is_file() else None
     except OSError as error:
@@ -130,19 +154,22 @@ def _zip(archive: zipfile.ZipFile, name: str, report: Report) -> Iterator[File]:
     unpacked = sum(member.file_size for member in members)
     packed = Path(str(archive.filename)).stat().st_size
     if unpacked > min(
-        limits.ZIP_BYTES, max(limits.ZIP_RATIO_FROM_BYTES, packed * limits.ZIP_RATIO)
+        _limits.ZIP_BYTES, max(_limits.ZIP_RATIO_FROM_BYTES, packed * _limits.ZIP_RATIO)
     ):
         raise Unreadable(
-            f"unpacks to {unpacked} bytes, and the limit is {limits.ZIP_BYTES >> 30} GiB or "
-            f"{limits.ZIP_RATIO} times a zip's size; unpack it and import the folder"
+            f"unpacks to {unpacked} bytes, and the limit is {_limits.ZIP_BYTES >> 30} GiB or "
+            f"{_limits.ZIP_RATIO} times a zip's size; unpack it and import the folder"
         )
     for member in sorted(members, key=lambda member: member.filename):
         path = PurePosixPath(member.filename.replace("\\", "/"))
         if not all(map(_is_wanted, path.parts)):
-            if _UNREMARKED.isdisjoint(path.parts):
+            if _SKIPPED_SILENTLY.isdisjoint(path.parts):
                 report.add_unopened(_UNWANTED, str(path))
             continue
-        # Python bounds what one read unpacks for deflate alone.
+        if _COPY.search(str(path)):
+            report.add_unopened(_OUTDATED, str(path))
+            continue
+        # With other methods, Python does not limit how much one read unpacks.
         usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
         if member.flag_bits & 1 or not usual:
             raise Unreadable(
@@ -157,12 +184,12 @@ def _is_wanted(name: str) -> bool:
 
 
 def _chosen(found: Iterator[File], report: Report) -> list[File]:
-    """All the files or, of an account's export, the conversations without their attachments."""
+    """Return all the files, or only the conversations if this is an account's export."""
     chosen = []
     for file in found:
         chosen.append(file)
-        if len(chosen) > limits.FILES:
-            raise Unreadable(f"holds over {limits.FILES} files; import a part at a time")
+        if len(chosen) > _limits.IMPORT_FILES:
+            raise Unreadable(f"holds over {_limits.IMPORT_FILES} files; import a part at a time")
     conversations = [file for file in chosen if _CONVERSATIONS.fullmatch(file.source or "")]
     if conversations and any(file.source in _ACCOUNT_FILES for file in chosen):
         for file in chosen:

@@ -1,28 +1,13 @@
-"""What git ignores, by the .gitignore files in a folder, below it and above it."""
+"""Work out what git ignores, by the .gitignore files in a folder, below it and above it."""
 
-import fnmatch
 import os
 import re
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-
-class _Patterns:
-    def __init__(self, lines: list[str]) -> None:
-        from pathspec import GitIgnoreSpec
-
-        sound = []
-        for line in lines:
-            with suppress(ValueError, re.error):  # Git passes over a malformed pattern too.
-                GitIgnoreSpec.from_lines([line])
-                sound.append(line)
-        self._spec = GitIgnoreSpec.from_lines(sound)
-        # Trying each pattern in turn costs many times more than listing a file does.
-        loose = (_loosely(line.strip().removeprefix("!")) for line in sound)
-        self._may_match = re.compile("|".join(loose) or "(?!)").match
-
-    def verdict(self, path: str) -> bool | None:
-        return self._spec.check_file(path).include if self._may_match(path[::-1]) else None
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 
 class _Rules:
@@ -32,20 +17,26 @@ class _Rules:
         self._start = start
         text = path.read_text("utf-8-sig", "surrogateescape")
         lines = [line for line in text.splitlines() if line.strip() and line[0] != "#"]
-        # The library judges files. Folders are put to it as files, or it would miss `!*/`.
-        self._folders = _Patterns([re.sub("/ *$", "", line) for line in lines])
-        self._files = _Patterns([line for line in lines if not line.rstrip().endswith("/")])
+        # pathspec misses `!*/` on a folder's path, so folders are checked as if they were files.
+        self._folders = _compiled([re.sub("/ *$", "", line) for line in lines])
+        self._files = _compiled([line for line in lines if not line.rstrip().endswith("/")])
 
     def verdict(self, path: str) -> bool | None:
+        """Return whether the path is ignored, or None if no pattern matches it."""
         if path[-1] == "/":
-            return self._folders.verdict(path[self._start : -1])
-        return self._files.verdict(path[self._start :])
+            return self._folders.check_file(path[self._start : -1]).include
+        return self._files.check_file(path[self._start :]).include
 
 
-def _loosely(pattern: str) -> str:
-    """Matches at least the paths that a pattern does, backwards, since endings tell soonest."""
-    parts = re.split(r"/?\*\*/?|\[.*\]|\\.?", pattern.lstrip("/"))
-    return fnmatch.translate("*".join(parts)[::-1] + "*")
+def _compiled(lines: list[str]) -> "GitIgnoreSpec":
+    from pathspec import GitIgnoreSpec
+
+    valid = []
+    for line in lines:
+        with suppress(ValueError, re.error):  # Git skips a malformed pattern too.
+            GitIgnoreSpec.from_lines([line])
+            valid.append(line)
+    return GitIgnoreSpec.from_lines(valid)
 
 
 class Ignored:
@@ -56,7 +47,7 @@ class Ignored:
 
     @classmethod
     def above(cls, root: Path) -> "Ignored":
-        """Those of the repository around a folder, unless they ignore it: it was asked for."""
+        """Load the rules of the repository around a folder, unless they ignore that folder."""
         root = root.resolve()
         top = next((up for up in root.parents if os.path.lexists(up / ".git")), root)
         ignored = cls(top.as_posix().rstrip("/") + "/")
@@ -71,7 +62,7 @@ class Ignored:
         return Ignored(f"{self._folder}{name}/", self._rules)
 
     def with_own_rules(self) -> "Ignored":
-        """With this folder's own files of patterns. A repository inside another starts afresh."""
+        """Add this folder's own patterns. A repository inside another starts afresh."""
         rules = () if os.path.lexists(self._folder + ".git") else self._rules
         for name in (".git/info/exclude", ".gitignore"):
             if (path := Path(self._folder, name)).is_file():

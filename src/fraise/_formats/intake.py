@@ -1,4 +1,4 @@
-"""Read and check all of an import before any of it is stored, in flat memory."""
+"""Read and check all of an import before any of it is stored, in bounded memory."""
 
 import os
 import tempfile
@@ -11,33 +11,36 @@ from functools import partial
 from typing import IO
 
 import msgspec
+from zstandard import ZstdError
 
 from .. import _secrets, _times
+from .._charsets import WESTERN
 from .._checks import checked_fact
 from .._facts import LONE_SURROGATE, Fact, GraphName, digest
 from ..errors import FraiseAPIError
-from . import compressed, encoding, recognise, repeats
+from . import encoding, recognise
 from .chats import opencode, sessions
-from .dates import Dates
+from .dates import Dates, Orders
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
-from .files import files, spooling
+from .files import decompressed, files, spooling
+from .tables import records
 
 _HELD_BYTES = 4 << 20
 # Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
 _MOST_BAD = 1000
 _ROWS = ("csv", "tsv", "json")
-_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
+_DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ZstdError)
 
 _encode = msgspec.json.Encoder().encode
 _decode_lines = msgspec.json.Decoder(Fact).decode_lines
 
 
 @dataclass
-class _Graph:
+class _SpooledGraph:
     vector_size: int | None
     count: int = 0
     held: list[bytes] = field(default_factory=list)
-    # For each file whose name is its facts' source: that, and a digest of its path.
+    # The source and a digest of the path, for each file whose name is its facts' source.
     files: set[tuple[str, int]] = field(default_factory=set)
     # Where its facts lie in the spool, as (offset, length).
     spans: list[tuple[int, int]] = field(default_factory=list)
@@ -58,7 +61,7 @@ class Intake:
     ) -> None:
         self.report = Report()
         self._options, self._dimension, self._advance = options, dimension, advance
-        self._graphs: dict[GraphName, _Graph] = {}
+        self._graphs: dict[GraphName, _SpooledGraph] = {}
         self._spool: IO[bytes] = tempfile.TemporaryFile(prefix="fraise-")  # noqa: SIM115
         self._held_bytes = 0
         self._now = _times.now()
@@ -116,9 +119,9 @@ class Intake:
             document = self._document(file)
             name = self._options.format or recognise.recognise(document)
             read = recognise.READERS[name]
-            document.dates = Dates(self._options.date_order, partial(_date_order, document, read))
+            document.dates = Dates(self._options.date_order, partial(_date_orders, document, read))
             watched = _counting_masks if name in recognise.CHATS else _noting_secrets
-            entries = repeats.told_apart(document, read) if name in _ROWS else read(document)
+            entries = records.disambiguated(document, read) if name in _ROWS else read(document)
             # An export of an empty graph is whole and understood, though it has no facts.
             before, is_empty = self._accounted(), name != "fraise"
             for entry in watched(document, entries):
@@ -136,16 +139,16 @@ class Intake:
                 self.report.add_problem(file.name, where, _explained(problem))
 
     def _accounted(self) -> tuple[int, int]:
-        """A file with no facts needs no naming if it is bad, or is another project's."""
+        """Count the other reasons for a file to give no facts: faults, and another project."""
         return self.report.bad, self.report.left_out[sessions.ELSEWHERE]
 
     def _document(self, file: File) -> Document:
-        file = compressed.unpacked(file)
+        file = decompressed(file)
         coding = self._options.encoding or (
             "utf-8" if opencode.is_database(file) else encoding.detect(file)
         )
         document = Document(file, coding, self._options, Dates(None), self.report)
-        if coding == encoding.WESTERN and not self._options.encoding:
+        if coding == WESTERN and not self._options.encoding:
             document.note("read as Windows-1252; if its accents look wrong, name the --encoding")
         return document
 
@@ -173,10 +176,10 @@ class Intake:
         if self._held_bytes > _HELD_BYTES:
             self._flush()
 
-    def _graph(self, name: GraphName) -> _Graph:
+    def _graph(self, name: GraphName) -> _SpooledGraph:
         if name not in self._graphs:
             try:
-                self._graphs[name] = _Graph(self._dimension(name))
+                self._graphs[name] = _SpooledGraph(self._dimension(name))
             except FraiseAPIError as refusal:
                 if refusal.status_code != 400:
                     raise
@@ -204,7 +207,7 @@ def _counting_masks(document: Document, entries: Iterator[Entry]) -> Iterator[En
 
 
 def _noting_secrets(document: Document, entries: Iterator[Entry]) -> Iterator[Entry]:
-    """What someone wrote down on purpose is not ours to change. One note a file is enough."""
+    """Warn once for each file that holds a secret. Notes and tables are stored as written."""
     for entry in entries:
         yield entry
         if kinds := _secrets.kinds_in_fact(entry.fact):
@@ -217,14 +220,13 @@ def _noting_secrets(document: Document, entries: Iterator[Entry]) -> Iterator[En
     yield from entries
 
 
-def _date_order(document: Document, read: Callable[[Document], Iterator[Entry]]) -> str | None:
-    """Read ahead, keeping nothing, until a date shows whether the day or the month comes first."""
-    scout = replace(document, dates=Dates(None), report=Report())
+def _date_orders(document: Document, read: Callable[[Document], Iterator[Entry]]) -> Orders:
+    """Read the whole file, keeping nothing, to see whether its dates put the day or month first."""
+    copy = replace(document, dates=Dates(None), report=Report())
     with suppress(Unreadable):
-        for _ in read(scout):
-            if scout.dates.order:
-                break
-    return scout.dates.order
+        for _ in read(copy):
+            pass
+    return copy.dates.orders
 
 
 def _worded(problem: ValueError, fact: Fact) -> str:
@@ -240,7 +242,7 @@ def _explained(problem: Exception) -> str:
     if isinstance(problem, RecursionError):
         return "nests too deeply; simplify it"
     if isinstance(problem, _DAMAGE):
-        return "the zip is damaged or cut short; download it again"
+        return "the archive is damaged or cut short; download it again"
     if isinstance(problem, OSError):
         return f"cannot be read ({problem.strerror or problem}); check the path"
     return str(problem)

@@ -1,16 +1,19 @@
-"""Stream the values of a JSON file, whether it is one list, one object or a value to a line."""
+"""Stream the values of a JSON file, whether it is one list, one object or a value to a line.
+
+ijson is not used, since it refuses NaN, comments and byte-order marks, which real files have.
+"""
 
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
+from .. import _limits
 from .._facts import Fact
-from . import limits
 from .document import Document, Entry, Unreadable, Where
 
 _BLOCK = 1 << 16
-_SOLID = re.compile(r"[^\s\ufeff]")
+_NOT_SPACE = re.compile(r"[^\s\ufeff]")
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -22,7 +25,7 @@ class Value(NamedTuple):
 
 
 def values(document: Document, *, growing: bool = False) -> Iterator[Value]:
-    """Each top-level value, or each item where that is a list, holding one at a time.
+    """Yield each top-level value, or each item where that is a list, holding one at a time.
 
     A file that may be `growing` is allowed an unfinished last line.
     """
@@ -57,7 +60,7 @@ def values(document: Document, *, growing: bool = False) -> Iterator[Value]:
 def each(
     document: Document, facts: Callable[[Any], Iterable[Fact]], items: Callable[[Any], list[Any]]
 ) -> Iterator[Entry]:
-    """The facts of each value's items. One that `facts` refuses with ValueError is reported."""
+    """Yield the facts of each value's items, and report those for which `facts` raises."""
     for line, value, _ in values(document):
         for number, item in enumerate(items(value), 1):
             where = line if item is value else f"item {number}"
@@ -69,7 +72,7 @@ def each(
 
 
 def wrapped(value: object, keys: Iterable[str]) -> list[Any] | None:
-    """The list that an object holds under one of the keys."""
+    """Return the list that an object holds under one of the keys."""
     if isinstance(value, dict):
         return next((value[key] for key in keys if isinstance(value.get(key), list)), None)
     return None
@@ -99,12 +102,12 @@ class _Scanner:
 
     def peek(self) -> str:
         """Move to the next character that is not space, and give it; nothing at the end."""
-        while not (solid := _SOLID.search(self._held, self.at)):
+        while not (found := _NOT_SPACE.search(self._held, self.at)):
             self._move(len(self._held))
             if not self._read_more():
                 return ""
-        self._move(solid.start())
-        return solid[0]
+        self._move(found.start())
+        return found[0]
 
     def value(self) -> Any:
         while True:
@@ -115,7 +118,7 @@ class _Scanner:
                 unclosed = error.msg.startswith("Unterminated")
                 if (unclosed or error.pos > len(self._held) - 13) and self._read_more():
                     continue
-                self._is_cut = cut = unclosed or not _SOLID.search(self._held, error.pos)
+                self._is_cut = cut = unclosed or not _NOT_SPACE.search(self._held, error.pos)
                 problem = "the file is cut short" if cut else error.msg.removesuffix(" at").lower()
                 if self._held.startswith("'", error.pos):
                     problem = "it has single quotes; from Python, save it with json.dump"
@@ -153,13 +156,13 @@ class _Scanner:
     def _read_more(self) -> bool:
         """Quadruple what is held, so that decoding a long value again and again stays linear."""
         held = len(self._held) - self.at
-        if held >= limits.JSON_VALUE_CHARACTERS:
+        if held >= _limits.JSON_VALUE_CHARACTERS:
             raise Unreadable(
-                f"one JSON value is over {limits.JSON_VALUE_CHARACTERS} characters; make the file "
+                f"one JSON value is over {_limits.JSON_VALUE_CHARACTERS} characters; make the file "
                 "a list, or a value to a line",
                 self.line,
             )
-        more = self._text.read(min(max(_BLOCK, 3 * held), limits.JSON_VALUE_CHARACTERS - held))
+        more = self._text.read(min(max(_BLOCK, 3 * held), _limits.JSON_VALUE_CHARACTERS - held))
         if more:
             self._held, self.at = self._held[self.at :] + more, 0
         return bool(more)

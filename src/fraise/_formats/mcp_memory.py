@@ -1,4 +1,4 @@
-"""The MCP reference server's memory: entities with observations, and relations between them."""
+"""Read the MCP reference server's memory: entities with observations, and their relations."""
 
 import re
 from collections.abc import Iterator

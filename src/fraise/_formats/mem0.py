@@ -1,4 +1,4 @@
-"""What mem0's `get_all` returns, from the open-source library or the hosted API."""
+"""Read what mem0's `get_all` returns, from the open-source library or the hosted API."""
 
 import re
 from collections.abc import Iterator
@@ -7,8 +7,9 @@ from typing import Any
 import msgspec
 
 from .._facts import Fact, GraphName
-from . import json_values, mcp_memory, records
+from . import json_values, mcp_memory
 from .document import Document, Entry, Where
+from .tables import records
 
 _SOURCE = "mem0"
 _LISTS = ("results", "memories", "items")

@@ -1,6 +1,7 @@
 """Turn an export's JSON Lines into the format asked for, and put it safely in a file."""
 
 import os
+import re
 import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -12,15 +13,18 @@ import msgspec
 
 from .._facts import GraphName
 from ..errors import FraiseError
-from . import csv_export, markdown_export
 from .export import VERSION, Footer, Header, Record
+from .tables import delimited
 
 _FOOTER = b'{"fraise_end":'
 _decode = msgspec.json.Decoder(Record).decode
+_MARKUP = re.compile(r"[\\`*\[\]<>|~$]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[#+=-]")
+_NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 class Export:
-    """One graph's export, from the store or in a server's pieces."""
+    """One graph's JSON Lines, which arrive from the store or a server in pieces of any size."""
 
     def __init__(self, graph: GraphName, pieces: Iterable[bytes]) -> None:
         self._graph, self._pieces = graph, pieces
@@ -37,9 +41,9 @@ class Export:
             if format_ == "jsonl":
                 yield from self._checked()
             elif format_ == "csv":
-                yield from csv_export.lines(self._current())
+                yield from delimited.export_lines(self._current())
             else:
-                yield from markdown_export.lines(self._graph, self._current())
+                yield from markdown_lines(self._graph, self._current())
         except msgspec.DecodeError:
             raise FraiseError("the server's answer is not an export; check --addr") from None
 
@@ -68,8 +72,39 @@ class Export:
                 self._left_out += 1
 
 
+def markdown_lines(graph: GraphName, records: Iterable[Record]) -> Iterator[bytes]:
+    """Write facts as Markdown for reading. Their text is escaped, so it never acts as markup."""
+    yield f"# Graph {_inline(str(graph))}\n".encode()
+    day = None
+    for record in records:
+        if (said := (record.said or "")[:10]) != day:
+            day = said
+            yield f"\n## {day}\n\n".encode()
+        about = [
+            f"{name}: {_inline(', '.join(filter(None, values)))}"
+            for name, values in (
+                ("id", [record.id]),
+                ("topics", record.topics),
+                ("entities", record.entities),
+                ("thread", [record.thread]),
+                ("source", [record.source]),
+            )
+            if any(values)
+        ]
+        text = [_escaped(line.strip()) for line in record.text.splitlines() if line.strip()]
+        yield ("- " + "  \n  ".join([*text, f"*{'; '.join(about)}*"]) + "\n").encode()
+
+
+def _inline(text: str) -> str:
+    return _escaped(" ".join(text.split()))
+
+
+def _escaped(line: str) -> str:
+    return _CONTROL.sub("\ufffd", _NUMBERED.sub(r"\1\\\2", _MARKUP.sub(r"\\\g<0>", line)))
+
+
 def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
-    """Whole lines only: what follows the last newline was cut."""
+    """Yield whole lines only. Whatever follows the last newline was cut short."""
     rest = b""
     for piece in pieces:
         *lines, rest = (rest + piece).split(b"\n")

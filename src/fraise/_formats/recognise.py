@@ -1,4 +1,4 @@
-"""The one table of formats, and which of them a file is in."""
+"""List the formats that import reads, and recognise which of them a file is in."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -6,28 +6,19 @@ from dataclasses import replace
 from itertools import islice
 from pathlib import PurePath
 
-from . import (
-    compressed,
-    exported,
-    json_records,
-    json_values,
-    markdown,
-    mcp_memory,
-    mem0,
-    plain,
-    statements,
-    table,
-)
+from . import export, json_values, mcp_memory, mem0, statements
 from .chats import chatgpt, claude_ai, claude_code, codex, messages, opencode
 from .document import Document, Entry, File, Report, Unrecognised
+from .notes import markdown, plain
+from .tables import delimited, json_records
 
 _Reader = Callable[[Document], Iterator[Entry]]
 
 
 READERS: dict[str, _Reader] = {
-    "fraise": exported.read,
-    "csv": table.read,
-    "tsv": table.read,
+    "fraise": export.read,
+    "csv": delimited.read,
+    "tsv": delimited.read,
     "text": plain.read,
     "markdown": markdown.read,
     "fql": statements.read,
@@ -50,7 +41,7 @@ _SUFFIXES = {
     **{".csv": "csv", ".tsv": "tsv", ".fql": "fql", ".txt": None},
 }
 _SHAPES = {
-    "fraise": exported.recognises,
+    "fraise": export.recognises,
     "chatgpt": chatgpt.recognises,
     "claude": claude_ai.recognises,
     "claude-code": claude_code.recognises,
@@ -64,19 +55,19 @@ _JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["\'}/]|\s*\[\s*(?:"|\]\s*\Z)')
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
 # A transcript may open with lines of kinds that are new to us.
 _VALUES_LOOKED_AT = 20
-# Text any longer is a list that a program wrote, even if a line of it starts with #.
+# A larger text file is taken for a program's list, even if a line of it starts with #.
 _LARGEST_NOTE_BYTES = 1 << 20
 
 
 def is_candidate(file: File) -> bool:
     """Whether a file in a folder or zip is worth opening."""
     path = PurePath(file.name.lower())
-    is_history = path.name.endswith(compressed.ENDING) or path.match("opencode*.db")
+    is_history = path.name.endswith(".jsonl.zst") or path.match("opencode*.db")
     return path.suffix in _SUFFIXES or is_history
 
 
 def recognise(document: Document) -> str:
-    """The format, by the name's ending where that settles it and otherwise by the content."""
+    """Choose the format by the name's ending where that settles it and otherwise by the content."""
     if opencode.is_database(document.file):
         return "opencode"
     by_name = _SUFFIXES.get(PurePath(document.file.name).suffix.lower())
@@ -90,7 +81,7 @@ def recognise(document: Document) -> str:
         raise Unrecognised("is HTML or XML; save it as text, or read it as such with --format text")
     if statements.recognises(head):
         return "fql"
-    if document.options.columns or table.recognises(document):
+    if document.options.columns or delimited.recognises(document):
         return "csv"
     is_note = document.file.size <= _LARGEST_NOTE_BYTES and markdown.recognises(head)
     return "markdown" if is_note else "text"

@@ -1,4 +1,4 @@
-"""A file of FQL: a `remember` to a line, or to several where its phrase has line breaks."""
+"""Read a file of FQL `remember` statements. One may span lines inside its quoted text."""
 
 import re
 from collections import Counter
@@ -46,6 +46,7 @@ def read(document: Document) -> Iterator[Entry]:
 
 
 def _whole(line: str, feed: Feed) -> str:
+    """Take more lines until the statement's quotes are closed."""
     size = len(line)
     while size <= _limits.STATEMENT_CHARACTERS and _LEAVES_A_PHRASE_OPEN.fullmatch(line):
         if (following := next(feed, None)) is None:

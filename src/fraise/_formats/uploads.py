@@ -1,4 +1,4 @@
-"""The bodies by which facts that were read from files go to a server. They are export records."""
+"""The request bodies that carry imported and synced facts to a server, as export records."""
 
 from datetime import datetime
 

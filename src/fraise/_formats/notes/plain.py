@@ -4,10 +4,10 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice, pairwise
 
-from .. import _times
-from .._facts import Fact
+from ... import _times
+from ..._facts import Fact
+from ..document import Document, Entry
 from . import naming
-from .document import Document, Entry
 
 BULLET = re.compile(r"(?:[-*+–]|\d{1,3}[.)])\s+|[•◦▪‣●·]\s*")
 
@@ -39,7 +39,7 @@ def read(document: Document) -> Iterator[Entry]:
 def unwrapped(
     lines: list[str], enough: Callable[[Iterable[bool]], bool]
 ) -> Iterator[tuple[int, str]]:
-    """The facts in lines that no blank one parts, each with the index of its first line.
+    """Yield the facts in a block of lines, each with the index of its first line.
 
     `enough` is `all` or `any`: how many breaks inside a sentence must look like wrapping.
     """

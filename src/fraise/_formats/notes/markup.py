@@ -1,4 +1,4 @@
-"""Bring what note-taking programs add to Markdown down to what a reader of the note sees."""
+"""Reduce the Markdown of note-taking programs to what a reader of the note sees."""
 
 import re
 from collections.abc import Callable
@@ -8,26 +8,45 @@ _CODE = (
     r"(?P<code>^[ \t>]*+(?:[-*+] |\d+\. )?(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)"
     r".*?(?:^[ \t>]*+(?P=fence)|\Z)|``[^\n]{1,500}?``|`[^`\n]*+`)"
 )
+# Logseq's block properties, time logs, queries and macros.
+_MACHINERY = (
+    r"^[ \t]*+(?:id|collapsed|heading|background-color|(?:created|updated)-at|ls-type"
+    r"|(?:logseq\.|query-|card-|hl-)[\w.-]++)::[^\n]*+"
+    r"|^[ \t]*+:(?:logbook|properties):(?:\n[ \t]*+(?:clock:|[*-] state|:(?!end:))[^\n]*+)*+"
+    r"\n[ \t]*+:end:|#\+begin_query.{0,5000}?#\+end_query"
+    r"|\{\{(?:query|embed|renderer|cards|function) [^\n]{0,500}?\}\}"
+)
+# Obsidian's plugins replace this code with its results.
+_PLUGIN_CODE = re.compile(
+    r"`(?:\$=|= ?this\.)|[^`~]*+(?:`{3,}|~{3,}) ?(?:tasks|dataview(?:js)?|datacore\w*|query|base"
+    r"|button|meta-bind[\w-]*|todoist|tracker|toc|table-of-contents|compressed-json) *\n"
+)
 _FLAGS = re.MULTILINE | re.DOTALL | re.IGNORECASE
 _INLINE = re.compile(
     _CODE + r"| ?(?P<comment>(?<![\d%])%%.*?%%|<!--[^\n]{0,500}?-->)"
-    r"| ?(?P<embed>!\[\[[^\[\]\n]++\]\])"
+    r"| ?(?P<embed>!\[\[[^\[\]\n]++\]\]|\(\([0-9a-f-]{36}\)\))"
+    rf"|(?P<machinery>{_MACHINERY})"
     r"|(?<![a-z0-9_])\[\[(?P<link>[^\s\[\]][^\[\]\n]*+)\]\](?!\()"
     r"| \^(?=[a-z-]*+\d)[a-z0-9-]{6}$",
     _FLAGS,
 )
 _TABLE = re.compile(_CODE + r"|<table\b.*?(?:(?P<closed></table>)|\Z)", _FLAGS)
-# Word processors and web pages leave these, and Markdown takes none of them for a space.
+# Word processors and web pages leave these spaces, which Markdown does not treat as spaces.
 _SPACES = re.compile("[\xa0\u2000-\u200a\u202f]")
 _WIDEST_SPAN = 50
 
 
 def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int, str]]:
-    """Lines of plain Markdown, each with the index of the line that it came from."""
+    """Return lines of plain Markdown, each with the index of the line that it came from."""
+    lines = _without_comments(lines, leave_out)
 
     def shown(found: re.Match[str]) -> str:
         if found["link"]:
             return _link_text(found["link"])
+        if found["machinery"] or _PLUGIN_CODE.match(found["code"] or ""):
+            leave_out("as a program's queries and bookkeeping")
+            # A rule takes a query's place, or the heading above would be empty and become a fact.
+            return "***" * found[0].startswith(("```", "~~~")) + "\n" * found[0].count("\n")
         if found["comment"] or found["embed"]:
             leave_out("in comments" if found["comment"] else "embedded from other files")
         return found["code"] or "\n" * found[0].count("\n")
@@ -40,11 +59,11 @@ def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int
         tidy.extend(enumerate((line.rstrip() for line in part.split("\n")), at))
 
     for table in _TABLE.finditer(text) if "<table" in text.lower() else ():
-        # One that holds code only lays it out.
+        # A table that holds code is only there for layout.
         if table["closed"] and "```" not in table[0]:
             keep(before := text[done : table.start()])
             at += before.count("\n")
-            # A table of one column, so that nothing in a row is taken for a list or a heading.
+            # Rows become a one-column table, so that no cell is taken for a list or a heading.
             tidy += [(at, ""), (at, "| |"), (at, "|-|")]
             for offset, row in _Table(table[0]).facts():
                 tidy.append((at + offset, "| " + row.replace("|", "\\|") + " |"))
@@ -58,8 +77,8 @@ def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int
     ]
 
 
-def without_comments(lines: list[str], leave_out: Callable[[str], None]) -> list[str]:
-    """With the HTML comments that start a line blanked, outside code."""
+def _without_comments(lines: list[str], leave_out: Callable[[str], None]) -> list[str]:
+    """Blank the HTML comments that start a line, except in code."""
     lines = lines.copy()
     fenced = False
     opened: int | None = None
@@ -94,7 +113,7 @@ class _Cell:
 
 
 class _Table(HTMLParser):
-    """An HTML table's cells by row and column. One that spans several stands in each."""
+    """An HTML table's cells by row and column. A merged cell appears in each of its places."""
 
     def __init__(self, html: str) -> None:
         super().__init__()
@@ -130,7 +149,7 @@ class _Table(HTMLParser):
         self._cell.parts.append(data)
 
     def facts(self) -> list[tuple[int, str]]:
-        """Each row's text, with the line on which it starts."""
+        """Return each row's text, with the line on which it starts."""
         names: dict[int, str] = {}
         facts: list[tuple[int, str]] = []
         caption = f"{self._caption}: " if str(self._caption) else ""

@@ -9,27 +9,35 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from .._fql.lexer import OR_STOP
-from . import limits, naming, plain
-from .document import Document, Unreadable
+from ... import _limits
+from ..._fql.lexer import OR_STOP
+from ..dates import AmbiguousDate
+from ..document import Document, Unreadable
+from . import naming, plain
 
 _LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
 # An item stays with the items under it unless together they are longer than this.
 _LONGEST_ITEM = 600
 _LONGEST_LEAD = 200
-_EMPTY_HEADING = re.compile(
+_GENERIC_HEADING = re.compile(
     r"(?:my |project |general )?(?:notes?|facts?|memory|memories|overview|introduction|misc)"
     r"|(?:claude|agents|gemini|readme|memory)(?:\.local)?\.md|(?:table of )?contents",
     re.IGNORECASE,
 )
-# Lines that say nothing: a tag, an image or badge, a link to a heading.
+# A line of only HTML tags, images, badges or links to headings holds no fact.
 _DECORATION = re.compile(
     r"(?:</?[a-zA-Z][\w-]*(?:\s[^<>]*)?/?>|\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?"
     rf"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\s{OR_STOP})*+"
 )
 _INCLUDE = re.compile(r"@[\w~-]*+[/.][\w./-]++")
 _BOLD = re.compile(r"(\*\*|__)[^*_]+(?<![.!?])\1")
+# A heading such as "[2.0.0] - 2024-05-01", "v2 (May 1, 2024)" or "2024-05-01 Standup" dates its
+# section. One such as "Plans for 2024-05-01" does not.
+_DATED_HEADING = re.compile(
+    r".*\(([^()]+)\)|.*? [-–—/|·] ([^\[]+)(?:\[\w+\])?|([\d./-]{8,10})[ :,].*"
+    r"|\D*\d+\.\d\S* (?:on )?(.+)|([^-–—:|]+)(?: [-–—|]|:) .*"
+)
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 
 
@@ -40,23 +48,25 @@ class _Heading(NamedTuple):
 
 
 class Part(NamedTuple):
+    """The text of one fact, with the headings (`titles`) and lead-ins that it stood under."""
+
     line: int
     text: str
     titles: tuple[str, ...] = ()
     leads: tuple[str, ...] = ()
-    # The day of the heading that it is under, in a journal.
+    # The date of the nearest heading above it that has one.
     said: int | None = None
 
 
 @cache
 def _parser() -> MarkdownIt:
     # A list is two levels to the parser, which silently drops what lies past its limit.
-    settings = {"maxNesting": 2 * limits.MARKDOWN_DEPTH + 4, "html": False}
+    settings = {"maxNesting": 2 * _limits.MARKDOWN_DEPTH + 4, "html": False}
     return MarkdownIt("commonmark", settings).enable("table").disable(["inline", "reference"])
 
 
 class Outline:
-    """`lines` each come with the index that they have in the file."""
+    """A parsed note. Each of its `lines` comes with the index that it has in the file."""
 
     def __init__(self, document: Document, lines: list[tuple[int, str]], title: str) -> None:
         self._document = document
@@ -64,9 +74,9 @@ class Outline:
         self._headings = [_Heading(0, title)]
         self.tokens = _parser().parse("\n".join(self._lines) + "\n")
         for token in self.tokens:
-            if token.level > 2 * limits.MARKDOWN_DEPTH + 1:
+            if token.level > 2 * _limits.MARKDOWN_DEPTH + 1:
                 raise Unreadable(
-                    f"lists or quotes nest over {limits.MARKDOWN_DEPTH} deep; flatten them",
+                    f"lists or quotes nest over {_limits.MARKDOWN_DEPTH} deep; flatten them",
                     self._origins[token.map[0]] + 1 if token.map else None,
                 )
 
@@ -74,7 +84,7 @@ class Outline:
         return self._blocks(Node(self.tokens).children, ())
 
     def top_heading(self) -> tuple[int, str] | None:
-        """The line and text of the one heading of the first level. Several are only sections."""
+        """Return the line and text of the first-level heading, if there is exactly one."""
         tops = [
             (token.map[0], _bare(self.tokens[at + 1].content))
             for at, token in enumerate(self.tokens)
@@ -118,7 +128,7 @@ class Outline:
 
     def _heading(self, node: Node, following: Node | None) -> Iterator[Part]:
         level, written = int(node.tag[1]), node.children[0].content
-        if "\n" in written:  # Lines above a rule, which only by accident make a heading.
+        if "\n" in written:  # A paragraph just above a horizontal rule parses as a heading.
             yield from (self._part(at, text, ()) for at, text in self._paragraph(node))
             return
         self._headings = [heading for heading in self._headings if heading.level < level]
@@ -126,9 +136,12 @@ class Outline:
         bare = following is None or (following.type == "heading" and following.tag <= node.tag)
         if len(text) > _LONGEST_LEAD or (bare and len(text.split()) >= 3):
             yield self._part(_line(node), written, ())
+        elif said := self._date(text, _line(node)):
+            self._headings.append(_Heading(level, "", said))
         else:
-            said = self._date(text, _line(node))
-            self._headings.append(_Heading(level, "" if said else text, said))
+            dated = _DATED_HEADING.fullmatch(text)
+            said = self._date(dated[dated.lastindex or 0], None) if dated else None
+            self._headings.append(_Heading(level, text, said))
 
     def _paragraph(self, node: Node) -> list[tuple[int, str]]:
         lines, places = [], []
@@ -176,18 +189,22 @@ class Outline:
         said = next((h.said for h in reversed(self._headings) if h.said), None)
         return Part(index, text, titles, tuple(map(_bare, leads)), said)
 
-    def _date(self, text: str, index: int) -> int | None:
-        """The day that a journal's heading is, if it is one."""
+    def _date(self, text: str, index: int | None) -> int | None:
+        """Read a heading's date. `index` is its line, if the date is the whole heading."""
         try:
             return self._document.dates.read(text) if naming.is_day(text) else None
-        except ValueError as problem:
-            if "--date-order" in str(problem):
+        except AmbiguousDate as problem:
+            if index is None:
+                self._document.note(f"not dated, since {problem}")
+            else:
                 self._document.bad(self._origins[index] + 1, problem)
-            return None
+        except ValueError:
+            pass
+        return None
 
 
 def is_title(heading: str) -> bool:
-    return bool(heading) and not _EMPTY_HEADING.fullmatch(heading)
+    return bool(heading) and not _GENERIC_HEADING.fullmatch(heading)
 
 
 def _line(node: Node) -> int:
@@ -195,7 +212,7 @@ def _line(node: Node) -> int:
 
 
 def _bare(text: str) -> str:
-    """A heading or lead-in without its emphasis, links, leading emoji or closing colon."""
+    """Strip a heading or lead-in of its emphasis, links, leading emoji and closing colon."""
     text = _LINK.sub(r"\1", text).replace("**", "").strip(" *:：")
     return re.sub("^[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f\u200d]+ ", "", text)
 

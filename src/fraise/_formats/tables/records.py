@@ -1,21 +1,27 @@
-"""Facts from named values: the rows of a table, or JSON objects of no shape known to us."""
+"""Make facts of named values: the rows of a table, or JSON objects of no known system."""
 
 import json
 import math
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from array import array
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
-from .._checks import checked_vector
-from .._facts import Fact, GraphName
-from .chats import turns
-from .document import Document, Entry, Where
+from ..._checks import checked_vector
+from ..._facts import Fact, GraphName
+from ..._store import table_rows
+from ..chats import turns
+from ..document import Document, Entry, Report, Unreadable, Where
 
-# The columns that each field goes by, the likeliest first.
+# The usual names of each field's column, the likeliest first.
 NAMES = {
     "text": "text fact value facts memory memories content note notes message body statement "
-    "observation description",
+    "observation description answer details",
+    "title": "title summary subject headline question name task",
     "topics": "topics topic tags tag categories category labels",
     "entities": "entities entity people person",
     "said": "said date timestamp datetime createdat created createdtime datecreated when time",
@@ -28,36 +34,53 @@ NAMES = {
     "graph": "",
 }
 
+# A column with one of these names holds the whole text. Others, such as notes and a description,
+# are joined.
+_WHOLE_TEXT = {"text", "fact", "value", "facts", "memory", "memories"}
+# In a table with no column for the text, these fields' columns go into it with the unknown ones.
+_PROSE_FIELDS = {"entities", "speaker"}
+
+_LETTER = re.compile(r"[^\W\d_]")
 _CLOCK = re.compile(r"\d\d?:\d\d")
-# A comma parts two names, except the one in "Acme, Inc."
+# A comma separates two names, except the one in "Acme, Inc."
 _COMMA = re.compile(r"[,，、](?!\s*(?:inc|ltd|llc|jr|sr|co)\b)", re.IGNORECASE)
 _HASHTAGS = re.compile(r"#[^\s#,]+(?:\s+#[^\s#,]+)*")
 
 
 def plain_name(name: str) -> str:
-    """A column's name without its case, spacing, punctuation or a remark in brackets."""
+    """Return a column's name without its case, spacing, punctuation or a remark in brackets."""
     name = unicodedata.normalize("NFKC", name[:200]).casefold()
     return re.sub(r"\([^(]*\)|[\W_]", "", name) or name.strip()
 
 
 def assign(names: Sequence[str], chosen: Mapping[str, list[str]]) -> dict[str, list[int]]:
-    """Which columns hold each field: those `chosen` by name or number, else the usual ones."""
-    at = {plain_name(name): index for index, name in reversed(list(enumerate(names)))}
-    at = {str(index + 1): index for index in range(len(names))} | at
+    """Return the columns that hold each field: those `chosen` by name or number, or the usual."""
+    plain = list(map(plain_name, names))
+    at = {str(index + 1): index for index in range(len(names))}
+    at |= {name: index for index, name in reversed(list(enumerate(plain)))}
     fields = {
         field: [at[name] for name in map(plain_name, wanted) if name in at]
         for field, wanted in chosen.items()
     }
     taken = {index for columns in fields.values() for index in columns}
     for field, usual in NAMES.items():
-        if field not in fields and (field != "speaker" or fields.get("thread")):
-            free = (at[name] for name in usual.split() if name in at and at[name] not in taken)
-            fields[field] = list(free)[:1]
+        free = [at[name] for name in usual.split() if name in at and at[name] not in taken]
+        if field in fields or not free or (field == "speaker" and not fields.get("thread")):
+            continue
+        if field == "text" and plain[free[0]] not in _WHOLE_TEXT:
+            fields[field] = sorted(free)
+        elif field in ("topics", "entities"):  # Jira repeats a column for each label.
+            fields[field] = [index for index, name in enumerate(plain) if name == plain[free[0]]]
+        else:
+            fields[field] = free[:1]
+    # A title is not added to a text that the user chose, or to each turn of a conversation.
+    if "title" not in chosen and ("text" in chosen or fields.get("thread")):
+        fields.pop("title", None)
     return {field: columns for field, columns in fields.items() if columns}
 
 
 class Records:
-    """Turns the records of one file into facts. Columns that hold no field are kept in meta."""
+    """Turns the records of one file into facts. The title and unknown columns are kept in meta."""
 
     def __init__(self, document: Document) -> None:
         self._document = document
@@ -67,8 +90,17 @@ class Records:
         """Set the columns of the records that follow. A column with no name is dropped."""
         self._columns = [(field, index) for field, columns in fields.items() for index in columns]
         self._names_graphs = "graph" in self._document.options.columns
-        used = {index for _, index in self._columns}
+        names = _numbered(names)
+        used = {index: field for field, index in self._columns if field != "title"}
         self._others = [(i, name) for i, name in enumerate(names) if name and i not in used]
+        # With no column for the text, a row reads as one of a Markdown table does.
+        self._labelled = [
+            (i, name)
+            for i, name in enumerate(names if "text" not in fields else ())
+            if name
+            and i not in fields.get("title", ())
+            and used.get(i, "entities") in _PROSE_FIELDS
+        ]
         self._clock = next((i for i, name in self._others if plain_name(name) == "time"), None)
 
     def entries(self, where: Where, values: Sequence[Any]) -> Iterator[Entry]:
@@ -85,7 +117,7 @@ class Records:
         for field, index in self._columns:
             if not _is_empty(values[index]):
                 given.setdefault(field, []).append(values[index])
-        if not (text := _text(given.get("text"))):
+        if not (text := self._fact_text(given, values)):
             return None
         fact = Fact(
             text,
@@ -112,6 +144,18 @@ class Records:
             fact.row_length = len(fact.text)
         return Entry(where, fact, graph)
 
+    def _fact_text(self, given: dict[str, list[Any]], values: Sequence[Any]) -> str | None:
+        titles = [one for one in given.get("title", ()) if not isinstance(one, dict | list)]
+        title, text = _text(titles), _text(given.get("text"))
+        if self._labelled:
+            cells = [(name, values[i]) for i, name in self._labelled if not _is_empty(values[i])]
+            if not (title or any(_LETTER.search(str(value)) for _, value in cells)):
+                return None
+            return "; ".join(filter(None, [title, *(f"{name}: {value}" for name, value in cells)]))
+        if title and text and not f"{text} ".startswith(f"{title} "):
+            return f"{title}: {text}"
+        return text or title
+
     def _said(self, parts: list[Any] | None, values: Sequence[Any]) -> int | None:
         if not parts:
             return None
@@ -128,15 +172,54 @@ class Records:
         return meta or None
 
 
+def disambiguated(
+    document: Document, read: Callable[[Document], Iterator[Entry]]
+) -> Iterator[Entry]:
+    """Append details to all the rows that share a text, so that their order does not matter."""
+    shared = _shared_texts(replace(document, report=Report()), read)
+    for entry in read(document):
+        if shared and entry.fact.row_length and _key(entry) in shared:
+            entry.fact.text = table_rows.with_details(entry.fact)
+        yield entry
+
+
+def _shared_texts(document: Document, read: Callable[[Document], Iterator[Entry]]) -> set[int]:
+    """Return the keys of rows that differ only in their details, using 16 bytes a row."""
+    import numpy as np
+
+    keys, details = array("q"), array("q")
+    with suppress(Unreadable):  # The second reading will report it.
+        for entry in read(document):
+            keys.append(_key(entry))
+            details.append(hash(str(table_rows.details(entry.fact)).lower()))
+    order = np.argsort(keys)
+    key, detail = np.asarray(keys)[order], np.asarray(details)[order]
+    return set(key[1:][(key[1:] == key[:-1]) & (detail[1:] != detail[:-1])].tolist())
+
+
+def _key(entry: Entry) -> int:
+    return hash((entry.graph, entry.fact.text))
+
+
+def _numbered(names: Sequence[str]) -> list[str]:
+    """Rename a second column called Comment to "Comment 2", so that meta keeps both."""
+    counts = Counter[str]()
+    numbered = []
+    for name in names:
+        counts[name] += 1
+        numbered.append(f"{name} {counts[name]}" if name and counts[name] > 1 else name)
+    return numbered
+
+
 def graph_name(value: object) -> str:
-    """A graph that a column names. It is always a name, since customer 1042 is not graph 1042."""
+    """Read a column's graph. It is always a name, since customer 1042 is not graph 1042."""
     if _is_empty(value):
         raise ValueError("the column that names its graph is empty; fill it in")
     return str(value).strip()
 
 
 def labels(cells: Iterable[Any]) -> tuple[str, ...]:
-    """The topics or entities in cells such as `a; b`, `a, b`, `#a #b` or `["a", "b"]`."""
+    """Return the topics or entities in cells such as `a; b`, `a, b`, `#a #b` or `["a", "b"]`."""
     found: list[str | None] = []
     for cell in cells:
         if isinstance(cell, str) and cell.isalnum():
@@ -158,7 +241,7 @@ def _split(cell: str) -> list[str]:
 
 
 def _parsed(cell: Any) -> Any:
-    """The list or object that a cell spells in JSON, or else the cell."""
+    """Return the list or object that a cell spells in JSON, or else the cell."""
     if isinstance(cell, str) and cell.startswith(("[", "{")):
         try:
             return json.loads(cell)

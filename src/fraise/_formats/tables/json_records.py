@@ -1,14 +1,16 @@
-"""JSON of no known system: a list of strings, or objects whose keys are like a table's columns."""
+"""Read JSON of no known system: a list of strings, or objects whose keys are like columns."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from . import json_values, records
-from .document import Document, Entry, Unrecognised
+from .. import json_values
+from ..document import Document, Entry, Unrecognised
+from . import records
 
 _LISTS = ("facts", "memories", "notes", "items", "results", "records", "data")
-# Among a folder's files `description` or `value` is no sign of facts: package.json has one.
-_TELLING = {"text", "fact", "memory"}
+# In a folder only these keys show that a file holds facts: package.json has a `description` too.
+_FACT_KEYS = {"text", "fact", "memory"}
+_REPAIR = "rename one to text, or choose one with --column text=KEY"
 
 
 def recognises(value: Any, document: Document) -> bool:
@@ -16,16 +18,14 @@ def recognises(value: Any, document: Document) -> bool:
     if not isinstance(first, dict):
         return document.file.named and isinstance(first, str)
     if document.file.named or "text" in document.options.columns:
-        return "text" in records.assign(list(first), document.options.columns)
-    return bool(_TELLING & set(map(records.plain_name, first)))
+        return _has_text(records.assign(list(first), document.options.columns))
+    return bool(_FACT_KEYS & set(map(records.plain_name, first)))
 
 
 def unrecognised(value: Any) -> Unrecognised:
     first = (_listed(value) or [value])[0]
     keys = f" among {', '.join(list(first)[:12])[:200]}" if isinstance(first, dict) else ""
-    return Unrecognised(
-        f"is JSON of no known shape, with no key for text{keys}; name one with --column text=KEY"
-    )
+    return Unrecognised(f"is JSON of no known shape, with no key for text{keys}; {_REPAIR}")
 
 
 def read(document: Document) -> Iterator[Entry]:
@@ -40,13 +40,17 @@ def read(document: Document) -> Iterator[Entry]:
                 names = list(record)
                 fields = records.assign(names, document.options.columns)
                 rows.use(names, fields)
-            if "text" in fields:
+            if _has_text(fields):
                 yield from rows.entries(place, list(record.values()))
             else:
-                document.bad(place, "has no key for the text; add one, or use --column text=KEY")
+                document.bad(place, f"has no key for the text; {_REPAIR}")
+
+
+def _has_text(fields: dict[str, list[int]]) -> bool:
+    return "text" in fields or "title" in fields
 
 
 def _listed(value: Any) -> list[Any] | None:
-    """The records in a wrapper such as `{"facts": [...]}`."""
-    is_record = isinstance(value, dict) and bool(_TELLING & set(value))
+    """Return the records in a wrapper such as `{"facts": [...]}`."""
+    is_record = isinstance(value, dict) and bool(_FACT_KEYS & set(value))
     return None if is_record else json_values.wrapped(value, _LISTS)

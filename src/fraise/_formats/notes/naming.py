@@ -1,14 +1,14 @@
-"""What a file's name says about the notes in it: their subject and their day."""
+"""Find a note's subject and day in its file's name, and put such context before a fact."""
 
 import re
 from contextlib import suppress
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from .dates import Dates
-from .document import File
+from ..dates import Dates
+from ..document import File
 
-_SAYS_NOTHING = re.compile(
+_GENERIC_NAME = re.compile(
     r"(?:(?:my|project|general|new|daily) )?(?:notes?|facts?|memory|memories|overview|misc|index"
     r"|introduction|readme|claude|agents?|gemini|skill|rules|(?:copilot )?instructions|untitled"
     r"|inbox|journal|diary|scratch|te?mp|text|data|input|export|download|(?:text )?document|file)"
@@ -17,41 +17,47 @@ _SAYS_NOTHING = re.compile(
 )
 _DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)(?:\d{4}|\d{6})?(?!\d)")
 _DAY_BY_FOLDERS = re.compile(r"(\d{4})[/\\-](\d\d)[/\\](\d\d)\.\w+$")
-# A decision record's number, and the id that Notion adds.
-_FILING = re.compile(r"^0\d+[-_ .]+(?=[^\W\d])| [0-9a-f]{32}$")
+# This matches a decision record's number, or the id that Notion adds.
+_SERIAL = re.compile(r"^0\d+[-_ .]+(?=[^\W\d])| [0-9a-f]{32}$")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
 
-class Name(NamedTuple):
+class FileName(NamedTuple):
     subject: str = ""
     said: int | None = None
 
 
-def of(file: File, order: str | None) -> Name:
+def of(file: File, order: str | None) -> FileName:
     stem = PurePosixPath(file.source or "").stem
     if folders := _DAY_BY_FOLDERS.search(file.name):
         stem = "-".join(folders.groups())
     said = None
     with suppress(ValueError):
         if is_day(stem):
-            return Name("", Dates(order).read(stem))
+            return FileName("", Dates(order).read(stem))
     with suppress(ValueError):
         if day := _DAY.search(stem):
             said = Dates(order).read("-".join(day.group(1, 3, 4)))
             stem = f"{stem[: day.start()]} {stem[day.end() :]}"
-    words = _FILING.sub("", stem).replace("_", " ").strip(" -–.")
+    words = _SERIAL.sub("", stem).replace("_", " ").strip(" -–.")
     # A hyphen stands for a space in `tide-tables`, and for itself in `Jean-Luc`.
     words = " ".join((words.replace("-", " ") if words.islower() else words).split())
-    return Name("" if _SAYS_NOTHING.fullmatch(words) else words, said)
+    return FileName("" if _GENERIC_NAME.fullmatch(words) else words, said)
 
 
 def is_day(text: str) -> bool:
     """Whether a name or heading could be a whole date, and not just a year or a month."""
-    return bool(_YEAR.search(text)) and len(re.findall(r"\d+|[^\W\d_]+", text)) >= 3
+    parts = re.findall(r"\d+|[^\W\d_]+", text)
+    return bool(_YEAR.search(text)) and len(parts) >= 3 and sum(map(str.isdigit, parts)) >= 2
+
+
+def iso_day_in(text: str) -> str:
+    found = re.search(r"\d{4}-\d\d-\d\d", text)
+    return found[0] if found else ""
 
 
 def worded(text: str, path: list[str], status: str | None = None, day: str | None = None) -> str:
-    """A fact's text after what it stood under, and after its status and date.
+    """Put the headings that a text stood under before it, with its status and date.
 
     Facts are known by their text, so whatever tells two of them apart has to be in it.
     """

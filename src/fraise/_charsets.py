@@ -1,0 +1,22 @@
+"""Detect how text is encoded, for imported files and for the config file."""
+
+WESTERN = "cp1252"
+
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+# The library's default refuses short Western text with many accents. Other code pages score 1 or
+# more when they are read as the Western one.
+_MOST_MESS = 0.8
+
+
+def encoding_of(data: bytes) -> str | None:
+    """Return the Unicode or Western encoding of some bytes, or None if they are in neither."""
+    is_wide = b"\0" in data or data.startswith((b"\xff\xfe", b"\xfe\xff"))
+    if not is_wide and data.decode(errors="ignore").encode() == data:
+        return "utf-8-sig"
+    from charset_normalizer import from_bytes
+
+    # Given a free choice, the library takes many short Western texts for other code pages.
+    best = from_bytes(
+        data, cp_isolation=_WIDE if is_wide else [WESTERN], threshold=_MOST_MESS
+    ).best()
+    return best.encoding if best else None

@@ -1,0 +1,1 @@
+"""Readers of notes: Markdown, as the usual note-taking programs write it, and plain text."""

@@ -1,0 +1,182 @@
+"""Read Markdown notes, such as a CLAUDE.md: a fact for each paragraph, list item and table row.
+
+A hit is read alone, so a fact starts with its note's subject, the headings and lead-ins that it
+stood under, and its status and date. "- nuts" means nothing without them, and under two people's
+names it would be stored only once.
+
+`markup` reduces the note to plain Markdown, `outline` cuts that into parts, and `sections` finds
+the statuses and dates. This module puts them together.
+"""
+
+import re
+from collections.abc import Iterator
+
+from ... import _limits, _times
+from ..._facts import Fact
+from ..dates import AmbiguousDate
+from ..document import Document, Entry, Unreadable
+from ..tables import records
+from . import front_matter, markup, naming, plain, sections
+from .outline import Outline, Part, is_title
+
+# A line this long may have been ended by an editor's wrapping.
+_FULL_LINE = 70
+
+
+def recognises(head: str) -> bool:
+    """Whether text that is not called Markdown has headings, code, or a list with a lead-in."""
+    return bool(re.search(r"^#{1,6} \S|^```|\A---\n|:\s*\n *[-*] |^ +[-*] \S", head, re.MULTILINE))
+
+
+def read(document: Document) -> Iterator[Entry]:
+    parts = (1 + line.count("|") + line.count("<t") for line in document.lines())
+    if document.file.size > _limits.MARKDOWN_BYTES or sum(parts) > _limits.MARKDOWN_PARTS:
+        raise Unreadable(
+            f"is over {_limits.MARKDOWN_BYTES >> 20} MiB of Markdown, or {_limits.MARKDOWN_PARTS} "
+            "lines and cells; split it, or read it a fact to a line with --format text"
+        )
+    written = [line.rstrip() for line in document.lines()]
+    return _Note(document, markup.tidied(written, document.leave_out)).entries()
+
+
+class _Note:
+    """One note. Each of its `lines` comes with the index that it has in the file."""
+
+    def __init__(self, document: Document, lines: list[tuple[int, str]]) -> None:
+        self._document, self._lines = document, lines
+        self._settings, taken = front_matter.split([line for _, line in lines])
+        title = next(iter(self._take("title")), "")
+        body = [(at, "") for at, _ in lines[:taken]] + lines[taken:]
+        outline = Outline(document, body, title)
+        self._body = list(outline.parts())
+        self._sections = sections.Sections(outline.tokens, self._date)
+        # The top heading names the note only if no text comes before it.
+        top = outline.top_heading()
+        self._top = top if top and all(top[0] <= part.line for part in self._body[:1]) else None
+        name = naming.of(document.file, document.options.date_order)
+        self._titles, self._subject = self._names(title, name.subject)
+        if description := " ".join(self._take("description")):
+            self._body.insert(0, Part(taken - 1, description, (title,) if is_title(title) else ()))
+        self._tags = records.labels(self._take("tags", "tag"))
+        # A site's aliases are addresses that lead to the page.
+        aliases = records.labels(self._take("aliases", "alias"))
+        self._aliases = [alias for alias in aliases if not alias.startswith("/")]
+        stated = self._take_date("date")
+        created = self._take_date("created")
+        self._said = stated or created or name.said or self._take_date("date created", "created_at")
+        # The day of creation goes into the text only if the note has no name to identify it.
+        day = name.said or stated or (None if self._titles else self._said)
+        self._day = day and day - day % _times.DAY
+        self._sections.whole.statuses += self._take_statuses()
+
+    def entries(self) -> Iterator[Entry]:
+        for part in self._parts():
+            yield Entry(self._lines[part.line][0] + 1, self._fact(part), line=part.text)
+
+    def _names(self, title: str, by_file: str) -> tuple[tuple[str, ...], str]:
+        """Return the note's name, and the subject to put before headings that do not include it."""
+        if is_title(title):
+            return (title,), ""
+        if self._top and not naming.is_day(self._top[1]):
+            return (self._top[1],), ""
+        name = next(iter(self._take("name")), by_file)
+        return ((name,) if name else ()), name
+
+    def _parts(self) -> list[Part]:
+        """Drop the lines that only give a status or date, where another fact will show it."""
+        parts = [*self._properties(), *self._rejoined()]
+        redundant = {
+            part: section
+            for part in parts
+            for section in self._sections.around(part.line)
+            if section.bare_lines
+            and (value := section.bare_lines.get(sections.visible(part.text))) is not None
+            and value in (section.status, self._fact(part).said)
+        }
+        kept = [part for part in parts if part not in redundant]
+        shown = {section for part in kept for section in self._sections.around(part.line)}
+        return [part for part in parts if part not in redundant or redundant[part] not in shown]
+
+    def _rejoined(self) -> Iterator[Part]:
+        """Join a sentence that was wrapped just before a name, and so looks like two facts."""
+        run: list[Part] = []
+        for part in self._body:
+            # Only a line of a paragraph becomes a part word for word.
+            is_line = self._lines[part.line][1].strip() == part.text
+            if run and not (is_line and part.line == run[-1].line + 1):
+                yield from run
+                run = []
+            run.append(part)
+            if is_line and plain.ends_sentence(part.text):
+                yield run[0]._replace(text=" ".join(one.text for one in run))
+                run = []
+            elif not (is_line and len(part.text) >= _FULL_LINE):
+                yield from run
+                run = []
+        yield from run
+
+    def _properties(self) -> Iterator[Part]:
+        """Make a part of each setting in the front matter that has no other use."""
+        if self._aliases:
+            yield Part(0, f"also called {', '.join(self._aliases)}", self._titles)
+        for name, values in self._settings.items():
+            if front_matter.is_for_programs(name):
+                self._document.leave_out("as settings in front matter")
+                continue
+            if len(values) == 1 and values[0].startswith("[") and values[0].endswith("]"):
+                values = list(records.labels(values))
+            if (value := ", ".join(values)) not in ("", "null", "~", "{}"):
+                yield Part(0, value, self._titles, (name.replace("_", " "),))
+
+    def _fact(self, part: Part) -> Fact:
+        # Front matter comes before the top heading, but has that heading's status and date.
+        around = self._sections.around(max(part.line, self._top[0] if self._top else 0))
+        status = sections.prevailing([section.status for section in around if section.status])
+        of_section = next(filter(None, (s.said for s in around if s.level > 1)), None)
+        of_note = next(filter(None, (section.said for section in around)), None)
+        created = next(filter(None, (section.created for section in around)), None)
+        # A heading with nothing under it is a part, and needs no title that only repeats it.
+        titles = list(part.titles or [t for t in self._titles if t not in part.text])
+        if (
+            self._subject
+            and titles
+            and f" {self._subject} ".lower() not in f" {titles[0]} ".lower()
+        ):
+            titles.insert(0, self._subject)
+        day = _times.readable(part.said or of_section or self._day or of_note)
+        return Fact(
+            naming.worded(part.text, [*titles, *part.leads], status, day),
+            (*self._tags, *titles, *self._aliases),
+            said=part.said or self._said or of_section or of_note or created,
+            source=self._document.file.source,
+        )
+
+    def _take(self, *names: str) -> list[str]:
+        return [value for name in names for value in self._settings.pop(name, ())]
+
+    def _take_statuses(self) -> list[str]:
+        """A status that says more than its known word also stays as a setting."""
+        successors = self._take("superseded_by", "superseded-by", "superseded by", "supersededby")
+        statuses = [f"superseded by {name}" for name in records.labels(successors)]
+        for value in self._take("status"):
+            statuses.append(value)
+            if (sections.status(value) or "").lower() != value.lower():
+                self._settings["status"] = [value]
+        return list(filter(None, map(sections.status, statuses)))
+
+    def _take_date(self, *names: str) -> int | None:
+        """A date that cannot be read stays among the settings, and so becomes a fact."""
+        for name in names:
+            value = " ".join(self._settings.get(name, ()))
+            if said := self._date(value) or self._date(naming.iso_day_in(value)):
+                del self._settings[name]
+                return said
+        return None
+
+    def _date(self, text: str) -> int | None:
+        try:
+            return self._document.dates.read(text) if naming.is_day(text) else None
+        except ValueError as problem:
+            if isinstance(problem, AmbiguousDate):
+                self._document.note(f"not dated, since {problem}")
+            return None
