@@ -122,6 +122,10 @@ _PLACES = (
     # Go's and Oracle's connection strings have no scheme.
     ("password", "@tcp( @unix(", r"\w:(?!//)([^\s\"'`:]{1,128})@(?:tcp|unix)\(", "any"),
     ("password", "@", r"(?<![^\s\"'=:])\w{2,32}+[:/]([^\s\"'`:/]{6,64})@[\w/(]", "strong"),
+    ("password", "@", r"@[\w.-]{1,60}\.[a-z]{2,10}(?: ?/ |:| \| )([^\s\"'`]{8,64}+)", "strong"),
+    # Google's app passwords are sixteen small letters, in groups of four or not.
+    ("password", "login(", r"login\([^\n,]{1,80}, ?[\"']((?:[a-z]{4} ?){4})[\"']", "any"),
+    ("password", "app", r"(?i:app.password)(?: is)?\W{1,4}((?:[a-z]{4} ){3}[a-z]{4})\b", "any"),
     # This is a line of .pgpass.
     ("password", ":543 :643 :*:", r":(?:[56]43\d|\*):[\w*-]++:[\w*.-]++:(\S{4,256}+)", "chosen"),
     (
@@ -151,33 +155,36 @@ _PLACES = (
 )
 
 # The telling names, by the kind of secret that they announce. A "login" is a word that tends to
-# come with a user's name and password, and a "hint" is one that more often means something else.
+# come with a user's name and password, a "service" one that tends to come with a key, and a "hint"
+# one that more often means something else. An underscore stands for a space.
 _NAMES = {
-    "password": "password passwd passphrase passcode pass pwd pw psk pswd identified securestring "
-    "passwort kennwort wachtwoord contraseña contrasena clave senha passe mdp hasło haslo heslo "
-    "lösenord salasana adgangskode passord jelszó şifre parola sandi khẩu пароль пароля κωδικός "
-    "密码 密碼 口令 パスワード 비밀번호 암호 पासवर्ड รหัสผ่าน المرور סיסמה",
+    "password": "password passwd passphrase passcode pass pwd pw psk psw pswd identified "
+    "securestring passwort kennwort wachtwoord contraseña contrasena clave senha de_passe mdp "
+    "hasło haslo heslo lösenord salasana adgangskode passord jelszó şifre parola sandi mật_khẩu "
+    "пароль пароля κωδικός 密码 密碼 口令 パスワード 비밀번호 암호 पासवर्ड รหัสผ่าน المرور סיסמה",
     "secret": "secret secreto segredo geheim секрет シークレット 시크릿",
     "token": "token pat jwt bearer jeton токен 令牌 トークン 토큰",
     "key": "key schlüssel clé clef chave llave chiave sleutel klucz nyckel anahtar ключ 密钥 秘钥 "
     "金鑰 密鑰 キー 鍵 키 مفتاح",
-    "credentials": "credential cred authorization auth cookie salt pepper hmac zugangsdaten "
-    "identifiants credenciales credenciais",
-    "login": "login logon signin logged logging connect connection pdo user username admin root "
-    "account auth cred credential secret",
-    "hint": "session sessionid sessid sid signature license licence seed code dsn api sk access "
-    "otp totp appid login",
+    "credentials": "credential cred authorization auth authenticate authentication cookie salt "
+    "pepper hmac dockerconfigjson zugangsdaten identifiants credenciales credenciais",
+    "login": "login logon signin log_in sign_in logged_in logging_in connect connection pdo user "
+    "username admin root account auth cred credential secret",
+    "service": "api client license licence access login cipher encrypt decrypt fernet",
+    "hint": "session sessionid sessid sid signature seed code dsn sk otp totp appid",
 }
-_STEMS = [(stem, kind) for kind, stems in _NAMES.items() for stem in stems.split()]
+_STEMS = [(s.replace("_", " "), kind) for kind, stems in _NAMES.items() for s in stems.split()]
 # How random a value must look if it is given to such a name, and if it is only near the name.
 _GRADES = {
     "password": ("chosen", "strong"),
     "login": ("", "login"),
+    "service": ("unique", "random"),
     "hint": ("unique", ""),
 }
 _USUAL_GRADES = ("issued", "hex")
 # A value is near a name if it starts within this many characters after it.
 _REACH = 120
+# Of the names inside a value that is no secret, only this many are followed up.
 _MOST_INNER = 8
 # A short name may be joined to one of these, as in "apikey", but not as in "monkey".
 _JOINED = (
@@ -187,17 +194,17 @@ _JOINED = (
 # These words, before or after a name, say that its value is no secret.
 _OPEN_BEFORE = (
     r"(?:pub(?:lic|lishable)?(?:key)?|page|next|continuation|sync|idempotency|cancel\w*|cache|sort"
-    r"|foreign|partition|row|object|host|gpg|hashed|first|second|websocket)[ _.-]?"
+    r"|foreign|partition|row|object|host|gpg|websocket)[ _.-]?"
 )
 _OPEN_AFTER = (
-    r"s?[_.-]?(?:ids?|name|file|path|dir|ur[il]|type|len\w*|count|hash|sha\d*|digest|field|label|prefix"
-    r"|endpoint|expir\w+|algorithm|version|policy|env|arn|ref|error|prompt|header)(?![a-z])"
+    r"s?[_.-]?(?:(?<!secret_)ids?|name|file|path|dir|ur[il]|type|len\w*|count|hash|sha\d*|digest|field|label|prefix"
+    r"|endpoint|expir\w+|algorithm|version|policy|arn|ref|error|prompt)(?![a-z])"
 )
 # A value that follows one of these words belongs to that word, and not to a name further back.
 _OTHER_NAME = (
-    r"(?:(?<![a-z])(?:sha\d*|md5|hash|commits?|digest|checksum|fingerprint|etag|rev|version|request"
-    r"|trace|nonce|name|host|ssh-\w+|branch|model|session|checkpoint)"
-    rf"|id|;base64|{_OPEN_BEFORE}(?:key|token))(?: is| was)?[^\w\n]{{1,6}}$"
+    r"(?i)(?:(?<![a-z])(?:[ug]?u?id|sha\d*|md5|hash|commits?|digest|checksum|fingerprint|etag|rev"
+    r"|version|request|trace|nonce|name|host|ssh-\w+|branch|model|session|checkpoint)"
+    rf"|(?-i:I[dD])|;base64|{_OPEN_BEFORE}(?:key|token))(?: is| was)?[^\w\n]{{1,6}}$"
 )
 # What follows a name that is given a value: the rest of the name, a sign, and the value.
 _GIVEN = (
@@ -206,12 +213,17 @@ _GIVEN = (
     r"|>(?=[^<]{1,256}</)|[\"'], ?(?=[\"'][^\"']{1,256}[\"']\s?\))|\((?=[\"']))"
     r"|(?P<verb>(?: (?:for|of|to|on)(?: [^\s:=]{1,40}+){1,4}?)?"
     r" (?:is|was|ist|lautet|es|est|é|è|(?:set |changed )?to|(?i:by))(?: now)?:?(?= )"
-    r"|[是为は는은]:?|[ \t]))[ \t]{0,40}+"
+    r"| (?:for|of)(?: [^\s:=]{1,40}+){1,4}?:(?= )|[是为は는은]:?|[ \t]))[ \t]{0,40}+"
     r"(?:[bu@N]?\\?(?P<quote>[\"'`])(?P<quoted>[^\r\n]{1,256}?)\\?(?P=quote)"
     r"|[\"'`]?(?P<bare>[!#-&(-\[\]-_a-~]{4,256}+))"
 )
 # What follows in a URL, a connection string or a tag is no part of an unquoted value.
 _VALUE_END = r"[;&,][A-Za-z_]{1,30}=(?![^;&]*[!^*(#])|;[A-Z][a-z]+$|</"
+# What joins a value to a name that comes after it.
+_LINK = (
+    r"(?: (?:is|as|for) (?:the|my|our|an?) | (?:#|//|<-+) |(?<=\"), \w{1,30}: \")[\w -]{0,40}$"
+    r"| \| [\w .:/@$-]{1,110}$"
+)
 # A word has no space or quote in it. It ends at a tag, and begins after a label such as "x=".
 _WORD = (
     r"(?<=[\"'`])[!#-&(-\[\]-_a-~]{6,256}+(?=\\?[\"'`])"
@@ -221,7 +233,7 @@ _WORD = (
 _STAND_IN = (
     r"xxxxxx|XXXXXX|EXAMPLE|[Ee]xample|\.\.\.|…|\*\*\*|•••|\$\{[\w:.-]+\}|^\$[{(]|\{\{\W?\W?[a-z]"
     r"|%\(\w+\)|\[masked|^<[\w -]*>?$|^[$%#]?\{[\w.\[\]()!:-]*\}?$|^%(?:\w+%|[a-z])$"
-    r"|^\$(?:[A-Z_0-9]+|[A-Za-z_:]+\d?)$|^[\[(][A-Za-z_ -]*[\])]?$|(?i:abcdefgh|123456789"
+    r"|^\$(?:[A-Z_0-9]+|[A-Za-z_:]+\d?)$|^[\[(][A-Za-z_ -]*[\])]?$|(?i:abcdefgh|789abcdef"
     r"|(?<![a-z])(?:your[_ -]|your[a-z]{3,}|redacted|placeholder|changeme|dummy))"
 )
 _SAMPLE = (
@@ -236,6 +248,8 @@ _NO_SECRET = (
     r"://|^[~./]*[a-z_.-]{3,}/[a-z_.-]{3}|^/Users/|^[a-z_.]{3,}[(\[][\w.(\[]*[)\]]*$|\w\.[a-z]{2,4}$"
     r"|^sha\d|^\$(?:2[aby]|argon2\w*)\$|\\x\w\w\\x|\[A-Z|\[a-z|0-9\]"
     r"|^[\w.]+\(\)$|\{self\.|^\d\*\*|^[a-z]{4,}\.[A-Z]\w{1,12}$|^[a-z_]+\[\d*:\d*$"
+    r"|^//|^[0-9a-f]+\.\.[0-9a-f]+$|^(?:GHSA|CVE|req)[-_]|^[A-Z][a-z]{3,}\[\w+$"
+    r"|^[A-Za-z_]+[.(][A-Za-z_.()]+$"
 )
 # A call, an index, a path through objects or folders, a type, an algorithm, a size or a date.
 _CODE = (
@@ -357,7 +371,7 @@ def _names(text: str, lower: str) -> Iterator[_Found]:
         while (start := lower.find(stem, end)) >= 0:
             end = start + len(stem)
             if stem.isascii():
-                end += lower[end : end + 1] == "s" and stem != "passe"
+                end += lower[end : end + 1] == "s"
                 before, after = text[start - 1 : start], text[end : end + 1]
                 if "a" <= after <= "z" or (after.isupper() and text[end - 1].isupper()):
                     continue
@@ -374,7 +388,9 @@ def _names(text: str, lower: str) -> Iterator[_Found]:
 def _is_telling(text: str, lower: str, start: int, end: int) -> bool:
     """Whether a name is neither that of a public thing nor a chance part of encoded data."""
     before = lower[max(0, start - 16) : start]
-    if _pattern(_OPEN_AFTER).match(lower, end) or _pattern(_OPEN_BEFORE + "$").search(before):
+    if lower.startswith(("key", "token"), start) and _pattern(_OPEN_BEFORE + "$").search(before):
+        return False
+    if _pattern(_OPEN_AFTER).match(lower, end):
         return False
     sides = text[max(0, start - 16) : end], text[start : end + 16]
     runs = (side for side in sides if _pattern(r"[\w+/-]{18,}").fullmatch(side))
@@ -405,7 +421,7 @@ def _named(text: str, lower: str) -> list[_Found]:
             grade, near_grade = "chosen" if lower[end : end + 1] in "=:\"'" else "strong", ""
         elif kind == "key" and "api" in before:
             kind = "API key"
-        kind = {"login": "password", "hint": "secret"}.get(kind, kind)
+        kind = {"login": "password", "service": "secret", "hint": "secret"}.get(kind, kind)
         if grade and (match := _pattern(_GIVEN).match(text, end)):
             at, value = _value(match)
             judged = max(judged, at + len(value))
@@ -473,7 +489,7 @@ def _following(
         if grade == "login" and not _is_set_apart(value, text[max(0, start - 2) : start]):
             continue
         if _passes(value, "strong" if grade == "login" else grade) and (
-            is_cookie or not _pattern(_OTHER_NAME).search(lower, max(0, start - 28), start)
+            is_cookie or not _pattern(_OTHER_NAME).search(text, max(0, start - 28), start)
         ):
             at = _extended(text, start, value)
             yield start, at
@@ -492,10 +508,9 @@ def _is_set_apart(value: str, before: str) -> bool:
 def _preceding(text: str, start: int, grade: str) -> Iterator[tuple[int, int]]:
     """The value in "use X as the password", "X is my key" or "echo X | login --password-stdin"."""
     since = max(0, start - 200)
-    link = r"(?: (?:is|as) (?:the|my|our|an?) | +(?:#|//|<-+) | \| )[\w -]{0,50}$"
-    if match := _pattern(link).search(text, max(0, start - 60), start):
+    if match := _pattern(_LINK).search(text, max(0, start - _REACH), start):
         word = text[since : match.start()].rsplit(None, 1)[-1:]
-        value = word[0].strip("\"'`") if word else ""
+        value = word[0].rpartition('("')[2].strip("\"'`") if word else ""
         if "=" not in value.rstrip("=") and _passes(value, grade):
             at = text.rindex(value, since, match.start())
             yield at, at + len(value)
