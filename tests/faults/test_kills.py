@@ -1,7 +1,9 @@
 """SIGKILL at any moment loses nothing acknowledged, revives nothing and halves nothing."""
 
 import json
+import signal
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -9,7 +11,7 @@ import pytest
 from faults.ledger import Ledger, assert_sound, rounds
 from faults.load import Client, totals, under_load
 from faults.workers import forks, kill_writers, race
-from support import FRAISE, cli, engine_on, eventually
+from support import cli, engine_on
 
 import fraise
 
@@ -49,13 +51,26 @@ def test_first_starts_race_safely(any_db):
         assert memory.describe(graph="race").facts == 4
 
 
+DIES_IN_THE_SECOND_CHUNK = """import itertools, runpy, signal
+from fraise._engine import transfer
+from fraise._store import Writer
+transfer._FIRST_CHUNK = 100
+insert, numbers = Writer.insert, itertools.count(1)
+def insert_and_die(*arguments):
+    insert(*arguments)
+    if next(numbers) == 2:
+        signal.raise_signal(signal.SIGKILL)
+Writer.insert = insert_and_die
+runpy.run_module("fraise", run_name="__main__")"""
+
+
 def test_a_killed_import_is_finished_by_running_it_again(db, tmp_path):
-    count, source = rounds(13_000, 45_000), tmp_path / "facts.txt"
+    count, source = rounds(500, 5000), tmp_path / "facts.txt"
     source.write_text("".join(f"fact {number}\n" for number in range(count)))
     with engine_on(db) as engine:
         for _ in range(rounds(1, 3)):
-            before = dict(engine.store.graphs())
-            _kill_when(lambda: dict(engine.store.graphs()) != before, "import", source, "--db", db)  # noqa: B023
+            command = [sys.executable, "-c", DIES_IN_THE_SECOND_CHUNK, "import", source, "--db", db]
+            assert subprocess.run(command).returncode == -signal.SIGKILL
         [(_, kept)] = engine.store.graphs()
         assert 0 < kept < count
         again = json.loads(cli("import", source, "--db", db, "--json").stdout)
@@ -64,15 +79,29 @@ def test_a_killed_import_is_finished_by_running_it_again(db, tmp_path):
     assert_sound(db)
 
 
+DIES_AT_THE_20TH_TEXT = """import itertools, runpy, signal
+from fraise._engine import backlog, embeddings
+backlog._cores, backlog._BATCH_FACTS = lambda: 2, 4
+embed, numbers = embeddings._passages, itertools.count(1)
+def embed_or_die(*arguments):
+    if next(numbers) == 20:
+        signal.raise_signal(signal.SIGKILL)
+    return embed(*arguments)
+embeddings._passages = embed_or_die
+runpy.run_module("fraise", run_name="__main__")"""
+
+
 def test_killed_embedding_goes_on_from_where_it_was(db, model):
     kills, command = rounds(1, 5), ("embed", "--db", db, "--embedder", model)
-    texts = [f"ticket {number} is about an invoice" for number in range(160 * kills)]
+    texts = [f"ticket {number} is about an invoice" for number in range(40 * kills)]
     with fraise.open(db) as memory:
         memory.remember_many([*texts, "the parrot is turquoise"])
     with engine_on(db) as engine:
         for _ in range(kills):
             before = engine.embeddings.pending()
-            _kill_when(lambda: engine.embeddings.pending() < before, *command)  # noqa: B023
+            killed = subprocess.run([sys.executable, "-c", DIES_AT_THE_20TH_TEXT, *command])
+            assert killed.returncode == -signal.SIGKILL
+            assert engine.embeddings.pending() < before
         assert engine.embeddings.pending() > 0
     with fraise.open(db, model=model) as memory:
         assert memory.recall(query="a blue bird").hits[0].value == "the parrot is turquoise"
@@ -113,11 +142,3 @@ def test_the_ledger_notices_loss_revival_and_half_a_batch():
         ledger.settle(first.added[1:])
     with pytest.raises(AssertionError, match="are back"):
         ledger.settle([*first.added, ("proof-a", "erased")])
-
-
-def _kill_when(condition, *arguments):
-    with subprocess.Popen([*FRAISE, *map(str, arguments)], stdout=subprocess.DEVNULL) as process:
-        try:
-            eventually(condition, 120)
-        finally:
-            process.kill()

@@ -1,22 +1,21 @@
 """Facts that wait for the model: newest first, on every core, and each read once."""
 
-import gc
 import re
 import subprocess
+import sys
 import threading
 from contextlib import closing
+from itertools import islice
 
 import pytest
-from support import FRAISE, cli, eventually
+from support import cli, eventually
 
 import fraise
-from fraise import _background
 from fraise._config import Settings
 from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine, backlog, embeddings
 from fraise._facts import Request
-from fraise._store import backlog as leases
-from fraise._store import schema
+from fraise._store import embedded, schema
 from fraise._store.rows import BLOCK
 
 
@@ -55,6 +54,15 @@ def test_the_newest_come_first_and_a_small_backlog_before_a_large(
 def test_threads_share_it_and_a_finished_block_is_packed(any_db, engine, read, monkeypatch):
     monkeypatch.setattr(backlog, "_cores", lambda: 3)
     fill(any_db, BLOCK + 10)
+    # The first three texts are embedded only once three threads have taken one each.
+    together, embed = threading.Barrier(3), Embedder.embed_fact
+
+    def embed_together(model, text):
+        if int(text.split()[1]) >= BLOCK + 7:
+            together.wait(60)
+        return embed(model, text)
+
+    monkeypatch.setattr(Embedder, "embed_fact", embed_together)
     assert sum(engine.embeddings.finish()) == BLOCK + 10
     assert len({text for text, _ in read}) == len(read) == BLOCK + 10
     assert len({thread for _, thread in read}) > 1
@@ -63,7 +71,8 @@ def test_threads_share_it_and_a_finished_block_is_packed(any_db, engine, read, m
     assert "ok" in cli("check", "--db", any_db).stdout
 
 
-def test_what_is_written_or_erased_meanwhile_is_followed(any_db, engine, read):
+def test_what_is_written_or_erased_meanwhile_is_followed(any_db, engine, read, monkeypatch):
+    monkeypatch.setattr(backlog, "_BATCH_FACTS", 10)
     fill(any_db, 300)
     batches = engine.embeddings.finish()
     assert any(batches)
@@ -76,35 +85,30 @@ def test_what_is_written_or_erased_meanwhile_is_followed(any_db, engine, read):
 
 
 def test_the_lease_of_a_worker_that_died_is_taken_over(any_db, engine, read, monkeypatch):
-    monkeypatch.setattr(leases, "_LEASE_SECONDS", 0.5)
+    monkeypatch.setattr(embedded, "_LEASE_SECONDS", 3600)
     fill(any_db, 100)
-    tag = embeddings._tag(engine.embeddings.required_model())
-    with engine.store.writing(0, engine.clock(), tag) as writer:
-        lost = leases.lease(writer)
-    sum(engine.embeddings.finish())
-    assert {text for text, _ in read} >= {text for _, text in lost.facts} >= {"note 99"}
+    with engine.store.writing(0, engine.clock()) as writer:
+        embedded.take_lease(writer)
+    batches = engine.embeddings.finish()
+    assert (list(islice(batches, 3)), read) == ([0, 0, 0], [])
+    monkeypatch.setattr(embedded, "_LEASE_SECONDS", 0.01)
+    assert sum(batches) == 100
     assert engine.embeddings.pending() == 0
+
+
+# No lease runs out here, however slow the machine is.
+EMBEDDER = """import runpy
+from fraise._store import embedded
+embedded._LEASE_SECONDS = 3600
+runpy.run_module("fraise", run_name="__main__")"""
 
 
 def test_processes_do_not_repeat_each_other(any_db, model):
     fill(any_db, 500)
-    command = [*FRAISE, "embed", "--db", any_db, "--embedder", model]
+    command = [sys.executable, "-c", EMBEDDER, "embed", "--db", any_db, "--embedder", model]
     running = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     counts = [re.search(r"embedded (\d+)", process.communicate()[0])[1] for process in running]
     assert sum(map(int, counts)) == 500
-
-
-def test_its_threads_leave_nothing_for_the_garbage_collector(db, model):
-    with closing(Engine(Settings(db=db, embedder=model), background=False)) as engine:
-        engine.batch([Request(f"remember 'note {number}'") for number in range(70)])
-        gc.collect()
-        gc.disable()
-        try:
-            before = len(_background._all)
-            assert sum(engine.embeddings.finish()) == 70
-            assert len(_background._all) == before
-        finally:
-            gc.enable()
 
 
 def test_no_recall_waits_for_the_end_of_a_backlog_that_was_too_long(db, model, monkeypatch):

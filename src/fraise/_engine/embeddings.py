@@ -15,12 +15,12 @@ from .._facts import GraphName
 from .._index import blocks
 from .._store import Passage, Store, embedded
 from ..errors import FraiseAPIError
-from .backlog import Drain
+from .backlog import Backlog
 
 if TYPE_CHECKING:
     from .._embedding.embedder import Embedder
 
-# The work between two commits, which is all that an interruption loses.
+# The most work between two commits, which is all that an interruption loses.
 _BATCH_SECONDS = 1
 # A caller that waits for the model also waits for this many facts: usually a few seconds' work.
 _AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
@@ -159,12 +159,11 @@ class Embeddings:
     def drain(
         self, graphs: list[GraphName] | None = None, seconds: float = _BATCH_SECONDS
     ) -> Iterator[int]:
-        """Embed what waits, if the model is loaded and is the store's. Yields each batch's size."""
+        """Embed the backlog, if the model is loaded and is the store's. Yield each batch's size."""
         if (model := self.loader.model) is not None:
-            read = partial(_passages_or_unreadable, model)
-            yield from Drain(
-                self._store, self._clock, _tag(model), read, graphs, self._background, seconds
-            ).run()
+            embed = partial(_passages_or_unreadable, model)
+            backlog = Backlog(self._store, self._clock, _tag(model), embed, self._background)
+            yield from backlog.drain(graphs, seconds)
 
     def embed_few(self, graph: GraphName, pending: int) -> bool:
         """Embed for a recall that is waiting, if it is one to wait. Returns whether it tried."""

@@ -1,13 +1,23 @@
-"""Which model the store's passages come from, and which facts still wait for it."""
+"""Record which model the store's passages come from, and which facts still wait for it.
+
+A model is named by a tag: its fingerprint, a space, and the name under which it can be found.
+"""
+
+import time
 
 from . import schema
 from .database import Queries, Sql
 from .derived import renew_epochs
-from .rows import KEY_BITS
+from .reader import Reader
+from .rows import BLOCK, KEY_BITS
+from .writer import Writer
+
+# A lease lasts for one batch. After this long its holder is taken to have died. If it has not,
+# the only cost is that some facts are embedded twice.
+_LEASE_SECONDS = 3
 
 
 def same_model(tag: str, other: str) -> bool:
-    """A tag is a fingerprint, a space and a name. The name says where to look for it."""
     return tag.partition(" ")[0] == other.partition(" ")[0]
 
 
@@ -28,19 +38,19 @@ def drop_embeddings(sql: Sql, model: str) -> None:
 
 
 def adopt(sql: Sql, model: str) -> str:
-    """Record the model unless another writer just has. Returns the one that is the store's."""
+    """Record the model unless the store already has one. Return the store's model."""
     sql.rows("INSERT INTO settings VALUES ('model', ?) ON CONFLICT DO NOTHING", (model,))
     return schema.settings(sql)["model"]
 
 
 def rename(sql: Sql, model: str) -> None:
-    """Record the model, or the name that it now goes by, unless the store has another."""
+    """Record the model under its present name, unless the store has a different model."""
     if same_model(adopt(sql, model), model):
         schema.put_setting(sql, "model", model)
 
 
 def is_first_to_advise(sql: Sql) -> bool:
-    """True once in a store's life, for whoever is to say that the model cannot read its facts."""
+    """Return True once for each store, so that the advice to change the model is given once."""
     return bool(
         sql.rows(
             "INSERT INTO settings VALUES ('model_advice', 'given') ON CONFLICT DO NOTHING "
@@ -50,7 +60,7 @@ def is_first_to_advise(sql: Sql) -> bool:
 
 
 def pending(sql: Queries) -> int:
-    """How many facts, in all graphs, the built-in model has yet to read."""
+    """Count the facts, in all graphs, that the built-in model has yet to embed."""
     [(count,)] = sql.rows(
         f"""SELECT count(*) FROM graphs CROSS JOIN facts WHERE embedded_to < next_key
         AND address >= (graphs.id << {KEY_BITS}) + embedded_to
@@ -58,3 +68,23 @@ def pending(sql: Queries) -> int:
         AND NOT EXISTS (SELECT 1 FROM passages WHERE passages.address = facts.address)"""
     )
     return int(count)
+
+
+def can_lease(reader: Reader) -> bool:
+    """Return whether the graph has a backlog on which nobody is working."""
+    found = reader.sql.rows("SELECT value FROM settings WHERE name = ?", (reader.lease_setting,))
+    # Format 2 kept a list here. A lease from the future was taken before the clock was set back.
+    taken = int(found[0][0]) / 1e9 if found and found[0][0].isdecimal() else 0
+    is_free = abs(time.time() - taken) > _LEASE_SECONDS
+    return is_free and reader.graph.embedded_to < reader.graph.next_key
+
+
+def take_lease(writer: Writer) -> None:
+    schema.put_setting(writer.sql, writer.lease_setting, str(time.time_ns()))
+
+
+def pack_finished_blocks(writer: Writer, done: range, waiting: list[range]) -> None:
+    """Pack each block that holds some of the keys `done` and none of the keys `waiting`."""
+    for start in range(done.start - done.start % BLOCK, done.stop, BLOCK):
+        if not any(keys.start < start + BLOCK and start < keys.stop for keys in waiting):
+            writer.keep_packed(start)

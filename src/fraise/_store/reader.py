@@ -293,8 +293,8 @@ class Reader:
         return [(key, text.decode()) for key, text in found], len(keys) == len(sizes)
 
     @property
-    def backlog_setting(self) -> str:
-        """The name under which `backlog.py` keeps its spans."""
+    def lease_setting(self) -> str:
+        """The name of the setting that holds the lease on this graph's backlog."""
         return f"backlog {self.graph.id}"
 
     def among(self, keys: Sequence[int]) -> object:

@@ -108,8 +108,8 @@ class Writer(Reader):
         """Pack this block at the end, unless it still has a pack then."""
         self._to_pack |= {start}
 
-    def drop_backlog(self) -> None:
-        self.sql.rows("DELETE FROM settings WHERE name = ?", (self.backlog_setting,))
+    def drop_lease(self) -> None:
+        self.sql.rows("DELETE FROM settings WHERE name = ?", (self.lease_setting,))
 
     def erase(self, keys: Sequence[int]) -> int:
         """A piece at a time: SQLite keeps what a statement changes in memory until it ends."""
@@ -200,7 +200,7 @@ class Writer(Reader):
         )
 
     def _drop_graph(self) -> None:
-        self.drop_backlog()
+        self.drop_lease()
         for table in ("changes", "files", "claims"):
             self.sql.rows(f"DELETE FROM {table} WHERE graph = ?", (self.graph.id,))
         self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))
