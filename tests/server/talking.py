@@ -11,7 +11,6 @@ from support import Reply
 from fraise._config import Settings
 from fraise._engine import Engine
 from fraise._server.app import create_app
-from fraise._server.metrics import Tally
 from fraise._server.service import Service
 from fraise._store import Key, Rights, Store, keys
 
@@ -19,7 +18,7 @@ from fraise._store import Key, Rights, Store, keys
 def routes():
     """Every (method, path) of the app. A route that takes any method is listed with three."""
     with closing(Engine(Settings(db=":memory:", embedder="none"))) as engine:
-        found = create_app(Service(engine), True, Tally(1), 0)._router.routes
+        found = create_app(Service(engine), True)._router.routes
     return sorted(
         (method, route.path)
         for route in found

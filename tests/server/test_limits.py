@@ -128,7 +128,7 @@ def test_a_body_of_no_declared_length_is_refused_before_it_ends(capped):
             400,
         ),
         (b"GET /%ff%00?%ff=\xff HTTP/1.1\r\nHost: localhost\r\n\r\n", 400),
-        (b"CONNECT localhost:1 HTTP/1.1\r\nHost: localhost\r\n\r\n", 400),
+        (b"CONNECT localhost:1 HTTP/1.1\r\nHost: localhost\r\n\r\n", 404),
         (b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: upgrade\r\nUpgrade: h2c\r\n\r\n", 200),
     ],
     ids="fits long endless many url tls negative zeros bytes connect upgrade".split(),  # noqa: SIM905
@@ -138,6 +138,14 @@ def test_odd_and_oversized_heads(capped, sent, status):
         reply = reply_on(connection)
     assert (reply.status, "error" in reply.body) == (status, status != 200)
     assert_still_works(capped)
+
+
+def test_a_malformed_chunk_is_refused(capped):
+    head = b"POST /api/v1/q HTTP/1.1\r\nHost: localhost\r\nTransfer-Encoding: chunked\r\n\r\n"
+    with connect(capped, head + b"not a size\r\n") as connection:
+        assert "chunked" in reply_on(connection).body["error"]
+    assert_still_works(capped)
+    assert "ERROR" not in capped.log()
 
 
 def test_a_client_that_offers_http2_is_answered_in_http1(capped):

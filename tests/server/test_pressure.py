@@ -22,28 +22,25 @@ def impatient(tmp_path_factory):
     with fraise.open(db) as memory:
         memory.remember_many(f"{number}{' ' * 1_000_000}parrot" for number in range(12))
     deadlines = ("read-header-timeout", "read-timeout", "write-timeout", "idle-timeout")
-    server = Server(
-        db,
-        *(f"--{deadline}=1s" for deadline in deadlines),
-        *("--workers=2", "--buffer-size=2", "--enqueue-timeout=200ms"),
-    )
+    server = Server(db, *(f"--{deadline}=1s" for deadline in deadlines))
     yield server
     server.close()
 
 
-def test_overload_is_a_429_that_ran_nothing(impatient):
+def test_overload_is_a_429_that_ran_nothing(start_server):
+    server = start_server("--workers=2", "--buffer-size=2", "--enqueue-timeout=200ms")
     with ExitStack() as stack:
-        with write_lock(impatient.db):
+        with write_lock(server.db):
             waiting = [
-                stack.enter_context(connect(impatient, post(f"remember@busy 'fact {number}'")))
+                stack.enter_context(connect(server, post(f"remember@busy 'fact {number}'")))
                 for number in range(12)
             ]
             eventually(lambda: len(select.select(waiting, [], [], 0)[0]) == 8)
-            assert impatient.request("GET", "/").status == 200
+            assert server.request("GET", "/").status == 200
         replies = [reply_on(connection) for connection in waiting]
     outcomes = sorted((reply.status, reply.headers["Retry-After"]) for reply in replies)
     assert outcomes == [(200, None)] * 4 + [(429, "1")] * 8
-    assert impatient.q("describe@busy").body["results"]["facts"] == 4
+    assert server.q("describe@busy").body["results"]["facts"] == 4
 
 
 def test_slow_clients_are_dropped_and_hold_up_nobody(impatient):
@@ -74,9 +71,8 @@ def test_a_request_that_waits_on_the_store_outlives_the_read_deadline(impatient)
 def test_a_head_that_is_arriving_is_not_idleness(start_server):
     server = start_server("--idle-timeout=1s", "--read-header-timeout=10m", "--read-timeout=10m")
     request = post("describe")
-    with connect(server, request) as slow:
-        assert reply_on(slow).status == 200
-        slow.sendall(request[:20])
+    with connect(server, request[:20]) as slow:
+        # This returns once the server has dropped a connection that became idle later.
         assert rest_of(connect(server, request)).startswith(b"HTTP/1.1 200")
         slow.sendall(request[20:])
         assert reply_on(slow).status == 200

@@ -14,25 +14,27 @@ from support import cli, eventually
 import fraise
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds processes in /proc")
+HEALTH = b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n"
 ANSWERED = 'fraise_requests_total{route="/api/v1/q",status="200"}'
 
 
 def children(server):
     pid = server.process.pid
-    return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    found = map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split())
+    # multiprocessing also starts a resource tracker.
+    return [child for child in found if "spawn_main" in Path(f"/proc/{child}/cmdline").read_text()]
 
 
 def on_each(server, stack, request):
     """A connection to each process, made while the others are paused."""
     connections = []
+    eventually(lambda: len(children(server)) == 2)
     for chosen in children(server):
         others = set(children(server)) - {chosen}
         for other in others:
             os.kill(other, signal.SIGSTOP)
         try:
-            connections.append(
-                one := stack.enter_context(connect(server, b"GET / HTTP/1.1\r\n\r\n"))
-            )
+            connections.append(one := stack.enter_context(connect(server, HEALTH)))
             assert reply_on(one).status == 200
         finally:
             for other in others:
@@ -43,8 +45,7 @@ def on_each(server, stack, request):
 
 
 def test_each_sees_every_write_and_any_counts_for_all(any_db, start_server):
-    server = start_server("--processes=3", db=any_db)
-    eventually(lambda: len(children(server)) == 3)
+    server = start_server("--processes=2", db=any_db)
 
     def write_and_find(number):
         assert server.q(f"remember 'note {number}'").status == 200
@@ -54,42 +55,16 @@ def test_each_sees_every_write_and_any_counts_for_all(any_db, start_server):
         assert list(threads.map(write_and_find, range(20))) == [1] * 20
     with ExitStack() as stack:
         replies = map(reply_on, on_each(server, stack, post("describe")))
-        assert [reply.body["results"]["facts"] for reply in replies] == [20] * 3
-    eventually(lambda: metric(server, ANSWERED) == 43)
-    assert metric(server, 'fraise_request_seconds_count{route="/api/v1/q"}') == 43
-    assert metric(server, "fraise_graphs_cached") == 3
+        assert [reply.body["results"]["facts"] for reply in replies] == [20] * 2
+    eventually(lambda: metric(server, ANSWERED) == 42)
+    assert metric(server, 'fraise_request_seconds_count{route="/api/v1/q"}') == 42
+    eventually(lambda: metric(server, "fraise_graphs_cached") == 2)
     assert server.stop() == 0
     assert server.log().count("is serving") == server.log().count("stopped") == 1
 
 
-@pytest.mark.parametrize("idle", [0, 1])
-def test_new_connections_go_to_the_process_that_has_the_fewest(start_server, idle):
-    server = start_server("--processes=2")
-    eventually(lambda: len(children(server)) == 2)
-    pid = children(server)[idle]
-
-    def sockets():
-        return sum(file.is_socket() for file in Path(f"/proc/{pid}/fd").iterdir())
-
-    def open_some():
-        for _ in range(20):
-            assert reply_on(stack.enter_context(connect(server, post("describe")))).status == 200
-
-    with ExitStack() as stack:
-        on_each(server, stack, b"")
-        os.kill(pid, signal.SIGSTOP)
-        try:
-            open_some()
-        finally:
-            os.kill(pid, signal.SIGCONT)
-        before = sockets()
-        open_some()
-        assert sockets() - before >= 15
-
-
 def test_sigterm_lets_each_finish_what_it_began(db, start_server):
     server = start_server("--processes=2", "--shutdown-grace=10m")
-    eventually(lambda: len(children(server)) == 2)
     with ExitStack() as stack:
         begun = on_each(server, stack, b"")
         with write_lock(db):

@@ -161,7 +161,7 @@ TABLE = (
     Setting("server.allow-no-key", _switch, "listen beyond loopback though no API key exists"),
     Setting("server.allowed-hosts", _names, "names by which a reverse proxy reaches this server"),
     Setting("server.max-body-bytes", _up_to(1 << 30), "the largest request body"),
-    Setting("server.read-timeout", _duration, "the time allowed for sending a whole request"),
+    Setting("server.read-timeout", _duration, "the time allowed for sending a request's body"),
     Setting("server.read-header-timeout", _duration, "the time allowed for sending its headers"),
     Setting("server.write-timeout", _duration, "how long a client may leave an answer unread"),
     Setting("server.idle-timeout", _duration, "how long an idle connection is kept"),

@@ -1,4 +1,4 @@
-"""What every request passes: the checks that keep web pages out, error answers, and counting."""
+"""Middleware that keeps other sites' pages out, turns errors into JSON, and counts requests."""
 
 import asyncio
 import logging
@@ -6,16 +6,19 @@ import re
 import time
 from collections.abc import Awaitable
 from ipaddress import ip_address
+from itertools import chain
 
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
-from starlette.routing import Router
+from starlette.routing import Route, Router
 from starlette.types import Message, Receive, Scope, Send
 
+from .. import _limits
 from .._config import Settings
 from ..errors import FraiseAPIError
 from . import wire
+from .connection import HEADERS_TOO_LARGE
 from .metrics import Metrics
 
 _AUTHORITY = re.compile(r"(?:\[([0-9a-f:.]+)\]|([^:/@\[\]]+))(?::[0-9]*)?")
@@ -32,7 +35,7 @@ class Guard:
         self._metrics = metrics
         self._checks_host = on_loopback or bool(settings.allowed_hosts)
         self._allowed = {_host_name(host) for host in settings.allowed_hosts} - {""}
-        self._usual_host = b""
+        self._paths = {route.path for route in router.routes if isinstance(route, Route)}
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # With an app in the scope the router raises for an unknown path, instead of answering.
@@ -42,44 +45,47 @@ class Guard:
             return
         started, status = time.perf_counter(), 0
 
-        def noting_status(message: Message) -> Awaitable[None]:
+        def send_and_record(message: Message) -> Awaitable[None]:
             nonlocal status
             status = message.get("status", status)
             return send(message)
 
         try:
             self._check_headers(scope)
-            await self._router(scope, receive, noting_status)
+            await self._router(scope, receive, send_and_record)
         except ClientDisconnect:
             return
         except (Exception, asyncio.CancelledError) as error:
-            if status:  # Part of the answer has gone, so all that is left is to cut it short.
+            if status:  # The answer has begun, so the only way to signal failure is to cut it off.
                 raise
-            await _answer_for(error)(scope, receive, noting_status)
+            await _answer_for(error)(scope, receive, send_and_record)
         seconds = time.perf_counter() - started
-        route = self._metrics.count(scope["path"], status, seconds)
+        route = scope["path"] if scope["path"] in self._paths else "other"
+        self._metrics.count(route, status, seconds)
         if log.isEnabledFor(logging.DEBUG):
             details = {"route": route, "status": status, "ms": round(seconds * 1000, 2)}
             log.debug("request", extra={"details": details})
 
     def _check_headers(self, scope: Scope) -> None:
+        # h11 limits only headers that are still arriving, and not those that came in one piece.
+        fields = [scope["raw_path"], scope["query_string"], *chain(*scope["headers"])]
+        if sum(map(len, fields)) > _limits.HEADER_BYTES:
+            raise FraiseAPIError(431, HEADERS_TOO_LARGE)
         headers = dict(scope["headers"])
         host = headers.get(b"host", b"")
         # Health checks may send no Host. A browser always does.
-        if host != self._usual_host and host and self._checks_host:
-            # A page can point its own name at 127.0.0.1, and is then its own origin here.
+        if host and self._checks_host:
+            # This stops DNS rebinding, in which a site points its own name at 127.0.0.1.
             name = _host_name(host.decode("latin-1"))
-            if not (_is_own(name) or name in self._allowed):
+            if not (_is_local(name) or name in self._allowed):
                 raise FraiseAPIError(
                     403,
                     "the Host header names another machine; use localhost, or add a reverse "
                     "proxy's name to server.allowed-hosts",
                 )
-            self._usual_host = host
         if b"origin" in headers:
             self._check_origin(headers[b"origin"].decode("latin-1"), host.decode("latin-1"))
-        # Not int(), which raises for a length written with thousands of leading zeros.
-        if float(headers.get(b"content-length", 0)) > self._settings.max_body_bytes:
+        if int(headers.get(b"content-length", 0)) > self._settings.max_body_bytes:
             raise wire.too_large(self._settings.max_body_bytes)
 
     def _check_origin(self, origin: str, host: str) -> None:
@@ -101,8 +107,8 @@ def _host_name(authority: str) -> str:
     return (match[1] or match[2]) if match else ""
 
 
-def _is_own(name: str) -> bool:
-    """Whether no one else's DNS could have led here under this name."""
+def _is_local(name: str) -> bool:
+    """Return whether the name means this machine whatever anyone's DNS says."""
     try:
         address = ip_address(name)
     except ValueError:

@@ -33,7 +33,7 @@ class Mcp:
             return {"type": "http.request", "body": unread.pop()} if unread else await receive()
 
         if not self._has_sdk:
-            # It takes about a second, for which neither start-up nor other requests should wait.
+            # Importing the SDK takes about a second, so it is done late and off the event loop.
             await asyncio.to_thread(import_module, ".._mcp.protocol", __package__)
             self._has_sdk = True
         from .._mcp import protocol
@@ -43,7 +43,7 @@ class Mcp:
 
     def _connection(self, request: Request, access: Access) -> Connection:
         given = request.query_params
-        # To pass over a misspelling would open every graph to a client meant to have one.
+        # Ignoring a misspelt name would open every graph to a client meant to have one.
         if given.keys() - {"graph", "text-only"} or len(given.multi_items()) > len(given):
             raise FraiseAPIError(
                 400, "/mcp takes two parameters, once each, as in /mcp?graph=alice&text-only=true"

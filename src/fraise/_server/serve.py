@@ -1,89 +1,106 @@
-"""Listen, run until a signal, then finish what was begun and stop."""
+"""Run the server in one process or several, until a signal stops it."""
 
 import logging
+import math
+import multiprocessing
 import os
 import signal
 import socket
 import sys
+import threading
+import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from functools import partial
 from ipaddress import ip_address
+from tempfile import TemporaryDirectory
 
 import uvicorn
 from msgspec.structs import replace
+from prometheus_client.multiprocess import mark_process_dead
+from starlette.types import ASGIApp
+from uvicorn.supervisors import Multiprocess
 
+from .. import _limits, _logs
 from .._config import Settings
 from .._engine import Engine
 from .._store import keys
 from .._store.store import is_new
 from .._version import __version__
 from ..errors import FraiseError, FraiseQueryError
-from .app import create_app
-from .connection import Connections
-from .guard import Guard
-from .metrics import Tally
+from .app import UNFINISHED_STATUS, create_app
+from .connection import Connection
 from .service import Service
-from .sharing import SharingServer
 
 _BACKLOG = 2048
-# Open files beyond the connections: the store's, and those of clients being turned away.
+# Files that are open besides the connections: the store's, and those of clients being refused.
 _SPARE_FILES = 4096
-_STRAGGLER_SECONDS = 1
+# uvicorn kills a process that is silent for this long. Its 5 s is too short for a busy machine.
+_HEALTH_CHECK_SECONDS = 60
+# A process that cannot start waits this long before it exits, so that restarts do not spin.
+_RESTART_SECONDS = 2
 _EXPOSED = "anyone who can reach {} could read and erase every fact"
-_UNFINISHED = "stopped with work unfinished; each write of it is stored whole or not at all"
 
 log = logging.getLogger("fraise")
 
 
 def serve(settings: Settings) -> None:
-    if settings.processes > 1 and (settings.db == ":memory:" or not hasattr(os, "fork")):
+    if settings.processes > 1 and settings.db == ":memory:":
         raise FraiseQueryError(
-            "several processes need a store in a file or PostgreSQL, and Linux or macOS; leave "
-            "out --processes"
+            "several processes need a store in a file or PostgreSQL; leave out --processes"
         )
     _allow_open_files(settings.max_connections + _SPARE_FILES)
     with _listen(settings) as listener:
-        count = settings.processes or 1
-        tally = Tally(count)
-        if count == 1:
-            _serve(settings, listener, tally, 0)
-        else:
-            from .processes import supervise
-
-            # Here first, so that what is wrong with the store is said once and ends the command.
-            with closing(Engine(settings, background=False)) as engine:
-                _announce(engine, _is_exposed(engine, listener))
-            each = replace(settings, memory_budget_mb=-(-settings.memory_budget_mb // count))
-            if not supervise(count, partial(_serve, each, listener, tally), listener.close):
-                raise FraiseError(f"a process {_UNFINISHED}")
+        on_loopback = ip_address(listener.getsockname()[0]).is_loopback
+        # Open the store here first, so that a fault in it is reported once and ends the command.
+        with closing(Engine(settings, background=False)) as engine:
+            _announce(engine, _is_exposed(engine, on_loopback))
+        (_run_several if settings.processes > 1 else _run_one)(settings, listener, on_loopback)
     log.info("stopped")
 
 
-def _serve(settings: Settings, listener: socket.socket, tally: Tally, process: int) -> None:
-    is_alone = len(tally.rows) == 1
-    # It may start long after the others. A store made anew would have none of their keys.
-    if not is_alone and is_new(settings.db):
-        raise FraiseError("the store is gone, so no process is started; put it back, or restart")
-    with closing(Engine(settings, waits=False)) as engine:
-        is_exposed = _is_exposed(engine, listener)
-        service = Service(engine)
-        app = create_app(service, _is_on_loopback(listener), tally, process)
-        server = _server(app, settings, tally, process)
-        if is_alone:
-            _announce(engine, is_exposed)
-        server.run([listener])
-        if not service.has_stopped(_STRAGGLER_SECONDS):
-            # Python would wait for them at exit. The store takes this as it takes a kill: unharmed.
-            log.warning(_UNFINISHED)
-            os._exit(1)
+def _run_one(settings: Settings, listener: socket.socket, on_loopback: bool) -> None:
+    server = uvicorn.Server(_uvicorn_config(partial(_open_app, settings, on_loopback), settings))
+    # uvicorn raises the signal again once it has drained, which must not kill the process.
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, server.handle_exit)
+    server.run([listener])
 
 
-def _server(app: Guard, settings: Settings, tally: Tally, process: int) -> uvicorn.Server:
-    counts = tally.rows["connections"]
-    connections = Connections(app, settings, lambda: server.should_exit, counts[process, ...])
-    config = uvicorn.Config(
-        connections,
-        http=connections.protocol(),
+def _run_several(settings: Settings, listener: socket.socket, on_loopback: bool) -> None:
+    each = replace(
+        settings, memory_budget_mb=math.ceil(settings.memory_budget_mb / settings.processes)
+    )
+    config = _uvicorn_config(partial(_open_app_in_child, each, on_loopback), settings)
+    supervisor = _Supervisor(config, [listener])
+    with TemporaryDirectory(prefix="fraise-metrics-") as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        supervisor.run()
+    if any(child.process.exitcode == UNFINISHED_STATUS for child in supervisor.processes):
+        raise FraiseError("a process stopped with work unfinished")
+
+
+class _Supervisor(Multiprocess):
+    def keep_subprocess_alive(self) -> None:
+        before = {child.pid for child in self.processes}
+        super().keep_subprocess_alive()
+        for pid in before - {child.pid for child in self.processes}:
+            log.warning("a process ended, and another was started")
+            mark_process_dead(pid)  # type: ignore[no-untyped-call]
+
+    def terminate_all(self) -> None:
+        # Otherwise new clients would queue on the parent's socket while the children drain.
+        self.sockets[0].close()
+        super().terminate_all()
+
+
+def _uvicorn_config(open_app: Callable[[], ASGIApp], settings: Settings) -> uvicorn.Config:
+    return uvicorn.Config(
+        open_app,
+        factory=True,
+        workers=settings.processes or 1,
+        http=partial(Connection, settings),  # type: ignore[arg-type]
+        h11_max_incomplete_event_size=_limits.HEADER_BYTES,
         ws="none",
         backlog=_BACKLOG,
         log_config=None,
@@ -92,14 +109,34 @@ def _server(app: Guard, settings: Settings, tally: Tally, process: int) -> uvico
         server_header=False,
         timeout_keep_alive=settings.idle_timeout,  # type: ignore[arg-type]
         timeout_graceful_shutdown=settings.shutdown_grace,  # type: ignore[arg-type]
+        timeout_worker_healthcheck=_HEALTH_CHECK_SECONDS,
     )
-    server: uvicorn.Server = (
-        uvicorn.Server(config) if len(counts) == 1 else SharingServer(config, counts, process)
-    )
-    # uvicorn sends itself the signal again once it has drained. That is a clean stop, not a kill.
-    for stop in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(stop, server.handle_exit)
-    return server
+
+
+def _open_app(settings: Settings, on_loopback: bool) -> ASGIApp:
+    # A process may start long after the others. A store created anew would lack their keys.
+    if settings.db != ":memory:" and is_new(settings.db):
+        raise FraiseError("the store is gone, so no process is started; put it back, or restart")
+    engine = Engine(settings, waits=False)
+    _is_exposed(engine, on_loopback)
+    return create_app(Service(engine), on_loopback)
+
+
+def _open_app_in_child(settings: Settings, on_loopback: bool) -> ASGIApp:
+    def stop_with_parent() -> None:
+        """uvicorn's children would go on serving if their parent were killed."""
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os.kill(os.getpid(), signal.SIGTERM)
+
+    _logs.configure(settings)
+    threading.Thread(target=stop_with_parent, daemon=True).start()
+    try:
+        return _open_app(settings, on_loopback)
+    except FraiseError as error:
+        log.error("%s", error)
+        time.sleep(_RESTART_SECONDS)
+        sys.exit()
 
 
 def _announce(engine: Engine, is_exposed: bool) -> None:
@@ -113,7 +150,7 @@ def _announce(engine: Engine, is_exposed: bool) -> None:
 
 
 def _allow_open_files(wanted: int) -> None:
-    """The usual allowance, 1,024 on Linux and 256 on macOS, runs out before max-connections."""
+    """Raise the limit on open files, since the usual one runs out before max-connections."""
     if sys.platform != "win32":
         import resource
 
@@ -125,13 +162,14 @@ def _allow_open_files(wanted: int) -> None:
 
 
 def _listen(settings: Settings) -> socket.socket:
+    """Bind the port here, because uvicorn would exit on a failure without naming the repair."""
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
     try:
-        if sys.platform != "win32":  # There it would let two servers share the port.
+        if sys.platform != "win32":  # On Windows this option would let two servers share the port.
             listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind((settings.host, settings.port))
-        listener.listen(_BACKLOG)  # Until then, another server could bind the port too.
+        listener.listen(_BACKLOG)  # Until it listens, another server could bind the port too.
     except (OSError, TypeError, UnicodeError) as error:
         listener.close()
         raise FraiseError(
@@ -142,13 +180,9 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _is_on_loopback(listener: socket.socket) -> bool:
-    return ip_address(listener.getsockname()[0]).is_loopback
-
-
-def _is_exposed(engine: Engine, listener: socket.socket) -> bool:
-    """Whether other machines need no key. It raises unless the settings allow that."""
-    if _is_on_loopback(listener) or keys.look_up(engine.store.database, None)[0]:
+def _is_exposed(engine: Engine, on_loopback: bool) -> bool:
+    """Return whether other machines need no key, and raise unless the settings allow that."""
+    if on_loopback or keys.look_up(engine.store.database, None)[0]:
         return False
     if not engine.settings.allow_no_key:
         raise FraiseError(

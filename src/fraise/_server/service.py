@@ -22,19 +22,20 @@ log = logging.getLogger("fraise")
 
 
 class _Request:
-    """What one request holds. Only the event loop gives it back."""
+    """The slots that one request holds. They are released only on the event loop."""
 
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
-        self.has_place = True
-        # The locks in whose queues it has a place instead.
+        self.has_slot = True
+        # The store's locks that it is queued for, having released its slot.
         self.locks: list[Hashable] = []
 
 
 class Service:
-    """A request that comes to wait for a lock gives up its place, and keeps only its thread.
+    """Admission control: `workers` requests run, `buffer_size` more queue, and the rest get 429.
 
-    Each lock has a queue of its own, so one tenant's waiting writes never crowd out another's.
+    A request that must wait for a write lock releases its slot, and joins a queue for that lock.
+    So one tenant's blocked writes cannot use up the slots that other tenants need.
     """
 
     def __init__(self, engine: Engine) -> None:
@@ -45,14 +46,14 @@ class Service:
         most = 2 * settings.workers + settings.max_connections
         self._threads = ThreadPoolExecutor(most, "fraise-worker")
         self._workers = asyncio.Semaphore(settings.workers)
-        self._places = asyncio.Semaphore(settings.workers + settings.buffer_size)
+        self._slots = asyncio.Semaphore(settings.workers + settings.buffer_size)
         self._queues: Counter[Hashable] = Counter()
         self._queues_lock = threading.Lock()
         self._running = threading.local()
-        engine.store.before_wait = self._step_aside
+        engine.store.before_wait = self._move_to_lock_queue
 
     def access(self, scope: Scope) -> Access:
-        """What the request's key allows. It reads the store, so it belongs on a worker."""
+        """Return what the request's key allows. This reads the store, so call it on a worker."""
         secret = None
         for name, value in scope["headers"]:
             if name == b"authorization" and value[:7].lower() == b"bearer ":
@@ -60,7 +61,7 @@ class Service:
         return authenticate(self.engine.store, secret)
 
     async def run(self, scope: Scope, work: Callable[[Access], T]) -> T:
-        """Do the work on a thread, for whoever sent this request."""
+        """Wait for a slot, then call `work` on a thread with what the request's key allows."""
 
         def on_thread() -> T:
             self._running.request = request
@@ -79,15 +80,15 @@ class Service:
             try:
                 return await self.resume(on_thread)
             finally:
-                self._give_up_place(request)
+                self._release_slot(request)
         finally:
             self.admitted -= 1
 
     async def resume(self, work: Callable[[], T]) -> T:
-        """Go on with a request that was admitted already, and must not now be turned away."""
+        """Call `work` on a thread with no admission check, for a request already admitted."""
         return await asyncio.get_running_loop().run_in_executor(self._threads, work)
 
-    async def keep_house(self) -> None:
+    async def maintain_periodically(self) -> None:
         """Erase what expires, and embed what other processes left, even when no request comes."""
         while True:
             try:
@@ -97,22 +98,20 @@ class Service:
             await asyncio.sleep(_SWEEP_SECONDS)
             self.engine.embeddings.wake()
 
-    def stop(self) -> None:
+    def stop(self, seconds: float) -> bool:
+        """Stop the workers, and return whether they ended in time. One may be stuck on a lock."""
         self._threads.shutdown(wait=False, cancel_futures=True)
-
-    def has_stopped(self, within_seconds: float) -> bool:
-        """Whether the workers have all finished. One may be stuck behind another process's lock."""
         waiter = threading.Thread(target=self._threads.shutdown, daemon=True)
         waiter.start()
-        waiter.join(within_seconds)
+        waiter.join(seconds)
         return not waiter.is_alive()
 
     async def _admit(self) -> None:
-        if not self._places.locked():
-            await self._places.acquire()
+        if not self._slots.locked():
+            await self._slots.acquire()
             return
         try:
-            await asyncio.wait_for(self._places.acquire(), self.settings.enqueue_timeout)
+            await asyncio.wait_for(self._slots.acquire(), self.settings.enqueue_timeout)
         except TimeoutError:
             raise _overloaded() from None
 
@@ -120,18 +119,18 @@ class Service:
         try:
             await self._workers.acquire()
         except asyncio.CancelledError:
-            self._places.release()
+            self._slots.release()
             raise
 
-    def _give_up_place(self, request: _Request) -> None:
-        if request.has_place:
-            request.has_place = False
+    def _release_slot(self, request: _Request) -> None:
+        if request.has_slot:
+            request.has_slot = False
             self._workers.release()
-            self._places.release()
+            self._slots.release()
 
-    def _step_aside(self, lock: Hashable) -> None:
+    def _move_to_lock_queue(self, lock: Hashable) -> None:
         request: _Request | None = getattr(self._running, "request", None)
-        # One that has stepped aside already may have written, and must not be told that it has not.
+        # A request that has queued once may have written, and a 429 would say that it has not.
         if request is None or request.locks:
             return
         settings = self.settings
@@ -143,7 +142,7 @@ class Service:
                 raise _overloaded()
             self._queues[lock] += 1
             request.locks.append(lock)
-        request.loop.call_soon_threadsafe(self._give_up_place, request)
+        request.loop.call_soon_threadsafe(self._release_slot, request)
 
 
 def _overloaded() -> FraiseAPIError:
