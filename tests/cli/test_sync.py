@@ -291,15 +291,16 @@ def test_a_rename_keeps_ids_history_pins_corrections_and_what_was_forgotten(anyw
     assert cli_here("check", "--db", notes.db).returncode == 0
 
 
-def test_a_pin_follows_its_line_through_an_edit_and_a_slow_save(anywhere):
+def test_a_pin_and_a_topic_follow_their_line_through_an_edit_and_a_slow_save(anywhere):
     notes = anywhere
     notes.write("README.md", "deploys go out on Tuesdays")
     notes.sync()
-    notes.remember("deploys go out on Tuesdays", pin=True)
+    notes.remember("deploys go out on Tuesdays", pin=True, topics=["release"])
     for lines in (["deploys go out on Fridays"], [], ["deploys go out on Mondays"]):
         notes.write("README.md", *lines)
         notes.sync()
         assert [text for text, hit in notes.hits().items() if hit.pinned] == lines
+        assert all(hit.topics == ["release"] for hit in notes.hits().values())
     assert len(notes.hits(id=notes.hits()["deploys go out on Mondays"].id)) == 3
 
 
@@ -444,6 +445,11 @@ def test_a_teammate_needs_only_a_key_and_gets_only_its_rights(notes, start_serve
     notes.sync()
     notes.write("README.md", "nothing like it")
     assert "may not erase" in notes.run().stderr
+    # Nor may it hand a fact over to sync, which a later sync could then take away.
+    notes.remember("the roof is tin", source="README.md")
+    notes.write("README.md", "the gate squeaks", "the roof is tin")
+    assert "may not erase" in notes.run().stderr
+    cli_here("forget", "the roof is tin", "--db", notes.db)
     assert notes.hits().keys() == {"the gate squeaks"}
 
 

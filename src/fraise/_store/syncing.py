@@ -18,6 +18,7 @@ from msgspec.structs import replace
 
 from .._facts import Fact, digest
 from .._language.edits import edited_pairs
+from .._limits import ANCHORS
 from .._times import DAY
 from . import rows
 from .reader import Reader
@@ -177,8 +178,10 @@ class Plan:
         """Read the claims on these texts, and their facts."""
         before = list(self._stored("digest", texts))
         self._forgotten = {claim.text for claim in before if claim.labels == _FORGOTTEN}
-        self._pinned_by_file = {c.text for c in before if c.labels and _decode(c.labels).pinned}
-        # The labels of the files that will claim each text.
+        # The labels that files gave each text before this sync, and those that they give it after.
+        self._old_labels = defaultdict[int, list[_Labels]](list)
+        for old in before:
+            self._old_labels[old.text] += [_decode(old.labels)] if old.labels else []
         self._labels: dict[int, list[_Labels]] = {}
         for claim in ({(c.text, c.file): c for c in before} | self._claims).values():
             if claim and claim.labels and claim.erase_after is None:
@@ -267,9 +270,7 @@ class Plan:
         old_texts = [self._unclaimed[claim.text][1].text for claim in olds]
         for old, at in edited_pairs(old_texts, [new[text].text for text in added]):
             key, fact = self._take_unclaimed(olds[old].text)
-            successor = new.pop(added[at])
-            successor.pinned = successor.pinned or self._is_pinned_by_hand(fact)
-            self.edited.append((key, fact, successor))
+            self.edited.append((key, fact, self._with_users_labels(new.pop(added[at]), fact)))
             self._claims[olds[old].text, olds[old].file] = None
 
     def _take_unclaimed(self, text: int) -> tuple[int, Fact]:
@@ -281,17 +282,24 @@ class Plan:
         return key, fact
 
     def _labelled(self, text: int, earlier: Fact | None) -> Fact:
-        """The fact as its first file labels it, keeping the date and pin of an earlier version."""
+        """The fact as its first file labels it, keeping what it can of an earlier version."""
         labels = min(self._labels[text], key=lambda one: one.path)._asdict()
         del labels["path"]
-        fact = earlier or self._read[text]
-        if earlier:
-            labels["said"] = earlier.said if labels["said"] is None else labels["said"]
-            labels["pinned"] |= self._is_pinned_by_hand(earlier)
-        return replace(fact, text=self._read.get(text, fact).text, synced=True, **labels)
+        if earlier is None:
+            return replace(self._read[text], synced=True, **labels)
+        labels["said"] = earlier.said if labels["said"] is None else labels["said"]
+        fact = replace(earlier, text=self._read.get(text, earlier).text, synced=True, **labels)
+        return self._with_users_labels(fact, earlier)
 
-    def _is_pinned_by_hand(self, fact: Fact) -> bool:
-        return bool(fact.pinned) and _text_digest(fact.text) not in self._pinned_by_file
+    def _with_users_labels(self, fact: Fact, earlier: Fact) -> Fact:
+        """Add the pin and the anchors of an earlier version that no file gave it."""
+        given = self._old_labels[_text_digest(earlier.text)]
+        fact.pinned = fact.pinned or (earlier.pinned and not any(one.pinned for one in given))
+        for kind in ("topics", "entities"):
+            by_files = {name for one in given for name in getattr(one, kind)}
+            own = [name for name in getattr(earlier, kind) if name not in by_files]
+            setattr(fact, kind, (*dict.fromkeys((*getattr(fact, kind), *own)),)[:ANCHORS])
+        return fact
 
     def _is_withheld(self, text: int) -> bool:
         return text in self._forgotten or text in self._corrected
