@@ -224,6 +224,10 @@ class Postgres:
             cursor = connection.execute(statement)
             return cursor.fetchall() if cursor.description else None
 
+    def run(self, name, *arguments):
+        """Run one of PostgreSQL's client programs."""
+        subprocess.run([self._programs / name, *arguments], check=True)
+
     def start(self):
         options = ["-Ddata", f"-p{self.port}", "-h127.0.0.1", "--unix_socket_directories="]
         self.process = self._spawn("postgres", *options, *self._settings)

@@ -1,4 +1,4 @@
-"""Work that is done behind the calls that cause it, on a thread that lives only while it lasts."""
+"""Run work in the background, on a thread that exists only while there is work to do."""
 
 import atexit
 import logging
@@ -12,7 +12,7 @@ from . import _forks
 from .errors import FraiseAPIError
 
 THREAD = "fraise-background"
-# Long enough for a step or for loading the model, and not for a download.
+# Stopping waits this long, which is enough for a step or for loading the model, but not a download.
 _STOP_SECONDS = 3
 
 # A command that answers once has ended within this time, so it never pays for `start_later`.
@@ -32,7 +32,7 @@ class Background:
         _forks.in_child(self, Background._forget_thread)
 
     def wake(self) -> None:
-        """Have the work run, again if it is running now."""
+        """Start the work. If it is running already, it runs once more afterwards."""
         with self._lock:
             self._wanted = True
             if not self.stopping and not (self._thread and self._thread.is_alive()):
@@ -70,13 +70,13 @@ _all: weakref.WeakSet[Background] = weakref.WeakSet()
 
 @atexit.register
 def _stop_all() -> None:
-    """The model's runtime aborts the process if Python exits while a thread is inside it."""
+    """Stop all work at exit. The model's runtime aborts if Python exits while a thread uses it."""
     for background in list(_all):
         background.stop()
 
 
 def start(work: Callable[[], None]) -> threading.Thread:
-    """For work in memory that only saves time later, so that nothing waits for it at exit."""
+    """Start a daemon thread, for which Python does not wait at exit."""
     thread = threading.Thread(target=work, name=THREAD, daemon=True)
     thread.start()
     return thread
@@ -93,7 +93,7 @@ def start_later(work: Callable[[], None]) -> threading.Thread:
 
 
 def trim_heap() -> None:
-    """Building a large index frees as much as it keeps, and glibc would hold on to all of that."""
+    """Return freed memory to the system. After a large index is built, glibc would keep it."""
     if sys.platform == "linux":
         import ctypes
 

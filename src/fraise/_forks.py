@@ -20,8 +20,6 @@ from ._interrupts import contextmanager
 
 T = TypeVar("T")
 
-_PAUSE_SECONDS = 0.1
-
 # A fork holds this lock, which keeps new blocks from starting.
 _gate = threading.RLock()
 # The ids of the threads that are inside a block.
@@ -61,13 +59,13 @@ def _prepare() -> None:
     if threading.get_ident() in _inside:
         return
     _gate.acquire()
-    # During a long wait, the gate opens now and then so that other threads are not held up too.
-    patience = _PAUSE_SECONDS
+    # During a long wait, the gate is open half of the time, so that other threads can go on.
+    patience = 0.1
     while not _blocks_end_within(patience):
         _gate.release()
-        time.sleep(_PAUSE_SECONDS)
+        _blocks_end_within(patience)
         _gate.acquire()
-        patience *= 1.5
+        patience *= 2
     for owner, method in list(_before.items()):
         method(owner)
 

@@ -149,6 +149,20 @@ def test_a_password_stays_out_of_errors(cluster, url):
     assert refusal.value.__cause__ is None
 
 
+def test_a_running_process_follows_a_restored_dump(cluster, tmp_path):
+    url, dump = cluster.new_database(), tmp_path / "dump"
+    with fraise.open(url) as memory:
+        memory.remember("the parrot is turquoise")
+        cluster.run("pg_dump", "--schema=fraise", "-Fc", "-f", dump, url)
+        memory.remember("the dog is brown")
+        assert memory.recall("dog").count == 1
+        cluster.run("pg_restore", "--clean", "-d", url, dump)
+        # This fact takes the key and the change number that the dog had.
+        memory.remember("the cat is black")
+        assert [hit.value for hit in memory.recall("cat")] == ["the cat is black"]
+        assert memory.recall("dog").count == 0
+
+
 def test_a_schema_of_other_tables_is_left_untouched(cluster):
     url = cluster.new_database()
     cluster.sql("CREATE SCHEMA fraise; CREATE TABLE fraise.jam (jar int)", url)

@@ -83,7 +83,7 @@ def _tiny_structures():
     """So that a few dozen facts seal tails, merge runs, fill packs and outrun the log."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(postings, "_TAIL_ENTRIES", 10)
-        patch.setattr(cache, "_FEW", 5)
+        patch.setattr(cache, "_FEW_FACTS", 5)
         patch.setattr(_background, "_DELAY_SECONDS", 0)
         patch.setattr(writer, "_LOGGED_CHANGES", 2)
         patch.setattr(postings, "_MAX_INLINE_MERGE", 30)

@@ -15,9 +15,9 @@ from .._store.database import Sql
 from ..errors import FraiseAPIError
 
 # Up to this many new facts are taken one by one; more come as blocks.
-_FEW = 24
+_FEW_FACTS = 24
 _LARGE_FACTS = 20_000
-# The Python objects and empty arrays of any index, however small.
+# Even the smallest index takes this much, for its Python objects and empty arrays.
 _OVERHEAD_BYTES = 12_000
 
 
@@ -31,13 +31,13 @@ class Cached:
         # The tag of the model that made the index's passages.
         self.model: str | None = None
         self.nbytes = 0
-        self.server_run: object = None
-        # Set while the index is in use, since even a search changes what it keeps between
-        # searches. If it is found set, an interrupt cut that short, and the index is not trusted.
+        self.timeline: object = None
+        # This is set while the index is in use, since even a search changes it. If the next reader
+        # finds it set, an interrupt cut that use short, and the index is built again.
         self.in_use = False
 
-    def follows(self, graph: Graph) -> bool:
-        """Whether the log can bring it up to date, and it is worth bringing."""
+    def can_catch_up(self, graph: Graph) -> bool:
+        """Return whether to apply the graph's logged changes, rather than build a new index."""
         seen, index = self.seen, self.index
         return (
             seen is not None
@@ -93,17 +93,17 @@ class Cache:
                     self._drop(name, cached)
 
     def preload(self, names: Iterable[GraphName], now: int) -> None:
-        """Have a thread load these indexes, for a caller that has the model to load first."""
+        """Load these indexes on a thread, while the caller loads the model."""
         self._wanted.extend((name, now) for name in names)
         self._opener.wake()
 
     def discard(self, name: GraphName) -> None:
-        """Let go of an index now, rather than when the budget needs its room."""
+        """Evict an index now, rather than when the budget needs its room."""
         if (cached := self._graphs.get(name)) is not None:
             self._drop(name, cached)
 
     def close(self) -> None:
-        """Blocks that are left unpacked are found again by the next process to load the graph."""
+        """Stop the threads. The next process to load a graph packs the blocks that are left."""
         self._opener.stop()
         self._packer.stop(after_seconds=1)
 
@@ -118,8 +118,8 @@ class Cache:
             self._store.repack(*self._unpacked.popleft())
 
     def _refresh(self, name: GraphName, cached: Cached, sql: Sql, now: int) -> View | None:
-        if cached.in_use or cached.server_run != sql.server_run:
-            cached.seen, cached.server_run = None, sql.server_run
+        if cached.in_use or cached.timeline != sql.timeline:
+            cached.seen, cached.timeline = None, sql.timeline
         if (reader := Reader.of(sql, name)) is None:
             cached.seen = None
             return None
@@ -132,7 +132,7 @@ class Cache:
 
     def _catch_up(self, name: GraphName, cached: Cached, reader: Reader, now: int) -> None:
         graph = reader.graph
-        seen = cached.seen if cached.follows(graph) else None
+        seen = cached.seen if cached.can_catch_up(graph) else None
         if seen is None:
             cached.seen, cached.index, cached.model = None, Index(), reader.model()
             unpacked: list[int] = []
@@ -150,7 +150,7 @@ class Cache:
         self._account(name, cached)
 
     def _drop_busy(self) -> None:
-        """Only a signal handler can fork while an index is in use. The rest stay warm."""
+        """After a fork, drop any index that was in use. Only a signal handler can fork then."""
         self._lock = threading.Lock()
         for name, cached in list(self._graphs.items()):
             if cached.lock.locked():
@@ -188,12 +188,12 @@ def _apply_changes(index: Index, reader: Reader, seen: Graph) -> None:
     graph = reader.graph
     changed = [key for key in reader.changed_since(seen.change) if key < seen.next_key]
     if changed and (graph.next_key, graph.facts) == (seen.next_key, seen.facts - len(changed)):
-        index.remove(changed)  # Nothing came, and as many went as changed: there is none to read.
+        index.remove(changed)  # The counts show that every changed fact was erased.
     elif changed:
         source = reader.source_of(changed)
         index.update(source)
         index.remove(set(changed).difference(row[0] for row in source.rows))
-    if graph.next_key - seen.next_key > _FEW:
+    if graph.next_key - seen.next_key > _FEW_FACTS:
         index.extend(reader.blocks_from(seen.next_key, []))
     elif graph.next_key > seen.next_key:
         index.update(reader.source_between(seen.next_key, graph.next_key))

@@ -1,4 +1,4 @@
-"""Put the built-in model to work without ever letting it cost a fact or block a recall."""
+"""Run the built-in model, so that its failure never loses a fact or blocks a recall."""
 
 import logging
 import re
@@ -25,7 +25,7 @@ _BATCH_SECONDS = 1
 # A caller that waits for the model also waits for this many facts: usually a few seconds' work.
 _AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
 _UNREADABLE = [Passage(b"", b"")]
-# A write that is done waits no longer than this to note that it has given advice.
+# A finished write waits at most this long to record that it has given the advice below.
 _ADVICE_SECONDS = 0.2
 _ADVICE = (
     "the built-in model cannot read the script of some facts, so they are found by their words "
@@ -48,12 +48,12 @@ class Embeddings:
         background: bool,
     ) -> None:
         self._is_named = not settings.embedder_is_unnamed
-        own = None if self._is_named else _at_hand(store.model())
+        own = None if self._is_named else _available_model(store.model())
         self.loader = Loader(own or settings.embedder)
         self._has_advised = False
         self.waits = waits
         self._may_use_thread = background
-        # Graphs whose backlog was too long to wait for. No recall waits for its end either.
+        # These graphs had too long a backlog to wait for, so no recall waits for the rest of it.
         self._left_to_thread: set[GraphName] = set()
         self._store = store
         self._clock = clock
@@ -65,14 +65,14 @@ class Embeddings:
 
     @property
     def keeps_waiting(self) -> bool:
-        """Whether the next call that needs the model must first load it."""
+        """Whether the next call that needs the model must wait for it to load."""
         return self.waits and self.loader.state == "loading"
 
     def model(self) -> "Embedder | None":
         return self.loader.load() if self.waits else self.loader.model
 
     def for_fact(self, text: str) -> tuple[list[Passage], str | None]:
-        """Its passages and the model's tag; or neither, and the fact waits to be embedded."""
+        """Return the fact's passages and the model's tag, or neither if it must wait for them."""
         if (model := self.model()) is None:
             return [], None
         try:
@@ -82,7 +82,7 @@ class Embeddings:
             return [], None
 
     def for_query(self, text: str) -> tuple[Embedding | None, str | None]:
-        """Its embedding, or else why there is none although there should be."""
+        """Return the query's embedding, or else the reason why the model could not give one."""
         if (model := self.model()) is None:
             if self.loader.state == "failed":
                 return None, f"searched by text alone: {self.loader.failure}"
@@ -93,7 +93,7 @@ class Embeddings:
             return None, f"searched by text alone: the model failed ({type(error).__name__})"
 
     def mismatch(self, store_tag: str | None) -> str | None:
-        """Why the loaded model cannot be used on a store that has this tag."""
+        """Explain why the loaded model does not suit a store with this tag, if it does not."""
         model = self.loader.model
         if model is None or store_tag is None or embedded.same_model(store_tag, _tag(model)):
             return None
@@ -103,7 +103,7 @@ class Embeddings:
                 f"searched by text alone: {model.name}, or the way that it is read, has changed "
                 f"since the store was embedded. Run {redo} to redo the store"
             )
-        may_follow = not self._is_named and _at_hand(store_tag)
+        may_follow = not self._is_named and _available_model(store_tag)
         return (
             f"searched by text alone: the store was embedded with {theirs}, and this is "
             f"{model.name}. {'Restart to use' if may_follow else 'Use'} that model, or run {redo} "
@@ -111,7 +111,7 @@ class Embeddings:
         )
 
     def advice(self, texts: Iterable[str]) -> list[str]:
-        """A warning, once for each store, if the model cannot read one of these stored facts."""
+        """Return a warning, once for each store, if the model cannot read one of these texts."""
         try:
             if self._has_advised or not self.on or not any(map(self.loader.cannot_read, texts)):
                 return []
@@ -125,7 +125,7 @@ class Embeddings:
         return [_ADVICE] if is_first else []
 
     def backlog(self, pending: int) -> str | None:
-        """What a recall says of the facts that are not embedded."""
+        """Return a recall's warning about the facts that are not embedded yet."""
         if not pending:
             return None
         return (
@@ -134,7 +134,7 @@ class Embeddings:
         )
 
     def finish(self, redo: bool = False) -> Iterator[int]:
-        """Make this model the store's and embed all that waits. Yields each batch's size."""
+        """Make this model the store's, and embed the whole backlog. Yield each batch's size."""
         model = self.required_model()
         tag = self._store.model()
         if redo or (tag is not None and not embedded.same_model(tag, _tag(model))):
@@ -166,7 +166,7 @@ class Embeddings:
             yield from backlog.drain(graphs, seconds)
 
     def embed_few(self, graph: GraphName, pending: int) -> bool:
-        """Embed for a recall that is waiting, if it is one to wait. Returns whether it tried."""
+        """Embed a short backlog before a recall answers. Return whether that was tried."""
         if pending > _AWAITED_FACTS and self._may_use_thread:
             self._left_to_thread.add(graph)
         if not (self.waits and 0 < pending <= _AWAITED_FACTS) or graph in self._left_to_thread:
@@ -193,24 +193,24 @@ class Embeddings:
 
 
 def _tag(model: "Embedder") -> str:
-    # In ASCII, which every PostgreSQL encoding can hold.
+    # A tag is ASCII, which every PostgreSQL encoding can hold.
     return f"{model.fingerprint} {model.name}".encode("ascii", "backslashreplace").decode()
 
 
-def _at_hand(tag: str | None) -> str | None:
-    """The name of the store's model, unless using it would let a store choose a download."""
+def _available_model(tag: str | None) -> str | None:
+    """Return the name of the store's model, unless using it would let a store cause a download."""
     name = embedded.name_of(tag or "")
     unescaped = _ESCAPE.sub(lambda escape: chr(int(escape[0][2:], 16)), name)
     return next(filter(is_available, (name, unescaped)), None)
 
 
 def _passages_or_unreadable(model: "Embedder", text: str) -> list[Passage]:
-    """A text that the model fails on must not hold up the rest. A broken model still raises."""
+    """Embed a text, or mark it unreadable so that the rest go on. A broken model still raises."""
     for _ in range(2):  # The first failure may have been a passing one.
         try:
             return _passages(model, text)
         except Exception:
-            model.embed_query("a plain sentence")
+            model.embed_query("a plain sentence")  # This raises if the model itself is broken.
     return _UNREADABLE
 
 

@@ -35,8 +35,8 @@ class Sql(Queries, Protocol):
     """A connection inside a transaction."""
 
     @property
-    def server_run(self) -> object:
-        """A value that changes when the server restarts or fails over, which can lose writes."""
+    def timeline(self) -> object:
+        """A value that changes after a restart, a failover or a restore, which can undo writes."""
 
     def many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
 

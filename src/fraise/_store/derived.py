@@ -11,30 +11,32 @@ from .reader import Reader
 from .rows import BLOCK, DERIVED, FACT_COLUMNS, GRAPH_COLUMNS, Graph
 from .writer import new_epoch, put_pack
 
-_STRAYS = {
+_ORPHANS = {
     table: f"{table} WHERE NOT EXISTS (SELECT 1 FROM facts WHERE facts.address = {table}.address)"
     for table in ("vectors", "passages")
 }
 
 
 def faults(sql: Sql) -> Counter[str]:
-    """What is wrong, and how often. `rebuild` mends all of it."""
+    """Count the faults in the derived data, by kind. `rebuild` repairs all of them."""
     found: Counter[str] = Counter()
     for reader in _readers(sql):
         found["facts whose search terms do not match their text"] += sum(1 for _ in _stale(reader))
         found["graphs whose count of facts is wrong"] += reader.graph.facts != _count(reader)
         for start in range(0, reader.graph.next_key, BLOCK):
-            found["packs that do not match their facts"] += not _pack_holds(reader, start)
-    for table, strays in _STRAYS.items():
-        found[f"{table} that belong to no fact"] += sql.rows(f"SELECT count(*) FROM {strays}")[0][0]
+            found["packs that do not match their facts"] += not _pack_is_valid(reader, start)
+    for table, orphans in _ORPHANS.items():
+        found[f"{table} that belong to no fact"] += sql.rows(f"SELECT count(*) FROM {orphans}")[0][
+            0
+        ]
     return +found
 
 
 def rebuild(sql: Sql) -> None:
     renew_epochs(sql)
     sql.rows("DELETE FROM packs")
-    for strays in _STRAYS.values():
-        sql.rows(f"DELETE FROM {strays}")
+    for orphans in _ORPHANS.values():
+        sql.rows(f"DELETE FROM {orphans}")
     for reader in _readers(sql):
         for values in _stale(reader):
             sql.rows(f"UPDATE facts SET {' = ?, '.join(DERIVED)} = ? WHERE address = ?", values)
@@ -45,12 +47,12 @@ def rebuild(sql: Sql) -> None:
 
 
 def is_outdated(sql: Queries) -> bool:
-    """Whether another release's analyser made its terms."""
+    """Return whether the store's terms were made by another release's analyser."""
     return schema.settings(sql).get("analyser") != analyser.VERSION
 
 
 def bring_up_to_date(sql: Sql) -> None:
-    """Of several processes that come at once, the first does it and the rest find it done."""
+    """Rebuild outdated terms, unless another process has done so while this one waited."""
     sql.exclude_writers()
     if is_outdated(sql):
         rebuild(sql)
@@ -73,7 +75,7 @@ def _count(reader: Reader) -> int:
 
 
 def _stale(reader: Reader) -> Iterator[tuple[object, ...]]:
-    """The right DERIVED values, then the address, of each fact that has others."""
+    """Yield the correct DERIVED values and the address of each fact whose values are wrong."""
     query = f"""SELECT {FACT_COLUMNS}, {", ".join(DERIVED)}, address FROM facts
         WHERE address IN carray(?)"""
     for piece in reader.pieces(range(reader.graph.next_key)):
@@ -83,8 +85,8 @@ def _stale(reader: Reader) -> Iterator[tuple[object, ...]]:
                 yield *right, row[-1]
 
 
-def _pack_holds(reader: Reader, start: int) -> bool:
-    """One that another release laid out is no fault: the next to load the graph replaces it."""
+def _pack_is_valid(reader: Reader, start: int) -> bool:
+    """Compare a pack with its facts. A pack in another layout passes, as loading replaces it."""
     if (packed := reader.pack(start)) is None or not packed.startswith(blocks.LAYOUT):
         return True
     source = reader.source_between(start, start + BLOCK)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._facts import CAPTURED, Fact, digest
-from . import forks, rows, table_rows
+from . import copied_turns, rows, table_rows
 from .reader import Reader
 from .rows import Draft
 from .writer import Writer
@@ -19,7 +19,7 @@ class Load:
         self._own_history: set[str | None] = set(history)
         self._dry_run_seen: set[int] = set()
         self._matched: set[str | None] = set()
-        self._forks = forks.Shared()
+        self._copies = copied_turns.CopiedTurns()
 
     def store(self, writer: Writer, drafts: Sequence[Draft]) -> int:
         drafts, facts = list(drafts), [new.fact for new in drafts]
@@ -46,7 +46,7 @@ class Load:
         for fact, keep in zip(facts, self._unheld(reader, facts), strict=True):
             if keep:
                 self._dry_run_seen.add(
-                    digest(repr(fact.id or forks.mark_of(fact) or _known_by(fact)))
+                    digest(repr(fact.id or copied_turns.mark_of(fact) or _known_by(fact)))
                 )
         return len(self._dry_run_seen) - before
 
@@ -55,21 +55,21 @@ class Load:
         held: set[object] = set()
         # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
         captured: dict[object, list[str | None]] = {}
-        self._forks.begin_chunk()
+        self._copies.begin_chunk()
         if reader is not None and reader.graph.facts:
             digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 if twin.expires == rows.HIDDEN:
                     continue
                 held.update(self._marks(twin))
-                self._forks.hold(twin)
+                self._copies.hold(twin)
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
                     captured.setdefault((twin.thread, twin.text), []).append(twin.id)
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
-            is_held = _known_by(fact) in held or fact.id in held or self._forks.holds(fact)
+            is_held = _known_by(fact) in held or fact.id in held or self._copies.holds(fact)
             wanted.append(not is_held)
             if (
                 wanted[-1]
@@ -77,10 +77,10 @@ class Load:
                 and (ids_of := captured.get((fact.thread, fact.text)))
             ):
                 self._matched.add(ids_of.pop())
-                self._forks.hold_captured(fact)
+                self._copies.hold_captured(fact)
                 wanted[-1] = False
             if wanted[-1]:
-                self._forks.hold(fact)
+                self._copies.hold(fact)
                 held.update(self._marks(fact))
         return wanted
 

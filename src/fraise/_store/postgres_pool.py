@@ -31,7 +31,9 @@ _READ_ONLY_SECONDS = 1
 _IDLE_SECONDS = 600
 # Every setting is local to the transaction, because a pooler such as PgBouncer gives the session
 # to another client afterwards. A commit is made durable whatever the database's default is.
-_BEGIN = """BEGIN ISOLATION LEVEL {}; SELECT pg_postmaster_start_time()::text,
+# The first value changes when the server restarts, fails over, or has a dump restored into it.
+_BEGIN = """BEGIN ISOLATION LEVEL {};
+    SELECT concat(pg_postmaster_start_time(), pg_relation_filenode(to_regclass('fraise.graphs'))),
     set_config('search_path', 'fraise', true),
     set_config('jit', 'off', true),
     set_config('enable_seqscan', 'off', true),
@@ -58,7 +60,7 @@ class Connection:
     def __init__(self, options: dict[str, Any]) -> None:
         self.driver = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
         self._cursor = self.driver.cursor(binary=True)
-        self.server_run: object = None
+        self.timeline: object = None
         [(pid, read_only)] = self.rows(
             "SELECT pg_backend_pid(), current_setting('transaction_read_only')"
         )
@@ -75,7 +77,7 @@ class Connection:
         """Start a transaction and apply its settings, in one round trip."""
         results = self.driver.execute(_BEGIN_WRITE if writes else _BEGIN_READ, prepare=False)
         results.nextset()
-        self.server_run = results.fetchall()[0][0]
+        self.timeline = results.fetchall()[0][0]
 
     def rows(self, sql: str, values: Sequence[object] = ()) -> list[Any]:
         self._cursor.execute(_translate(sql), values)

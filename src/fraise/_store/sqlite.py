@@ -33,13 +33,13 @@ MEMORY = ":memory:"
 
 _APPLICATION_ID = int.from_bytes(b"FRSE")
 _DIALECT = schema.Dialect("INTEGER", "BLOB", "INTEGER PRIMARY KEY AUTOINCREMENT", "WITHOUT ROWID")
-# FULL is what makes a commit survive a power cut; macOS needs fullfsync for it to mean that.
-# The cache is small, since the system has its own; only a large write may swell it, while it lasts.
+# FULL makes a commit survive a power cut, and macOS also needs fullfsync for that.
+# The page cache is small, since the system has its own. It grows only during a large write.
 # Temporary data stays in memory, so that erased text reaches no other file.
 _PRAGMAS = """PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA secure_delete = ON;
     PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 67108864;
     PRAGMA cache_size = -2048; PRAGMA cache_spill = 16384"""
-_OUT_OF_ROOM = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
+_DISK_FULL = (apsw.SQLITE_IOERR_WRITE, apsw.SQLITE_IOERR_SHMSIZE)
 _SCRUB_SECONDS, _UNHURRIED_SCRUB_SECONDS = 3, 0.1
 # How long one try of an urgent scrub keeps writers out while it waits for readers to finish.
 _SCRUB_MILLISECONDS = 50
@@ -47,8 +47,8 @@ _IDLE_CONNECTIONS = 8
 
 
 class Connection(apsw.Connection):
-    server_run = None
-    # The inodes of the log's files when it connected.
+    timeline = None
+    # The inodes that the -wal and -shm files had when this connection was opened.
     log: tuple[int | None, int | None] = (None, None)
 
     def rows(self, sql: str, values: Sequence[Any] = ()) -> list[Any]:
@@ -68,13 +68,13 @@ class Connection(apsw.Connection):
             return blob.read()
 
     def exclude_writers(self) -> None:
-        """Every write here has the whole file to itself."""
+        """Do nothing, because every SQLite write has the whole file to itself."""
 
     def wait_for_locks(self, seconds: float) -> None:
-        """A transaction takes its only lock when it begins."""
+        """Do nothing, because a SQLite transaction takes its only lock when it begins."""
 
-    def briefly(self, sql: str, milliseconds: int = 0) -> list[Any]:
-        """Run it without SQLite's own long wait for a lock, whose back-off starves writers."""
+    def rows_without_waiting(self, sql: str, milliseconds: int = 0) -> list[Any]:
+        """Run a statement without SQLite's long wait for a lock, whose back-off starves writers."""
         try:
             self.set_busy_timeout(milliseconds)
             return self.rows(sql)
@@ -92,25 +92,25 @@ class SQLite(Database):
         self._path = path
         self._log = Log(self.location if path is None else str(path.resolve()))
         self._identity: Identity | None = None
-        # Not a WeakSet, which tidies up in Python, where it would swallow an interrupt.
+        # This is not a WeakSet, because that runs Python callbacks, which can swallow Ctrl-C.
         self._connections: set[ref[Connection]] = set()
         self._idle: list[Connection] = []
-        # Once set, the answer to every call.
+        # Once this is set, every call fails with it as the message.
         self._refusal: str | None = None
-        # Whether closing must not fold the log into the file, as SQLite otherwise does.
-        self._spares_file = False
-        # A database in memory is its one connection, so threads take turns with it.
-        self._turn = threading.RLock() if path is None else nullcontext()
+        # SQLite copies the log into the file on closing. That would damage a file that is not ours.
+        self._skips_checkpoint = False
+        # A database in memory has only one connection, so threads take turns with it.
+        self._memory_lock = threading.RLock() if path is None else nullcontext()
         with _forks.unforked():
             if path is not None:
                 sqlite_files.create(path)
                 _files.add(self)
                 _forks.before_fork(self, SQLite._disconnect)
-                _forks.in_child(self, SQLite._shun_inherited)
+                _forks.in_child(self, SQLite._refuse_if_inherited)
         try:
             self._set_up()
         except BaseException:
-            self._spares_file = self._log.has_writes()
+            self._skips_checkpoint = self._log.has_writes()
             self._stop(closed().message)
             raise
 
@@ -128,8 +128,10 @@ class SQLite(Database):
             try:
                 with suppress(Locked), self._connection(writes=True) as connection:
                     # This takes no lock from writers, and leaves little for the step that does.
-                    connection.briefly("PRAGMA wal_checkpoint(PASSIVE)")
-                    if not connection.briefly("PRAGMA wal_checkpoint(TRUNCATE)", wait)[0][0]:
+                    connection.rows_without_waiting("PRAGMA wal_checkpoint(PASSIVE)")
+                    if not connection.rows_without_waiting("PRAGMA wal_checkpoint(TRUNCATE)", wait)[
+                        0
+                    ][0]:
                         return True
             except FraiseAPIError:
                 return False
@@ -146,13 +148,13 @@ class SQLite(Database):
                 copied.rows(sqlite_files.new_token())
 
     def close(self) -> None:
-        self._look()
+        self._check_before_closing()
         self._stop(closed().message)
 
     @contextmanager
     def _try_writing(self, since: float) -> Iterator[Sql]:
         with self._connection(writes=True) as connection:
-            connection.briefly("BEGIN IMMEDIATE")
+            connection.rows_without_waiting("BEGIN IMMEDIATE")
             yield connection
             # The write is acknowledged only if it is in the files that the next process will open.
             self._check_files(connection, writes=True)
@@ -162,11 +164,11 @@ class SQLite(Database):
     @contextmanager
     def _connection(self, writes: bool = False) -> Iterator[Connection]:
         """Check out a connection, and roll back whatever the block leaves uncommitted."""
-        with _forks.unforked(), self._turn:
+        with _forks.unforked(), self._memory_lock:
             if self._refusal is not None:
                 raise unavailable(self._refusal)
             try:
-                connection = self._borrow()
+                connection = self._check_out()
                 try:
                     self._check_files(connection, writes)
                     yield connection
@@ -174,15 +176,15 @@ class SQLite(Database):
                     # This comes first, because an interrupt cannot precede a C call.
                     if connection.in_transaction:
                         connection.execute("ROLLBACK")
-                    self._give_back(connection)
+                    self._check_in(connection)
             except apsw.Error as error:
                 raise self._translated(error) from None
             except OSError as error:
-                if error.errno is None:  # A signal handler's TimeoutError.
+                if error.errno is None:  # This is not a file's error, but a caller's timeout.
                     raise
                 raise unavailable(f"cannot use {error.filename} ({error.strerror})") from None
 
-    def _borrow(self) -> Connection:
+    def _check_out(self) -> Connection:
         if self._path is None and self._idle:
             return self._idle[0]
         try:
@@ -190,16 +192,16 @@ class SQLite(Database):
         except IndexError:
             return self._connect()
 
-    def _give_back(self, connection: Connection) -> None:
+    def _check_in(self, connection: Connection) -> None:
         if self._path is None:
             self._idle[:] = [connection]
         elif self._refusal is None and len(self._idle) < _IDLE_CONNECTIONS:
             self._idle.append(connection)
         else:
-            self._hang_up(connection)
+            self._close_connection(connection)
 
-    def _hang_up(self, connection: Connection) -> None:
-        connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, self._spares_file)
+    def _close_connection(self, connection: Connection) -> None:
+        connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, self._skips_checkpoint)
         connection.close(force=True)
         if self._identity is not None:
             self._log.tidy()
@@ -214,22 +216,22 @@ class SQLite(Database):
         if self._identity is None:
             self._log.set_stray_aside()
         elif file != self._identity.inode:
-            raise self._lost(None)
+            raise self._stop_for_lost_files(None)
         connection = Connection(
             self.location, apsw.SQLITE_OPEN_READWRITE | apsw.SQLITE_OPEN_NOMUTEX
         )
         self._connections.add(ref(connection, self._connections.discard))
-        # Before the first statement, which is what reads the log.
+        # The file is checked before the first statement, because that statement reads the log.
         if self._identity not in (None, (file, token_of(connection))):
-            raise self._lost(None)
+            raise self._stop_for_lost_files(None)
         # Readers wait only while another process recovers or removes the log.
         connection.set_busy_timeout(LOCK_SECONDS * 1000)
         connection.rows(_PRAGMAS)
         if self._identity is not None:
-            self._adopt(connection, self._identity)
+            self._claim_log(connection, self._identity)
         return connection
 
-    def _adopt(self, connection: Connection, identity: Identity) -> None:
+    def _claim_log(self, connection: Connection, identity: Identity) -> None:
         connection.rows("PRAGMA schema_version")  # Any read opens the log.
         connection.log = self._log.inodes()
         self._log.claim(identity)
@@ -239,12 +241,15 @@ class SQLite(Database):
             (inode(self.location), token_of(connection)) != self._identity
             or (writes and self._log.inodes() != connection.log)
         ):
-            raise self._lost(connection)
+            raise self._stop_for_lost_files(connection)
 
-    def _lost(self, connection: Connection | None) -> FraiseAPIError:
-        """Stop for good. To follow the path could open a server on a new store with no keys."""
+    def _stop_for_lost_files(self, connection: Connection | None) -> FraiseAPIError:
+        """Refuse all further calls, and return the error that says which file has gone.
+
+        The path is not opened again, because a server would then serve a new store with no keys.
+        """
         assert self._identity is not None
-        self._spares_file = True
+        self._skips_checkpoint = True
         file, own_log = inode(self.location), connection.log[0] if connection else None
         cause = "was replaced while this process had it open"
         if file is None:
@@ -257,7 +262,9 @@ class SQLite(Database):
             # The writes in the lost log are saved, unless another process has begun a new one.
             if self._log.inodes()[0] in (None, own_log):
                 with suppress(apsw.Error):
-                    connection.briefly("PRAGMA wal_checkpoint(TRUNCATE)", _SCRUB_MILLISECONDS)
+                    connection.rows_without_waiting(
+                        "PRAGMA wal_checkpoint(TRUNCATE)", _SCRUB_MILLISECONDS
+                    )
         refusal = unavailable(
             f"{self.location} {cause}. Restart the process, or open the memory again, to use what "
             "is there now"
@@ -268,39 +275,39 @@ class SQLite(Database):
                 self._log.set_stray_aside(own_log)
         return refusal
 
-    def _look(self) -> None:
-        """Notice a file that has gone, before closing would write to what is in its place."""
+    def _check_before_closing(self) -> None:
+        """Check the files, so that closing does not write to another file in the same place."""
         if self._idle:
             with suppress(FraiseAPIError), self._connection(writes=True):
                 pass
 
     def _stop(self, refusal: str) -> None:
         self._refusal = self._refusal or refusal
-        self._hang_up_idle()
+        self._close_idle()
 
-    def _hang_up_idle(self) -> None:
-        with _forks.unforked(), self._turn, suppress(IndexError):
+    def _close_idle(self) -> None:
+        with _forks.unforked(), self._memory_lock, suppress(IndexError):
             while True:
-                self._hang_up(self._idle.pop())
+                self._close_connection(self._idle.pop())
 
-    def _still_open(self) -> list[Connection]:
+    def _open_connections(self) -> list[Connection]:
         return [connection for held in list(self._connections) if (connection := held())]
 
     def _disconnect(self) -> None:
-        """Both sides of a fork connect again when next used.
+        """Close every connection before a fork. Both sides connect again when next used.
 
-        A child does not inherit its parent's file locks, but its SQLite would think that it had
-        them for as long as one connection to the file came along.
+        A child does not inherit its parent's file locks, but SQLite would believe that it held
+        them if it inherited any connection to the file.
         """
-        self._look()
+        self._check_before_closing()
         self._idle.clear()
-        # With those that an interrupt kept from coming back.
-        for connection in self._still_open():
-            self._hang_up(connection)
+        # This includes connections that an interrupt kept from being checked in.
+        for connection in self._open_connections():
+            self._close_connection(connection)
 
-    def _shun_inherited(self) -> None:
+    def _refuse_if_inherited(self) -> None:
         """Refuse the file in a child that was forked while a connection to it was in use."""
-        if connections := self._still_open():
+        if connections := self._open_connections():
             _inherited.setdefault(inode(self.location), []).extend(connections)
             self._refusal, self._idle = _FORKED_MID_CALL, []
             self._connections.clear()
@@ -310,10 +317,10 @@ class SQLite(Database):
         match error:
             case apsw.FullError():
                 return disk_full()
-            case apsw.IOError() if getattr(error, "extendedresult", None) in _OUT_OF_ROOM:
+            case apsw.IOError() if getattr(error, "extendedresult", None) in _DISK_FULL:
                 return disk_full()
             case apsw.NotADBError():
-                return self._foreign()
+                return self._not_a_store()
             case apsw.CorruptError() | apsw.SQLError():
                 return unavailable(
                     f"{place} is damaged ({error}). Keep it as it is, run `fraise check`, and "
@@ -328,7 +335,7 @@ class SQLite(Database):
                 )
         return unavailable(f"cannot use {place} ({error}); check its disk")
 
-    def _foreign(self) -> FraiseAPIError:
+    def _not_a_store(self) -> FraiseAPIError:
         return unavailable(
             f"{self.location} is not a Fraise store, or is damaged. It was left untouched; name "
             "another file with --db, or restore a backup"
@@ -342,7 +349,7 @@ class SQLite(Database):
                 self._start_log()
             with self._connection() as connection:
                 self._identity = Identity(inode(self.location) or 0, token_of(connection) or 0)
-                self._adopt(connection, self._identity)
+                self._claim_log(connection, self._identity)
         if current < len(schema.MIGRATIONS):
             with self.writing() as sql:
                 # The format is read again, because another process may have migrated it since.
@@ -358,20 +365,20 @@ class SQLite(Database):
         deadline = time.monotonic() + LOCK_SECONDS
         while True:
             with suppress(Locked), self._connection() as connection:
-                connection.briefly("PRAGMA journal_mode = WAL")
+                connection.rows_without_waiting("PRAGMA journal_mode = WAL")
                 return
             if not pause_before_retry(deadline, self.retry_seconds):
                 raise locked(self.location)
 
     def _format(self, sql: Sql) -> int:
-        """0 for a file with nothing in it yet."""
+        """Return the store's format, or 0 for an empty file. Refuse any other kind of file."""
         # SQLite takes a file of one byte for an empty database, and would write over it.
-        stub = self._path is not None and self._path.stat().st_size == 1
+        is_one_byte = self._path is not None and self._path.stat().st_size == 1
         [(application,)] = sql.rows("PRAGMA application_id")
         if application == _APPLICATION_ID:
             return schema.format_of(sql, self.location)
-        if stub or application or sql.rows("SELECT 1 FROM sqlite_schema LIMIT 1"):
-            raise self._foreign()
+        if is_one_byte or application or sql.rows("SELECT 1 FROM sqlite_schema LIMIT 1"):
+            raise self._not_a_store()
         return 0
 
 
@@ -387,10 +394,10 @@ _files: WeakSet[SQLite] = WeakSet()
 
 @atexit.register
 def _disconnect_all() -> None:
-    """Left to Python, a connection would close without a look at what its file has become.
+    """Close connections at exit, since Python would close them without checking their files.
 
     The store itself stays usable, since the program's own exit handlers may come after this one.
     """
     for database in list(_files):
-        database._look()
-        database._hang_up_idle()
+        database._check_before_closing()
+        database._close_idle()

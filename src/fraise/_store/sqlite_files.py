@@ -32,17 +32,20 @@ _SET_ASIDE = (
 
 class Identity(NamedTuple):
     inode: int
-    # It never changes, and a backup gets its own. 0 in a file that was made without one.
+    # The token never changes, and a backup gets its own. It is 0 in a file made without one.
     token: int
 
 
 def new_token() -> str:
-    """The statement that gives a file its token."""
+    """Return the statement that gives a file its token."""
     return f"PRAGMA user_version = {random.SystemRandom().randrange(1, 1 << 31)}"
 
 
 def token_of(connection: apsw.Connection) -> int | None:
-    """From the file itself, never its log. Opening it another way would drop SQLite's locks."""
+    """Read the token from the file's header, not from the log.
+
+    The read goes through SQLite, because closing another descriptor would drop SQLite's locks.
+    """
     whole, token = connection.read("main", 0, _TOKEN_OFFSET, 4)
     return int.from_bytes(token) if whole else None
 
@@ -55,7 +58,7 @@ def inode(path: str) -> int | None:
 
 
 class Log:
-    """The files that stand beside a store while it is open."""
+    """The -wal, -shm and -owner files that are beside a store while it is open."""
 
     def __init__(self, store: str) -> None:
         self._store = store
@@ -71,45 +74,45 @@ class Log:
             return False
 
     def claim(self, owner: Identity) -> None:
-        """The note only adds safety, so a folder that will not take it is no error."""
+        """Write the note. It only adds safety, so a failure to write it is ignored."""
         if self._read_note() != (noted := (*owner, inode(self._wal))):
             with suppress(OSError), open(self._note, "w", opener=_private) as note:
                 note.write(" ".join(map(str, noted)))
 
     def tidy(self) -> None:
-        """The last connection to close takes the log with it, and the note goes too."""
+        """Remove the note once the last connection has closed and removed the log."""
         with suppress(OSError):
             if inode(self._wal) is None:
                 Path(self._note).unlink(missing_ok=True)
 
     def set_stray_aside(self, known_stray: int | None = None) -> None:
-        """If the log is another file's than the store's. Raises if that is in doubt.
+        """Move the log aside if it belongs to another file. Raise if that cannot be decided.
 
         `known_stray` is the inode of a log that the caller knows to be another file's.
         """
         # The note is read first: a process that is creating the store writes it last.
-        if (noted := self._read_note()) is None or noted[:2] == self._store_now():
+        if (noted := self._read_note()) is None or noted[:2] == self._current_identity():
             return
-        # One at a time, or the slower of two processes would move the quicker one's new log.
+        # Processes take turns, or the slower of two would move the quicker one's new log.
         folder = os.open(Path(self._store).parent, os.O_RDONLY)
         try:
             _lock(folder)
-            if self._read_note() == noted and (now := self._store_now()) != noted[:2]:
-                # Otherwise this is not the log that was noted, as when the folder has been copied.
+            if self._read_note() == noted and (now := self._current_identity()) != noted[:2]:
+                # A log with another inode is not the noted one. The folder may have been copied.
                 if inode(self._wal) in (noted[2], None):
                     self._set_aside(now[1], noted[1], certain=noted[2] == known_stray)
                 Path(self._note).unlink(missing_ok=True)
         finally:
             os.close(folder)
 
-    def _store_now(self) -> tuple[int | None, int | None]:
+    def _current_identity(self) -> tuple[int | None, int | None]:
         if (file := inode(self._store)) is None:
             return None, None
         with closing(apsw.Connection(self._store, apsw.SQLITE_OPEN_READONLY)) as connection:
             return file, token_of(connection)
 
     def _set_aside(self, token: int | None, noted_token: int, certain: bool) -> None:
-        """A log that holds writes is never deleted: its own file may still exist somewhere."""
+        """Rename a log that holds writes, since its file may still exist. Delete an empty one."""
         if self.has_writes():
             if token == noted_token and not certain:
                 raise unavailable(
@@ -126,7 +129,7 @@ class Log:
             Path(name).unlink(missing_ok=True)
 
     def _tokens_in_log(self) -> Iterator[int | None]:
-        """From each copy of the file's first page that the log holds. SQLite locks no log."""
+        """Yield the token in each copy of the first page. SQLite holds no lock on the -wal file."""
         with Path(self._wal).open("rb") as log:
             page_bytes = int.from_bytes(log.read(_LOG_HEADER_BYTES)[8:12])
             while page_bytes <= _LARGEST_PAGE and (frame := log.read(_FRAME_BYTES + page_bytes)):
@@ -134,8 +137,8 @@ class Log:
                     yield int.from_bytes(frame[_FRAME_BYTES + _TOKEN_OFFSET :][:4])
 
     def _read_note(self) -> tuple[int, ...] | None:
-        """The file's inode and token, and the log's inode."""
-        if sys.platform == "win32":  # There an open file cannot be replaced or deleted.
+        """Return the noted inode and token of the file, and the noted inode of the log."""
+        if sys.platform == "win32":  # Windows lets nobody replace or delete an open file.
             return None
         try:
             file, token, log = map(int, Path(self._note).read_bytes().split())
@@ -161,7 +164,7 @@ _creating = threading.Lock()
 
 
 def create(path: Path) -> None:
-    """An empty file that only its owner can read, unless there is one."""
+    """Create an empty file that only its owner can read, unless the file exists."""
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         with _creating, suppress(FileExistsError):

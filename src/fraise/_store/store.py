@@ -1,4 +1,4 @@
-"""A store: its transactions, and what concerns all of its graphs at once."""
+"""A store: its transactions, and the operations that span all of its graphs."""
 
 import logging
 import os
@@ -26,12 +26,12 @@ from .writer import Writer
 _SWEPT_FACTS, _SWEEP_PAUSE_SECONDS = 64, 0.005
 _SWEPT_AT_ONCE = 50_000
 # How long closing waits for a sweep. What is left is found by the next write or sweep.
-_LAST_SECONDS = 0.5
-# The ids of the graphs that have something to erase by some time, which is given twice.
+_CLOSE_SECONDS = 0.5
+# This selects the graphs that have something to erase by a time, which is bound twice.
 _GRAPHS_DUE = f"""SELECT graph FROM facts WHERE {rows.DUE}
     UNION ALL SELECT graph FROM claims WHERE erase_after <= ?"""
 
-# It names keys and graphs, never text.
+# This log names keys and graphs, but never a fact's text.
 erasures = logging.getLogger("fraise.erasures")
 
 # How long an upgrade goes on before it says so, and how long it waits for another process's.
@@ -44,21 +44,21 @@ _UPGRADING = (
 
 class Store:
     def __init__(self, url: str) -> None:
-        """Open or create it. Raises FraiseAPIError, having changed nothing, if it is not usable."""
+        """Open or create the store. If it is unusable, raise FraiseAPIError and change nothing."""
         self.database = _connect(url)
         self.reading = self.database.reading
-        # Called before a wait that other tenants need not share, with what is waited for. A server
-        # uses it to give the worker's place to another request.
+        # This is called with the name of a lock before a thread waits for that lock. A server uses
+        # it to give the worker's place to another request.
         self.before_wait: Callable[[Hashable], None] = lambda lock: None
-        # Whether erased bytes are waiting for a reader to let go of the log.
+        # This is set while the log may still hold erased bytes.
         self._unscrubbed = False
-        self._latest = 0
-        self._sweeper = Background("erasing expired facts", lambda: self.sweep(self._latest))
+        self._sweep_time = 0
+        self._sweeper = Background("erasing expired facts", lambda: self.sweep(self._sweep_time))
         self._new_queues()
         _forks.in_child(self, Store._new_queues)
         try:
             if derived.is_outdated(self.database):
-                self._analyse_again()
+                self._rebuild_terms()
         except BaseException:
             self.database.close()
             raise
@@ -113,23 +113,23 @@ class Store:
             _log_expiry(name, count)
         self._unscrubbed |= any(expired.values())
         if others_expired or self._unscrubbed:
-            self._latest = now
+            self._sweep_time = now
             self._sweeper.wake()
 
     def scrub(self, urgent: bool = True) -> bool:
-        """Clear erased bytes from the files. Returns False, and notes it, if that has to wait."""
+        """Clear erased bytes from the files. Return False if that is left for a later sweep."""
         self._unscrubbed = False
         if not (done := self.database.scrub(urgent)):
             self._unscrubbed = True
         return done
 
     def sweep(self, now: int, thorough: bool = False) -> None:
-        """Erase what has expired, and finish any scrubbing. Only a thorough one holds up writes."""
+        """Erase what has expired, and finish any scrubbing. A thorough sweep delays writes."""
         most, seconds = (_SWEPT_AT_ONCE, LOCK_SECONDS) if thorough else (_SWEPT_FACTS, 0.05)
         query = f"SELECT name FROM graphs WHERE id IN ({_GRAPHS_DUE})"
         for name in [rows.graph_name(name) for (name,) in self.database.rows(query, (now, now))]:
             erased = 0
-            # Whoever has the graph's lock erases them, or else the next sweep does.
+            # If the graph is locked, the lock's holder or the next sweep erases its facts.
             with suppress(Locked):
                 while not self._sweeper.stopping:
                     erased += (count := self._erase_expired(name, now, most, seconds))
@@ -147,7 +147,7 @@ class Store:
             writer.put_pack(start)
 
     def graphs(self, after: GraphName | None = None) -> Iterator[tuple[GraphName, int]]:
-        """Names and how many facts each stores, history included: numbers first, then names."""
+        """Yield each graph's name and its count of facts with history, numbered graphs first."""
         last = b"" if after is None else rows.stored_name(after)
         query = "SELECT name, facts FROM graphs WHERE name > ? ORDER BY name LIMIT 256"
         while page := self.database.rows(query, (last,)):
@@ -155,7 +155,7 @@ class Store:
             last = page[-1][0]
 
     def expired_count(self, name: GraphName, now: int) -> int:
-        """How many of the graph's facts wait for a sweep."""
+        """Count the graph's facts that have expired but are not erased yet."""
         with self.reading_graph(name) as reader:
             return 0 if reader is None else len(reader.expired(now))
 
@@ -164,7 +164,7 @@ class Store:
         return [rows.graph_name(name) for (name,) in self.database.rows(query, (now,))]
 
     def unembedded_graphs(self, model: str, among: list[GraphName] | None) -> list[GraphName]:
-        """Those with facts that wait for this model, the smallest backlog first."""
+        """List the graphs whose facts wait for this model, the smallest backlog first."""
         if not embedded.same_model(self.model() or model, model):
             return []
         query = "SELECT next_key - embedded_to, name FROM graphs WHERE embedded_to < next_key"
@@ -202,13 +202,13 @@ class Store:
                 Path(name + suffix).unlink(missing_ok=True)
 
     def close(self) -> None:
-        self._sweeper.stop(_LAST_SECONDS)
+        self._sweeper.stop(_CLOSE_SECONDS)
         if self._unscrubbed:
             self.scrub(urgent=False)
         self.database.close()
 
-    def _analyse_again(self) -> None:
-        """In one transaction, so that a kill leaves the store as the earlier release left it."""
+    def _rebuild_terms(self) -> None:
+        """Rebuild the search terms in one transaction, so that a kill changes nothing."""
         notice = threading.Timer(
             _QUIET_SECONDS, notices.warning, [_UPGRADING, self.database.location]
         )
@@ -230,7 +230,7 @@ class Store:
         return count
 
     def _new_queues(self) -> None:
-        """Threads that need the same lock queue here, so that only one of them polls for it."""
+        """Make a thread lock for each database lock, so that only one thread polls for it."""
         self._queue = lru_cache(maxsize=1024)(lambda needed: threading.Lock())
 
 
@@ -244,7 +244,7 @@ def _log_expiry(name: GraphName, count: int) -> None:
 
 
 def is_new(url: str) -> bool:
-    """Whether opening it would create the store."""
+    """Return whether opening this path or URL would create a store."""
     if "://" not in url:
         path = os.path.expanduser(url)  # noqa: PTH111
         return url == MEMORY or not (os.path.exists(path) and Path(path).stat().st_size)  # noqa: PTH110

@@ -1,20 +1,20 @@
-"""Know the turns that a fork of a coding agent's session has copied into a thread of its own."""
+"""Recognise the turns that a coding agent copied into a new thread when it forked a session."""
 
 from .._facts import CAPTURED, TURN_KEY, Fact
 
-# Elsewhere a time may be as coarse as a day, and two chats may well share one and a text.
+# Only these sources give exact times. In others, two different chats can share a time and a text.
 _AGENTS = ("claude-code", "qwen-code", "codex", "opencode")
 # A hook runs this soon after the agent has written the turn down, in microseconds.
 _HOOK_LAG = 10_000_000
 
 
-class Shared:
-    """The turns that a graph holds, whatever their thread."""
+class CopiedTurns:
+    """The turns that a graph already holds, in any thread."""
 
     def __init__(self) -> None:
         self._held: set[object] = set()
         self._captured: dict[object, list[Fact]] = {}
-        # The hook's turns that were found in this import. The store has no such mark for them.
+        # The marks of imported turns that matched a hook's turn, which is stored without a mark.
         self._found: set[object] = set()
 
     def begin_chunk(self) -> None:
@@ -43,7 +43,7 @@ class Shared:
 
 
 def mark_of(turn: Fact) -> tuple[object, ...] | None:
-    """What every copy of an agent's turn has in common."""
+    """Return the values that every copy of an agent's turn shares, or None for other facts."""
     if not (turn.thread and turn.source in _AGENTS and turn.said):
         return None
     return turn.source, str((turn.meta or {}).get(TURN_KEY) or turn.said), turn.text
