@@ -14,8 +14,9 @@ import pytest
 from support import FRAISE, ROOT, cli, eventually
 
 import fraise
+from fraise._facts import Fact
 from fraise._formats import recognise
-from fraise._formats.export import Record
+from fraise._formats.export import Record, lines
 from fraise._formats.output import Export, private_file
 from fraise._formats.tables import records
 
@@ -269,6 +270,27 @@ def test_the_text_is_embedded_afterwards_if_the_model_can_be_had(command, db, mo
     assert "embedded 0 facts" in command("embed", "--embedder", model).out
     with fraise.open(db, model=model) as memory:
         assert memory.recall("who produces honey?").hits[0].value == "Ilse keeps bees"
+
+
+def export_naming(model):
+    Path("a.jsonl").write_bytes(b"".join(lines(0, [Fact("猫は魚が大好きです")], model)))
+    return "a.jsonl"
+
+
+@pytest.mark.parametrize("flags", [(), ("--embedder", "none")])
+def test_a_new_store_takes_the_exports_model(command, multilingual, monkeypatch, flags):
+    monkeypatch.delenv("FRAISE_EMBEDDER")
+    command("import", export_naming(multilingual), *flags)
+    if flags:
+        command("embed")
+    assert "猫" in command("recall", "what does the cat eat?").out
+    assert '"model":"multilingual"' in command("export").out
+
+
+def test_an_export_cannot_choose_any_other_model(command):
+    printed = command("import", export_naming("stranger/model"))
+    assert "'stranger/model', and this store keeps its own" in printed.err
+    assert "stranger" not in command("export").out
 
 
 def test_the_export_that_the_docs_show_is_what_is_read_and_written(command, imported):

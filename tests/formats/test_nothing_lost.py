@@ -115,3 +115,12 @@ def test_backups_and_conflict_copies_are_left_out_and_named(read):
         found = read(path)
         assert [fact.source for fact in found.facts] == ["Rota (conflict of dates).md"]
         assert len(found.report.unopened["as a backup or a conflict copy"]) == len(copies)
+
+
+def test_the_users_global_git_excludes_apply(read, tmp_path, monkeypatch):
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", str(tmp_path / "config"))
+    write(
+        {"config": f"[core]\nexcludesFile = {tmp_path.as_posix()}/ignore", "ignore": "private.md"}
+    )
+    write({"p/.git/HEAD": "", "p/private.md": "mine", "p/a.md": "bees"})
+    assert read("p").texts == ["bees"]

@@ -11,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._config import Settings
+from .._config import DEFAULT_MODEL, Settings
 from .._facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseError, FraiseQueryError
@@ -33,7 +33,7 @@ _PREVIEW_CHARACTERS = 200
 
 # For each graph, how many facts were stored and how many it had already.
 Totals = dict[GraphName, tuple[int, int]]
-# What lists the graphs, and what gives the JSON Lines of one.
+# A function that lists the graphs, and one that yields a graph's JSON Lines.
 _Source = tuple[Callable[[], Iterator[GraphName]], Callable[[GraphName], Iterator[bytes]]]
 
 
@@ -49,7 +49,9 @@ def _import(args: Namespace, settings: Settings) -> None:
             with reading:
                 for argument in args.files:
                     intake.read(argument)
-            _judge(intake, args.skip_bad)
+            _report_input(intake, args.skip_bad)
+            if intake.report.model and not args.dry_run:
+                _adopt_model(engine, intake.report.model)
             totals = _load(engine, intake, args.dry_run)
             if args.json:
                 print(_as_json(totals, intake.report, args.dry_run), flush=True)
@@ -119,7 +121,7 @@ def tell_what_was_passed(report: "Report") -> None:
             terminal.say(f"left out {len(names):,} {why}: {_some(names)}")
 
 
-def _judge(intake: "Intake", skip_bad: bool) -> None:
+def _report_input(intake: "Intake", skip_bad: bool) -> None:
     """Say what was wrong with the input, and stop if that means storing nothing."""
     from .._formats.recognise import CHATS
 
@@ -139,6 +141,18 @@ def _judge(intake: "Intake", skip_bad: bool) -> None:
             f"found no facts to import{''.join(left)}; check the "
             "path, --project and the --format, which `fraise import --help` lists"
         )
+
+
+def _adopt_model(store: "Destination", name: str) -> None:
+    """Give a new store the export's model, or else say that search by meaning will differ."""
+    from .._engine import Engine
+
+    if store.embeddings.adopt(name) if isinstance(store, Engine) else name == DEFAULT_MODEL:
+        return
+    terminal.notice(
+        f"the export comes from a store with the model {name[:200]!r}, and this store keeps its own. "
+        "If they differ and you trust that one, run `fraise embed --embedder NAME` on this store"
+    )
 
 
 def _load(engine: "Destination", intake: "Intake", dry_run: bool) -> Totals:
@@ -202,7 +216,7 @@ def _some(names: list[str]) -> str:
 
 
 def embed(store: "Destination", graphs: list[GraphName], facts: Iterable[Fact]) -> None:
-    """A server does it by itself."""
+    """Embed the facts that were just stored. A server does this by itself."""
     from .._engine import Engine
 
     if isinstance(store, Engine):
@@ -263,7 +277,8 @@ def _source(args: Namespace, settings: Settings) -> Iterator[_Source]:
             yield http.graph_names, http.export
     else:
         with open_engine(args, settings) as engine:
-            yield engine.graph_names, lambda graph: lines(graph, engine.export(graph))
+            model = engine.embeddings.store_model()
+            yield engine.graph_names, lambda graph: lines(graph, engine.export(graph), model)
 
 
 def _check_target(path: Path) -> None:
@@ -282,7 +297,7 @@ def _sink(path: Path | None) -> Iterator[Callable[[bytes], object]]:
     if path is None:
         yield _show if sys.stdout.isatty() else sys.stdout.buffer.write
         return
-    # So that being told to stop removes the unfinished file, as Ctrl-C does.
+    # SIGTERM then removes the unfinished file, as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         with private_file(path) as stream:

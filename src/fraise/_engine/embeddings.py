@@ -9,7 +9,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from .._background import Background
-from .._config import Settings
+from .._config import DEFAULT_MODEL, Settings
 from .._embedding import MULTILINGUAL, Embedding, Loader, is_available
 from .._facts import GraphName
 from .._index import blocks
@@ -32,6 +32,8 @@ _ADVICE = (
     f"alone. To search them by meaning too, run `fraise embed --embedder {MULTILINGUAL}` on this "
     "store, which downloads 480 MB once"
 )
+# This stands for the fingerprint of a model that was chosen but could not be loaded.
+_NOT_LOADED = "unknown"
 _ESCAPE = re.compile(r"\\(?:x[89a-f][0-9a-f]|u[0-9a-f]{4}|U000[0-9a-f]{5})")
 
 log = logging.getLogger("fraise")
@@ -92,12 +94,18 @@ class Embeddings:
         except Exception as error:
             return None, f"searched by text alone: the model failed ({type(error).__name__})"
 
+    def store_model(self) -> str | None:
+        """The name of the model that the store is embedded with."""
+        return embedded.name_of(self._store.model() or "") or None
+
     def mismatch(self, store_tag: str | None) -> str | None:
         """Explain why the loaded model does not suit a store with this tag, if it does not."""
         model = self.loader.model
         if model is None or store_tag is None or embedded.same_model(store_tag, _tag(model)):
             return None
         theirs, redo = embedded.name_of(store_tag), f"`fraise embed --embedder {model.name}`"
+        if store_tag == f"{_NOT_LOADED} {model.name}":
+            return "searched by text alone: the store is not embedded yet. Run `fraise embed`"
         if theirs == embedded.name_of(_tag(model)):
             return (
                 f"searched by text alone: {model.name}, or the way that it is read, has changed "
@@ -145,6 +153,26 @@ class Embeddings:
                 embedded.rename(sql, _tag(model))
         yield 0
         yield from self.drain()
+
+    def adopt(self, name: str) -> bool:
+        """Give a store that has no model yet the one that an export names, if that is safe.
+
+        Only Fraise's own pinned models are accepted, so that a file cannot choose what is
+        downloaded or run. Returns whether the store will be embedded with that model.
+        """
+        if own := self.store_model():
+            return own == name
+        if self.on and self._is_named:
+            return self.loader.name == name
+        if name != MULTILINGUAL:
+            return name == DEFAULT_MODEL
+        if self.on:
+            self.loader = Loader(name)
+        model = self.loader.load()
+        # If the model cannot be loaded now, its name alone makes `fraise embed` choose it later.
+        with self._store.database.writing() as sql:
+            embedded.adopt(sql, _tag(model) if model else f"{_NOT_LOADED} {name}")
+        return True
 
     def required_model(self) -> "Embedder":
         if (model := self.loader.load()) is None:

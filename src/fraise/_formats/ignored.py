@@ -2,6 +2,7 @@
 
 import os
 import re
+import subprocess
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,6 +40,16 @@ def _compiled(lines: list[str]) -> "GitIgnoreSpec":
     return GitIgnoreSpec.from_lines(valid)
 
 
+def _global_excludes() -> str:
+    """Return the path of the user's own file of patterns, which applies to every repository."""
+    asked = ["git", "config", "--global", "--includes", "--path", "core.excludesFile"]
+    with suppress(OSError, subprocess.SubprocessError):
+        return os.fsdecode(
+            subprocess.check_output(asked, stderr=subprocess.DEVNULL, timeout=10)
+        ).strip()
+    return str(Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore"))
+
+
 class Ignored:
     """The rules that hold in one folder. Paths are whole, and a folder's ends with a slash."""
 
@@ -63,8 +74,10 @@ class Ignored:
 
     def with_own_rules(self) -> "Ignored":
         """Add this folder's own patterns. A repository inside another starts afresh."""
-        rules = () if os.path.lexists(self._folder + ".git") else self._rules
-        for name in (".git/info/exclude", ".gitignore"):
+        rules, names = self._rules, [".git/info/exclude", ".gitignore"]
+        if os.path.lexists(self._folder + ".git"):
+            rules, names = (), [_global_excludes(), *names]
+        for name in names:
             if (path := Path(self._folder, name)).is_file():
                 rules = (_Rules(path, len(self._folder)), *rules)
         return Ignored(self._folder, rules)

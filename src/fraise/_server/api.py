@@ -120,7 +120,7 @@ class Api:
                 facts = filter(None, [self._engine.fact(graph, id_, access)])
             else:
                 raise FraiseAPIError(400, "id takes a fact's id: 10 characters of a-z and 2-7")
-            lines = export.lines(graph, facts)
+            lines = export.lines(graph, facts, self._engine.embeddings.store_model())
             return _piece(lines), lines
 
         async def pieces(piece: bytes, lines: Iterator[bytes]) -> AsyncIterator[bytes]:
