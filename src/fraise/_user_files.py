@@ -1,6 +1,8 @@
-"""Small JSON files in the user's folders, which several processes may use at once."""
+"""Write files atomically, and keep small JSON files in the user's folders."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,10 +31,36 @@ def read(path: Path, kind: type[T]) -> T | None:
 def write(path: Path, value: object) -> None:
     """Replace the file atomically. Only the user can read it."""
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-    draft = path.with_name(f"{path.stem}.{os.getpid()}.tmp")
-    try:
-        draft.touch(mode=0o600)
+    with replacing(path, durable=False) as draft:
         draft.write_bytes(msgspec.json.encode(value))
+
+
+@contextmanager
+def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterator[Path]:
+    """Yield a new file to write, which atomically replaces `path` unless the block raises.
+
+    A `durable` file is flushed to the disk first, so that a power cut cannot leave it empty.
+    """
+    with draft_in(path.parent, mode) as draft:
+        yield draft
+        if durable:
+            flush_to_disk(draft)
         draft.replace(path)
+
+
+@contextmanager
+def draft_in(folder: Path, mode: int = 0o600) -> Iterator[Path]:
+    """Yield an empty file, which is removed afterwards unless it has been renamed."""
+    folder.mkdir(parents=True, exist_ok=True)
+    draft = folder / f".fraise-{os.urandom(8).hex()}.unfinished"
+    try:
+        draft.touch(mode, exist_ok=False)
+        yield draft
     finally:
-        draft.unlink(missing_ok=True)
+        with suppress(OSError):
+            draft.unlink()
+
+
+def flush_to_disk(path: Path) -> None:
+    with path.open("r+b") as file:
+        os.fsync(file.fileno())

@@ -150,8 +150,8 @@ def _adopt_model(store: "Destination", name: str) -> None:
     if store.embeddings.adopt(name) if isinstance(store, Engine) else name == DEFAULT_MODEL:
         return
     terminal.notice(
-        f"the export comes from a store with the model {name[:200]!r}, and this store keeps its own. "
-        "If they differ and you trust that one, run `fraise embed --embedder NAME` on this store"
+        f"the export comes from a store with the model {name[:200]!r}, and this store keeps its "
+        "own. If they differ and you trust that one, run `fraise embed --embedder NAME` on it"
     )
 
 

@@ -1,6 +1,5 @@
 """Gather the settings. A flag beats a variable, which beats the file."""
 
-import codecs
 import os
 from collections.abc import Callable, Mapping
 from difflib import get_close_matches
@@ -10,6 +9,7 @@ from typing import Any
 import platformdirs
 
 from .. import _limits
+from .._charsets import encoding_of
 from .._facts import GraphName, read_graph_name
 from ..errors import FraiseError, FraiseQueryError
 from .table import GO_ONLY_KEYS, TABLE, Setting, Settings
@@ -213,11 +213,5 @@ def _entries(path: Path) -> dict[str, object]:
 
 def _decode(data: bytes) -> str:
     """TOML is UTF-8, but Windows editors and PowerShell save it in other ways."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        text = data.decode("utf-16")
-    else:
-        try:
-            text = data.decode("utf-8-sig")
-        except UnicodeDecodeError:
-            text = data.decode("cp1252")
+    text = data.decode(encoding_of(data) or "utf-8")
     return text.replace("\r\n", "\n").replace("\r", "\n")

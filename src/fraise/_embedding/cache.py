@@ -2,12 +2,16 @@
 
 import os
 import time
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 
 from xxhash import xxh3_64
 
+from .._user_files import draft_in, replacing
+
+# Several users may share the cache, so only the umask limits who reads its files.
+_SHARED = 0o666
 _ABANDONED_SECONDS = 3600
 
 
@@ -32,34 +36,28 @@ def checksum(*paths: Path) -> str:
 
 def write(path: Path, parts: Iterable[bytes]) -> None:
     """The file appears only once it is whole. Of several writers, any may win."""
-    with unfinished_in(path.parent) as unfinished:
-        with unfinished.open("wb") as file:
+    _remove_abandoned(path.parent)
+    try:
+        with replacing(path, mode=_SHARED) as draft, draft.open("wb") as file:
             for part in parts:
                 file.write(part)
                 file.flush()  # Or a child forked now could write the buffer again.
-            os.fsync(file.fileno())
-        try:
-            unfinished.replace(path)
-        except PermissionError:
-            if not path.is_file():  # Windows cannot replace a file that the winner has opened.
-                raise
+    except PermissionError:
+        if not path.is_file():  # Windows cannot replace a file that the winner has opened.
+            raise
 
 
-@contextmanager
-def unfinished_in(folder: Path) -> Iterator[Path]:
-    """An empty file, which is removed unless it is given its name."""
-    folder.mkdir(parents=True, exist_ok=True)
-    for left in folder.glob("*.unfinished"):  # By a process that was killed.
+def unfinished_in(folder: Path) -> AbstractContextManager[Path]:
+    _remove_abandoned(folder)
+    return draft_in(folder, _SHARED)
+
+
+def _remove_abandoned(folder: Path) -> None:
+    """Delete the unfinished files that killed processes left behind."""
+    for left in folder.glob("*.unfinished"):
         with suppress(OSError):
             if left.stat().st_mtime < time.time() - _ABANDONED_SECONDS:
                 left.unlink()
-    unfinished = folder / f"{os.urandom(8).hex()}.unfinished"
-    try:
-        unfinished.touch(exist_ok=False)
-        yield unfinished
-    finally:
-        with suppress(OSError):
-            unfinished.unlink()
 
 
 def _home() -> Path:

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from .. import _limits, _times
+from .._batching import batched
 from .._facts import Body, Fact, GraphName
 from .._fql import Statement, render
 from .._index import blocks
@@ -55,7 +56,7 @@ def duplicates(store: Store, name: GraphName) -> Body:
 
 def _candidates(store: Store, graph: Graph) -> Iterator[tuple[list[_Candidate], bool]]:
     """Facts that share a fingerprint, newest first, and whether there were more of them."""
-    for buckets in _batches(_buckets(_fingerprints(store, graph))):
+    for buckets in batched(_buckets(_fingerprints(store, graph)), max_size=_READ_AT_ONCE, size=len):
         wanted = [key for keys in buckets for key in keys[: _limits.DUPLICATE_FACTS]]
         with store.reading() as sql:
             reader = Reader(sql, graph)
@@ -99,18 +100,6 @@ def _sharing(table: Array, column: int) -> Iterator[Array]:
     _, starts, sizes = np.unique(table[order, column], return_index=True, return_counts=True)
     for at in np.lexsort((order[starts], -sizes))[: np.count_nonzero(sizes > 1)]:
         yield table[order[starts[at] : starts[at] + sizes[at]]]
-
-
-def _batches(buckets: Iterator[list[int]]) -> Iterator[list[list[int]]]:
-    batch: list[list[int]] = []
-    size = 0
-    for keys in buckets:
-        batch.append(keys)
-        if (size := size + len(keys)) >= _READ_AT_ONCE:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _grouped(candidates: list[_Candidate]) -> list[list[Fact]]:

@@ -1,11 +1,13 @@
 """Move whole graphs in and out, a bounded piece at a time."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 import msgspec
 
 from .. import _limits
+from .._batching import batched
 from .._facts import Fact, GraphName
 from .._store import Graph, Reader, Store, draft, syncing
 from .._store.database import Sql
@@ -16,6 +18,7 @@ from .access import Access
 # A commit rewrites every index page that it touched, which in a large graph is most of them. So
 # chunks grow as an import goes on, up to about two seconds of the write lock.
 _FIRST_CHUNK, _LARGEST_CHUNK = 10_000, 40_000
+_FACTS_IN_SMALL_CHUNKS = 100_000
 _LOAD_BYTES = 32 << 20
 
 
@@ -125,13 +128,10 @@ def _page(began: Graph, start: int, sql: Sql) -> dict[int, Fact]:
 
 
 def _chunks(facts: Iterable[Fact]) -> Iterator[list[Fact]]:
-    chunk: list[Fact] = []
-    size = done = 0
-    for fact in facts:
-        chunk.append(fact)
-        size += len(fact.text) + len(fact.vector or b"")
-        if len(chunk) >= min(max(_FIRST_CHUNK, done // 5), _LARGEST_CHUNK) or size > _LOAD_BYTES:
-            yield chunk
-            chunk, size, done = [], 0, done + len(chunk)
-    if chunk:
-        yield chunk
+    def size(fact: Fact) -> int:
+        return len(fact.text) + len(fact.vector or b"")
+
+    rest = iter(facts)
+    first = islice(rest, _FACTS_IN_SMALL_CHUNKS)
+    yield from batched(first, _FIRST_CHUNK, max_size=_LOAD_BYTES, size=size)
+    yield from batched(rest, _LARGEST_CHUNK, max_size=_LOAD_BYTES, size=size)

@@ -1,8 +1,6 @@
 """Turn an export's JSON Lines into the format asked for, and put it safely in a file."""
 
-import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
@@ -12,6 +10,7 @@ from typing import IO
 import msgspec
 
 from .._facts import GraphName
+from .._user_files import replacing
 from ..errors import FraiseError
 from .export import VERSION, Footer, Header, Record
 from .tables import delimited
@@ -113,19 +112,10 @@ def _lines(pieces: Iterable[bytes]) -> Iterator[bytes]:
 
 @contextmanager
 def private_file(path: Path) -> Iterator[IO[bytes]]:
-    """A file that only its owner can read, and that takes its name only once it is complete."""
+    """Open a file that only its owner can read, and that appears only once it is complete."""
     if path.exists() and not path.is_file():
         with path.open("wb") as device:
             yield device
         return
-    path = path.resolve()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    handle, name = tempfile.mkstemp(prefix=".fraise-", suffix=".part", dir=path.parent)
-    try:
-        with os.fdopen(handle, "wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(handle)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    with replacing(path.resolve()) as draft, draft.open("wb") as stream:
+        yield stream

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from .._batching import batched
 from .._facts import Fact, Filter, GraphName, anchor_digests, digest, meta_digest, thread_digest
 from .._index import blocks
 from .._times import NEVER
@@ -74,15 +75,9 @@ class Reader:
         """Those of these facts that exist, in their order, in groups that take little memory."""
         for start in range(0, len(keys), _PIECE_FACTS):
             wanted = self.sql.array(keys[start : start + _PIECE_FACTS])
-            piece, room = list[int](), _PIECE_BYTES
-            for key, size in self.sql.rows(_SIZES, (wanted, self.base)):
-                if piece and size > room:
-                    yield piece
-                    piece, room = [], _PIECE_BYTES
-                piece.append(key)
-                room -= size
-            if piece:
-                yield piece
+            sizes = self.sql.rows(_SIZES, (wanted, self.base))
+            for piece in batched(sizes, max_size=_PIECE_BYTES, size=lambda row: row[1]):
+                yield [key for key, _ in piece]
 
     def hits(self, scores: dict[int, float]) -> Iterator[tuple[Hit, int]]:
         """A hit for each key, with its size in bytes. Large ones are read only when reached."""

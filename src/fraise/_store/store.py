@@ -2,11 +2,10 @@
 
 import logging
 import os
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterable, Iterator
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 
@@ -15,6 +14,7 @@ from .._background import Background
 from .._facts import GraphName
 from .._installing import extra_repair
 from .._interrupts import contextmanager
+from .._user_files import replacing
 from ..errors import FraiseAPIError
 from . import derived, embedded, rows, schema
 from .database import LOCK_SECONDS, Database, Locked, Sql, notices, unavailable
@@ -182,24 +182,18 @@ class Store:
 
     def backup(self, path: Path) -> None:
         """Write a consistent copy to a new file, which appears only once it is whole."""
-        handle, name = tempfile.mkstemp(prefix=f".{path.name}.", dir=path.parent)
-        os.close(handle)
-        unfinished = Path(name)
-        try:
-            self.database.copy_to(unfinished)
-            copy = SQLite(unfinished)
+        with replacing(path) as draft:
             try:
-                # A restored graph goes back in time, so no index of the original may follow it.
-                with copy.writing() as sql:
-                    derived.renew_epochs(sql)
-                if not copy.scrub(urgent=True):
-                    raise unavailable(f"cannot finish writing {path}; check its disk")
+                self.database.copy_to(draft)
+                with closing(SQLite(draft)) as copy:
+                    # A restored graph goes back in time, so no index of the original may follow it.
+                    with copy.writing() as sql:
+                        derived.renew_epochs(sql)
+                    if not copy.scrub(urgent=True):
+                        raise unavailable(f"cannot finish writing {path}; check its disk")
             finally:
-                copy.close()
-            unfinished.replace(path)
-        finally:
-            for suffix in ("", "-wal", "-shm", "-owner", "-journal"):
-                Path(name + suffix).unlink(missing_ok=True)
+                for suffix in ("-wal", "-shm", "-owner", "-journal"):
+                    Path(f"{draft}{suffix}").unlink(missing_ok=True)
 
     def close(self) -> None:
         self._sweeper.stop(_CLOSE_SECONDS)

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import msgspec
 
+from .._batching import batched
 from .._engine.transfer import Loaded, Synced
 from .._facts import Body, Fact, GraphName, digest, write_graph_name
 from .._formats import uploads
@@ -46,7 +47,7 @@ class RemoteStore:
         # By their text's digest, the superseded facts that were sent: see `Load`.
         history: dict[int, list[str]] = {}
         rehearsed: set[int] = set()
-        for chunk in _chunks(facts):
+        for chunk in batched(facts, max_size=_BODY_BYTES, size=uploads.size):
             if dry_run:  # The server keeps nothing, so it would count a repeat again.
                 size, known = len(chunk), {digest(repr(f.id or f.identity)): f for f in chunk}
                 chunk[:] = [fact for mark, fact in known.items() if mark not in rehearsed]
@@ -60,8 +61,8 @@ class RemoteStore:
             stored, skipped = stored + answer["stored"], skipped + answer["skipped"]
             yield Loaded(stored, skipped)
         named = [(source, str(file)) for source, file in files]
-        for start in range(0, 0 if dry_run else len(named), 500):
-            self._post("import", graph, uploads.Import([], files=named[start : start + 500]))
+        for some in batched([] if dry_run else named, 500):
+            self._post("import", graph, uploads.Import([], files=some))
 
     def tracked(self, graph: GraphName) -> Iterator[Tracked]:
         query = {"graph": write_graph_name(graph)}
@@ -98,16 +99,3 @@ class RemoteStore:
             raise FraiseError(
                 f"the server at {self._http.base_url} takes no imports or syncs; upgrade it"
             ) from None
-
-
-def _chunks(facts: Iterable[Fact]) -> Iterator[list[Fact]]:
-    chunk, size = list[Fact](), 0
-    for fact in facts:
-        own = uploads.size(fact)
-        if chunk and size + own > _BODY_BYTES:
-            yield chunk
-            chunk, size = [], 0
-        chunk.append(fact)
-        size += own
-    if chunk:
-        yield chunk

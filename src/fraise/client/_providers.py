@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .. import _arguments, _checks, _limits
+from .._batching import batched
 from .._facts import Fact
 from ..errors import FraiseError
 from ..providers import (
@@ -52,8 +53,7 @@ class Providers:
         places = [at for at in lacking if wanted[at].text and wanted[at].embed is not False]
         step = _limits.BATCH if self._embed_many else 1
         failures: list[Exception] = []
-        for start in range(0, len(places), step):
-            some = places[start : start + step]
+        for some in batched(places, step):
             vectors = self._embedded([wanted[place].text for place in some], failures)
             for place, vector in zip(some, vectors, strict=True):
                 found[place] = vector

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
+from .._batching import batched
 from ..errors import FraiseError
 
 
@@ -25,14 +26,6 @@ def one_each(vectors: list[list[float]], texts: int) -> list[list[float]]:
 
 
 def _batches(texts: Sequence[str], most_texts: int, most_bytes: int) -> Iterator[list[str]]:
-    batch: list[str] = []
-    held = 0
-    for text in texts:
-        size = len(text.encode(errors="replace"))
-        if batch and (len(batch) == most_texts or held + size > most_bytes):
-            yield batch
-            batch, held = [], 0
-        batch.append(text)
-        held += size
-    if batch:
-        yield batch
+    return batched(
+        texts, most_texts, max_size=most_bytes, size=lambda text: len(text.encode(errors="replace"))
+    )

@@ -3,10 +3,10 @@
 import codecs
 import os
 import shutil
-import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
+from ..._user_files import draft_in, flush_to_disk
 from ...errors import FraiseError
 
 # Those that set-up may have made for a file.
@@ -39,7 +39,7 @@ class File:
         """It holds nothing now. One that is a link was put there by the user, and stays."""
         self.text = empty if self.path.is_symlink() else None
 
-    def stage(self) -> Path | None:
+    def stage(self, cleanup: ExitStack) -> Path | None:
         """Write the new text beside the file, which is where a link leads."""
         target = self.path.resolve()
         if target.exists() and not os.access(target, os.W_OK):
@@ -47,22 +47,15 @@ class File:
         if self.text is None:
             return None
         data = self.mark + self.text.replace("\n", self._newline).encode(errors="surrogateescape")
-        target.parent.mkdir(parents=True, exist_ok=True)
-        handle, name = tempfile.mkstemp(prefix=".fraise-", suffix=".part", dir=target.parent)
-        try:
-            with os.fdopen(handle, "wb") as stream:
-                stream.write(data)
-                stream.flush()
-                os.fsync(handle)
-            if target.exists():
-                shutil.copymode(target, name)
-                if hasattr(os, "chown"):
-                    with suppress(PermissionError):
-                        os.chown(name, target.stat().st_uid, target.stat().st_gid)
-        except BaseException:
-            Path(name).unlink()
-            raise
-        return Path(name)
+        draft = cleanup.enter_context(draft_in(target.parent))
+        draft.write_bytes(data)
+        flush_to_disk(draft)
+        if target.exists():
+            shutil.copymode(target, draft)
+            if hasattr(os, "chown"):
+                with suppress(PermissionError):
+                    os.chown(draft, target.stat().st_uid, target.stat().st_gid)
+        return draft
 
     def check_untouched(self) -> None:
         """A running agent writes its own settings now and then."""
@@ -73,11 +66,11 @@ class File:
 def save(files: list[File]) -> None:
     """No file is replaced until all are written, so a full disk or a refusal changes none."""
     staged: list[tuple[File, Path | None]] = []
-    try:
+    with ExitStack() as cleanup:
         for file in files:
             if file.changed:
                 try:
-                    staged.append((file, file.stage()))
+                    staged.append((file, file.stage(cleanup)))
                 except OSError as error:
                     problem = f"cannot be written ({error.strerror})"
                     raise file.refusal(problem, "Check its folder's rights and room") from None
@@ -89,10 +82,6 @@ def save(files: list[File]) -> None:
                 _remove_emptied(file.path.parent)
             else:
                 new.replace(file.path.resolve())
-    finally:
-        for _, new in staged:
-            if new is not None:
-                new.unlink(missing_ok=True)
 
 
 def _remove_emptied(folder: Path) -> None:
