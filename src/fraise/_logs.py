@@ -1,4 +1,4 @@
-"""Logs, to standard error. They never hold a fact, a query or a key."""
+"""Format logs for standard error. They never hold a fact, a query or a key."""
 
 import json
 import logging
@@ -9,13 +9,6 @@ from datetime import UTC, datetime
 
 from ._config import Settings
 from ._plain import plain
-
-_LEVELS = {
-    "DEBUG": logging.DEBUG,
-    "INFO": logging.INFO,
-    "WARN": logging.WARNING,
-    "ERROR": logging.ERROR,
-}
 
 
 class _Formatter(logging.Formatter):
@@ -33,18 +26,18 @@ class _Formatter(logging.Formatter):
         entry["msg"] = record.getMessage().strip()
         details: dict[str, object] = dict(getattr(record, "details", {}))
         if record.exc_info and record.exc_info[0]:
-            # Where and of what kind, but not the exception's words, which may quote a fact.
+            # The exception's message may quote a fact, so only its type and stack are logged.
             frames = traceback.extract_tb(record.exc_info[2])
             details["error"] = record.exc_info[0].__name__
             details["stack"] = " > ".join(f"{frame.filename}:{frame.lineno}" for frame in frames)
         if self._json:
             return json.dumps(entry | details)
-        pairs = [f"{name}={_word(value)}" for name, value in details.items()]
+        pairs = [f"{name}={_field_value(value)}" for name, value in details.items()]
         return " ".join([*map(str, entry.values()), *pairs])
 
 
-def _word(value: object) -> str:
-    """A graph's name is a caller's text, and must not pass for another field or another line."""
+def _field_value(value: object) -> str:
+    """Quote a value if need be, so that a graph's name cannot forge another field or line."""
     text = str(value)
     return (
         text if re.fullmatch(r"[\w./@+-]+", text) else plain(json.dumps(text, ensure_ascii=False))
@@ -54,7 +47,7 @@ def _word(value: object) -> str:
 def configure(settings: Settings) -> None:
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(_Formatter(settings))
-    # Libraries' chatter quotes what passes through them, so only their errors are kept.
+    # Libraries log the data that passes through them, so only their errors are kept.
     logging.basicConfig(level=logging.ERROR, handlers=[handler], force=True)
     for name in ("fraise", "fraise.erasures"):
-        logging.getLogger(name).setLevel(_LEVELS[settings.log_level])
+        logging.getLogger(name).setLevel(settings.log_level)

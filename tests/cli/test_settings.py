@@ -149,7 +149,7 @@ def test_paths_in_a_file_are_relative_to_the_file(tmp_path, monkeypatch):
     assert (read.db, read.embedder) == (str(tmp_path / "etc/a.db"), str(tmp_path / "etc/model"))
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_a_file_as_windows_saves_it(encoding):
     configure('[server]\r\nhost = "café"\r\n', encoding=encoding)
     assert settings()[0].host == "café"

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from server.talking import connect, is_closed, metric, post, reply_on, write_lock
-from support import cli, eventually
+from support import cli, cli_here, eventually
 
 import fraise
 
@@ -93,7 +93,7 @@ def test_one_that_dies_is_replaced_and_all_stop_if_their_parent_is_killed(start_
 
 
 def test_a_replacement_never_serves_a_new_store_without_the_keys(db, start_server):
-    cli("keys", "add", "agent", "--db", db)
+    cli_here("keys", "add", "agent", "--db", db)
     server = start_server("--processes=2")
     with ExitStack() as stack:
         assert [reply_on(c).status for c in on_each(server, stack, post("describe"))] == [401, 401]

@@ -5,12 +5,11 @@ import sys
 import pytest
 from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
-from support import FRAISE, cli
+from support import FRAISE, cli, cli_here
 
 from fraise import _limits
 from fraise._cli.main import run
-from fraise._cli.shell.completer import Fql
-from fraise._cli.shell.history import Searches
+from fraise._cli.shell.prompt import FqlCompleter
 from fraise._cli.shell.session import Session
 
 PROMPT = "fraise> "
@@ -43,45 +42,21 @@ def test_a_sitting_at_the_prompt(terminal, db):
     assert screen.status() == 0
 
 
-def test_history_holds_no_fact_and_no_search_from_before_a_forget(terminal, db, tmp_path):
-    first = terminal(*FRAISE, "shell", "--db", db)
-    first.types_into("", PROMPT)
-    enter(first, "remember 'the code is zanzibar' topic:door", "remembered")
-    enter(first, "remembr 'the code is zanzibar'", "error:")
-    enter(first, "explain forget 'the code is zanzibar'", "would erase 1 fact")
-    enter(first, "recall zanzibar", "score")
-    first.type("exit\r")
-    assert first.status() == 0
-    [history] = tmp_path.rglob("shell_history")
-    assert history.read_text() == "recall zanzibar\n"
-    assert history.stat().st_mode & 0o777 == 0o600
-
-    second = terminal(*FRAISE, "shell", "--db", db)
-    second.types_into("", PROMPT)
-    second.types_into(UP, PROMPT + "recall zanzibar")
-    second.types_into(CTRL_C, PROMPT)
-    enter(second, "forget topic:door", "forgot 1 fact")
-    assert history.read_text() == ""
-    second.types_into(UP + "describe", PROMPT + "describe")
-
-
-def test_history_keeps_the_latest_lines_and_survives_an_unwritable_file(tmp_path, capsys):
-    path = tmp_path / "history"
-    path.write_text("".join(f"recall {number}\n" for number in range(1500)))
-    loaded = list(Searches(path).load_history_strings())
-    assert (loaded[0], loaded[-1]) == ("recall 1499", "recall 500")
-    assert len(path.read_text().splitlines()) == 1000
-
-    blocked = Searches(path / "beneath-a-file")
-    blocked.save("recall one")
-    blocked.save("recall two")
-    assert capsys.readouterr().err.count("cannot write the history") == 1
+def test_nothing_that_was_typed_outlives_a_forget(terminal, db, tmp_path):
+    screen = terminal(*FRAISE, "shell", "--db", db)
+    screen.types_into("", PROMPT)
+    enter(screen, "remember 'the code is zanzibar' topic:door", "remembered")
+    enter(screen, "recall zanzibar", "score")
+    screen.type("exit\r")
+    assert screen.status() == 0
+    assert cli_here("forget", "topic:door", "--db", db).returncode == 0
+    assert [f for f in tmp_path.rglob("*") if f.is_file() and b"zanzibar" in f.read_bytes()] == []
 
 
 def test_what_tab_offers(memory):
     memory.remember("one", topics=["billing", "bees"], entities=["O'Neil & co"], thread="standup")
     memory.remember("two", topics=["birds"], graph="acme/site")
-    completer = Fql(Session(lambda create: memory._transport, None, False))
+    completer = FqlCompleter(Session(lambda create: memory._transport, None, False))
 
     def offers(text):
         found = completer.get_completions(Document(text), CompleteEvent())

@@ -32,14 +32,14 @@ def main() -> NoReturn:
     # NumPy would start a thread for each core, which spin for a while and never get any work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     statuses: list[int] = []
-    atexit.register(_leave, statuses)  # Now, so that it runs after the handlers that follow.
+    atexit.register(_exit_quickly, statuses)  # Registered first, so it runs last.
     statuses.append(run(sys.argv[1:]))
     sys.exit(statuses[0])
 
 
-def _leave(statuses: list[int]) -> None:
-    """Python would go on to free the model and every module, which takes a tenth of a recall."""
-    if statuses:  # Or else an exception is on its way out.
+def _exit_quickly(statuses: list[int]) -> None:
+    """Exit without freeing the model and every module, which would add a tenth to a recall."""
+    if statuses:  # With no status, an exception is propagating.
         logging.shutdown()
         for stream in filter(None, (sys.stdout, sys.stderr)):
             with suppress(OSError, ValueError):
@@ -65,7 +65,7 @@ def run(argv: list[str]) -> int:
         terminal.complain("out of memory; ask for less at a time, or allow the process more")
         return 1
     except BrokenPipeError:
-        # The reader has had enough, as `head` does. Python would complain of it again at exit.
+        # The reader closed the pipe, as `head` does. Python would report that again at exit.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 0
     except OSError as error:
@@ -82,7 +82,7 @@ def _run(argv: list[str]) -> int:
     if name == "help" or (name is None and not {"-h", "-help", "--help"}.isdisjoint(rest)):
         print(options.overview(COMMANDS.values()))
         return 0
-    # FQL's own way of naming the graph: fraise recall@alice bees
+    # A graph may be named as in FQL: fraise recall@alice bees
     name, at, graph = (name or "serve").partition("@")
     if name not in COMMANDS:
         nearest = "".join(f" Did you mean {n}?" for n in get_close_matches(name, COMMANDS, 1))
@@ -101,7 +101,7 @@ def _run(argv: list[str]) -> int:
 def _settings(args: Namespace) -> _config.Settings:
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("fraise").setLevel(logging.INFO if sys.stderr.isatty() else logging.ERROR)
-    # A command prints what it erased. Only those that serve others log it.
+    # A command prints what it erased, so only `serve` and `mcp` log erasures.
     logging.getLogger("fraise.erasures").setLevel(logging.ERROR)
     logging.getLogger("fraise.notices").setLevel(logging.WARNING)
     if args.command in ("version", "completion"):

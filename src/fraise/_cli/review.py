@@ -1,4 +1,4 @@
-"""The commands that look a store over and change nothing: graphs and duplicates."""
+"""The read-only commands `graphs` and `duplicates`."""
 
 import sys
 from argparse import ArgumentParser, Namespace
@@ -81,14 +81,14 @@ def _duplicates(args: Namespace, settings: Settings) -> None:
 
 
 def _show_group(group: Body) -> None:
-    """All but the statement is a comment, so that the output is a script for `fraise shell`."""
+    """Print the facts as comments and then the statement, so that `fraise shell` can run it."""
     for place, fact in enumerate(group["facts"]):
         label = f"# {'merge' if place else 'keep '}  {fact['id']}  {fact['timestamp'][:10]}"
         print(styled(plain(label), "dim"), plain(fact["value"]), sep="  ")
     if plain(merge := group["merge"]) == merge:
         print(styled(merge, "bold"), end="\n\n")
     else:
-        # With escapes in it, it would store another text.
+        # Printed with escapes, the statement would store a different text.
         print("# its statement has line breaks or control characters; take it from --json\n")
 
 

@@ -1,4 +1,4 @@
-"""Write to a terminal or a pipe. Users' text stays text: it can move no cursor and fake no line."""
+"""Write to a terminal or a pipe. Control characters in users' text are escaped."""
 
 import os
 import sys
@@ -19,7 +19,7 @@ def styled(text: str, style: str, stream: TextIO | None = None) -> str:
 
 
 def say(message: str) -> None:
-    """For the person, so kept out of what a pipe carries."""
+    """Print a message to standard error, so that it stays out of piped output."""
     print(plain(message), file=sys.stderr)
 
 
@@ -36,7 +36,7 @@ def counted(count: int, noun: str) -> str:
 
 
 def progress(doing: str, total: int | None) -> "tqdm[NoReturn]":
-    """A bar of facts done, shown on a terminal once the work has taken a moment."""
+    """Return a progress bar that counts facts. It appears only on a terminal, after a delay."""
     from tqdm import tqdm
 
     return tqdm(desc=doing, total=total, unit=" facts", disable=None, delay=0.3, leave=False)

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def embed_with_progress(engine: "Engine", batches: Iterator[int]) -> int:
-    """Work through `engine.embeddings.drain()` or `.finish()`. Returns how many were embedded."""
+    """Consume the batches' counts while showing a progress bar, and return their sum."""
     done = next(batches, 0)
     try:
         with terminal.progress("embedding", done + engine.embeddings.pending()) as bar:
@@ -86,7 +86,7 @@ def _list_secrets(engine: "Engine") -> int:
     from .._secrets import kinds_in_fact
     from .._store.rows import HIDDEN
 
-    # An export passes over what has expired, so that must not stay behind in the file.
+    # An export skips expired facts, so they are erased first. A secret could hide in one.
     engine.sweep(thorough=True)
     read = found = 0
     for graph in engine.graph_names():
@@ -124,8 +124,8 @@ def _embed(args: Namespace, settings: Settings) -> None:
     print(f"embedded {terminal.counted(done, 'fact')} with {terminal.plain(name)}")
 
 
-def _switch(flag: str, meaning: str, parser: ArgumentParser) -> None:
-    parser.add_argument(flag, action="store_true", help=meaning)
+def _add_embed_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("--redo", action="store_true", help="embed every fact again")
 
 
 def _add_check_arguments(parser: ArgumentParser) -> None:
@@ -154,6 +154,6 @@ COMMANDS = (
         "embed the facts that wait, or all of them if the model has changed",
         ("fraise embed", "fraise embed --embedder ./models/minilm"),
         _embed,
-        lambda parser: _switch("--redo", "embed every fact again", parser),
+        _add_embed_arguments,
     ),
 )

@@ -15,7 +15,7 @@ _PHRASE = re.compile(r"'(?:[^']|'')*'", re.DOTALL)
 
 
 def request(verb: str, words: list[str], graph: str = "") -> Request:
-    """`verb` may begin with `explain`, and `graph` is FQL's selector or nothing."""
+    """Build the statement. `verb` may begin with "explain", and `graph` is "@NAME" or empty."""
     parts = [verb + graph]
     parameters: dict[str, Any] = {}
     for at, word in enumerate(words):
@@ -26,18 +26,18 @@ def request(verb: str, words: list[str], graph: str = "") -> Request:
         elif verb.endswith("forget"):
             parts.append(quote(word))
         elif word.lower() in KEYWORDS:
-            # `since 7d` is a clause without its colon, and is left for the parser to say so.
-            slip = (
+            # `since 7d` is a clause without its colon. It stays unquoted, so the parser reports it.
+            lacks_colon = (
                 word.lower() in CLAUSES and words[at + 1 : at + 2] and words[at + 1][:1].isdigit()
             )
-            parts.append(word if slip else quote(word))
+            parts.append(word if lacks_colon else quote(word))
         else:
             parts.append(_value(word))
     return Request(" ".join(parts), parameters)
 
 
 def _is_clause(name: str, value: str) -> bool:
-    """A misspelt clause counts, so that it is refused rather than searched for."""
+    """Return whether NAME:VALUE is meant as a clause. A misspelt one is, so that it is refused."""
     return " " not in value or bool(get_close_matches(name.lower(), CLAUSES, 1, 0.75))
 
 

@@ -42,8 +42,8 @@ def load(
     repository, so its file is read only when `serving`, and then with limits. `notice` is called
     with a message about anything that is ignored.
     """
-    variables = _read({s: (os.environ.get(s.variable), s.variable) for s in TABLE if s.variable})
-    given = _read({s: (flags.get(s.field), f"--{s.flag}") for s in TABLE}, FraiseQueryError)
+    variables = _convert({s: (os.environ.get(s.variable), s.variable) for s in TABLE if s.variable})
+    given = _convert({s: (flags.get(s.field), f"--{s.flag}") for s in TABLE}, FraiseQueryError)
     overrides = variables | given
     in_file: dict[str, Any] = {}
     if file:
@@ -105,7 +105,7 @@ def _check_folder_file(values: Mapping[str, Any]) -> None:
     """
     db, defaults = values.get("db", ""), Settings()
     unsafe = ["db"] if "://" in db else []
-    if values.get("embedder", "none") not in ("none", defaults.embedder):
+    if values.get("embedder", "none") != "none":
         unsafe.append("embedder")
     if not _belongs_to_folder(db):
         unsafe += [field for field in ("allow_no_key", "allowed_hosts") if values.get(field)]
@@ -132,7 +132,7 @@ def _belongs_to_folder(db: str) -> bool:
 
 
 def default_graph() -> GraphName | None:
-    """It is no setting: a server's callers, and so its config file, must agree that it is 0."""
+    """Return FRAISE_GRAPH, if set. No config file sets it, since a server's default is always 0."""
     if not (name := os.environ.get("FRAISE_GRAPH")):
         return None
     graph, most = read_graph_name(name), _limits.GRAPH_NAME_CHARACTERS
@@ -152,8 +152,8 @@ def _check_ranges(settings: Settings, given: dict[str, Any]) -> None:
             )
 
 
-def _read(
-    raw: Mapping[Setting, tuple[object, str]], refusal: type[FraiseError] = ConfigError
+def _convert(
+    raw: Mapping[Setting, tuple[object, str]], error_type: type[FraiseError] = ConfigError
 ) -> dict[str, Any]:
     values = {}
     for setting, (value, origin) in raw.items():
@@ -161,16 +161,16 @@ def _read(
             try:
                 values[setting.field] = setting.read(value)
             except ValueError as accepted:
-                raise refusal(f"{origin} takes {accepted}") from None
+                raise error_type(f"{origin} takes {accepted}") from None
     return values
 
 
 def _read_file(path: Path, notice: Callable[[str], object]) -> dict[str, Any]:
-    entries = _entries(path)
+    entries = _parse_toml(path)
     for key in entries:
         if key not in _BY_KEY and key not in GO_ONLY_KEYS:
             raise ConfigError(f"{path}: {key!r} is not a setting; the nearest is {_nearest(key)}")
-    values = _read({s: (entries.get(s.key), f"{path}: {s.key}") for s in TABLE})
+    values = _convert({s: (entries.get(s.key), f"{path}: {s.key}") for s in TABLE})
     # MCP clients start Fraise in any folder, and the file must mean the same paths from each.
     db, model = values.get("db", ":memory:"), values.get("embedder", "")
     if db != ":memory:" and "://" not in db and not db.startswith("~"):
@@ -187,15 +187,16 @@ def _nearest(key: str) -> str:
     return (same_name or get_close_matches(key[:80], [*_BY_KEY, *GO_ONLY_KEYS], 1, 0))[0]
 
 
-def _entries(path: Path) -> dict[str, object]:
-    import tomllib  # Most have no such file, and it would slow the start of every command.
+def _parse_toml(path: Path) -> dict[str, object]:
+    import tomllib  # Most users have no config file, so this is imported late.
 
     try:
         with path.open("rb") as file:
             data = file.read(_FILE_BYTES + 1)
         if len(data) > _FILE_BYTES:
             raise ConfigError(f"{path} is over {_FILE_BYTES} bytes; is it the config file?")
-        tables = tomllib.loads(text := _decode(data))
+        # TOML is UTF-8, but Windows editors and PowerShell save it in other encodings.
+        tables = tomllib.loads(text := data.decode(encoding_of(data) or "utf-8"))
     except OSError as error:
         raise ConfigError(f"cannot read {path}: {error.strerror}") from None
     except tomllib.TOMLDecodeError as error:
@@ -209,9 +210,3 @@ def _entries(path: Path) -> dict[str, object]:
         entries |= {name: table} if inner is None else {f"{name}.{k}": v for k, v in inner}
     # No two settings differ by case, so `[Server] Port` can mean only one thing.
     return {key.lower(): value for key, value in entries.items()}
-
-
-def _decode(data: bytes) -> str:
-    """TOML is UTF-8, but Windows editors and PowerShell save it in other ways."""
-    text = data.decode(encoding_of(data) or "utf-8")
-    return text.replace("\r\n", "\n").replace("\r", "\n")

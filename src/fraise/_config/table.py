@@ -1,4 +1,4 @@
-"""Every setting, once. The flags, the file's keys, its template and the docs all come from here."""
+"""The table of settings, from which the flags, the file's keys, its template and the docs come."""
 
 import re
 from collections.abc import Callable
@@ -13,13 +13,13 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
 
 class Settings(msgspec.Struct, kw_only=True):
-    """Durations are in seconds."""
+    """The value of every setting. Durations are in seconds."""
 
     db: str = ""
     # True if no flag, variable or file named a store, so that `db` is the default one.
     db_is_unnamed: bool = False
     embedder: str = DEFAULT_MODEL
-    # Nothing named an embedder, so the store's own comes before the default.
+    # True if no flag, variable or file named a model, so that the store's own is preferred.
     embedder_is_unnamed: bool = False
     addr: str = ""
     host: str = "127.0.0.1"
@@ -53,7 +53,7 @@ class Settings(msgspec.Struct, kw_only=True):
 
 class Setting(NamedTuple):
     key: str
-    # Takes the value as a file or a flag gives it, and raises ValueError saying what it accepts.
+    # This converts a value from a file or a flag, or raises ValueError saying what it accepts.
     read: Callable[[Any], object]
     meaning: str
     flag_name: str = ""
@@ -69,7 +69,7 @@ class Setting(NamedTuple):
 
     @property
     def default(self) -> object:
-        """As it would be written in the file."""
+        """The default value, as it would be written in the config file."""
         value = getattr(Settings(), self.field)
         if self.read in (_duration, _signed_duration):
             return f"{value // 3600}h" if value >= 3600 else f"{value}s"
@@ -192,7 +192,7 @@ TABLE = (
     Setting("db.max-vector-dimension", _up_to(65_536), "the most numbers in a caller's vector"),
 )
 
-# The Go server's tuning, which has no counterpart here. Accepted, so that its files keep working.
+# These tune the Go server and mean nothing here. They are accepted so that its files still work.
 GO_ONLY_KEYS = (
     *("engine.cache-capacity", "engine.allow-unanchored-recall", "db.precision", "db.seed-size"),
     *("db.aggregate", "db.hashing-function", "db.search-algorithm", "db.scoring-algorithm"),

@@ -19,9 +19,9 @@ def _shell(args: Namespace, settings: Settings) -> int:
         )
         if not sys.stdin.isatty():
             return session.run_lines(sys.stdin.buffer)
-        from .prompt import converse
+        from .prompt import run_prompt
 
-        converse(session, settings)
+        run_prompt(session)
     return 0
 
 

@@ -1,37 +1,51 @@
-"""The shell at a terminal."""
+"""The shell's interactive prompt, with completion of FQL.
+
+Its history is kept only in memory. A saved line could repeat a fact after that had been erased.
+"""
 
 import re
 import sys
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion
+from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 from prompt_toolkit.shortcuts import CompleteStyle
 
-from ..._config import Settings
-from ..._fql import CLAUSES, VERBS, render_graph
+from ..._facts import Body
+from ..._fql import CLAUSES, VERBS, render_graph, render_value
+from ..._fql.grammar import EXPLAINABLE
 from ..._fql.lexer import WORD
 from ..._version import __version__
 from ...errors import FraiseError
 from .. import terminal
-from .completer import OWN_WORDS, Fql
-from .history import Searches, usual_path
 from .session import Session, is_blank, report
 
+_SHELL_WORDS = {
+    "explain": "take a recall's scores apart, or preview a forget",
+    "help": "list the verbs and clauses",
+    "exit": "leave the shell",
+}
+
+# This matches one token. A space inside a quoted phrase, even an unclosed one, does not end it.
+_TOKEN = re.compile(rf"(?:{WORD.pattern}|'(?:[^']|'')*+'?|\S)+")
+_TALLIES = {"topic": "topics", "entity": "entities", "thread": "threads"}
+_MOST_ANCHORS = 1000
 # Pasted text may hold several statements, and a line break inside a phrase ends none of them.
 _STATEMENT = re.compile(rf"(?:{WORD.pattern}|'(?:[^']++|'')*+'(?!\w)|[^\n])++")
 
 
-def converse(session: Session, settings: Settings) -> None:
-    history = Searches(None if settings.db == ":memory:" else usual_path())
+def run_prompt(session: Session) -> None:
     graph = "" if session.graph is None else terminal.plain(render_graph(session.graph))
     prompt: PromptSession[str] = PromptSession(
         f"fraise{graph}> ",
-        history=history,
-        completer=Fql(session),
+        completer=FqlCompleter(session),
         complete_while_typing=False,
         complete_style=CompleteStyle.COLUMN,
         enable_suspend=True,
-        # So that `fraise shell > answers` holds nothing but the answers.
+        # The prompt goes to stderr, so that `fraise shell > answers` holds only the answers.
         output=create_output(sys.stderr),
     )
     terminal.say(f"Fraise {__version__}. Tab completes, `help` shows FQL, and Ctrl-D leaves.")
@@ -43,33 +57,86 @@ def converse(session: Session, settings: Settings) -> None:
             if text.strip() == "help":
                 print(_help())
             else:
-                _run(text, session, history)
+                _run(text, session)
         except KeyboardInterrupt:
             continue
         except EOFError:
             return
 
 
-def _run(text: str, session: Session, history: Searches) -> None:
+def _run(text: str, session: Session) -> None:
     for statement in _STATEMENT.findall(text):
         if is_blank(statement):
             continue
         try:
-            body = session.run(statement)
+            session.run(statement)
         except FraiseError as error:
             report(error, statement)
             return
-        if body.get("forgotten"):
-            history.erase()
-        history.save(statement)
 
 
 def _help() -> str:
     verbs = [f"  {verb.name:<10}{verb.meaning}\n{'':12}{verb.example}" for verb in VERBS.values()]
-    own = [f"  {word:<10}{meaning}" for word, meaning in OWN_WORDS.items()]
+    own = [f"  {word:<10}{meaning}" for word, meaning in _SHELL_WORDS.items()]
     clauses = [
         f"  {f'{clause.name}:{clause.example}':<22}{clause.meaning}"
         for clause in CLAUSES.values()
         if clause.kind != "parameter"
     ]
     return "\n".join([*verbs, *own, "", *clauses, "", "Name another graph as in recall@alice."])
+
+
+class FqlCompleter(Completer):
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    def get_completions(self, document: Document, event: CompleteEvent) -> Iterable[Completion]:
+        text = document.text_before_cursor
+        tokens = list(_TOKEN.finditer(text))
+        typed = tokens.pop()[0] if tokens and tokens[-1].end() == len(text) else ""
+        before = [token[0] for token in tokens]
+        explains = before[:1] == ["explain"]
+        if not before[explains:]:
+            return _verbs(typed, explains)
+        verb, at, graph = before[explains].partition("@")
+        if verb not in VERBS:
+            return ()
+        name, colon, value = typed.partition(":")
+        if not colon:
+            return _clauses(verb, typed, before)
+        if name in _TALLIES and name in VERBS[verb].clauses:
+            return _anchors(self._describe(at + graph).get(_TALLIES[name], ()), value)
+        return ()
+
+    def _describe(self, selector: str) -> Body:
+        """Fetch the graph's labels. They are not cached, so an erased one is never offered."""
+        # A server's max-top may be lower than what is asked for first.
+        for top in (f"top:{_MOST_ANCHORS}", ""):
+            with suppress(FraiseError):
+                body = self._session.ask(f"describe{selector} {top}") or {}
+                return dict(body.get("results", {}))
+        return {}
+
+
+def _verbs(typed: str, explains: bool) -> Iterator[Completion]:
+    meanings = {name: VERBS[name].meaning for name in (EXPLAINABLE if explains else VERBS)}
+    for word, meaning in (meanings if explains else meanings | _SHELL_WORDS).items():
+        if word.startswith(typed):
+            yield Completion(f"{word} ", -len(typed), word, meaning)
+
+
+def _clauses(verb: str, typed: str, before: list[str]) -> Iterator[Completion]:
+    used = {token.partition(":")[0] for token in before if ":" in token}
+    for clause in (CLAUSES[name] for name in VERBS[verb].clauses):
+        # The shell has no way to bind a parameter.
+        usable = clause.kind != "parameter" and (clause.repeats or clause.name not in used)
+        if usable and clause.name.startswith(typed):
+            yield Completion(f"{clause.name}:", -len(typed), display_meta=clause.meaning)
+
+
+def _anchors(tallies: Iterable[Body], typed: str) -> Iterator[Completion]:
+    start = typed.removeprefix("'").replace("''", "'").casefold()
+    for tally in tallies:
+        if tally["value"].casefold().startswith(start):
+            value, facts = render_value(tally["value"]), terminal.counted(tally["facts"], "fact")
+            yield Completion(f"{value} ", -len(typed), terminal.plain(value), facts)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # UTF-8 spends up to four bytes on a character.
 _LINE_BYTES = 4 * _limits.STATEMENT_CHARACTERS
-_BLAME = re.compile(r'parse error at column (\d+): "(.*?)" ')
+_PARSE_ERROR = re.compile(r'parse error at column (\d+): "(.*?)" ')
 _CONTEXT_CHARACTERS = 36
 
 
@@ -35,15 +35,13 @@ class Session:
         self._transport = self._transport or self._connect(stores_a_fact(statement))
         return self._transport.query(Request(statement), graph=self.graph)
 
-    def run(self, statement: str) -> Body:
-        body = self.ask(statement)
-        display.show(body, self.as_json)
+    def run(self, statement: str) -> None:
+        display.show(self.ask(statement), self.as_json)
         # A program at the other end of a pipe waits for this answer before it writes again.
         sys.stdout.flush()
-        return body or {}
 
     def run_lines(self, lines: BinaryIO) -> int:
-        """Returns the exit status. It stops at an error, which later lines may not expect."""
+        """Run each line until one fails, and return the exit status."""
         for number, line in enumerate(iter(lambda: lines.readline(_LINE_BYTES), b""), 1):
             statement = ""
             try:
@@ -61,17 +59,17 @@ def is_blank(statement: str) -> bool:
 
 
 def report(error: FraiseError, statement: str, place: str = "") -> None:
-    """The error and, if it blames a token, the statement with that token marked."""
+    """Print the error. If it names a token, also print the statement with that underlined."""
     message = error.message if isinstance(error, FraiseAPIError) else str(error)
     terminal.complain(place + message)
-    if blame := _BLAME.match(message):
-        end = int(blame[1])
-        # The echo of a long or unprintable token is not the token, so only its end is marked.
-        size = len(blame[2]) if statement[:end].endswith(blame[2]) else 1
-        _mark(statement, max(end - size, 0), end)
+    if found := _PARSE_ERROR.match(message):
+        end = int(found[1])
+        # The message shortens or escapes some tokens, and then only the token's end is known.
+        size = len(found[2]) if statement[:end].endswith(found[2]) else 1
+        _underline(statement, max(end - size, 0), end)
 
 
-def _mark(statement: str, start: int, end: int) -> None:
+def _underline(statement: str, start: int, end: int) -> None:
     from prompt_toolkit.utils import get_cwidth
 
     first, last = max(min(start, end - _CONTEXT_CHARACTERS), 0), end + _CONTEXT_CHARACTERS
