@@ -26,7 +26,7 @@ def footprint(texts: list[str], graphs: int, embedder: str) -> tuple[float, floa
                 list(engine.load(graph, facts))
                 if engine.embeddings.on:
                     sum(engine.embeddings.finish())
-                engine.execute(Request("recall deploy"), graph=graph)
+                engine.run(Request("recall deploy"), graph=graph)
             cached = engine.cache.nbytes
         return (path.stat().st_size - empty) / graphs, cached / graphs
 

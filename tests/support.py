@@ -18,6 +18,7 @@ from contextlib import closing, redirect_stderr, redirect_stdout
 from pathlib import Path
 from typing import NamedTuple
 
+import msgspec
 import pytest
 
 ROOT = Path(__file__).parent.parent
@@ -100,14 +101,13 @@ def engine_on(db, clock=None, **settings):
     `clock` gives microseconds since 1970.
     """
     from fraise import _times
-    from fraise._answers import to_json
     from fraise._config import Settings
     from fraise._engine import Engine
     from fraise._facts import Request
 
     class Asked(Engine):
         def q(self, query, **options):
-            return to_json(self.execute(Request(query), **options))
+            return msgspec.to_builtins(self.run(Request(query), **options))
 
     chosen = Settings(**{"db": str(db), "embedder": "none", **settings})
     return closing(Asked(chosen, clock=clock or _times.now))

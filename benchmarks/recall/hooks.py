@@ -23,7 +23,6 @@ from fraise._agents import hook, state
 from fraise._config import Settings
 from fraise._engine import Engine
 from fraise._language.excerpts import tokens
-from fraise.client._local import Local
 
 from . import options, project, report, sets
 from .sets.shape import Corpus
@@ -41,7 +40,7 @@ class Agent:
     ) -> tuple[str, str | None]:
         """What the hook tells it, and the id of the turn that was captured."""
         self.now += 1000
-        transport = Local(self._engine)
+        transport = self._engine
         event = hook.Event(name, session, **fields)
         with patch.object(_times, "now", lambda: self.now):
             this = hook.Hook(event, "replay", self._graph, state.Kept("replay"))
@@ -53,7 +52,7 @@ class Agent:
         event = hook.Event(hook.PROMPT, session, prompt=prompt)
         this = hook.Hook(event, "replay", self._graph, state.Kept("replay"))
         this._session.given = []
-        return this.context(Local(self._engine))
+        return this.context(self._engine)
 
 
 def replay(corpus: Corpus, engine: Engine, prompts: list[str]) -> Iterator[tuple[str, float]]:

@@ -51,7 +51,7 @@ __all__ = [
     "open_async",
 ]
 
-_SUBMODULES = ("client", "constants", "integrations", "models", "providers", "query")
+_SUBMODULES = ("client", "constants", "integrations", "models", "providers")
 
 if not TYPE_CHECKING:
 

@@ -1,21 +1,19 @@
-"""What a statement answers, and that as JSON. The OpenAPI and MCP schemas derive from these types.
+"""What the engine answers, in process and over HTTP. The OpenAPI and MCP schemas derive from it."""
 
-In JSON, a field that is at its default is left out.
-"""
-
-from dataclasses import MISSING, dataclass, field, fields, is_dataclass
-from functools import cache
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta
 
-from ._facts import Body
-from .models import _ALWAYS, Brief, Description, Hit, Similar
+from ._facts import Body, GraphName
+from .models import _ALWAYS, Brief, Description, GraphStats, Hit, Similar
 
 
-@dataclass
-class Hits:
+class _Body(msgspec.Struct, omit_defaults=True):
+    pass
+
+
+class Hits(_Body):
     count: int
     hits: list[Hit]
     truncated: Annotated[bool, Meta(description="A budget or a limit left hits out.")] = False
@@ -24,103 +22,106 @@ class Hits:
     total: Annotated[int | None, Meta(description="How many explain forget would erase.")] = None
 
 
-@dataclass
-class Recalled:
+class Recalled(_Body):
     results: Hits
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass
-class Briefed:
+class Briefed(_Body):
     results: Brief
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass
-class Described:
+class Described(_Body):
     results: Description
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
-@dataclass
-class Remembered:
+class Remembered(_Body):
     status: Literal["ok"]
-    # The Go server gives neither.
+    # The Go server gives neither of these two.
     id: Annotated[str, _ALWAYS] = ""
     created: Annotated[bool | None, _ALWAYS] = None
-    warnings: list[str] = field(default_factory=list)
-    similar: Annotated[list[Similar], Meta(description="If asked for.")] = field(
-        default_factory=list
-    )
+    warnings: list[str] = []
+    similar: Annotated[list[Similar], Meta(description="If asked for.")] = []
 
 
-@dataclass
-class Forgotten:
+class Forgotten(_Body):
     status: Literal["ok"]
     forgotten: int
-    warnings: list[str] = field(default_factory=list)
-
-
-@dataclass
-class Written:
-    status: Literal["ok"]
-    results: list[Remembered | Forgotten]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
 
 
 Answer = Recalled | Briefed | Described | Remembered | Forgotten
 
 
-def to_json(value: Any) -> Any:
-    kind: type = type(value)
-    if not hasattr(kind, "__dataclass_fields__"):
-        return list(map(to_json, value)) if kind is list else value
-    defaults, nested = _layout(kind)
-    body = {name: own for name, own in vars(value).items() if own != defaults[name]}
-    for name in nested:
-        if name in body:
-            body[name] = to_json(body[name])
-    return body
+class Written(_Body):
+    """The answer to a batch."""
+
+    status: Literal["ok"]
+    results: list[Remembered | Forgotten]
+    warnings: list[str] = []
 
 
-def from_json(body: Body) -> Answer:
-    """Raises ValueError if it is no answer."""
-    body = body | {"warnings": body.get("warnings") or []}
+class Stats(_Body):
+    graphs: list[GraphStats]
+
+
+class GraphSize(_Body):
+    id: GraphName
+    # Earlier versions count too.
+    facts: int
+    # When its last fact was stored, in a list that is ordered by that.
+    written: str | None = None
+
+
+class Graphs(_Body):
+    """One page of the list of graphs."""
+
+    graphs: list[GraphSize]
+    truncated: bool = False
+
+
+class Loaded(NamedTuple):
+    """How many facts an import has stored so far, and how many it has passed over."""
+
+    stored: int
+    skipped: int
+
+
+def decode(body: Body) -> Answer:
+    """Convert the JSON of any statement's answer. Raises ValueError if it is no answer."""
+    body = _without_nulls(body)
     if not isinstance(results := body.get("results"), dict):
-        if "forgotten" in body:
-            return msgspec.convert(body, Forgotten)
-        return msgspec.convert(body, Remembered)
+        return (
+            msgspec.convert(body, Forgotten)
+            if "forgotten" in body
+            else msgspec.convert(body, Remembered)
+        )
     if "facts" in results:
         return msgspec.convert(body, Described)
     if "text" in results:
         return msgspec.convert(body, Briefed)
-    hits = results.get("hits") or []  # The Go server writes an empty list as null.
+    hits = results.get("hits") or []
+    if isinstance(hits, list):
+        hits = [_without_nulls(hit) if isinstance(hit, dict) else hit for hit in hits]
     return msgspec.convert(
         body | {"results": {"count": len(hits), **results, "hits": hits}}, Recalled
     )
 
 
-@cache
-def _layout(kind: type) -> tuple[dict[str, object], list[str]]:
-    """The default of each field, and the fields that hold other dataclasses."""
-
-    def holds_dataclass(annotation: object) -> bool:
-        return is_dataclass(annotation) or any(map(holds_dataclass, get_args(annotation)))
-
-    defaults = {
-        f.name: f.default if f.default_factory is MISSING else f.default_factory()
-        for f in fields(kind)
-    }
-    return defaults, [f.name for f in fields(kind) if holds_dataclass(f.type)]
+def _without_nulls(body: Body) -> Body:
+    """The Go server writes an empty list as null."""
+    return {name: value for name, value in body.items() if value is not None}
 
 
 def schemas(*kinds: type, reference: str) -> dict[str, Body]:
-    """JSON Schemas, by name, of these types and those within them, as `to_json` writes them."""
-    found = msgspec.json.schema_components(kinds, ref_template=reference)[1]
+    """JSON Schemas, by name, of these types and those within them."""
+    found: dict[str, Any] = msgspec.json.schema_components(kinds, ref_template=reference)[1]
     for schema in found.values():
         del schema["title"]
         for name, own in schema["properties"].items():
-            if own.pop("default", MISSING) is None:  # Then it is left out, and is never null.
+            if own.pop("default", True) is None:  # Then it is left out, and is never null.
                 if len(options := own.pop("anyOf")[:-1]) > 1:
                     options = [{"anyOf": options}]
                 own |= options[0]

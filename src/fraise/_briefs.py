@@ -3,9 +3,10 @@
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import tzinfo
 from typing import NamedTuple
+
+from msgspec.structs import asdict, replace
 
 from . import _secrets, _times
 from ._facts import GraphName
@@ -125,7 +126,7 @@ def _asks(turn: Hit | Turn) -> bool:
 
 
 def _as_hit(turn: Turn) -> Hit:
-    return Hit(score=0.0, **vars(turn))
+    return Hit(score=0.0, **asdict(turn))
 
 
 class _Page:
@@ -182,7 +183,7 @@ class _Page:
                 if at and _is_apart(lines[at - 1].hit, line.hit):
                     text.append("")
                 text.append(line.text)
-                hits.append(replace(line.hit, before=(), after=()) if line.hit.thread else line.hit)
+                hits.append(replace(line.hit, before=[], after=[]) if line.hit.thread else line.hit)
             text += [self._notice] if heading == _PINNED and self._notice else []
         return Brief("\n".join(text) if hits else "", len(hits), hits, self._truncated)
 

@@ -8,10 +8,12 @@ Git's files are read directly. To run git would make the name depend on whether 
 and on whether it trusts the folder's owner.
 """
 
+import os
 import re
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
+from urllib.parse import quote
 
 import msgspec
 
@@ -76,6 +78,20 @@ def repository(folder: Path) -> Repository | None:
         if _read(common / "HEAD") and (root == folder or root != Path.home().resolve()):
             return Repository(root, git.resolve(), common.resolve())
     return None
+
+
+def person(*, creates: bool = True) -> str | None:
+    """The name that keeps this user's `me` apart from others' on a shared store with no key.
+
+    Logins such as `ubuntu` repeat across a team, so the default name has a random part.
+    """
+    file = _user_files.config_folder() / "user.json"
+    name = os.environ.get("FRAISE_USER") or _user_files.read(file, str)
+    if name is None and creates:
+        name = f"{_fitted(Path.home().name or 'user')[:40]}-{os.urandom(4).hex()}"
+        with suppress(OSError):  # Then `me` is empty in each run, which is safer than shared.
+            _user_files.write(file, name)
+    return name and quote(name, "@+")[:100]
 
 
 def graph_of(folder: Path, *, records: bool = True) -> str:

@@ -1,7 +1,6 @@
-"""What the Python API returns."""
+"""What the Python API returns. In JSON, a field that is at its default is left out."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import Annotated, Any
 
 import msgspec
@@ -19,12 +18,15 @@ __all__ = [
     "Turn",
 ]
 
-# In the schemas, marks a field that Fraise always sends, though the Go server may not.
+# In the schemas, this marks a field that Fraise always sends, though the Go server may not.
 _ALWAYS = msgspec.Meta(extra_json_schema={"always": True})
 
 
-@dataclass(frozen=True)
-class Contribution:
+class _Result(msgspec.Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Contribution(_Result, frozen=True):
     """One part of a hit's score. The parts sum to the score, and some are negative."""
 
     source: str
@@ -38,13 +40,8 @@ class Contribution:
     degree: int | None = None
     named: bool = False
 
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Contribution":
-        return msgspec.convert(data, cls)
 
-
-@dataclass(frozen=True)
-class Turn:
+class Turn(_Result, frozen=True):
     """A turn that stands beside a hit. It has a hit's fields, but no score."""
 
     value: str
@@ -52,30 +49,29 @@ class Turn:
     id: str
     thread: str
     place: int
-    topics: list[str] = field(default_factory=list)
-    entities: list[str] = field(default_factory=list)
+    topics: list[str] = []
+    entities: list[str] = []
     source: str | None = None
     meta: dict[str, Any] | None = None
     pinned: bool = False
     graph: int | str | None = None
 
 
-@dataclass(frozen=True)
-class Hit:
+class Hit(_Result, frozen=True):
     """A recalled fact. `timestamp` is when it was said, in RFC 3339."""
 
     value: str
     score: float
     timestamp: Annotated[str | None, _ALWAYS] = None
-    contributions: list[Contribution] = field(default_factory=list)
+    contributions: list[Contribution] = []
     id: Annotated[str, _ALWAYS] = ""
-    topics: list[str] = field(default_factory=list)
-    entities: list[str] = field(default_factory=list)
+    topics: list[str] = []
+    entities: list[str] = []
     thread: str | None = None
     source: str | None = None
     meta: dict[str, Any] | None = None
     replaced_by: str | None = None
-    # Of a turn. It rises along the thread.
+    # A turn's position in its thread.
     place: int | None = None
     pinned: bool = False
     # The id of a later fact of its graph that may outdate it.
@@ -83,52 +79,24 @@ class Hit:
     # With `also`: the graph that it is from.
     graph: int | str | None = None
     # With `around`: the turns on each side of it, in their order.
-    before: Sequence[Turn] = ()
-    after: Sequence[Turn] = ()
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "Hit":
-        return msgspec.convert(data | {"contributions": data.get("contributions") or []}, cls)
+    before: list[Turn] = []
+    after: list[Turn] = []
 
 
-_HITS = list[Hit]
-
-
-@dataclass(frozen=True)
-class RecallResult:
+class RecallResult(_Result, frozen=True):
     """Hits, best first. It iterates over them, and is false when there are none."""
 
     count: int
     hits: list[Hit]
-    warnings: list[str] = field(default_factory=list)
+    warnings: list[str] = []
     # Whether the graph holds nothing at all, as against nothing that matches.
     empty: bool = False
-    # From `explain`: the rate that an anchor must beat to lend to its facts.
+    # From `explain`: the baseline match rate for spreading activation.
     background: float | None = None
     # Whether a budget, or a listing's `top`, left hits out.
     truncated: bool = False
     # Why the built-in model could not help, when it should have.
     degraded: str | None = None
-
-    @classmethod
-    def from_json(
-        cls,
-        results: dict[str, Any],
-        warnings: Sequence[str] | None = None,
-        *,
-        empty: bool = False,
-        explain: bool = False,
-    ) -> "RecallResult":
-        hits = msgspec.convert(results.get("hits") or [], _HITS)
-        return cls(
-            results.get("count", len(hits)),
-            hits,
-            list(warnings or ()),
-            empty,
-            float(results.get("background", 0)) if explain else None,
-            results.get("truncated", False),
-            results.get("degraded"),
-        )
 
     def __iter__(self) -> Iterator[Hit]:
         return iter(self.hits)
@@ -140,8 +108,7 @@ class RecallResult:
         return self.hits[position]
 
 
-@dataclass(frozen=True)
-class Brief:
+class Brief(_Result, frozen=True):
     """Text for a prompt, which is also its `str()`, and the facts in it. False if it is empty."""
 
     text: str
@@ -159,8 +126,7 @@ class Brief:
         return bool(self.text)
 
 
-@dataclass(frozen=True)
-class Similar:
+class Similar(_Result, frozen=True):
     """A current fact that a new one may have made stale. A long `value` is cut short."""
 
     id: str
@@ -174,16 +140,14 @@ class StoredId(str):
     similar: Sequence[Similar] = ()
 
 
-@dataclass(frozen=True)
-class Tally:
+class Tally(_Result, frozen=True):
     """A topic, entity or thread, and how many facts it has."""
 
     value: str
     facts: int
 
 
-@dataclass(frozen=True)
-class Description:
+class Description(_Result, frozen=True):
     """What a graph holds, most used first. `pending` facts are waiting for the built-in model."""
 
     facts: int
@@ -194,15 +158,10 @@ class Description:
     entities: list[Tally]
     threads: list[Tally]
     # If this is the default graph and it is empty: the first few that hold facts.
-    graphs: list[int | str] = field(default_factory=list)
-
-    @classmethod
-    def from_json(cls, results: dict[str, Any]) -> "Description":
-        return msgspec.convert(results, cls)
+    graphs: list[int | str] = []
 
 
-@dataclass(frozen=True)
-class GraphStats:
+class GraphStats(_Result, frozen=True, rename={"vertices": "order", "edges": "size"}):
     """A numbered graph's size. Vertices are facts and anchors, and edges the links between them."""
 
     id: int
@@ -212,7 +171,3 @@ class GraphStats:
     vectors: int
     forest_entries: int
     relevance: str | None = None
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> "GraphStats":
-        return msgspec.convert(data | {"vertices": data["order"], "edges": data["size"]}, cls)

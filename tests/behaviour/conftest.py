@@ -18,9 +18,9 @@ from anyio.from_thread import start_blocking_portal
 from support import FRAISE, Server, cli_here
 
 import fraise
-from fraise._answers import Written, from_json
-from fraise._facts import Request, write_graph_name
-from fraise._fql import render, render_graph
+from fraise._answers import Written, decode
+from fraise._facts import write_graph_name
+from fraise._fql import render_graph
 
 DOORS = ["python", "async", "http", "cli", "mcp", "python-postgres", "http-pgbouncer"]
 PHRASE = r"'(?:[^']|'')*'"
@@ -32,16 +32,15 @@ def unquoted(text):
 
 
 class InText:
-    """What the transports that take only FQL's text, and have no batch, share."""
+    """The base of the transports that have no batch."""
 
     def run(self, request, **options):
-        text = Request(render(request.statement), request.parameters, similar=request.similar)
-        return from_json(self.query(text, **options))
+        return decode(self.query(request, **options))
 
     def batch_size(self, requests):
         return 1
 
-    def batch(self, requests, timeout):
+    def batch(self, requests, timeout=None):
         return Written("ok", [self.run(request) for request in requests])
 
 

@@ -66,7 +66,7 @@ def test_a_fork_that_waits_for_one_long_call_holds_up_no_other_thread(db):
 slow, other = fraise.open(sys.argv[1]), fraise.open(":memory:")
 inside, done = threading.Event(), threading.Event()
 def long_read():
-    with slow._transport.engine.store.reading():
+    with slow._transport.store.reading():
         inside.set()
         done.wait()
 def quick_calls():
@@ -112,7 +112,7 @@ def fork(*_):
         os._exit(0)
     os.wait()
 signal.signal(signal.SIGUSR1, fork)
-with memory._transport.engine.store.database.writing():
+with memory._transport.store.database.writing():
     signal.raise_signal(signal.SIGUSR1)
 memory.remember("the parent goes on")"""
     assert "fork outside the handler" in python("-c", program, db)

@@ -92,7 +92,7 @@ def test_requests_wait_for_a_busy_pool_which_is_no_outage(cluster, monkeypatch):
     with engine_on(url) as engine, ThreadPoolExecutor(4) as threads:
         with psycopg.connect(url) as other:
             other.execute("LOCK TABLE fraise.graphs")
-            reads = [threads.submit(engine.execute, Request(f"recall@{n} x")) for n in range(4)]
+            reads = [threads.submit(engine.run, Request(f"recall@{n} x")) for n in range(4)]
             assert not wait(reads, postgres_pool._OUTAGE_SECONDS + 0.5).done
         assert [read.result() for read in reads] == [None] * 4
 

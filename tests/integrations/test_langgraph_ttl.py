@@ -34,7 +34,7 @@ def renewed(db, read, graph=0):
 def test_an_item_in_use_outlives_its_ttl_and_then_expires(any_db):
     with fraise.open(any_db) as memory:
         store, now = FraiseStore(memory), _times.now()
-        memory._transport.engine.clock = lambda: now
+        memory._transport.clock = lambda: now
         store.put(NOTES, "used", BEES, ttl=60)
         store.put(NOTES, "idle", BEES, ttl=60)
         first = store.get(NOTES, "used")

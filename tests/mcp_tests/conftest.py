@@ -11,7 +11,6 @@ from fraise import _config
 from fraise._engine import Engine
 from fraise._tools.connection import Connection
 from fraise._tools.mcp import Tools
-from fraise.client._local import Local
 
 HELLO = {
     "protocolVersion": "2025-11-25",
@@ -27,7 +26,7 @@ def open_tools(db):
 
     def open_tools(graph=None, embedder="none", **more):
         settings = _config.load({"db": db, "embedder": embedder}, None, print)
-        opened.append(Local(Engine(settings)))
+        opened.append(Engine(settings))
         return Tools(opened[-1], Connection(graph or 0, graph is not None, **more), settings)
 
     yield open_tools

@@ -13,7 +13,6 @@ from support import FRAISE
 from fraise import FraiseError
 from fraise._engine import Access
 from fraise._projects import graph_of
-from fraise.client._local import Local
 
 
 def asker(tools):
@@ -87,7 +86,7 @@ def test_a_project_reads_me_and_changes_it_only_when_asked(open_tools):
 def test_a_key_that_does_not_open_me_still_reads_its_project(open_tools):
     tools = open_tools("site", has_me=True)
     asker(tools)("remember@me 'wasps and bees'")
-    ask = asker(tools._replace(transport=Local(tools.transport.engine, Access(("site",)))))
+    ask = asker(tools._replace(transport=tools.transport.for_caller(Access(("site",)))))
     ask("remember 'Ilse keeps bees'")
     assert all("Ilse" in ask(query).text for query in ("recall bees", "brief"))
     assert all("@me" not in ask(query).text for query in ("recall bees", "brief", "describe"))

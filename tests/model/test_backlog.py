@@ -76,7 +76,7 @@ def test_what_is_written_or_erased_meanwhile_is_followed(any_db, engine, read, m
     fill(any_db, 300)
     batches = engine.embeddings.finish()
     assert any(batches)
-    engine.execute(Request("remember 'read at once'"))
+    engine.run(Request("remember 'read at once'"))
     engine.batch([Request("remember 'read later'"), Request("forget 'note 0'")])
     sum(batches)
     texts = [text for text, _ in read]

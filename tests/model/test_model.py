@@ -17,7 +17,6 @@ from fraise._embedding import files
 from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine
 from fraise._facts import Request
-from fraise.client._local import Local
 
 BIRD, PARAPHRASE = "the parrot is turquoise", "what colour is the bird?"
 
@@ -137,7 +136,7 @@ def test_a_cache_folder_that_cannot_be_found_leaves_text_search(db, model):
 def test_the_token_bits_that_a_graph_keeps_stay_within_what_it_is_charged(db, model):
     facts = [" ".join(f"parrot {n} cage {word}" for word in range(30)) for n in range(20)]
     with closing(Engine(Settings(db=db, embedder=model))) as engine:
-        memory = fraise.Memory(Local(engine))
+        memory = fraise.Memory(engine)
         for graph, texts in (("long", facts), ("short", [BIRD])):
             for text in texts:
                 memory.remember(text, graph=graph)
@@ -213,12 +212,12 @@ def test_an_engine_that_never_waits_answers_while_the_model_loads(db, model, mon
     monkeypatch.setattr(files, "find", lambda *how: may_load.wait() and find(*how))
     engine = Engine(Settings(db=db, embedder=model), waits=False)
     try:
-        engine.execute(Request(f"remember '{BIRD}'"))
-        results = engine.execute(Request("recall parrot")).results
+        engine.run(Request(f"remember '{BIRD}'"))
+        results = engine.run(Request("recall parrot")).results
         assert (results.count, "loading" in results.degraded) == (1, True)
         may_load.set()
         eventually(lambda: not engine.embeddings.pending())
-        assert engine.execute(Request(f"recall '{PARAPHRASE}'")).results.count == 1
+        assert engine.run(Request(f"recall '{PARAPHRASE}'")).results.count == 1
     finally:
         may_load.set()
         engine.close()

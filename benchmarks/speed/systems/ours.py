@@ -15,7 +15,6 @@ from fraise._facts import Fact
 from fraise._index.blocks import passage_code
 from fraise._store import Draft, Passage, draft
 from fraise._store.loading import Load
-from fraise.client._local import Local
 
 from ..data import Turn
 from ..embedded import Read
@@ -79,7 +78,7 @@ class Default(Text):
         engine = Engine(Settings(db=str(self.path)))
         engine.embeddings.for_query = cache(engine.embeddings.for_query)
         other = type(self)(self.folder)
-        other.memory = fraise.Memory(Local(engine))
+        other.memory = fraise.Memory(engine)
         for query in queries:
             other.answer(query)
         return other
@@ -98,7 +97,7 @@ class Vectors(VectorStore, Text):
     def open(self) -> None:
         """With recency off. It reorders near ties, which recall@10 would count as misses."""
         settings = Settings(db=str(self.path), embedder="none", half_life=-1)
-        self.memory = fraise.Memory(Local(Engine(settings)))
+        self.memory = fraise.Memory(Engine(settings))
 
     def vector(self, query: Query, filtered: bool) -> list[str]:
         topics = [query.topic] if filtered else None

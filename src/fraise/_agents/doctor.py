@@ -150,7 +150,7 @@ def _server(address: str, key: str | None, graph: str) -> Iterator[Finding]:
     from ..client._http import Http
 
     try:
-        with closing(Http(address, _SERVER_SECONDS, key)) as http:
+        with closing(Http(address, _SERVER_SECONDS, key, "", _projects.person())) as http:
             graphs = [*_graphs(http, graph)]
     except FraiseError as error:
         is_key = isinstance(error, FraiseAPIError) and error.status_code == 401
@@ -164,7 +164,6 @@ def _server(address: str, key: str | None, graph: str) -> Iterator[Finding]:
 def _store(settings: Settings, memory: _Memory, graph: str) -> Iterator[Finding]:
     from .._engine import Engine
     from .._store.store import is_new
-    from ..client._local import Local
 
     settings.embedder = memory.model or settings.embedder
     settings.embedder_is_unnamed = not memory.model
@@ -183,7 +182,7 @@ def _store(settings: Settings, memory: _Memory, graph: str) -> Iterator[Finding]
         with closing(Engine(settings, waits=False, background=False)) as engine:
             yield Finding("store", memory.place)
             yield from _model(engine.embeddings.loader.name, memory.place, engine)
-            yield from _graphs(Local(engine), graph)
+            yield from _graphs(engine.for_this_user(), graph)
     except FraiseError as error:
         yield Finding("store", _message(error), True)
 

@@ -4,16 +4,16 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import asdict, replace
 
 from .. import _briefs, _projects, _times
 from .._answers import Answer, Briefed, Recalled, Remembered
 from .._facts import CAPTURED, GraphName, digest
 from .._formats.chats import spoken
-from .._fql import Built, Statement, Term
+from .._fql import Statement, Term, request
 from ..client._transport import Transport
 from ..errors import FraiseAPIError
 from ..models import Brief, Hit
@@ -121,7 +121,7 @@ class Hook:
         others = [hit for hit in hits if not self._is_own(hit)]
         # If this was asked before, the question is no news and outscores all else. Its answer is.
         again = [hit for hit in others if hit.value == f"User: {self._text}"]
-        answers = [Hit(score=1, **vars(turn)) for hit in again[:1] for turn in hit.after]
+        answers = [Hit(score=1, **asdict(turn)) for hit in again[:1] for turn in hit.after]
         unheld = {hit.id: hit for hit in self._unheld([*answers, *others])}
         others = [hit for hit in others if hit not in again]
         bearing = relevance.bearing(asked, others, lambda hit: hit.id in unheld)
@@ -139,12 +139,12 @@ class Hook:
     def _ask(self, transport: Transport, statement: Statement) -> Answer | None:
         statement.graph = self.graph
         try:
-            return transport.run(Built(msgspec.structs.replace(statement, also=(_projects.ME,))))
+            return transport.run(request(replace(statement, also=(_projects.ME,))))
         except FraiseAPIError as refusal:
             # A team's key may open the project's graph alone.
             if refusal.status_code != 403:
                 raise
-        return transport.run(Built(statement))
+        return transport.run(request(statement))
 
     def _is_own(self, hit: Hit) -> bool:
         """Whether it is a turn that this conversation still has in its context."""
@@ -192,5 +192,5 @@ def remember(transport: Transport, turn: Turn) -> str | None:
         "remember", False, turn.graph, turn.text, thread=turn.thread, source=turn.agent, said=said
     )
     statement.meta = "m"
-    answer = transport.run(Built(statement, {"m": {CAPTURED: True}}))
+    answer = transport.run(request(statement, {"m": {CAPTURED: True}}))
     return answer.id if isinstance(answer, Remembered) else None

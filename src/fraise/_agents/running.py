@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
+from .. import _projects
 from .._config import Settings
 from .._facts import GraphName
 from ..errors import FraiseAPIError, FraiseError
@@ -104,17 +105,16 @@ class Run:
             from ..client._http import Http
 
             key, zone = self._options.api_key, settings.timezone
-            return Http(settings.addr, _ANSWER_SECONDS, key, zone), None
+            return Http(settings.addr, _ANSWER_SECONDS, key, zone, _projects.person()), None
         if searches:
             from .._embedding import read_ahead
 
             read_ahead(settings.embedder)
         from .._engine import Engine
-        from ..client._local import Local
 
         engine = Engine(settings, waits=False, background=False)
         engine.embeddings.loader.downloads = False
-        return Local(engine), engine
+        return engine.for_this_user(), engine
 
     def _store(self, transport: "Transport") -> None:
         """Those that were put off go first, so that a thread stays in order."""

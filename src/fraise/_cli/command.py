@@ -122,9 +122,8 @@ def open_server(args: Namespace, settings: Settings) -> "Http":
     from ..constants import DEFAULT_TIMEOUT_SECONDS
 
     key = args.api_key or os.environ.get("FRAISE_API_KEY")
-    return Http(
-        settings.addr, DEFAULT_TIMEOUT_SECONDS, key, settings.timezone or _zones.local_name()
-    )
+    zone = settings.timezone or _zones.local_name()
+    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key, zone, _projects.person())
 
 
 def stores_a_fact(statement: str) -> bool:
@@ -139,7 +138,9 @@ def connect(args: Namespace, settings: Settings, *, create: bool = False) -> Ite
         with closing(open_server(args, settings)) as http:
             yield http
     else:
-        from ..client._local import Local
+        from .._store.store import is_new
 
+        if getattr(args, "dry_run", False) and is_new(settings.db):
+            settings.db = ":memory:"  # A dry run must not create the store.
         with open_engine(args, settings, create=create) as engine:
-            yield Local(engine)
+            yield engine.for_this_user()

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import msgspec
 
-from .._answers import Briefed, Described, Forgotten, Hits, Recalled, Remembered, from_json, to_json
-from .._facts import Body, write_graph_name
+from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
+from .._facts import write_graph_name
 from .._fql import render_labels, render_value
 from .._plain import plain_json
 from .._times import day
@@ -14,15 +14,18 @@ from ..models import Description, Hit, Turn
 from .terminal import counted, notice, plain, say, styled
 
 
-def show(body: Body | None, as_json: bool = False) -> None:
+def show_json(body: object) -> None:
+    print(plain_json(msgspec.json.encode(body).decode()))
+
+
+def show(answer: Answer | None, as_json: bool = False) -> None:
     if as_json:
         # An empty graph's answer has no body over HTTP, and a script still needs JSON.
-        print(plain_json(msgspec.json.encode(body or to_json(Recalled(Hits(0, [])))).decode()))
+        show_json(answer or Recalled(Hits(0, [])))
         return
-    if body is None:
+    if answer is None:
         say("no hits: this graph holds nothing yet")
         return
-    answer = from_json(body)
     for warning in answer.warnings:
         notice(warning)
     match answer:

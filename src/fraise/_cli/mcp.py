@@ -46,14 +46,13 @@ def _run(args: Namespace, settings: Settings) -> NoReturn:
 def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
     from .._engine import Engine
     from .._tools.mcp import Tools
-    from ..client._local import Local
 
     connection = _connection(args, settings.num_graphs)
     # It starts the model loading, which is usually done by the time the SDK has been imported.
     engine = Engine(settings, waits=False)
     try:
         log.info("MCP on stdio, on the store %s", engine.store.database.location)
-        yield Tools(Local(engine), connection, settings)
+        yield Tools(engine.for_this_user(), connection, settings)
     finally:
         if engine.embeddings.loader.state == "loading":
             engine.store.close()

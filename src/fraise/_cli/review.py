@@ -2,35 +2,34 @@
 
 import sys
 from argparse import ArgumentParser, Namespace
-from collections.abc import Callable
-from contextlib import closing
 
 from .._config import Settings
-from .._facts import Body, GraphName, write_graph_name
+from .._facts import Body, write_graph_name
 from . import display
-from .command import Command, add_graph, open_engine, open_server
+from .command import Command, add_graph, connect, require_store
 from .terminal import counted, plain, say, styled
-
-# The server reads the whole graph before it answers.
-_DUPLICATES_SECONDS = 600
 
 
 def _graphs(args: Namespace, settings: Settings) -> None:
-    graphs = _every_graph(args, settings)
+    from ..client._transport import every_graph
+
+    require_store(settings)
+    with connect(args, settings) as transport:
+        graphs = list(every_graph(transport))
     if args.json:
-        display.show({"graphs": graphs}, as_json=True)
+        display.show_json({"graphs": graphs})
         return
     if not graphs:
         say("no graphs: nothing is stored yet, or the key opens none that holds anything")
         return
-    names = [write_graph_name(graph["id"]) for graph in graphs]
+    names = [write_graph_name(graph.id) for graph in graphs]
     for name, graph in zip(names, graphs, strict=True):
         if sys.stdout.isatty():
-            print(f"{graph['facts']:>11,}  {styled(plain(name), 'cyan')}")
+            print(f"{graph.facts:>11,}  {styled(plain(name), 'cyan')}")
         else:
-            print(plain(name), graph["facts"], sep="\t")
+            print(plain(name), graph.facts, sep="\t")
     say(
-        f"{counted(sum(graph['facts'] for graph in graphs), 'fact')} in "
+        f"{counted(sum(graph.facts for graph in graphs), 'fact')} in "
         f"{counted(len(graphs), 'graph')}, counting earlier versions; "
         "`fraise describe --graph NAME` counts the current ones"
     )
@@ -38,33 +37,13 @@ def _graphs(args: Namespace, settings: Settings) -> None:
         say("control characters in names are shown as escapes; --json gives the exact names")
 
 
-def _every_graph(args: Namespace, settings: Settings) -> list[Body]:
-    if settings.addr:
-        with closing(open_server(args, settings)) as http:
-            return _paged(http.graphs)
-    with open_engine(args, settings) as engine:
-        return _paged(lambda after: engine.graphs(after=after))
-
-
-def _paged(page_after: Callable[[GraphName | None], Body]) -> list[Body]:
-    page = page_after(None)
-    graphs: list[Body] = page["graphs"]
-    while page.get("truncated"):
-        page = page_after(graphs[-1]["id"])
-        graphs += page["graphs"]
-    return graphs
-
-
 def _duplicates(args: Namespace, settings: Settings) -> None:
     graph = 0 if args.graph is None else args.graph
-    if settings.addr:
-        with closing(open_server(args, settings)) as http:
-            body = http.duplicates(graph, _DUPLICATES_SECONDS)
-    else:
-        with open_engine(args, settings) as engine:
-            body = engine.duplicates(graph)
+    require_store(settings)
+    with connect(args, settings) as transport:
+        body = transport.duplicates(graph)
     if args.json:
-        display.show(body, as_json=True)
+        display.show_json(body)
         return
     groups = body["groups"]
     for group in groups:

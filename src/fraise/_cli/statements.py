@@ -2,6 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
+from .._answers import Forgotten
 from .._config import Settings
 from .._facts import Request, read_graph_name
 from .._fql import parse, render_graph, render_value
@@ -30,11 +31,11 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
         read_ahead(settings.embedder)
     with connect(args, settings, create=verb == "remember") as transport:
         # FRAISE_GRAPH stays out of the statement, so it names no graph for `forget all:true`.
-        body = transport.query(request, graph=args.graph if name is None else None)
-    if body and body.get("forgotten") == 0 and given == [render_value(given[0])]:
+        answer = transport.run(request, graph=args.graph if name is None else None)
+    if isinstance(answer, Forgotten) and not answer.forgotten and given == [render_value(given[0])]:
         # One word that is no fact's whole text was meant as a search term; FQL says why not.
         parse(f"forget {given[0]}")
-    display.show(body, args.json)
+    display.show(answer, args.json)
 
 
 def _run_raw(args: Namespace, settings: Settings) -> None:
@@ -43,7 +44,7 @@ def _run_raw(args: Namespace, settings: Settings) -> None:
             """q takes one statement, in quotes: fraise q "recall 'a parrot'" """
         )
     with connect(args, settings, create=stores_a_fact(args.words[0])) as transport:
-        display.show(transport.query(Request(args.words[0]), graph=args.graph), args.json)
+        display.show(transport.run(Request(args.words[0]), graph=args.graph), args.json)
 
 
 def _add_arguments(parser: ArgumentParser) -> None:

@@ -16,11 +16,12 @@ from .._facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseAPIError, FraiseError
 from . import terminal, transfer
-from .command import Command, add_graph
+from .command import Command, add_graph, connect
 
 if TYPE_CHECKING:
     from .._formats.document import Report
     from .._store.syncing import Change
+    from ..client._transport import Transport
 
 # Files are sent in groups of about this size. Each group is one transaction, and fits in the body
 # that a server accepts by default.
@@ -33,17 +34,16 @@ _TICK_MILLISECONDS, _TICKS_BETWEEN_SYNCS = 1000, 60
 
 
 def _run(args: Namespace, settings: Settings) -> int:
-    with transfer.destination(args, settings) as store:
-        graph = store.checked_graph(0 if args.graph is None else args.graph)
+    with connect(args, settings, create=True) as store:
+        graph = 0 if args.graph is None else args.graph
+        store.dimension(graph)  # This refuses a graph that may not be written, before any is read.
         status = _sync_once(store, graph, args, settings)
         if args.watch:
             _watch(store, graph, args, settings)
         return status
 
 
-def _watch(
-    store: "transfer.Destination", graph: GraphName, args: Namespace, settings: Settings
-) -> None:
+def _watch(store: "Transport", graph: GraphName, args: Namespace, settings: Settings) -> None:
     import watchfiles
 
     from .._formats.document import File
@@ -87,7 +87,7 @@ def _watch(
 
 
 def _sync_once(
-    store: "transfer.Destination",
+    store: "Transport",
     graph: GraphName,
     args: Namespace,
     settings: Settings,

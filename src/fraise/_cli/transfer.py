@@ -16,16 +16,14 @@ from .._facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
-from .command import Command, add_graph, open_engine, open_server, require_store
+from .command import Command, add_graph, connect, open_engine, open_server, require_store
 from .upkeep import embed_with_progress
 
 if TYPE_CHECKING:
     from .._engine import Engine
     from .._formats.document import Options, Report
     from .._formats.intake import Intake
-    from ..client._bulk import RemoteStore
-
-    Destination = Engine | RemoteStore
+    from ..client._transport import Transport
 
 _EXPORT_SUFFIXES = {".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
 _MOST_NAMED = 5
@@ -41,9 +39,9 @@ def _import(args: Namespace, settings: Settings) -> None:
     from .._formats.intake import Intake
 
     options = _options(args, settings)
-    with destination(args, settings) as engine:
+    with connect(args, settings, create=True) as engine:
         if args.graph is not None:
-            engine.checked_graph(args.graph)
+            engine.dimension(args.graph)  # This refuses a graph that may not be written.
         reading = terminal.progress("reading", None)
         with closing(Intake(options, engine.dimension, reading.update)) as intake:
             with reading:
@@ -59,22 +57,6 @@ def _import(args: Namespace, settings: Settings) -> None:
                 _summarise(totals, intake, args.dry_run)
             if totals and not args.dry_run:
                 embed(engine, list(totals), (f for graph in totals for f in intake.facts(graph)))
-
-
-@contextmanager
-def destination(args: Namespace, settings: Settings) -> Iterator["Destination"]:
-    if settings.addr:
-        from ..client._bulk import RemoteStore
-
-        with closing(RemoteStore(open_server(args, settings))) as server:
-            yield server
-    else:
-        from .._store.store import is_new
-
-        if args.dry_run and is_new(settings.db):  # A dry run must not create the store.
-            settings.db = ":memory:"
-        with open_engine(args, settings, create=True) as engine:
-            yield engine
 
 
 def _options(args: Namespace, settings: Settings) -> "Options":
@@ -143,7 +125,7 @@ def _report_input(intake: "Intake", skip_bad: bool) -> None:
         )
 
 
-def _adopt_model(store: "Destination", name: str) -> None:
+def _adopt_model(store: "Transport", name: str) -> None:
     """Give a new store the export's model, or else say that search by meaning will differ."""
     from .._engine import Engine
 
@@ -155,7 +137,7 @@ def _adopt_model(store: "Destination", name: str) -> None:
     )
 
 
-def _load(engine: "Destination", intake: "Intake", dry_run: bool) -> Totals:
+def _load(engine: "Transport", intake: "Intake", dry_run: bool) -> Totals:
     counts = intake.counts()
     totals: Totals = {}
     try:
@@ -215,7 +197,7 @@ def _some(names: list[str]) -> str:
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
-def embed(store: "Destination", graphs: list[GraphName], facts: Iterable[Fact]) -> None:
+def embed(store: "Transport", graphs: list[GraphName], facts: Iterable[Fact]) -> None:
     """Embed the facts that were just stored. A server does this by itself."""
     from .._engine import Engine
 
@@ -271,14 +253,20 @@ def _export(args: Namespace, settings: Settings) -> None:
 @contextmanager
 def _source(args: Namespace, settings: Settings) -> Iterator[_Source]:
     from .._formats.export import lines
+    from ..client._transport import every_graph
 
+    def names() -> Iterator[GraphName]:
+        return (graph.id for graph in every_graph(source))
+
+    source: Transport
     if settings.addr:
-        with closing(open_server(args, settings)) as http:
-            yield http.graph_names, http.export
+        with closing(source := open_server(args, settings)) as http:
+            yield names, http.export
     else:
         with open_engine(args, settings) as engine:
             model = engine.embeddings.store_model()
-            yield engine.graph_names, lambda graph: lines(graph, engine.export(graph), model)
+            source = own = engine.for_this_user()
+            yield names, lambda graph: lines(graph, own.export(graph), model)
 
 
 def _check_target(path: Path) -> None:

@@ -89,7 +89,7 @@ def _list_secrets(engine: "Engine") -> int:
     # An export skips expired facts, so they are erased first. A secret could hide in one.
     engine.sweep(thorough=True)
     read = found = 0
-    for graph in engine.graph_names():
+    for graph, _ in engine.store.graphs():
         name = render_graph(graph)
         for fact in engine.export(graph, hidden=True):
             read += 1

@@ -2,6 +2,5 @@
 
 from .access import EVERYTHING, Access
 from .engine import Engine
-from .transfer import Loaded
 
-__all__ = ["EVERYTHING", "Access", "Engine", "Loaded"]
+__all__ = ["EVERYTHING", "Access", "Engine"]

@@ -4,23 +4,46 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from .. import _projects
 from .._facts import GraphName, read_graph_name
+from .._projects import ME
 from .._store import Rights, Store, keys
 from ..errors import FraiseAPIError
+
+# Where several people share a store, each one's `me` is stored as `me:OWNER`. With no owner after
+# it, the prefix names the graph that is stored as plain `me`.
+_PERSONAL = f"{ME}:"
 
 
 class Access(NamedTuple):
     # An empty tuple allows every graph.
     patterns: tuple[str, ...] = ()
     rights: Rights = Rights.READ_WRITE
-    # The name of the key, for the log of erasures.
+    # The name of the API key, if the caller has one.
     key: str | None = None
+    # The person whose personal graph `me` stands for.
+    owner: str | None = None
+
+    def stored_name(self, graph: GraphName) -> GraphName:
+        if graph == ME and self.owner:
+            return _PERSONAL + self.owner
+        return ME if graph == _PERSONAL else graph
+
+    def listed_name(self, stored: GraphName) -> GraphName:
+        """The name by which this caller reaches a stored graph."""
+        return _PERSONAL if stored == ME and self.owner else stored
 
     def sees(self, graph: GraphName) -> bool:
+        if self.key and str(graph).startswith(_PERSONAL):
+            if graph == self.stored_name(ME) and self.sees(ME):
+                return True
+            # Someone else's personal graph is opened only by a pattern that asks for it.
+            return any(one.startswith(_PERSONAL) and _matches(one, graph) for one in self.patterns)
         return not self.patterns or any(_matches(pattern, graph) for pattern in self.patterns)
 
-    def check(self, graph: GraphName, writes: bool = False, erases: bool = False) -> None:
-        # The same words whether or not the graph exists, and without its name.
+    def check(self, graph: GraphName, writes: bool = False, erases: bool = False) -> GraphName:
+        """Raise 403 unless the caller may do this, and return the graph's stored name."""
+        # The message is the same whether or not the graph exists, and does not name it.
         if not self.sees(graph):
             raise FraiseAPIError(
                 403, "this key does not open that graph; name one of its graphs, as in recall@NAME"
@@ -33,18 +56,24 @@ class Access(NamedTuple):
                 "this key may not erase: it cannot forget, or set a ttl:. To correct a fact, "
                 "remember the new text with replaces:ID; to erase it, use another key",
             )
+        return self.stored_name(graph)
 
 
 EVERYTHING = Access()
 
 
-def authenticate(store: Store, secret: str | None) -> Access:
-    """Read from the store each time, so that a new or revoked key counts at once everywhere."""
+def authenticate(store: Store, secret: str | None, person: str | None = None) -> Access:
+    """Look the key up each time, so that a new or revoked one counts at once in every process.
+
+    A key's `me` is that of its name. With no keys, `person` is whom the caller says that it is.
+    """
     required, key = keys.look_up(store.database, secret)
     if key is not None:
-        return Access(key.patterns, key.rights, key.name)
+        return Access(key.patterns, key.rights, key.name, key.name)
     if not required:
-        return EVERYTHING
+        # The plain `me` of a file belongs to the user who runs the server.
+        is_host = not store.is_shared and person and person == _projects.person(creates=False)
+        return Access(owner=None if is_host else person)
     problem = "this API key is unknown or revoked" if secret else "this server needs an API key"
     raise FraiseAPIError(
         401, f"{problem}; send one from `fraise keys add` as Authorization: Bearer KEY"

@@ -1,12 +1,11 @@
 """Gather the facts of a brief: the pinned ones, and then the matches or else the latest."""
 
-from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from .. import _briefs, _times
 from .._facts import GraphName
@@ -43,7 +42,7 @@ class _Standing(NamedTuple):
 def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
     statement = call.statement
     budget = statement.budget or _briefs.DEFAULT_BUDGET
-    unbudgeted = msgspec.structs.replace(call, statement=Statement("recall", also=statement.also))
+    unbudgeted = replace(call, statement=Statement("recall", also=statement.also))
     standing = partial(_standing, unbudgeted, _fitting(budget, _LINE_TOKENS), not statement.terms)
     graphs = []
     for name in call.graphs:
@@ -51,7 +50,7 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
             graphs += [standing(name, *view)] if view else []
     pinned = [hit for graph in graphs for hit in graph.pinned]
     pins = _briefs.Pins(pinned, sum(graph.pin_count for graph in graphs))
-    layout = _briefs.Layout(budget, call.graph, call.zone)
+    layout = _briefs.Layout(budget, call.graphs[call.graph], call.zone)
     has_more = any(graph.has_more for graph in graphs)
     if not statement.terms:
         conversations = [turns for graph in graphs for turns in graph.conversations]
@@ -61,7 +60,7 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
         return replace(written, truncated=written.truncated or has_more)
     top = max(_fitting(budget, _MATCH_TOKENS), updates.RERANK_DEPTH)
     search = Statement("recall", terms=statement.terms, also=statement.also, top=top, around=1)
-    matches = recall(msgspec.structs.replace(call, statement=search), cache, embeddings)
+    matches = recall(replace(call, statement=search), cache, embeddings)
     written = _briefs.on_question(statement.wording, pins, matches.hits if matches else [], layout)
     degraded = matches.degraded if matches else None
     return replace(written, truncated=written.truncated or has_more, degraded=degraded)
@@ -88,7 +87,11 @@ def _standing(
     def fetched(rows: Array) -> list[Hit]:
         found = fetcher.hits(index.key.take(rows), np.zeros(len(rows)))
         named = listing.mark_outdated([*found.values()])
-        return [hits.in_graph(hit, graph) for hit in named] if call.statement.also else named
+        return (
+            [hits.in_graph(hit, call.graphs[graph]) for hit in named]
+            if call.statement.also
+            else named
+        )
 
     current = index.current[: index.size]
     is_pinned = current & (index.shape[: index.size] & PINNED != 0)

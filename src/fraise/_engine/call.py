@@ -6,11 +6,12 @@ from functools import partial
 from typing import Any, TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from .. import _checks, _fql, _times, _zones
 from .._config import Settings
 from .._facts import Filter, GraphName, Request
-from .._fql import Built, Statement
+from .._fql import Statement, Term
 from .._fql.grammar import Time
 from .._language import analyser
 from ..errors import FraiseAPIError
@@ -21,25 +22,31 @@ T = TypeVar("T")
 
 class Call(msgspec.Struct, gc=False):
     statement: Statement
-    # The FQL that it came as, if it did, which warnings point into.
-    text: str | None
-    graph: GraphName
+    # The FQL that it came as, which warnings point into.
+    text: str
+    # The graphs that it reads, its own first. Each stored name maps to the name that was used.
+    graphs: dict[GraphName, GraphName]
+    access: Access
     now: int
     settings: Settings
     warnings: list[str]
-    # Where a question's dates are read. None is the machine's zone.
+    # Where dates are read and shown. None is the machine's zone.
     zone: tzinfo | None = None
     vector: bytes | None = None
     meta: dict[str, Any] | None = None
 
     @property
+    def graph(self) -> GraphName:
+        return next(iter(self.graphs))
+
+    @property
     def top(self) -> int:
         return self.statement.top or self.settings.default_top
 
-    @property
-    def graphs(self) -> list[GraphName]:
-        """Those that it reads, its own first."""
-        return list(dict.fromkeys([self.graph, *self.statement.also]))
+    def searching(self, text: str, **clauses: Any) -> "Call":
+        """Derive a recall of `text` in the same graphs."""
+        recall = Statement("recall", terms=(Term(text, True),), also=self.statement.also, **clauses)
+        return replace(self, statement=recall, warnings=[], vector=None, meta=None)
 
     def instant(self, when: Time | None) -> int | None:
         return None if when is None else _times.resolve(when, self.now)
@@ -62,24 +69,17 @@ class Call(msgspec.Struct, gc=False):
 
 
 def prepare(
-    request: Request | Built, access: Access, default: GraphName, settings: Settings, now: int
+    request: Request, access: Access, default: GraphName, settings: Settings, now: int
 ) -> Call:
-    """`default` is the graph of a statement that names none."""
+    """Parse a request, and check that it is allowed. `default` is its graph if it names none."""
     bounds = _fql.Bounds(settings.num_graphs, settings.max_top, settings.max_depth)
-    if isinstance(request, Request):
-        text: str | None = request.query
-        statement, warnings = _fql.parse(request.query, bounds, analyser.is_stop_word)
-    else:
-        text = None
-        statement, warnings = _fql.accept(request.statement, bounds, analyser.is_stop_word)
+    statement, warnings = _fql.parse(request.query, bounds, analyser.is_stop_word)
     graph = checked_graph(default, settings) if statement.graph is None else statement.graph
-    access.check(graph, statement.writes, statement.erases)
-    for other in statement.also:
-        access.check(other)
-    call = Call(statement, text, graph, now, settings, warnings)
-    sent = request.timezone if isinstance(request, Request) else None
+    graphs = {access.check(graph, statement.writes, statement.erases): graph}
+    graphs |= {access.check(other): other for other in statement.also}
+    call = Call(statement, request.query, graphs, access, now, settings, warnings)
     try:
-        call.zone = _zones.zone(sent or settings.timezone)
+        call.zone = _zones.zone(request.timezone or settings.timezone)
     except ValueError as accepted:
         raise FraiseAPIError(400, f"timezone takes {accepted}") from None
     _check_window(call)

@@ -4,7 +4,6 @@ from difflib import get_close_matches
 from string import ascii_lowercase, digits
 
 import numpy as np
-from msgspec.structs import replace
 
 from .._facts import (
     ENTITY,
@@ -16,7 +15,7 @@ from .._facts import (
     anchor_name,
     thread_digest,
 )
-from .._fql import clause_warning, render, render_graph, render_value
+from .._fql import clause_warning, render_graph, render_value
 from .._index.index import Facet, Index
 from .._index.scope import select
 from .._store import Reader
@@ -108,8 +107,7 @@ def _warning(call: Call, reader: Reader, index: Index, clause: str, kind: int, v
         problem += f"; the nearest {verb} {', '.join(map(render_value, nearest))}"
     close = get_close_matches(name[:_LONGEST], nearest, 1)
     repair = render_value(close[0]) if close else None
-    text = call.text or render(replace(call.statement, explain=False))
-    return clause_warning(text, clause, value, problem, repair)
+    return clause_warning(call.text, clause, value, problem, repair)
 
 
 def _existing(index: Index, kind: int, names: list[str]) -> list[str]:

@@ -37,7 +37,7 @@ class _Candidate(NamedTuple):
     codes: list[bytes]
 
 
-def duplicates(store: Store, name: GraphName) -> Body:
+def duplicates(store: Store, name: GraphName, shown_name: GraphName) -> Body:
     """The groups, the larger ones first as a rule. The fact to keep is the first of each."""
     with store.reading_graph(name) as reader:
         if reader is None:
@@ -48,7 +48,7 @@ def duplicates(store: Store, name: GraphName) -> Body:
         for facts in _grouped(candidates):
             if len(groups) == _limits.DUPLICATE_GROUPS or room <= 0:
                 return {"groups": groups, "truncated": True}
-            groups.append(_described(name, facts))
+            groups.append(_described(shown_name, facts))
             room -= sum(len(fact.text.encode()) for fact in facts)
             truncated |= is_cut
     return {"groups": groups} | ({"truncated": True} if truncated else {})

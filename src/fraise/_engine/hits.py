@@ -1,8 +1,9 @@
 """From ranked rows to hits: fetch them and their neighbours, explain them, and keep to a budget."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import fields, replace
 from itertools import product
+
+from msgspec.structs import replace
 
 from .. import _limits
 from .._facts import GraphName, anchor_digests
@@ -20,7 +21,6 @@ _TOO_LARGE = (
     f"the hits stop short of the limit of {_limits.ANSWER_BYTES >> 20} MiB for one answer; narrow "
     "the query, go on with a listing by after:, or export the graph"
 )
-_OF_A_TURN = [field.name for field in fields(Turn)]
 
 
 class Fetcher:
@@ -88,13 +88,12 @@ class Fetcher:
             yield hit
 
 
-def in_graph(hit: Hit, graph: GraphName) -> Hit:
-    sides = {
-        name: [replace(turn, graph=graph) for turn in side]
-        for name in ("before", "after")
-        if (side := getattr(hit, name))
-    }
-    return replace(hit, graph=graph, **sides)  # type: ignore[arg-type]
+def in_graph(hit: Hit, graph: GraphName | None) -> Hit:
+    """Label a hit and its neighbours with their graph."""
+    before, after = (
+        [replace(turn, graph=graph) for turn in side] for side in (hit.before, hit.after)
+    )
+    return replace(hit, graph=graph, before=before, after=after)
 
 
 def within_budget(hits: Iterable[Hit], budget: int) -> tuple[list[Hit], bool]:
@@ -117,7 +116,7 @@ def within_budget(hits: Iterable[Hit], budget: int) -> tuple[list[Hit], bool]:
 
 
 def _as_turn(hit: Hit) -> Turn:
-    return Turn(*[getattr(hit, name) for name in _OF_A_TURN])
+    return Turn(*[getattr(hit, name) for name in Turn.__struct_fields__])
 
 
 def explained(

@@ -1,33 +1,35 @@
-"""Answer a recall. `recall` and `_in_graph` are the whole pipeline, from top to bottom."""
+"""Answer a recall: search or list each graph, fetch the hits, and merge the graphs."""
 
 from collections.abc import Callable
 from functools import partial, reduce
 from typing import NamedTuple
 
+import msgspec
 import numpy as np
 
 from .. import _times
 from .._answers import Hits
 from .._facts import Filter, GraphName
+from .._index.arrays import Array
 from .._index.bm25 import Statistics
 from .._index.index import Index
-from .._index.scope import select
+from .._index.scope import Scope, select
 from .._language import dates, questions
 from .._ranking import listing
-from .._ranking.query import Link, Query
-from .._ranking.search import search, term_statistics
+from .._ranking.query import Link, Query, Ranking
+from .._ranking.search import Results, search, term_statistics
 from .._store import Reader
 from .._store.writer import check_dimension
 from ..errors import FraiseAPIError
 from ..models import Hit
 from . import describe, hits
-from .cache import Cache, Cached
+from .cache import Cache, View
 from .call import Call
 from .embeddings import Embeddings
 
 
-class Asked(NamedTuple):
-    """What is known before any graph is locked."""
+class Question(NamedTuple):
+    """The part of a recall that is worked out before any graph is locked."""
 
     call: Call
     query: Query
@@ -36,45 +38,52 @@ class Asked(NamedTuple):
     no_model: str | None
 
 
-class _Found(NamedTuple):
-    """What is taken out from under one graph's lock."""
+class _Found(msgspec.Struct):
+    """One graph's part of the answer."""
 
     hits: list[Hit]
-    # Whether a limit left out some that it would have given.
+    # Whether a limit left out some hits.
     truncated: bool
-    # For `explain`: the rate that an anchor must beat.
-    background: float
-    degraded: str | None
     warnings: list[str]
-    # How many facts the model could have helped to find, if it had read them.
-    pending: int
+    # For `explain`: the baseline match rate for spreading activation.
+    background: float = 0.0
+    degraded: str | None = None
+    # How many facts the model could have helped to find, if it had embedded them.
+    pending: int = 0
 
 
-def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
-    """None if its graphs hold nothing."""
+def recall(
+    call: Call, cache: Cache, embeddings: Embeddings, uses_model: bool = True
+) -> Hits | None:
+    """Return None if the graphs hold nothing."""
     statement = call.statement
-    if statement.searches and embeddings.keeps_waiting:
+    if statement.searches and uses_model and embeddings.keeps_waiting:
         cache.preload(call.graphs, call.now)
-    # The question is read before any lock is taken, since the model takes most of a recall's time.
-    asked = read_question(call, embeddings)
+    # The model takes most of a recall's time, so it runs before any lock is taken.
+    question = read_question(call, embeddings, uses_model)
+
+    def read(graph: GraphName, others: Statistics | None) -> _Found | None:
+        with cache.reading(graph, call.now) as view:
+            if view and statement.searches:
+                return _search(question, view, embeddings, others)
+            return _list(question, view) if view else None
+
     by_graph = {}
-    for graph, others in _pooled_statistics(asked, cache).items():
-        with cache.reading(graph, call.now) as view:  # Steps 1 to 6
-            one = _in_graph(asked, embeddings, others, *view) if view else None
+    for graph, others in pooled_statistics(question, cache).items():
+        one = read(graph, others)
         if one and embeddings.embed_few(graph, one.pending):
-            with cache.reading(graph, call.now) as view:
-                one = _in_graph(asked, embeddings, others, *view) if view else None
+            one = read(graph, others)
         if one:
-            by_graph[graph] = one
+            by_graph[call.graphs[graph]] = one
     if not (found := list(by_graph.values())):
         return None
     if any(one.pending for one in found):
         embeddings.wake()
 
-    ranked = _merged(by_graph) if statement.also else found[0].hits  # 7. Merge graphs
+    ranked = _merged(by_graph) if statement.also else found[0].hits
     shown, truncated = ranked[: call.top], any(one.truncated for one in found)
     truncated |= len(ranked) > call.top and not statement.searches
-    if statement.budget is not None:  # 8. Budget
+    if statement.budget is not None:
         shown, is_whole = hits.within_budget(shown, statement.budget)
         truncated |= not is_whole
     # What one graph lacks is worth a warning only if the others lack it too.
@@ -86,75 +95,102 @@ def recall(call: Call, cache: Cache, embeddings: Embeddings) -> Hits | None:
     return Hits(len(shown), shown, truncated, degraded, background)
 
 
-def _in_graph(
-    asked: Asked, embeddings: Embeddings, others: Statistics | None, reader: Reader, cached: Cached
+def search_view(
+    question: Question,
+    view: View,
+    embeddings: Embeddings,
+    top: int,
+    scope: Scope | None = None,
+    others: Statistics | None = None,
+) -> Results:
+    """Rank one graph's facts, by meaning too if the graph was embedded with the same model."""
+    query, index = question.query, view.cached.index
+    if query.embedding is not None and embeddings.mismatch(view.cached.model):
+        query = query._replace(embedding=None)
+    scope = scope or select(index, question.wanted, view.reader)
+    return search(query, index, scope, view.reader, top, others)
+
+
+def _search(
+    question: Question, view: View, embeddings: Embeddings, others: Statistics | None
 ) -> _Found:
-    call, query, wanted, degraded = asked
-    statement, top, index = call.statement, call.top, cached.index
-    if query.embedding is not None:
-        mismatch = embeddings.mismatch(cached.model)
-        degraded = mismatch or embeddings.backlog(index.pending_count)
-        query = query._replace(embedding=None) if mismatch else query
+    call, query, wanted, degraded = question
+    reader, index = view.reader, view.cached.index
     if query.vector is not None:
         check_dimension(reader.graph, len(query.vector))
-    background = 0.0
-
-    if statement.searches:
-        scope = select(index, wanted, reader)  # 1. Filter
-        results = search(query, index, scope, reader, top, others)  # 2 to 4
-        matches, ranking = min(len(results.ranking.rows), top), results.reranker.ranking
-        links_of: Callable[[int], list[Link]] = results.links
-        background = results.background
-    else:
-        scope = select(index, wanted._replace(topics=(), entities=()), reader)
-        # One more than is asked for tells whether the listing goes on.
-        ranking = listing.rank(
-            query, index, scope, wanted, top + 1, _row_after(call, reader, index)
-        )
-        matches, ranking = len(ranking.rows), ranking._replace(rows=ranking.rows[:top])
-        links_of = partial(listing.links, index, wanted)
-
-    fetcher, rows = hits.Fetcher(reader, call), ranking.rows
-    found = fetcher.hits(index.key.take(rows), ranking.scores)  # 5. Fetch
+    scope = select(index, wanted, reader)
+    results = search_view(question, view, embeddings, call.top, scope, others)
+    fetched, warnings = _fetch(call, view, scope, results.reranker.ranking, results.links)
     # A search always has more matches somewhere, so only a limit counts as cutting it short.
-    truncated = sum(place < matches for place in found) < matches
+    matches = min(len(results.ranking.rows), call.top)
+    truncated = bool(warnings) or sum(place < matches for place in fetched) < matches
+    found = _Found(
+        results.reranker.reorder(fetched), truncated, warnings, results.background, degraded
+    )
+
+    if not matches:
+        found.warnings += describe.unknown_anchors(call, reader, index)
+    if (not matches or (call.statement.terms and results.is_weak)) and _may_hide_history(
+        question, index
+    ):
+        history = select(index, wanted, reader, superseded=True)
+        past = search_view(question, view, embeddings, 1, history)
+        rows = past.ranking.rows[: 0 if past.is_weak else 1] if matches else past.ranking.rows
+        found.warnings += _superseded_warning(rows, view, bool(matches))
+    if query.embedding is not None:
+        mismatch = embeddings.mismatch(view.cached.model)
+        found.degraded = mismatch or embeddings.backlog(index.pending_count)
+        found.pending = 0 if mismatch else index.pending_count
+    return found
+
+
+def _list(question: Question, view: View) -> _Found:
+    call, query, wanted, _ = question
+    reader, index = view.reader, view.cached.index
+    scope = select(index, wanted._replace(topics=(), entities=()), reader)
+    # One more than is asked for tells whether the listing goes on.
+    after = _row_after(call, reader, index)
+    ranking = listing.rank(query, index, scope, wanted, call.top + 1, after)
+    page = ranking._replace(rows=ranking.rows[: call.top])
+    fetched, warnings = _fetch(call, view, scope, page, partial(listing.links, index, wanted))
+    truncated = bool(warnings) or len(fetched) < len(ranking.rows)
+
+    if not len(ranking.rows):
+        warnings += describe.unknown_anchors(call, reader, index)
+        if _may_hide_history(question, index):
+            history = select(index, wanted, reader, superseded=True)
+            warnings += _superseded_warning(history.rows()[::-1], view, False)
+    return _Found(listing.mark_outdated([*fetched.values()]), truncated, warnings)
+
+
+def _fetch(
+    call: Call, view: View, scope: Scope, ranking: Ranking, links: Callable[[int], list[Link]]
+) -> tuple[dict[int, Hit], list[str]]:
+    """Read the ranked rows as hits, by their place in the ranking, and return any warning too."""
+    statement, index, rows = call.statement, view.cached.index, ranking.rows
+    fetcher = hits.Fetcher(view.reader, call)
+    found = fetcher.hits(index.key.take(rows), ranking.scores)
     if statement.around:
         found = fetcher.with_neighbours(found, rows, index, scope.visible, statement.around)
     for place, hit in found.items() if statement.explain else ():
-        if not hit.score:  # It matched nothing, and is shown only if it is an update.
-            continue
-        links = links_of(rows[place])
-        hit.contributions.extend(hits.explained(hit, place, ranking, links, statement))
-    # 6. Reorder
-    ranked = (
-        results.reranker.reorder(found)
-        if statement.searches
-        else listing.mark_outdated([*found.values()])
-    )
-    warnings = fetcher.warnings
-    truncated |= bool(warnings)
-    if not len(rows):
-        warnings += describe.unknown_anchors(call, reader, index)
-    if not len(rows) or (statement.terms and results.is_weak):
-        warnings += _superseded_match(asked._replace(query=query), reader, index, bool(len(rows)))
-    pending = 0 if query.embedding is None else index.pending_count
-    return _Found(ranked, truncated, background, degraded, warnings, pending)
+        if hit.score:  # A hit with no score matched nothing, and is there only as an update.
+            hit.contributions.extend(
+                hits.explained(hit, place, ranking, links(rows[place]), statement)
+            )
+    return found, fetcher.warnings
 
 
-def _pooled_statistics(asked: Asked, cache: Cache) -> dict[GraphName, Statistics | None]:
-    """For each graph, those of the others. Alone, a small graph would overrate its few matches."""
-    call = asked.call
+def pooled_statistics(question: Question, cache: Cache) -> dict[GraphName, Statistics | None]:
+    """Give each graph the term statistics of the others, so that their scores can be compared."""
+    call = question.call
     if len(graphs := call.graphs) == 1 or not call.statement.terms:
         return dict.fromkeys(graphs)
-
-    def of_graph(reader: Reader, cached: Cached) -> Statistics:
-        scope = select(cached.index, Filter(asof=asked.wanted.asof), reader)
-        return term_statistics(asked.query, cached.index, scope, reader)
-
-    own = {}
+    own = dict.fromkeys(graphs, Statistics())
     for graph in graphs:
         with cache.reading(graph, call.now) as view:
-            own[graph] = of_graph(*view) if view else Statistics()
+            if view:
+                scope = select(view.cached.index, Filter(asof=question.wanted.asof), view.reader)
+                own[graph] = term_statistics(question.query, view.cached.index, scope, view.reader)
     return {
         graph: reduce(Statistics.plus, [own[other] for other in graphs if other != graph])
         for graph in graphs
@@ -168,31 +204,27 @@ def _merged(by_graph: dict[GraphName, _Found]) -> list[Hit]:
     )
 
 
-def _superseded_match(asked: Asked, reader: Reader, index: Index, has_hits: bool) -> list[str]:
-    """For an answer that is empty or weak. A secret that was only replaced must not look erased,
-    and a successor may lack the words by which its subject is asked for."""
-    call, query, wanted, _ = asked
-    is_final = wanted.asof is not None or wanted.pinned or call.statement.after
-    if is_final or index.present_count == index.current_count:
-        return []
-    scope = select(index, wanted, reader, superseded=True)
-    if call.statement.searches:
-        results = search(query._replace(explain=False), index, scope, reader, 1)
-        rows = results.ranking.rows
-        if has_hits:
-            rows = rows[: 0 if results.is_weak else 1]
-    else:
-        rows = scope.rows()[::-1]
+def _may_hide_history(question: Question, index: Index) -> bool:
+    """Whether a superseded fact could be what an empty or weak answer was meant to find."""
+    wanted = question.wanted
+    is_final = wanted.asof is not None or wanted.pinned or question.call.statement.after
+    return not is_final and index.present_count != index.current_count
+
+
+def _superseded_warning(rows: Array, view: View, has_hits: bool) -> list[str]:
+    """Name the first superseded row, so that a replaced secret does not look erased."""
+    index = view.cached.index
     keys = index.key.take(rows[~index.current.take(rows)][:1]).tolist()
     return [
         f"nothing current matches{' well' * has_hits}, but {old.id} does, which {old.replaced_by} "
         f"superseded. It is still stored: see it with recall id:{old.id}, or erase it with "
         f"forget id:{old.id}"
-        for old, _ in reader.hits(dict.fromkeys(keys, 0.0))
+        for old, _ in view.reader.hits(dict.fromkeys(keys, 0.0))
     ]
 
 
-def read_question(call: Call, embeddings: Embeddings) -> Asked:
+def read_question(call: Call, embeddings: Embeddings, uses_model: bool = True) -> Question:
+    """Read the dates in a recall's words, and embed the rest."""
     statement, settings, wanted = call.statement, call.settings, call.filter()
     wording, now = statement.wording, call.now if wanted.asof is None else wanted.asof
     phrases = [(term.text, term.quoted) for term in statement.terms]
@@ -204,7 +236,7 @@ def read_question(call: Call, embeddings: Embeddings) -> Asked:
         phrases = []
         wanted = wanted._replace(during=tuple(times.periods[: 1 if times.yearless else None]))
     embedding = no_model = None
-    if wording and not only_time and call.vector is None and embeddings.on:
+    if wording and not only_time and call.vector is None and embeddings.on and uses_model:
         # The model is not shown a date, which it would match with any other.
         embedding, no_model = embeddings.for_query(times.rest)
     default_depth = settings.default_depth if wanted.topics or wanted.entities else 0
@@ -225,7 +257,7 @@ def read_question(call: Call, embeddings: Embeddings) -> Asked:
         half_life=max(1, half_life) if settings.half_life > 0 else None,
         explain=statement.explain,
     )
-    return Asked(call, query, wanted, no_model)
+    return Question(call, query, wanted, no_model)
 
 
 def _row_after(call: Call, reader: Reader, index: Index) -> int | None:

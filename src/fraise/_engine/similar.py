@@ -1,24 +1,21 @@
-"""Find the current facts that a new one may have made stale.
+"""Find the facts that a new one may have made stale, and the turns that repeat an erased one.
 
 A search always has a best hit, however poor, and its score moves with the ranking's weights and
 the graph's size. So a search only nominates, and closeness is judged on two scales of its own.
 """
 
 import logging
+from contextlib import suppress
 
 import numpy as np
-from msgspec.structs import replace
 
-from .._fql import Statement, Term
-from .._index.scope import select
-from .._language import analyser
-from .._ranking.search import search
-from .._store import Reader
-from ..models import Hit, Similar
-from .cache import Cache, Cached
+from .._language import analyser, questions
+from ..errors import FraiseAPIError
+from ..models import Hit, Similar, Turn
+from .cache import Cache
 from .call import Call
 from .embeddings import Embeddings
-from .recall import read_question
+from .recall import read_question, recall, search_view
 
 _NOMINATED, _SHOWN = 10, 3
 _SHOWN_CHARACTERS = 300
@@ -27,39 +24,54 @@ _COMPARED_CHARACTERS = 1000
 # "The choir meets on Mondays" and "... on Fridays" share two thirds of their words.
 _CLOSE_WORDS = 0.5
 _CLOSE_MEANING = 0.6
+# How many matches are checked for repeating a fact, and the share of its words that they need.
+_ECHOES, _ECHO_SHARE = 50, 0.8
 
 log = logging.getLogger("fraise")
 
 
 def similar(call: Call, id_: str, cache: Cache, embeddings: Embeddings) -> list[Similar]:
-    """Closest first. Never raises: the fact is stored, and the caller must be told so."""
+    """Return the closest first. This never raises, since the fact is already stored."""
     text = (call.statement.text or "").strip()[:_COMPARED_CHARACTERS]
-    asking = replace(
-        call, statement=Statement("recall", terms=(Term(text, True),)), vector=None, meta=None
-    )
-
-    def nominate(reader: Reader, cached: Cached) -> list[Hit]:
-        """Each with its cosine for a score."""
-        query = asked.query
-        query = query._replace(embedding=None) if embeddings.mismatch(cached.model) else query
-        scope = select(cached.index, asked.wanted, reader)
-        results = search(query, cached.index, scope, reader, _NOMINATED)
-        rows = results.ranking.rows[:_NOMINATED]
-        cosines = results.features(rows).get("meaning", np.zeros(len(rows)))
-        by_key = dict(zip(cached.index.key[rows].tolist(), cosines.tolist(), strict=True))
-        return [hit for hit, _ in reader.hits(by_key) if hit.id != id_]
-
     try:
-        asked = read_question(asking, embeddings)
+        question = read_question(call.searching(text), embeddings)
         with cache.reading(call.graph, call.now) as view:
-            nominated = nominate(*view) if view else []
-        return _closest(text, nominated)
+            if view is None:
+                return []
+            results = search_view(question, view, embeddings, _NOMINATED)
+            rows = results.ranking.rows[:_NOMINATED]
+            cosines = results.features(rows).get("meaning", np.zeros(len(rows)))
+            keys = view.cached.index.key[rows].tolist()
+            hits = [
+                hit for hit, _ in view.reader.hits(dict(zip(keys, cosines.tolist(), strict=True)))
+            ]
+        return _closest(text, [hit for hit in hits if hit.id != id_])
     except Exception as error:
         log.warning("similar facts were not looked up: %s", type(error).__name__)
         return []
 
 
+def echoes(call: Call, texts: list[str], cache: Cache, embeddings: Embeddings) -> list[str]:
+    """Return the ids of the turns that say one of these texts, alone or as the reply to a turn."""
+    ids: list[str] = []
+    for text in (text[:_COMPARED_CHARACTERS] for text in texts):
+        if len(words := questions.subject_terms(text)) < 2:
+            continue
+        # The erasure is done, so a failure here must not make it look undone.
+        with suppress(FraiseAPIError):
+            found = recall(call.searching(text, top=_ECHOES, around=1), cache, embeddings, False)
+            for hit in found.hits if found else ():
+                turns: list[Hit | Turn] = [*hit.before, hit, *hit.after] if hit.thread else []
+                said = [words & analyser.phrase_terms(turn.value) for turn in turns]
+                for turn, own, before in zip(turns, said, [set(), *said], strict=False):
+                    has_all = len(own) >= _ECHO_SHARE * len(words)
+                    completes = len(before) < _ECHO_SHARE * len(words) <= len(own | before)
+                    ids += [turn.id] if has_all or completes else []
+    return list(dict.fromkeys(ids))
+
+
 def _closest(text: str, hits: list[Hit]) -> list[Similar]:
+    """Each hit's score is its cosine to the text."""
     words = analyser.phrase_terms(text)
 
     def closeness(hit: Hit) -> float:

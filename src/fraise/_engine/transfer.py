@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import NamedTuple
 
 import msgspec
 
 from .. import _limits
+from .._answers import Loaded
 from .._batching import batched
 from .._facts import Fact, GraphName
 from .._store import Graph, Reader, Store, draft, syncing
@@ -20,11 +20,6 @@ from .access import Access
 _FIRST_CHUNK, _LARGEST_CHUNK = 10_000, 40_000
 _FACTS_IN_SMALL_CHUNKS = 100_000
 _LOAD_BYTES = 32 << 20
-
-
-class Loaded(NamedTuple):
-    stored: int
-    skipped: int
 
 
 class Synced(msgspec.Struct):

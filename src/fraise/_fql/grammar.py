@@ -1,8 +1,7 @@
 """The one table of verbs and clauses, and the statement that a query becomes."""
 
-from collections.abc import Mapping
 from datetime import datetime, timedelta
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import msgspec
 
@@ -174,11 +173,3 @@ class Statement(msgspec.Struct, gc=False):
     def scoped(self) -> bool:
         narrowing = (self.since, self.until, self.meta, self.pin)
         return self.selects or any(clause is not None for clause in narrowing)
-
-
-class Built(NamedTuple):
-    """A statement that was built in code, with its parameters. It stands for a `Request`."""
-
-    statement: Statement
-    parameters: Mapping[str, Any] | None = None
-    similar: bool = False

@@ -1,6 +1,9 @@
 """Write a statement as FQL. Whatever its values hold, they read back as the same values."""
 
-from .._facts import GraphName
+from collections.abc import Mapping
+from typing import Any
+
+from .._facts import GraphName, Request
 from ..constants import KEYWORDS
 from ..models import Hit
 from . import values
@@ -18,6 +21,11 @@ def render(statement: Statement) -> str:
     for clause, given in statement.clauses():
         parts += [f"{clause.name}:{_render_clause_value(clause, value)}" for value in given]
     return " ".join(parts)
+
+
+def request(statement: Statement, parameters: Mapping[str, Any] | None = None) -> Request:
+    """Make the request that runs a statement which was built in code."""
+    return Request(render(statement), parameters)
 
 
 def needs_quotes(term: str) -> bool:

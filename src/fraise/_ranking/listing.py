@@ -1,8 +1,7 @@
 """Order the facts for a recall that has nothing to search for: by anchors, then newest first."""
 
-from dataclasses import replace
-
 import numpy as np
+from msgspec.structs import replace
 
 from .._facts import Filter, anchor_digests
 from .._index.arrays import Array, best

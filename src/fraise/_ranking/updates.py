@@ -7,10 +7,10 @@ and changes the order, and never hides a hit.
 
 import math
 import re
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from msgspec.structs import replace
 
 from .._index.arrays import Array, best, values_of
 from .._index.blocks import LENGTH_BY_SHAPE

@@ -8,8 +8,8 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from .. import _facts, _limits
-from .._answers import Answer, Written
-from .._engine import Access
+from .._answers import Answer, Graphs, Written
+from .._engine import Engine
 from .._facts import Body, GraphName
 from .._formats import export
 from .._version import PROTOCOL_VERSION, __version__
@@ -58,9 +58,9 @@ class Api:
     async def query(self, request: Request, explain: bool = False) -> Response:
         data = await wire.read_body(request, self._body_limit)
 
-        def execute(access: Access) -> Answer | None:
+        def execute(engine: Engine) -> Answer | None:
             sent = wire.decode(data, _query_decoder, _QUERY_EXAMPLE)
-            return self._engine.execute(sent, access, graph=graph_of(request), explain=explain)
+            return engine.run(sent, graph=graph_of(request), explain=explain)
 
         return wire.answer(await self._service.run(request.scope, execute))
 
@@ -70,54 +70,52 @@ class Api:
     async def batch(self, request: Request) -> Response:
         data = await wire.read_body(request, self._body_limit)
 
-        def execute(access: Access) -> Written:
+        def execute(engine: Engine) -> Written:
             sent = wire.decode(data, _batch_decoder, """{"queries": [{"query": "remember 'a'"}]}""")
-            return self._engine.batch(sent.queries, access, graph=graph_of(request))
+            return engine.batch(sent.queries, graph=graph_of(request))
 
         return wire.answer(await self._service.run(request.scope, execute))
 
     async def stats(self, request: Request) -> Response:
-        return wire.answer(await self._service.run(request.scope, self._engine.stats))
+        return wire.answer(await self._service.run(request.scope, Engine.stats))
 
     async def graphs(self, request: Request) -> Response:
-        def page(access: Access) -> Body:
+        def page(engine: Engine) -> Graphs:
             after, order = map(request.query_params.get, ("after", "order"))
             if order is not None:
                 if order != "latest" or after is not None:
                     raise FraiseAPIError(
                         400, "order takes only latest, and no after; leave it out to page by name"
                     )
-                return self._engine.latest_graphs(access, _page_size(request))
-            start = (
-                None if after is None else self._engine.checked_graph(_facts.read_graph_name(after))
-            )
-            return self._engine.graphs(access, start, _page_size(request))
+                return engine.latest_graphs(_page_size(request))
+            start = None if after is None else _facts.read_graph_name(after)
+            return engine.graphs(start, _page_size(request))
 
         return wire.answer(await self._service.run(request.scope, page))
 
     async def duplicates(self, request: Request) -> Response:
-        def find(access: Access) -> Body:
-            return self._engine.duplicates(graph_of(request), access)
+        def find(engine: Engine) -> Body:
+            return engine.duplicates(graph_of(request))
 
         return wire.answer(await self._service.run(request.scope, find))
 
     async def review(self, request: Request) -> Response:
-        def find(access: Access) -> Body:
+        def find(engine: Engine) -> Body:
             sent = request.query_params.get("start")
             if sent is not None and not (sent.isascii() and sent.isdigit() and len(sent) < 19):
                 raise FraiseAPIError(400, "start takes the number that the last page gave as next")
             start = None if sent is None else int(sent)
-            return self._engine.review(graph_of(request), access, start)
+            return engine.review(graph_of(request), start)
 
         return wire.answer(await self._service.run(request.scope, find))
 
     async def export(self, request: Request) -> Response:
-        def begin(access: Access) -> tuple[bytes, Iterator[bytes]]:
+        def begin(engine: Engine) -> tuple[bytes, Iterator[bytes]]:
             graph, id_ = graph_of(request), request.query_params.get("id")
             if id_ is None:
-                facts = self._engine.export(graph, access)
+                facts = engine.export(graph)
             elif _facts.ID_PATTERN.fullmatch(id_):
-                facts = filter(None, [self._engine.fact(graph, id_, access)])
+                facts = filter(None, [engine.fact(graph, id_)])
             else:
                 raise FraiseAPIError(400, "id takes a fact's id: 10 characters of a-z and 2-7")
             lines = export.lines(graph, facts, self._engine.embeddings.store_model())

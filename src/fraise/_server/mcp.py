@@ -9,11 +9,10 @@ from typing import Any
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
-from .._engine import Access
+from .._engine import Engine
 from .._facts import read_graph_name
 from .._tools.connection import Connection
 from .._tools.mcp import Reply, Tools
-from ..client._local import Local
 from ..errors import FraiseAPIError
 from . import wire
 from .service import Service
@@ -41,7 +40,7 @@ class Mcp:
         offered = protocol.server(partial(self._call, scope, connection), connection)
         await protocol.answer_http(offered, unread[0], limit, scope, replay, send)
 
-    def _connection(self, request: Request, access: Access) -> Connection:
+    def _connection(self, request: Request, engine: Engine) -> Connection:
         given = request.query_params
         # Ignoring a misspelt name would open every graph to a client meant to have one.
         if given.keys() - {"graph", "text-only"} or len(given.multi_items()) > len(given):
@@ -53,15 +52,14 @@ class Mcp:
         connection = Connection(text_only=switch != "false")
         if "graph" not in given:
             return connection
-        graph = self._service.engine.checked_graph(read_graph_name(given["graph"]))
-        access.check(graph)
+        graph = read_graph_name(given["graph"])
+        engine.open_graph(graph)
         return connection._replace(graph=graph, is_kept=True)
 
     async def _call(
         self, scope: Scope, connection: Connection, tool: str, arguments: Mapping[str, Any]
     ) -> Reply:
-        def call(access: Access) -> Reply:
-            engine = self._service.engine
-            return Tools(Local(engine, access), connection, engine.settings).call(tool, arguments)
+        def call(engine: Engine) -> Reply:
+            return Tools(engine, connection, engine.settings).call(tool, arguments)
 
         return await self._service.run(scope, call)

@@ -58,15 +58,16 @@ class Service:
         for name, value in scope["headers"]:
             if name == b"authorization" and value[:7].lower() == b"bearer ":
                 secret = value[7:].strip().decode("latin-1")
-        return authenticate(self.engine.store, secret)
+        person = dict(scope["headers"]).get(b"fraise-user", b"")[:100].decode("ascii", "replace")
+        return authenticate(self.engine.store, secret, person or None)
 
-    async def run(self, scope: Scope, work: Callable[[Access], T]) -> T:
-        """Wait for a slot, then call `work` on a thread with what the request's key allows."""
+    async def run(self, scope: Scope, work: Callable[[Engine], T]) -> T:
+        """Wait for a slot, then call `work` on a thread, with an engine held to the key's rights."""
 
         def on_thread() -> T:
             self._running.request = request
             try:
-                return work(self.access(scope))
+                return work(self.engine.for_caller(self.access(scope)))
             finally:
                 self._running.request = None
                 with self._queues_lock:

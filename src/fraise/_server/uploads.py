@@ -10,8 +10,8 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from .. import _limits
-from .._engine import Access
-from .._engine.transfer import Loaded
+from .._answers import Loaded
+from .._engine import Engine
 from .._facts import Body
 from .._formats import uploads
 from ..errors import FraiseAPIError
@@ -25,7 +25,7 @@ _sync_decoder = msgspec.json.Decoder(uploads.Sync)
 
 class Uploads:
     def __init__(self, service: Service) -> None:
-        self._service, self._engine = service, service.engine
+        self._service = service
         self._longest = service.settings.max_vector_dimension
 
     def routes(self) -> list[Route]:
@@ -37,42 +37,38 @@ class Uploads:
     async def load(self, request: Request) -> Response:
         data = await wire.read_body(request, self._service.settings.max_body_bytes)
 
-        def execute(access: Access) -> Body:
-            graph = self._engine.checked_graph(graph_of(request))
-            access.check(graph, writes=True)
+        def execute(engine: Engine) -> Body:
+            graph = graph_of(request)
+            engine.open_graph(graph, writes=True)
             sent = wire.decode(data, _import_decoder, '{"facts": [{"text": "a fact"}]}')
             with _refusing():
                 facts = [uploads.received(record, self._longest) for record in sent.facts]
                 files = uploads.received_origins(sent.files)
-            access.check(graph, True, erases=any(fact.expires is not None for fact in facts))
-            steps = self._engine.load(
+            engine.open_graph(graph, True, erases=any(fact.expires is not None for fact in facts))
+            steps = engine.load(
                 graph, facts, dry_run=sent.dry_run, files=files, history=sent.history
             )
             totals = [Loaded(0, 0), *steps][-1]._asdict()
-            size = self._engine.dimension(graph)
+            size = engine.dimension(graph)
             return totals | ({} if size is None else {"dimension": size})
 
         return wire.answer(await self._service.run(request.scope, execute))
 
     async def sync(self, request: Request) -> Response:
-        def listed(access: Access) -> Body:
-            files = self._engine.tracked(
-                graph_of(request), access, request.query_params.get("after")
-            )
+        def listed(engine: Engine) -> Body:
+            files = engine.tracked(graph_of(request), request.query_params.get("after"))
             return {"files": list(islice(files, _limits.FILES_PAGE))}
 
         if request.method != "POST":
             return wire.answer(await self._service.run(request.scope, listed))
         data = await wire.read_body(request, self._service.settings.max_body_bytes)
 
-        def execute(access: Access) -> Body:
-            access.check(self._engine.checked_graph(graph_of(request)), writes=True)
+        def execute(engine: Engine) -> Body:
+            engine.open_graph(graph_of(request), writes=True)
             sent = wire.decode(data, _sync_decoder, '{"files": [], "removed": ["/notes/old.md"]}')
             with _refusing():
                 changes = [uploads.received_file(file, self._longest) for file in sent.files]
-            done = self._engine.sync(
-                graph_of(request), changes, sent.removed, access, dry_run=sent.dry_run
-            )
+            done = engine.sync(graph_of(request), changes, sent.removed, dry_run=sent.dry_run)
             return msgspec.structs.asdict(done)
 
         return wire.answer(await self._service.run(request.scope, execute))

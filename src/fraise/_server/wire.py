@@ -7,7 +7,6 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from .._answers import Answer, Written, to_json
 from .._facts import Body
 from ..errors import FraiseAPIError
 
@@ -21,10 +20,10 @@ _HEADERS = {
 _encode = msgspec.json.Encoder().encode
 
 
-def answer(body: Answer | Written | Body | None) -> Response:
+def answer(body: msgspec.Struct | Body | None) -> Response:
     if body is None:
         return Response(status_code=204)
-    return Response(_encode(to_json(body)), media_type="application/json")
+    return Response(_encode(body), media_type="application/json")
 
 
 def refusal(status: int, message: str) -> Response:

@@ -169,6 +169,10 @@ class Reader:
         alike = self._facts(where, *values).items()
         return next(((key, held) for key, held in alike if held.identity == fact.identity), None)
 
+    def pinned_texts(self) -> list[str]:
+        query = "SELECT text FROM facts WHERE graph = ? AND pinned = 1 AND valid_to IS NULL LIMIT ?"
+        return [text.decode() for (text,) in self.sql.rows(query, (self.graph.id, _PIECE_FACTS))]
+
     def next_place(self, thread: str) -> int:
         last = self.sql.rows(
             "SELECT place FROM facts WHERE graph = ? AND thread_digest = ? "

@@ -9,14 +9,19 @@ from .rows import HIDDEN, Draft
 from .writer import Writer
 
 
-def remember(writer: Writer, new: Draft, replaces: Sequence[str] = ()) -> bool:
-    """Store the fact and fill in its id. Returns whether it was new."""
+def remember(writer: Writer, new: Draft, replaces: Sequence[str], clears_ttl: bool) -> bool:
+    """Store the fact and fill in its id. Return whether it was new.
+
+    A fact that is stored already keeps its expiry, unless it brings another or `clears_ttl` is set.
+    """
     fact = new.fact
     fact.written = writer.now
     if replaces:
         return _replace(writer, new, dict(_replaceable(writer, id_) for id_ in replaces))
     fact.said = fact.valid_from = writer.now if fact.said is None else fact.said
     if (new.dated or not fact.thread) and (twin := writer.current_twin(fact)):
+        if not clears_ttl:
+            _keep_expiry(fact, [twin[1]])
         _refresh(writer, new, *twin)
         return False
     fact.place = writer.next_place(fact.thread) if fact.thread else None
@@ -75,8 +80,9 @@ def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
         fact.entities = fact.entities or _joined(last, [old.entities for old in olds.values()])
     # Before the thread is inherited too, or a plain fact could not take over from a turn.
     twin = writer.current_twin(fact) if same is None else None
+    _keep_expiry(fact, [twin[1]] if twin else [same] if same else olds.values(), olds.values())
     if twin is None:
-        _inherit(writer, fact, same or next(iter(olds.values())))
+        _inherit(writer, fact, same or next(iter(olds.values())), is_dated)
         if same is not None:
             _carry_over(writer, fact, olds, same, is_dated)
         twin = writer.current_twin(fact)
@@ -89,11 +95,28 @@ def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
     return True
 
 
-def _inherit(writer: Writer, fact: Fact, old: Fact) -> None:
+def _keep_expiry(fact: Fact, sources: Iterable[Fact], superseded: Iterable[Fact] = ()) -> None:
+    """Give a fact with no ttl the latest expiry of the facts whose content it carries."""
+    if fact.expires is not None:
+        return
+    fact.expires = max((old.expires for old in sources if old.expires is not None), default=None)
+    # An expiry erases a fact's history too, and would take a lasting fact with it.
+    if fact.expires is not None and (lasting := [o.id for o in superseded if o.expires is None]):
+        raise FraiseAPIError(
+            400,
+            f"{lasting[0]} has no ttl, and would expire with the fact that it is merged with. "
+            "Give a ttl:, or first clear the other's by remembering its text again",
+        )
+
+
+def _inherit(writer: Writer, fact: Fact, old: Fact, is_dated: bool) -> None:
     fact.replaces = old.id
     fact.meta = old.meta if fact.meta is None else fact.meta
     if fact.thread in (None, old.thread):
         fact.thread, fact.place = old.thread, old.place
+        if old.thread:  # A corrected turn is still part of the conversation, said when it was.
+            fact.said = fact.said if is_dated else old.said
+            fact.source = fact.source or old.source
     elif fact.thread is not None:
         fact.place = writer.next_place(fact.thread)
 
@@ -104,9 +127,6 @@ def _carry_over(
     """A refiled fact is the same fact, and was not said again."""
     fact.said = fact.said if is_dated else same.said
     fact.source = fact.source or same.source
-    # An expiry erases a fact's history too, which must not spread to facts merged with it.
-    if fact.expires is None and len(olds) == 1:
-        fact.expires = same.expires
     fact.vector = fact.vector or writer.vector(next(k for k, old in olds.items() if old is same))
 
 

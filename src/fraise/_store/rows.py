@@ -60,6 +60,8 @@ class Draft(msgspec.Struct, gc=False):
     # Whether `said` was given as an absolute time, which makes it part of a turn's identity.
     dated: bool = False
     passages: Sequence[Passage] = ()
+    # The kinds of secret that it seems to hold.
+    secrets: Sequence[str] = ()
 
 
 def draft(fact: Fact, dated: bool = False) -> Draft:
@@ -167,26 +169,20 @@ def decode_hit(row: Sequence[Any], score: float) -> Hit:
     """From a row of HIT_COLUMNS."""
     id_, said, replaced_by, place, names, thread, source, meta, text, pinned = row
     topics, entities = decode_names(names)
-    # A frozen dataclass's constructor takes longer than all the rest of this. Fields that are
-    # left out read as their defaults.
-    hit = object.__new__(Hit)
-    fields = {
-        "id": id_,
-        "value": text.decode(),
-        "timestamp": stamp(said),
-        "score": score,
-        "topics": list(topics),
-        "entities": list(entities),
-        "thread": thread and thread.decode(),
-        "source": source and source.decode(),
-        "meta": meta and msgspec.json.decode(meta),
-        "replaced_by": replaced_by,
-        "place": place,
-        "pinned": bool(pinned),
-        "contributions": [],
-    }
-    object.__setattr__(hit, "__dict__", fields)
-    return hit
+    return Hit(
+        text.decode(),
+        score,
+        stamp(said),
+        id=id_,
+        topics=list(topics),
+        entities=list(entities),
+        thread=thread and thread.decode(),
+        source=source and source.decode(),
+        meta=meta and msgspec.json.decode(meta),
+        replaced_by=replaced_by,
+        place=place,
+        pinned=bool(pinned),
+    )
 
 
 def _pack(*digests: int) -> bytes:

@@ -116,6 +116,7 @@ MIGRATIONS = [
     UPDATE settings SET value = substr(value, 1, 16) || '.2.0b1dd229' || substr(value, 19)
     WHERE name = 'model' AND substr(value, 17, 3) = '.1 ';
 
+    CREATE INDEX facts_by_pin ON facts (graph) WHERE pinned = 1;
     CREATE TABLE forgotten (thread {int} PRIMARY KEY, said {int} NOT NULL, place {int} NOT NULL);
 
     ALTER TABLE facts ADD COLUMN erase_after {int};

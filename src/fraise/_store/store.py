@@ -47,6 +47,8 @@ class Store:
         """Open or create the store. If it is unusable, raise FraiseAPIError and change nothing."""
         self.database = _connect(url)
         self.reading = self.database.reading
+        # Whether it is in a database server, which several people may use.
+        self.is_shared = "://" in url
         # This is called with the name of a lock before a thread waits for that lock. A server uses
         # it to give the worker's place to another request.
         self.before_wait: Callable[[Hashable], None] = lambda lock: None

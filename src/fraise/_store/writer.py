@@ -37,6 +37,7 @@ class Writer(Reader):
 
     def __init__(self, sql: Sql, name: GraphName, now: int) -> None:
         """Take the graph's lock, creating the graph if need be."""
+        self.name = name
         self._name = rows.stored_name(name)
         self.now = now
         self.keeps_passages = False

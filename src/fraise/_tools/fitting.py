@@ -5,10 +5,10 @@ FQL's own budget would not do. It counts only the facts' text, and leaves out on
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from typing import TypeVar
 
 import msgspec
+from msgspec.structs import replace
 
 from .._answers import Answer, Briefed, Described, Recalled
 from .._fql import Statement
@@ -77,15 +77,13 @@ def _hits(answer: Recalled, statement: Statement, fits: Fits) -> Fitted:
 
     def growing(hit: Hit) -> Iterator[tuple[Hit, bool]]:
         reach = max(len(hit.before), len(hit.after))
-        shown = replace(shortened(hit, share), before=(), after=())
+        shown = replace(shortened(hit, share), before=[], after=[])
         shown = replace(shown, contributions=hit.contributions[:_CONTRIBUTIONS])
         yield shown, not reach
         for at in range(reach):
             before = [shortened(turn, _TURN_BYTES) for turn in hit.before[::-1][at : at + 1]]
             after = [shortened(turn, _TURN_BYTES) for turn in hit.after[at : at + 1]]
-            shown = replace(
-                shown, before=[*before, *shown.before] or (), after=[*shown.after, *after] or ()
-            )
+            shown = replace(shown, before=[*before, *shown.before], after=[*shown.after, *after])
             yield shown, at + 1 == reach
 
     for hit in whole:

@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from .. import _zones
-from .._answers import Answer, Hits, Recalled, to_json
+from .._answers import Answer, Hits, Recalled
 from .._config import Settings
 from .._facts import Body, Request
 from .._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
@@ -60,14 +60,14 @@ class Tools(NamedTuple):
         else:
             answer = self.transport.run(request, graph=graph)
         if answer is None:
-            empty = to_json(Recalled(Hits(0, [])))
+            empty = msgspec.to_builtins(Recalled(Hits(0, [])))
             return Reply(hints.EMPTY_GRAPH, empty | {"hints": [hints.EMPTY_GRAPH]})
         return self._reply(answer, statement, pointers)
 
     def _reply(self, whole: Answer, statement: Statement, pointers: list[str]) -> Reply:
         def reply(answer: Answer, notes: list[str]) -> Reply:
             told = [*pointers, *notes, *hints.of(answer, statement, self.connection)]
-            body = to_json(answer) | ({"hints": told} if told else {})
+            body = msgspec.to_builtins(answer) | ({"hints": told} if told else {})
             return Reply(wording.of(answer, told, _zones.zone(self.settings.timezone)), body)
 
         def fits(answer: Answer, notes: list[str]) -> bool:

@@ -1,6 +1,5 @@
 """Run a statement for a project, whose memory is its own graph together with `me`."""
 
-import dataclasses
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -84,10 +83,9 @@ class Project:
         if hit.graph != self._graph or self.statement.graph == ME:
             return hit
         before, after = (
-            [dataclasses.replace(turn, graph=None) for turn in side] or ()
-            for side in (hit.before, hit.after)
+            [replace(turn, graph=None) for turn in side] for side in (hit.before, hit.after)
         )
-        return dataclasses.replace(hit, graph=None, before=before, after=after)
+        return replace(hit, graph=None, before=before, after=after)
 
     def _as_sent(self) -> Answer | None:
         return self._run(self._request.query)

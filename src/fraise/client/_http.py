@@ -4,24 +4,33 @@ import json
 import random
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from email.utils import mktime_tz, parsedate_tz
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import httpx2
 import msgspec
 
 from .. import _forks
-from .._answers import Answer, Forgotten, Remembered, Written, from_json
-from .._facts import Body, GraphName, Request, write_graph_name
-from .._fql import Built, render
+from .._answers import Answer, Forgotten, Graphs, Loaded, Remembered, Stats, Written, decode
+from .._batching import batched
+from .._facts import Body, Fact, GraphName, Request, digest, write_graph_name
 from .._version import __version__
 from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 
+if TYPE_CHECKING:
+    from .._engine.transfer import Synced
+    from .._store.syncing import Change, Tracked
+
+T = TypeVar("T")
 _TRIES = 4
+# The server reads the whole graph before it lists the duplicates.
+_DUPLICATES_SECONDS = 600
+# An import's body stays under the server's default limit, with room for what surrounds the facts.
+_IMPORT_BYTES, _FILES_AT_ONCE = 900_000, 500
 # Stands for no limit: a socket refuses an infinite one.
 _LONGEST_WAIT = 1e6
 # The server's default limit on a body, less room for what surrounds the queries.
@@ -32,13 +41,21 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 class Http:
     def __init__(
-        self, address: str, timeout: float, api_key: str | None, timezone: str = ""
+        self,
+        address: str,
+        timeout: float,
+        api_key: str | None,
+        timezone: str = "",
+        person: str | None = None,
     ) -> None:
+        """`person` tells a server with no keys whose `me` to use."""
         url = _url(address)
         self.base_url = str(url.copy_with(username=None, password=None)).rstrip("/")
         self.timeout = timeout
         self._timezone = timezone
         headers = {"Content-Type": "application/json", "User-Agent": f"fraisedb/{__version__}"}
+        if person:
+            headers["Fraise-User"] = person
         if api_key := (api_key or "").strip():
             if not (api_key.isascii() and api_key.isprintable()):
                 raise FraiseError("the API key holds characters that no key has; copy it again")
@@ -59,91 +76,116 @@ class Http:
 
     def run(
         self,
-        request: Request | Built,
-        *,
-        graph: GraphName | None = None,
-        explain: bool = False,
-        timeout: float | None = None,
-    ) -> Answer | None:
-        body = self.query(_as_text(request), graph=graph, explain=explain, timeout=timeout)
-        return None if body is None else self._typed(body)
-
-    def query(
-        self,
         request: Request,
         *,
         graph: GraphName | None = None,
         explain: bool = False,
         timeout: float | None = None,
-    ) -> Body | None:
+    ) -> Answer | None:
         body = self._request(
             EXPLAIN_PATH if explain else QUERY_PATH,
             _encode(request, self._timezone),
-            None if graph is None else {"graph": write_graph_name(graph)},
+            None if graph is None else _in(graph),
             timeout,
             reads=request.query.lstrip().startswith(_READS),
         )
-        if body is None or body.get("status") == "ok" or isinstance(body.get("results"), dict):
-            return body
-        raise self._stranger()
+        return None if body is None else self._answer(body)
 
-    def batch_size(self, requests: Sequence[Built]) -> int:
+    def batch_size(self, requests: Sequence[Request]) -> int:
         size = 0
         for count, request in enumerate(requests):
             if (size := size + len(_encode(request)) + 1) > _BATCH_BYTES:
                 return max(count, 1)
         return len(requests)
 
-    def batch(self, requests: Sequence[Built], timeout: float | None) -> Written:
+    def batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> Written:
         body = b'{"queries":[' + b",".join(map(_encode, requests)) + b"]}"
         answer = self._request("/api/v1/batch", body, None, timeout, reads=False) or {}
-        results = answer.get("results")
-        if not isinstance(results, list) or len(results) != len(requests):
+        results = map(self._answer, self._typed(answer.get("results"), list[Body]))
+        writes = [one for one in results if isinstance(one, Remembered | Forgotten)]
+        if len(writes) != len(requests):
             raise self._stranger()
-        writes = [
-            one for one in map(self._typed, results) if isinstance(one, Remembered | Forgotten)
-        ]
         return Written("ok", writes, answer.get("warnings") or [])
 
-    def stats(self, timeout: float | None) -> Body:
-        body = self.get(STATS_PATH, timeout=timeout)
-        if not isinstance(body.get("graphs"), list):
-            raise self._stranger()
+    def stats(self, timeout: float | None = None) -> Stats:
+        return self._typed(self.get(STATS_PATH, timeout=timeout), Stats)
+
+    def graphs(self, after: GraphName | None = None) -> Graphs:
+        query = None if after is None else {"after": write_graph_name(after)}
+        return self._typed(self.get("/api/v1/graphs", query), Graphs)
+
+    def duplicates(self, graph: GraphName) -> Body:
+        body = self.get("/api/v1/duplicates", _in(graph), _DUPLICATES_SECONDS)
+        self._typed(body.get("groups"), list[Body])
         return body
+
+    def dimension(self, graph: GraphName) -> int | None:
+        size: int | None = self._post("import", graph, {"facts": [], "dry_run": True}).get(
+            "dimension"
+        )
+        return size
+
+    def load(
+        self,
+        graph: GraphName,
+        facts: Iterable[Fact],
+        *,
+        dry_run: bool = False,
+        files: Iterable[tuple[str, int]] = (),
+    ) -> Iterator[Loaded]:
+        from .._formats import uploads
+
+        stored = skipped = 0
+        # By their text's digest, the ids of the superseded facts that earlier chunks held.
+        history: dict[int, list[str]] = {}
+        rehearsed: set[int] = set()
+        for chunk in batched(facts, max_size=_IMPORT_BYTES, size=uploads.size):
+            if dry_run:  # The server keeps nothing, so it would count a repeat again.
+                size, known = len(chunk), {digest(repr(f.id or f.identity)): f for f in chunk}
+                chunk[:] = [fact for mark, fact in known.items() if mark not in rehearsed]
+                rehearsed.update(known)
+                skipped += size - len(chunk)
+            earlier = [id_ for fact in chunk for id_ in history.get(digest(fact.text), ())]
+            sent = uploads.Import(list(map(uploads.sent, chunk)), dry_run, [*{*earlier}])
+            answer = self._post("import", graph, sent)
+            for fact in (fact for fact in chunk if fact.id and fact.replaced_by):
+                history.setdefault(digest(fact.text), []).append(fact.id or "")
+            stored, skipped = stored + answer["stored"], skipped + answer["skipped"]
+            yield Loaded(stored, skipped)
+        named = [(source, str(file)) for source, file in files]
+        for some in batched([] if dry_run else named, _FILES_AT_ONCE):
+            self._post("import", graph, uploads.Import([], files=some))
+
+    def tracked(self, graph: GraphName) -> Iterator["Tracked"]:
+        from .._store.syncing import Tracked
+
+        query = _in(graph)
+        while page := self._typed(self.get("/api/v1/sync", query).get("files"), list[Tracked]):
+            yield from page
+            query["after"] = page[-1].path
+
+    def sync(
+        self,
+        graph: GraphName,
+        changes: Sequence["Change"],
+        removed: Sequence[str],
+        *,
+        dry_run: bool = False,
+    ) -> "Synced":
+        from .._engine.transfer import Synced
+        from .._formats import uploads
+
+        sent = uploads.Sync(list(map(uploads.sent_file, changes)), list(removed), dry_run)
+        return self._typed(self._post("sync", graph, sent), Synced)
 
     def get(
         self, path: str, query: Mapping[str, str] | None = None, timeout: float | None = None
     ) -> Body:
         return self._request(path, None, query, timeout, reads=True) or {}
 
-    def graphs(self, after: GraphName | None = None) -> Body:
-        query = None if after is None else {"after": write_graph_name(after)}
-        body = self.get("/api/v1/graphs", query)
-        if not isinstance(body.get("graphs"), list):
-            raise self._stranger()
-        return body
-
-    def duplicates(self, graph: GraphName, timeout: float | None = None) -> Body:
-        body = self.get("/api/v1/duplicates", {"graph": write_graph_name(graph)}, timeout)
-        if not isinstance(body.get("groups"), list):
-            raise self._stranger()
-        return body
-
-    def post(self, path: str, graph: GraphName, body: bytes) -> Body:
-        query = {"graph": write_graph_name(graph)}
-        return self._request(path, body, query, None, reads=False) or {}
-
-    def graph_names(self) -> Iterator[GraphName]:
-        page = self.graphs()
-        while True:
-            yield from (graph["id"] for graph in page["graphs"])
-            if not page.get("truncated"):
-                return
-            page = self.graphs(page["graphs"][-1]["id"])
-
     def export(self, graph: GraphName) -> Iterator[bytes]:
         """The graph's JSON Lines, in pieces that need not end where lines do."""
-        query = {"graph": write_graph_name(graph)}
+        query = _in(graph)
         with (
             self._reaching(self.timeout, reads=True),
             self._client.stream(
@@ -192,9 +234,26 @@ class Http:
         except ValueError:
             raise self._stranger() from None
 
-    def _typed(self, body: Body) -> Answer:
+    def _post(self, route: str, graph: GraphName, sent: object) -> Body:
         try:
-            return from_json(body)
+            body = msgspec.json.encode(sent)
+            return self._request(f"/api/v1/{route}", body, _in(graph), None, reads=False) or {}
+        except FraiseAPIError as refusal:
+            if refusal.status_code not in (404, 405):
+                raise
+            raise FraiseError(
+                f"the server at {self.base_url} takes no {route}; upgrade it"
+            ) from None
+
+    def _typed(self, body: object, kind: type[T]) -> T:
+        try:
+            return msgspec.convert(body, kind)
+        except ValueError:
+            raise self._stranger() from None
+
+    def _answer(self, body: Body) -> Answer:
+        try:
+            return decode(body)
         except (ValueError, TypeError):
             raise self._stranger() from None
 
@@ -251,10 +310,8 @@ class Http:
             raise
 
 
-def _as_text(request: Request | Built) -> Request:
-    if isinstance(request, Request):
-        return request
-    return Request(render(request.statement), request.parameters, similar=request.similar)
+def _in(graph: GraphName) -> dict[str, str]:
+    return {"graph": write_graph_name(graph)}
 
 
 def _in_main_thread() -> bool:
@@ -281,8 +338,8 @@ def _seconds(timeout: float | None) -> float:
     return min(timeout, _LONGEST_WAIT)
 
 
-def _encode(request: Request | Built, timezone: str = "") -> bytes:
-    body: Body = {"query": _as_text(request).query}
+def _encode(request: Request, timezone: str = "") -> bytes:
+    body: Body = {"query": request.query}
     if request.parameters:
         body["parameters"] = dict(request.parameters)
     if request.similar:

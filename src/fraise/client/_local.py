@@ -1,61 +1,11 @@
 """A memory in this process, straight on the store."""
 
 import os
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from .. import _arguments, _forks
-from .._answers import Answer, Written, to_json
-from .._facts import Body, GraphName, Request
-from .._fql import Built
 from ..errors import FraiseQueryError
 from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
 from ._memory import Memory
-
-if TYPE_CHECKING:
-    from .._engine import Access, Engine
-
-
-class Local:
-    """There is no network to time out, so `timeout` is ignored."""
-
-    def __init__(
-        self, engine: "Engine", access: "Access | None" = None, default: GraphName = 0
-    ) -> None:
-        from .._engine import EVERYTHING
-
-        self.engine = engine
-        self._default = default
-        self._access = EVERYTHING if access is None else access
-
-    def run(
-        self,
-        request: Request | Built,
-        *,
-        graph: GraphName | None = None,
-        explain: bool = False,
-        timeout: float | None = None,
-    ) -> Answer | None:
-        graph = self._default if graph is None else graph
-        return self.engine.execute(request, self._access, graph=graph, explain=explain)
-
-    def query(
-        self, request: Request, *, graph: GraphName | None = None, timeout: float | None = None
-    ) -> Body | None:
-        body: Body | None = to_json(self.run(request, graph=graph))
-        return body
-
-    def batch_size(self, requests: Sequence[Built]) -> int:
-        return len(requests)
-
-    def batch(self, requests: Sequence[Built], timeout: float | None) -> Written:
-        return self.engine.batch(requests, self._access, graph=self._default)
-
-    def stats(self, timeout: float | None) -> Body:
-        return self.engine.stats(self._access)
-
-    def close(self) -> None:
-        self.engine.close()
 
 
 def open(
@@ -85,14 +35,12 @@ def open(
         raise FraiseQueryError("the path is empty; name a file, or leave it out for the default")
     flags = {"db": path and os.fspath(path), "embedder": model and os.fspath(model)}
     flags["timezone"] = _arguments.timezone(timezone)
-    # Not as the memory's own graph, which `forget(all=True)` would take as spelled out.
-    default = (_config.default_graph() or 0) if graph is None else 0
     file = None if config is None else os.fspath(config)
     engine = Engine(_config.load(flags, file, _arguments.warn, use_default_file=path is None))
     try:
-        return Memory(
-            Local(engine, default=default), graph=graph, embedder=embedder, extractor=extractor
-        )
+        # This is not the memory's own graph, which `forget(all=True)` would take as spelled out.
+        engine.default_graph = (_config.default_graph() or 0) if graph is None else 0
+        return Memory(engine, graph=graph, embedder=embedder, extractor=extractor)
     except BaseException:
         engine.close()
         raise

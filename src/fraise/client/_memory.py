@@ -5,11 +5,13 @@ from datetime import timedelta
 from functools import partial
 from typing import Any, Self, TypeVar
 
+import msgspec
+
 from .. import _arguments, _limits
 from .._answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered
 from .._arguments import When
 from .._facts import GraphName, Request
-from .._fql import Built
+from .._fql import request
 from ..constants import MAX_RECENT, MAX_VOCABULARY
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import Brief, Description, GraphStats, RecallResult, StoredId
@@ -72,8 +74,9 @@ class Memory:
         fact = locals()
 
         def store() -> str:
-            request = self._requests([fact], timeout)[0]._replace(similar=similar)
-            answer = self._run(request, Remembered, timeout)
+            (sent,) = self._requests([fact], timeout)
+            sent.similar = similar
+            answer = self._run(sent, Remembered, timeout)
             if not similar:
                 return answer.id
             stored = StoredId(answer.id)
@@ -211,7 +214,7 @@ class Memory:
         bears on `query`, or without one how things were left."""
         clauses, terms = {"budget": budget, "also": also}, _arguments.terms((), query)
         brief = _arguments.statement("brief", self._in(graph), clauses, terms=terms)
-        return self._run(Built(brief), Briefed, timeout).results
+        return self._run(request(brief), Briefed, timeout).results
 
     def forget(
         self,
@@ -248,7 +251,7 @@ class Memory:
         forget = _arguments.statement(
             "forget", self._in(graph), clauses, text=text, all=everything, **fields
         )
-        return self._run(Built(forget, parameters), Forgotten, timeout).forgotten
+        return self._run(request(forget, parameters), Forgotten, timeout).forgotten
 
     def describe(
         self,
@@ -270,7 +273,7 @@ class Memory:
         clauses = _clauses(locals(), "describe")
         fields, parameters = _remembering.bound(None, meta)
         describe = _arguments.statement("describe", self._in(graph), clauses, **fields)
-        answer = self._transport.run(Built(describe, parameters), timeout=timeout)
+        answer = self._transport.run(request(describe, parameters), timeout=timeout)
         # An empty graph is no fault of a program's, which finds the others in `graphs`.
         if isinstance(answer, Described) and answer.results.graphs:
             return answer.results
@@ -286,14 +289,15 @@ class Memory:
         """Run one FQL statement, and return the HTTP API's body: `{}` if the graph is empty."""
         if not isinstance(text, str):
             raise FraiseQueryError(f"a query is a string, not {type(text).__name__}")
-        body = self._transport.query(Request(text, parameters), graph=self._graph, timeout=timeout)
-        for message in (body or {}).get("warnings") or ():
+        answer = self._transport.run(Request(text, parameters), graph=self._graph, timeout=timeout)
+        for message in answer.warnings if answer else ():
             _arguments.warn(message)
-        return body or {}
+        body: dict[str, Any] = msgspec.to_builtins(answer or {})
+        return body
 
     def stats(self, *, timeout: float | None = None) -> list[GraphStats]:
         """The size of each numbered graph."""
-        return [GraphStats.from_json(row) for row in self._transport.stats(timeout)["graphs"]]
+        return self._transport.stats(timeout).graphs
 
     def close(self) -> None:
         self._transport.close()
@@ -307,10 +311,10 @@ class Memory:
     def _in(self, graph: GraphName | None) -> GraphName | None:
         return self._graph if graph is None else graph
 
-    def _run(self, request: Built, kind: type[A], timeout: float | None) -> A:
+    def _run(self, request: Request, kind: type[A], timeout: float | None) -> A:
         return _warned(self._transport.run(request, timeout=timeout), kind)
 
-    def _requests(self, facts: Sequence[Mapping[str, Any]], timeout: float | None) -> list[Built]:
+    def _requests(self, facts: Sequence[Mapping[str, Any]], timeout: float | None) -> list[Request]:
         context = partial(self._context, timeout=timeout)
         return _remembering.requests(facts, self._graph, self._providers, context)
 
@@ -325,21 +329,31 @@ class Memory:
             return Context()
         return _remembering.context(held, latest)
 
-    def _store(self, requests: list[Built], timeout: float | None) -> list[str]:
-        ids: list[str] = []
-        while waiting := requests[len(ids) : len(ids) + _limits.BATCH]:
+    def _store(self, requests: list[Request], timeout: float | None) -> list[str]:
+        return [_warned(answer, Remembered).id for answer in self._batches(requests, timeout)]
+
+    def _batches(
+        self, requests: list[Request], timeout: float | None = None
+    ) -> list[Remembered | Forgotten]:
+        """Send writes in as few batches as the limits allow."""
+        answers: list[Remembered | Forgotten] = []
+        while waiting := requests[len(answers) : len(answers) + _limits.BATCH]:
             try:
                 fitting = waiting[: self._transport.batch_size(waiting)]
-                written = self._transport.batch(fitting, timeout)
+                answers += self._transport.batch(fitting, timeout=timeout).results
             except FraiseError as error:
-                if not ids:
+                if not answers:
                     raise
-                stored = f"the first {len(ids)} facts are stored, and the next batch failed"
+                stored = f"the first {len(answers)} facts are stored, and the next batch failed"
                 if isinstance(error, FraiseAPIError):
                     raise FraiseAPIError(error.status_code, f"{stored}: {error.message}") from None
                 raise FraiseError(f"{stored}: {error}") from error
-            ids += [_warned(result, Remembered).id for result in written.results]
-        return ids
+        return answers
+
+    def _replace_thread(self, fact: Mapping[str, Any]) -> None:
+        """Erase the fact's thread and store the fact, in one transaction."""
+        erase = _arguments.statement("forget", self._in(fact["graph"]), {"thread": fact["thread"]})
+        self._transport.batch([request(erase), *self._requests([fact], None)])
 
     def _recall(self, given: Mapping[str, Any], explain: bool) -> RecallResult:
         terms = _arguments.terms(given["keywords"], given["query"])
@@ -348,7 +362,7 @@ class Memory:
         fields, parameters = _remembering.bound(vector, given["meta"])
         graph, clauses = self._in(given["graph"]), _clauses(given, "recall")
         clauses["pin"] = clauses["pin"] or None
-        recall = Built(
+        recall = request(
             _arguments.statement("recall", graph, clauses, terms=terms, **fields), parameters
         )
         answer = self._transport.run(recall, explain=explain, timeout=given["timeout"])

@@ -5,8 +5,8 @@ from functools import partial
 from typing import Any
 
 from .. import _arguments
-from .._facts import GraphName
-from .._fql import Built
+from .._facts import GraphName, Request
+from .._fql import request
 from ..constants import MAX_RECENT, MAX_VOCABULARY, VECTOR_PARAM
 from ..errors import FraiseQueryError
 from ..models import Description, RecallResult
@@ -35,7 +35,7 @@ def requests(
     graph: GraphName | None,
     providers: Providers,
     read_context: Callable[[GraphName | None], Context],
-) -> list[Built]:
+) -> list[Request]:
     """`graph` is for the facts that name none."""
     drafts = [_draft(fact, graph) for fact in facts]
     contexts: dict[GraphName | None, Context] = {}
@@ -99,10 +99,10 @@ def bound(vector: Vector | None, meta: object) -> tuple[dict[str, str], dict[str
     return fields, parameters
 
 
-def _request(draft: Mapping[str, Any], vector: Vector | None) -> Built:
+def _request(draft: Mapping[str, Any], vector: Vector | None) -> Request:
     fields, parameters = bound(vector, draft.get("meta"))
     clauses = {name: draft.get(name) for name in _CLAUSES}
     statement = _arguments.statement(
         "remember", draft["graph"], clauses, text=draft["value"], **fields
     )
-    return Built(statement, parameters)
+    return request(statement, parameters)

@@ -1,36 +1,68 @@
-"""The seam between a memory's methods and what runs their statements: an engine, or a server."""
+"""The one seam between a caller and a memory. `Engine` implements it, and so does `Http`."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, Protocol
 
-from .._answers import Answer, Written
-from .._facts import Body, GraphName, Request
-from .._fql import Built
+from .._answers import Answer, Graphs, GraphSize, Loaded, Stats, Written
+from .._facts import Body, Fact, GraphName, Request
+
+if TYPE_CHECKING:
+    from .._engine.transfer import Synced
+    from .._store.syncing import Change, Tracked
 
 
 class Transport(Protocol):
-    """Each call may raise FraiseError. `graph` is for a statement that names none."""
+    """Each call may raise FraiseError. `Engine` documents what each one does."""
 
     def run(
         self,
-        request: Request | Built,
+        request: Request,
         *,
         graph: GraphName | None = None,
         explain: bool = False,
         timeout: float | None = None,
-    ) -> Answer | None:
-        """None is the answer of an empty graph."""
+    ) -> Answer | None: ...
 
-    def query(
-        self, request: Request, *, graph: GraphName | None = None, timeout: float | None = None
-    ) -> Body | None:
-        """The answer as JSON, with whatever fields a later server may have added."""
+    def batch_size(self, requests: Sequence[Request]) -> int:
+        """Return how many of these, from the first, fit in one batch. That is at least one."""
 
-    def batch_size(self, requests: Sequence[Built]) -> int:
-        """How many of these, from the first, fit in one batch: at least one."""
+    def batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> Written: ...
 
-    def batch(self, requests: Sequence[Built], timeout: float | None) -> Written: ...
+    def stats(self, timeout: float | None = None) -> Stats: ...
 
-    def stats(self, timeout: float | None) -> Body: ...
+    def graphs(self, after: GraphName | None = None) -> Graphs: ...
+
+    def duplicates(self, graph: GraphName) -> Body: ...
+
+    def dimension(self, graph: GraphName) -> int | None: ...
+
+    def load(
+        self,
+        graph: GraphName,
+        facts: Iterable[Fact],
+        *,
+        dry_run: bool = False,
+        files: Iterable[tuple[str, int]] = (),
+    ) -> Iterator[Loaded]: ...
+
+    def tracked(self, graph: GraphName) -> Iterator["Tracked"]: ...
+
+    def sync(
+        self,
+        graph: GraphName,
+        changes: Sequence["Change"],
+        removed: Sequence[str],
+        *,
+        dry_run: bool = False,
+    ) -> "Synced": ...
 
     def close(self) -> None: ...
+
+
+def every_graph(transport: Transport) -> Iterator[GraphSize]:
+    """List the graphs, fetching pages as they are needed."""
+    page = transport.graphs()
+    yield from page.graphs
+    while page.truncated:
+        page = transport.graphs(page.graphs[-1].id)
+        yield from page.graphs

@@ -9,7 +9,7 @@ never sees it. It is erased at once or, if that fails, when the ttl ends.
 from collections.abc import Sequence
 from datetime import timedelta
 
-from .. import _arguments, _limits
+from .. import _arguments
 from .._answers import Remembered
 from .._tools.binding import Binding
 from ..errors import FraiseAPIError, FraiseError
@@ -38,10 +38,6 @@ def _renew(binding: Binding, turns: Sequence[tuple[Hit, timedelta]]) -> None:
         {"value": hit.value, "thread": hit.thread, "said": hit.timestamp, "ttl": ttl, **bare}
         for hit, ttl in turns
     ]
-    waiting = memory._requests(facts, None)
-    while waiting:
-        size = memory._transport.batch_size(waiting[: _limits.BATCH])
-        results = memory._transport.batch(waiting[:size], None).results
-        if strays := [new.id for new in results if isinstance(new, Remembered) and new.created]:
-            memory.forget(ids=strays, graph=binding.graph)
-        del waiting[:size]
+    answers = memory._batches(memory._requests(facts, None))
+    if strays := [new.id for new in answers if isinstance(new, Remembered) and new.created]:
+        memory.forget(ids=strays, graph=binding.graph)

@@ -20,7 +20,7 @@ from itertools import islice, takewhile
 from typing import Any
 
 from .. import _arguments, _checks, _limits
-from .._fql import Built, quote
+from .._fql import quote
 from .._tools.binding import Binding
 from ..client import AsyncMemory, Memory
 from ..errors import FraiseAPIError, FraiseQueryError
@@ -139,8 +139,7 @@ class FraiseStore(BaseStore):
         def write() -> None:
             unread = op.index is False
             fact.update({"embed": False} if unread else self._binding.embedding(fact["value"]))
-            erase = Built(_arguments.statement("forget", graph, {"thread": thread}))
-            memory._transport.batch([erase, *memory._requests([fact], None)], None)
+            memory._replace_thread(fact)
 
         _arguments.warning_after(write)
 

@@ -8,12 +8,14 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+import msgspec
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 from prompt_toolkit.shortcuts import CompleteStyle
 
+from ..._answers import Described, Forgotten
 from ..._facts import Body
 from ..._fql import CLAUSES, VERBS, render_graph, render_value
 from ..._fql.grammar import EXPLAINABLE
@@ -113,8 +115,8 @@ class FqlCompleter(Completer):
         # A server's max-top may be lower than what is asked for first.
         for top in (f"top:{_MOST_ANCHORS}", ""):
             with suppress(FraiseError):
-                body = self._session.ask(f"describe{selector} {top}") or {}
-                return dict(body.get("results", {}))
+                answer = self._session.ask(f"describe{selector} {top}")
+                return dict(msgspec.to_builtins(answer.results)) if isinstance(answer, Described) else {}
         return {}
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
 from ... import _limits
-from ..._facts import Body, GraphName, Request
+from ..._answers import Answer
+from ..._facts import GraphName, Request
 from ...errors import FraiseAPIError, FraiseError
 from .. import display, terminal
 from ..command import stores_a_fact
@@ -31,9 +32,9 @@ class Session:
         self.graph = graph
         self.as_json = as_json
 
-    def ask(self, statement: str) -> Body | None:
+    def ask(self, statement: str) -> Answer | None:
         self._transport = self._transport or self._connect(stores_a_fact(statement))
-        return self._transport.query(Request(statement), graph=self.graph)
+        return self._transport.run(Request(statement), graph=self.graph)
 
     def run(self, statement: str) -> None:
         display.show(self.ask(statement), self.as_json)
