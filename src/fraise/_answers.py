@@ -86,7 +86,9 @@ class Loaded(NamedTuple):
     """How many facts an import has stored so far, and how many it has passed over."""
 
     stored: int
+    # Those that the graph has already, and the turns that a forget has barred.
     skipped: int
+    forgotten: int = 0
 
 
 def decode(body: Body) -> Answer:

@@ -206,12 +206,16 @@ class Engine:
         facts: Iterable[Fact],
         *,
         dry_run: bool = False,
+        revive: bool = False,
         files: Iterable[tuple[str, int]] = (),
         history: Iterable[str] = (),
     ) -> Iterator[Loaded]:
-        """Import checked facts that the graph lacks. Yields the totals after each commit."""
+        """Import checked facts that the graph lacks, and yield the totals after each commit.
+
+        Turns that were forgotten are left out, unless `revive` is set.
+        """
         graph, loading = self.open_graph(graph, writes=True), Load(history)
-        yield from transfer.load(self.store, graph, facts, loading, self.clock, dry_run)
+        yield from transfer.load(self.store, graph, facts, loading, self.clock, dry_run, not revive)
         if not dry_run and (files := list(files)):
             with self.store.writing(graph, self.clock()) as writer:
                 syncing.note_imported(writer, files)

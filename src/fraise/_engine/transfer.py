@@ -9,7 +9,7 @@ from .. import _limits
 from .._answers import Loaded
 from .._batching import batched
 from .._facts import Fact, GraphName
-from .._store import Graph, Reader, Store, draft, syncing
+from .._store import Graph, Reader, Store, draft, forgotten, syncing
 from .._store.database import Sql
 from .._store.loading import Load
 from .._store.syncing import Change, Tracked
@@ -79,18 +79,21 @@ def load(
     loading: Load,
     clock: Callable[[], int],
     dry_run: bool,
+    skips_forgotten: bool,
 ) -> Iterator[Loaded]:
-    stored = seen = 0
+    stored = seen = barred = 0
     for chunk in _chunks(facts):
         if dry_run:
-            with store.reading_graph(graph) as reader:
-                stored += loading.rehearse(reader, chunk)
+            with store.reading() as sql:
+                kept = forgotten.without(sql, graph, chunk) if skips_forgotten else chunk
+                stored += loading.rehearse(Reader.of(sql, graph), kept)
         else:
-            drafts = [draft(fact) for fact in chunk]
+            drafts = {id(fact): draft(fact) for fact in chunk}
             with store.writing(graph, clock()) as writer:
-                stored += loading.store(writer, drafts)
-        seen += len(chunk)
-        yield Loaded(stored, seen - stored)
+                kept = forgotten.without(writer.sql, graph, chunk) if skips_forgotten else chunk
+                stored += loading.store(writer, [drafts[id(fact)] for fact in kept])
+        seen, barred = seen + len(kept), barred + len(chunk) - len(kept)
+        yield Loaded(stored, seen - stored, barred)
 
 
 def export(store: Store, graph: GraphName, now: int, hidden: bool = False) -> Iterator[Fact]:

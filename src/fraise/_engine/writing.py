@@ -147,6 +147,12 @@ def _forget(call: Call, writer: Writer) -> tuple[Forgotten, list[str]]:
     if statement.source is not None and wanted == Filter(source=statement.source):
         syncing.forget_imported(writer, statement.source)
     keys = writer.select(wanted)
+    if paths := syncing.mark_forgotten(writer, keys):
+        others = f" and {len(paths) - 1:,} more" if len(paths) > 1 else ""
+        call.warnings.append(
+            f"the text is still in {paths[0]}{others}. Sync leaves a forgotten line out until it "
+            "changes; to be rid of the text, take it out of the file too"
+        )
     forgotten.note(
         writer, keys, statement.thread if wanted == Filter(thread=wanted.thread) else None
     )

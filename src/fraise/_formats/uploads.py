@@ -23,6 +23,8 @@ class Import(msgspec.Struct, omit_defaults=True):
     history: list[str] = []
     # For each file that was read: its facts' source, and a digest of its path in decimal.
     files: list[tuple[str, str]] = []
+    # Whether to store turns that were forgotten.
+    revive: bool = False
 
 
 class File(msgspec.Struct, omit_defaults=True):

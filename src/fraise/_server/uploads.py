@@ -46,7 +46,12 @@ class Uploads:
                 files = uploads.received_origins(sent.files)
             engine.open_graph(graph, True, erases=any(fact.expires is not None for fact in facts))
             steps = engine.load(
-                graph, facts, dry_run=sent.dry_run, files=files, history=sent.history
+                graph,
+                facts,
+                dry_run=sent.dry_run,
+                revive=sent.revive,
+                files=files,
+                history=sent.history,
             )
             totals = [Loaded(0, 0), *steps][-1]._asdict()
             size = engine.dimension(graph)

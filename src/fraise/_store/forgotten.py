@@ -37,16 +37,14 @@ def note_all(writer: Writer) -> None:
     _put(writer, [one for (one,) in writer.sql.rows(_THREADS + "graph = ?", (writer.graph.id,))])
 
 
-def among(sql: Queries, graph: GraphName, facts: Sequence[Fact]) -> list[bool]:
-    """Say of each incoming fact whether it was forgotten. An export's facts are always restored."""
+def without(sql: Queries, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
+    """Drop the incoming turns that were forgotten. An export's facts have ids, and are all kept."""
     marks = [f.thread and not f.id and _mark(graph, thread_digest(f.thread)) for f in facts]
     wanted = sorted({mark for mark in marks if mark})
     query = "SELECT thread, said, place FROM forgotten WHERE thread IN carray(?)"
     found = {row[0]: row[1:] for row in sql.rows(query, (sql.array(wanted),))} if wanted else {}
-    return [
-        mark in found and _is_before(fact, *found[mark])
-        for fact, mark in zip(facts, marks, strict=True)
-    ]
+    pairs = zip(facts, marks, strict=True)
+    return [fact for fact, mark in pairs if not (mark in found and _is_before(fact, *found[mark]))]
 
 
 def _is_before(turn: Fact, said: int, place: int) -> bool:

@@ -99,7 +99,8 @@ def _keep_expiry(fact: Fact, sources: Iterable[Fact], superseded: Iterable[Fact]
     """Give a fact with no ttl the latest expiry of the facts whose content it carries."""
     if fact.expires is not None:
         return
-    fact.expires = max((old.expires for old in sources if old.expires is not None), default=None)
+    expiries = [old.expires for old in sources if old.expires is not None]
+    fact.expires = max((when for when in expiries if when != HIDDEN), default=None)
     # An expiry erases a fact's history too, and would take a lasting fact with it.
     if fact.expires is not None and (lasting := [o.id for o in superseded if o.expires is None]):
         raise FraiseAPIError(

@@ -131,11 +131,12 @@ class Http:
         facts: Iterable[Fact],
         *,
         dry_run: bool = False,
+        revive: bool = False,
         files: Iterable[tuple[str, int]] = (),
     ) -> Iterator[Loaded]:
         from .._formats import uploads
 
-        stored = skipped = 0
+        stored = skipped = barred = 0
         # By their text's digest, the ids of the superseded facts that earlier chunks held.
         history: dict[int, list[str]] = {}
         rehearsed: set[int] = set()
@@ -146,12 +147,15 @@ class Http:
                 rehearsed.update(known)
                 skipped += size - len(chunk)
             earlier = [id_ for fact in chunk for id_ in history.get(digest(fact.text), ())]
-            sent = uploads.Import(list(map(uploads.sent, chunk)), dry_run, [*{*earlier}])
+            sent = uploads.Import(
+                list(map(uploads.sent, chunk)), dry_run, [*{*earlier}], revive=revive
+            )
             answer = self._post("import", graph, sent)
             for fact in (fact for fact in chunk if fact.id and fact.replaced_by):
                 history.setdefault(digest(fact.text), []).append(fact.id or "")
             stored, skipped = stored + answer["stored"], skipped + answer["skipped"]
-            yield Loaded(stored, skipped)
+            barred += answer.get("forgotten", 0)
+            yield Loaded(stored, skipped, barred)
         named = [(source, str(file)) for source, file in files]
         for some in batched([] if dry_run else named, _FILES_AT_ONCE):
             self._post("import", graph, uploads.Import([], files=some))

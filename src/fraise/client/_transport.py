@@ -42,6 +42,7 @@ class Transport(Protocol):
         facts: Iterable[Fact],
         *,
         dry_run: bool = False,
+        revive: bool = False,
         files: Iterable[tuple[str, int]] = (),
     ) -> Iterator[Loaded]: ...
 
