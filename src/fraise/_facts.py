@@ -20,6 +20,9 @@ CAPTURED = "captured"
 # In a turn's meta: what a fork's copy has in common with it, where the time is not copied.
 TURN_KEY = "turn"
 
+# How the turns of a chat between a person and an assistant begin.
+USER, ASSISTANT = SPEAKERS = "User: ", "Assistant: "
+
 ID_PATTERN = re.compile(r"[a-z2-7]{10}")
 _BASE32 = b"abcdefghijklmnopqrstuvwxyz234567" * 8
 LONE_SURROGATE = re.compile("[\ud800-\udfff]")

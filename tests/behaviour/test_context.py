@@ -58,7 +58,7 @@ def test_around_gives_the_current_turns_on_each_side_within_the_budget(memory, b
 
     hits = {hit.id: hit for hit in memory.recall("second", around=1)}
     assert (values(hits[fixed].before), values(hits[fixed].after)) == ([TURNS[1]], [TURNS[3]])
-    assert (hits[plain].place, hits[plain].before, hits[plain].after) == (None, (), ())
+    assert (hits[plain].place, hits[plain].before, hits[plain].after) == (None, [], [])
     [hit] = memory.recall(id=ids[3], around=20)
     assert [turn.id for turn in (*hit.before, hit, *hit.after)] == [*ids[:2], fixed, *ids[3:]]
     assert [turn.place for turn in (*hit.before, hit, *hit.after)] == [0, 1, 2, 3, 4]

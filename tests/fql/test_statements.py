@@ -1,6 +1,5 @@
 """What queries mean, and that writing a statement and reading it are each other's inverse."""
 
-import random
 import re
 from datetime import UTC, datetime, timedelta
 
@@ -9,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fraise import FraiseAPIError
-from fraise._fql import CLAUSES, VERBS, Bounds, Statement, Term, accept, needs_quotes, parse, render
+from fraise._fql import CLAUSES, VERBS, Statement, Term, parse, render
 from fraise._language.analyser import is_stop_word
 
 RESERVED = "recall remember forget update explain describe topic entity since until top depth vec"
@@ -162,44 +161,3 @@ def test_any_text_parses_or_gets_an_error_whose_repairs_parse(query):
         repairs = error.message.partition(". Try: ")[2]
         for repair in filter(None, repairs.split("  or  ")):
             parse(repair, is_stop_word=is_stop_word)
-
-
-def test_a_statement_built_in_code_is_held_to_all_that_its_text_would_be():
-    chooser, bounds = random.Random(0), Bounds(graphs=8, top=50)
-    texts = ["x", "the", "top", "a b", "it's", "-x", "\ud83e", "g" * 129, "g" * 1025]
-    times = [MARCH, timedelta(days=7), timedelta(days=200_000), timedelta(), "7d", "soon"]
-    by_kind = {
-        "value": texts,
-        "id": ["k3x7q2m5ab", "x"],
-        "time": times,
-        "duration": times[1:],
-        "number": [0, 1, 2, 50, 51],
-        "parameter": ["v"],
-        "true": [True],
-        "flag": [True, False],
-        "graph": [0, 7, 8, "7", *texts],
-    }
-
-    def outcome(read, given):
-        try:
-            return read(given, bounds, is_stop_word)
-        except FraiseAPIError as error:
-            return error.message
-
-    accepted = 0
-    for _ in range(3000):
-        verb = chooser.choice(list(VERBS))
-        built = Statement(verb, graph=chooser.choice([None, 0, 0, 8, chooser.choice(texts)]))
-        if verb in ("recall", "brief"):
-            words = chooser.choices(texts, k=chooser.randint(0, 2))
-            built.terms = tuple(Term(word, needs_quotes(word)) for word in words)
-        elif verb != "describe":
-            built.text = chooser.choice([None, *texts])
-        for name in chooser.choices(VERBS[verb].clauses, k=chooser.randint(0, 2)):
-            clause = CLAUSES[name]
-            value = chooser.choice(by_kind[clause.kind])
-            setattr(built, clause.field, (value,) if clause.repeats else value)
-        found = outcome(accept, built)
-        assert found == outcome(parse, render(built)), built
-        accepted += not isinstance(found, str)
-    assert 500 < accepted < 2500

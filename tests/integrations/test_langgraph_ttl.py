@@ -145,7 +145,7 @@ def test_a_read_only_key_reads_without_renewing(memory, db, start_server):
 
 
 def test_a_failed_renewal_warns_and_the_read_succeeds(memory, monkeypatch):
-    def full(*arguments):
+    def full(*arguments, **options):
         raise FraiseAPIError(507, "the disk is full")
 
     store = FraiseStore(memory)

@@ -214,7 +214,7 @@ def test_a_long_similar_fact_is_shown_in_part(tools):
 
 def test_a_failed_look_for_similar_facts_leaves_the_write_a_success(tools, monkeypatch, caplog):
     caplog.set_level("WARNING", "fraise")
-    monkeypatch.setattr(tools.transport.cache, "read", lambda *_: {}["Ilse"])
+    monkeypatch.setattr(tools.transport.cache, "reading", lambda *_: {}["Ilse"])
     answer = ask(tools, "remember 'Ilse keeps bees'")
     monkeypatch.undo()
     assert answer.text == f"remembered {answer.body['id']}"

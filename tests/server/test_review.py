@@ -52,15 +52,15 @@ def test_what_has_expired_is_neither_reviewed_nor_exported(any_db):
         now[0] += 2 * _times.DAY
         assert engine.fact(0, id_) is None
         assert engine.review(0)["secrets"] == []
-        assert engine.latest_graphs() == {"graphs": []}
+        assert engine.latest_graphs().graphs == []
 
 
 def test_the_latest_graphs_come_first(any_db):
     with engine_on(any_db) as engine:
         for number, graph in enumerate("abcb"):
             engine.q(f"remember@{graph} 'fact {number}' said:{number + 1}d")
-        assert [graph["id"] for graph in engine.latest_graphs()["graphs"]] == ["b", "c", "a"]
-        assert engine.latest_graphs(limit=2)["truncated"]
+        assert [graph.id for graph in engine.latest_graphs().graphs] == ["b", "c", "a"]
+        assert engine.latest_graphs(limit=2).truncated
 
 
 def test_over_http_a_key_gets_only_its_own_and_mistakes_are_named(db, start_server):

@@ -11,6 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._answers import Loaded
 from .._config import DEFAULT_MODEL, Settings
 from .._facts import Fact, GraphName
 from .._fql import render_graph
@@ -30,7 +31,7 @@ _MOST_NAMED = 5
 _PREVIEW_CHARACTERS = 200
 
 # For each graph, how many facts were stored and how many it had already.
-Totals = dict[GraphName, tuple[int, int]]
+Totals = dict[GraphName, Loaded]
 # A function that lists the graphs, and one that yields a graph's JSON Lines.
 _Source = tuple[Callable[[], Iterator[GraphName]], Callable[[GraphName], Iterator[bytes]]]
 
@@ -50,7 +51,7 @@ def _import(args: Namespace, settings: Settings) -> None:
             _report_input(intake, args.skip_bad)
             if intake.report.model and not args.dry_run:
                 _adopt_model(engine, intake.report.model)
-            totals = _load(engine, intake, args.dry_run)
+            totals = _load(engine, intake, args.dry_run, args.revive)
             if args.json:
                 print(_as_json(totals, intake.report, args.dry_run), flush=True)
             else:
@@ -137,14 +138,18 @@ def _adopt_model(store: "Transport", name: str) -> None:
     )
 
 
-def _load(engine: "Transport", intake: "Intake", dry_run: bool) -> Totals:
+def _load(engine: "Transport", intake: "Intake", dry_run: bool, revive: bool) -> Totals:
     counts = intake.counts()
     totals: Totals = {}
     try:
         with terminal.progress("checking" if dry_run else "storing", sum(counts.values())) as bar:
             for graph in counts:
                 for loaded in engine.load(
-                    graph, intake.facts(graph), dry_run=dry_run, files=intake.files(graph)
+                    graph,
+                    intake.facts(graph),
+                    dry_run=dry_run,
+                    revive=revive,
+                    files=intake.files(graph),
                 ):
                     bar.update(sum(loaded) - sum(totals.get(graph, ())))
                     totals[graph] = loaded
@@ -162,11 +167,13 @@ def _summarise(totals: Totals, intake: "Intake", dry_run: bool) -> None:
     if dry_run:
         facts = (fact for graph in totals for fact in intake.facts(graph))
         lines += [f"  {fact.text[:_PREVIEW_CHARACTERS]}" for fact in islice(facts, _MOST_NAMED)]
-    stored = terminal.counted(sum(new for new, _ in totals.values()), "fact")
+    stored = terminal.counted(sum(one.stored for one in totals.values()), "fact")
     into = f" in {_some([render_graph(graph) for graph in totals])}" if totals else ""
     outcome = [f"{'would store' if dry_run else 'stored'} {stored}{into}"]
-    if held := sum(old for _, old in totals.values()):
+    if held := sum(one.skipped for one in totals.values()):
         outcome.append(f"skipped {held:,} already there")
+    if barred := sum(one.forgotten for one in totals.values()):
+        outcome.append(f"skipped {barred:,} that you forgot, which --revive stores again")
     if report.bad:
         outcome.append(f"skipped {report.bad:,} bad")
     if report.masked:
@@ -177,12 +184,13 @@ def _summarise(totals: Totals, intake: "Intake", dry_run: bool) -> None:
 
 
 def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:
-    graphs = [{"id": name, "stored": new, "skipped": old} for name, (new, old) in totals.items()]
+    graphs = [{"id": name, "stored": new, "skipped": old} for name, (new, old, _) in totals.items()]
     return json.dumps(
         {
             "dry_run": dry_run,
-            "stored": sum(new for new, _ in totals.values()),
-            "skipped": sum(old for _, old in totals.values()),
+            "stored": sum(one.stored for one in totals.values()),
+            "skipped": sum(one.skipped for one in totals.values()),
+            "forgotten": sum(one.forgotten for one in totals.values()),
             "bad": report.bad,
             "left_out": report.left_out.total(),
             "masked": report.masked,
@@ -329,6 +337,7 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
         "chatgpt, claude, claude-code, codex, opencode, messages or json",
     )
     add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
+    add("--revive", action="store_true", help="also store the turns that you forgot")
     add("--skip-bad", action="store_true", help="store what can be read, and report the rest")
     add_reading_arguments(parser)
 

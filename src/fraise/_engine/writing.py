@@ -6,7 +6,7 @@ from datetime import datetime
 
 from .. import _briefs, _checks, _secrets, _times
 from .._answers import Forgotten, Hits, Remembered, Written
-from .._facts import ID_PATTERN, Fact, Filter
+from .._facts import ID_PATTERN, SPEAKERS, Fact, Filter
 from .._fql import render_graph
 from .._store import Draft, Reader, Rights, Store, Writer, draft, forgotten, remembering, syncing
 from .._store.store import erasures
@@ -157,7 +157,9 @@ def _forget(call: Call, writer: Writer) -> tuple[Forgotten, list[str]]:
         writer, keys, statement.thread if wanted == Filter(thread=wanted.thread) else None
     )
     latest = writer.facts_by_key(keys[-_TRACED:]).values() if keys else ()
-    texts = [fact.text for fact in latest if not fact.thread or statement.ids or statement.text]
+    texts = [fact.text for fact in latest if not fact.thread]
+    if statement.ids or statement.text:  # These turns were picked one by one, for what they say.
+        texts += [turn.text.partition(":")[2] for turn in latest if turn.text.startswith(SPEAKERS)]
     text = statement.text
     if not keys and text and ID_PATTERN.fullmatch(text) and writer.held_ids([text]):
         call.warnings.append(
