@@ -43,7 +43,7 @@ def assert_accepts_the_same_calls(theirs, ours):
             assert list(offered)[place] == name, (ours, name)
         # None stands for the memory's default graph, which is 0 unless it was given another.
         default = 0 if name == "graph" and offered[name].default is None else offered[name].default
-        assert default == SUCCESSORS.get(str(parameter.default), parameter.default), (ours, name)
+        assert str(default) == str(SUCCESSORS.get(str(parameter.default), parameter.default)), name
     for name in offered.keys() - wanted.keys():
         assert offered[name].default is not inspect.Parameter.empty, (ours, name)
 

@@ -15,7 +15,7 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 from prompt_toolkit.shortcuts import CompleteStyle
 
-from ..._answers import Described, Forgotten
+from ..._answers import Described
 from ..._facts import Body
 from ..._fql import CLAUSES, VERBS, render_graph, render_value
 from ..._fql.grammar import EXPLAINABLE
@@ -116,7 +116,11 @@ class FqlCompleter(Completer):
         for top in (f"top:{_MOST_ANCHORS}", ""):
             with suppress(FraiseError):
                 answer = self._session.ask(f"describe{selector} {top}")
-                return dict(msgspec.to_builtins(answer.results)) if isinstance(answer, Described) else {}
+                return (
+                    dict(msgspec.to_builtins(answer.results))
+                    if isinstance(answer, Described)
+                    else {}
+                )
         return {}
 
 
