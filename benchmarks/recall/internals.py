@@ -44,7 +44,7 @@ def forward_pass(questions: list[str]) -> float:
     model = Loader(DEFAULT_MODEL).load()
     seconds = []
     for question in questions:
-        ids = np.array([model._cutter._tokenizer.encode(question).ids])
+        ids = np.array([model._splitter._tokenizer.encode(question).ids])
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         started = time.perf_counter()
         model._session.run(None, feed)

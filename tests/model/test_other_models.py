@@ -11,7 +11,7 @@ import fraise
 from benchmarks.recall import project
 from fraise._embedding import Loader, files, spec, traits
 from fraise._embedding.embedder import Embedder
-from fraise._embedding.scripts import LATIN, Scripts
+from fraise._embedding.tokenizer import LATIN, Scripts
 from fraise._language import analyser
 from fraise._store import schema
 
@@ -46,7 +46,7 @@ def test_the_default_has_the_fingerprint_that_older_stores_are_migrated_to(model
 
 def test_measuring_the_default_gives_what_it_was_fitted_with(model, tmp_path, monkeypatch):
     monkeypatch.setenv("HF_ASSETS_CACHE", str(tmp_path))
-    measured = Loader(model).load()._measured()
+    measured = Loader(model).load()._measure_traits()
     assert (measured.scripts, measured.centres) == (LATIN, ())
     assert measured.floor == pytest.approx(0.25, abs=0.015)
 
@@ -73,17 +73,17 @@ def test_each_token_of_unspaced_text_has_its_own_term(multilingual):
 def test_unspaced_text_is_cut_between_sentences(multilingual):
     loaded = Loader(multilingual).load()
     sentence = "委员会再次开会，记录了通常的事项，然后大家一起去吃饭。"
-    passages = list(loaded._cutter.passages(sentence * 30, loaded.traits.scripts))
+    passages = list(loaded._splitter.passages(sentence * 30, loaded.traits.scripts))
     assert len(passages) > 1
-    assert [word for words in passages for word in words] == [loaded._cutter.word(sentence)] * 30
+    assert [word for words in passages for word in words] == [loaded._splitter.word(sentence)] * 30
 
 
 def test_a_model_is_shown_only_the_scripts_that_it_reads():
     mixed = "钥匙放在抽屉里面 да"
     assert Scripts(("Han",)).readable(mixed).split() == ["钥匙放在抽屉里面"]
     assert Scripts(("Cyrillic",), all_but=True).readable(mixed).split() == ["钥匙放在抽屉里面"]
-    assert Scripts(("Han",)).miss(KEYS)
-    assert not LATIN.miss("x = π")
+    assert Scripts(("Han",)).cannot_read(KEYS)
+    assert not LATIN.cannot_read("x = π")
 
 
 def test_a_centred_model_finds_a_paraphrase_and_nothing_unrelated(e5):
@@ -106,7 +106,7 @@ def test_a_model_is_measured_once_and_its_prefixes_are_part_of_it(e5, monkeypatc
     assert loaded.embed_query("bees").vector @ loaded.embed_fact("bees")[0].vector < 0.99
     monkeypatch.setattr(traits, "_measure", lambda *_: 1 / 0)
     assert Embedder(e5, found).traits == loaded.traits
-    monkeypatch.setattr(traits, "of", lambda *_: loaded.traits)
+    monkeypatch.setattr(traits, "load_or_measure", lambda *_: loaded.traits)
     for change in ({"query_prefix": ""}, {"pooling": "cls"}):
         other = Embedder(e5, found._replace(spec=found.spec._replace(**change)))
         assert other.fingerprint != loaded.fingerprint

@@ -1,6 +1,9 @@
-"""The built-in model: finding its files, loading it, and embedding text with it."""
+"""The built-in embedding model: finding its files, loading it, and embedding text with it.
 
-from .embedding import Embedding
+`Loader` is the entry point. It finds or downloads the `files`, and opens an `Embedder` on them.
+"""
+
+from .embedder import Embedding
 from .files import MULTILINGUAL, is_available
 from .loader import Loader
 from .tokenizer import read_ahead

@@ -1,7 +1,8 @@
-"""Convert a BERT encoder from safetensors to int8 ONNX, once, and without PyTorch.
+"""Convert a BERT encoder from safetensors to int8 ONNX, without PyTorch.
 
-The result's hash goes into a store's tag, so it must be the same everywhere. Hence the weights meet
-only arithmetic that IEEE 754 fixes to the bit, and no sums, whose order NumPy may choose.
+A store identifies its model by the result's hash, so the result must be identical on every machine.
+The weights therefore go only through operations that IEEE 754 defines exactly, and through no sums,
+whose order NumPy may vary.
 """
 
 import json
@@ -15,16 +16,20 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from . import cache
-from .errors import ModelError
 from .onnx_graph import FLOAT, Graph
+from .spec import ModelError
 
 Array = NDArray[Any]
 
-# Change it with the file that is written, and models are converted again.
+# Change this whenever the output changes, and models will be converted again.
 _VERSION = "1"
-_NEEDS = {"model_type": "bert", "hidden_act": "gelu", "position_embedding_type": "absolute"}
+_REQUIRED_CONFIG = {
+    "model_type": "bert",
+    "hidden_act": "gelu",
+    "position_embedding_type": "absolute",
+}
 _STORED_TYPES = {"F32": "<f4", "F16": "<f2", "BF16": "<u2"}
-# Processors without VNNI add products in pairs in 16 bits, which weights of 8 bits would overflow.
+# Without VNNI, a processor adds pairs of products in 16 bits, which 8-bit weights would overflow.
 _MATRIX_RANGE, _TABLE_RANGE = 63, 127
 _ROWS_AT_ONCE = 8192
 
@@ -32,7 +37,8 @@ log = logging.getLogger("fraise")
 
 
 def check(name: str, config: dict[str, Any]) -> None:
-    for key, needed in _NEEDS.items():
+    """Raise `ModelError` unless the config describes a BERT that can be converted."""
+    for key, needed in _REQUIRED_CONFIG.items():
         if (found := config.get(key, None if key == "model_type" else needed)) != needed:
             raise ModelError(
                 f"{name} has no ONNX file, and only plain BERT models can be converted: its "
@@ -42,8 +48,9 @@ def check(name: str, config: dict[str, Any]) -> None:
 
 
 def converted(name: str, weights: Path, config: dict[str, Any]) -> Path:
+    """Return the path of the model's ONNX form, converting it if that is not cached."""
     check(name, config)
-    # Not by the weights' hash, which would take a read of them all at every start.
+    # The cache key uses the file's size and time, because hashing it at every start is slow.
     stat = weights.stat()
     source = repr((_VERSION, str(weights.resolve()), stat.st_size, stat.st_mtime_ns, config))
     path = cache.derived(f"{xxh3_64(source.encode()).hexdigest()}.onnx")
@@ -68,7 +75,10 @@ def converted(name: str, weights: Path, config: dict[str, Any]) -> Path:
 
 
 class _Weights:
-    """A safetensors file: the length of a JSON index, the index, and the arrays that it lists."""
+    """Reads a safetensors file: the length of a JSON index, the index, and then the arrays.
+
+    The safetensors package is not used, because its NumPy loader has no bfloat16.
+    """
 
     def __init__(self, path: Path) -> None:
         data = np.memmap(path, np.uint8, "r")
@@ -90,7 +100,7 @@ class _Weights:
 
 
 class _Encoder:
-    """It reads one text at a time, so there is no padding to mask."""
+    """Builds the ONNX graph. It takes one text at a time, so it needs no attention mask."""
 
     def __init__(self, weights: _Weights, config: dict[str, Any]) -> None:
         self._weights, self._config, self._graph = weights, config, Graph()
@@ -100,9 +110,9 @@ class _Encoder:
         for number in range(self._config["num_hidden_layers"]):
             layer = f"encoder.layer.{number}"
             attended = self._attention(state, f"{layer}.attention.self")
-            state = self._added(state, attended, f"{layer}.attention.output")
+            state = self._add_and_normalise(state, attended, f"{layer}.attention.output")
             widened = self._gelu(self._linear(state, f"{layer}.intermediate.dense"))
-            state = self._added(state, widened, f"{layer}.output")
+            state = self._add_and_normalise(state, widened, f"{layer}.output")
         return self._graph.file(state, self._config["hidden_size"])
 
     def _embeddings(self) -> str:
@@ -116,7 +126,7 @@ class _Encoder:
         rows = apply("Mul", rows, apply("Gather", graph.constant(scales), graph.ids))
         length = apply("Shape", graph.ids, start=1)
         placed = apply("Slice", graph.constant(places + segments[0]), graph.integers(0), length)
-        return self._normalised(apply("Add", rows, placed), "embeddings")
+        return self._layer_norm(apply("Add", rows, placed), "embeddings")
 
     def _attention(self, state: str, name: str) -> str:
         graph, apply = self._graph, self._graph.apply
@@ -139,11 +149,11 @@ class _Encoder:
         doubled = apply("Mul", state, apply("Add", erf, graph.number(1)))
         return apply("Mul", doubled, graph.number(0.5))
 
-    def _added(self, state: str, change: str, name: str) -> str:
+    def _add_and_normalise(self, state: str, change: str, name: str) -> str:
         total = self._graph.apply("Add", self._linear(change, f"{name}.dense"), state)
-        return self._normalised(total, name)
+        return self._layer_norm(total, name)
 
-    def _normalised(self, state: str, name: str) -> str:
+    def _layer_norm(self, state: str, name: str) -> str:
         scale, shift = (
             self._graph.constant(self._weights[f"{name}.LayerNorm.{part}"])
             for part in ("weight", "bias")
@@ -152,23 +162,23 @@ class _Encoder:
         return self._graph.apply("LayerNormalization", state, scale, shift, epsilon=epsilon)
 
     def _linear(self, state: str, name: str) -> str:
-        """In the very steps that the runtime knows, and fuses into one."""
+        """Add a dynamically quantised linear layer, in the pattern that ONNX Runtime fuses."""
         graph, apply = self._graph, self._graph.apply
         codes, scales = _quantised(self._weights[f"{name}.weight"], _MATRIX_RANGE)
-        small, scale, zero = graph.apply_for(3, "DynamicQuantizeLinear", state)
+        quantised, scale, zero = graph.apply_for(3, "DynamicQuantizeLinear", state)
         zeros = graph.constant(np.zeros(len(codes), np.int8))
-        product = apply("MatMulInteger", small, graph.constant(codes.T), zero, zeros)
+        product = apply("MatMulInteger", quantised, graph.constant(codes.T), zero, zeros)
         scale = apply("Mul", scale, graph.constant(scales.ravel()))
         scaled = apply("Mul", apply("Cast", product, to=FLOAT), scale)
         return apply("Add", scaled, graph.constant(self._weights[f"{name}.bias"]))
 
 
-def _quantised(matrix: Array, most: int) -> tuple[Array, Array]:
-    """Whole numbers up to `most`, and for each row the scale that restores it."""
+def _quantised(matrix: Array, limit: int) -> tuple[Array, Array]:
+    """Quantise each row to integers within ±`limit`, and return them with the rows' scales."""
     codes, scales = np.empty(matrix.shape, np.int8), np.empty((len(matrix), 1), np.float32)
     for start in range(0, len(matrix), _ROWS_AT_ONCE):
         rows = slice(start, start + _ROWS_AT_ONCE)
         largest = np.abs(matrix[rows]).max(axis=1, keepdims=True)
-        scales[rows] = np.maximum(largest, np.float32(1e-20)) / np.float32(most)
+        scales[rows] = np.maximum(largest, np.float32(1e-20)) / np.float32(limit)
         codes[rows] = np.rint(matrix[rows] / scales[rows])
     return codes, scales

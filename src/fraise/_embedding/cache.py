@@ -1,4 +1,7 @@
-"""Where models are kept, and what Fraise derives from them. One volume then holds both."""
+"""Paths in Hugging Face's cache, and atomic writes of the files that Fraise derives from models.
+
+The paths are worked out here because `huggingface_hub` is too slow to import for every command.
+"""
 
 import os
 import time
@@ -16,11 +19,12 @@ _ABANDONED_SECONDS = 3600
 
 
 def hub() -> Path:
+    """Return the folder of downloaded models."""
     return Path(os.environ.get("HF_HUB_CACHE") or _home() / "hub").expanduser()
 
 
 def derived(name: str) -> Path:
-    """In the folder that Hugging Face sets aside for other libraries."""
+    """Return the path of a derived file, in the folder that Hugging Face leaves to libraries."""
     assets = os.environ.get("HF_ASSETS_CACHE") or _home() / "assets"
     return Path(assets, "fraise", name).expanduser()
 
@@ -35,19 +39,20 @@ def checksum(*paths: Path) -> str:
 
 
 def write(path: Path, parts: Iterable[bytes]) -> None:
-    """The file appears only once it is whole. Of several writers, any may win."""
+    """Write a file atomically. If several processes write it at once, any one of them wins."""
     _remove_abandoned(path.parent)
     try:
         with replacing(path, mode=_SHARED) as draft, draft.open("wb") as file:
             for part in parts:
                 file.write(part)
-                file.flush()  # Or a child forked now could write the buffer again.
+                file.flush()  # Otherwise a child forked now could write the buffer again.
     except PermissionError:
         if not path.is_file():  # Windows cannot replace a file that the winner has opened.
             raise
 
 
-def unfinished_in(folder: Path) -> AbstractContextManager[Path]:
+def temporary_file(folder: Path) -> AbstractContextManager[Path]:
+    """Yield an empty file, which is deleted afterwards unless the caller has renamed it."""
     _remove_abandoned(folder)
     return draft_in(folder, _SHARED)
 

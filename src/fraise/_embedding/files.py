@@ -1,4 +1,7 @@
-"""Find a model's files: in a folder, in the hub's cache, or by downloading them once."""
+"""Find a model's files in a local folder or in Hugging Face's cache, or download them.
+
+The "network" is the file with the neural network: ONNX, or safetensors that `bert` converts.
+"""
 
 import logging
 import os
@@ -10,15 +13,14 @@ from typing import NamedTuple
 from .. import _forks
 from .._config import DEFAULT_MODEL
 from . import bert, cache, spec
-from .errors import ModelError
-from .spec import Spec
+from .spec import ModelError, Spec
 
 MULTILINGUAL = "multilingual"
 
 _QUANTISED, _SAFETENSORS = "onnx/model_quantized.onnx", "model.safetensors"
 _NETWORKS = (_QUANTISED, "model_quantized.onnx", "onnx/model.onnx", "model.onnx", _SAFETENSORS)
-# What exporters add to a network's name for the file that holds its weights.
-_SPLITS = ("_data", ".data")
+# The suffixes that exporters add to a network's name for a separate file of weights.
+_EXTERNAL_DATA_SUFFIXES = ("_data", ".data")
 _TOKENIZER = "tokenizer.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _HUB_SECONDS = 5
@@ -38,11 +40,11 @@ class _Source(NamedTuple):
     repository: str
     revision: str | None = None
     networks: tuple[str, ...] = _NETWORKS
-    # Whether it may have more files that matter than a network and a tokenizer.
+    # Whether the model may have configuration or weight files besides the network and tokenizer.
     has_extras: bool = True
 
 
-# Pinned to one file each, so that every machine that shares a store has the same model.
+# These are pinned to one revision and file, so that machines that share a store get the same model.
 _KNOWN = {
     DEFAULT_MODEL: _Source(
         DEFAULT_MODEL, "751bff37182d3f1213fa05d7196b954e230abad9", (_QUANTISED,), has_extras=False
@@ -56,6 +58,7 @@ _KNOWN = {
 
 
 def find(name: str, downloads: bool = True) -> Files:
+    """Return the files of the model with this name or folder, or raise `ModelError`."""
     if folder := _local_folder(name):
         if not (network := _network(folder, _NETWORKS)):
             raise ModelError(f"{folder} needs a {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
@@ -69,41 +72,44 @@ def find(name: str, downloads: bool = True) -> Files:
     path = folder / network
     if network == _SAFETENSORS:
         path = bert.converted(name, path, spec.settings(folder / spec.CONFIG))
-    weights = tuple(folder / file for file in _split(network) if (folder / file).is_file())
+    weights = tuple(folder / file for file in _external_data(network) if (folder / file).is_file())
     return Files(path, folder / _TOKENIZER, weights, spec.read(name, folder))
 
 
 def is_available(name: str) -> bool:
-    """Whether it is one of Fraise's own, or is whole on this machine already."""
+    """Return whether the model is one of Fraise's own, or is complete on this machine.
+
+    A store may select its model only if this holds, so that it cannot cause an arbitrary download.
+    """
     try:
         if name in _KNOWN:
             return True
-        # Windows would go to another machine for a path that starts with two slashes.
+        # On Windows, a path that starts with two slashes would contact another machine.
         if Path(name).is_absolute() and not re.match(r"[/\\]{2}", name):
             return bool(_network(Path(name), _NETWORKS))
         folder = _snapshot(_Source(name)) if _HUB_NAME.fullmatch(name) else None
         if not (folder and (network := _network(folder, _NETWORKS))):
             return False
-        return not _lacking(_Source(name), folder, network)
+        return not _next_missing_file(_Source(name), folder, network)
     except OSError:
         return False
 
 
 def is_downloaded(name: str) -> bool:
-    """Whether loading it needs no network."""
+    """Return whether the model can be loaded offline."""
     source = _KNOWN.get(name) or _Source(name)
-    is_hubs = name in _KNOWN or _HUB_NAME.fullmatch(name)
-    folder = _local_folder(name) or (_snapshot(source) if is_hubs else None)
+    is_on_hub = name in _KNOWN or _HUB_NAME.fullmatch(name)
+    folder = _local_folder(name) or (_snapshot(source) if is_on_hub else None)
     return bool(folder and _network(folder, source.networks))
 
 
 def full_name(name: str) -> str:
-    """A name that means the same model in any working directory."""
+    """Return a name that means the same model from any working directory."""
     return str(folder.absolute()) if (folder := _local_folder(name)) else name
 
 
 def _local_folder(name: str) -> Path | None:
-    """The folder that it names. One that happens to be called multilingual is ./multilingual."""
+    """Return the folder with this name, if any. "multilingual" always means the built-in model."""
     folder = Path(os.path.expanduser(name))  # noqa: PTH111
     return folder if name != MULTILINGUAL and os.path.isdir(folder) else None  # noqa: PTH112
 
@@ -113,8 +119,10 @@ def _network(folder: Path, networks: tuple[str, ...]) -> str | None:
     return next(found, None) if (folder / _TOKENIZER).is_file() else None
 
 
-def _split(network: str) -> list[str]:
-    return [] if network == _SAFETENSORS else [network + ending for ending in _SPLITS]
+def _external_data(network: str) -> list[str]:
+    return (
+        [] if network == _SAFETENSORS else [network + ending for ending in _EXTERNAL_DATA_SUFFIXES]
+    )
 
 
 def _from_hub(name: str, source: _Source, downloads: bool) -> tuple[Path, str]:
@@ -123,7 +131,7 @@ def _from_hub(name: str, source: _Source, downloads: bool) -> tuple[Path, str]:
         if not downloads:
             raise ModelError(f"{name} is not downloaded yet; `fraise embed` fetches it")
         return _download(name, source)
-    if downloads and _lacking(source, folder, network):
+    if downloads and _next_missing_file(source, folder, network):
         # Another program may have fetched only the files that it needed.
         try:
             networks = source.networks if network == _SAFETENSORS else (network,)
@@ -134,29 +142,34 @@ def _from_hub(name: str, source: _Source, downloads: bool) -> tuple[Path, str]:
 
 
 def _snapshot(source: _Source) -> Path | None:
-    """Looked up by hand, since the hub's client is slow to import and asks the network anyway."""
+    """Return the model's folder in the hub's cache, without the slow import of its client."""
     repository = cache.hub() / f"models--{source.repository.replace('/', '--')}"
     main = repository / "refs" / "main"
     revision = source.revision or (main.is_file() and main.read_text().strip())
     return repository / "snapshots" / revision if revision else None
 
 
-def _lacking(source: _Source, folder: Path, network: str) -> str | None:
-    """The next file to ask the hub for, of those that a model may or may not have."""
-    # An ONNX file comes before a conversion, whatever this machine's cache happens to hold.
-    others = source.networks[:-1] if network == _SAFETENSORS else _split(network)
+def _next_missing_file(source: _Source, folder: Path, network: str) -> str | None:
+    """Return an optional file that is neither cached nor known to be absent from the hub."""
+    # An ONNX file on the hub is preferred to converting weights that happen to be cached.
+    others = source.networks[:-1] if network == _SAFETENSORS else _external_data(network)
     for file in [*spec.sources(folder), *others] if source.has_extras else []:
-        if not ((folder / file).is_file() or _absence(folder, file).is_file()):
+        if not ((folder / file).is_file() or _no_exist_marker(folder, file).is_file()):
             return file
     return None
 
 
-def _absence(folder: Path, file: str) -> Path:
-    """Where the hub's cache notes that a revision has no such file."""
+def _no_exist_marker(folder: Path, file: str) -> Path:
+    """Return the path at which the hub's cache records that a revision has no such file."""
     return folder.parent.parent / ".no_exist" / folder.name / file
 
 
 def _download(name: str, source: _Source) -> tuple[Path, str]:
+    """Download the model, and return its folder and the name of its network.
+
+    Files are requested one by one, because `snapshot_download` needs the hub's listing API, which a
+    plain file mirror lacks.
+    """
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
     with _forks.unforked():  # A child could not finish another thread's import.
         import huggingface_hub as hub
@@ -164,13 +177,13 @@ def _download(name: str, source: _Source) -> tuple[Path, str]:
         from huggingface_hub.errors import HfHubHTTPError
 
     def exists(file: str) -> bool:
-        # One try and a short wait. A download retries for long, which would stall every command
-        # on a machine that is offline.
+        # This makes one short attempt. A download retries for a long time, which would stall every
+        # command on a machine that is offline.
         try:
             url = hub.hf_hub_url(source.repository, file, revision=source.revision)
             hub.get_hf_file_metadata(url, timeout=_HUB_SECONDS)
         except HfHubHTTPError as error:
-            # By the status, since a mirror leaves out the header that says what was not found.
+            # Go by the status, because a mirror may omit the header that says what is missing.
             if getattr(error.response, "status_code", None) != 404:
                 raise
             return False
@@ -193,15 +206,16 @@ def _download(name: str, source: _Source) -> tuple[Path, str]:
         if not (sys.stderr and sys.stderr.isatty()):
             hub.utils.disable_progress_bars()  # type: ignore[attr-defined]
         folder = fetch(_TOKENIZER).parent
-        while file := _lacking(source, folder, network):
+        while file := _next_missing_file(source, folder, network):
             if not exists(file):
-                _absence(folder, file).parent.mkdir(parents=True, exist_ok=True)
-                _absence(folder, file).touch()
+                _no_exist_marker(folder, file).parent.mkdir(parents=True, exist_ok=True)
+                _no_exist_marker(folder, file).touch()
             elif fetch(file) != folder / file:
                 raise ModelError(f"{name} changed while it was downloaded; try again")
         if network == _SAFETENSORS:
             bert.check(name, spec.settings(folder / spec.CONFIG))
-        fetch(network)  # Last, so that a model whose network is there is whole.
+        # The network comes last, so that its presence means that the model is complete.
+        fetch(network)
     except ModelError:
         raise
     except Exception as error:

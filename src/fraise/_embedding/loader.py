@@ -1,22 +1,20 @@
-"""Load the model when it is first wanted, and say what state it is in. Loading never raises."""
+"""Load the model on first use, and track its state. A failure is recorded and never raised."""
 
 import logging
 import threading
 import time
 from functools import lru_cache
 from importlib.util import find_spec
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from .. import _forks
 from .._config import DEFAULT_MODEL
 from .._installing import install_command
 from . import files
-from .errors import ModelError
+from .embedder import Embedder
 from .files import Files
-from .scripts import LATIN
-
-if TYPE_CHECKING:
-    from .embedder import Embedder
+from .spec import ModelError
+from .tokenizer import LATIN
 
 State = Literal["ready", "loading", "off", "failed"]
 
@@ -37,25 +35,28 @@ class Loader:
         self._renew_lock()
         _forks.in_child(self, Loader._renew_lock)
 
-    def load(self) -> "Embedder | None":
-        """Wait for it. After a failure it is tried again only now and then."""
+    def load(self) -> Embedder | None:
+        """Wait for the model and return it, or None.
+
+        A failed load is retried after five minutes.
+        """
         if self.state in ("ready", "off"):
             return self.model
         with self._lock:
             if self.model is None and time.monotonic() >= self._retry_at:
-                self._try()
+                self._try_loading()
         return self.model
 
     def cannot_read(self, text: str) -> bool:
-        """As far as is known without waiting for the model."""
+        """Return whether the text's script is known to be unreadable, without loading the model."""
         if self.model is not None:
-            return self.model.traits.scripts.miss(text)
-        return self.state == "loading" and self.name == DEFAULT_MODEL and LATIN.miss(text)
+            return self.model.traits.scripts.cannot_read(text)
+        return self.state == "loading" and self.name == DEFAULT_MODEL and LATIN.cannot_read(text)
 
     def _renew_lock(self) -> None:
         self._lock = threading.Lock()
 
-    def _try(self) -> None:
+    def _try_loading(self) -> None:
         try:
             _check_libraries()
             found = files.find(self.name, self.downloads)
@@ -69,7 +70,7 @@ class Loader:
 
 
 def _check_libraries() -> None:
-    """Before any download, which would be of no use without them."""
+    """Raise if a library is missing, which would make a download pointless."""
     if missing := [name for name in _LIBRARIES if find_spec(name) is None]:
         raise ModelError(
             f"the built-in model needs {' and '.join(missing)}. If there is a build for this "
@@ -79,8 +80,6 @@ def _check_libraries() -> None:
 
 
 @lru_cache(maxsize=2)
-def _open(name: str, found: Files) -> "Embedder":
-    """Stores that are open in one process share the model."""
-    from .embedder import Embedder
-
+def _open(name: str, found: Files) -> Embedder:
+    """Open a model. The cache lets all the stores in one process share it."""
     return Embedder(name, found)

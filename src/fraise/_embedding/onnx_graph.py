@@ -1,6 +1,7 @@
-"""Write an ONNX file. Its few messages are encoded here, as the onnx package would pin protobuf.
+"""Write an ONNX file.
 
-The numbers of the fields are those of onnx.proto, which never change.
+The few protobuf messages are encoded by hand, because the onnx package would constrain users'
+version of protobuf. The field numbers come from onnx.proto, and never change.
 """
 
 import struct
@@ -17,7 +18,7 @@ Attribute = int | float | list[int]
 
 
 class Graph:
-    """Takes the ids of one text's tokens. Each method returns the name of the value it adds."""
+    """A graph whose input is one text's token ids. Each method returns the name of its result."""
 
     ids = "input_ids"
 
@@ -55,7 +56,7 @@ class Graph:
         return outputs
 
     def file(self, output: str, width: int) -> list[bytes]:
-        """The file's bytes, in parts, which spares a copy of all the weights."""
+        """Return the file's bytes in parts, which avoids another copy of all the weights."""
         graph = [
             *self._fields,
             _field(2, "encoder"),
@@ -63,7 +64,7 @@ class Graph:
             _field(12, _value(output, FLOAT, 1, "tokens", width)),
         ]
         head = _field(1, _IR_VERSION) + _field(8, _field(2, _OPERATOR_SET))
-        return [head + _opening(7, sum(map(len, graph))), *graph]
+        return [head + _field_header(7, sum(map(len, graph))), *graph]
 
 
 def _value(name: str, kind: int, *sizes: int | str) -> bytes:
@@ -72,7 +73,7 @@ def _value(name: str, kind: int, *sizes: int | str) -> bytes:
 
 
 def _attribute(value: Attribute) -> bytes:
-    """Its value, and in field 20 which kind of value that is."""
+    """Encode an attribute's value, followed by its type in field 20."""
     if isinstance(value, float):
         return _varint(2 << 3 | 5) + struct.pack("<f", value) + _field(20, 1)
     if isinstance(value, int):
@@ -84,10 +85,10 @@ def _field(number: int, value: int | str | bytes) -> bytes:
     if isinstance(value, int):
         return _varint(number << 3) + _varint(value)
     data = value.encode() if isinstance(value, str) else value
-    return _opening(number, len(data)) + data
+    return _field_header(number, len(data)) + data
 
 
-def _opening(number: int, length: int) -> bytes:
+def _field_header(number: int, length: int) -> bytes:
     return _varint(number << 3 | 2) + _varint(length)
 
 

@@ -1,6 +1,6 @@
-"""Invented texts on which a model is measured. They are model-written."""
+"""The texts on which `traits` calibrates a model. They are invented, and model-written."""
 
-# No two of these, nor of the questions, have a subject in common.
+# No two of the facts and questions share a subject.
 FACTS = (
     "The harbour froze over in January.",
     "Please rotate the signing keys every quarter.",
@@ -70,8 +70,8 @@ QUESTIONS = (
     "Who is the goalkeeper of the national side?",
 )
 
-# For each script, eight pairs of related words: dog and cat, doctor and hospital, and so on. Those
-# in kana are other words, which Japanese does write that way.
+# For each script, eight pairs of related words: dog and cat, doctor and hospital, and so on. The
+# kana pairs are different words, chosen because Japanese writes them in kana.
 PAIRS = {
     "Han": "狗 猫 医生 病院 雨 雪 面包 奶酪 火车 巴士 爸爸 妈妈 钱 银行 音乐 歌曲",
     "Hiragana Katakana": (

@@ -1,11 +1,14 @@
-"""How a model is meant to be used, as its files say, or else as its makers document."""
+"""Read how a model must be used, which is its pooling and its prefixes, from its JSON files."""
 
 import json
 import re
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from .errors import ModelError
+
+class ModelError(Exception):
+    """The model cannot be used. The message names the cause and the repair."""
+
 
 Pooling = Literal["mean", "cls", "max", "lasttoken"]
 
@@ -18,10 +21,12 @@ class Spec(NamedTuple):
     pooling: Pooling = "mean"
     query_prefix: str = ""
     fact_prefix: str = ""
+    # Whether the prefix's tokens are included in the pooling.
     pools_prefix: bool = True
 
 
-# By the last part of a name, so that exports and copies in folders are known too.
+# These models' files omit what their authors document. They are matched by the last part of the
+# name, so that exports and local copies match too.
 _DOCUMENTED = {
     r"(multilingual-)?e5-(small|base|large)(-v2)?": Spec("mean", "query: ", "passage: "),
     r"bge-(small|base|large)-en(-v1\.5)?": Spec(
@@ -42,23 +47,23 @@ def read(name: str, folder: Path) -> Spec:
         raise ModelError(f'"prompts" in {folder / _PROMPTS} must map names to text; mend it')
     query = prompts.get("query", "")
     fact = next(filter(None, map(prompts.get, ("document", "passage", "corpus"))), "")
-    # Empty prompts say nothing: sentence-transformers writes them into whatever it saves.
+    # Empty prompts are ignored, because sentence-transformers writes them into every model.
     return spec._replace(query_prefix=query, fact_prefix=fact) if query or fact else spec
 
 
 def sources(folder: Path) -> list[str]:
-    """The files that describe a model. The last one's name is in an earlier one."""
+    """Return the names of the files that describe a model. The last depends on modules.json."""
     return [CONFIG, _MODULES, _PROMPTS, _pooling_file(folder)]
 
 
 def settings(path: Path) -> dict[str, Any]:
-    """Empty if there is no such file."""
+    """Return the contents of a JSON file, or an empty dict if there is no such file."""
     found: dict[str, Any] = _json(path, dict)
     return found
 
 
 def _pooling(config: dict[str, Any]) -> Pooling:
-    """Newer files name the mode, and older ones have a switch for each."""
+    """Return the pooling mode. Newer files name it, and older ones have a flag for each mode."""
     switched = (key for key, on in config.items() if key.startswith("pooling_mode_") and on)
     mode = str(config.get("pooling_mode") or next(switched, ""))
     return next((pooling for word, pooling in _POOLINGS.items() if word in mode), "mean")
