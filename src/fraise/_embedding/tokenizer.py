@@ -137,7 +137,7 @@ class Splitter:
     """Tokenises text word by word, so that each token is linked to its word's search term."""
 
     def __init__(self, tokenizer: Tokenizer) -> None:
-        self._tokenizer, self._encode_options = tokenizer
+        self._tokenizer, self._options = tokenizer
         framing = list(self._tokenizer.encode("").ids)
         self.opening, self.closing = framing[:-1], framing[-1:]
         self.word = lru_cache(maxsize=16_384)(self._tokenise)
@@ -171,9 +171,7 @@ class Splitter:
                 start, size = end, 0
 
     def _tokenise(self, word: str) -> Word:
-        encoding = self._tokenizer.encode(
-            " " + word, add_special_tokens=False, **self._encode_options
-        )
+        encoding = self._tokenizer.encode(" " + word, add_special_tokens=False, **self._options)
         ids = list(encoding.ids)[:_PASSAGE_TOKENS]
         pieces = [self._tokenizer.id_to_token(token) or "" for token in ids]
         # Byte-level tokens do not show their characters, so they all get the word's term.
@@ -181,9 +179,8 @@ class Splitter:
             terms = list(_unspaced_terms(pieces))
         else:
             terms = [_term(word)] * len(ids)
-        return Word(
-            ids, [t if _is_content(s) else None for t, s in zip(terms, pieces, strict=True)]
-        )
+        terms = [t if _is_content(piece) else None for t, piece in zip(terms, pieces, strict=True)]
+        return Word(ids, terms)
 
     def _sample_passages(self, texts: list[str]) -> Iterator[list[Word]]:
         """Yield evenly spaced passages of a long text, without tokenising the rest."""
@@ -209,9 +206,7 @@ def _unspaced_terms(pieces: list[str]) -> Iterator[int | None]:
     Each token is a word by itself, except that the pieces of a Latin name or a number are joined.
     """
     bare = ["" if token in _UNKNOWN else token.removeprefix("##").lstrip("▁") for token in pieces]
-    for is_piece, run in groupby(
-        bare, lambda token: _is_content(token) and not _UNSPACED.search(token)
-    ):
+    for is_piece, run in groupby(bare, lambda t: _is_content(t) and not _UNSPACED.search(t)):
         tokens = list(run)
         yield from [_term("".join(tokens))] * len(tokens) if is_piece else map(_term, tokens)
 

@@ -60,8 +60,7 @@ _WORDS_PENALTY = 0.5
 _MIN_COVERAGE, _MIN_RELATIVE_SCORE = 0.45, 0.7
 # How many such hits are checked, and against how many later ones each.
 _MAX_OLD, _MAX_NEW = 3, 3
-# Below the first cosine, two facts are unrelated. From the second on, they share more than a
-# subject.
+# Below the first cosine, two facts are unrelated. From the second on, they say similar things.
 _UNLIKE, _ALIKE = 0.3, 0.6
 # A follow-up is a later fact that shares a rare word with the best hit. These are how many are
 # read, the most facts that a rare word may have, and the longest hit for which any are sought.
@@ -92,11 +91,8 @@ class Reranker:
     def __init__(
         self, search: Search, ranking: Ranking, top: int, pool: Array, measured: Columns
     ) -> None:
-        self._search, rows, scores = (
-            search,
-            ranking.rows[:RERANK_DEPTH],
-            ranking.scores[:RERANK_DEPTH],
-        )
+        self._search = search
+        rows, scores = ranking.rows[:RERANK_DEPTH], ranking.scores[:RERANK_DEPTH]
         self._matched = len(rows)
         self._coverage: list[float] = self._query_coverage(rows, pool, measured).tolist()
         self._scores: list[float] = scores.tolist()
@@ -126,7 +122,7 @@ class Reranker:
         return max(self._coverage, default=0) < _MIN_COVERAGE
 
     def reorder(self, hits: dict[int, Hit]) -> list[Hit]:
-        """Return the hits in their final order, given them by their index in `ranking`."""
+        """Return the hits in their final order. `hits` maps an index in `ranking` to its hit."""
         if not self._olds:
             return list(hits.values())
         query, places = self._search.query, self.ranking.rows.tolist()
@@ -134,13 +130,11 @@ class Reranker:
         self._hits = {at: hits[place] for at, place in enumerate(place_of) if place in hits}
         self._wordings: dict[int, Wording] = {}
         lifts = []
-        for old in filter(self._hits.__contains__, self._olds):
-            lifts += [
-                (place_of[old], place_of[new], _JUST_ABOVE) for new in self._accepted_decision(old)
-            ]
-            judged = sorted(
-                ((self._update_odds(old, new), new) for new in self._later_hits(old)), reverse=True
-            )
+        for old in [old for old in self._olds if old in self._hits]:
+            if (accepted := self._accepted_decision(old)) is not None:
+                lifts.append((place_of[old], place_of[accepted], _JUST_ABOVE))
+            judged = [(self._update_odds(old, new), new) for new in self._later_hits(old)]
+            judged.sort(reverse=True)
             if not judged or judged[0][0] < MARK_THRESHOLD:
                 continue
             hits[place_of[old]] = replace(self._hits[old], newer=self._hits[judged[0][1]].id)
@@ -149,15 +143,14 @@ class Reranker:
                 if odds >= PROMOTE_THRESHOLD and not self._looks_back:
                     lifts.append((place_of[old], place_of[new], _JUST_ABOVE))
                 elif new == judged[0][1] and new >= self._matched:
-                    # The update did not match the query, so it is placed just below the hit that
-                    # names it.
+                    # The update did not match the query, so it goes just below the old hit.
                     lifts.append((place_of[old], place_of[new], 1 / _JUST_ABOVE))
         return _apply_lifts(hits, lifts, query.explain)
 
     def signals(self, old: int, new: int) -> Signals:
         """Measure the features of the logistic regression that tells if `new` updates `old`."""
         earlier, later = self._wording(old), self._wording(new)
-        asked = self._query_wording.terms
+        asked = self._question.terms
         shared = {term: self._facts_with(term) for term in earlier.terms & later.terms}
         shares_value = any(shared[term] <= _VALUE_FACTS for term in shared.keys() - asked)
         restated = dice(earlier.word_pairs, later.word_pairs)
@@ -181,15 +174,15 @@ class Reranker:
         # `max` skips NaNs if its first argument is a number.
         return found | {"similarity": cosine, "similarity margin": cosine - max(_UNLIKE, *others)}
 
-    def _accepted_decision(self, old: int) -> list[int]:
+    def _accepted_decision(self, old: int) -> int | None:
         """If the hit is a rejected or superseded decision, return the best accepted one."""
         if changes.is_in_force(self._hits[old].value) is not False or self._looks_back:
-            return []
-        if re.search(_ASKS_WHY_NOT, self._query_wording.text.lower()):
-            return []
+            return None
+        if re.search(_ASKS_WHY_NOT, self._question.text.lower()):
+            return None
         least = _IN_FORCE_SHARE * self._hits[old].score
         rivals = (at for at, hit in self._hits.items() if hit.score >= least)
-        return [at for at in rivals if changes.is_in_force(self._hits[at].value)][:1]
+        return next((at for at in rivals if changes.is_in_force(self._hits[at].value)), None)
 
     def _update_odds(self, old: int, new: int) -> float:
         """Return the log-odds that `new` updates `old`, or -inf if a rule excludes it."""
@@ -198,10 +191,8 @@ class Reranker:
             return -math.inf
         if self._cosines[old][new] < _UNLIKE and not self._gives_up_value(old, new):
             return -math.inf
-        if (
-            changes.have_different_entities(earlier.entities, later.entities)
-            and not self._wording(new).mentions_change
-        ):
+        is_other_subject = changes.have_different_entities(earlier.entities, later.entities)
+        if is_other_subject and not self._wording(new).mentions_change:
             return -math.inf
         if not (earlier.thread or later.thread):
             return self._fitted_odds(old, new)
@@ -210,13 +201,13 @@ class Reranker:
         speakers = {changes.speaker(hit.value) for hit in (earlier, later) if hit.thread}
         if len(speakers) > 1:
             return -math.inf
-        figures, told = self._wording(old).numbers - self._query_wording.numbers, self._wording(new)
-        other_figure = figures and told.numbers - figures - self._query_wording.numbers
+        figures, told = self._wording(old).numbers - self._question.numbers, self._wording(new)
+        other_figure = figures and told.numbers - figures - self._question.numbers
         odds = self._fitted_odds(old, new) if other_figure or told.mentions_change else -math.inf
         is_close = (
             old == 0 and new < self._matched and later.score >= _TURN_SCORE_SHARE * earlier.score
         )
-        if other_figure and is_close and questions.asks_figure(self._query_wording.text):
+        if other_figure and is_close and questions.asks_figure(self._question.text):
             return max(odds, PROMOTE_THRESHOLD)
         return odds
 
@@ -231,14 +222,13 @@ class Reranker:
         odds = max(odds, PROMOTE_THRESHOLD) if self._gives_up_value(old, new) else odds
         # A name or a few keywords do not say which of a subject's facts is wanted.
         is_look_up = (
-            len(self._query_wording.text.split()) <= _FEW_WORDS
-            and self._query_wording.text.isascii()
+            len(self._question.text.split()) <= _FEW_WORDS and self._question.text.isascii()
         )
         return min(odds, 0) if is_look_up and not later.clearly_outdates(earlier) else odds
 
     def _gives_up_value(self, old: int, new: int) -> bool:
         """Return whether `new` says that a rare word of `old` was given up."""
-        given_up = self._wording(new).gives_up(self._wording(old)) - self._query_wording.terms
+        given_up = self._wording(new).gives_up(self._wording(old)) - self._question.terms
         return any(self._facts_with(term) <= _GIVEN_UP_FACTS for term in given_up)
 
     def _query_coverage(self, rows: Array, pool: Array, measured: Columns) -> Array:
@@ -266,9 +256,8 @@ class Reranker:
         cosines = self._cosines[old] if later else []
         nearest = sorted(later, key=lambda at: 0 if math.isnan(cosines[at]) else -cosines[at])
         del nearest[_MAX_NEW:]
-        return nearest + [
-            at for at in self._follow_ups * (old == 0) if at in later and at not in nearest
-        ]
+        follow_ups = self._follow_ups if old == 0 else []
+        return nearest + [at for at in follow_ups if at in later and at not in nearest]
 
     def _wording(self, at: int) -> Wording:
         if at not in self._wordings:
@@ -300,7 +289,7 @@ class Reranker:
         return list(search.index.model.cosines(np.array(self._rows), search.query_vector).tolist())
 
     @cached_property
-    def _query_wording(self) -> Wording:
+    def _question(self) -> Wording:
         return Wording(self._search.query.wording)
 
     @cached_property
@@ -309,15 +298,13 @@ class Reranker:
 
     @cached_property
     def _looks_back(self) -> bool:
-        return self._search.query.is_dated_back or questions.looks_back(self._query_wording.text)
+        return self._search.query.is_dated_back or questions.looks_back(self._question.text)
 
 
 def _log_odds(signals: Signals) -> float:
-    table, penalty = (
-        (BY_MEANING, 0) if "similarity margin" in signals else (BY_WORDS, _WORDS_PENALTY)
-    )
-    odds: float = sum(table[name] * value for name, value in signals.items())
-    return odds - penalty
+    if "similarity margin" in signals:
+        return sum(BY_MEANING[name] * value for name, value in signals.items())
+    return sum(BY_WORDS[name] * value for name, value in signals.items()) - _WORDS_PENALTY
 
 
 def _follow_ups(search: Search, row: int) -> list[int]:
