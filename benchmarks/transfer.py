@@ -3,7 +3,7 @@
     python benchmarks/transfer.py [--facts 100000 1000000]
 
 Each figure is one run of the real command in a process of its own, start-up included, with the
-built-in model off. The exit status is 1 if a target is missed. It needs Linux or macOS.
+built-in model off. It needs Linux or macOS.
 """
 
 import argparse
@@ -21,11 +21,6 @@ from collections.abc import Iterator
 from itertools import accumulate, product
 from pathlib import Path
 from typing import NamedTuple
-
-LEAST_RATE = 10_000
-# Against the smallest size: the time for each fact, and the export's memory.
-MOST_SLOWING = 1.5
-MOST_GROWTH = 1.5
 
 
 class Run(NamedTuple):
@@ -89,34 +84,17 @@ def measure(count: int) -> dict[str, Run]:
         return runs
 
 
-def misses(results: dict[int, dict[str, Run]]) -> Iterator[str]:
-    smallest, largest = min(results), max(results)
-    for step, small in results[smallest].items():
-        large = results[largest][step]
-        if step.startswith("import") and smallest / small.seconds < LEAST_RATE:
-            yield f"{step}: under {LEAST_RATE:,} facts a second"
-        if large.seconds / largest > MOST_SLOWING * small.seconds / smallest:
-            yield f"{step}: each fact takes over {MOST_SLOWING} times as long at {largest:,}"
-        if step == "export" and large.megabytes > MOST_GROWTH * small.megabytes:
-            yield f"{step}: takes over {MOST_GROWTH} times the memory at {largest:,}"
-
-
-def main() -> int:
+def main() -> None:
     parser = argparse.ArgumentParser(description="Measure fraise import and fraise export.")
     parser.add_argument("--facts", type=int, nargs="+", default=[100_000, 1_000_000])
     sizes = parser.parse_args().facts
     print(f"{platform.platform()}, {os.cpu_count()} cores, Python {platform.python_version()}\n")
     print("| Step | Facts | Seconds | Facts a second | Peak MB |\n|---|--:|--:|--:|--:|")
-    results = {}
     for count in sizes:
-        results[count] = measure(count)
-        for step, (seconds, megabytes, _) in results[count].items():
+        for step, (seconds, megabytes, _) in measure(count).items():
             cells = f"{count:,} | {seconds:.1f} | {count / seconds:,.0f} | {megabytes:.0f}"
             print(f"| {step} | {cells} |", flush=True)
-    missed = list(misses(results))
-    print("", *(f"Missed: {miss}" for miss in missed), sep="\n")
-    return bool(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

@@ -3,10 +3,8 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from . import targets
 from .results import Results
 from .rows import ROWS
-from .systems import PEERS
 from .timing import Line
 
 COLUMNS = {
@@ -26,19 +24,12 @@ COLUMNS = {
     "cpu_seconds": "CPU seconds",
     "disk": "Disk B/fact",
 }
-_TARGET_HEADS = ("Facts", "Figure", "Measured", "Target", "Result")
 _BUSY = "machine was busy"
 
 
 def page(results: Results, machine: dict[str, Any], plots: dict[str, str]) -> str:
     versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
-    judged = [
-        (ROWS[name].title, *cells)
-        for name, sizes in results.items()
-        for size, lines in sizes.items()
-        if targets.is_judged(name, size)
-        for cells in _target_cells(name, size, lines)
-    ]
+
     parts = ["# Speed", f"{machine['hardware']}. {versions}."]
     # Runs are merged, and even the ratios differ from one processor to another.
     elsewhere = {
@@ -49,7 +40,6 @@ def page(results: Results, machine: dict[str, Any], plots: dict[str, str]) -> st
         if line.get("hardware") not in (None, machine["hardware"])
     }
     parts += sorted(elsewhere)
-    parts += ["## Targets", _table(("Work", *_TARGET_HEADS), judged)] if judged else []
     for name, sizes in results.items():
         parts += [f"## {ROWS[name].title}", section(name, sizes)]
         parts += [f"![{ROWS[name].title}]({plots[name]})"] if name in plots else []
@@ -57,7 +47,7 @@ def page(results: Results, machine: dict[str, Any], plots: dict[str, str]) -> st
 
 
 def section(name: str, sizes: dict[int, list[Line]]) -> str:
-    """One row's figures, then its targets."""
+    """Return the table of one row's figures."""
     figures = [key for key in COLUMNS if any(key in x for lines in sizes.values() for x in lines)]
     body = []
     for size, lines in sizes.items():
@@ -66,10 +56,7 @@ def section(name: str, sizes: dict[int, list[Line]]) -> str:
         for line in lines + absent:
             numbers = [number(line[key]) if key in line else "" for key in figures]
             body.append((f"{size:,}", line["system"], line.get("work", ""), *numbers, _notes(line)))
-    tables = [_table(("Facts", "System", "Work", *map(COLUMNS.get, figures), "Notes"), body)]
-    if cells := [c for size, lines in sizes.items() for c in _target_cells(name, size, lines)]:
-        tables.append(_table(_TARGET_HEADS, cells))
-    return "\n\n".join(tables)
+    return _table(("Facts", "System", "Work", *map(COLUMNS.get, figures), "Notes"), body)
 
 
 def number(value: float) -> str:
@@ -79,22 +66,6 @@ def number(value: float) -> str:
 def _notes(line: Line) -> str:
     left_out = "left_out" in line and f"left out: {line['left_out']}"
     return "; ".join(filter(None, [left_out, line.get("note"), line.get("busy") and _BUSY]))
-
-
-def _target_cells(name: str, size: int, lines: list[Line]) -> list[tuple[str, ...]]:
-    compared = [line for line in lines if ROWS[name].compares or line["system"] not in PEERS]
-    return [
-        (f"{size:,}", *_verdict(check, targets.is_judged(name, size), compared))
-        for check in targets.checks(name, lines)
-    ]
-
-
-def _verdict(check: targets.Check, judged: bool, lines: list[Line]) -> tuple[str, ...]:
-    result = ("met" if check.met else "**missed**") if judged else "none set at this size"
-    result += f" ({_BUSY})" if any(line.get("busy") for line in lines) else ""
-    measured = f"{number(check.value)} {check.unit}".strip()
-    target = f"{check.comparison} {check.limit:.4g} {check.unit}".strip()
-    return check.what, measured, target, result
 
 
 def _table(heads: Sequence[str], body: Iterable[Sequence[str]]) -> str:

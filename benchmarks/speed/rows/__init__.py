@@ -7,8 +7,8 @@ from ..timing import Line, Stopwatch, in_fresh_process
 from .footprint import EMPTY
 from .job import Job
 
-# Where the targets are set.
-JUDGED_SIZE = 100_000
+# The size of the rows that run at only one.
+_MAIN_SIZE = 100_000
 
 _DEFAULT = ("fraise", "fraise-turns")
 _TEXT = ("fraise-text", "fraise-text-turns", "tantivy", "tantivy-stop-words", "fts5")
@@ -23,7 +23,7 @@ class Row(NamedTuple):
     systems: tuple[str, ...]
     # The one size that it is defined at. Without one, it runs at every size.
     size: int | None = None
-    # Whether its targets compare systems, which must then come from one run.
+    # Whether it compares systems, whose figures must then come from one run.
     compares: bool = False
     # Whether it is measured in several rounds: a shared machine can be slow for seconds on end.
     repeats: bool = True
@@ -41,16 +41,16 @@ ROWS = {
         "Vector search", "recall.vector", ("fraise-vectors", *_VECTOR_PEERS), compares=True
     ),
     "text": Row("Text recall", "recall.text", _TEXT, compares=True),
-    "backlog": Row("Embedding a backlog", "backlog.rates", ("fraise",), JUDGED_SIZE, repeats=False),
-    "during": Row("Recall beside a backlog", "backlog.recalls", ("fraise",), JUDGED_SIZE),
+    "backlog": Row("Embedding a backlog", "backlog.rates", ("fraise",), _MAIN_SIZE, repeats=False),
+    "during": Row("Recall beside a backlog", "backlog.recalls", ("fraise",), _MAIN_SIZE),
     "start": Row("A whole command", "footprint.start", _DEFAULT),
-    "http": Row("Default recall over HTTP", "serving.http", _DEFAULT, JUDGED_SIZE),
-    "postgres": Row("PostgreSQL against SQLite", "serving.postgres", ("fraise-text",), JUDGED_SIZE),
-    "writes": Row("Durable single writes", "writing.writes", ("fraise-text",), JUDGED_SIZE),
-    "after-writes": Row("Recall after a write", "writing.after_writes", ("fraise",), JUDGED_SIZE),
+    "http": Row("Default recall over HTTP", "serving.http", _DEFAULT, _MAIN_SIZE),
+    "postgres": Row("PostgreSQL against SQLite", "serving.postgres", ("fraise-text",), _MAIN_SIZE),
+    "writes": Row("Durable single writes", "writing.writes", ("fraise-text",), _MAIN_SIZE),
+    "after-writes": Row("Recall after a write", "writing.after_writes", ("fraise",), _MAIN_SIZE),
     "opening": Row("Opening and RAM", "footprint.opening", _STORES, repeats=False, fills_out=True),
-    "graphs": Row("Many small graphs", "footprint.graphs", ("fraise-graphs",), JUDGED_SIZE),
-    "ingest": Row("Ingest and disk", "footprint.ingest", _STORES, JUDGED_SIZE, repeats=False),
+    "graphs": Row("Many small graphs", "footprint.graphs", ("fraise-graphs",), _MAIN_SIZE),
+    "ingest": Row("Ingest and disk", "footprint.ingest", _STORES, _MAIN_SIZE, repeats=False),
 }
 
 

@@ -29,7 +29,7 @@ def ingest(job: Job) -> list[Line]:
 
 
 def opening(job: Job) -> list[Line]:
-    # Some peers take a minute to open, and no target rests on their figures.
+    # Some peers take a minute to open, so they are measured only once.
     repeats = 1 if job.system in systems.PEERS or job.size < 10_000 else _REPEATS
     empty = timing.in_fresh_process(_open_and_ask, job._replace(size=EMPTY))
     runs = [timing.in_fresh_process(_open_and_ask, job) for _ in range(repeats)]
