@@ -75,10 +75,10 @@ def test_a_budget_finds_the_short_fact_among_the_long(large):
 
 def test_the_model_tokenises_only_what_it_reads_of_a_long_fact(model, monkeypatch):
     loaded, chance, tokenised = Loader(model).load(), random.Random(0), []
-    cutter = loaded._cutter
-    monkeypatch.setattr(cutter, "word", lambda w: tokenised.append(w) or cutter._tokenise(w))
+    splitter = loaded._splitter
+    monkeypatch.setattr(splitter, "word", lambda w: tokenised.append(w) or splitter._tokenise(w))
     words = [chance.randbytes(16).hex() for _ in range(30_000)]
-    assert len(list(cutter.passages(" ".join(words), loaded.traits.scripts))) == 64
+    assert len(list(splitter.passages(" ".join(words), loaded.traits.scripts))) == 64
     assert len(tokenised) < 1000
     assert {words[0], words[-1]} <= set(tokenised)
 

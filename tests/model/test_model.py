@@ -142,7 +142,7 @@ def test_the_token_bits_that_a_graph_keeps_stay_within_what_it_is_charged(db, mo
                 memory.remember(text, graph=graph)
             first = values(memory.recall(query=PARAPHRASE + " parrot", graph=graph))
             assert values(memory.recall(query=PARAPHRASE + " parrot", graph=graph)) == first != []
-            with engine.cache.start_loading(graph, engine.clock()) as view:
+            with engine.cache.reading(graph, engine.clock()) as view:
                 index = view.cached.index
             assert sum(map(len, index._token_bits.values())) < index._token_bits_room
         assert index._token_bits

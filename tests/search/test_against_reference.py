@@ -3,6 +3,7 @@
 import math
 import random
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 
 import pytest
 from hypothesis import given, settings
@@ -70,8 +71,11 @@ def reference_scores(held, words, topic, now):
 def check(memory, held, words, topic):
     for asof in (ASOF, None):
         expected = reference_scores(held, words, topic, asof or datetime.now(UTC)) if held else {}
-        for top in (1, 3, 1000):
-            hits = memory.recall(*words, topics=topic and [topic], asof=asof, top=top)
+        # With a share of 10, MaxScore skips too many lists at first, and must notice that.
+        usual = bm25._SKIPPED_SHARE
+        for top, share in ((1, usual), (3, usual), (1000, usual), (3, 10)):
+            with mock.patch.object(bm25, "_SKIPPED_SHARE", share):
+                hits = memory.recall(*words, topics=topic and [topic], asof=asof, top=top)
             best = pytest.approx(sorted(expected.values(), reverse=True)[:top], rel=1e-5)
             assert [hit.score for hit in hits] == best
             assert [expected[hit.value] for hit in hits] == best
@@ -129,12 +133,10 @@ def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
 
 
 @pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
-@pytest.mark.parametrize("boldness", [bm25._SKIPPED_SHARE, 10])
-def test_passing_over_common_words_never_costs_a_better_match(memory, monkeypatch, boldness):
+def test_passing_over_common_words_never_costs_a_better_match(memory, monkeypatch):
     monkeypatch.setattr(
         updates, "MARK_THRESHOLD", math.inf
     )  # The reference knows nothing of updates.
-    monkeypatch.setattr(bm25, "_SKIPPED_SHARE", boldness)
     chooser = random.Random(0)
     words = [first + second for first in WORDS for second in "bdfgkmp"]
 
