@@ -8,7 +8,7 @@ from contextlib import closing
 from itertools import islice
 
 import pytest
-from support import cli, eventually
+from support import cli_here, eventually
 
 import fraise
 from fraise._config import Settings
@@ -16,7 +16,9 @@ from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine, backlog, embeddings
 from fraise._facts import Request
 from fraise._store import embedded, schema
-from fraise._store.rows import BLOCK
+
+# The number of facts in a packed block, made small so that a test fills one quickly.
+BLOCK = 512
 
 
 def fill(db, count, graph=0):
@@ -53,6 +55,8 @@ def test_the_newest_come_first_and_a_small_backlog_before_a_large(
 
 def test_threads_share_it_and_a_finished_block_is_packed(any_db, engine, read, monkeypatch):
     monkeypatch.setattr(backlog, "_cores", lambda: 3)
+    for module in ("derived", "embedded", "reader", "writer"):
+        monkeypatch.setattr(f"fraise._store.{module}.BLOCK", BLOCK)
     fill(any_db, BLOCK + 10)
     # The first three texts are embedded only once three threads have taken one each.
     together, embed = threading.Barrier(3), Embedder.embed_fact
@@ -68,7 +72,7 @@ def test_threads_share_it_and_a_finished_block_is_packed(any_db, engine, read, m
     assert len({thread for _, thread in read}) > 1
     with engine.store.reading_graph(0) as reader:
         assert reader.pack(0)
-    assert "ok" in cli("check", "--db", any_db).stdout
+    assert "ok" in cli_here("check", "--db", any_db).stdout
 
 
 def test_what_is_written_or_erased_meanwhile_is_followed(any_db, engine, read, monkeypatch):
