@@ -5,9 +5,9 @@ import tempfile
 from contextlib import closing
 from pathlib import Path
 
-from fraise._config import DEFAULT_MODEL, Settings
+from fraise._core.config import DEFAULT_MODEL, Settings
+from fraise._core.facts import Fact, Request
 from fraise._engine import Engine
-from fraise._facts import Fact, Request
 
 SOURCE = Path(__file__).parent / "data" / "project_facts.json"
 FACTS = 1000

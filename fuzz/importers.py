@@ -12,8 +12,8 @@ from pathlib import Path
 
 import atheris
 
-with atheris.instrument_imports(include=["fraise._formats", "fraise._checks"]):
-    from fraise._config import Settings
+with atheris.instrument_imports(include=["fraise._formats", "fraise._core.checks"]):
+    from fraise._core.config import Settings
     from fraise._engine import Engine
     from fraise._formats.document import Options
     from fraise._formats.intake import Intake

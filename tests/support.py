@@ -100,17 +100,17 @@ def engine_on(db, clock=None, **settings):
 
     `clock` gives microseconds since 1970.
     """
-    from fraise import _times
-    from fraise._config import Settings
+    from fraise._core import times
+    from fraise._core.config import Settings
+    from fraise._core.facts import Request
     from fraise._engine import Engine
-    from fraise._facts import Request
 
     class Asked(Engine):
         def q(self, query, **options):
             return msgspec.to_builtins(self.run(Request(query), **options))
 
     chosen = Settings(**{"db": str(db), "embedder": "none", **settings})
-    return closing(Asked(chosen, clock=clock or _times.now))
+    return closing(Asked(chosen, clock=clock or times.now))
 
 
 class Reply(NamedTuple):

@@ -20,9 +20,9 @@ from markdown_it import MarkdownIt
 from support import ROOT, move_home, program
 
 import fraise
-from fraise import _config
 from fraise._cli.commands import COMMANDS
-from fraise._config.table import GO_ONLY_KEYS
+from fraise._core import config
+from fraise._core.config.table import GO_ONLY_KEYS
 from fraise._fql import CLAUSES, VERBS
 from fraise.constants import KEYWORDS
 
@@ -88,7 +88,7 @@ class Reader:
     def toml(self, line, code):
         file = self.private / f"line-{line}.toml"
         file.write_text(code, encoding="utf-8")
-        _config.load({}, str(file), print)
+        config.load({}, str(file), print)
 
     def close(self):
         """End whatever the page's shells left running."""
@@ -166,9 +166,9 @@ def test_the_errors_shown_are_the_ones_given(memory):
 def test_every_setting_is_documented_with_its_default():
     assert table("configuration.md", "Settings") == [
         [f"`{s.key}`", f"`--{s.flag}`", f"`{json.dumps(s.default)}`" * (s.default != ""), s.meaning]
-        for s in _config.TABLE
+        for s in config.TABLE
     ]
-    names = [*GO_ONLY_KEYS, *(setting.variable for setting in _config.TABLE if setting.variable)]
+    names = [*GO_ONLY_KEYS, *(setting.variable for setting in config.TABLE if setting.variable)]
     page = text_of(ROOT / "docs/configuration.md")
     assert [name for name in names if f"`{name}`" not in page] == []
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from support import MODEL, ROOT, free_port
 
-from fraise._installing import EXTRAS
+from fraise._core.installing import EXTRAS
 
 
 @pytest.fixture

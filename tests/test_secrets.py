@@ -7,7 +7,7 @@ import uuid
 import pytest
 from invented import ALNUM, BASE64, HEX, Inventor
 
-from fraise._secrets import kinds, masked
+from fraise._core.secrets import kinds, masked
 
 SENTENCES = (
     "Deploys fail with {}, so can you check its scopes?",

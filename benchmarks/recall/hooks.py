@@ -18,9 +18,9 @@ from unittest.mock import patch
 
 from tqdm import tqdm
 
-from fraise import _times
 from fraise._agents import hook, state
-from fraise._config import Settings
+from fraise._core import times
+from fraise._core.config import Settings
 from fraise._engine import Engine
 from fraise._language.excerpts import tokens
 
@@ -42,7 +42,7 @@ class Agent:
         self.now += 1000
         transport = self._engine
         event = hook.Event(name, session, **fields)
-        with patch.object(_times, "now", lambda: self.now):
+        with patch.object(times, "now", lambda: self.now):
             this = hook.Hook(event, "replay", self._graph, state.Kept("replay"))
         turn, context = this.turn(), this.context(transport)
         this.keep_session()
@@ -68,7 +68,7 @@ def replay(corpus: Corpus, engine: Engine, prompts: list[str]) -> Iterator[tuple
     sessions = [list(items) for _, items in groupby(corpus.items, lambda i: i.arguments["thread"])]
     for number, items in enumerate(tqdm(sessions, corpus.name, disable=None, leave=False)):
         said, session = items[0].arguments["said"], f"{corpus.name}-{number}"
-        agent.now = _times.micros(said)
+        agent.now = times.micros(said)
         told = agent.event(session, hook.START, source="startup")[0]
         yield "Tokens at a start", tokens(told)
         for item in items:

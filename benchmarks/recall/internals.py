@@ -6,7 +6,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from fraise._config import DEFAULT_MODEL
+from fraise._core.config import DEFAULT_MODEL
 from fraise._embedding import Loader
 from fraise._ranking import query, search, weights
 

@@ -27,7 +27,7 @@ def prepare(folder: Path, corpus: data.Corpus, count: int) -> None:
     starts = range(0, min(count, len(corpus.turns)), _PIECE)
     if not (missing := [start for start in starts if not _piece(folder, start).exists()]):
         return
-    from fraise._config import DEFAULT_MODEL
+    from fraise._core.config import DEFAULT_MODEL
     from fraise._embedding import Loader
 
     from .model import Bare, paths

@@ -37,7 +37,7 @@ class Bare:
 
 
 def paths() -> tuple[str, str]:
-    from fraise._config import DEFAULT_MODEL
+    from fraise._core.config import DEFAULT_MODEL
     from fraise._embedding.files import find
 
     files = find(DEFAULT_MODEL)

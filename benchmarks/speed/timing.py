@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 import psutil
 
-from fraise._background import THREAD
+from fraise._core.background import THREAD
 
 T = TypeVar("T")
 R = TypeVar("R")

@@ -4,7 +4,7 @@ import json
 import textwrap
 from itertools import groupby
 
-from fraise._config import TABLE, Setting
+from fraise._core.config import TABLE, Setting
 
 _HEAD = """\
 # Settings of the Fraise system service. Upgrades never overwrite this file.

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 from support import MODEL, cli_here, free_port, move_home
 
-from fraise import _times
 from fraise._agents import state
 from fraise._agents.setup import AGENTS
+from fraise._core import times
 
 
 @pytest.fixture(autouse=True)
@@ -127,7 +127,7 @@ def test_the_key_is_not_sent_to_a_server_that_only_the_project_names():
 
 def test_the_hooks_recent_failures_and_waiting_turns(monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(_times, "now", lambda: 1)
+        patch.setattr(times, "now", lambda: 1)
         state.note_fault("Stop", "long ago")
     for _ in range(3):
         state.note_fault("Stop", "the disk is full")

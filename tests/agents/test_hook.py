@@ -15,7 +15,7 @@ from support import FRAISE, cli_here
 
 import fraise
 from fraise._agents import state
-from fraise._projects import graph_of
+from fraise._core.projects import graph_of
 
 DECISION = "we will build the shed from larch, because it resists rot"
 QUESTION = "which wood did we choose for the shed?"

@@ -18,8 +18,8 @@ from anyio.from_thread import start_blocking_portal
 from support import FRAISE, Server, cli_here
 
 import fraise
-from fraise._answers import Written, decode
-from fraise._facts import write_graph_name
+from fraise._core.answers import Written, decode
+from fraise._core.facts import write_graph_name
 from fraise._fql import render_graph
 
 DOORS = ["python", "async", "http", "cli", "mcp", "python-postgres", "http-pgbouncer"]

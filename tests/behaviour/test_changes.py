@@ -6,7 +6,8 @@ import pytest
 from support import engine_on
 
 import fraise
-from fraise import FraiseAPIError, _times
+from fraise import FraiseAPIError
+from fraise._core import times
 
 MONDAYS, FRIDAYS, SUNDAYS = (f"choir meets {day}" for day in ("Mondays", "Fridays", "Sundays"))
 
@@ -188,7 +189,7 @@ def test_a_fact_vanishes_its_ttl_after_the_write_unless_remembered_without(memor
     memory.remember("code two")
 
     def after(days):
-        with engine_on(door.db, lambda: _times.now() + days * _times.DAY) as engine:
+        with engine_on(door.db, lambda: times.now() + days * times.DAY) as engine:
             hits = engine.q("recall code", graph=graph)["results"]["hits"]
         return sorted(hit["value"] for hit in hits)
 

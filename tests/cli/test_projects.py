@@ -9,8 +9,8 @@ import pytest
 from support import cli, cli_here, move_home
 
 import fraise
+from fraise._core.projects import graph_of
 from fraise._fql import render_graph
-from fraise._projects import graph_of
 
 SITE = "github.com/acme/site"
 

@@ -7,7 +7,7 @@ from server.talking import add_key
 from support import cli, cli_here
 
 import fraise
-from fraise import _limits
+from fraise._core import limits
 from fraise._language.sameness import Likeness, compare, fingerprints, read
 
 SAME = """
@@ -148,7 +148,7 @@ def test_a_rewording_counts_once_the_model_has_read_it(db, model):
 
 @pytest.mark.parametrize("limit", ["DUPLICATE_GROUPS", "DUPLICATE_FACTS", "DUPLICATES_BYTES"])
 def test_it_says_when_there_are_more(db, memory, monkeypatch, limit):
-    monkeypatch.setattr(_limits, limit, 2)
+    monkeypatch.setattr(limits, limit, 2)
     for text in ("tea", "milk", "rice"):
         for ending in ".!;":
             memory.remember(text + ending)

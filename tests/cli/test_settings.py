@@ -7,9 +7,9 @@ import pytest
 from support import cli, cli_here, free_port
 
 import fraise
-from fraise import _config
 from fraise._cli import options
 from fraise._cli.commands import COMMANDS
+from fraise._core import config
 
 # Every key of the contract's table with its default, and every table that does nothing here.
 GO_FILE = """
@@ -70,7 +70,7 @@ def settings(*argv):
     name, rest = options.find_command(list(argv))
     args, notices = options.parse(COMMANDS[name or "serve"], rest), []
     serving = args.command == "serve"
-    return _config.load(vars(args), args.config, notices.append, serving=serving), notices
+    return config.load(vars(args), args.config, notices.append, serving=serving), notices
 
 
 def test_the_go_servers_file_gives_the_defaults_and_one_notice():

@@ -10,7 +10,7 @@ import pytest
 from support import FRAISE, cli_here, engine_on, eventually
 
 import fraise
-from fraise import _times
+from fraise._core import times
 from fraise._formats import folders
 
 
@@ -44,7 +44,7 @@ class Notes:
         return cli_here("forget", *clauses, *self.where)
 
     def wait(self, days):
-        with engine_on(self.db, lambda: _times.now() + days * _times.DAY) as engine:
+        with engine_on(self.db, lambda: times.now() + days * times.DAY) as engine:
             engine.sweep(thorough=True)
 
     def rows(self, table):

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import fraise
 from fraise import FraiseAPIError, FraiseQueryError
-from fraise._facts import anchor_name
+from fraise._core.facts import anchor_name
 
 SYNTAX = ["'", "''", '"', " ", "\n", "\0", "\\", ":", "@1", "$v", "(", "-", "~", "\u2028", "雪"]
 WORDS = ["top", "TOP:1", " all:true", "' topic:x", "forget", "since", "3", "a"]

@@ -13,8 +13,9 @@ from hatchling.builders.sdist import SdistBuilder
 from hatchling.builders.wheel import WheelBuilder
 from support import ROOT, program
 
-from fraise import __version__, _config
+from fraise import __version__
 from fraise._cli.commands import COMMANDS
+from fraise._core import config
 
 PACKAGING = ROOT / "packaging"
 
@@ -55,20 +56,20 @@ def test_the_wheel_built_from_the_sdist_holds_the_whole_package_and_no_more(tmp_
 def test_the_default_config_is_the_defaults_as_installed_and_uncommented(
     output_of, tmp_path, monkeypatch
 ):
-    for setting in _config.TABLE:
+    for setting in config.TABLE:
         monkeypatch.delenv(setting.variable or "FRAISE_DB", raising=False)
     installed = output_of("linux/default_config.py")
     uncommented = re.sub(r"(?m)^# (?=[a-z-]+ = )", "", installed)
     assert not any(tomllib.loads(installed).values())
     keys = [f"{name}.{key}" for name, table in tomllib.loads(uncommented).items() for key in table]
-    assert keys == [setting.key for setting in _config.TABLE]
+    assert keys == [setting.key for setting in config.TABLE]
 
-    defaults = _config.load({}, None, pytest.fail, use_default_file=False)
+    defaults = config.load({}, None, pytest.fail, use_default_file=False)
     for text in (installed, uncommented):
         (tmp_path / "config.toml").write_text(text)
         # Naming the default model keeps a store's own from coming before it.
         defaults.embedder_is_unnamed = text is installed
-        assert _config.load({}, str(tmp_path / "config.toml"), pytest.fail) == defaults
+        assert config.load({}, str(tmp_path / "config.toml"), pytest.fail) == defaults
 
 
 def test_the_manual_page_has_every_command(output_of):

@@ -13,10 +13,10 @@ from faults.ledger import LONG, assert_sound, rounds
 from support import FRAISE, Server, engine_on, lacking, program
 
 import fraise
-from fraise import _times
 from fraise._cli.main import run
+from fraise._core import times
 
-DAY = 86_400 * _times.SECOND
+DAY = 86_400 * times.SECOND
 
 
 class ServerOnSmallDisk(Server):
@@ -122,7 +122,7 @@ def test_an_overwritten_page_fails_the_check_and_never_crashes_a_call(tmp_path, 
 
 
 def test_a_clock_that_jumps_loses_and_revives_nothing(any_db):
-    now = [_times.now()]
+    now = [times.now()]
     with engine_on(any_db, clock=lambda: now[0]) as engine:
 
         def q(query):
@@ -142,7 +142,7 @@ def test_a_clock_that_jumps_loses_and_revives_nothing(any_db):
         q("remember 'the parrot is old'")
         lasting = {"the parrot is turquoise", "the parrot is old"}
         assert recalled("recall parrot") == lasting
-        now[0] = _times.now()
+        now[0] = times.now()
         assert recalled("recall parrot") == lasting
         assert recalled(f"recall id:{old}") == {"the parrot is green"}
     assert_sound(any_db)

@@ -13,7 +13,7 @@ import pytest
 from support import FRAISE, lacking
 
 import fraise
-from fraise import _limits
+from fraise._core import limits
 from fraise._embedding import Loader
 
 MEGABYTES = 120
@@ -65,7 +65,7 @@ def test_an_answer_stops_at_its_limit_and_says_so(large, query):
         results = memory.query(query)["results"]
     size = sum(len(hit["value"]) for hit in results["hits"])
     assert results["truncated"]
-    assert _limits.ANSWER_BYTES - _limits.FACT_BYTES < size <= _limits.ANSWER_BYTES
+    assert limits.ANSWER_BYTES - limits.FACT_BYTES < size <= limits.ANSWER_BYTES
 
 
 def test_a_budget_finds_the_short_fact_among_the_long(large):

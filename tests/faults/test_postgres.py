@@ -12,7 +12,7 @@ from faults.load import Client, totals, under_load
 from support import Postgres, Server, cli, engine_on, eventually
 
 import fraise
-from fraise._facts import Request
+from fraise._core.facts import Request
 from fraise._store import postgres_pool
 
 OUR_BACKENDS = "FROM pg_stat_activity WHERE application_name = 'fraise'"

@@ -14,7 +14,7 @@ from server.talking import connect, metric, post, reply_on, write_lock
 from support import engine_on, eventually
 
 import fraise
-from fraise import _times
+from fraise._core import times
 from fraise._store import sqlite
 from fraise._store.rows import stored_name
 
@@ -88,7 +88,7 @@ def test_a_locked_graphs_expiry_holds_up_no_write_and_no_sweep(postgres):
     with fraise.open(url) as memory:
         for graph in ("busy", "idle"):
             memory.remember("short lived", graph=graph, ttl="1h")
-    with engine_on(url, lambda: _times.now() + _times.DAY) as tomorrow, locked(url, "busy"):
+    with engine_on(url, lambda: times.now() + times.DAY) as tomorrow, locked(url, "busy"):
         assert tomorrow.q("remember@free 'a fact'")["created"]
         assert tomorrow.graphs() == {"graphs": [{"id": "free", "facts": 1}]}
         eventually(lambda: list(tomorrow.graph_names()) == ["busy", "free"])
@@ -100,6 +100,6 @@ def test_no_write_waits_to_clear_the_bytes_of_expired_facts(db, memory, monkeypa
     memory.remember_many({"value": f"note {n}", "graph": "cache", "ttl": "1h"} for n in range(200))
     with closing(apsw.Connection(db)) as reader:
         reader.execute("BEGIN; SELECT count(*) FROM facts").fetchall()
-        with engine_on(db, lambda: _times.now() + _times.DAY) as tomorrow:
+        with engine_on(db, lambda: times.now() + times.DAY) as tomorrow:
             assert tomorrow.q(f"remember@{graph} 'a fact'")["created"]
             eventually(lambda: list(tomorrow.store.graphs()) == [(graph, 1)])

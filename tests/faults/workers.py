@@ -10,7 +10,7 @@ from contextlib import suppress
 from faults.ledger import Ledger
 from support import engine_on
 
-from fraise._facts import Fact, Request
+from fraise._core.facts import Fact, Request
 
 _STEPS = 12
 

@@ -14,7 +14,7 @@ import pytest
 from support import FRAISE, ROOT, cli, eventually
 
 import fraise
-from fraise._facts import Fact
+from fraise._core.facts import Fact
 from fraise._formats import recognise
 from fraise._formats.export import Record, lines
 from fraise._formats.output import Export, private_file

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from fraise import _limits
+from fraise._core import limits
 
 FORMATS = {
     "chatgpt.json": "chatgpt",
@@ -158,7 +158,7 @@ REFUSED = {
     "spoilt.zip": (zipped({"a.txt": "a fact"}, 0).replace(b"a fact", b"a fake"), "damaged"),
     "bzip.zip": (zipped({"a.txt": "a fact"}, zipfile.ZIP_BZIP2), "unusual compression"),
     "half.txt": ("a fact".encode("utf-16")[:-1], "cut short"),
-    "long.txt": (b"x" * (_limits.LINE_CHARACTERS + 1), "line 1: the line is over"),
+    "long.txt": (b"x" * (limits.LINE_CHARACTERS + 1), "line 1: the line is over"),
     "large.txt": (b"x " * 600_000, "line 1: the fact is over"),
     "deep.json": (b'{"text":' + b"[" * 200_000, "nests too deeply"),
     "deep.md": (b">" * 200 + b" a fact", "nest over 40 deep"),
@@ -190,7 +190,7 @@ def test_what_cannot_be_read_is_refused_with_its_cause(read, name):
 )
 def test_the_size_limits_hold(read, monkeypatch, limit, name, content, cause):
     assert read(name, content).facts
-    monkeypatch.setattr(_limits, limit, 1)
+    monkeypatch.setattr(limits, limit, 1)
     assert cause in read(name, content).problem
 
 

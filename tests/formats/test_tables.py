@@ -1,7 +1,7 @@
 import pytest
 
+from fraise._core.times import stamp
 from fraise._formats.dates import Dates
-from fraise._times import stamp
 
 
 def test_the_sample(read, samples):

@@ -7,8 +7,8 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from fraise._checks import checked_fact
-from fraise._facts import Fact
+from fraise._core.checks import checked_fact
+from fraise._core.facts import Fact
 from fraise._formats import export, output
 from fraise._formats.tables import delimited
 

@@ -8,7 +8,8 @@ from server.talking import add_key
 from support import engine_on
 
 import fraise
-from fraise import FraiseAPIError, FraiseWarning, _times
+from fraise import FraiseAPIError, FraiseWarning
+from fraise._core import times
 from fraise._store import Rights
 from fraise.integrations import langgraph as ours
 from fraise.integrations.langgraph import FraiseStore
@@ -33,16 +34,16 @@ def renewed(db, read, graph=0):
 
 def test_an_item_in_use_outlives_its_ttl_and_then_expires(any_db):
     with fraise.open(any_db) as memory:
-        store, now = FraiseStore(memory), _times.now()
+        store, now = FraiseStore(memory), times.now()
         memory._transport.clock = lambda: now
         store.put(NOTES, "used", BEES, ttl=60)
         store.put(NOTES, "idle", BEES, ttl=60)
         first = store.get(NOTES, "used")
         for _ in range(3):
-            now += 59 * 60 * _times.SECOND
+            now += 59 * 60 * times.SECOND
             assert store.get(NOTES, "used") == first
         assert store.search(NOTES, query="bees") == [first]
-        now += 61 * 60 * _times.SECOND
+        now += 61 * 60 * times.SECOND
         assert store.get(NOTES, "used") is None
 
 

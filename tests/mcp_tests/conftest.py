@@ -5,12 +5,12 @@ import tempfile
 from contextlib import closing
 
 import pytest
+from fraise._tools.mcp.calls.calls import Tools
 from support import FRAISE
 
-from fraise import _config
+from fraise._core import config
 from fraise._engine import Engine
-from fraise._tools.connection import Connection
-from fraise._tools.mcp import Tools
+from fraise._tools.mcp.calls import Connection
 
 HELLO = {
     "protocolVersion": "2025-11-25",
@@ -25,7 +25,7 @@ def open_tools(db):
     opened = []
 
     def open_tools(graph=None, embedder="none", **more):
-        settings = _config.load({"db": db, "embedder": embedder}, None, print)
+        settings = config.load({"db": db, "embedder": embedder}, None, print)
         opened.append(Engine(settings))
         return Tools(opened[-1], Connection(graph or 0, graph is not None, **more), settings)
 

@@ -11,8 +11,8 @@ from mcp_client import connected
 from support import FRAISE
 
 from fraise import FraiseError
+from fraise._core.projects import graph_of
 from fraise._engine import Access
-from fraise._projects import graph_of
 
 
 def asker(tools):

@@ -4,12 +4,12 @@ import json
 import re
 
 import pytest
+from fraise._tools.mcp.calls.definitions import STATEMENTS
 
 from fraise import FraiseError
 from fraise._fql import VERBS
-from fraise._tools import mcp_definitions as definitions
-from fraise._tools.connection import Connection
-from fraise._tools.mcp_definitions import STATEMENTS
+from fraise._tools.mcp.calls import Connection
+from fraise._tools.mcp.calls import definitions as definitions
 
 LONGEST_NAME = "g" * 128
 

@@ -11,10 +11,10 @@ import pytest
 from support import cli_here, eventually
 
 import fraise
-from fraise._config import Settings
+from fraise._core.config import Settings
+from fraise._core.facts import Request
 from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine, backlog, embeddings
-from fraise._facts import Request
 from fraise._store import embedded, schema
 
 # The number of facts in a packed block, made small so that a test fills one quickly.

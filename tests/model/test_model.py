@@ -12,11 +12,11 @@ import pytest
 from support import FRAISE, cli, eventually, free_port
 
 import fraise
-from fraise._config import Settings
+from fraise._core.config import Settings
+from fraise._core.facts import Request
 from fraise._embedding import files
 from fraise._embedding.embedder import Embedder
 from fraise._engine import Engine
-from fraise._facts import Request
 
 BIRD, PARAPHRASE = "the parrot is turquoise", "what colour is the bird?"
 

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from support import engine_on
 
 import fraise
-from fraise import _background
+from fraise._core import background
 from fraise._engine import cache
 from fraise._index import bm25, postings, scope
 from fraise._ranking import candidates, query, updates, weights
@@ -88,7 +88,7 @@ def _tiny_structures():
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(postings, "_TAIL_ENTRIES", 10)
         patch.setattr(cache, "_FEW_FACTS", 5)
-        patch.setattr(_background, "_DELAY_SECONDS", 0)
+        patch.setattr(background, "_DELAY_SECONDS", 0)
         patch.setattr(writer, "_LOGGED_CHANGES", 2)
         patch.setattr(postings, "_MAX_INLINE_MERGE", 30)
         patch.setattr(postings, "_MAX_SEGMENTS", 2)

@@ -5,10 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
-from fraise import _times
+from fraise._core import times
 from fraise._language import dates
 
-NOW = _times.micros(datetime(2026, 6, 10, 15, tzinfo=UTC))
+NOW = times.micros(datetime(2026, 6, 10, 15, tzinfo=UTC))
 
 # The first period, as its first day and the day after its last, and the ways to name it.
 WAYS = {
@@ -71,7 +71,7 @@ WAYS = {
 
 def instant(written, zone=UTC):
     written += ":00" if len(written) == len("2026-06-10T12") else ""
-    return _times.micros(datetime.fromisoformat(written).replace(tzinfo=zone))
+    return times.micros(datetime.fromisoformat(written).replace(tzinfo=zone))
 
 
 @pytest.mark.parametrize(
@@ -108,7 +108,7 @@ def test_a_date_in_either_order_gives_both():
 
 def test_with_no_year_the_latest_past_comes_first():
     named = dates.read("on 1 July", NOW, UTC)
-    years = [_times.moment(start).year for start, _ in named.periods]
+    years = [times.moment(start).year for start, _ in named.periods]
     assert (years, named.yearless) == ([*range(2025, 2018, -1), 2026], True)
 
 
@@ -116,7 +116,7 @@ def test_with_no_year_the_latest_past_comes_first():
 def test_a_day_runs_from_midnight_to_midnight(day, hours):
     berlin = ZoneInfo("Europe/Berlin")
     start = instant(day, berlin)
-    end = start + _times.span(timedelta(hours=hours))
+    end = start + times.span(timedelta(hours=hours))
     assert dates.read(day, NOW, berlin).periods == [(start, end)]
 
 

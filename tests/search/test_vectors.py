@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from fraise import _background
+from fraise._core import background
 from fraise._index import ivf
 from fraise._index.quantisation import QueryVector, quantise
 from fraise._index.vectors import Vectors
@@ -15,7 +15,7 @@ COUNT, DIMENSION = 24_000, 128
 
 @pytest.fixture(autouse=True)
 def _no_delay(monkeypatch):
-    monkeypatch.setattr(_background, "_DELAY_SECONDS", 0)
+    monkeypatch.setattr(background, "_DELAY_SECONDS", 0)
 
 
 def clustered(random, count):
@@ -48,7 +48,7 @@ def share_found(vectors, points, queries, allowed=None):
 def build_ivf_lists(vectors, query):
     vectors.near(QueryVector.of(query), 40, None)
     for thread in threading.enumerate():
-        if thread.name == _background.THREAD:
+        if thread.name == background.THREAD:
             thread.join()
     return vectors._ivf
 

@@ -8,7 +8,7 @@ from contextlib import closing, contextmanager, suppress
 import apsw
 from support import Reply
 
-from fraise._config import Settings
+from fraise._core.config import Settings
 from fraise._engine import Engine
 from fraise._server.app import create_app
 from fraise._server.service import Service

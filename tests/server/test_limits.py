@@ -11,8 +11,8 @@ import pytest
 from server.talking import connect, post, reply_on, rest_of
 from support import ROOT, Server, lacking
 
-from fraise import _limits
-from fraise._limits import ANCHORS, BATCH, HEADER_BYTES
+from fraise._core import limits
+from fraise._core.limits import ANCHORS, BATCH, HEADER_BYTES
 
 BODY_BYTES = 4 << 20
 MEMORY_BYTES = 256 << 20
@@ -49,22 +49,22 @@ def clauses(name, count):
 # For each limit, its value and a request of any size.
 LIMITS = {
     "body": (BODY_BYTES, lambda n: ("/api/v1/q", b'{"query":"describe"}'.ljust(n))),
-    "statement": (_limits.STATEMENT_CHARACTERS, lambda n: q("describe".ljust(n))),
-    "fact": (_limits.FACT_BYTES, lambda n: q(f"remember@1 '{('word ' * n)[:n]}'")),
-    "search": (_limits.SEARCH_CHARACTERS, lambda n: q("recall " + "x" * n)),
-    "terms": (_limits.TERMS, lambda n: q("recall" + " x" * n)),
+    "statement": (limits.STATEMENT_CHARACTERS, lambda n: q("describe".ljust(n))),
+    "fact": (limits.FACT_BYTES, lambda n: q(f"remember@1 '{('word ' * n)[:n]}'")),
+    "search": (limits.SEARCH_CHARACTERS, lambda n: q("recall " + "x" * n)),
+    "terms": (limits.TERMS, lambda n: q("recall" + " x" * n)),
     "topics": (ANCHORS, lambda n: q("remember@2 'topics' " + clauses("topic", n))),
     "entities": (ANCHORS, lambda n: q("recall " + clauses("entity", n))),
-    "label": (_limits.LABEL_CHARACTERS, lambda n: q("remember@2 'a' source:" + "x" * n)),
-    "graph": (_limits.GRAPH_NAME_CHARACTERS, lambda n: q("describe@" + "x" * n)),
-    "meta": (_limits.META_BYTES, lambda n: q("remember@2 'b' meta:$m", m={"a": "x" * (n - 8)})),
-    "depth": (_limits.META_DEPTH, lambda n: q("remember@2 'c' meta:$m", m=nested(n))),
+    "label": (limits.LABEL_CHARACTERS, lambda n: q("remember@2 'a' source:" + "x" * n)),
+    "graph": (limits.GRAPH_NAME_CHARACTERS, lambda n: q("describe@" + "x" * n)),
+    "meta": (limits.META_BYTES, lambda n: q("remember@2 'b' meta:$m", m={"a": "x" * (n - 8)})),
+    "depth": (limits.META_DEPTH, lambda n: q("remember@2 'c' meta:$m", m=nested(n))),
     "vector": (4096, lambda n: q("remember@3 'a' vec:$v", v=[1] * n)),
     "batch": (BATCH, lambda n: ("/api/v1/batch", {"queries": [{"query": "remember@4 'a'"}] * n})),
     "top": (1000, lambda n: q(f"recall parrot top:{n}")),
-    "budget": (_limits.BUDGET_TOKENS, lambda n: q(f"recall parrot budget:{n}")),
-    "duration": (_limits.DURATION_DAYS, lambda n: q(f"recall parrot since:{n}d")),
-    "page": (_limits.GRAPHS_PAGE, lambda n: (f"/api/v1/graphs?limit={n}", None)),
+    "budget": (limits.BUDGET_TOKENS, lambda n: q(f"recall parrot budget:{n}")),
+    "duration": (limits.DURATION_DAYS, lambda n: q(f"recall parrot since:{n}d")),
+    "page": (limits.GRAPHS_PAGE, lambda n: (f"/api/v1/graphs?limit={n}", None)),
 }
 FLOODS = {
     "terms": q("recall" + " x" * 1_500_000),
@@ -194,5 +194,5 @@ def test_the_table_of_limits_is_the_codes():
     page = (ROOT / "docs" / "limits.md").read_text(encoding="utf-8")
     rows = re.findall(r"^\| [^|]+ \| (\d[\w,]*)[^|]* \| `([\w.-]+)` \|", page, re.MULTILINE)
     documented = {name: value.replace(",", "") for value, name in rows}
-    fixed = {name: value for name, value in vars(_limits).items() if name.isupper()}
+    fixed = {name: value for name, value in vars(limits).items() if name.isupper()}
     assert documented == {name: str(int(value)) for name, value in fixed.items()}

@@ -6,7 +6,7 @@ import pytest
 from server.talking import add_key, bearer
 from support import engine_on
 
-from fraise import _limits, _times
+from fraise._core import limits, times
 
 PASSWORD = "k7x91Qz4w"
 
@@ -33,7 +33,7 @@ def test_a_review_names_outdated_facts_and_masks_secrets(any_db):
 
 @pytest.mark.parametrize("limit", ["REVIEW_FACTS", "REVIEW_BYTES", "REVIEW_JUDGED"])
 def test_the_pages_of_a_review_hold_each_fact_once(any_db, monkeypatch, limit):
-    monkeypatch.setattr(_limits, limit, 2)
+    monkeypatch.setattr(limits, limit, 2)
     with engine_on(any_db) as engine:
         ids = [engine.q(f"remember 'password={PASSWORD}{n}' thread:t")["id"] for n in range(7)]
         engine.q(f"forget id:{ids.pop(3)}")
@@ -45,11 +45,11 @@ def test_the_pages_of_a_review_hold_each_fact_once(any_db, monkeypatch, limit):
 
 
 def test_what_has_expired_is_neither_reviewed_nor_exported(any_db):
-    now = [_times.now()]
+    now = [times.now()]
     with engine_on(any_db, clock=lambda: now[0]) as engine:
         id_ = engine.q(f"remember 'password={PASSWORD}' ttl:1d")["id"]
-        assert engine.fact(0, id_).expires == now[0] + _times.DAY
-        now[0] += 2 * _times.DAY
+        assert engine.fact(0, id_).expires == now[0] + times.DAY
+        now[0] += 2 * times.DAY
         assert engine.fact(0, id_) is None
         assert engine.review(0)["secrets"] == []
         assert engine.latest_graphs().graphs == []

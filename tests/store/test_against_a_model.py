@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 from support import engine_on
 
-from fraise import FraiseAPIError, _times
+from fraise import FraiseAPIError
+from fraise._core import times
 
 # Times are whole days since 1970. Few of everything, so that facts collide.
 START = 20_000
@@ -107,7 +108,7 @@ class Model:
 
 
 def stamp(day):
-    return _times.stamp(day * _times.DAY)
+    return times.stamp(day * times.DAY)
 
 
 def clauses(topics=(), said=None, ttl=None, pin=None, thread=None):
@@ -129,7 +130,7 @@ class TwoHandles(RuleBasedStateMachine):
         shutil.rmtree(self.folder)
 
     def open(self):
-        engine = engine_on(self.folder / f"{self.files}.db", lambda: self.today * _times.DAY)
+        engine = engine_on(self.folder / f"{self.files}.db", lambda: self.today * times.DAY)
         return self.stack.enter_context(engine)
 
     def run(self, handle, query):

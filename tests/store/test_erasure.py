@@ -8,8 +8,8 @@ import pytest
 from support import cli_here, engine_on, eventually
 
 import fraise
-from fraise import _times
-from fraise._facts import Fact
+from fraise._core import times
+from fraise._core.facts import Fact
 from fraise._store.rows import BLOCK
 
 # Another process does the reading: closing the file here would drop this process's locks on it.
@@ -94,7 +94,7 @@ def test_forgetting_a_graph_takes_its_name_too(db):
 def test_an_expired_fact_is_erased_with_its_history(db, memory, then):
     memory.remember("lasting")
     store_secrets(memory, ttl="1h")
-    with engine_on(db, lambda: _times.now() + _times.DAY) as tomorrow:
+    with engine_on(db, lambda: times.now() + times.DAY) as tomorrow:
         assert tomorrow.q("recall newsecret")["results"]["count"] == 0
         assert on_disk(db) == SECRETS
         then(tomorrow)

@@ -6,8 +6,8 @@ import pytest
 from support import engine_on, eventually
 
 import fraise
-from fraise import _times
-from fraise._facts import Fact
+from fraise._core import times
+from fraise._core.facts import Fact
 from fraise._store import derived
 from fraise._store.rows import BLOCK
 
@@ -34,13 +34,13 @@ def test_a_wrong_count_never_erases_a_graph(db):
 
 
 def test_a_refresh_just_before_expiry_keeps_the_history_that_a_reader_had_hidden(db):
-    now = [_times.now()]
+    now = [times.now()]
     with engine_on(db, lambda: now[0]) as engine:
         old = engine.q("remember 'v1'")["id"]
         new = engine.q(f"remember 'v2' replaces:{old} ttl:10s")["id"]
-        now[0] += 11 * _times.SECOND
+        now[0] += 11 * times.SECOND
         assert engine.q("recall v2") is None
-        now[0] -= 2 * _times.SECOND
+        now[0] -= 2 * times.SECOND
         engine.q("remember 'v2'")
         assert engine.q(f"recall id:{new}")["results"]["count"] == 2
 

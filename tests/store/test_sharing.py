@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from support import engine_on
 
 import fraise
-from fraise._facts import Fact, Request
+from fraise._core.facts import Fact, Request
 
 # It says how many facts it sees once every writer has finished, which closing its input tells it.
 WRITER = """import sys, fraise

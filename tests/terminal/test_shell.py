@@ -7,10 +7,10 @@ from prompt_toolkit.completion import CompleteEvent
 from prompt_toolkit.document import Document
 from support import FRAISE, cli, cli_here
 
-from fraise import _limits
 from fraise._cli.main import run
 from fraise._cli.shell.prompt import FqlCompleter
 from fraise._cli.shell.session import Session
+from fraise._core import limits
 
 PROMPT = "fraise> "
 UP, CTRL_C, CTRL_D = "\x1b[A", "\x03", "\x04"
@@ -99,7 +99,7 @@ def test_a_pipe_to_a_server(server):
         ),
         (b"recall \x1b[2J", "\n  recall \\x1b[2J\n         ^^^^\n"),
         (b"remember 'caf\xe9'", "not UTF-8"),
-        (b"x" * (4 * _limits.STATEMENT_CHARACTERS + 1), "several facts"),
+        (b"x" * (4 * limits.STATEMENT_CHARACTERS + 1), "several facts"),
     ],
     ids=["wide", "long", "control", "encoding", "endless"],
 )

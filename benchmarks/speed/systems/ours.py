@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 import fraise.client
-from fraise._config import DEFAULT_MODEL, Settings
+from fraise._core.config import DEFAULT_MODEL, Settings
+from fraise._core.facts import Fact
 from fraise._engine import Engine
-from fraise._facts import Fact
 from fraise._index.blocks import passage_code
 from fraise._store import Draft, Passage, draft
 from fraise._store.loading import Load

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
-from .. import _projects, _secrets, _times
-from .._answers import Described
-from .._config import Settings
-from .._facts import Request
-from .._user_files import state_folder
+from .._core import projects, secrets, times
+from .._core.answers import Described
+from .._core.config import Settings
+from .._core.facts import Request
+from .._core.user_files import state_folder
 from ..errors import FraiseAPIError, FraiseError
 from . import state, switches
 from .setup import AGENTS, Agent, launch
@@ -49,7 +49,7 @@ def examine(settings: Settings, api_key: str | None, folder: Path, graph: str) -
     for subject, text, is_wrong in _findings(settings, api_key, folder, graph):
         # Causes and settings may quote anything.
         shown = text.replace(api_key, "***") if api_key else text
-        yield Finding(subject, _secrets.masked(shown), is_wrong)
+        yield Finding(subject, secrets.masked(shown), is_wrong)
 
 
 def _findings(settings: Settings, key: str | None, folder: Path, graph: str) -> Iterator[Finding]:
@@ -150,7 +150,7 @@ def _server(address: str, key: str | None, graph: str) -> Iterator[Finding]:
     from ..client._http import Http
 
     try:
-        with closing(Http(address, _SERVER_SECONDS, key, "", _projects.person())) as http:
+        with closing(Http(address, _SERVER_SECONDS, key, "", projects.person())) as http:
             graphs = [*_graphs(http, graph)]
     except FraiseError as error:
         is_key = isinstance(error, FraiseAPIError) and error.status_code == 401
@@ -177,7 +177,7 @@ def _store(settings: Settings, memory: _Memory, graph: str) -> Iterator[Finding]
         if is_new(settings.db):
             yield Finding("store", f"{memory.place}, which the first memory will create")
             yield from _model(settings.embedder, memory.place, None)
-            yield from (Finding("graph", f"{name}: 0 facts") for name in (graph, _projects.ME))
+            yield from (Finding("graph", f"{name}: 0 facts") for name in (graph, projects.ME))
             return
         with closing(Engine(settings, waits=False, background=False)) as engine:
             yield Finding("store", memory.place)
@@ -216,14 +216,14 @@ def _model(name: str, store: str, engine: "Engine | None") -> Iterator[Finding]:
 
 def _graphs(transport: "Transport", graph: str) -> Iterator[Finding]:
     yield from _earlier_graphs(transport, Path.cwd(), graph)
-    for name in (graph, _projects.ME):
+    for name in (graph, projects.ME):
         try:
             answer = transport.run(Request("describe top:1"), graph=name)
         except FraiseAPIError as error:
             if error.status_code != 403:
                 raise
             # The hook does without `me`, which a team's key may well leave out.
-            repair = "" if name == _projects.ME else ": get one from `fraise keys add --project`"
+            repair = "" if name == projects.ME else ": get one from `fraise keys add --project`"
             yield Finding("graph", f"the key does not open {name}{repair}", bool(repair))
             continue
         found = answer.results if isinstance(answer, Described) else None
@@ -244,9 +244,9 @@ def _switch(graph: str) -> Iterator[Finding]:
 
 def _earlier_graphs(transport: "Transport", folder: Path, graph: str) -> Iterator[Finding]:
     """Find memory that was stored under the project's path before it had a remote."""
-    if (found := _projects.repository(folder)) is None:
+    if (found := projects.repository(folder)) is None:
         return
-    earlier = _projects.local_name(found.main)
+    earlier = projects.local_name(found.main)
     with suppress(FraiseAPIError):  # A team's key need not open it.
         answer = transport.run(Request("describe top:1"), graph=earlier)
         if earlier != graph and isinstance(answer, Described) and answer.results.facts:
@@ -268,7 +268,7 @@ def _hook() -> Iterator[Finding]:
         yield Finding("hook", "has not run yet. If you use Codex, trust it there first, in /hooks")
     else:
         yield Finding("hook", f"last ran at {_when(last)}")
-    recent = [fault for fault in state.faults() if fault.when > _times.now() - _RECENT_MICROS]
+    recent = [fault for fault in state.faults() if fault.when > times.now() - _RECENT_MICROS]
     # The latest of each cause.
     for fault in [*{fault.cause: fault for fault in recent}.values()][-_SHOWN_FAULTS:]:
         event = f" on {fault.event}" if fault.event else ""
@@ -290,4 +290,4 @@ def _message(error: FraiseError) -> str:
 
 
 def _when(micros: int) -> str:
-    return f"{_times.moment(micros).astimezone():%Y-%m-%d %H:%M}"
+    return f"{times.moment(micros).astimezone():%Y-%m-%d %H:%M}"

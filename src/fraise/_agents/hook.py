@@ -9,11 +9,12 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import asdict, replace
 
-from .. import _briefs, _projects, _times
-from .._answers import Answer, Briefed, Recalled, Remembered
-from .._facts import CAPTURED, GraphName, digest
+from .._core import projects, times
+from .._core.answers import Answer, Briefed, Recalled, Remembered
+from .._core.facts import CAPTURED, GraphName, digest
 from .._formats.chats import spoken
 from .._fql import Statement, Term, request
+from .._ranking import briefs
 from ..client._transport import Transport
 from ..errors import FraiseAPIError
 from ..models import Brief, Hit
@@ -46,16 +47,16 @@ class Event(msgspec.Struct):
 
 class Hook:
     def __init__(self, event: Event, agent: str, graph: GraphName | None, kept: Kept) -> None:
-        self.event, self._agent, self._kept, self._now = event, agent, kept, _times.now()
+        self.event, self._agent, self._kept, self._now = event, agent, kept, times.now()
         self._thread = spoken.mended(event.session_id or "")[:200] or f"{agent}-unnamed"
         folder, session = Path(event.cwd or Path.cwd()), kept.session(self._thread)
         # A session stays in the project that it began in, wherever the agent goes.
         if session is None:
             session = Session(str(folder), self._now)
         self._session = session
-        project = _projects.graph_of(Path(session.folder))
+        project = projects.graph_of(Path(session.folder))
         self.graph = project if graph is None else graph
-        here = _projects.graph_of(folder, records=False)
+        here = projects.graph_of(folder, records=False)
         self.mode = switches.least(*map(switches.load().mode, (project, here)))
         said = event.last_assistant_message if event.hook_event_name == STOP else event.prompt
         # An answer may well speak of the tags that are added to prompts.
@@ -99,11 +100,11 @@ class Hook:
         if source in ("resume", "fork"):
             # It still has its brief and its own turns, and may lack only the rules made since.
             pinned = self._hits(transport, Statement("recall", pin=True, top=_TOP))
-            return _briefs.at_start(
-                _briefs.Pins(new := list(self._unheld(pinned)), len(new)),
+            return briefs.at_start(
+                briefs.Pins(new := list(self._unheld(pinned)), len(new)),
                 [],
                 [],
-                _briefs.Layout(_START_TOKENS, self.graph),
+                briefs.Layout(_START_TOKENS, self.graph),
             )
         session.since, session.given, session.is_compacted = self._now, [], source != "startup"
         session.transcript_start = self._transcript_size()
@@ -116,7 +117,7 @@ class Hook:
         hits = self._hits(transport, search)
         if sum(map(self._is_own, hits)) > _TOP // 2:
             # A long conversation is the best match for its own prompts, and crowds out the rest.
-            search.until = _times.moment(self._session.since)
+            search.until = times.moment(self._session.since)
             hits = self._hits(transport, search)
         others = [hit for hit in hits if not self._is_own(hit)]
         # If this was asked before, the question is no news and outscores all else. Its answer is.
@@ -128,8 +129,8 @@ class Hook:
         best = bearing[0].score if bearing else 1
         chosen = [replace(hit, score=best) for hit in answers if hit.id in unheld]
         chosen += [unheld[hit.id] for hit in bearing if hit.id in unheld]
-        return _briefs.on_question(
-            asked, _briefs.Pins(), chosen, _briefs.Layout(_PROMPT_TOKENS, self.graph)
+        return briefs.on_question(
+            asked, briefs.Pins(), chosen, briefs.Layout(_PROMPT_TOKENS, self.graph)
         )
 
     def _hits(self, transport: Transport, statement: Statement) -> list[Hit]:
@@ -139,7 +140,7 @@ class Hook:
     def _ask(self, transport: Transport, statement: Statement) -> Answer | None:
         statement.graph = self.graph
         try:
-            return transport.run(request(replace(statement, also=(_projects.ME,))))
+            return transport.run(request(replace(statement, also=(projects.ME,))))
         except FraiseAPIError as refusal:
             # A team's key may open the project's graph alone.
             if refusal.status_code != 403:
@@ -148,7 +149,7 @@ class Hook:
 
     def _is_own(self, hit: Hit) -> bool:
         """Whether it is a turn that this conversation still has in its context."""
-        said = _times.micros(_times.read_stamp(hit.timestamp))
+        said = times.micros(times.read_stamp(hit.timestamp))
         is_gone = self._session.is_compacted and said < self._session.since
         return hit.thread == self._thread and not is_gone
 
@@ -187,7 +188,7 @@ class Hook:
 
 def remember(transport: Transport, turn: Turn) -> str | None:
     """Returns its id."""
-    said = _times.moment(turn.said)
+    said = times.moment(turn.said)
     statement = Statement(
         "remember", False, turn.graph, turn.text, thread=turn.thread, source=turn.agent, said=said
     )

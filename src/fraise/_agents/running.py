@@ -13,9 +13,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
-from .. import _projects
-from .._config import Settings
-from .._facts import GraphName
+from .._core import projects
+from .._core.config import Settings
+from .._core.facts import GraphName
 from ..errors import FraiseAPIError, FraiseError
 from . import hook, state
 
@@ -105,7 +105,7 @@ class Run:
             from ..client._http import Http
 
             key, zone = self._options.api_key, settings.timezone
-            return Http(settings.addr, _ANSWER_SECONDS, key, zone, _projects.person()), None
+            return Http(settings.addr, _ANSWER_SECONDS, key, zone, projects.person()), None
         if searches:
             from .._embedding import read_ahead
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import msgspec
 
-from .. import _times, _user_files
-from .._facts import GraphName, digest
-from .._user_files import state_folder
+from .._core import times, user_files
+from .._core.facts import GraphName, digest
+from .._core.user_files import state_folder
 
 _KEPT_FAULTS = 20
 _KEPT_SESSION_SECONDS = 30 * 86_400
@@ -53,13 +53,13 @@ class Turn(msgspec.Struct):
 
 def faults() -> list[Fault]:
     """The latest failures, oldest first."""
-    return _user_files.read(state_folder() / "faults.json", list[Fault]) or []
+    return user_files.read(state_folder() / "faults.json", list[Fault]) or []
 
 
 def note_fault(event: str, cause: str) -> None:
     with suppress(OSError):
-        latest = [*faults(), Fault(_times.now(), event, cause)][-_KEPT_FAULTS:]
-        _user_files.write(state_folder() / "faults.json", latest)
+        latest = [*faults(), Fault(times.now(), event, cause)][-_KEPT_FAULTS:]
+        user_files.write(state_folder() / "faults.json", latest)
 
 
 def last_run() -> int | None:
@@ -70,7 +70,7 @@ def last_run() -> int | None:
 
 def note_run() -> None:
     with suppress(OSError):
-        _user_files.write(state_folder() / "last-run", None)
+        user_files.write(state_folder() / "last-run", None)
 
 
 def waiting() -> int:
@@ -85,10 +85,10 @@ class Kept:
         self._folder = state_folder() / f"{digest(ascii(store)):016x}"
 
     def session(self, name: str) -> Session | None:
-        return _user_files.read(self._session_file(name), Session)
+        return user_files.read(self._session_file(name), Session)
 
     def keep_session(self, name: str, session: Session) -> None:
-        _user_files.write(self._session_file(name), session)
+        user_files.write(self._session_file(name), session)
 
     def drop_old_sessions(self) -> None:
         for path in (self._folder / "sessions").glob("*"):
@@ -100,13 +100,13 @@ class Kept:
         """False if too many are waiting already."""
         if len(self._waiting_files()) >= MOST_WAITING:
             return False
-        _user_files.write(self._folder / "waiting" / f"{turn.said:020}-{os.getpid()}.json", turn)
+        user_files.write(self._folder / "waiting" / f"{turn.said:020}-{os.getpid()}.json", turn)
         return True
 
     def waiting(self) -> Iterator[tuple[Path, Turn]]:
         """Oldest first, each with the file to delete once it is stored."""
         for path in self._waiting_files():
-            if turn := _user_files.read(path, Turn):
+            if turn := user_files.read(path, Turn):
                 yield path, turn
 
     def _waiting_files(self) -> list[Path]:

@@ -8,7 +8,7 @@ from typing import Literal
 
 import msgspec
 
-from .. import _user_files
+from .._core import user_files
 from ..errors import FraiseError
 
 # From the least to the most that the hooks do. With "recall" they tell, and store nothing.
@@ -45,7 +45,7 @@ class Switches(msgspec.Struct):
             self.projects[project] = "on"
 
     def save(self) -> None:
-        _user_files.write(_file(), self)
+        user_files.write(_file(), self)
 
 
 def least(*modes: Mode) -> Mode:
@@ -54,7 +54,7 @@ def least(*modes: Mode) -> Mode:
 
 def load() -> Switches:
     """Raise if the file is damaged, since to go on with the defaults would turn the hooks on."""
-    switches = _user_files.read(_file(), Switches)
+    switches = user_files.read(_file(), Switches)
     if switches is None and _file().exists():
         raise FraiseError(
             f"{_file()} cannot be read, so the hooks do nothing. Delete it, and run `fraise off` "
@@ -64,4 +64,4 @@ def load() -> Switches:
 
 
 def _file() -> Path:
-    return _user_files.config_folder() / "hooks.json"
+    return user_files.config_folder() / "hooks.json"

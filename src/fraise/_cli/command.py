@@ -7,8 +7,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from .. import _projects, _zones
-from .._config import Settings, default_graph
+from .._core import projects, times
+from .._core.config import Settings, default_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
 
@@ -38,7 +38,7 @@ def add_graph(
 ) -> None:
     """`args.graph` is then the graph to use, if any, and `args.named_graph` is that only if a flag
     gave it, and not FRAISE_GRAPH."""
-    from .._facts import read_graph_name
+    from .._core.facts import read_graph_name
 
     parser.add_argument(
         "--graph", dest="named_graph", metavar="GRAPH", type=read_graph_name, help=meaning
@@ -67,7 +67,7 @@ def default_to_project(args: Namespace, settings: Settings) -> None:
         folder = Path.cwd()
     except FileNotFoundError:
         return
-    if _projects.repository(folder) is None:
+    if projects.repository(folder) is None:
         return
     from .._agents.setup import launch, wired_hooks
 
@@ -79,7 +79,7 @@ def default_to_project(args: Namespace, settings: Settings) -> None:
 
 def project_graph(records: bool = True) -> str:
     try:
-        return _projects.graph_of(Path.cwd(), records=records)
+        return projects.graph_of(Path.cwd(), records=records)
     except FileNotFoundError:
         raise FraiseQueryError(
             "--project needs a current folder, and this one is gone; cd to the project"
@@ -122,8 +122,8 @@ def open_server(args: Namespace, settings: Settings) -> "Http":
     from ..constants import DEFAULT_TIMEOUT_SECONDS
 
     key = args.api_key or os.environ.get("FRAISE_API_KEY")
-    zone = settings.timezone or _zones.local_name()
-    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key, zone, _projects.person())
+    zone = settings.timezone or times.local_name()
+    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key, zone, projects.person())
 
 
 def stores_a_fact(statement: str) -> bool:

@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from .._config import Settings
+from .._core.config import Settings
 from .._version import __version__
 from . import (
     doctor,
@@ -25,10 +25,10 @@ _PATH_ARGUMENTS = ("db", "embedder", "config", "file", "files", "paths")
 
 
 def _serve(args: Namespace, settings: Settings) -> None:
-    from .. import _logs
+    from .._core import logs
     from .._server import serve
 
-    _logs.configure(settings)
+    logs.configure(settings)
     serve(settings)
 
 

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
-from .._facts import write_graph_name
+from .._core.answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
+from .._core.facts import write_graph_name
+from .._core.strings import plain_json
+from .._core.times import day
 from .._fql import render_labels, render_value
-from .._plain import plain_json
-from .._times import day
 from ..models import Description, Hit, Turn
 from .terminal import counted, notice, plain, say, styled
 

@@ -4,7 +4,7 @@ import os
 from argparse import Namespace
 from pathlib import Path
 
-from .._config import Settings
+from .._core.config import Settings
 from .command import Command, project_graph
 from .terminal import counted, plain, styled
 

@@ -6,8 +6,8 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress
 
-from .. import _config
-from .._config import Settings
+from .._core import config
+from .._core.config import Settings
 from .command import Command, add_graph
 
 
@@ -18,7 +18,7 @@ def unfailing(parse: Callable[[], Namespace]) -> int:
     logging.getLogger("fraise").addHandler(logging.NullHandler())
     try:
         args = parse()
-        _run(args, _config.load(vars(args), args.config))
+        _run(args, config.load(vars(args), args.config))
     except (Exception, KeyboardInterrupt) as error:
         state.note_fault("", running.cause(error))
         with suppress(OSError):

@@ -3,8 +3,8 @@
 import re
 from argparse import ArgumentParser, Namespace
 
-from .. import _checks, _limits, _times
-from .._config import Settings
+from .._core import checks, limits, times
+from .._core.config import Settings
 from ..errors import FraiseQueryError
 from . import terminal
 from .command import Command, open_engine, project_graph
@@ -29,7 +29,7 @@ def _keys(args: Namespace, settings: Settings) -> None:
             writing = Rights.NO_FORGET if args.no_forget else Rights.READ_WRITE
             rights = Rights.READ_ONLY if args.read_only else writing
             graphs = [*args.graph, project_graph()] if args.project else args.graph
-            key = Key(args.name, _patterns(graphs), rights, _times.now())
+            key = Key(args.name, _patterns(graphs), rights, times.now())
             with database.writing() as sql:
                 secret = keys.add(sql, key)
             print(secret)
@@ -44,15 +44,15 @@ def _keys(args: Namespace, settings: Settings) -> None:
             for name, patterns, rights, created in keys.listed(database):
                 may = rights.name.lower().replace("_", "-")
                 opened = terminal.plain(" ".join(patterns) or "*")
-                print(name, opened, may, _times.stamp(created)[:10], sep="\t")
+                print(name, opened, may, times.stamp(created)[:10], sep="\t")
 
 
 def _patterns(given: list[str]) -> tuple[str, ...]:
     try:
-        if len(given) > _limits.ANCHORS:
-            raise ValueError(f"a key takes at most {_limits.ANCHORS} patterns; use * for a family")
+        if len(given) > limits.ANCHORS:
+            raise ValueError(f"a key takes at most {limits.ANCHORS} patterns; use * for a family")
         for pattern in given:
-            _checks.checked_graph(pattern, 0)
+            checks.checked_graph(pattern, 0)
     except ValueError as problem:
         raise FraiseQueryError(f"--graph: {problem}") from None
     return tuple(given)

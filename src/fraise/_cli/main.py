@@ -11,7 +11,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import NoReturn
 
-from .. import _config
+from .._core import config
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from . import hook, options, terminal
 from .command import default_to_project
@@ -98,16 +98,16 @@ def _run(argv: list[str]) -> int:
     return command.run(args, settings) or 0
 
 
-def _settings(args: Namespace) -> _config.Settings:
+def _settings(args: Namespace) -> config.Settings:
     logging.basicConfig(format="%(message)s", level=logging.ERROR)
     logging.getLogger("fraise").setLevel(logging.INFO if sys.stderr.isatty() else logging.ERROR)
     # A command prints what it erased, so only `serve` and `mcp` log erasures.
     logging.getLogger("fraise.erasures").setLevel(logging.ERROR)
     logging.getLogger("fraise.notices").setLevel(logging.WARNING)
     if args.command in ("version", "completion"):
-        return _config.Settings()
+        return config.Settings()
     if args.go_only_flags:
         terminal.notice(
             f"{', '.join(args.go_only_flags)}: accepted for the Go server, and no effect here"
         )
-    return _config.load(vars(args), args.config, terminal.notice, serving=args.command == "serve")
+    return config.load(vars(args), args.config, terminal.notice, serving=args.command == "serve")

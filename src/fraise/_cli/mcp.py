@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, NoReturn
 
-from .._config import Settings
+from .._core.config import Settings
 from ..constants import MAX_GRAPH
 from ..errors import FraiseQueryError
 from .command import Command, add_graph, connect
 
 if TYPE_CHECKING:
-    from .._tools.connection import Connection
-    from .._tools.mcp import Tools
+    from .._tools.mcp import Connection
+    from .._tools.mcp.calls import Tools
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
@@ -24,9 +24,9 @@ log = logging.getLogger("fraise")
 
 
 def _run(args: Namespace, settings: Settings) -> NoReturn:
-    from .. import _logs
+    from .._core import logs
 
-    _logs.configure(settings)
+    logs.configure(settings)
     # A thread that is reading the input cannot be interrupted, and what was answered is durable.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Only the flag bridges: server.port in a config file is there for `fraise serve`.
@@ -34,7 +34,7 @@ def _run(args: Namespace, settings: Settings) -> NoReturn:
         host = _EVERY_ADDRESS.get(settings.host, settings.host)
         settings.addr = f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}"
     with (_bridged if settings.addr else _on_store)(args, settings) as tools:
-        from .._mcp import stdio
+        from .._tools.mcp import stdio
 
         stdio.serve(tools)
     # An ordinary exit would wait for a download, or for a call to a server that hangs.
@@ -45,7 +45,7 @@ def _run(args: Namespace, settings: Settings) -> NoReturn:
 @contextmanager
 def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
     from .._engine import Engine
-    from .._tools.mcp import Tools
+    from .._tools.mcp.calls import Tools
 
     connection = _connection(args, settings.num_graphs)
     # It starts the model loading, which is usually done by the time the SDK has been imported.
@@ -62,7 +62,7 @@ def _on_store(args: Namespace, settings: Settings) -> Iterator["Tools"]:
 
 @contextmanager
 def _bridged(args: Namespace, settings: Settings) -> Iterator["Tools"]:
-    from .._tools.mcp import Tools
+    from .._tools.mcp.calls import Tools
 
     connection = _connection(args, MAX_GRAPH + 1)
     with connect(args, settings) as transport:
@@ -71,8 +71,8 @@ def _bridged(args: Namespace, settings: Settings) -> Iterator["Tools"]:
 
 
 def _connection(args: Namespace, numbered: int) -> "Connection":
-    from .._checks import checked_graph
-    from .._tools.connection import Connection
+    from .._core.checks import checked_graph
+    from .._tools.mcp import Connection
 
     is_kept = args.named_graph is not None
     try:

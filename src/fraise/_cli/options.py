@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from .._config import GO_ONLY_FLAG, TABLE
+from .._core.config import GO_ONLY_FLAG, TABLE
 from ..errors import FraiseQueryError
 from .command import Command, choose_graph
 

@@ -3,8 +3,8 @@
 import sys
 from argparse import ArgumentParser, Namespace
 
-from .._config import Settings
-from .._facts import Body, write_graph_name
+from .._core.config import Settings
+from .._core.facts import Body, write_graph_name
 from . import display
 from .command import Command, add_graph, connect, require_store
 from .terminal import counted, plain, say, styled

@@ -5,8 +5,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .. import _config
-from .._config import Settings
+from .._core import config
+from .._core.config import Settings
 from ..errors import FraiseError, FraiseQueryError
 from .command import Command, open_engine, open_server, project_graph
 from .terminal import notice, plain
@@ -71,7 +71,7 @@ def _with_earlier_choices(args: Namespace, settings: Settings, agent: "Agent") -
                 "option again to keep it, or run set-up with --remove first"
             )
         setattr(args, name, value)
-    return _config.load(vars(args), args.config, notice)
+    return config.load(vars(args), args.config, notice)
 
 
 def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> None:

@@ -1,14 +1,19 @@
 """The commands that run one statement: FQL's verbs, and `q` for FQL as it is written."""
 
+import json
+import re
 from argparse import ArgumentParser, Namespace
+from difflib import get_close_matches
+from typing import Any
 
-from .._answers import Forgotten
-from .._config import Settings
-from .._facts import Request, read_graph_name
-from .._fql import parse, render_graph, render_value
+from .._core.answers import Forgotten
+from .._core.config import Settings
+from .._core.facts import Request, read_graph_name
+from .._fql import CLAUSES, parse, quote, render_graph, render_value
 from .._fql.grammar import EXPLAINABLE
+from ..constants import KEYWORDS
 from ..errors import FraiseQueryError
-from . import display, words
+from . import display
 from .command import Command, add_graph, connect, stores_a_fact
 
 
@@ -23,7 +28,7 @@ def _run_verb(args: Namespace, settings: Settings) -> None:
                 raise FraiseQueryError("--project and @GRAPH both name the graph; leave one out")
             name = read_graph_name(selector)
     graph = "" if name is None else render_graph(name)
-    request = words.request(verb, given, graph)
+    request = _request(verb, given, graph)
     request.similar = verb == "remember" and args.similar
     if given and verb not in ("forget", "describe") and not settings.addr:
         from .._embedding import read_ahead
@@ -101,3 +106,50 @@ COMMANDS = (
     _verb("describe", "count facts, topics, entities and threads", "", "entity:acme top:20"),
     _verb("q", "run one FQL statement as it is written", """\"recall@alice 'who keeps bees?'\""""),
 )
+
+
+_CLAUSE = re.compile(r"([A-Za-z]+):(?![\s:]|//)(.*)", re.DOTALL)
+_PHRASE = re.compile(r"'(?:[^']|'')*'", re.DOTALL)
+
+
+def _request(verb: str, words: list[str], graph: str = "") -> Request:
+    """Build the statement. `verb` may begin with "explain", and `graph` is "@NAME" or empty."""
+    parts = [verb + graph]
+    parameters: dict[str, Any] = {}
+    for at, word in enumerate(words):
+        if verb == "remember" and at == 0:
+            parts.append(quote(word))
+        elif (clause := _CLAUSE.fullmatch(word)) and _is_clause(*clause.groups()):
+            parts.append(_clause(clause[1], clause[2], parameters))
+        elif verb.endswith("forget"):
+            parts.append(quote(word))
+        elif word.lower() in KEYWORDS:
+            # `since 7d` is a clause without its colon. It stays unquoted, so the parser reports it.
+            lacks_colon = (
+                word.lower() in CLAUSES and words[at + 1 : at + 2] and words[at + 1][:1].isdigit()
+            )
+            parts.append(word if lacks_colon else quote(word))
+        else:
+            parts.append(_value(word))
+    return Request(" ".join(parts), parameters)
+
+
+def _is_clause(name: str, value: str) -> bool:
+    """Return whether NAME:VALUE is meant as a clause. A misspelt one is, so that it is refused."""
+    return " " not in value or bool(get_close_matches(name.lower(), CLAUSES, 1, 0.75))
+
+
+def _clause(name: str, value: str, parameters: dict[str, Any]) -> str:
+    clause = CLAUSES.get(name.lower())
+    if clause is None or clause.kind != "parameter":
+        return f"{name}:{value and _value(value)}"
+    try:
+        parameters[clause.name] = json.loads(value)
+    except (ValueError, RecursionError):
+        example = """meta:'{"page": 3}'""" if clause.name == "meta" else "vec:'[0.1, 0.2]'"
+        raise FraiseQueryError(f"here {clause.name}: takes JSON, as in {example}") from None
+    return f"{name}:${clause.name}"
+
+
+def _value(word: str) -> str:
+    return word if _PHRASE.fullmatch(word) else render_value(word)

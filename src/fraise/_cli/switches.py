@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from .._config import Settings
+from .._core.config import Settings
 from .command import Command, project_graph
 from .terminal import counted, notice, plain
 

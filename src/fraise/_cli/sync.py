@@ -11,8 +11,8 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._config import Settings
-from .._facts import Fact, GraphName
+from .._core.config import Settings
+from .._core.facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseAPIError, FraiseError
 from . import terminal, transfer

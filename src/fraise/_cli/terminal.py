@@ -4,7 +4,7 @@ import os
 import sys
 from typing import TYPE_CHECKING, NoReturn, TextIO
 
-from .._plain import plain as plain
+from .._core.strings import plain as plain
 
 if TYPE_CHECKING:
     from tqdm import tqdm

@@ -11,9 +11,9 @@ from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._answers import Loaded
-from .._config import DEFAULT_MODEL, Settings
-from .._facts import Fact, GraphName
+from .._core.answers import Loaded
+from .._core.config import DEFAULT_MODEL, Settings
+from .._core.facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal

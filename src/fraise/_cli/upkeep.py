@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from .._config import Settings
+from .._core.config import Settings
 from ..errors import FraiseError
 from . import terminal
 from .command import Command, open_engine, require_store
@@ -82,8 +82,8 @@ def _check(args: Namespace, settings: Settings) -> int:
 
 
 def _list_secrets(engine: "Engine") -> int:
+    from .._core.secrets import kinds_in_fact
     from .._fql import render_graph
-    from .._secrets import kinds_in_fact
     from .._store.rows import HIDDEN
 
     # An export skips expired facts, so they are erased first. A secret could hide in one.

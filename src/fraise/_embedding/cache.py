@@ -11,7 +11,7 @@ from pathlib import Path
 
 from xxhash import xxh3_64
 
-from .._user_files import draft_in, replacing
+from .._core.user_files import draft_in, replacing
 
 # Several users may share the cache, so only the umask limits who reads its files.
 _SHARED = 0o666

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64
 
-from .. import _forks
+from .._core import forks
 from . import cache, tokenizer, traits
 from .files import Files
 from .spec import ModelError, Pooling, Spec
@@ -75,13 +75,13 @@ class Embedder:
 
     def embed_query(self, text: str) -> Embedding | None:
         """Embed the query's first passage, or return None if the model can read none of it."""
-        with _forks.unforked():
+        with forks.unforked():
             words = next(self._splitter.passages(text, self.traits.scripts), None)
             return None if words is None else self._embed_passage(words, is_query=True)
 
     def embed_fact(self, text: str) -> list[Embedding]:
         """Embed each passage of a fact. The list is empty if the model can read none of it."""
-        with _forks.unforked():
+        with forks.unforked():
             passages = self._splitter.passages(text, self.traits.scripts)
             return [self._embed_passage(words, is_query=False) for words in passages]
 

@@ -10,8 +10,8 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
-from .. import _forks
-from .._config import DEFAULT_MODEL
+from .._core import forks
+from .._core.config import DEFAULT_MODEL
 from . import bert, cache, spec
 from .spec import ModelError, Spec
 
@@ -171,7 +171,7 @@ def _download(name: str, source: _Source) -> tuple[Path, str]:
     plain file mirror lacks.
     """
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-    with _forks.unforked():  # A child could not finish another thread's import.
+    with forks.unforked():  # A child could not finish another thread's import.
         import huggingface_hub as hub
         import huggingface_hub.file_download
         from huggingface_hub.errors import HfHubHTTPError

@@ -7,9 +7,9 @@ from functools import lru_cache
 from importlib.util import find_spec
 from typing import Literal
 
-from .. import _forks
-from .._config import DEFAULT_MODEL
-from .._installing import install_command
+from .._core import forks
+from .._core.config import DEFAULT_MODEL
+from .._core.installing import install_command
 from . import files
 from .embedder import Embedder
 from .files import Files
@@ -33,7 +33,7 @@ class Loader:
         self.downloads = True
         self._retry_at = 0.0
         self._renew_lock()
-        _forks.in_child(self, Loader._renew_lock)
+        forks.in_child(self, Loader._renew_lock)
 
     def load(self) -> Embedder | None:
         """Wait for the model and return it, or None.
@@ -60,7 +60,7 @@ class Loader:
         try:
             _check_libraries()
             found = files.find(self.name, self.downloads)
-            with _forks.unforked():
+            with forks.unforked():
                 self.model = _open(files.full_name(self.name), found)
                 self.state = "ready"
         except Exception as error:

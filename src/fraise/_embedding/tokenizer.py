@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from .._config import DEFAULT_MODEL
+from .._core.config import DEFAULT_MODEL
 from .._language import analyser
 from . import files
 

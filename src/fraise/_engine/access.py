@@ -4,9 +4,9 @@ import re
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
-from .. import _projects
-from .._facts import GraphName, read_graph_name
-from .._projects import ME
+from .._core import projects
+from .._core.facts import GraphName, read_graph_name
+from .._core.projects import ME
 from .._store import Rights, Store, keys
 from ..errors import FraiseAPIError
 
@@ -72,7 +72,7 @@ def authenticate(store: Store, secret: str | None, person: str | None = None) ->
         return Access(key.patterns, key.rights, key.name, key.name)
     if not required:
         # The plain `me` of a file belongs to the user who runs the server.
-        is_host = not store.is_shared and person and person == _projects.person(creates=False)
+        is_host = not store.is_shared and person and person == projects.person(creates=False)
         return Access(owner=None if is_host else person)
     problem = "this API key is unknown or revoked" if secret else "this server needs an API key"
     raise FraiseAPIError(

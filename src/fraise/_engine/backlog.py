@@ -9,8 +9,8 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
-from .. import _background
-from .._facts import GraphName
+from .._core import background
+from .._core.facts import GraphName
 from .._store import Passage, Reader, Store, embedded
 
 # More threads than this would only wait for one another's Python code.
@@ -39,7 +39,7 @@ class Backlog:
         clock: Callable[[], int],
         tag: str,
         embed: Callable[[str], list[Passage]],
-        owner: _background.Background,
+        owner: background.Background,
     ) -> None:
         self._store, self._clock, self._tag, self._embed = store, clock, tag, embed
         self._owner = owner
@@ -128,7 +128,7 @@ class Backlog:
         helpers = []
         try:
             for _ in range(min(threads, len(facts)) - 1):
-                helpers.append(_background.start(work))
+                helpers.append(background.start(work))
             work()
         finally:
             waiting.clear()

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from .. import _briefs, _times
-from .._facts import GraphName
+from .._core import times
+from .._core.facts import GraphName
 from .._fql import Statement
 from .._index.arrays import NO_ROWS, Array, best
 from .._index.blocks import PINNED
 from .._index.index import Index
-from .._ranking import conversation, listing, updates
+from .._ranking import briefs, conversation, listing, updates
 from .._store import Reader
 from ..models import Brief, Hit
 from . import hits
@@ -41,7 +41,7 @@ class _Standing(NamedTuple):
 
 def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
     statement = call.statement
-    budget = statement.budget or _briefs.DEFAULT_BUDGET
+    budget = statement.budget or briefs.DEFAULT_BUDGET
     unbudgeted = replace(call, statement=Statement("recall", also=statement.also))
     standing = partial(_standing, unbudgeted, _fitting(budget, _LINE_TOKENS), not statement.terms)
     graphs = []
@@ -49,19 +49,19 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
         with cache.reading(name, call.now) as view:
             graphs += [standing(name, *view)] if view else []
     pinned = [hit for graph in graphs for hit in graph.pinned]
-    pins = _briefs.Pins(pinned, sum(graph.pin_count for graph in graphs))
-    layout = _briefs.Layout(budget, call.graphs[call.graph], call.zone)
+    pins = briefs.Pins(pinned, sum(graph.pin_count for graph in graphs))
+    layout = briefs.Layout(budget, call.graphs[call.graph], call.zone)
     has_more = any(graph.has_more for graph in graphs)
     if not statement.terms:
         conversations = [turns for graph in graphs for turns in graph.conversations]
         conversations.sort(key=lambda turns: max(map(_said, turns)), reverse=True)
         recent = sorted((hit for graph in graphs for hit in graph.recent), key=_said, reverse=True)
-        written = _briefs.at_start(pins, conversations, recent, layout)
+        written = briefs.at_start(pins, conversations, recent, layout)
         return replace(written, truncated=written.truncated or has_more)
     top = max(_fitting(budget, _MATCH_TOKENS), updates.RERANK_DEPTH)
     search = Statement("recall", terms=statement.terms, also=statement.also, top=top, around=1)
     matches = recall(replace(call, statement=search), cache, embeddings)
-    written = _briefs.on_question(statement.wording, pins, matches.hits if matches else [], layout)
+    written = briefs.on_question(statement.wording, pins, matches.hits if matches else [], layout)
     degraded = matches.degraded if matches else None
     return replace(written, truncated=written.truncated or has_more, degraded=degraded)
 
@@ -71,7 +71,7 @@ def _fitting(budget: int, tokens_each: int) -> int:
 
 
 def _said(hit: Hit) -> datetime:
-    return _times.read_stamp(hit.timestamp)
+    return times.read_stamp(hit.timestamp)
 
 
 def _standing(

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from .. import _background, _forks
-from .._facts import GraphName
+from .._core import background, forks
+from .._core.facts import GraphName
+from .._core.interrupts import contextmanager
 from .._index.index import Index
-from .._interrupts import contextmanager
 from .._store import Graph, Reader, Store
 from .._store.database import Sql
 from ..errors import FraiseAPIError
@@ -62,11 +62,11 @@ class Cache:
         self._lock = threading.Lock()
         # Blocks whose packs a change deleted. A thread packs them, so that no read waits for that.
         self._unpacked: deque[tuple[GraphName, int, int]] = deque()
-        self._packer = _background.Background("packing", self._pack)
+        self._packer = background.Background("packing", self._pack)
         self._wanted: deque[tuple[GraphName, int]] = deque()
-        self._opener = _background.Background("opening", self._open)
+        self._opener = background.Background("opening", self._open)
         self.nbytes = 0
-        _forks.in_child(self, Cache._drop_busy)
+        forks.in_child(self, Cache._drop_busy)
 
     def __len__(self) -> int:
         return len(self._graphs)
@@ -74,7 +74,7 @@ class Cache:
     @contextmanager
     def reading(self, name: GraphName, now: int) -> Iterator[View | None]:
         """Lock the graph's index and bring it up to date. The view is None for an empty graph."""
-        with _forks.unforked():
+        with forks.unforked():
             cached = self._entry(name)
             if cached.seen is None and cached.lock.locked():  # Another thread is loading it.
                 self._store.before_wait(("index", name))
@@ -141,7 +141,7 @@ class Cache:
                 self._unpacked.extend((name, start, now) for start in unpacked)
                 self._packer.wake()
             if graph.facts > _LARGE_FACTS:
-                _background.trim_heap()
+                background.trim_heap()
         else:
             _apply_changes(cached.index, reader, seen)
             if cached.model is None and cached.index.pending_count < cached.index.present_count:
@@ -164,7 +164,7 @@ class Cache:
             return cached
 
     def _drop(self, name: GraphName, cached: Cached) -> None:
-        with _forks.unforked(), self._lock:
+        with forks.unforked(), self._lock:
             if self._graphs.get(name) is cached:
                 del self._graphs[name]
                 self.nbytes -= cached.nbytes

@@ -8,9 +8,10 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from .. import _checks, _fql, _times, _zones
-from .._config import Settings
-from .._facts import Filter, GraphName, Request
+from .. import _fql
+from .._core import checks, times
+from .._core.config import Settings
+from .._core.facts import Filter, GraphName, Request
 from .._fql import Statement, Term
 from .._fql.grammar import Time
 from .._language import analyser
@@ -49,14 +50,14 @@ class Call(msgspec.Struct, gc=False):
         return replace(self, statement=recall, warnings=[], vector=None, meta=None)
 
     def instant(self, when: Time | None) -> int | None:
-        return None if when is None else _times.resolve(when, self.now)
+        return None if when is None else times.resolve(when, self.now)
 
     def filter(self) -> Filter:
         statement = self.statement
         return Filter(
             statement.text,
-            _checks.anchor_names(statement.topics),
-            _checks.anchor_names(statement.entities),
+            checks.anchor_names(statement.topics),
+            checks.anchor_names(statement.entities),
             statement.ids,
             statement.thread,
             statement.source,
@@ -79,21 +80,21 @@ def prepare(
     graphs |= {access.check(other): other for other in statement.also}
     call = Call(statement, request.query, graphs, access, now, settings, warnings)
     try:
-        call.zone = _zones.zone(request.timezone or settings.timezone)
+        call.zone = times.zone(request.timezone or settings.timezone)
     except ValueError as accepted:
         raise FraiseAPIError(400, f"timezone takes {accepted}") from None
     _check_window(call)
     if statement.vec is not None:
-        check = partial(_checks.checked_vector, longest=settings.max_vector_dimension)
+        check = partial(checks.checked_vector, longest=settings.max_vector_dimension)
         call.vector = _bound(request.parameters, statement.vec, check)
     if statement.meta is not None:
-        call.meta = _bound(request.parameters, statement.meta, _checks.checked_meta)
+        call.meta = _bound(request.parameters, statement.meta, checks.checked_meta)
     return call
 
 
 def checked_graph(graph: GraphName, settings: Settings) -> GraphName:
     try:
-        return _checks.checked_graph(graph, settings.num_graphs)
+        return checks.checked_graph(graph, settings.num_graphs)
     except ValueError as problem:
         raise FraiseAPIError(400, str(problem)) from None
 

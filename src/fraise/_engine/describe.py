@@ -5,7 +5,7 @@ from string import ascii_lowercase, digits
 
 import numpy as np
 
-from .._facts import (
+from .._core.facts import (
     ENTITY,
     TOPIC,
     Filter,
@@ -15,11 +15,11 @@ from .._facts import (
     anchor_name,
     thread_digest,
 )
+from .._core.times import stamp
 from .._fql import clause_warning, render_graph, render_value
 from .._index.index import Facet, Index
 from .._index.scope import select
 from .._store import Reader
-from .._times import stamp
 from ..models import Description, Tally
 from .call import Call
 

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _limits, _times
-from .._batching import batched
-from .._facts import Body, Fact, GraphName
+from .._core import limits, times
+from .._core.batching import batched
+from .._core.facts import Body, Fact, GraphName
+from .._core.strings import plain
 from .._fql import Statement, render
 from .._index import blocks
 from .._index.arrays import Array
 from .._language import sameness
 from .._language.sameness import Likeness
-from .._plain import plain
 from .._store import Graph, Reader, Store
 
 _PAGE_KEYS = 2048
@@ -43,10 +43,10 @@ def duplicates(store: Store, name: GraphName, shown_name: GraphName) -> Body:
         if reader is None:
             return {"groups": []}
     groups: list[Body] = []
-    room, truncated = _limits.DUPLICATES_BYTES, False
+    room, truncated = limits.DUPLICATES_BYTES, False
     for candidates, is_cut in _candidates(store, reader.graph):
         for facts in _grouped(candidates):
-            if len(groups) == _limits.DUPLICATE_GROUPS or room <= 0:
+            if len(groups) == limits.DUPLICATE_GROUPS or room <= 0:
                 return {"groups": groups, "truncated": True}
             groups.append(_described(shown_name, facts))
             room -= sum(len(fact.text.encode()) for fact in facts)
@@ -57,7 +57,7 @@ def duplicates(store: Store, name: GraphName, shown_name: GraphName) -> Body:
 def _candidates(store: Store, graph: Graph) -> Iterator[tuple[list[_Candidate], bool]]:
     """Facts that share a fingerprint, newest first, and whether there were more of them."""
     for buckets in batched(_buckets(_fingerprints(store, graph)), max_size=_READ_AT_ONCE, size=len):
-        wanted = [key for keys in buckets for key in keys[: _limits.DUPLICATE_FACTS]]
+        wanted = [key for keys in buckets for key in keys[: limits.DUPLICATE_FACTS]]
         with store.reading() as sql:
             reader = Reader(sql, graph)
             facts, codes = reader.lasting_facts(wanted), reader.passage_codes(wanted)
@@ -65,10 +65,10 @@ def _candidates(store: Store, graph: Graph) -> Iterator[tuple[list[_Candidate], 
             yield (
                 [
                     _Candidate(facts[key], sameness.read(facts[key].text), codes.get(key, []))
-                    for key in keys[: _limits.DUPLICATE_FACTS]
+                    for key in keys[: limits.DUPLICATE_FACTS]
                     if key in facts
                 ],
-                len(keys) > _limits.DUPLICATE_FACTS,
+                len(keys) > limits.DUPLICATE_FACTS,
             )
 
 
@@ -78,7 +78,7 @@ def _fingerprints(store: Store, graph: Graph) -> Array:
     for start in range(0, graph.next_key, _PAGE_KEYS):
         with store.reading() as sql:
             texts = Reader(sql, graph).lasting_texts(
-                start, start + _PAGE_KEYS, _limits.DUPLICATE_TEXT_BYTES
+                start, start + _PAGE_KEYS, limits.DUPLICATE_TEXT_BYTES
             )
         for key, said, text in texts:
             table.extend((key, said, *sameness.fingerprints(text)))
@@ -91,7 +91,7 @@ def _buckets(table: Array) -> Iterator[list[int]]:
         # With so many orders of the same words, only those in the same order are compared.
         is_crowded = len(rows) > _RIVALS and len(np.unique(rows[:, 3])) > _RIVALS
         for some in _sharing(rows, 3) if is_crowded else [rows]:
-            yield some[: _limits.DUPLICATE_FACTS + 1, 0].tolist()
+            yield some[: limits.DUPLICATE_FACTS + 1, 0].tolist()
 
 
 def _sharing(table: Array, column: int) -> Iterator[Array]:
@@ -137,7 +137,7 @@ def _cosine(ours: list[bytes], theirs: list[bytes]) -> float:
 def _anchors_fit(facts: list[Fact]) -> bool:
     topics = {name for fact in facts for name in fact.topics}
     entities = {name for fact in facts for name in fact.entities}
-    return max(len(topics), len(entities)) <= _limits.ANCHORS
+    return max(len(topics), len(entities)) <= limits.ANCHORS
 
 
 def _described(graph: GraphName, facts: list[Fact]) -> Body:
@@ -157,7 +157,7 @@ def _described(graph: GraphName, facts: list[Fact]) -> Body:
         latest = max(max(fact.said or 0, fact.valid_from or 0) for fact in facts)
         merge.said = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=latest)
     shown = [
-        {"id": fact.id, "value": fact.text, "timestamp": _times.stamp(fact.said or 0)}
+        {"id": fact.id, "value": fact.text, "timestamp": times.stamp(fact.said or 0)}
         for fact in (kept, *others)
     ]
     return {"facts": shown, "merge": render(merge)}

@@ -8,10 +8,10 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING
 
-from .._background import Background
-from .._config import DEFAULT_MODEL, Settings
+from .._core.background import Background
+from .._core.config import DEFAULT_MODEL, Settings
+from .._core.facts import GraphName
 from .._embedding import MULTILINGUAL, Embedding, Loader, is_available
-from .._facts import GraphName
 from .._index import blocks
 from .._store import Passage, Store, embedded
 from ..errors import FraiseAPIError

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 
-from .. import _limits, _projects, _times
-from .._answers import (
+from .._core import limits, projects, times
+from .._core.answers import (
     Answer,
     Briefed,
     Described,
@@ -18,8 +18,8 @@ from .._answers import (
     Stats,
     Written,
 )
-from .._config import Settings
-from .._facts import Body, Fact, GraphName, Request
+from .._core.config import Settings
+from .._core.facts import Body, Fact, GraphName, Request
 from .._fql import quote
 from .._store import Store, syncing
 from .._store.loading import Load
@@ -46,7 +46,7 @@ class Engine:
         *,
         waits: bool = True,
         background: bool = True,
-        clock: Callable[[], int] = _times.now,
+        clock: Callable[[], int] = times.now,
     ) -> None:
         """With `waits`, calls wait for the model. With `background`, a thread embeds the rest."""
         self.settings = settings
@@ -74,7 +74,7 @@ class Engine:
 
     def for_this_user(self) -> "Engine":
         """Return the view in which `me` is this user's own, even if others share the store."""
-        return self.for_caller(Access(owner=_projects.person())) if self.store.is_shared else self
+        return self.for_caller(Access(owner=projects.person())) if self.store.is_shared else self
 
     def close(self) -> None:
         self.embeddings.stop()
@@ -127,9 +127,9 @@ class Engine:
         timeout: float | None = None,
     ) -> Written:
         """Run writes in order, all or none."""
-        if len(requests) > _limits.BATCH:
+        if len(requests) > limits.BATCH:
             raise FraiseAPIError(
-                400, f"a batch holds at most {_limits.BATCH} queries, not {len(requests)}; split it"
+                400, f"a batch holds at most {limits.BATCH} queries, not {len(requests)}; split it"
             )
         calls = []
         for position, request in enumerate(requests):
@@ -149,13 +149,13 @@ class Engine:
         numbers = filter(self.access.sees, range(self.settings.num_graphs))
         return Stats([self._graph_stats(number) for number in numbers])
 
-    def graphs(self, after: GraphName | None = None, limit: int = _limits.GRAPHS_PAGE) -> Graphs:
+    def graphs(self, after: GraphName | None = None, limit: int = limits.GRAPHS_PAGE) -> Graphs:
         """List one page of the graphs that hold facts, by name."""
         start = None if after is None else checked_graph(after, self.settings)
         stored = self.store.graphs(start if start is None else self.access.stored_name(start))
         return self._page_of_graphs(((name, facts, None) for name, facts in stored), limit)
 
-    def latest_graphs(self, limit: int = _limits.GRAPHS_PAGE) -> Graphs:
+    def latest_graphs(self, limit: int = limits.GRAPHS_PAGE) -> Graphs:
         """List the graphs by when each stored its last fact, the latest first."""
         with self.store.reading() as sql:
             return self._page_of_graphs(graphs_by_last_write(sql), limit)
@@ -283,9 +283,7 @@ class Engine:
                 continue
             if len(page) == limit:
                 return Graphs(page, truncated=True)
-            page.append(
-                GraphSize(listed, facts, None if written is None else _times.stamp(written))
-            )
+            page.append(GraphSize(listed, facts, None if written is None else times.stamp(written)))
         return Graphs(page)
 
     def _graph_stats(self, number: int) -> GraphStats:

@@ -5,8 +5,8 @@ from itertools import product
 
 from msgspec.structs import replace
 
-from .. import _limits
-from .._facts import GraphName, anchor_digests
+from .._core import limits
+from .._core.facts import GraphName, anchor_digests
 from .._fql import Statement
 from .._index.arrays import Array
 from .._index.index import Index
@@ -18,7 +18,7 @@ from ..models import Contribution, Hit, Turn
 from .call import Call
 
 _TOO_LARGE = (
-    f"the hits stop short of the limit of {_limits.ANSWER_BYTES >> 20} MiB for one answer; narrow "
+    f"the hits stop short of the limit of {limits.ANSWER_BYTES >> 20} MiB for one answer; narrow "
     "the query, go on with a listing by after:, or export the graph"
 )
 
@@ -28,7 +28,7 @@ class Fetcher:
 
     def __init__(self, reader: Reader, call: Call) -> None:
         self._reader, self._statement = reader, call.statement
-        self._room = _limits.ANSWER_BYTES // len(call.graphs)
+        self._room = limits.ANSWER_BYTES // len(call.graphs)
 
     @property
     def warnings(self) -> list[str]:

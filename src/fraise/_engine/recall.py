@@ -7,9 +7,9 @@ from typing import NamedTuple
 import msgspec
 import numpy as np
 
-from .. import _times
-from .._answers import Hits
-from .._facts import Filter, GraphName
+from .._core import times
+from .._core.answers import Hits
+from .._core.facts import Filter, GraphName
 from .._index.arrays import Array
 from .._index.bm25 import Statistics
 from .._index.index import Index
@@ -199,9 +199,7 @@ def pooled_statistics(question: Question, cache: Cache) -> dict[GraphName, Stati
 
 def _merged(by_graph: dict[GraphName, _Found]) -> list[Hit]:
     named = [hits.in_graph(hit, graph) for graph, one in by_graph.items() for hit in one.hits]
-    return sorted(
-        named, key=lambda hit: (hit.score, _times.read_stamp(hit.timestamp)), reverse=True
-    )
+    return sorted(named, key=lambda hit: (hit.score, times.read_stamp(hit.timestamp)), reverse=True)
 
 
 def _may_hide_history(question: Question, index: Index) -> bool:
@@ -228,28 +226,28 @@ def read_question(call: Call, embeddings: Embeddings, uses_model: bool = True) -
     statement, settings, wanted = call.statement, call.settings, call.filter()
     wording, now = statement.wording, call.now if wanted.asof is None else wanted.asof
     phrases = [(term.text, term.quoted) for term in statement.terms]
-    times = dates.read(wording, now, call.zone)
-    only_time = bool(times.periods) and questions.names_no_subject(times.rest)
+    mentions = dates.read(wording, now, call.zone)
+    only_time = bool(mentions.periods) and questions.names_no_subject(mentions.rest)
     # "What happened in March?" gets the facts of that time and no others. A bare date may as well
     # be sought in the facts' text.
-    if only_time and any(map(str.isalpha, times.rest)):
+    if only_time and any(map(str.isalpha, mentions.rest)):
         phrases = []
-        wanted = wanted._replace(during=tuple(times.periods[: 1 if times.yearless else None]))
+        wanted = wanted._replace(during=tuple(mentions.periods[: 1 if mentions.yearless else None]))
     embedding = no_model = None
     if wording and not only_time and call.vector is None and embeddings.on and uses_model:
         # The model is not shown a date, which it would match with any other.
-        embedding, no_model = embeddings.for_query(times.rest)
+        embedding, no_model = embeddings.for_query(mentions.rest)
     default_depth = settings.default_depth if wanted.topics or wanted.entities else 0
-    half_life = int(settings.half_life * _times.SECOND)
+    half_life = int(settings.half_life * times.SECOND)
     query = Query(
         phrases=phrases,
         wording=wording,
-        subject=times.rest,
+        subject=mentions.rest,
         is_question=len(statement.terms) == 1 and statement.terms[0].quoted,
-        periods=times.periods,
+        periods=mentions.periods,
         asks_when=dates.asks_when(wording),
         only_time=only_time,
-        is_dated_back=wanted.asof is not None or times.looks_back(now),
+        is_dated_back=wanted.asof is not None or mentions.looks_back(now),
         vector=None if call.vector is None else np.frombuffer(call.vector, "<f4"),
         embedding=embedding,
         depth=default_depth if statement.depth is None else statement.depth,

@@ -6,8 +6,8 @@ fact is judged.
 
 from collections.abc import Callable, Iterator
 
-from .. import _limits, _secrets, _times
-from .._facts import Body, Fact, GraphName
+from .._core import limits, secrets, times
+from .._core.facts import Body, Fact, GraphName
 from .._language import excerpts
 from .._language.changes import Wording, have_different_entities
 from .._store import Graph, Reader, Store
@@ -29,12 +29,12 @@ def review(store: Store, name: GraphName, start: int | None, now: int, search: S
             return page
         graph, expired = reader.graph, set(reader.expired(now))
     high = graph.next_key if start is None else min(start, graph.next_key)
-    low = max(high - _limits.REVIEW_FACTS, 0)
-    judged, room = 0, _limits.REVIEW_BYTES
+    low = max(high - limits.REVIEW_FACTS, 0)
+    judged, room = 0, limits.REVIEW_BYTES
     for key, fact in _latest_first(store, graph, low, high):
         if key in expired:
             continue
-        if kinds := _secrets.kinds_in_fact(fact):
+        if kinds := secrets.kinds_in_fact(fact):
             page["secrets"].append(_secret(fact, kinds))
         is_current_and_plain = not (fact.thread or fact.replaced_by)
         if is_current_and_plain and (later := _newer(fact, search)):
@@ -42,7 +42,7 @@ def review(store: Store, name: GraphName, start: int | None, now: int, search: S
             page["outdated"].append({"fact": _of_fact(fact), "newer": newer})
         judged += is_current_and_plain or bool(kinds)
         room -= len(fact.text.encode())
-        if judged == _limits.REVIEW_JUDGED or room <= 0:
+        if judged == limits.REVIEW_JUDGED or room <= 0:
             low = key
             break
     return page | ({"next": low} if low else {})
@@ -64,11 +64,11 @@ def _newer(fact: Fact, search: Search) -> Hit | None:
     text = fact.text.strip()[:_COMPARED_CHARACTERS]
     hits = [hit for hit in search(_subject(text)) if not hit.thread]
     named = next((hit.newer for hit in hits if hit.id == fact.id), None)
-    wording, said = Wording(text), _times.moment(fact.said or 0)
+    wording, said = Wording(text), times.moment(fact.said or 0)
     restating = (
         hit
         for hit in hits
-        if _times.read_stamp(hit.timestamp) > said
+        if times.read_stamp(hit.timestamp) > said
         and not have_different_entities(list(fact.entities), hit.entities)
         and Wording(hit.value[:_COMPARED_CHARACTERS]).clearly_outdates(wording)
     )
@@ -89,12 +89,12 @@ def _secret(fact: Fact, kinds: list[str]) -> Body:
 
 
 def _of_fact(fact: Fact) -> Body:
-    return _shown(fact.id, fact.text, _times.stamp(fact.said or 0))
+    return _shown(fact.id, fact.text, times.stamp(fact.said or 0))
 
 
 def _shown(id_: str | None, text: str, timestamp: str | None) -> Body:
     """With its secrets masked. A long text is cut to where they are, or else to its start."""
-    text = _secrets.masked(text)
+    text = secrets.masked(text)
     if len(text) > _SHOWN_CHARACTERS:
-        text = excerpts.excerpt(text, _SHOWN_CHARACTERS, [_secrets.MARKER.strip()])
+        text = excerpts.excerpt(text, _SHOWN_CHARACTERS, [secrets.MARKER.strip()])
     return {"id": id_, "value": text, "timestamp": timestamp}

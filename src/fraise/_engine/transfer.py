@@ -5,10 +5,10 @@ from itertools import islice
 
 import msgspec
 
-from .. import _limits
-from .._answers import Loaded
-from .._batching import batched
-from .._facts import Fact, GraphName
+from .._core import limits
+from .._core.answers import Loaded
+from .._core.batching import batched
+from .._core.facts import Fact, GraphName
 from .._store import Graph, Reader, Store, draft, forgotten, syncing
 from .._store.database import Sql
 from .._store.loading import Load
@@ -65,7 +65,7 @@ def sync(
 def tracked(store: Store, graph: GraphName, after: str | None) -> Iterator[Tracked]:
     while True:
         with store.reading_graph(graph) as reader:
-            files = syncing.tracked(reader, after, _limits.FILES_PAGE) if reader else []
+            files = syncing.tracked(reader, after, limits.FILES_PAGE) if reader else []
         if not files:
             return
         yield from files

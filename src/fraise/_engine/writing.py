@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 
-from .. import _briefs, _checks, _secrets, _times
-from .._answers import Forgotten, Hits, Remembered, Written
-from .._facts import ID_PATTERN, SPEAKERS, Fact, Filter
+from .._core import checks, secrets, times
+from .._core.answers import Forgotten, Hits, Remembered, Written
+from .._core.facts import ID_PATTERN, SPEAKERS, Fact, Filter
 from .._fql import render_graph
+from .._ranking import briefs
 from .._store import Draft, Reader, Rights, Store, Writer, draft, forgotten, remembering, syncing
 from .._store.store import erasures
 from ..errors import FraiseAPIError
@@ -102,18 +103,18 @@ def _draft(call: Call) -> Draft:
     statement = call.statement
     fact = Fact(
         statement.text or "",
-        _checks.anchor_names(statement.topics),
-        _checks.anchor_names(statement.entities),
+        checks.anchor_names(statement.topics),
+        checks.anchor_names(statement.entities),
         said=call.instant(statement.said),
         thread=statement.thread,
         source=statement.source,
         meta=call.meta,
-        expires=None if statement.ttl is None else call.now + _times.span(statement.ttl),
+        expires=None if statement.ttl is None else call.now + times.span(statement.ttl),
         pinned=statement.pin,
         vector=call.vector,
     )
     new = draft(fact, dated=isinstance(statement.said, datetime))
-    new.secrets = _secrets.kinds_in_fact(fact)
+    new.secrets = secrets.kinds_in_fact(fact)
     return new
 
 
@@ -127,9 +128,9 @@ def _remember(call: Call, new: Draft, writer: Writer) -> Remembered:
             f"the fact seems to hold a secret ({', '.join(new.secrets)}). It is stored as it was "
             f"sent, and masked in briefs. To erase it: forget id:{new.fact.id}"
         )
-    if statement.pin and not _briefs.pins_fit(writer.pinned_texts()):
+    if statement.pin and not briefs.pins_fit(writer.pinned_texts()):
         call.warnings.append(
-            f"the pins no longer all fit in a brief of {_briefs.DEFAULT_BUDGET} tokens, so older "
+            f"the pins no longer all fit in a brief of {briefs.DEFAULT_BUDGET} tokens, so older "
             "ones are left out. List them with recall pin:true, and unpin some with pin:false"
         )
     return Remembered("ok", new.fact.id or "", created, call.warnings)

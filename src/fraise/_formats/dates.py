@@ -8,7 +8,7 @@ from datetime import UTC, datetime, timedelta
 from functools import cache, lru_cache
 from typing import Any
 
-from .._times import DAY, SECOND, micros
+from .._core.times import DAY, SECOND, micros
 
 # Spreadsheets count days from 30 December 1899.
 _SERIAL_OF_1970 = 25_569

@@ -8,8 +8,8 @@ from typing import IO, NamedTuple
 
 import msgspec
 
-from .. import _limits
-from .._facts import Fact, GraphName
+from .._core import limits
+from .._core.facts import Fact, GraphName
 from .dates import Dates
 
 # A line's number, or a description of a place, such as "item 3".
@@ -114,11 +114,11 @@ class Document:
     def lines(self) -> Iterator[str]:
         with self.open() as text:
             number = 0
-            while line := text.readline(_limits.LINE_CHARACTERS + 1):
+            while line := text.readline(limits.LINE_CHARACTERS + 1):
                 number += 1
-                if len(line) > _limits.LINE_CHARACTERS:
+                if len(line) > limits.LINE_CHARACTERS:
                     raise Unreadable(
-                        f"the line is over {_limits.LINE_CHARACTERS} characters; split it", number
+                        f"the line is over {limits.LINE_CHARACTERS} characters; split it", number
                     )
                 # Files joined end to end have a byte-order mark at each seam.
                 yield line.removeprefix("\ufeff")

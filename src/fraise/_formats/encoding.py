@@ -3,7 +3,7 @@
 import io
 import re
 
-from .._charsets import encoding_of
+from .._core.strings import encoding_of
 from .document import File, Unreadable, Unrecognised
 
 _HEAD_BYTES = 4096

@@ -6,9 +6,9 @@ from typing import Any
 
 import msgspec
 
-from .._checks import checked_vector
-from .._facts import Fact, GraphName
-from .._times import stamp
+from .._core.checks import checked_vector
+from .._core.facts import Fact, GraphName
+from .._core.times import stamp
 from . import json_values
 from .document import Document, Entry, Unreadable, Where
 

@@ -16,8 +16,8 @@ from typing import IO, BinaryIO, cast
 
 import zstandard
 
-from .. import _limits
-from .._facts import LONE_SURROGATE
+from .._core import limits
+from .._core.facts import LONE_SURROGATE
 from ..errors import FraiseError
 from .document import File, Report, Unreadable
 from .ignored import Ignored
@@ -154,11 +154,11 @@ def _zip(archive: zipfile.ZipFile, name: str, report: Report) -> Iterator[File]:
     unpacked = sum(member.file_size for member in members)
     packed = Path(str(archive.filename)).stat().st_size
     if unpacked > min(
-        _limits.ZIP_BYTES, max(_limits.ZIP_RATIO_FROM_BYTES, packed * _limits.ZIP_RATIO)
+        limits.ZIP_BYTES, max(limits.ZIP_RATIO_FROM_BYTES, packed * limits.ZIP_RATIO)
     ):
         raise Unreadable(
-            f"unpacks to {unpacked} bytes, and the limit is {_limits.ZIP_BYTES >> 30} GiB or "
-            f"{_limits.ZIP_RATIO} times a zip's size; unpack it and import the folder"
+            f"unpacks to {unpacked} bytes, and the limit is {limits.ZIP_BYTES >> 30} GiB or "
+            f"{limits.ZIP_RATIO} times a zip's size; unpack it and import the folder"
         )
     for member in sorted(members, key=lambda member: member.filename):
         path = PurePosixPath(member.filename.replace("\\", "/"))
@@ -188,8 +188,8 @@ def _chosen(found: Iterator[File], report: Report) -> list[File]:
     chosen = []
     for file in found:
         chosen.append(file)
-        if len(chosen) > _limits.IMPORT_FILES:
-            raise Unreadable(f"holds over {_limits.IMPORT_FILES} files; import a part at a time")
+        if len(chosen) > limits.IMPORT_FILES:
+            raise Unreadable(f"holds over {limits.IMPORT_FILES} files; import a part at a time")
     conversations = [file for file in chosen if _CONVERSATIONS.fullmatch(file.source or "")]
     if conversations and any(file.source in _ACCOUNT_FILES for file in chosen):
         for file in chosen:
@@ -200,4 +200,4 @@ def _chosen(found: Iterator[File], report: Report) -> list[File]:
 
 
 def _source(name: str) -> str:
-    return LONE_SURROGATE.sub("\ufffd", name)[-_limits.LABEL_CHARACTERS :]
+    return LONE_SURROGATE.sub("\ufffd", name)[-limits.LABEL_CHARACTERS :]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from xxhash import xxh3_128, xxh3_128_hexdigest
 
-from .._checks import checked_fact
+from .._core.checks import checked_fact
 from .._store.syncing import Change, Tracked
 from .._version import __version__
 from ..errors import FraiseError

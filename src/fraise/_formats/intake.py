@@ -13,10 +13,10 @@ from typing import IO
 import msgspec
 from zstandard import ZstdError
 
-from .. import _secrets, _times
-from .._charsets import WESTERN
-from .._checks import checked_fact
-from .._facts import LONE_SURROGATE, Fact, GraphName, digest
+from .._core import secrets, times
+from .._core.checks import checked_fact
+from .._core.facts import LONE_SURROGATE, Fact, GraphName, digest
+from .._core.strings import WESTERN
 from ..errors import FraiseAPIError
 from . import encoding, recognise
 from .chats import opencode, sessions
@@ -64,7 +64,7 @@ class Intake:
         self._graphs: dict[GraphName, _SpooledGraph] = {}
         self._spool: IO[bytes] = tempfile.TemporaryFile(prefix="fraise-")  # noqa: SIM115
         self._held_bytes = 0
-        self._now = _times.now()
+        self._now = times.now()
 
     def close(self) -> None:
         # Closing retries a write that failed, and would hide the error that explains it.
@@ -202,7 +202,7 @@ class Intake:
 def _counting_masks(document: Document, entries: Iterator[Entry]) -> Iterator[Entry]:
     for entry in entries:
         texts = (entry.fact.text, *entry.fact.topics)
-        document.report.masked += any(_secrets.MARKER in text for text in texts)
+        document.report.masked += any(secrets.MARKER in text for text in texts)
         yield entry
 
 
@@ -210,7 +210,7 @@ def _noting_secrets(document: Document, entries: Iterator[Entry]) -> Iterator[En
     """Warn once for each file that holds a secret. Notes and tables are stored as written."""
     for entry in entries:
         yield entry
-        if kinds := _secrets.kinds_in_fact(entry.fact):
+        if kinds := secrets.kinds_in_fact(entry.fact):
             place = f"line {entry.where}" if isinstance(entry.where, int) else entry.where
             document.note(
                 f"{place} seems to hold a secret ({', '.join(kinds)}), and only chats are masked; "

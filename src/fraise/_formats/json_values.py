@@ -8,8 +8,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
-from .. import _limits
-from .._facts import Fact
+from .._core import limits
+from .._core.facts import Fact
 from .document import Document, Entry, Unreadable, Where
 
 _BLOCK = 1 << 16
@@ -156,13 +156,13 @@ class _Scanner:
     def _read_more(self) -> bool:
         """Quadruple what is held, so that decoding a long value again and again stays linear."""
         held = len(self._held) - self.at
-        if held >= _limits.JSON_VALUE_CHARACTERS:
+        if held >= limits.JSON_VALUE_CHARACTERS:
             raise Unreadable(
-                f"one JSON value is over {_limits.JSON_VALUE_CHARACTERS} characters; make the file "
+                f"one JSON value is over {limits.JSON_VALUE_CHARACTERS} characters; make the file "
                 "a list, or a value to a line",
                 self.line,
             )
-        more = self._text.read(min(max(_BLOCK, 3 * held), _limits.JSON_VALUE_CHARACTERS - held))
+        more = self._text.read(min(max(_BLOCK, 3 * held), limits.JSON_VALUE_CHARACTERS - held))
         if more:
             self._held, self.at = self._held[self.at :] + more, 0
         return bool(more)

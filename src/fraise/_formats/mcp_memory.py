@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from .._facts import Fact
+from .._core.facts import Fact
 from . import json_values
 from .chats import turns
 from .document import Document, Entry

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from .._facts import Fact, GraphName
+from .._core.facts import Fact, GraphName
 from . import json_values, mcp_memory
 from .document import Document, Entry, Where
 from .tables import records

@@ -9,8 +9,8 @@ from typing import IO
 
 import msgspec
 
-from .._facts import GraphName
-from .._user_files import replacing
+from .._core.facts import GraphName
+from .._core.user_files import replacing
 from ..errors import FraiseError
 from .export import VERSION, Footer, Header, Record
 from .tables import delimited

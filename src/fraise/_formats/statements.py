@@ -5,8 +5,8 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
-from .. import _limits, _times
-from .._facts import Fact
+from .._core import limits, times
+from .._core.facts import Fact
 from .._fql import Statement, parse
 from .._fql.lexer import WORD
 from ..errors import FraiseAPIError
@@ -27,7 +27,7 @@ def recognises(head: str) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     feed = Feed(document.lines())
-    clock = _times.now()
+    clock = times.now()
     places: Counter[object] = Counter()
     for line in feed:
         if line.strip() and not line.lstrip().startswith(_COMMENTS):
@@ -48,7 +48,7 @@ def read(document: Document) -> Iterator[Entry]:
 def _whole(line: str, feed: Feed) -> str:
     """Take more lines until the statement's quotes are closed."""
     size = len(line)
-    while size <= _limits.STATEMENT_CHARACTERS and _LEAVES_A_PHRASE_OPEN.fullmatch(line):
+    while size <= limits.STATEMENT_CHARACTERS and _LEAVES_A_PHRASE_OPEN.fullmatch(line):
         if (following := next(feed, None)) is None:
             break
         line, size = "'" + following, size + len(following)
@@ -67,11 +67,11 @@ def _fact(statement: Statement, clock: int, places: Counter[object]) -> Fact:
         statement.text or "",
         statement.topics,
         statement.entities,
-        said=None if statement.said is None else _times.resolve(statement.said, clock),
+        said=None if statement.said is None else times.resolve(statement.said, clock),
         thread=statement.thread,
         source=statement.source,
         pinned=statement.pin,
-        expires=None if statement.ttl is None else clock + _times.span(statement.ttl),
+        expires=None if statement.ttl is None else clock + times.span(statement.ttl),
     )
     if fact.thread is not None:
         # "2d ago" is another instant at each import, so only its place can identify such a turn.

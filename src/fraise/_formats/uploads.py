@@ -4,8 +4,8 @@ from datetime import datetime
 
 import msgspec
 
-from .. import _checks, _limits, _times
-from .._facts import Fact
+from .._core import checks, limits, times
+from .._core.facts import Fact
 from .._store.syncing import Change, Tracked
 from . import export
 
@@ -67,20 +67,20 @@ def received(record: Record, longest_vector: int) -> Fact:
             moment = msgspec.convert(fields[name], datetime)
             if moment.utcoffset() is None:
                 raise ValueError(f"{name} has no time zone; end it with Z or an offset")
-            fields[name] = _times.micros(moment)
+            fields[name] = times.micros(moment)
     if record.vector is not None:
-        fields["vector"] = _checks.checked_vector(record.vector, longest_vector)
-    return _checks.checked_fact(Fact(**fields))
+        fields["vector"] = checks.checked_vector(record.vector, longest_vector)
+    return checks.checked_fact(Fact(**fields))
 
 
 def received_file(file: File, longest_vector: int) -> Change:
     if (
         not file.path
-        or max(map(len, (file.path, file.source, file.was or ""))) > _limits.PATH_CHARACTERS
+        or max(map(len, (file.path, file.source, file.was or ""))) > limits.PATH_CHARACTERS
     ):
-        raise ValueError(f"a path has 1 to {_limits.PATH_CHARACTERS} characters")
+        raise ValueError(f"a path has 1 to {limits.PATH_CHARACTERS} characters")
     marks = file.stamp + file.content
-    if not (marks.isascii() and marks.isprintable() and len(marks) <= _limits.LABEL_CHARACTERS):
+    if not (marks.isascii() and marks.isprintable() and len(marks) <= limits.LABEL_CHARACTERS):
         raise ValueError("stamp and content are short, and in printable ASCII")
     facts = None if file.facts is None else [received(one, longest_vector) for one in file.facts]
     if any(

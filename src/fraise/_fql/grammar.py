@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from .._facts import GraphName
+from .._core.facts import GraphName
 from ..constants import MAX_DEPTH, MAX_GRAPH
 
 Kind = Literal["value", "id", "time", "duration", "number", "parameter", "true", "flag", "graph"]

@@ -2,8 +2,8 @@
 
 import re
 
-from .. import _limits
-from .._facts import LONE_SURROGATE
+from .._core import limits
+from .._core.facts import LONE_SURROGATE
 from ..errors import FraiseAPIError
 from .complaints import Token, error, splice, warning, with_repairs
 from .grammar import CLAUSES
@@ -18,7 +18,7 @@ WORD = re.compile(rf"{_WORD_RUN}(?:(?<={_LETTER})'(?={_LETTER}){_WORD_RUN}{OR_ST
 _TOKEN = re.compile(rf"(?P<word>{WORD.pattern})|(?P<phrase>'(?:[^']++|'')*+')|(?P<mark>[\S\r\n])")
 
 # Every term, anchor and id at its limit, a clause being at most four tokens.
-_MOST_TOKENS = _limits.TERMS + 8 * _limits.ANCHORS
+_MOST_TOKENS = limits.TERMS + 8 * limits.ANCHORS
 # Where a phrase was meant to end: best before a clause or the end, and otherwise before a space.
 _CLOSING_QUOTES = re.compile(rf"'(?=\s*+$|\s++(?:{'|'.join(CLAUSES)}):)"), re.compile(r"'(?=\s)")
 _UP_TO_SPACE = re.compile(r"\S*")
@@ -42,7 +42,7 @@ def tokens(query: str) -> list[Token]:
         if len(found) > _MOST_TOKENS:
             raise error(
                 token,
-                f"is past the limit of {_limits.TERMS} terms and {_limits.ANCHORS} anchors; "
+                f"is past the limit of {limits.TERMS} terms and {limits.ANCHORS} anchors; "
                 "split the query",
             )
     end = found[-1].end if found else 0
@@ -69,11 +69,11 @@ def run_around(query: str, token: Token) -> tuple[int, int]:
 
 
 def _check_text(query: str) -> None:
-    if len(query) > _limits.STATEMENT_CHARACTERS:
+    if len(query) > limits.STATEMENT_CHARACTERS:
         raise FraiseAPIError(
             400,
             f"the query has {len(query)} characters and the limit is "
-            f"{_limits.STATEMENT_CHARACTERS}; store a long text as several facts",
+            f"{limits.STATEMENT_CHARACTERS}; store a long text as several facts",
         )
     if not query.isascii() and (lone := LONE_SURROGATE.search(query)):
         raise error(

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from difflib import get_close_matches
 from typing import Any
 
-from .. import _limits
-from .._facts import GraphName
+from .._core import limits
+from .._core.facts import GraphName
 from ..constants import KEYWORDS
 from ..errors import FraiseAPIError
 from . import rules, values
@@ -177,9 +177,9 @@ class _Parser:
                 "starts with a letter, or a quoted name",
                 self.instead(token, quote(name)),
             )
-        if not name.strip() or len(name) > _limits.GRAPH_NAME_CHARACTERS:
+        if not name.strip() or len(name) > limits.GRAPH_NAME_CHARACTERS:
             raise error(
-                token, f"is not a graph name of 1 to {_limits.GRAPH_NAME_CHARACTERS} characters"
+                token, f"is not a graph name of 1 to {limits.GRAPH_NAME_CHARACTERS} characters"
             )
         return name
 
@@ -320,8 +320,8 @@ class _Parser:
             self.check_word(token)
         if clause.repeats:
             value = (*self.fields.get(clause.field, ()), value)
-            if len(value) > _limits.ANCHORS:
-                raise error(name, f"is past the limit of {_limits.ANCHORS} {clause.name}: clauses")
+            if len(value) > limits.ANCHORS:
+                raise error(name, f"is past the limit of {limits.ANCHORS} {clause.name}: clauses")
         elif clause.name in self.clauses:
             repair = self.without(name, token)
             raise error(name, f"is a duplicate: {clause.name}: can be given once", repair)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from .._facts import GraphName, Request
+from .._core.facts import GraphName, Request
 from ..constants import KEYWORDS
 from ..models import Hit
 from . import values

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from .. import _limits
+from .._core import limits
 from .grammar import SEARCHING, VERBS, Statement
 
 SELECTORS = (
@@ -34,8 +34,8 @@ def faults(statement: Statement, is_stop_word: Callable[[str], bool]) -> Iterato
 def _of_remember(statement: Statement) -> Iterator[Fault]:
     if statement.text is None:
         yield Fault("verb", f"needs a fact in single quotes, as in {VERBS['remember'].example}")
-    elif len(statement.text.encode()) > _limits.FACT_BYTES:
-        limit = _limits.FACT_BYTES
+    elif len(statement.text.encode()) > limits.FACT_BYTES:
+        limit = limits.FACT_BYTES
         yield Fault(0, f"is over the limit of {limit} bytes; store it as several facts")
 
 
@@ -56,14 +56,14 @@ def _of_search(statement: Statement) -> Iterator[Fault]:
         )
     if statement.pin is False:
         yield Fault("pin", "takes only true in a recall; leave it out to search every fact")
-    if len(statement.also) > _limits.ALSO:
-        yield Fault("also", f"is past the limit of {_limits.ALSO} other graphs; name fewer")
+    if len(statement.also) > limits.ALSO:
+        yield Fault("also", f"is past the limit of {limits.ALSO} other graphs; name fewer")
     if statement.also and statement.after:
         yield Fault("after", "continues the listing of one graph; leave out also:")
-    if len(terms) > _limits.TERMS or len(statement.wording) > _limits.SEARCH_CHARACTERS:
+    if len(terms) > limits.TERMS or len(statement.wording) > limits.SEARCH_CHARACTERS:
         yield Fault(
             -1,
-            f"is past the limit of {_limits.TERMS} terms and {_limits.SEARCH_CHARACTERS} "
+            f"is past the limit of {limits.TERMS} terms and {limits.SEARCH_CHARACTERS} "
             "characters to search for; shorten the search",
         )
 

@@ -3,8 +3,8 @@
 import re
 from datetime import UTC, datetime, timedelta
 
-from .. import _limits
-from .._facts import ID_PATTERN
+from .._core import limits
+from .._core.facts import ID_PATTERN
 from .grammar import Bounds, Clause, Time
 
 UNIT_SECONDS = {"w": 604_800, "d": 86_400, "h": 3600, "m": 60, "s": 1}
@@ -15,8 +15,8 @@ _YEAR_OR_MONTH = re.compile(r"([0-9]{4})(?:-([0-9]{2}))?")
 _RFC_3339 = re.compile(
     _DATE.pattern + r"[Tt ][0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?([Zz]|[+-][0-9]{2}:[0-9]{2})"
 )
-_LONGEST_SECONDS = (_limits.DURATION_DAYS + 1) * UNIT_SECONDS["d"] - 1
-_DURATION_FORMS = f"a whole number and s, m, h, d or w (7d), up to {_limits.DURATION_DAYS}d"
+_LONGEST_SECONDS = (limits.DURATION_DAYS + 1) * UNIT_SECONDS["d"] - 1
+_DURATION_FORMS = f"a whole number and s, m, h, d or w (7d), up to {limits.DURATION_DAYS}d"
 _TIME_FORMS = (
     f"a time ago as {_DURATION_FORMS}; a date as YYYY-MM-DD, YYYY-MM or YYYY; "
     "or a quoted RFC 3339 time with its zone ('2026-03-01T09:30:00Z')"
@@ -59,8 +59,8 @@ def write(value: object) -> str:
 
 
 def _label(text: str) -> str:
-    if not text.strip() or len(text) > _limits.LABEL_CHARACTERS:
-        raise ValueError(f"1 to {_limits.LABEL_CHARACTERS} characters, not all blank")
+    if not text.strip() or len(text) > limits.LABEL_CHARACTERS:
+        raise ValueError(f"1 to {limits.LABEL_CHARACTERS} characters, not all blank")
     return text
 
 
@@ -102,8 +102,8 @@ def _range(name: str, bounds: Bounds) -> tuple[int, int]:
     if name == "depth":
         return 0, bounds.depth
     if name == "around":
-        return 0, _limits.AROUND
-    return 1, bounds.top if name == "top" else _limits.BUDGET_TOKENS
+        return 0, limits.AROUND
+    return 1, bounds.top if name == "top" else limits.BUDGET_TOKENS
 
 
 def _number(text: str, low: int, high: int) -> int:

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._facts import ENTITY, NO_META, meta_digest
-from .._times import NEVER
+from .._core.facts import ENTITY, NO_META, meta_digest
+from .._core.times import NEVER
 from . import blocks
 from .arrays import NO_ROWS, Array, ranges, with_room
 from .blocks import (

@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import _background
+from .._core import background
 from .arrays import NO_ROWS, Array, group_starts, ranges
 
 CODE_BITS = 16
@@ -150,12 +150,12 @@ class Postings:
             return
         if self._merged is None:  # No merge has started, or its thread was lost in a fork.
             self._merging = len(self._segments)
-            self._merger = _background.start_later(partial(self._run_merge, self._segments[:]))
+            self._merger = background.start_later(partial(self._run_merge, self._segments[:]))
             return
         self._segments[: self._merging] = [self._merged]
         self._merging, self._merged = 0, None
         self._needs_merge = len(self._segments) > _MAX_SEGMENTS
-        _background.trim_heap()
+        background.trim_heap()
 
     def _run_merge(self, segments: list[Segment]) -> None:
         self._merged = _merge(segments)

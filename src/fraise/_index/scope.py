@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from .._facts import Filter, anchor_digests, digest, thread_digest
+from .._core.facts import Filter, anchor_digests, digest, thread_digest
 from .arrays import Array, mask_of
 from .blocks import LENGTH_BY_SHAPE, PINNED
 from .index import Index

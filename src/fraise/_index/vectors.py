@@ -13,7 +13,7 @@ from functools import partial
 
 import numpy as np
 
-from .. import _background
+from .._core import background
 from . import ivf
 from .arrays import Array, distinct, group_starts, hamming_distances, ranges, with_room
 from .quantisation import Codes, QueryVector, quantise
@@ -156,7 +156,7 @@ class Vectors:
         if self.size >= self._next_ivf_size:
             self._next_ivf_size = self.size + self.size // 10
             codes, bits = self._codes.between(0, self.size), self._bits[: self.size]
-            _background.start_later(partial(self._build_ivf, codes, bits))
+            background.start_later(partial(self._build_ivf, codes, bits))
         share = 1.0 if allowed is None else np.count_nonzero(allowed) / len(allowed)
         length = max(_MIN_SHORTLIST, 2 * count)
         slots = (
@@ -233,4 +233,4 @@ class Vectors:
             return slots.take(distances.argsort()[:count])
 
         self._ivf = ivf.build(codes, bits, nearest)
-        _background.trim_heap()
+        background.trim_heap()

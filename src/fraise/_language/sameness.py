@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import regex
 
-from .._facts import digest
+from .._core.facts import digest
 from . import inflection
 from .inflection import BASE_FORMS, TIME_WORDS
 

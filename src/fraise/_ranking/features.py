@@ -4,12 +4,12 @@ import math
 
 import numpy as np
 
+from .._core.times import DAY
 from .._embedding import Embedding
 from .._index.arrays import Array, hamming_distances
 from .._index.blocks import ASKS, FIRST_PERSON, LENGTH_BY_SHAPE, TELLS_TIME
 from .._language import questions
 from .._language.dates import Period
-from .._times import DAY
 from .conversation import Context
 from .query import Columns, Search
 

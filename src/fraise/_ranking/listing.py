@@ -3,12 +3,12 @@
 import numpy as np
 from msgspec.structs import replace
 
-from .._facts import Filter, anchor_digests
+from .._core.facts import Filter, anchor_digests
+from .._core.times import read_stamp
 from .._index.arrays import Array, best
 from .._index.index import Index
 from .._index.scope import Scope
 from .._language.changes import Wording, have_different_entities
-from .._times import read_stamp
 from ..models import Hit
 from .query import Link, Query, Ranking
 

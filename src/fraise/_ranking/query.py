@@ -6,8 +6,8 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from .._core.facts import ENTITY, anchor_digest, anchor_name
 from .._embedding import Embedding
-from .._facts import ENTITY, anchor_digest, anchor_name
 from .._index.arrays import Array, mask_of
 from .._index.blocks import LENGTH_BY_SHAPE
 from .._index.bm25 import Bm25, Statistics

@@ -8,11 +8,11 @@ from functools import cached_property, reduce
 
 import numpy as np
 
+from .._core.times import DAY
 from .._index.arrays import Array, values_of
 from .._index.bm25 import Statistics
 from .._index.index import Index
 from .._index.scope import Scope
-from .._times import DAY
 from . import candidates, features, updates, weights
 from .candidates import Pool
 from .query import Columns, Disk, Link, Query, Ranking, Search

@@ -7,10 +7,11 @@ from starlette.requests import Request
 from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
-from .. import _facts, _limits
-from .._answers import Answer, Graphs, Written
+from .._core import limits
+from .._core.answers import Answer, Graphs, Written
+from .._core.facts import ID_PATTERN, Body, GraphName, read_graph_name
+from .._core.facts import Request as Query
 from .._engine import Engine
-from .._facts import Body, GraphName
 from .._formats import export
 from .._version import PROTOCOL_VERSION, __version__
 from ..constants import EXPLAIN_PATH, QUERY_PATH, STATS_PATH
@@ -23,10 +24,10 @@ _QUERY_EXAMPLE = '{"query": "recall parrot"}'
 
 
 class _Batch(msgspec.Struct):
-    queries: list[_facts.Request]
+    queries: list[Query]
 
 
-_query_decoder = msgspec.json.Decoder(_facts.Request)
+_query_decoder = msgspec.json.Decoder(Query)
 _batch_decoder = msgspec.json.Decoder(_Batch)
 
 
@@ -88,7 +89,7 @@ class Api:
                         400, "order takes only latest, and no after; leave it out to page by name"
                     )
                 return engine.latest_graphs(_page_size(request))
-            start = None if after is None else _facts.read_graph_name(after)
+            start = None if after is None else read_graph_name(after)
             return engine.graphs(start, _page_size(request))
 
         return wire.answer(await self._service.run(request.scope, page))
@@ -114,7 +115,7 @@ class Api:
             graph, id_ = graph_of(request), request.query_params.get("id")
             if id_ is None:
                 facts = engine.export(graph)
-            elif _facts.ID_PATTERN.fullmatch(id_):
+            elif ID_PATTERN.fullmatch(id_):
                 facts = filter(None, [engine.fact(graph, id_)])
             else:
                 raise FraiseAPIError(400, "id takes a fact's id: 10 characters of a-z and 2-7")
@@ -133,11 +134,11 @@ class Api:
 def graph_of(request: Request) -> GraphName:
     if not request.scope["query_string"]:
         return 0
-    return _facts.read_graph_name(request.query_params.get("graph", "0"))
+    return read_graph_name(request.query_params.get("graph", "0"))
 
 
 def _page_size(request: Request) -> int:
-    most = _limits.GRAPHS_PAGE
+    most = limits.GRAPHS_PAGE
     limit = request.query_params.get("limit", str(most))
     if not (limit.isascii() and limit.isdigit() and len(limit) < 10 and 1 <= int(limit) <= most):
         raise FraiseAPIError(400, f"limit takes a whole number from 1 to {most}")

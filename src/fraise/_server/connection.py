@@ -13,11 +13,11 @@ from typing import Any
 import h11
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from .. import _limits
-from .._config import Settings
+from .._core import limits
+from .._core.config import Settings
 from . import wire
 
-HEADERS_TOO_LARGE = f"the headers are over {_limits.HEADER_BYTES} bytes; send fewer"
+HEADERS_TOO_LARGE = f"the headers are over {limits.HEADER_BYTES} bytes; send fewer"
 _CHECK_SECONDS = 0.25
 # How long a client may go on sending after a refusal, or once the server is stopping.
 _LINGER_SECONDS = 2
@@ -54,7 +54,7 @@ class Connection(H11Protocol):
             if self.conn.our_state is h11.SEND_RESPONSE:
                 self._refuse(400, "the body's chunked encoding is malformed")
             self.transport.abort()
-        elif len(self.conn.trailing_data[0]) > _limits.HEADER_BYTES:
+        elif len(self.conn.trailing_data[0]) > limits.HEADER_BYTES:
             self._refuse(431, HEADERS_TOO_LARGE)
         else:
             self._refuse(400, "this is not an HTTP/1.1 request; the server does not speak TLS")

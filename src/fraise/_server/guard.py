@@ -14,8 +14,8 @@ from starlette.responses import Response
 from starlette.routing import Route, Router
 from starlette.types import Message, Receive, Scope, Send
 
-from .. import _limits
-from .._config import Settings
+from .._core import limits
+from .._core.config import Settings
 from ..errors import FraiseAPIError
 from . import wire
 from .connection import HEADERS_TOO_LARGE
@@ -69,7 +69,7 @@ class Guard:
     def _check_headers(self, scope: Scope) -> None:
         # h11 limits only headers that are still arriving, and not those that came in one piece.
         fields = [scope["raw_path"], scope["query_string"], *chain(*scope["headers"])]
-        if sum(map(len, fields)) > _limits.HEADER_BYTES:
+        if sum(map(len, fields)) > limits.HEADER_BYTES:
             raise FraiseAPIError(431, HEADERS_TOO_LARGE)
         headers = dict(scope["headers"])
         host = headers.get(b"host", b"")

@@ -9,10 +9,10 @@ from typing import Any
 from starlette.requests import Request
 from starlette.types import Message, Receive, Scope, Send
 
+from .._core.facts import read_graph_name
 from .._engine import Engine
-from .._facts import read_graph_name
-from .._tools.connection import Connection
-from .._tools.mcp import Reply, Tools
+from .._tools.mcp import Connection
+from .._tools.mcp.calls import Reply, Tools
 from ..errors import FraiseAPIError
 from . import wire
 from .service import Service
@@ -33,9 +33,9 @@ class Mcp:
 
         if not self._has_sdk:
             # Importing the SDK takes about a second, so it is done late and off the event loop.
-            await asyncio.to_thread(import_module, ".._mcp.protocol", __package__)
+            await asyncio.to_thread(import_module, ".._tools.mcp.protocol", __package__)
             self._has_sdk = True
-        from .._mcp import protocol
+        from .._tools.mcp import protocol
 
         offered = protocol.server(partial(self._call, scope, connection), connection)
         await protocol.answer_http(offered, unread[0], limit, scope, replay, send)

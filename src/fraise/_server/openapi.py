@@ -3,9 +3,9 @@
 from starlette.requests import Request
 from starlette.responses import Response
 
-from .. import _limits
-from .._answers import Briefed, Described, Forgotten, Recalled, Remembered, schemas
-from .._facts import Body
+from .._core import limits
+from .._core.answers import Briefed, Described, Forgotten, Recalled, Remembered, schemas
+from .._core.facts import Body
 from .._fql import VERBS
 from .._version import __version__
 from . import wire
@@ -84,7 +84,7 @@ def _schemas() -> Body:
     embedder = {"enum": ["ready", "loading", "off", "failed"]}
     return schemas(Remembered, Forgotten, Recalled, Briefed, Described, reference=_REFERENCE) | {
         "Query": _object({"query": query}, parameters=values, timezone=zone, similar=similar),
-        "Batch": _object({"queries": _list(_named("Query")) | {"maxItems": _limits.BATCH}}),
+        "Batch": _object({"queries": _list(_named("Query")) | {"maxItems": limits.BATCH}}),
         "Written": _object({"status": {"const": "ok"}, "results": written}, warnings=_list(_TEXT)),
         "Error": _object({"error": _TEXT | {"description": "The cause, and the repair."}}),
         "Health": _object(
@@ -142,7 +142,7 @@ def _uploads() -> Body:
 
 
 def _listings() -> Body:
-    page_size = _COUNT | {"minimum": 1, "maximum": _limits.GRAPHS_PAGE}
+    page_size = _COUNT | {"minimum": 1, "maximum": limits.GRAPHS_PAGE}
     latest = _TEXT | {"enum": ["latest"]}
     graph = _parameter("graph", f"0 by default. {_GRAPH_FORMS}")
     return {

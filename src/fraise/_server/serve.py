@@ -21,8 +21,8 @@ from prometheus_client.multiprocess import mark_process_dead
 from starlette.types import ASGIApp
 from uvicorn.supervisors import Multiprocess
 
-from .. import _limits, _logs
-from .._config import Settings
+from .._core import limits, logs
+from .._core.config import Settings
 from .._engine import Engine
 from .._store import keys
 from .._store.store import is_new
@@ -100,7 +100,7 @@ def _uvicorn_config(open_app: Callable[[], ASGIApp], settings: Settings) -> uvic
         factory=True,
         workers=settings.processes or 1,
         http=partial(Connection, settings),  # type: ignore[arg-type]
-        h11_max_incomplete_event_size=_limits.HEADER_BYTES,
+        h11_max_incomplete_event_size=limits.HEADER_BYTES,
         ws="none",
         backlog=_BACKLOG,
         log_config=None,
@@ -129,7 +129,7 @@ def _open_app_in_child(settings: Settings, on_loopback: bool) -> ASGIApp:
             parent.join()
             os.kill(os.getpid(), signal.SIGTERM)
 
-    _logs.configure(settings)
+    logs.configure(settings)
     threading.Thread(target=stop_with_parent, daemon=True).start()
     try:
         return _open_app(settings, on_loopback)

@@ -62,7 +62,7 @@ class Service:
         return authenticate(self.engine.store, secret, person or None)
 
     async def run(self, scope: Scope, work: Callable[[Engine], T]) -> T:
-        """Wait for a slot, and call `work` on a thread, with an engine that has the key's rights."""
+        """Wait for a slot, and call `work` on a thread with an engine that has the key's rights."""
 
         def on_thread() -> T:
             self._running.request = request

@@ -9,10 +9,10 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Route
 
-from .. import _limits
-from .._answers import Loaded
+from .._core import limits
+from .._core.answers import Loaded
+from .._core.facts import Body
 from .._engine import Engine
-from .._facts import Body
 from .._formats import uploads
 from ..errors import FraiseAPIError
 from . import wire
@@ -62,7 +62,7 @@ class Uploads:
     async def sync(self, request: Request) -> Response:
         def listed(engine: Engine) -> Body:
             files = engine.tracked(graph_of(request), request.query_params.get("after"))
-            return {"files": list(islice(files, _limits.FILES_PAGE))}
+            return {"files": list(islice(files, limits.FILES_PAGE))}
 
         if request.method != "POST":
             return wire.answer(await self._service.run(request.scope, listed))

@@ -7,7 +7,7 @@ import msgspec
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
-from .._facts import Body
+from .._core.facts import Body
 from ..errors import FraiseAPIError
 
 T = TypeVar("T")

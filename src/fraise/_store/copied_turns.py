@@ -1,6 +1,6 @@
 """Recognise the turns that a coding agent copied into a new thread when it forked a session."""
 
-from .._facts import CAPTURED, TURN_KEY, Fact
+from .._core.facts import CAPTURED, TURN_KEY, Fact
 
 # Only these sources give exact times. In others, two different chats can share a time and a text.
 _AGENTS = ("claude-code", "qwen-code", "codex", "opencode")

@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
-from .._interrupts import contextmanager
+from .._core.interrupts import contextmanager
 from ..errors import FraiseAPIError
 
 # Messages to this logger are shown even by a command that logs nothing else.

@@ -7,7 +7,7 @@ loaded again. Tombstones outlive their graph, which the forget may have emptied.
 
 from collections.abc import Iterable, Sequence
 
-from .._facts import Fact, GraphName, digest, thread_digest
+from .._core.facts import Fact, GraphName, digest, thread_digest
 from .database import Queries
 from .writer import Writer
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from .._facts import CAPTURED, Fact, digest
+from .._core.facts import CAPTURED, Fact, digest
 from . import copied_turns, rows, table_rows
 from .reader import Reader
 from .rows import Draft

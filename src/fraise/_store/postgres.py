@@ -9,7 +9,7 @@ from typing import Any
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
 
-from .._interrupts import contextmanager
+from .._core.interrupts import contextmanager
 from ..errors import FraiseAPIError
 from . import schema
 from .database import LOCK_SECONDS, Database, Sql, disk_full, locked, unavailable

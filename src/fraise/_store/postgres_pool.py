@@ -17,8 +17,8 @@ from typing import Any
 
 import psycopg
 
-from .. import _forks
-from .._interrupts import contextmanager
+from .._core import forks
+from .._core.interrupts import contextmanager
 from ..errors import FraiseAPIError
 from .database import LOCK_SECONDS, closed
 
@@ -131,7 +131,7 @@ class Pool:
         self._options = options
         self._closed = False
         self._reset()
-        _forks.in_child(self, Pool._drop_inherited)
+        forks.in_child(self, Pool._drop_inherited)
 
     @contextmanager
     def transaction(self, writes: bool, since: float) -> Iterator[Connection]:

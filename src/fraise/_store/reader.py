@@ -7,10 +7,18 @@ from typing import Any
 
 import msgspec
 
-from .._batching import batched
-from .._facts import Fact, Filter, GraphName, anchor_digests, digest, meta_digest, thread_digest
+from .._core.batching import batched
+from .._core.facts import (
+    Fact,
+    Filter,
+    GraphName,
+    anchor_digests,
+    digest,
+    meta_digest,
+    thread_digest,
+)
+from .._core.times import NEVER
 from .._index import blocks
-from .._times import NEVER
 from ..models import Hit
 from . import rows, schema
 from .database import Queries, Sql

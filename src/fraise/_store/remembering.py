@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from .. import _limits, _times
-from .._facts import Fact
+from .._core import limits, times
+from .._core.facts import Fact
 from ..errors import FraiseAPIError
 from .rows import HIDDEN, Draft
 from .writer import Writer
@@ -62,12 +62,12 @@ def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
     last = max(olds.values(), key=_start)
     if fact.said is None:
         fact.said = max(writer.now, _start(last))
-    elif fact.said == _start(last) - _start(last) % _times.DAY:
+    elif fact.said == _start(last) - _start(last) % times.DAY:
         fact.said = _start(last)  # A bare date, and the same day.
     elif fact.said < _start(last):
         raise FraiseAPIError(
             400,
-            f"said: is before {last.id} was first said ({_times.stamp(_start(last))}), and a fact "
+            f"said: is before {last.id} was first said ({times.stamp(_start(last))}), and a fact "
             "cannot replace a later one; give a later said:, or leave it out",
         )
     fact.valid_from = fact.said
@@ -149,10 +149,10 @@ def _take_over(
 
 def _joined(held: Fact, lists: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
     anchors = tuple(dict.fromkeys(anchor for anchors in lists for anchor in anchors))
-    if len(anchors) > _limits.ANCHORS:
+    if len(anchors) > limits.ANCHORS:
         raise FraiseAPIError(
             400,
-            f"with those of fact {held.id}, this would pass the limit of {_limits.ANCHORS} topics "
+            f"with those of fact {held.id}, this would pass the limit of {limits.ANCHORS} topics "
             f"or entities; refile that with fewer, by remembering its text with replaces:{held.id}",
         )
     return anchors

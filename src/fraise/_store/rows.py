@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .._facts import Fact, GraphName, anchor_digests, digest, thread_digest
+from .._core.facts import Fact, GraphName, anchor_digests, digest, thread_digest
+from .._core.times import stamp
 from .._index import blocks
 from .._language import analyser
-from .._times import stamp
 from ..models import Hit
 
 KEY_BITS = 32

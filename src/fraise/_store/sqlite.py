@@ -12,8 +12,8 @@ from weakref import WeakSet, ref
 
 import apsw
 
-from .. import _forks
-from .._interrupts import contextmanager
+from .._core import forks
+from .._core.interrupts import contextmanager
 from ..errors import FraiseAPIError
 from . import schema, sqlite_files
 from .database import (
@@ -101,12 +101,12 @@ class SQLite(Database):
         self._skips_checkpoint = False
         # A database in memory has only one connection, so threads take turns with it.
         self._memory_lock = threading.RLock() if path is None else nullcontext()
-        with _forks.unforked():
+        with forks.unforked():
             if path is not None:
                 sqlite_files.create(path)
                 _files.add(self)
-                _forks.before_fork(self, SQLite._disconnect)
-                _forks.in_child(self, SQLite._refuse_if_inherited)
+                forks.before_fork(self, SQLite._disconnect)
+                forks.in_child(self, SQLite._refuse_if_inherited)
         try:
             self._set_up()
         except BaseException:
@@ -164,7 +164,7 @@ class SQLite(Database):
     @contextmanager
     def _connection(self, writes: bool = False) -> Iterator[Connection]:
         """Check out a connection, and roll back whatever the block leaves uncommitted."""
-        with _forks.unforked(), self._memory_lock:
+        with forks.unforked(), self._memory_lock:
             if self._refusal is not None:
                 raise unavailable(self._refusal)
             try:
@@ -286,7 +286,7 @@ class SQLite(Database):
         self._close_idle()
 
     def _close_idle(self) -> None:
-        with _forks.unforked(), self._memory_lock, suppress(IndexError):
+        with forks.unforked(), self._memory_lock, suppress(IndexError):
             while True:
                 self._close_connection(self._idle.pop())
 

@@ -9,12 +9,12 @@ from contextlib import closing, suppress
 from functools import lru_cache
 from pathlib import Path
 
-from .. import _forks
-from .._background import Background
-from .._facts import GraphName
-from .._installing import extra_repair
-from .._interrupts import contextmanager
-from .._user_files import replacing
+from .._core import forks
+from .._core.background import Background
+from .._core.facts import GraphName
+from .._core.installing import extra_repair
+from .._core.interrupts import contextmanager
+from .._core.user_files import replacing
 from ..errors import FraiseAPIError
 from . import derived, embedded, rows, schema
 from .database import LOCK_SECONDS, Database, Locked, Sql, notices, unavailable
@@ -57,7 +57,7 @@ class Store:
         self._sweep_time = 0
         self._sweeper = Background("erasing expired facts", lambda: self.sweep(self._sweep_time))
         self._new_queues()
-        _forks.in_child(self, Store._new_queues)
+        forks.in_child(self, Store._new_queues)
         try:
             if derived.is_outdated(self.database):
                 self._rebuild_terms()
@@ -245,7 +245,7 @@ def is_new(url: str) -> bool:
         path = os.path.expanduser(url)  # noqa: PTH111
         return url == MEMORY or not (os.path.exists(path) and Path(path).stat().st_size)  # noqa: PTH110
     with suppress(ImportError):
-        with _forks.unforked():
+        with forks.unforked():
             from .postgres import is_unused
 
         return url.startswith(("postgresql://", "postgres://")) and is_unused(url)
@@ -262,7 +262,7 @@ def _connect(url: str) -> Database:
             "postgresql:// URL. For a running Fraise server, use --addr or FraiseClient"
         )
     try:
-        with _forks.unforked():  # A child could not finish another thread's import.
+        with forks.unforked():  # A child could not finish another thread's import.
             from .postgres import PostgreSQL
     except ImportError:
         raise unavailable(f"PostgreSQL needs a driver; {extra_repair('postgres')}") from None

@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from .._facts import Fact, digest
+from .._core.facts import Fact, digest
+from .._core.limits import ANCHORS
+from .._core.times import DAY
 from .._language.edits import edited_pairs
-from .._limits import ANCHORS
-from .._times import DAY
 from . import rows
 from .reader import Reader
 from .rows import HIDDEN

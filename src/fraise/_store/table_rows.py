@@ -7,8 +7,8 @@ A graph identifies a fact by its text, so such a row gets its other columns appe
 import re
 from collections.abc import Sequence
 
-from .. import _limits, _times
-from .._facts import Fact
+from .._core import limits, times
+from .._core.facts import Fact
 from . import rows
 from .reader import Reader
 
@@ -24,7 +24,7 @@ def details(row: Fact) -> dict[str, str]:
     found = {
         " entities": ", ".join(sorted(row.entities, key=str.lower)),
         # The store dates an undated fact by when it was written.
-        " said": _times.readable(None if row.said == row.written else row.said),
+        " said": times.readable(None if row.said == row.written else row.said),
     }
     for name, value in sorted((row.meta or {}).items()):
         if not _BOOKKEEPING.fullmatch(name):
@@ -37,7 +37,7 @@ def with_details(row: Fact) -> str:
     own = row.text[: row.row_length]
     added = ", ".join(text for text in details(row).values() if text not in own)
     text = f"{own} ({added})" if added else own
-    return text if len(text.encode(errors="replace")) <= _limits.FACT_BYTES else own
+    return text if len(text.encode(errors="replace")) <= limits.FACT_BYTES else own
 
 
 def settle_wording(reader: Reader | None, facts: Sequence[Fact]) -> list[int]:

@@ -3,9 +3,9 @@
 import random
 from collections.abc import Sequence
 
-from .._facts import Fact, GraphName, new_id
+from .._core.facts import Fact, GraphName, new_id
+from .._core.times import NEVER
 from .._index import blocks
-from .._times import NEVER
 from ..errors import FraiseAPIError
 from . import rows
 from .database import Sql

@@ -1,18 +1,20 @@
 """The memory tools, defined once for every framework. No argument can name a graph."""
 
 import asyncio
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from .._arguments import EVER, noting, warn
+from ..client import AsyncMemory, Memory, _arguments
+from ..client._arguments import EVER, noting, warn
+from ..client._providers import Providers, Wanted
 from ..constants import DEFAULT_TOP, MAX_DEPTH, RECALL_TOOL, REMEMBER_TOOL
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import RecallResult, StoredId
+from ..providers import Embedder, EmbedderLike
 from . import wording
-from .binding import Binding
 
 # An answer stays in the model's context, and is paid for on every later turn.
 _ANSWER_CHARACTERS = 16_000
@@ -26,6 +28,33 @@ _SIMILAR_HINT = (
     "If one is now untrue or a duplicate, send the same fact again with that id as `replaces`. "
     "Otherwise do nothing."
 )
+
+
+class Binding:
+    """Its calls block, whatever the memory: an integration runs them on a thread."""
+
+    def __init__(
+        self,
+        memory: Memory | AsyncMemory,
+        graph: int | str | None,
+        embedder: Embedder | EmbedderLike | None,
+        also: Sequence[int | str] | None = None,
+    ) -> None:
+        self._memory = memory
+        self.graph = None if graph is None else _arguments.graph_name(graph)
+        self.also = _arguments.statement("brief", None, {"also": also}).also
+        self._providers = None if embedder is None else Providers(embedder)
+
+    @property
+    def memory(self) -> Memory:
+        return self._memory._blocking() if isinstance(self._memory, AsyncMemory) else self._memory
+
+    def embedding(self, text: str) -> dict[str, Any]:
+        """The arguments that bring the text's vector, if this has an embedder of its own."""
+        if self._providers is None:
+            return {}
+        (vector,) = self._providers.vectors([Wanted(text)])
+        return {"vector": vector, "embed": False}
 
 
 class Answer(NamedTuple):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
 
-from .._answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
+from .._core.answers import Answer, Briefed, Described, Forgotten, Hits, Recalled, Remembered
+from .._core.strings import plain
+from .._core.times import day
 from .._fql import render_labels, render_value
-from .._plain import plain
-from .._times import day
 from ..models import Contribution, Description, Hit, Similar, Turn
 
 NOTHING_TO_TELL = "nothing is known yet that bears on this"

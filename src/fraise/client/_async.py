@@ -5,13 +5,13 @@ from contextvars import copy_context
 from functools import partial, wraps
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
-from .. import _arguments, _forks
+from .._core import forks
 from ..constants import DEFAULT_BASE_URL, DEFAULT_TIMEOUT_SECONDS
 from ..errors import FraiseError
 from ..providers import Embedder, EmbedderLike, Extractor, ExtractorLike
-from ._local import open
+from . import _arguments
 from ._memory import Memory
-from ._remote import FraiseClient
+from ._opening import FraiseClient, open
 
 if TYPE_CHECKING:
     from concurrent.futures import Future, ThreadPoolExecutor
@@ -46,7 +46,7 @@ class AsyncMemory:
         self._threads: ThreadPoolExecutor | None = None
         self._running: set[Future[Any]] = set()
         self._opening: Future[Memory] | None = None
-        _forks.in_child(self, AsyncMemory._forget_threads)
+        forks.in_child(self, AsyncMemory._forget_threads)
         self._opened()
 
     remember = _awaitable(Memory.remember)

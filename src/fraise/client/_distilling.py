@@ -5,11 +5,11 @@ from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
-from .. import _arguments
 from ..errors import FraiseAPIError, FraiseError
 from ..models import Hit, RecallResult
 from ..providers import Claim, Context
-from ._failures import reason
+from . import _arguments
+from ._providers import reason
 
 _MOST_FACTS = 200
 # A long message is searched a piece at a time, so that its last subject counts like its first.

@@ -13,10 +13,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import httpx2
 import msgspec
 
-from .. import _forks
-from .._answers import Answer, Forgotten, Graphs, Loaded, Remembered, Stats, Written, decode
-from .._batching import batched
-from .._facts import Body, Fact, GraphName, Request, digest, write_graph_name
+from .._core import forks
+from .._core.answers import Answer, Forgotten, Graphs, Loaded, Remembered, Stats, Written, decode
+from .._core.batching import batched
+from .._core.facts import Body, Fact, GraphName, Request, digest, write_graph_name
 from .._version import __version__
 from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
@@ -72,7 +72,7 @@ class Http:
         # and can leave its pool locked, or a connection taken for good.
         self._pools = {_in_main_thread(): self._connect()}
         self._reopening = threading.Lock()
-        _forks.in_child(self, Http._leave_to_parent)
+        forks.in_child(self, Http._leave_to_parent)
 
     def run(
         self,
@@ -212,7 +212,7 @@ class Http:
 
     @property
     def _client(self) -> httpx2.Client:
-        with _forks.unforked(), self._reopening:
+        with forks.unforked(), self._reopening:
             if (pool := self._pools.get(_in_main_thread())) is None:
                 pool = self._pools[_in_main_thread()] = self._connect()
             return pool

@@ -7,16 +7,16 @@ from typing import Any, Self, TypeVar
 
 import msgspec
 
-from .. import _arguments, _limits
-from .._answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered
-from .._arguments import When
-from .._facts import GraphName, Request
+from .._core import limits
+from .._core.answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered
+from .._core.facts import GraphName, Request
 from .._fql import request
 from ..constants import MAX_RECENT, MAX_VOCABULARY
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import Brief, Description, GraphStats, RecallResult, StoredId
 from ..providers import Context, Embedder, EmbedderLike, Extractor, ExtractorLike
-from . import _distilling, _remembering
+from . import _arguments, _distilling, _remembering
+from ._arguments import When
 from ._providers import Providers, Wanted
 from ._transport import Transport
 
@@ -337,7 +337,7 @@ class Memory:
     ) -> list[Remembered | Forgotten]:
         """Send writes in as few batches as the limits allow."""
         answers: list[Remembered | Forgotten] = []
-        while waiting := requests[len(answers) : len(answers) + _limits.BATCH]:
+        while waiting := requests[len(answers) : len(answers) + limits.BATCH]:
             try:
                 fitting = waiting[: self._transport.batch_size(waiting)]
                 answers += self._transport.batch(fitting, timeout=timeout).results

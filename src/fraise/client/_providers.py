@@ -1,11 +1,13 @@
 """Call the caller's embedder and extractor. If either fails, the fact is stored all the same."""
 
+import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-from .. import _arguments, _checks, _limits
-from .._batching import batched
-from .._facts import Fact
+from .._core import checks, limits
+from .._core.batching import batched
+from .._core.facts import Fact
 from ..errors import FraiseError
 from ..providers import (
     Anchor,
@@ -17,7 +19,7 @@ from ..providers import (
     resolve_embedder,
     resolve_extractor,
 )
-from ._failures import blames_input, reason
+from . import _arguments
 
 Vector = list[float]
 
@@ -51,7 +53,7 @@ class Providers:
                 )
             return found
         places = [at for at in lacking if wanted[at].text and wanted[at].embed is not False]
-        step = _limits.BATCH if self._embed_many else 1
+        step = limits.BATCH if self._embed_many else 1
         failures: list[Exception] = []
         for some in batched(places, step):
             vectors = self._embedded([wanted[place].text for place in some], failures)
@@ -99,16 +101,60 @@ class Providers:
 
 def _checked(numbers: Sequence[float]) -> Vector:
     vector = _arguments.numbers(numbers)
-    _checks.checked_vector(vector, len(vector))
+    checks.checked_vector(vector, len(vector))
     return vector
 
 
 def _by_kind(anchors: list[Anchor]) -> tuple[tuple[str, ...], tuple[str, ...]]:
     # Half the limit, so that the caller's own anchors still fit beside them.
-    kept = [anchor for anchor in anchors if anchor.value.strip()][: _limits.ANCHORS // 2]
+    kept = [anchor for anchor in anchors if anchor.value.strip()][: limits.ANCHORS // 2]
     if any(anchor.type not in ("topic", "entity") for anchor in kept):
         raise ValueError("an anchor's type is topic or entity")
     topics = tuple(anchor.value for anchor in kept if anchor.type == "topic")
     entities = tuple(anchor.value for anchor in kept if anchor.type == "entity")
-    checked = _checks.checked_fact(Fact("-", topics, entities))
+    checked = checks.checked_fact(Fact("-", topics, entities))
     return checked.topics, checked.entities
+
+
+_SHOWN = 300
+_KEY_HEADERS = ("authorization", "x-api-key", "api-key")
+_KEY_ATTRIBUTES = ("api_key", "auth_token", "token")
+_KEY_SHAPES = re.compile(
+    r"""
+      (?<=\b(?:bearer)\s) [^\s'"]+
+    | (?:(?<=key)|(?<=token)|(?<=secret)|(?<=password)) ['"]? \s? [=:] \s? ['"]? [^\s'"&]+
+    | (?<=://) [^\s/@]+ (?=@)
+    | \b (?:sk-|hf_) [\w*-]+
+    | [\w+=-]{32,}
+    """,
+    re.VERBOSE | re.IGNORECASE | re.ASCII,
+)
+
+
+def reason(error: Exception, provider: object) -> str:
+    text = str(error)
+    for key in (*_keys_held(provider), *_keys_sent(error)):
+        text = text.replace(key, "[hidden]")
+    text = _KEY_SHAPES.sub("[hidden]", " ".join(text[: _SHOWN * 4].split()))
+    shown = "".join(filter(str.isprintable, text[:_SHOWN]))
+    return f"{type(error).__name__}: {shown}"
+
+
+def blames_input(error: Exception) -> bool:
+    """Whether the vendor refused what was sent, as against being down, busy or unpaid."""
+    return getattr(getattr(error, "response", None), "status_code", None) in (400, 413, 422)
+
+
+def _keys_held(provider: object) -> list[str]:
+    """OpenAI's client strips the key from its errors' requests, but not from their text."""
+    holders = (provider, getattr(provider, "_client", None), getattr(provider, "client", None))
+    keys = [getattr(holder, name, None) for holder in holders for name in _KEY_ATTRIBUTES]
+    return [key.strip() for key in keys if isinstance(key, str) and key.strip()]
+
+
+def _keys_sent(error: Any) -> list[str]:
+    # Not every error has a response, and a response's `request` raises when it is unset.
+    with suppress(AttributeError, RuntimeError):
+        headers = error.response.request.headers
+        return [word for name in _KEY_HEADERS for word in headers.get(name, "").split()[-1:]]
+    return []

@@ -4,13 +4,13 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from .. import _arguments
-from .._facts import GraphName, Request
+from .._core.facts import GraphName, Request
 from .._fql import request
 from ..constants import MAX_RECENT, MAX_VOCABULARY, VECTOR_PARAM
 from ..errors import FraiseQueryError
 from ..models import Description, RecallResult
 from ..providers import Anchor, Context
+from . import _arguments
 from ._providers import Providers, Vector, Wanted
 
 _CLAUSES = _arguments.fields_of("remember")

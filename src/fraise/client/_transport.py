@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from .._answers import Answer, Graphs, GraphSize, Loaded, Stats, Written
-from .._facts import Body, Fact, GraphName, Request
+from .._core.answers import Answer, Graphs, GraphSize, Loaded, Stats, Written
+from .._core.facts import Body, Fact, GraphName, Request
 
 if TYPE_CHECKING:
     from .._engine.transfer import Synced

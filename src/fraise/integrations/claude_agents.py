@@ -11,12 +11,11 @@ not write the graphs in `also`. `embedder` takes the place of the memory's.
 from collections.abc import Sequence
 from typing import Any
 
-from .._tools.binding import Binding
-from .._tools.frameworks import RECALL, REMEMBER, Tool
+from .._core.installing import needing
+from .._tools.frameworks import RECALL, REMEMBER, Binding, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import DEFAULT_SERVER_NAME
 from ..providers import Embedder, EmbedderLike
-from ..providers._extras import needing
 
 with needing("claude-agent-sdk"):
     from claude_agent_sdk import McpSdkServerConfig, SdkMcpTool, create_sdk_mcp_server

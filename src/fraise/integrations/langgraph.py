@@ -12,23 +12,23 @@ reading: a filter is always checked on the values themselves.
 import asyncio
 import hashlib
 import json
+import operator
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from itertools import islice, takewhile
 from typing import Any
 
-from .. import _arguments, _checks, _limits
+from .._core import checks, limits
+from .._core.answers import Remembered
+from .._core.installing import needing
 from .._fql import quote
-from .._tools.binding import Binding
-from ..client import AsyncMemory, Memory
-from ..errors import FraiseAPIError, FraiseQueryError
+from .._tools.frameworks import Binding
+from ..client import AsyncMemory, Memory, _arguments
+from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import Hit, RecallResult, Tally
 from ..providers import Embedder, EmbedderLike
-from ..providers._extras import needing
-from ._filters import fields_meet, namespace_meets
-from ._renewal import renew
 
 with needing("langgraph"):
     from langgraph.store.base import (
@@ -52,7 +52,7 @@ _MOST_RANKED = 1000
 _MOST_EQUALITIES = 8
 # A piece of a long query fits in a recall even if quoting doubles it. It ends where a word does,
 # unless one word fills it.
-_PIECE_CHARACTERS = _limits.SEARCH_CHARACTERS // 2 - 1
+_PIECE_CHARACTERS = limits.SEARCH_CHARACTERS // 2 - 1
 _PIECE = re.compile(rf"(?s)\S.{{0,{_PIECE_CHARACTERS - 1}}}(?!\S)|\S{{{_PIECE_CHARACTERS}}}")
 
 
@@ -62,9 +62,6 @@ def _name(*parts: object) -> str:
 
 # The entities of an item that a query can find, and of one whose meta has its fields' digests.
 _SEARCHABLE, _DIGESTED = _name("searchable"), _name("digested")
-# The first release gave an item an entity for each string field, or else this one. It seeks both,
-# so with this one it also finds the items written here.
-_WIDE = _name("wide")
 
 
 class FraiseStore(BaseStore):
@@ -156,7 +153,7 @@ class FraiseStore(BaseStore):
         listed = filter(meets, self._listed(op.namespace_prefix, size, meta))
         if not query:
             return list(islice(listed, op.offset, end))
-        scope = {"topics": [_name(op.namespace_prefix)], "entities": _narrowest(equal)}
+        scope = {"topics": [_name(op.namespace_prefix)], "entities": [_SEARCHABLE]}
         top = _MOST_RANKED if conditions else max(1, min(end, _MOST_RANKED))
         best = self._ranked(query, top, meta=meta, **scope)
         kept = list(filter(meets, best))
@@ -181,7 +178,7 @@ class FraiseStore(BaseStore):
 
     def _ranked(self, query: str, top: int, **scope: Any) -> list[Hit]:
         """A query too long for one recall goes in pieces, and an item's best score counts."""
-        fits = len(quote(query)) <= _limits.SEARCH_CHARACTERS
+        fits = len(quote(query)) <= limits.SEARCH_CHARACTERS
         hits: list[Hit] = []
         for piece in [query] if fits else dict.fromkeys(_PIECE.findall(query)):
             embedding = self._binding.embedding(piece)
@@ -249,14 +246,14 @@ def _fact(op: PutOp, given: Mapping[str, Any], created: datetime | None) -> dict
     if op.ttl is not None:
         meta["ttl"] = float(op.ttl)
     try:
-        meta = _checks.checked_meta(meta | {"value": value})
-        text = _text(value, op.index)[: _limits.META_BYTES].strip() or "-"
+        meta = checks.checked_meta(meta | {"value": value})
+        text = _text(value, op.index)[: limits.META_BYTES].strip() or "-"
     except ValueError:
         # It is too large or too deep for meta, so the text has to carry it.
         text = encoded
-    entities = [] if op.index is False else [_SEARCHABLE, _WIDE]
+    entities = [] if op.index is False else [_SEARCHABLE]
     with suppress(ValueError):
-        meta = _checks.checked_meta(meta | _digests(value))
+        meta = checks.checked_meta(meta | _digests(value))
         entities.append(_DIGESTED)
     return {
         "value": text,
@@ -298,12 +295,6 @@ def _digests(fields: Mapping[str, Any]) -> dict[str, str]:
     }
 
 
-def _narrowest(equal: Mapping[str, Any]) -> list[str]:
-    """Entities for a query, which apply one equality to the first release's items."""
-    anchors = [_name(*field) for field in equal.items() if isinstance(field[1], str)]
-    return [anchors[0], _WIDE] if anchors else [_SEARCHABLE]
-
-
 def _fields(hit: Hit) -> dict[str, Any]:
     meta = hit.meta or {}
     return {
@@ -313,3 +304,85 @@ def _fields(hit: Hit) -> dict[str, Any]:
         "created_at": datetime.fromisoformat(meta["created_at"]),
         "updated_at": datetime.fromisoformat(meta["updated_at"]),
     }
+
+
+_OPERATORS = {
+    "$eq": operator.eq,
+    "$ne": operator.ne,
+    "$gt": operator.gt,
+    "$gte": operator.ge,
+    "$lt": operator.lt,
+    "$lte": operator.le,
+}
+
+
+def fields_meet(value: Any, conditions: Mapping[str, Any]) -> bool:
+    """Every name here is a field's, even one that starts with $."""
+    return isinstance(value, dict) and all(
+        _meets(value.get(name), condition) for name, condition in conditions.items()
+    )
+
+
+def _meets(value: Any, condition: Any) -> bool:
+    """A dict holds operators, or conditions on fields. Anything else is a value to equal."""
+    if isinstance(condition, list | tuple):
+        alike = isinstance(value, list) and len(value) == len(condition)
+        return alike and all(map(_meets, value, condition))
+    if not isinstance(condition, dict):
+        return bool(value == condition)
+    if not condition:
+        return isinstance(value, dict)
+    return all(
+        _compares(value, name, operand)
+        if name.startswith("$")
+        else fields_meet(value, {name: operand})
+        for name, operand in condition.items()
+    )
+
+
+def namespace_meets(namespace: Sequence[str], kind: str, path: Sequence[str]) -> bool:
+    """`kind` is "prefix" or "suffix", and "*" in the path stands for any label."""
+    if len(path) > len(namespace):
+        return False
+    labels = namespace if kind == "prefix" else namespace[len(namespace) - len(path) :]
+    return all(wanted in ("*", label) for wanted, label in zip(path, labels, strict=False))
+
+
+def _compares(value: Any, name: str, operand: Any) -> bool:
+    if name not in _OPERATORS:
+        raise FraiseQueryError(f"a filter has no {name}; it takes {', '.join(_OPERATORS)}")
+    if name not in ("$eq", "$ne"):
+        # LangGraph orders "10" as a number. What is no number, such as a date, keeps its own order.
+        with suppress(TypeError, ValueError, OverflowError):
+            value, operand = float(value), float(operand)
+    try:
+        return bool(_OPERATORS[name](value, operand))
+    except TypeError:
+        return False
+
+
+def renew(binding: Binding, turns: Sequence[tuple[Hit, timedelta]]) -> None:
+    """A failure costs only the renewal, because the read itself has succeeded."""
+    if not turns:
+        return
+    try:
+        _renew(binding, turns)
+    except FraiseError as error:
+        # Reading with a key that may not write is ordinary, and no cause for a warning.
+        if not (isinstance(error, FraiseAPIError) and error.status_code == 403):
+            _arguments.warn(
+                "the ttl of what was read could not be restarted, so it may expire while in use; "
+                f"read it again once the store takes writes: {error}"
+            )
+
+
+def _renew(binding: Binding, turns: Sequence[tuple[Hit, timedelta]]) -> None:
+    memory = binding.memory
+    bare = {"graph": binding.graph, "embed": False, "extract": False}
+    facts = [
+        {"value": hit.value, "thread": hit.thread, "said": hit.timestamp, "ttl": ttl, **bare}
+        for hit, ttl in turns
+    ]
+    answers = memory._batches(memory._requests(facts, None))
+    if strays := [new.id for new in answers if isinstance(new, Remembered) and new.created]:
+        memory.forget(ids=strays, graph=binding.graph)

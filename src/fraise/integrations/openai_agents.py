@@ -9,12 +9,11 @@ not write the graphs in `also`. `embedder` takes the place of the memory's.
 from collections.abc import Sequence
 from typing import Any
 
-from .._tools.binding import Binding
-from .._tools.frameworks import RECALL, REMEMBER, Tool
+from .._core.installing import needing
+from .._tools.frameworks import RECALL, REMEMBER, Binding, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import RECALL_TOOL, REMEMBER_TOOL
 from ..providers import Embedder, EmbedderLike
-from ..providers._extras import needing
 
 with needing("openai-agents"):
     from agents import FunctionTool

@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
+from .._core.installing import needing
 from .._tools import frameworks
-from .._tools.binding import Binding
+from .._tools.frameworks import Binding
 from ..client import AsyncMemory, Memory
 from ..providers import Embedder, EmbedderLike
-from ..providers._extras import needing
 
 with needing("pydantic-ai"):
     from pydantic_ai import FunctionToolset, ModelRetry, Tool

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 
-from .._batching import batched
+from .._core.batching import batched
 from ..errors import FraiseError
 
 

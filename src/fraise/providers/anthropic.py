@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from .._core.installing import needing
 from ..errors import FraiseError
-from ._extras import needing
 from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop
 
 __all__ = ["AnthropicExtractor"]

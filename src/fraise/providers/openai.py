@@ -7,9 +7,9 @@ variable OPENAI_API_KEY, or for `base_url`, which is sent no key, id or header f
 from collections.abc import Sequence
 from typing import Any
 
+from .._core.installing import needing
 from ..errors import FraiseError
 from ._batches import embed_in_batches, one_each
-from ._extras import needing
 from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop
 from .base import Embedder
 

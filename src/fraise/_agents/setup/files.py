@@ -6,7 +6,7 @@ import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from ..._user_files import draft_in, flush_to_disk
+from ..._core.user_files import draft_in, flush_to_disk
 from ...errors import FraiseError
 
 # Those that set-up may have made for a file.

@@ -4,7 +4,7 @@ import sys
 from argparse import ArgumentParser, Namespace
 from contextlib import ExitStack
 
-from ..._config import Settings
+from ..._core.config import Settings
 from ..command import Command, add_graph, connect
 
 

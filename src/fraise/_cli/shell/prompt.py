@@ -15,8 +15,8 @@ from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 from prompt_toolkit.shortcuts import CompleteStyle
 
-from ..._answers import Described
-from ..._facts import Body
+from ..._core.answers import Described
+from ..._core.facts import Body
 from ..._fql import CLAUSES, VERBS, render_graph, render_value
 from ..._fql.grammar import EXPLAINABLE
 from ..._fql.lexer import WORD

@@ -6,9 +6,9 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
-from ... import _limits
-from ..._answers import Answer
-from ..._facts import GraphName, Request
+from ..._core import limits
+from ..._core.answers import Answer
+from ..._core.facts import GraphName, Request
 from ...errors import FraiseAPIError, FraiseError
 from .. import display, terminal
 from ..command import stores_a_fact
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from ...client._transport import Transport
 
 # UTF-8 spends up to four bytes on a character.
-_LINE_BYTES = 4 * _limits.STATEMENT_CHARACTERS
+_LINE_BYTES = 4 * limits.STATEMENT_CHARACTERS
 _PARSE_ERROR = re.compile(r'parse error at column (\d+): "(.*?)" ')
 _CONTEXT_CHARACTERS = 36
 
@@ -85,7 +85,7 @@ def _decoded(line: bytes) -> str:
     if len(line) == _LINE_BYTES:
         raise FraiseAPIError(
             400,
-            f"the line is over {_limits.STATEMENT_CHARACTERS} characters; store a long text as "
+            f"the line is over {limits.STATEMENT_CHARACTERS} characters; store a long text as "
             "several facts",
         )
     try:

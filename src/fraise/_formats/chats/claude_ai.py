@@ -5,7 +5,7 @@ from typing import Any
 
 import msgspec
 
-from ..._facts import Fact
+from ..._core.facts import Fact
 from .. import json_values
 from ..document import Document, Entry
 from . import turns

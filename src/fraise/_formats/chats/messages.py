@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from ..._facts import Fact
+from ..._core.facts import Fact
 from .. import json_values
 from ..document import Document, Entry, Where
 from . import turns

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
-from ... import _projects
-from ..._facts import TURN_KEY
+from ..._core import projects
+from ..._core.facts import TURN_KEY
 from ..document import Document, Entry, Where
 from . import spoken, turns
 
@@ -94,7 +94,7 @@ def is_wanted(document: Document, folder: str | None, *, among_many: bool = Fals
 def _project(folder: str | None) -> str | None:
     # Another system's path would be looked for under the current folder, which is the project.
     if folder and "\0" not in folder and Path(folder).is_absolute():
-        return _projects.graph_of(Path(folder), records=False)
+        return projects.graph_of(Path(folder), records=False)
     return None
 
 

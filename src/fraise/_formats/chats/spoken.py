@@ -2,7 +2,7 @@
 
 import re
 
-from ... import _secrets
+from ..._core import secrets
 
 # The tag around what a hook tells an agent.
 OURS = "fraise-memory"
@@ -56,7 +56,7 @@ def mended(text: str) -> str:
 
 def fit_to_keep(text: str) -> str:
     # Masked with some of what follows, or a secret that the cut falls in would be half kept.
-    kept = _secrets.masked(mended(text[: 2 * KEPT_CHARACTERS]))
+    kept = secrets.masked(mended(text[: 2 * KEPT_CHARACTERS]))
     if len(kept) <= KEPT_CHARACTERS and len(text) <= 2 * KEPT_CHARACTERS:
         return kept
     return f"{kept[:KEPT_CHARACTERS]} [… only the start of {len(text):,} characters was kept]"

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain
 from typing import Any, NamedTuple, TypeVar
 
-from ... import _limits, _secrets
-from ..._facts import Fact, digest
+from ..._core import limits, secrets
+from ..._core.facts import Fact, digest
 from .. import json_values
 from ..document import Document
 
@@ -33,7 +33,7 @@ _GREETING = re.compile(
 )
 # Half an emoji, left where a chat program cut a text. The gap is how stray bytes are decoded.
 _HALF_PAIR = re.compile("[\ud800-\udc7f\udd00-\udfff]")
-_PIECE_CHARACTERS = _limits.FACT_BYTES // 4 - _limits.LABEL_CHARACTERS - 2
+_PIECE_CHARACTERS = limits.FACT_BYTES // 4 - limits.LABEL_CHARACTERS - 2
 _LONGEST_OPENING = 8
 
 Node = TypeVar("Node")
@@ -55,7 +55,7 @@ class Thread:
 
     def turns(self, message: Message, topics: tuple[str, ...] = ()) -> Iterator[Fact]:
         """One turn, or several for a text that is longer than a fact may be, with no secrets."""
-        pieces = _secrets.masked_pieces(mended(message.text), _PIECE_CHARACTERS)
+        pieces = secrets.masked_pieces(mended(message.text), _PIECE_CHARACTERS)
         for later, piece in enumerate(pieces):
             turn = Fact(piece, topics)
             attribute(turn, message.speaker)
@@ -114,8 +114,8 @@ def _opening(messages: Iterator[Message]) -> list[Message]:
 
 def label(title: object) -> tuple[str, ...]:
     """A title as a topic, if it is one."""
-    text = _secrets.masked(mended(title)) if isinstance(title, str) else ""
-    text = text[: _limits.LABEL_CHARACTERS]
+    text = secrets.masked(mended(title)) if isinstance(title, str) else ""
+    text = text[: limits.LABEL_CHARACTERS]
     return (text,) if text and text.lower() != "new chat" else ()
 
 

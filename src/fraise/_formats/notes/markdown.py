@@ -11,8 +11,8 @@ the statuses and dates. This module puts them together.
 import re
 from collections.abc import Iterator
 
-from ... import _limits, _times
-from ..._facts import Fact
+from ..._core import limits, times
+from ..._core.facts import Fact
 from ..dates import AmbiguousDate
 from ..document import Document, Entry, Unreadable
 from ..tables import records
@@ -30,9 +30,9 @@ def recognises(head: str) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     parts = (1 + line.count("|") + line.count("<t") for line in document.lines())
-    if document.file.size > _limits.MARKDOWN_BYTES or sum(parts) > _limits.MARKDOWN_PARTS:
+    if document.file.size > limits.MARKDOWN_BYTES or sum(parts) > limits.MARKDOWN_PARTS:
         raise Unreadable(
-            f"is over {_limits.MARKDOWN_BYTES >> 20} MiB of Markdown, or {_limits.MARKDOWN_PARTS} "
+            f"is over {limits.MARKDOWN_BYTES >> 20} MiB of Markdown, or {limits.MARKDOWN_PARTS} "
             "lines and cells; split it, or read it a fact to a line with --format text"
         )
     written = [line.rstrip() for line in document.lines()]
@@ -66,7 +66,7 @@ class _Note:
         self._said = stated or created or name.said or self._take_date("date created", "created_at")
         # The day of creation goes into the text only if the note has no name to identify it.
         day = name.said or stated or (None if self._titles else self._said)
-        self._day = day and day - day % _times.DAY
+        self._day = day and day - day % times.DAY
         self._sections.whole.statuses += self._take_statuses()
 
     def entries(self) -> Iterator[Entry]:
@@ -143,7 +143,7 @@ class _Note:
             and f" {self._subject} ".lower() not in f" {titles[0]} ".lower()
         ):
             titles.insert(0, self._subject)
-        day = _times.readable(part.said or of_section or self._day or of_note)
+        day = times.readable(part.said or of_section or self._day or of_note)
         return Fact(
             naming.worded(part.text, [*titles, *part.leads], status, day),
             (*self._tags, *titles, *self._aliases),

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode as Node
 
-from ... import _limits
+from ..._core import limits
 from ..._fql.lexer import OR_STOP
 from ..dates import AmbiguousDate
 from ..document import Document, Unreadable
@@ -61,7 +61,7 @@ class Part(NamedTuple):
 @cache
 def _parser() -> MarkdownIt:
     # A list is two levels to the parser, which silently drops what lies past its limit.
-    settings = {"maxNesting": 2 * _limits.MARKDOWN_DEPTH + 4, "html": False}
+    settings = {"maxNesting": 2 * limits.MARKDOWN_DEPTH + 4, "html": False}
     return MarkdownIt("commonmark", settings).enable("table").disable(["inline", "reference"])
 
 
@@ -74,9 +74,9 @@ class Outline:
         self._headings = [_Heading(0, title)]
         self.tokens = _parser().parse("\n".join(self._lines) + "\n")
         for token in self.tokens:
-            if token.level > 2 * _limits.MARKDOWN_DEPTH + 1:
+            if token.level > 2 * limits.MARKDOWN_DEPTH + 1:
                 raise Unreadable(
-                    f"lists or quotes nest over {_limits.MARKDOWN_DEPTH} deep; flatten them",
+                    f"lists or quotes nest over {limits.MARKDOWN_DEPTH} deep; flatten them",
                     self._origins[token.map[0]] + 1 if token.map else None,
                 )
 

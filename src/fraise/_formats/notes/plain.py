@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice, pairwise
 
-from ... import _times
-from ..._facts import Fact
+from ..._core import times
+from ..._core.facts import Fact
 from ..document import Document, Entry
 from . import naming
 
@@ -25,7 +25,7 @@ def read(document: Document) -> Iterator[Entry]:
     subject, said = naming.of(document.file, document.options.date_order)
     # Most text files are lists of whole facts, named as data is. A note is named like `Ilse.txt`.
     path = [subject] if subject[:1].isupper() and not subject.isupper() else []
-    day = _times.readable(said)
+    day = times.readable(said)
     # Old DOS programs end a file with Ctrl-Z.
     lines = enumerate((line.strip().strip("\x1a") for line in document.lines()), 1)
     for blank, run in groupby(lines, lambda line: not line[1] or bool(_RULE.fullmatch(line[1]))):

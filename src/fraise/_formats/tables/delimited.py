@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ... import _limits
+from ..._core import limits
 from ..document import Document, Entry, Feed, Unreadable, Unrecognised
 from ..export import Record
 from . import records
@@ -110,12 +110,12 @@ def _is_total(cells: list[str], layout: _Layout) -> bool:
 
 
 def _head(document: Document) -> list[str]:
-    return list(islice(document.lines(), _limits.ROWS_ABOVE_HEADER + 1))
+    return list(islice(document.lines(), limits.ROWS_ABOVE_HEADER + 1))
 
 
 def _rows(lines: Iterable[str], separator: str, width: int | None = None) -> Iterator[Row]:
     """Yield each row with its first line's number. The cells are None if the quotes are wrong."""
-    csv.field_size_limit(max(csv.field_size_limit(), _limits.LINE_CHARACTERS))
+    csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     feed = Feed(lines)
     reader = csv.reader(feed, delimiter=separator, skipinitialspace=True, strict=True)
     while True:

@@ -11,8 +11,8 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..._checks import checked_vector
-from ..._facts import Fact, GraphName
+from ..._core.checks import checked_vector
+from ..._core.facts import Fact, GraphName
 from ..._store import table_rows
 from ..chats import turns
 from ..document import Document, Entry, Report, Unreadable, Where

@@ -11,7 +11,7 @@ from datetime import UTC, datetime, tzinfo
 from itertools import islice
 from typing import NamedTuple
 
-from ... import _times
+from ..._core import times
 from . import words
 from .patterns import WORD, Expression, Language, is_date, languages
 from .spans import DAY, Span, is_bare_weekday, is_yearless, offset, spans
@@ -25,7 +25,7 @@ _MAX_PERIODS = 32
 # is wanted.
 _MAX_EXPRESSIONS = 64
 # The start of an open period such as "before March".
-_EARLIEST = _times.micros(datetime.min.replace(tzinfo=UTC))
+_EARLIEST = times.micros(datetime.min.replace(tzinfo=UTC))
 # This maps one character to one, so that offsets stay valid. İ is here because it is the only
 # letter whose lower case is longer.
 _PLAIN = str.maketrans("İ’０１２３４５６７８９／", "i'0123456789/")
@@ -132,9 +132,9 @@ def _periods(
     """Return the periods of an expression or a range, and whether it has no year."""
 
     def instant(wall: datetime) -> int:
-        return _times.micros(wall.replace(tzinfo=zone) if zone else wall.astimezone())
+        return times.micros(wall.replace(tzinfo=zone) if zone else wall.astimezone())
 
-    clock = _times.moment(now).astimezone(zone).replace(tzinfo=None)
+    clock = times.moment(now).astimezone(zone).replace(tzinfo=None)
     yearless = is_yearless(first) and (last is None or is_yearless(last))
     meant = spans(first, clock) if last is None else _between(first, last, clock)
     # "Before Tuesday's meeting" usually means on Tuesday, so a possessive cancels the role.

@@ -10,12 +10,12 @@ from typing import TypeVar
 import msgspec
 from msgspec.structs import replace
 
-from .._answers import Answer, Briefed, Described, Recalled
-from .._fql import Statement
-from .._language import excerpts
-from .._language.excerpts import width
-from .._plain import plain
-from ..models import Hit, Turn
+from ..._core.answers import Answer, Briefed, Described, Recalled
+from ..._core.strings import plain
+from ..._fql import Statement
+from ..._language import excerpts
+from ..._language.excerpts import width
+from ...models import Hit, Turn
 from . import hints
 
 # Of the text, and of the structured content as JSON. Codex cuts an answer near 12,000.

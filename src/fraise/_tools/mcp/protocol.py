@@ -12,12 +12,12 @@ from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.responses import JSONResponse
 from starlette.types import Receive, Scope, Send
 
-from .._plain import plain
-from .._tools import mcp_definitions as definitions
-from .._tools.connection import Connection
-from .._tools.mcp import Reply
-from .._version import __version__
-from ..errors import FraiseAPIError, FraiseError
+from ..._core.strings import plain
+from ..._version import __version__
+from ...errors import FraiseAPIError, FraiseError
+from . import Connection
+from . import definitions as definitions
+from .calls import Reply
 
 # Takes a tool's name and arguments to `Tools.call`, off the event loop.
 Caller = Callable[[str, Mapping[str, Any]], Awaitable[Reply]]

@@ -9,16 +9,16 @@ from datetime import UTC, date, datetime, timedelta
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
-from . import _limits, _zones
-from ._facts import GraphName
-from ._fql import CLAUSES, VERBS, Statement, Term, needs_quotes
-from .constants import KEYWORDS, MAX_GRAPH
-from .errors import FraiseQueryError, FraiseWarning
+from .._core import limits, times
+from .._core.facts import GraphName
+from .._fql import CLAUSES, VERBS, Statement, Term, needs_quotes
+from ..constants import KEYWORDS, MAX_GRAPH
+from ..errors import FraiseQueryError, FraiseWarning
 
 # An instant, a day (from UTC midnight), a time ago, or FQL's spelling of any of them.
 When = datetime | date | timedelta | str
 # As `since`, it selects every fact.
-EVER = timedelta(days=_limits.DURATION_DAYS)
+EVER = timedelta(days=limits.DURATION_DAYS)
 
 T = TypeVar("T")
 
@@ -190,6 +190,6 @@ _READERS: dict[str, Callable[[Any, str], object]] = {
 
 def timezone(name: str | None) -> str:
     try:
-        return "" if name is None else _zones.checked(name)
+        return "" if name is None else times.checked(name)
     except ValueError as accepted:
         raise FraiseQueryError(f"timezone takes {accepted}") from None

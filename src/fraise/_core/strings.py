@@ -1,4 +1,6 @@
-"""Detect how text is encoded, for imported files and for the config file."""
+"""Decode bytes as text, and show users' text where it cannot pass for output of ours."""
+
+import re
 
 WESTERN = "cp1252"
 
@@ -20,3 +22,16 @@ def encoding_of(data: bytes) -> str | None:
         data, cp_isolation=_WIDE if is_wide else [WESTERN], threshold=_MOST_MESS
     ).best()
     return best.encoding if best else None
+
+
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]")
+
+
+def plain(text: str) -> str:
+    """On one line, with control characters written as escapes."""
+    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text)
+
+
+def plain_json(json: str) -> str:
+    """The same value. JSON's own escapes leave out some characters that a terminal obeys."""
+    return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", json)

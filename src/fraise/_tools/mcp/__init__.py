@@ -1,9 +1,9 @@
-"""What an MCP client was given: its graphs, and the form of its answers."""
+"""The MCP server: its tools, their answers, and the protocol on stdio and over HTTP."""
 
 from typing import NamedTuple
 
-from .._facts import GraphName
-from .._projects import ME
+from ..._core.facts import GraphName
+from ..._core.projects import ME
 
 
 class Connection(NamedTuple):

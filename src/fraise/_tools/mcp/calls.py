@@ -8,16 +8,16 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
-from .. import _zones
-from .._answers import Answer, Hits, Recalled
-from .._config import Settings
-from .._facts import Body, Request
-from .._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
-from ..client._transport import Transport
-from ..errors import FraiseAPIError, FraiseQueryError
-from . import fitting, hints, wording
-from .connection import Connection
-from .mcp_definitions import STATEMENTS
+from ..._core import times
+from ..._core.answers import Answer, Hits, Recalled
+from ..._core.config import Settings
+from ..._core.facts import Body, Request
+from ..._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
+from ...client._transport import Transport
+from ...errors import FraiseAPIError, FraiseQueryError
+from .. import wording
+from . import Connection, fitting, hints
+from .definitions import STATEMENTS
 from .project import Project
 
 # The settings of a bridge's server are not known here, so it is left to hold to its own ranges.
@@ -68,7 +68,7 @@ class Tools(NamedTuple):
         def reply(answer: Answer, notes: list[str]) -> Reply:
             told = [*pointers, *notes, *hints.of(answer, statement, self.connection)]
             body = msgspec.to_builtins(answer) | ({"hints": told} if told else {})
-            return Reply(wording.of(answer, told, _zones.zone(self.settings.timezone)), body)
+            return Reply(wording.of(answer, told, times.zone(self.settings.timezone)), body)
 
         def fits(answer: Answer, notes: list[str]) -> bool:
             text, body = reply(answer, notes)

@@ -7,8 +7,8 @@ from typing import Any
 
 import msgspec
 
-from . import _limits
-from ._facts import ID_PATTERN, LONE_SURROGATE, Fact, GraphName, anchor_name
+from . import limits
+from .facts import ID_PATTERN, LONE_SURROGATE, Fact, GraphName, anchor_name
 
 # Year 1 and the end of year 9999, which is what RFC 3339 can write.
 _EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
@@ -18,11 +18,11 @@ _MOST_PLACES = 1 << 31
 def checked_fact(fact: Fact) -> Fact:
     """A fact that did not come through FQL, with its anchors in their filed spelling."""
     _text(fact.text, "the fact")
-    if len(fact.text) * 4 > _limits.FACT_BYTES and len(fact.text.encode()) > _limits.FACT_BYTES:
-        raise ValueError(f"the fact is over {_limits.FACT_BYTES} bytes; split it into several")
+    if len(fact.text) * 4 > limits.FACT_BYTES and len(fact.text.encode()) > limits.FACT_BYTES:
+        raise ValueError(f"the fact is over {limits.FACT_BYTES} bytes; split it into several")
     for name, labels in (("topic", fact.topics), ("entity", fact.entities)):
-        if len(labels) > _limits.ANCHORS:
-            raise ValueError(f"a fact takes at most {_limits.ANCHORS} {name} anchors; drop some")
+        if len(labels) > limits.ANCHORS:
+            raise ValueError(f"a fact takes at most {limits.ANCHORS} {name} anchors; drop some")
         for label in labels:
             _label(label, name)
     for name, value in (("thread", fact.thread), ("source", fact.source)):
@@ -52,8 +52,8 @@ def checked_graph(graph: GraphName, numbered: int) -> GraphName:
             )
         return graph
     _text(graph, "the graph's name")
-    if len(graph) > _limits.GRAPH_NAME_CHARACTERS:
-        raise ValueError(f"a graph's name has 1 to {_limits.GRAPH_NAME_CHARACTERS} characters")
+    if len(graph) > limits.GRAPH_NAME_CHARACTERS:
+        raise ValueError(f"a graph's name has 1 to {limits.GRAPH_NAME_CHARACTERS} characters")
     return graph
 
 
@@ -64,14 +64,14 @@ def anchor_names(values: Iterable[str]) -> tuple[str, ...]:
 def checked_meta(meta: object) -> dict[str, Any]:
     if not isinstance(meta, dict):
         raise ValueError('meta must be a JSON object, such as {"page": 3}')
-    _check_json(meta, _limits.META_DEPTH)
+    _check_json(meta, limits.META_DEPTH)
     try:
         size = len(msgspec.json.encode(meta))
     except ValueError:
         raise ValueError("meta holds a lone surrogate or a huge number; send plain JSON") from None
-    if size > _limits.META_BYTES:
+    if size > limits.META_BYTES:
         raise ValueError(
-            f"meta is {size} bytes of JSON and the limit is {_limits.META_BYTES}; keep less in it"
+            f"meta is {size} bytes of JSON and the limit is {limits.META_BYTES}; keep less in it"
         )
     return meta
 
@@ -88,12 +88,12 @@ def checked_vector(numbers: object, longest: int) -> bytes:
     if not set(map(type, numbers)) <= {float, int}:
         raise ValueError("a vector must hold nothing but numbers")
     try:
-        finite = math.hypot(*numbers) <= _limits.VECTOR_MAGNITUDE
+        finite = math.hypot(*numbers) <= limits.VECTOR_MAGNITUDE
     except OverflowError:
         finite = False
     if not finite:
         raise ValueError(
-            f"a vector must be finite, with a length of at most {_limits.VECTOR_MAGNITUDE:g}"
+            f"a vector must be finite, with a length of at most {limits.VECTOR_MAGNITUDE:g}"
         )
     return struct.pack(f"<{len(numbers)}f", *numbers)
 
@@ -107,14 +107,14 @@ def _text(text: str, what: str) -> None:
 
 def _label(label: str, name: str) -> None:
     _text(label, f"the {name}")
-    if len(label) > _limits.LABEL_CHARACTERS:
-        raise ValueError(f"the {name} is over {_limits.LABEL_CHARACTERS} characters; shorten it")
+    if len(label) > limits.LABEL_CHARACTERS:
+        raise ValueError(f"the {name} is over {limits.LABEL_CHARACTERS} characters; shorten it")
 
 
 def _check_json(value: object, levels: int) -> None:
     if isinstance(value, dict | list | tuple):
         if not levels:
-            raise ValueError(f"meta nests deeper than {_limits.META_DEPTH} levels; flatten it")
+            raise ValueError(f"meta nests deeper than {limits.META_DEPTH} levels; flatten it")
         if isinstance(value, dict) and not all(isinstance(key, str) for key in value):
             raise ValueError("the keys of meta must be strings")
         for item in value.values() if isinstance(value, dict) else value:

@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from ._facts import Fact
+from .facts import Fact
 
 # How every marker begins.
 MARKER = "[masked "

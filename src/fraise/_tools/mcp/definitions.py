@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable
 
-from .._answers import Briefed, Described, Forgotten, Recalled, Remembered, schemas
-from .._facts import Body
-from .._fql import CLAUSES, VERBS, render_graph
-from .connection import Connection
+from ..._core.answers import Briefed, Described, Forgotten, Recalled, Remembered, schemas
+from ..._core.facts import Body
+from ..._fql import CLAUSES, VERBS, render_graph
+from . import Connection
 
 # A preview erases nothing, so it is safe in the read-only tool, and it is looked for in `forget`.
 STATEMENTS = {

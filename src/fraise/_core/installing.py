@@ -2,6 +2,8 @@
 
 import shlex
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -34,3 +36,11 @@ def install_command(*libraries: str) -> str:
         command = [sys.executable, "-m", "pip", "install"]
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     return join([*command, *libraries])
+
+
+@contextmanager
+def needing(extra: str) -> Iterator[None]:
+    try:
+        yield
+    except ImportError as error:
+        raise ImportError(f"{error}; {extra_repair(extra)}", name=error.name) from error

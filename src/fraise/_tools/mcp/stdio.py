@@ -14,8 +14,8 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from mcp.shared.message import SessionMessage
 
-from .._tools.mcp import Reply, Tools
 from . import protocol
+from .calls import Reply, Tools
 
 # How long the requests that came before the end of the input may take to be answered.
 _LAST_CALL_SECONDS = 2

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
-from .._answers import Answer, Briefed, Described, Recalled
-from .._facts import GraphName, Request
-from .._fql import Statement, render
-from .._projects import ME
-from ..client._transport import Transport
-from ..errors import FraiseAPIError
-from ..models import Hit
+from ..._core.answers import Answer, Briefed, Described, Recalled
+from ..._core.facts import GraphName, Request
+from ..._core.projects import ME
+from ..._fql import Statement, render
+from ...client._transport import Transport
+from ...errors import FraiseAPIError
+from ...models import Hit
 from . import hints
 
 _ALSO_ME = f" also:{ME}"

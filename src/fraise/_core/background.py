@@ -8,8 +8,8 @@ import time
 import weakref
 from collections.abc import Callable
 
-from . import _forks
-from .errors import FraiseAPIError
+from ..errors import FraiseAPIError
+from . import forks
 
 THREAD = "fraise-background"
 # Stopping waits this long, which is enough for a step or for loading the model, but not a download.
@@ -29,7 +29,7 @@ class Background:
         self._lock = threading.Lock()
         self._thread: threading.Thread | None = None
         _all.add(self)
-        _forks.in_child(self, Background._forget_thread)
+        forks.in_child(self, Background._forget_thread)
 
     def wake(self) -> None:
         """Start the work. If it is running already, it runs once more afterwards."""

@@ -16,7 +16,7 @@ from contextlib import suppress
 from typing import Any, TypeVar
 from weakref import WeakKeyDictionary
 
-from ._interrupts import contextmanager
+from .interrupts import contextmanager
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ import sys
 import traceback
 from datetime import UTC, datetime
 
-from ._config import Settings
-from ._plain import plain
+from .config import Settings
+from .strings import plain
 
 
 class _Formatter(logging.Formatter):

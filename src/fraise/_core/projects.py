@@ -17,8 +17,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from . import _limits, _user_files
-from ._facts import digest
+from . import limits, user_files
+from .facts import digest
 
 # The graph for what is true in every project.
 ME = "me"
@@ -85,12 +85,12 @@ def person(*, creates: bool = True) -> str | None:
 
     Logins such as `ubuntu` repeat across a team, so the default name has a random part.
     """
-    file = _user_files.config_folder() / "user.json"
-    name = os.environ.get("FRAISE_USER") or _user_files.read(file, str)
+    file = user_files.config_folder() / "user.json"
+    name = os.environ.get("FRAISE_USER") or user_files.read(file, str)
     if name is None and creates:
         name = f"{_fitted(Path.home().name or 'user')[:40]}-{os.urandom(4).hex()}"
         with suppress(OSError):  # Then `me` is empty in each run, which is safer than shared.
-            _user_files.write(file, name)
+            user_files.write(file, name)
     return name and quote(name, "@+")[:100]
 
 
@@ -102,11 +102,11 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
     if (found := repository(folder)) is None:
         return local_name(folder.resolve())
     name, path, file = found.name, found.common.as_uri(), found.common / "fraise"
-    record = _user_files.read(file, _Record)
+    record = user_files.read(file, _Record)
     if record and (record.name, record.path) == (name, path):
         return record.graph
-    index = _user_files.config_folder() / "projects.json"
-    graphs = _user_files.read(index, dict[str, str]) or {}
+    index = user_files.config_folder() / "projects.json"
+    graphs = user_files.read(index, dict[str, str]) or {}
     if record is None or _is_inherited(record, name, path, graphs):
         graph = graphs.setdefault(name, name)
     else:
@@ -118,8 +118,8 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
     if records:
         # A sandbox may forbid these writes. The next command outside it makes them.
         with suppress(OSError):
-            _user_files.write(file, _Record(graph, name, path))
-            _user_files.write(index, graphs)
+            user_files.write(file, _Record(graph, name, path))
+            user_files.write(index, graphs)
     return graph
 
 
@@ -175,7 +175,7 @@ def _fitted(name: str, apart_by: str = "") -> str:
     """Make a graph's name that needs no quotes, with a hash where it could otherwise collide."""
     readable = re.sub(r"[^\w./+~-]+", "-", name).strip("-")
     readable = readable if readable[:1].isalpha() else f"project-{readable}"
-    if readable == name and not apart_by and len(name) <= _limits.GRAPH_NAME_CHARACTERS:
+    if readable == name and not apart_by and len(name) <= limits.GRAPH_NAME_CHARACTERS:
         return name
     mark = f"-{digest(apart_by or ascii(name)) & 0xFFFFFFFF:08x}"
-    return readable[: _limits.GRAPH_NAME_CHARACTERS - len(mark)] + mark
+    return readable[: limits.GRAPH_NAME_CHARACTERS - len(mark)] + mark

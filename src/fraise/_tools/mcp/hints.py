@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
-from .._answers import Answer, Briefed, Forgotten, Hits, Recalled, Remembered
-from .._facts import GraphName
-from .._fql import Statement, quote, render, render_graph
-from .._language.excerpts import tokens
-from ..models import Hit, Turn
-from .connection import Connection
+from ..._core.answers import Answer, Briefed, Forgotten, Hits, Recalled, Remembered
+from ..._core.facts import GraphName
+from ..._fql import Statement, quote, render, render_graph
+from ..._language.excerpts import tokens
+from ...models import Hit, Turn
+from . import Connection
 
 EMPTY_GRAPH = "no hits: this graph holds nothing yet"
 MORE_LABELS = "there are more labels: narrow it with topic:, entity:, since: or until:"

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from .. import _zones
-from ..constants import MAX_DEPTH, MAX_GRAPH
+from ...constants import MAX_DEPTH, MAX_GRAPH
+from .. import times
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 
@@ -179,7 +179,7 @@ TABLE = (
     Setting("engine.half-life", _signed_duration, "the pace at which facts age; negative for off"),
     Setting(
         "engine.timezone",
-        _zones.checked,
+        times.checked,
         "where a question's dates are read: an IANA name or an offset; by default this machine's",
         variable="FRAISE_TIMEZONE",
     ),

@@ -8,10 +8,10 @@ from typing import Any
 
 import platformdirs
 
-from .. import _limits
-from .._charsets import encoding_of
-from .._facts import GraphName, read_graph_name
-from ..errors import FraiseError, FraiseQueryError
+from ...errors import FraiseError, FraiseQueryError
+from .. import limits
+from ..facts import GraphName, read_graph_name
+from ..strings import encoding_of
 from .table import GO_ONLY_KEYS, TABLE, Setting, Settings
 
 FILE_NAME = "fraise.config.toml"
@@ -135,7 +135,7 @@ def default_graph() -> GraphName | None:
     """Return FRAISE_GRAPH, if set. No config file sets it, since a server's default is always 0."""
     if not (name := os.environ.get("FRAISE_GRAPH")):
         return None
-    graph, most = read_graph_name(name), _limits.GRAPH_NAME_CHARACTERS
+    graph, most = read_graph_name(name), limits.GRAPH_NAME_CHARACTERS
     if not name.strip() or len(str(graph)) > most:
         raise ConfigError(f"FRAISE_GRAPH takes a number, or a name of 1 to {most} characters")
     return graph

@@ -5,8 +5,8 @@ from typing import Annotated, Any, Literal, NamedTuple
 import msgspec
 from msgspec import Meta
 
-from ._facts import Body, GraphName
-from .models import _ALWAYS, Brief, Description, GraphStats, Hit, Similar
+from ..models import _ALWAYS, Brief, Description, GraphStats, Hit, Similar
+from .facts import Body, GraphName
 
 
 class _Body(msgspec.Struct, omit_defaults=True):

@@ -1,0 +1,1 @@
+"""What every layer shares: facts, answers, limits, times, settings and secrets."""

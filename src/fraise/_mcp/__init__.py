@@ -1,1 +1,0 @@
-"""MCP through the official SDK, which takes about a second to import. The tools are in `_tools`."""
