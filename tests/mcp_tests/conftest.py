@@ -5,12 +5,12 @@ import tempfile
 from contextlib import closing
 
 import pytest
-from fraise._tools.mcp.calls.calls import Tools
 from support import FRAISE
 
 from fraise._core import config
 from fraise._engine import Engine
-from fraise._tools.mcp.calls import Connection
+from fraise._tools.mcp import Connection
+from fraise._tools.mcp.calls import Tools
 
 HELLO = {
     "protocolVersion": "2025-11-25",

@@ -4,12 +4,12 @@ import json
 import re
 
 import pytest
-from fraise._tools.mcp.calls.definitions import STATEMENTS
 
 from fraise import FraiseError
 from fraise._fql import VERBS
-from fraise._tools.mcp.calls import Connection
+from fraise._tools.mcp import Connection
 from fraise._tools.mcp.calls import definitions as definitions
+from fraise._tools.mcp.definitions import STATEMENTS
 
 LONGEST_NAME = "g" * 128
 
