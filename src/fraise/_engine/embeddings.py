@@ -79,6 +79,8 @@ class Embeddings:
             return [], None
         try:
             return _passages(model, text), _tag(model)
+        except TimeoutError:  # The model has no timeout, so this is the caller's.
+            raise
         except Exception as error:
             log.warning("the built-in model failed on a fact: %s", type(error).__name__)
             return [], None
@@ -91,6 +93,8 @@ class Embeddings:
             return None, "searched by text alone: the built-in model is still loading"
         try:
             return model.embed_query(text), None
+        except TimeoutError:  # The model has no timeout, so this is the caller's.
+            raise
         except Exception as error:
             return None, f"searched by text alone: the model failed ({type(error).__name__})"
 
