@@ -24,6 +24,8 @@ def _own_home(tmp_path_factory):
         for name in [name for name in os.environ if name.startswith("FRAISE_")]:
             patch.delenv(name)
         patch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(cache / "huggingface"))
+        # Without cached bytecode, each process that a test starts would compile every import.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
         patch.setenv("FRAISE_EMBEDDER", "none")
         patch.setenv("TZ", "UTC")
         patch.setenv("FRAISE_DB", str(home / "default.db"))
