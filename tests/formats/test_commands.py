@@ -17,7 +17,7 @@ import fraise
 from fraise._core.facts import Fact
 from fraise._formats import recognise
 from fraise._formats.export import Record, lines
-from fraise._formats.output import Export, private_file
+from fraise._formats.output import ExportStream, private_file
 from fraise._formats.tables import records
 
 
@@ -201,7 +201,7 @@ def test_a_failed_export_leaves_the_earlier_file(command, memory, tmp_path, samp
     whole = (samples / "export.jsonl").read_bytes()
     for answer, cause in ((whole[:-20], "cut short"), (b"<html>\n", "not an export")):
         with pytest.raises(fraise.FraiseError, match=cause), private_file(path) as stream:
-            stream.writelines(Export("choir", [answer]).written_as("jsonl"))
+            stream.writelines(ExportStream("choir", [answer]).written_as("jsonl"))
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], before)
 
 

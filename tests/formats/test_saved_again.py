@@ -115,6 +115,8 @@ def test_an_accounts_export_gives_only_its_conversations(read, samples):
     ("text", "encoding"),
     [
         ("Ключ лежит в синем ящике", "cp1251"),
+        ("Call Иван about the big order for Monday", "cp1251"),
+        ("Der Schlüssel liegt in der Küche", "mac_roman"),
         ("仓库的备用钥匙放在蓝色抽屉里", "gbk"),
         ("カギは青い引き出しにある", "cp932"),
         ("열쇠는 파란 서랍에 있다", "cp949"),
@@ -138,6 +140,11 @@ def test_another_code_page_is_refused_until_it_is_named(read, text, encoding):
 )
 def test_western_text_is_not_mistaken_for_another_code_page(read, text):
     assert read("a.txt", text.encode("cp1252")).texts == [text]
+
+
+@pytest.mark.parametrize(("name", "head"), [("a.txt", ""), ("a.md", ""), ("a.csv", "text\n")])
+def test_what_pasting_leaves_in_a_text_is_dropped(read, name, head):
+    assert read(name, f"{head}\x1b[32mIlse\xa0keeps\x1b[0m bees\0").texts == ["Ilse keeps bees"]
 
 
 def test_a_stray_byte_spoils_only_its_own_line(read):

@@ -229,7 +229,7 @@ def _embed(engine: "Engine", graphs: list[GraphName]) -> None:
 
 
 def _export(args: Namespace, settings: Settings) -> None:
-    from .._formats.output import Export
+    from .._formats.output import ExportStream
 
     path = None if args.file in (None, "-") else Path(args.file).expanduser()
     format_ = args.format or _EXPORT_SUFFIXES.get(path.suffix.lower() if path else "", "jsonl")
@@ -246,7 +246,7 @@ def _export(args: Namespace, settings: Settings) -> None:
         with terminal.progress("exporting", None) as bar:
             # An empty store still gives a whole export, of an empty graph.
             for graph in (args.all and list(graph_names())) or [one]:
-                export = Export(graph, pieces(graph))
+                export = ExportStream(graph, pieces(graph))
                 for line in export.written_as(format_):
                     write(line)
                     if path:

@@ -8,6 +8,9 @@ _WIDE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 # The library's default refuses short Western text with many accents. Other code pages score 1 or
 # more when they are read as the Western one.
 _MOST_MESS = 0.8
+# The library lets a few garbled words pass in a longer text. These patterns show them: four
+# accented letters in a row (Cyrillic, Greek), or a sign inside a word (Polish, Excel for the Mac).
+_GARBLED = re.compile("[À-ÿ]{4}|[a-zA-Z][¹³¿±¶¼¾¥ŠŽŒŸ‹›‡†ƒˆ][a-z]".encode(WESTERN))
 
 
 def encoding_of(data: bytes) -> str | None:
@@ -15,6 +18,8 @@ def encoding_of(data: bytes) -> str | None:
     is_wide = b"\0" in data or data.startswith((b"\xff\xfe", b"\xfe\xff"))
     if not is_wide and data.decode(errors="ignore").encode() == data:
         return "utf-8-sig"
+    if not is_wide and _GARBLED.search(data):
+        return None
     from charset_normalizer import from_bytes
 
     # Given a free choice, the library takes many short Western texts for other code pages.

@@ -1,6 +1,7 @@
 """What all readers share: the Document they read, the Entries they yield, and the Report."""
 
 import io
+import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
@@ -16,6 +17,8 @@ from .dates import Dates
 Where = int | str
 
 _MOST_SHOWN = 10
+_ODD_SPACE = re.compile("[\xa0\u2000-\u200a\u202f]")
+_COLOUR_OR_NUL = re.compile("\x1b\\[[0-9;]*m|\0")
 
 
 class Entry(NamedTuple):
@@ -158,3 +161,10 @@ class Feed:
     def give_back(self) -> None:
         self._returned.extendleft(reversed(self.taken[1:]))
         del self.taken[1:]
+
+
+def cleaned(text: str) -> str:
+    """Drop the odd spaces, colour codes and NULs that come with pasted text."""
+    if text.isprintable():
+        return text
+    return _ODD_SPACE.sub(" ", _COLOUR_OR_NUL.sub("", text))

@@ -17,7 +17,7 @@ _OWNERS = ("user_id", "agent_id", "run_id", "app_id", "actor_id", "role", "attri
 _DEFAULT_PAGE = 20
 
 
-class _Memory(msgspec.Struct):
+class _Mem0Memory(msgspec.Struct):
     memory: str
     metadata: dict[str, Any] | None = None
     categories: list[str] | None = None
@@ -92,7 +92,7 @@ def _entry(document: Document, where: Where, value: object) -> Entry:
         )
         subject, kind, target = msgspec.convert(parts, tuple[str, str, str])
         return Entry(where, mcp_memory.relation(subject, kind, target, _SOURCE))
-    memory = msgspec.convert(item, _Memory)
+    memory = msgspec.convert(item, _Mem0Memory)
     owners = {key: item[key] for key in _OWNERS if item.get(key) not in (None, "")}
     fact = Fact(
         memory.memory.strip(),

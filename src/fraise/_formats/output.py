@@ -22,7 +22,7 @@ _NUMBERED = re.compile(r"^(\d+)([.)])(?= |$)")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
-class Export:
+class ExportStream:
     """One graph's JSON Lines, which arrive from the store or a server in pieces of any size."""
 
     def __init__(self, graph: GraphName, pieces: Iterable[bytes]) -> None:

@@ -12,12 +12,12 @@ from . import export
 _TIMES = ("said", "written", "valid_from", "valid_to", "expires")
 
 
-class Record(export.Record, omit_defaults=True, kw_only=True):
+class SentFact(export.Record, omit_defaults=True, kw_only=True):
     row_length: int = 0
 
 
 class Import(msgspec.Struct, omit_defaults=True):
-    facts: list[Record]
+    facts: list[SentFact]
     dry_run: bool = False
     # The ids of superseded facts that earlier parts of the same import held.
     history: list[str] = []
@@ -27,39 +27,39 @@ class Import(msgspec.Struct, omit_defaults=True):
     revive: bool = False
 
 
-class File(msgspec.Struct, omit_defaults=True):
+class SentFile(msgspec.Struct, omit_defaults=True):
     path: str
     stamp: str
     content: str
     source: str
-    facts: list[Record] | None = None
+    facts: list[SentFact] | None = None
     was: str | None = None
     prefixes: list[int] = []
 
 
 class Sync(msgspec.Struct, omit_defaults=True):
-    files: list[File]
+    files: list[SentFile]
     removed: list[str] = []
     dry_run: bool = False
 
 
-def sent(fact: Fact) -> Record:
-    return Record(**msgspec.structs.asdict(export.record(fact)), row_length=fact.row_length)
+def sent(fact: Fact) -> SentFact:
+    return SentFact(**msgspec.structs.asdict(export.record(fact)), row_length=fact.row_length)
 
 
 def size(fact: Fact) -> int:
     return len(msgspec.json.encode(sent(fact))) + 1
 
 
-def sent_file(change: Change) -> File:
+def sent_file(change: Change) -> SentFile:
     facts = None if change.facts is None else list(map(sent, change.facts))
     file = change.file
-    return File(
+    return SentFile(
         file.path, file.stamp, file.content, change.source, facts, change.was, [*change.prefixes]
     )
 
 
-def received(record: Record, longest_vector: int) -> Fact:
+def received(record: SentFact, longest_vector: int) -> Fact:
     """Raises ValueError, as for the same fact in a file."""
     fields = msgspec.structs.asdict(record)
     for name in _TIMES:
@@ -73,7 +73,7 @@ def received(record: Record, longest_vector: int) -> Fact:
     return checks.checked_fact(Fact(**fields))
 
 
-def received_file(file: File, longest_vector: int) -> Change:
+def received_file(file: SentFile, longest_vector: int) -> Change:
     if (
         not file.path
         or max(map(len, (file.path, file.source, file.was or ""))) > limits.PATH_CHARACTERS

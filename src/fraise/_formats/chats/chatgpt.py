@@ -1,4 +1,4 @@
-"""ChatGPT's `conversations.json`, in which a conversation is a tree of messages."""
+"""Read ChatGPT's `conversations.json`, in which a conversation is a tree of messages."""
 
 import re
 from collections.abc import Iterator
@@ -26,7 +26,7 @@ class _Content(msgspec.Struct):
     text: str | None = None
 
 
-class _Message(msgspec.Struct):
+class _ChatGPTMessage(msgspec.Struct):
     author: _Author
     content: _Content | None = None
     create_time: float | str | None = None
@@ -36,10 +36,10 @@ class _Message(msgspec.Struct):
 
 class _Node(msgspec.Struct):
     parent: str | None = None
-    message: _Message | None = None
+    message: _ChatGPTMessage | None = None
 
 
-class _Conversation(msgspec.Struct):
+class _ChatGPTConversation(msgspec.Struct):
     mapping: dict[str, _Node]
     current_node: str | None = None
     conversation_id: str | None = None
@@ -59,7 +59,7 @@ def recognises(value: dict[str, Any]) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     def facts(value: object) -> Iterator[Fact]:
-        chat = msgspec.convert(value, _Conversation)
+        chat = msgspec.convert(value, _ChatGPTConversation)
         if chat.mapping and chat.current_node not in chat.mapping:
             document.note(
                 "where a conversation names no current message, its latest branch is read"
@@ -83,8 +83,8 @@ def read(document: Document) -> Iterator[Entry]:
     return json_values.each(document, facts, turns.unwrapped)
 
 
-def _leaf(chat: _Conversation) -> str | None:
-    """The message on screen or, where the export does not say, the last one written."""
+def _leaf(chat: _ChatGPTConversation) -> str | None:
+    """Return the message on screen or, where the export does not say, the last one written."""
     if chat.current_node in chat.mapping:
         return chat.current_node
     parents = {node.parent for node in chat.mapping.values()}
@@ -97,7 +97,7 @@ def _leaf(chat: _Conversation) -> str | None:
     return max(leaves, key=written, default=None)
 
 
-def _is_shown(message: _Message) -> bool:
+def _is_shown(message: _ChatGPTMessage) -> bool:
     return (
         not turns.is_machinery(message.author.role)
         and message.recipient in (None, "all")
@@ -105,7 +105,7 @@ def _is_shown(message: _Message) -> bool:
     )
 
 
-def _text(message: _Message, document: Document) -> str:
+def _text(message: _ChatGPTMessage, document: Document) -> str:
     content = message.content or _Content()
     parts = content.text if content.content_type == "code" else content.parts
     text = turns.text_of({"type": content.content_type} if parts is None else parts, document)

@@ -1,4 +1,4 @@
-"""Claude.ai's `conversations.json`, in which a conversation is a list of messages."""
+"""Read Claude.ai's `conversations.json`, in which a conversation is a list of messages."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from ..document import Document, Entry
 from . import turns
 
 
-class _Message(msgspec.Struct):
+class _ClaudeMessage(msgspec.Struct):
     sender: str
     text: str | None = None
     content: Any = None
@@ -22,8 +22,8 @@ class _Message(msgspec.Struct):
     parent_message_uuid: str | None = None
 
 
-class _Conversation(msgspec.Struct):
-    chat_messages: list[_Message]
+class _ClaudeConversation(msgspec.Struct):
+    chat_messages: list[_ClaudeMessage]
     uuid: str | None = None
     name: str | None = None
     created_at: str | float | None = None
@@ -38,7 +38,7 @@ def recognises(value: dict[str, Any]) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     def facts(value: object) -> Iterator[Fact]:
-        chat = msgspec.convert(value, _Conversation)
+        chat = msgspec.convert(value, _ClaudeConversation)
         shown = _shown(chat)
         for _ in range(len(chat.chat_messages) - len(shown)):
             document.leave_out(turns.UNSHOWN)
@@ -59,8 +59,8 @@ def read(document: Document) -> Iterator[Entry]:
     return json_values.each(document, facts, turns.unwrapped)
 
 
-def _shown(chat: _Conversation) -> list[_Message]:
-    """The branch on screen, in exports that say which message answers which."""
+def _shown(chat: _ClaudeConversation) -> list[_ClaudeMessage]:
+    """Return the branch on screen, in exports that say which message answers which."""
     by_id = {message.uuid: message for message in chat.chat_messages if message.uuid}
     if not any(message.parent_message_uuid in by_id for message in chat.chat_messages):
         return chat.chat_messages

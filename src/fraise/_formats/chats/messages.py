@@ -1,4 +1,4 @@
-"""OpenAI-style messages: one list, a message to a line, or `{"messages": [...]}` for each chat."""
+"""Read OpenAI-style messages: one list, one to a line, or `{"messages": [...]}` for each chat."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby
@@ -33,7 +33,7 @@ def read(document: Document) -> Iterator[Entry]:
             for where, value, _ in run:
                 yield from _whole_chat(document, where, value)
             continue
-        reader = _Reader(document)
+        reader = _MessageReader(document)
         messages = reader.messages((where, value) for where, value, _ in run)
         if name:
             # The messages of several conversations may come interleaved, as in a log.
@@ -45,7 +45,7 @@ def read(document: Document) -> Iterator[Entry]:
 
 
 def _chat_of(item: json_values.Value) -> tuple[int, bool, str]:
-    """Its list, whether it is a whole chat rather than a message, and its conversation's id."""
+    """Return the key that groups values: their list, whether they are chats, and a chat's id."""
     if isinstance(item.value, list) or json_values.wrapped(item.value, _LISTS) is not None:
         return item.list_number, True, ""
     name = _first(item.value, _THREAD) if isinstance(item.value, dict) else None
@@ -64,12 +64,12 @@ def _whole_chat(document: Document, where: Where, value: Any) -> Iterator[Entry]
         document.bad(where, problem)
         return
     listed = json_values.wrapped(chat, _LISTS) or []
-    messages = _Reader(document).messages((where, message) for message in listed)
+    messages = _MessageReader(document).messages((where, message) for message in listed)
     for fact in turns.conversation(messages, _SOURCE, known_as, chat.get("title"), started):
         yield Entry(where, fact)
 
 
-class _Reader:
+class _MessageReader:
     def __init__(self, document: Document) -> None:
         self._document = document
         self.where: Where = 1

@@ -30,7 +30,7 @@ def split(lines: list[str]) -> tuple[dict[str, list[str]], int]:
     settings: dict[str, list[str]] = {}
     name, is_literal = None, False
     for line in block:
-        if not line.strip() or line.startswith("#"):
+        if not line.strip() or line.startswith(("#", "[")):  # A comment, or a TOML table's name.
             continue
         if setting := _SETTING.fullmatch(line):
             name, value = setting[1].lower(), setting[2]
@@ -46,7 +46,8 @@ def split(lines: list[str]) -> tuple[dict[str, list[str]], int]:
         if value.strip("|>-[],"):
             unquoted = value[1:-1] if value[0] == value[-1] and value[0] in "'\"" else value
             settings.setdefault(name, []).append(unquoted)
-    return settings, 0 if name is None else taken
+    is_prose = name is None or len(settings.get("", ())) >= max(len(settings), 1)
+    return ({}, 0) if is_prose else (settings, taken)
 
 
 def is_for_programs(name: str) -> bool:

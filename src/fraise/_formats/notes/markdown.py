@@ -17,7 +17,7 @@ from ..dates import AmbiguousDate
 from ..document import Document, Entry, Unreadable
 from ..tables import records
 from . import front_matter, markup, naming, plain, sections
-from .outline import Outline, Part, is_title
+from .outline import NotePart, Outline, is_title
 
 # A line this long may have been ended by an editor's wrapping.
 _FULL_LINE = 70
@@ -56,7 +56,9 @@ class _Note:
         name = naming.of(document.file, document.options.date_order)
         self._titles, self._subject = self._names(title, name.subject)
         if description := " ".join(self._take("description")):
-            self._body.insert(0, Part(taken - 1, description, (title,) if is_title(title) else ()))
+            self._body.insert(
+                0, NotePart(taken - 1, description, (title,) if is_title(title) else ())
+            )
         self._tags = records.labels(self._take("tags", "tag"))
         # A site's aliases are addresses that lead to the page.
         aliases = records.labels(self._take("aliases", "alias"))
@@ -82,7 +84,7 @@ class _Note:
         name = next(iter(self._take("name")), by_file)
         return ((name,) if name else ()), name
 
-    def _parts(self) -> list[Part]:
+    def _parts(self) -> list[NotePart]:
         """Drop the lines that only give a status or date, where another fact will show it."""
         parts = [*self._properties(), *self._rejoined()]
         redundant = {
@@ -97,9 +99,9 @@ class _Note:
         shown = {section for part in kept for section in self._sections.around(part.line)}
         return [part for part in parts if part not in redundant or redundant[part] not in shown]
 
-    def _rejoined(self) -> Iterator[Part]:
+    def _rejoined(self) -> Iterator[NotePart]:
         """Join a sentence that was wrapped just before a name, and so looks like two facts."""
-        run: list[Part] = []
+        run: list[NotePart] = []
         for part in self._body:
             # Only a line of a paragraph becomes a part word for word.
             is_line = self._lines[part.line][1].strip() == part.text
@@ -115,10 +117,10 @@ class _Note:
                 run = []
         yield from run
 
-    def _properties(self) -> Iterator[Part]:
+    def _properties(self) -> Iterator[NotePart]:
         """Make a part of each setting in the front matter that has no other use."""
         if self._aliases:
-            yield Part(0, f"also called {', '.join(self._aliases)}", self._titles)
+            yield NotePart(0, f"also called {', '.join(self._aliases)}", self._titles)
         for name, values in self._settings.items():
             if front_matter.is_for_programs(name):
                 self._document.leave_out("as settings in front matter")
@@ -126,9 +128,9 @@ class _Note:
             if len(values) == 1 and values[0].startswith("[") and values[0].endswith("]"):
                 values = list(records.labels(values))
             if (value := ", ".join(values)) not in ("", "null", "~", "{}"):
-                yield Part(0, value, self._titles, (name.replace("_", " "),))
+                yield NotePart(0, value, self._titles, (name.replace("_", " "),))
 
-    def _fact(self, part: Part) -> Fact:
+    def _fact(self, part: NotePart) -> Fact:
         # Front matter comes before the top heading, but has that heading's status and date.
         around = self._sections.around(max(part.line, self._top[0] if self._top else 0))
         status = sections.prevailing([section.status for section in around if section.status])

@@ -4,16 +4,19 @@ import re
 from collections.abc import Callable
 from html.parser import HTMLParser
 
+from ..document import cleaned
+
 _CODE = (
     r"(?P<code>^[ \t>]*+(?:[-*+] |\d+\. )?(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+)"
     r".*?(?:^[ \t>]*+(?P=fence)|\Z)|``[^\n]{1,500}?``|`[^`\n]*+`)"
 )
 # Logseq's block properties, time logs, queries and macros.
 _MACHINERY = (
-    r"^[ \t]*+(?:id|collapsed|heading|background-color|(?:created|updated)-at|ls-type"
-    r"|(?:logseq\.|query-|card-|hl-)[\w.-]++)::[^\n]*+"
-    r"|^[ \t]*+:(?:logbook|properties):(?:\n[ \t]*+(?:clock:|[*-] state|:(?!end:))[^\n]*+)*+"
-    r"\n[ \t]*+:end:|#\+begin_query.{0,5000}?#\+end_query"
+    r"^[ \t]*+(?:id(?=:: [0-9a-f-]{36})|collapsed|heading|background-color|ls-type"
+    r"|(?:created|updated)-at|(?:logseq\.|query-|card-|hl-)[\w.-]++)::[^\n]*+"
+    r"|^[ \t]*+:(?:logbook|properties):"
+    r"(?:\n[ \t]*+(?:clock:|[*-] state|:(?!end:|logbook:|properties:))[^\n]*+)*+"
+    r"\n[ \t]*+:end:|#\+begin_query(?:(?!#\+).)*+#\+end_query"
     r"|\{\{(?:query|embed|renderer|cards|function) [^\n]{0,500}?\}\}"
 )
 # Obsidian's plugins replace this code with its results.
@@ -31,8 +34,6 @@ _INLINE = re.compile(
     _FLAGS,
 )
 _TABLE = re.compile(_CODE + r"|<table\b.*?(?:(?P<closed></table>)|\Z)", _FLAGS)
-# Word processors and web pages leave these spaces, which Markdown does not treat as spaces.
-_SPACES = re.compile("[\xa0\u2000-\u200a\u202f]")
 _WIDEST_SPAN = 50
 
 
@@ -51,7 +52,7 @@ def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int
             leave_out("in comments" if found["comment"] else "embedded from other files")
         return found["code"] or "\n" * found[0].count("\n")
 
-    text = _INLINE.sub(shown, _SPACES.sub(" ", "\n".join(lines)))
+    text = _INLINE.sub(shown, cleaned("\n".join(lines)))
     tidy: list[tuple[int, str]] = []
     at = done = 0
 

@@ -47,7 +47,7 @@ class _Heading(NamedTuple):
     said: int | None = None
 
 
-class Part(NamedTuple):
+class NotePart(NamedTuple):
     """The text of one fact, with the headings (`titles`) and lead-ins that it stood under."""
 
     line: int
@@ -80,7 +80,7 @@ class Outline:
                     self._origins[token.map[0]] + 1 if token.map else None,
                 )
 
-    def parts(self) -> Iterator[Part]:
+    def parts(self) -> Iterator[NotePart]:
         return self._blocks(Node(self.tokens).children, ())
 
     def top_heading(self) -> tuple[int, str] | None:
@@ -92,7 +92,7 @@ class Outline:
         ]
         return tops[0] if len(tops) == 1 and is_title(tops[0][1]) else None
 
-    def _blocks(self, nodes: Sequence[Node], leads: tuple[str, ...]) -> Iterator[Part]:
+    def _blocks(self, nodes: Sequence[Node], leads: tuple[str, ...]) -> Iterator[NotePart]:
         # A lead-in waits for the next block, and is a fact itself if that block gives none.
         waiting: tuple[int, str] | None = None
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
@@ -102,7 +102,7 @@ class Outline:
                 texts = self._paragraph(node)
                 if texts and following and _leads_into(texts[-1][1], following):
                     waiting = texts.pop()
-                made: Iterable[Part] = [self._part(line, text, under) for line, text in texts]
+                made: Iterable[NotePart] = [self._part(line, text, under) for line, text in texts]
             else:
                 made = self._block(node, following, under)
             for part in made:
@@ -111,7 +111,9 @@ class Outline:
             if lead:
                 yield self._part(*lead, leads)
 
-    def _block(self, node: Node, following: Node | None, leads: tuple[str, ...]) -> Iterator[Part]:
+    def _block(
+        self, node: Node, following: Node | None, leads: tuple[str, ...]
+    ) -> Iterator[NotePart]:
         if node.type == "heading":
             yield from self._heading(node, following)
         elif node.type in _LISTS:
@@ -126,7 +128,7 @@ class Outline:
         elif node.type == "blockquote":
             yield from self._blocks(node.children, leads)
 
-    def _heading(self, node: Node, following: Node | None) -> Iterator[Part]:
+    def _heading(self, node: Node, following: Node | None) -> Iterator[NotePart]:
         level, written = int(node.tag[1]), node.children[0].content
         if "\n" in written:  # A paragraph just above a horizontal rule parses as a heading.
             yield from (self._part(at, text, ()) for at, text in self._paragraph(node))
@@ -156,7 +158,7 @@ class Outline:
         texts = plain.unwrapped(lines, any) if lines else ()
         return [(places[offset], text) for offset, text in texts]
 
-    def _item(self, item: Node, leads: tuple[str, ...]) -> Iterator[Part]:
+    def _item(self, item: Node, leads: tuple[str, ...]) -> Iterator[NotePart]:
         first, *rest = item.children or [item]
         if first.type != "paragraph":
             yield from self._blocks(item.children, leads)
@@ -174,7 +176,7 @@ class Outline:
             text = textwrap.shorten(text[: 2 * _LONGEST_LEAD], _LONGEST_LEAD, placeholder="…")
         yield from self._blocks(rest, (*leads, text))
 
-    def _table(self, table: Node, leads: tuple[str, ...]) -> Iterator[Part]:
+    def _table(self, table: Node, leads: tuple[str, ...]) -> Iterator[NotePart]:
         header, *rows = (row for part in table.children for row in part.children)
         names = [_bare(cell.children[0].content) for cell in header.children]
         for row in rows:
@@ -184,10 +186,10 @@ class Outline:
             ):
                 yield self._part(_line(row), text, leads)
 
-    def _part(self, index: int, text: str, leads: tuple[str, ...]) -> Part:
+    def _part(self, index: int, text: str, leads: tuple[str, ...]) -> NotePart:
         titles = tuple(heading.text for heading in self._headings if is_title(heading.text))
         said = next((h.said for h in reversed(self._headings) if h.said), None)
-        return Part(index, text, titles, tuple(map(_bare, leads)), said)
+        return NotePart(index, text, titles, tuple(map(_bare, leads)), said)
 
     def _date(self, text: str, index: int | None) -> int | None:
         """Read a heading's date. `index` is its line, if the date is the whole heading."""

@@ -6,7 +6,7 @@ from itertools import groupby, islice, pairwise
 
 from ..._core import times
 from ..._core.facts import Fact
-from ..document import Document, Entry
+from ..document import Document, Entry, cleaned
 from . import naming
 
 BULLET = re.compile(r"(?:[-*+–]|\d{1,3}[.)])\s+|[•◦▪‣●·]\s*")
@@ -27,7 +27,7 @@ def read(document: Document) -> Iterator[Entry]:
     path = [subject] if subject[:1].isupper() and not subject.isupper() else []
     day = times.readable(said)
     # Old DOS programs end a file with Ctrl-Z.
-    lines = enumerate((line.strip().strip("\x1a") for line in document.lines()), 1)
+    lines = enumerate((cleaned(line).strip().strip("\x1a") for line in document.lines()), 1)
     for blank, run in groupby(lines, lambda line: not line[1] or bool(_RULE.fullmatch(line[1]))):
         while not blank and (block := list(islice(run, _LONGEST_PARAGRAPH_LINES))):
             for offset, text in unwrapped([line for _, line in block], all):

@@ -13,7 +13,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from ..._core import limits
-from ..document import Document, Entry, Feed, Unreadable, Unrecognised
+from ..document import Document, Entry, Feed, Unreadable, Unrecognised, cleaned
 from ..export import Record
 from . import records
 
@@ -49,7 +49,7 @@ _PLAIN_LABEL = re.compile(r"[^\[{#;；|,，、\n]+")
 Row = tuple[int, list[str] | None]
 
 
-class _Layout(NamedTuple):
+class _TableLayout(NamedTuple):
     separator: str
     header_line: int
     names: list[str]
@@ -96,10 +96,11 @@ def read(document: Document) -> Iterator[Entry]:
             document.leave_out("with a table's totals")
         elif any(cells) and cells not in (layout.names, ["```"]):
             cells += [""] * (width - len(cells))
-            yield from rows.entries(line, list(map(_unguarded, cells)) if is_our_export else cells)
+            tidied = map(_unguarded if is_our_export else cleaned, cells)
+            yield from rows.entries(line, list(tidied))
 
 
-def _is_total(cells: list[str], layout: _Layout) -> bool:
+def _is_total(cells: list[str], layout: _TableLayout) -> bool:
     """Whether a row has the word for a total and then only amounts, with no date or thread."""
     label = next(filter(None, cells), "")
     if not _TOTAL.fullmatch(label.strip("*: ")):
@@ -143,7 +144,7 @@ def _lenient_row(feed: Feed, separator: str, width: int | None) -> list[str] | N
     return cells if paired and len(cells) == width else None
 
 
-def _with_header(document: Document, head: list[str]) -> _Layout | None:
+def _with_header(document: Document, head: list[str]) -> _TableLayout | None:
     """Find the likeliest header. A title may well be "Notes", and a cell of data "note"."""
     chosen = document.options.columns
     by_number = all(name.isdigit() for name in chosen.get("text", ["text"]))
@@ -159,7 +160,7 @@ def _with_header(document: Document, head: list[str]) -> _Layout | None:
                 # A lone "Summary" is a title above the table, not its header.
                 has_text = "text" in fields or ("title" in fields and filled > 1)
                 if has_text and (named or stands_out):
-                    layouts.append(_Layout(separator, line, cells, fields))
+                    layouts.append(_TableLayout(separator, line, cells, fields))
             above.append(filled)
     return max(layouts, key=_likelihood, default=None)
 
@@ -171,7 +172,7 @@ def _stands_out(filled: int, above: list[int]) -> bool:
     return not any(above) or max(above) < filled or (max(above) == 2 and not above[-1])
 
 
-def _likelihood(layout: _Layout) -> tuple[int, ...]:
+def _likelihood(layout: _TableLayout) -> tuple[int, ...]:
     texts = [records.plain_name(layout.names[at]) for at in layout.fields.get("text", ())]
     is_certain = any(name in _CERTAIN_NAMES for name in texts)
     filled = sum(map(bool, layout.names))
@@ -185,7 +186,7 @@ def _likelihood(layout: _Layout) -> tuple[int, ...]:
     )
 
 
-def _without_known_header(document: Document, head: list[str]) -> _Layout:
+def _without_known_header(document: Document, head: list[str]) -> _TableLayout:
     """Accept columns chosen by number, one column of sentences, or a header of unknown names."""
     tables = {mark: {at: row for at, row in _rows(head, mark) if row} for mark in _SEPARATORS}
     separator = max(tables, key=lambda mark: sum(len(row) > 1 for row in tables[mark].values()))
@@ -194,15 +195,17 @@ def _without_known_header(document: Document, head: list[str]) -> _Layout:
     line, widest = max(rows.items(), key=lambda item: sum(map(bool, item[1])))
     names = [f"column {number + 1}" for number in range(max(map(len, table)))]
     if "text" in (fields := records.assign(names, document.options.columns)):
-        return _Layout(separator if len(names) > 1 else _NO_SEPARATOR, 0, names, fields)
+        return _TableLayout(separator if len(names) > 1 else _NO_SEPARATOR, 0, names, fields)
     if len(table[0]) == 1 and len(table[0][0].split()) >= 3 and len(table[-1]) * len(widest) == 1:
-        return _Layout(_NO_SEPARATOR, 0, ["text"], {"text": [0]})
+        return _TableLayout(_NO_SEPARATOR, 0, ["text"], {"text": [0]})
     # In a folder, such a table may well be a data set and not notes.
     is_wanted = document.file.named or _NOTION_DATABASE.search(document.file.name)
     columns = ", ".join(widest)[:200]
     if is_wanted and _is_header(widest) and "text" not in document.options.columns:
         document.note(f"line {line} is taken for the header ({columns}), and each row is one fact")
-        return _Layout(separator, line, widest, records.assign(widest, document.options.columns))
+        return _TableLayout(
+            separator, line, widest, records.assign(widest, document.options.columns)
+        )
     if not is_wanted:
         document.note(
             "has no text or title column; name the file itself, or use --column text=NAME"
@@ -222,7 +225,7 @@ def _is_header(cells: list[str]) -> bool:
     return is_short or bool(records.assign(names, {}))
 
 
-def _check_chosen(document: Document, layout: _Layout) -> None:
+def _check_chosen(document: Document, layout: _TableLayout) -> None:
     for field, wanted in document.options.columns.items():
         if len(layout.fields.get(field, ())) < len(wanted):
             raise Unreadable(

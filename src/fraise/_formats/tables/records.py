@@ -145,8 +145,9 @@ class Records:
         return Entry(where, fact, graph)
 
     def _fact_text(self, given: dict[str, list[Any]], values: Sequence[Any]) -> str | None:
-        titles = [one for one in given.get("title", ()) if not isinstance(one, dict | list)]
-        title, text = _text(titles), _text(given.get("text"))
+        title, text = None, _text(given.get("text"))
+        if "title" in given:
+            title = _text([one for one in given["title"] if not isinstance(one, dict | list)])
         if self._labelled:
             cells = [(name, values[i]) for i, name in self._labelled if not _is_empty(values[i])]
             if not (title or any(_LETTER.search(str(value)) for _, value in cells)):
