@@ -373,7 +373,8 @@ def test_a_table_with_unknown_headers_is_read_as_the_advice_says(notes):
     assert "--column text=" in notes.run(table).stderr
     notes.sync(notes.root, "--column", "text=Antwort")
     assert notes.hits().keys() == {"im Schuppen", "the door is oak", "the roof is tin"}
-    assert notes.run().returncode == 1
+    assert "each whole row" in notes.run().stderr
+    assert "Frage: wo?; Antwort: im Schuppen" in notes.hits()
     assert len(notes.hits()) == 3
 
 

@@ -139,7 +139,7 @@ def test_another_code_page_is_refused_until_it_is_named(read, text, encoding):
     ],
 )
 def test_western_text_is_not_mistaken_for_another_code_page(read, text):
-    assert read("a.txt", text.encode("cp1252")).texts == [text]
+    assert read("a.txt", text.encode("cp1252")).texts == [text.replace("\xa0", " ")]
 
 
 @pytest.mark.parametrize(("name", "head"), [("a.txt", ""), ("a.md", ""), ("a.csv", "text\n")])

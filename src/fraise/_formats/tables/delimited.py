@@ -202,7 +202,10 @@ def _without_known_header(document: Document, head: list[str]) -> _TableLayout:
     is_wanted = document.file.named or _NOTION_DATABASE.search(document.file.name)
     columns = ", ".join(widest)[:200]
     if is_wanted and _is_header(widest) and "text" not in document.options.columns:
-        document.note(f"line {line} is taken for the header ({columns}), and each row is one fact")
+        document.note(
+            f"line {line} is taken for the header ({columns}), and each whole row for a fact; "
+            "--column text=NAME takes one column instead"
+        )
         return _TableLayout(
             separator, line, widest, records.assign(widest, document.options.columns)
         )
