@@ -120,9 +120,8 @@ def _draft(call: Call) -> Draft:
 
 def _remember(call: Call, new: Draft, writer: Writer) -> Remembered:
     statement = call.statement
-    # Only a plain repeat of the text clears a ttl, and only by a caller that may erase.
-    clears_ttl = call.access.rights is Rights.READ_WRITE and statement.pin is None
-    created = remembering.remember(writer, new, statement.replaces, clears_ttl)
+    may_erase = call.access.rights is Rights.READ_WRITE
+    created = remembering.remember(writer, new, statement.replaces, may_erase)
     if new.secrets:
         call.warnings.append(
             f"the fact seems to hold a secret ({', '.join(new.secrets)}). It is stored as it was "

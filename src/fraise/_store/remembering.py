@@ -9,18 +9,19 @@ from .rows import HIDDEN, Draft
 from .writer import Writer
 
 
-def remember(writer: Writer, new: Draft, replaces: Sequence[str], clears_ttl: bool) -> bool:
+def remember(writer: Writer, new: Draft, replaces: Sequence[str], may_erase: bool) -> bool:
     """Store the fact and fill in its id. Return whether it was new.
 
-    A fact that is stored already keeps its expiry, unless it brings another or `clears_ttl` is set.
+    An expiry stays through pins and corrections. Only a caller that `may_erase` can clear it, by
+    repeating the bare text, or by merging the fact with one that has none.
     """
     fact = new.fact
     fact.written = writer.now
     if replaces:
-        return _replace(writer, new, dict(_replaceable(writer, id_) for id_ in replaces))
+        return _replace(writer, new, dict(_replaceable(writer, id_) for id_ in replaces), may_erase)
     fact.said = fact.valid_from = writer.now if fact.said is None else fact.said
     if (new.dated or not fact.thread) and (twin := writer.current_twin(fact)):
-        if not clears_ttl:
+        if not (may_erase and fact.pinned is None):
             _keep_expiry(fact, [twin[1]])
         _refresh(writer, new, *twin)
         return False
@@ -57,7 +58,7 @@ def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
     writer.rewrite(key, new)
 
 
-def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
+def _replace(writer: Writer, new: Draft, olds: dict[int, Fact], may_erase: bool) -> bool:
     fact, is_dated = new.fact, new.fact.said is not None
     last = max(olds.values(), key=_start)
     if fact.said is None:
@@ -80,7 +81,17 @@ def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
         fact.entities = fact.entities or _joined(last, [old.entities for old in olds.values()])
     # Before the thread is inherited too, or a plain fact could not take over from a turn.
     twin = writer.current_twin(fact) if same is None else None
-    _keep_expiry(fact, [twin[1]] if twin else [same] if same else olds.values(), olds.values())
+    if fact.expires is None:
+        _keep_expiry(fact, [twin[1]] if twin else [same] if same else olds.values())
+        # An expiry erases a fact's history too, and would take a lasting fact with it.
+        if fact.expires is not None and any(old.expires is None for old in olds.values()):
+            if not may_erase:
+                raise FraiseAPIError(
+                    403,
+                    "only some of these facts have a ttl:, and this key may neither clear nor "
+                    "spread one; merge them with a key that may erase",
+                )
+            fact.expires = None
     if twin is None:
         _inherit(writer, fact, same or next(iter(olds.values())), is_dated)
         if same is not None:
@@ -95,19 +106,12 @@ def _replace(writer: Writer, new: Draft, olds: dict[int, Fact]) -> bool:
     return True
 
 
-def _keep_expiry(fact: Fact, sources: Iterable[Fact], superseded: Iterable[Fact] = ()) -> None:
+def _keep_expiry(fact: Fact, sources: Iterable[Fact]) -> None:
     """Give a fact with no ttl the latest expiry of the facts whose content it carries."""
     if fact.expires is not None:
         return
     expiries = [old.expires for old in sources if old.expires is not None]
     fact.expires = max((when for when in expiries if when != HIDDEN), default=None)
-    # An expiry erases a fact's history too, and would take a lasting fact with it.
-    if fact.expires is not None and (lasting := [o.id for o in superseded if o.expires is None]):
-        raise FraiseAPIError(
-            400,
-            f"{lasting[0]} has no ttl, and would expire with the fact that it is merged with. "
-            "Give a ttl:, or first clear the other's by remembering its text again",
-        )
 
 
 def _inherit(writer: Writer, fact: Fact, old: Fact, is_dated: bool) -> None:
