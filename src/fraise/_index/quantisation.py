@@ -8,9 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import simsimd
 
-from .arrays import Array
+from .arrays import Array, distinct
 
 _MAX_FLOAT_DIMENSION = 96
+# This many vectors fit in the processor's cache.
+_CHUNK = 512
 
 
 class Codes(NamedTuple):
@@ -44,11 +46,14 @@ class Codes(NamedTuple):
         bits, so that many vectors share each such row of thresholds.
         """
         rounded = (self.scales.view(np.uint32) & 0xFFFFC000).view(np.float32)
-        scales, which = np.unique(rounded, return_inverse=True)
-        thresholds = (
-            np.floor(centre / scales[:, None].astype(float)).clip(-128, 127).astype(np.int8)
-        )
-        return np.packbits(self.values > thresholds.take(which, 0), axis=1)
+        scales = distinct(rounded)
+        thresholds = np.floor(centre / scales[:, None].astype(float)).clip(-128, 127).astype("i1")
+        which = scales.searchsorted(rounded)
+        bits = np.empty((len(which), (len(centre) + 7) // 8), np.uint8)
+        for start in range(0, len(which), _CHUNK):
+            rows = slice(start, start + _CHUNK)
+            bits[rows] = np.packbits(self.values[rows] > thresholds.take(which[rows], 0), axis=1)
+        return bits
 
     def dots(self, others: "Codes") -> Array:
         """Return the matrix of dot products.

@@ -25,7 +25,6 @@ _MIN_IVF = 40_000
 _MAX_IVF_RESULTS = 100
 _MIN_SHORTLIST = 256
 _CENTRE_SAMPLE = 2048
-_CHUNK = 16_384
 
 
 class Vectors:
@@ -220,11 +219,11 @@ class Vectors:
             step = max(1, self.size // _CENTRE_SAMPLE)
             self._centre = self._codes.between(0, self.size, step).decode().mean(axis=0)
             self._bits = self._codes.between(0, 0).bits_above(self._centre)
-        self._bits = with_room(self._bits, self._bits_size, self.size)
-        for start in range(self._bits_size, self.size, _CHUNK):
-            end = min(start + _CHUNK, self.size)
-            self._bits[start:end] = self._codes.between(start, end).bits_above(self._centre)
-        self._bits_size = self.size
+        if (start := self._bits_size) < self.size:
+            self._bits = with_room(self._bits, start, self.size)
+            added = self._codes.between(start, self.size)
+            self._bits[start : self.size] = added.bits_above(self._centre)
+            self._bits_size = self.size
 
     def _build_ivf(self, codes: Codes, bits: Array) -> None:
         def nearest(query: Array, count: int) -> Array:
