@@ -61,6 +61,9 @@ def test_real_requests_and_answers_match_it(document, server):
     for query in ("describe", "explain forget topic:a", "forget 'seeds'"):
         q(query)
     q("recall top:0", 400)
+    chat = {"messages": [{}], "thread": "t", "meta": {}}
+    check("/api/v1/add?graph=openapi", chat, 400)
+    check("/api/v1/add?graph=openapi", chat | {"messages": [{"role": "user", "content": "Hi"}]})
     check("/api/v1/explain?graph=openapi", {"query": "recall parrot"})
     server.q("remember@openapi2 'a second graph'")
     server.q("remember@openapi2 'A second graph.'")

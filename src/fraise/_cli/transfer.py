@@ -17,7 +17,7 @@ from .._core.facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
-from .command import Command, add_graph, connect, open_engine, open_server, require_store
+from .command import Command, add_graph, connect, require_store
 from .upkeep import embed_with_progress
 
 if TYPE_CHECKING:
@@ -32,8 +32,6 @@ _PREVIEW_CHARACTERS = 200
 
 # For each graph, how many facts were stored and how many it had already.
 Totals = dict[GraphName, Loaded]
-# A function that lists the graphs, and one that yields a graph's JSON Lines.
-_Source = tuple[Callable[[], Iterator[GraphName]], Callable[[GraphName], Iterator[bytes]]]
 
 
 def _import(args: Namespace, settings: Settings) -> None:
@@ -230,6 +228,7 @@ def _embed(engine: "Engine", graphs: list[GraphName]) -> None:
 
 def _export(args: Namespace, settings: Settings) -> None:
     from .._formats.output import ExportStream
+    from ..client._transport import every_graph
 
     path = None if args.file in (None, "-") else Path(args.file).expanduser()
     format_ = args.format or _EXPORT_SUFFIXES.get(path.suffix.lower() if path else "", "jsonl")
@@ -241,40 +240,22 @@ def _export(args: Namespace, settings: Settings) -> None:
     if path:
         _check_target(path)
     count = 0
-    with _source(args, settings) as (graph_names, pieces), _sink(path) as write:
+    with connect(args, settings) as source, _sink(path) as write:
+        names = (graph.id for graph in every_graph(source))
         one = 0 if args.graph is None else args.graph
         with terminal.progress("exporting", None) as bar:
             # An empty store still gives a whole export, of an empty graph.
-            for graph in (args.all and list(graph_names())) or [one]:
-                export = ExportStream(graph, pieces(graph))
+            for graph in (args.all and list(names)) or [one]:
+                export = ExportStream(graph, source.export_lines(graph))
                 for line in export.written_as(format_):
                     write(line)
                     if path:
                         bar.update(count + export.count - bar.n)
                 count += export.count
         if not count and not args.all:
-            _suggest_graphs(one, graph_names())
+            _suggest_graphs(one, names)
     if path:
         terminal.say(f"exported {terminal.counted(count, 'fact')} to {path}")
-
-
-@contextmanager
-def _source(args: Namespace, settings: Settings) -> Iterator[_Source]:
-    from .._formats.export import lines
-    from ..client._transport import every_graph
-
-    def names() -> Iterator[GraphName]:
-        return (graph.id for graph in every_graph(source))
-
-    source: Transport
-    if settings.addr:
-        with closing(source := open_server(args, settings)) as http:
-            yield names, http.export
-    else:
-        with open_engine(args, settings) as engine:
-            model = engine.embeddings.store_model()
-            source = own = engine.for_this_user()
-            yield names, lambda graph: lines(graph, own.export(graph), model)
 
 
 def _check_target(path: Path) -> None:

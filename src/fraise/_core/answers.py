@@ -63,6 +63,11 @@ class Written(_Body):
     warnings: list[str] = []
 
 
+class Added(_Body):
+    status: Literal["ok"]
+    ids: Annotated[list[str], Meta(description="The ids of the turns that were new.")]
+
+
 class Stats(_Body):
     graphs: list[GraphStats]
 

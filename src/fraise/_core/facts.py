@@ -4,6 +4,7 @@ import os
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
 import msgspec
@@ -100,6 +101,14 @@ class Request(msgspec.Struct, gc=False):
     similar: bool = False
 
 
+class Chat(msgspec.Struct, gc=False, forbid_unknown_fields=True):
+    """Messages to add to a thread: the body of POST /api/v1/add."""
+
+    messages: list[Any]
+    thread: str | None = None
+    meta: dict[str, Any] | None = None
+
+
 def new_id() -> str:
     return os.urandom(10).translate(_BASE32).decode()
 
@@ -164,3 +173,12 @@ def read_graph_name(text: str) -> GraphName:
 def write_graph_name(graph: GraphName) -> str:
     """The text that `read_graph_name` reads back as this graph."""
     return str(graph) if read_graph_name(str(graph)) == graph else f"'{graph}'"
+
+
+def matches_pattern(pattern: str, graph: GraphName) -> bool:
+    """Only `*` is special. As with --graph, digits are a number, which no name pattern matches."""
+    if "*" not in pattern:
+        return read_graph_name(pattern) == graph
+    if isinstance(graph, int):
+        return pattern == "*"
+    return fnmatchcase(graph, re.sub(r"[?[]", r"[\g<0>]", pattern))

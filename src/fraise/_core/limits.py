@@ -17,6 +17,7 @@ ANSWER_BYTES = 64 << 20
 AROUND = 20
 ALSO = 8
 BATCH = 1000
+MESSAGES = 10_000
 BUDGET_TOKENS = 10_000_000
 # One list of duplicates: its groups, the facts of a group, all their text, and that of one fact.
 DUPLICATE_GROUPS = 1000

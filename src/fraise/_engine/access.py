@@ -1,11 +1,9 @@
 """Who may do what. Every path to a graph asks here."""
 
-import re
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from .._core import projects
-from .._core.facts import GraphName, read_graph_name
+from .._core.facts import GraphName, matches_pattern
 from .._core.projects import ME
 from .._store import Rights, Store, keys
 from ..errors import FraiseAPIError
@@ -38,8 +36,12 @@ class Access(NamedTuple):
             if graph == self.stored_name(ME) and self.sees(ME):
                 return True
             # Someone else's personal graph is opened only by a pattern that asks for it.
-            return any(one.startswith(_PERSONAL) and _matches(one, graph) for one in self.patterns)
-        return not self.patterns or any(_matches(pattern, graph) for pattern in self.patterns)
+            return any(
+                one.startswith(_PERSONAL) and matches_pattern(one, graph) for one in self.patterns
+            )
+        return not self.patterns or any(
+            matches_pattern(pattern, graph) for pattern in self.patterns
+        )
 
     def check(self, graph: GraphName, writes: bool = False, erases: bool = False) -> GraphName:
         """Raise 403 unless the caller may do this, and return the graph's stored name."""
@@ -78,12 +80,3 @@ def authenticate(store: Store, secret: str | None, person: str | None = None) ->
     raise FraiseAPIError(
         401, f"{problem}; send one from `fraise keys add` as Authorization: Bearer KEY"
     )
-
-
-def _matches(pattern: str, graph: GraphName) -> bool:
-    """Only `*` is special. As with --graph, digits are a number, which no name pattern matches."""
-    if "*" not in pattern:
-        return read_graph_name(pattern) == graph
-    if isinstance(graph, int):
-        return pattern == "*"
-    return fnmatchcase(graph, re.sub(r"[?[]", r"[\g<0>]", pattern))

@@ -7,6 +7,7 @@ from itertools import islice
 
 from .._core import limits, projects, times
 from .._core.answers import (
+    Added,
     Answer,
     Briefed,
     Described,
@@ -19,9 +20,9 @@ from .._core.answers import (
     Written,
 )
 from .._core.config import Settings
-from .._core.facts import Body, Fact, GraphName, Request
+from .._core.facts import Body, Chat, Fact, GraphName, Request
 from .._fql import quote
-from .._store import Store, syncing
+from .._store import Store, adding, draft, syncing
 from .._store.loading import Load
 from .._store.reader import graphs_by_last_write
 from .._store.store import erasures
@@ -145,6 +146,22 @@ class Engine:
                 answer.similar = similar(call, answer.id, self.cache, self.embeddings)
         return written
 
+    def add(self, graph: GraphName | None, chat: Chat, timeout: float | None = None) -> Added:
+        """Store the messages that their thread has not had yet, all or none."""
+        from .._formats.chats import messages
+
+        graph = self.open_graph(self.default_graph if graph is None else graph, writes=True)
+        try:
+            drafts = [draft(turn) for turn in messages.turns_of(chat)]
+        except ValueError as problem:
+            raise FraiseAPIError(400, f"{problem} (nothing was written)") from None
+        if not drafts:
+            return Added("ok", [])
+        with self.store.writing(graph, self.clock()) as writer:
+            ids = adding.add(writer, drafts[0].fact.thread or "", drafts)
+        self.embeddings.wake()
+        return Added("ok", ids)
+
     def stats(self, timeout: float | None = None) -> Stats:
         numbers = filter(self.access.sees, range(self.settings.num_graphs))
         return Stats([self._graph_stats(number) for number in numbers])
@@ -199,6 +216,14 @@ class Engine:
         """Every version, oldest first. It reads in short snapshots, so it holds up no erasure."""
         graph = self.open_graph(graph)
         return transfer.export(self.store, graph, self.clock(), hidden)
+
+    def export_lines(self, graph: GraphName | None, id_: str | None = None) -> Iterator[bytes]:
+        """The graph's export as JSON Lines, or that of one version of a fact."""
+        from .._formats.export import lines
+
+        graph = self.default_graph if graph is None else graph
+        facts = self.export(graph) if id_ is None else filter(None, [self.fact(graph, id_)])
+        return lines(graph, facts, self.embeddings.store_model())
 
     def load(
         self,

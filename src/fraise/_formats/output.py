@@ -9,7 +9,7 @@ from typing import IO
 
 import msgspec
 
-from .._core.facts import GraphName
+from .._core.facts import Body, GraphName
 from .._core.user_files import replacing
 from ..errors import FraiseError
 from .export import VERSION, Footer, Header, Record
@@ -45,6 +45,12 @@ class ExportStream:
                 yield from markdown_lines(self._graph, self._current())
         except msgspec.DecodeError:
             raise FraiseError("the server's answer is not an export; check --addr") from None
+
+    def records(self) -> Iterator[Body]:
+        """Yield each version of each fact. Raises FraiseError unless the export was whole."""
+        for line in islice(self.written_as("jsonl"), 1, None):
+            if not line.startswith(_FOOTER):
+                yield msgspec.json.decode(line)
 
     def _checked(self) -> Iterator[bytes]:
         lines = _lines(self._pieces)

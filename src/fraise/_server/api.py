@@ -8,11 +8,10 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import Route
 
 from .._core import limits
-from .._core.answers import Answer, Graphs, Written
-from .._core.facts import ID_PATTERN, Body, GraphName, read_graph_name
+from .._core.answers import Added, Answer, Graphs, Written
+from .._core.facts import ID_PATTERN, Body, Chat, GraphName, read_graph_name
 from .._core.facts import Request as Query
 from .._engine import Engine
-from .._formats import export
 from .._version import PROTOCOL_VERSION, __version__
 from ..constants import EXPLAIN_PATH, QUERY_PATH, STATS_PATH
 from ..errors import FraiseAPIError
@@ -28,6 +27,7 @@ class _Batch(msgspec.Struct):
 
 
 _query_decoder = msgspec.json.Decoder(Query)
+_chat_decoder = msgspec.json.Decoder(Chat)
 _batch_decoder = msgspec.json.Decoder(_Batch)
 
 
@@ -42,6 +42,7 @@ class Api:
             Route(QUERY_PATH, self.query, methods=["POST"]),
             Route(EXPLAIN_PATH, self.explain, methods=["POST"]),
             Route("/api/v1/batch", self.batch, methods=["POST"]),
+            Route("/api/v1/add", self.add, methods=["POST"]),
             Route(STATS_PATH, self.stats),
             Route("/api/v1/graphs", self.graphs),
             Route("/api/v1/duplicates", self.duplicates),
@@ -74,6 +75,16 @@ class Api:
         def execute(engine: Engine) -> Written:
             sent = wire.decode(data, _batch_decoder, """{"queries": [{"query": "remember 'a'"}]}""")
             return engine.batch(sent.queries, graph=graph_of(request))
+
+        return wire.answer(await self._service.run(request.scope, execute))
+
+    async def add(self, request: Request) -> Response:
+        data = await wire.read_body(request, self._body_limit)
+
+        def execute(engine: Engine) -> Added:
+            engine.open_graph(graph_of(request), writes=True)
+            example = '{"messages": [{"role": "user", "content": "Hi"}], "thread": "chat-1"}'
+            return engine.add(graph_of(request), wire.decode(data, _chat_decoder, example))
 
         return wire.answer(await self._service.run(request.scope, execute))
 
@@ -112,14 +123,10 @@ class Api:
 
     async def export(self, request: Request) -> Response:
         def begin(engine: Engine) -> tuple[bytes, Iterator[bytes]]:
-            graph, id_ = graph_of(request), request.query_params.get("id")
-            if id_ is None:
-                facts = engine.export(graph)
-            elif ID_PATTERN.fullmatch(id_):
-                facts = filter(None, [engine.fact(graph, id_)])
-            else:
+            id_ = request.query_params.get("id")
+            if id_ is not None and not ID_PATTERN.fullmatch(id_):
                 raise FraiseAPIError(400, "id takes a fact's id: 10 characters of a-z and 2-7")
-            lines = export.lines(graph, facts, self._engine.embeddings.store_model())
+            lines = engine.export_lines(graph_of(request), id_)
             return _piece(lines), lines
 
         async def pieces(piece: bytes, lines: Iterator[bytes]) -> AsyncIterator[bytes]:

@@ -4,7 +4,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 
 from .._core import limits
-from .._core.answers import Briefed, Described, Forgotten, Recalled, Remembered, schemas
+from .._core.answers import Added, Briefed, Described, Forgotten, Recalled, Remembered, schemas
 from .._core.facts import Body
 from .._fql import VERBS
 from .._version import __version__
@@ -82,7 +82,13 @@ def _schemas() -> Body:
     secrets = _list(_object(fact | {"kinds": _list(_TEXT)}, replaced_by=_TEXT))
     further = _COUNT | {"description": "Earlier facts are left to check: send this as start."}
     embedder = {"enum": ["ready", "loading", "off", "failed"]}
-    return schemas(Remembered, Forgotten, Recalled, Briefed, Described, reference=_REFERENCE) | {
+    message = {"type": "object", "examples": [{"role": "user", "content": "I keep bees"}]}
+    messages = _list(message) | {"maxItems": limits.MESSAGES}
+    thread = {"type": ["string", "null"], "description": "The conversation. `chat` by default."}
+    meta = {"type": ["object", "null"], "description": "Kept with each new turn."}
+    answers = Remembered, Forgotten, Recalled, Briefed, Described, Added
+    return schemas(*answers, reference=_REFERENCE) | {
+        "Chat": _object({"messages": messages}, thread=thread, meta=meta),
         "Query": _object({"query": query}, parameters=values, timezone=zone, similar=similar),
         "Batch": _object({"queries": _list(_named("Query")) | {"maxItems": limits.BATCH}}),
         "Written": _object({"status": {"const": "ok"}, "results": written}, warnings=_list(_TEXT)),
@@ -116,6 +122,9 @@ def _statements() -> Body:
             "Query",
             _named("Recalled"),
             _EMPTY_GRAPH,
+        ),
+        "/api/v1/add": post(
+            "add", "Store a chat's new OpenAI or Anthropic messages", "Chat", _named("Added"), {}
         ),
         "/api/v1/batch": post(
             "batch", "Run writes, all or nothing", "Batch", _named("Written"), {}

@@ -39,12 +39,18 @@ def note_all(writer: Writer) -> None:
 
 def without(sql: Queries, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
     """Drop the incoming turns that were forgotten. An export's facts have ids, and are all kept."""
-    marks = [f.thread and not f.id and _mark(graph, thread_digest(f.thread)) for f in facts]
-    wanted = sorted({mark for mark in marks if mark})
+    marks = [f.thread and not f.id and mark(graph, thread_digest(f.thread)) for f in facts]
+    wanted = sorted({one for one in marks if one})
     query = "SELECT thread, said, place FROM forgotten WHERE thread IN carray(?)"
     found = {row[0]: row[1:] for row in sql.rows(query, (sql.array(wanted),))} if wanted else {}
     pairs = zip(facts, marks, strict=True)
-    return [fact for fact, mark in pairs if not (mark in found and _is_before(fact, *found[mark]))]
+    return [fact for fact, one in pairs if not (one in found and _is_before(fact, *found[one]))]
+
+
+def length(sql: Queries, thread: int) -> int:
+    """Return how many turns the thread with this mark had at its last forget."""
+    found = sql.rows("SELECT place FROM forgotten WHERE thread = ?", (thread,))
+    return found[0][0] if found else 0
 
 
 def _is_before(turn: Fact, said: int, place: int) -> bool:
@@ -54,8 +60,8 @@ def _is_before(turn: Fact, said: int, place: int) -> bool:
 def _put(writer: Writer, threads: Iterable[int]) -> None:
     for thread in threads:
         [(end,)] = writer.sql.rows(_END, (writer.graph.id, thread))
-        writer.sql.rows(_PUT, (_mark(writer.name, thread), writer.now, end))
+        writer.sql.rows(_PUT, (mark(writer.name, thread), writer.now, end))
 
 
-def _mark(graph: GraphName, thread: int) -> int:
+def mark(graph: GraphName, thread: int) -> int:
     return digest(repr((graph, thread)))

@@ -118,6 +118,13 @@ MIGRATIONS = [
 
     CREATE INDEX facts_by_pin ON facts (graph) WHERE pinned = 1;
     CREATE TABLE forgotten (thread {int} PRIMARY KEY, said {int} NOT NULL, place {int} NOT NULL);
+    CREATE TABLE added (
+        thread {int} NOT NULL,
+        place {int} NOT NULL,
+        checksum {int} NOT NULL,
+        start {int} NOT NULL,
+        PRIMARY KEY (thread, place)
+    ) {clustered};
 
     ALTER TABLE facts ADD COLUMN erase_after {int};
     CREATE INDEX facts_by_erasure ON facts (coalesce(erase_after, expires), graph)

@@ -1,5 +1,6 @@
 """Turn Python arguments into a statement. Values are never spliced into text, so they stay data."""
 
+import json
 import math
 import sys
 import warnings
@@ -9,8 +10,8 @@ from datetime import UTC, date, datetime, timedelta
 from numbers import Integral
 from typing import Any, TypeVar, cast
 
-from .._core import limits, times
-from .._core.facts import GraphName
+from .._core import checks, limits, times
+from .._core.facts import LONE_SURROGATE, GraphName
 from .._fql import CLAUSES, VERBS, Statement, Term, needs_quotes
 from ..constants import KEYWORDS, MAX_GRAPH
 from ..errors import FraiseQueryError, FraiseWarning
@@ -111,6 +112,42 @@ def texts(values: object, name: str) -> tuple[str, ...]:
     if isinstance(values, str | bytes) or not isinstance(values, Iterable):
         raise FraiseQueryError(f"{name} takes a list of strings; write {name}=[{values!r:.60}]")
     return tuple([text(value, f"an item of {name}") for value in values])
+
+
+def messages(values: object) -> list[Any]:
+    """Convert messages, which may be or hold an SDK's objects, to plain JSON."""
+    is_one = isinstance(values, str | bytes | Mapping) or hasattr(values, "model_dump")
+    if is_one or not isinstance(values, Iterable):
+        raise FraiseQueryError(
+            'add takes a list of messages, such as [{"role": "user", "content": "Hi"}]; '
+            "to store a plain fact, use remember"
+        )
+    try:
+        sent = json.dumps(list(values), default=_as_json, ensure_ascii=False, allow_nan=False)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise FraiseQueryError(f"messages are dicts of JSON or an SDK's objects: {error}") from None
+    plain: list[Any] = json.loads(LONE_SURROGATE.sub("\ufffd", sent))
+    # Images and tools' results are never stored, and could take a body past the server's limit.
+    for one in plain:
+        if isinstance(one, dict) and isinstance(parts := one.get("content"), list):
+            one["content"] = [p for p in parts if not isinstance(p, dict) or "text" in p]
+    return plain
+
+
+def _as_json(value: Any) -> object:
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if isinstance(value, date):
+        return value.isoformat()
+    return dict(value) if isinstance(value, Mapping) else vars(value)
+
+
+def meta(value: object) -> dict[str, Any] | None:
+    try:
+        plain = dict(value) if isinstance(value, Mapping) else value
+        return None if value is None else checks.checked_meta(plain)
+    except ValueError as problem:
+        raise FraiseQueryError(str(problem)) from None
 
 
 def numbers(vector: Any) -> list[float]:

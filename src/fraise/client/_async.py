@@ -1,8 +1,9 @@
 """The same methods as coroutines. Each runs its blocking twin on the memory's own threads."""
 
-from collections.abc import Callable, Coroutine, Generator
+from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
 from contextvars import copy_context
 from functools import partial, wraps
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self, TypeVar
 
 from .._core import forks
@@ -21,6 +22,8 @@ T = TypeVar("T")
 
 # Its own, so that slow calls never starve the event loop's default pool.
 _THREADS = 32
+# How many items an iterator takes on each visit to a thread.
+_PAGE = 256
 
 
 def _awaitable(
@@ -31,6 +34,21 @@ def _awaitable(
         return await self._run(lambda: method(self._blocking(), *args, **kwargs))
 
     return call
+
+
+def _iterable(
+    method: Callable[Concatenate[Any, P], Iterator[T]],
+) -> Callable[Concatenate["AsyncMemory", P], AsyncIterator[T]]:
+    @wraps(method)
+    async def iterate(
+        self: "AsyncMemory", /, *args: P.args, **kwargs: P.kwargs
+    ) -> AsyncIterator[T]:
+        items = await self._run(lambda: method(self._blocking(), *args, **kwargs))
+        while page := await self._run(lambda: list(islice(items, _PAGE))):
+            for item in page:
+                yield item
+
+    return iterate
 
 
 class AsyncMemory:
@@ -51,6 +69,7 @@ class AsyncMemory:
 
     remember = _awaitable(Memory.remember)
     remember_many = _awaitable(Memory.remember_many)
+    add = _awaitable(Memory.add)
     distill = _awaitable(Memory.distill)
     recall = _awaitable(Memory.recall)
     explain = _awaitable(Memory.explain)
@@ -59,6 +78,8 @@ class AsyncMemory:
     describe = _awaitable(Memory.describe)
     query = _awaitable(Memory.query)
     stats = _awaitable(Memory.stats)
+    graphs = _iterable(Memory.graphs)
+    export = _iterable(Memory.export)
 
     async def close(self) -> None:
         try:

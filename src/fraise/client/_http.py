@@ -14,9 +14,19 @@ import httpx2
 import msgspec
 
 from .._core import forks
-from .._core.answers import Answer, Forgotten, Graphs, Loaded, Remembered, Stats, Written, decode
+from .._core.answers import (
+    Added,
+    Answer,
+    Forgotten,
+    Graphs,
+    Loaded,
+    Remembered,
+    Stats,
+    Written,
+    decode,
+)
 from .._core.batching import batched
-from .._core.facts import Body, Fact, GraphName, Request, digest, write_graph_name
+from .._core.facts import Body, Chat, Fact, GraphName, Request, digest, write_graph_name
 from .._version import __version__
 from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
@@ -85,7 +95,7 @@ class Http:
         body = self._request(
             EXPLAIN_PATH if explain else QUERY_PATH,
             _encode(request, self._timezone),
-            None if graph is None else _in(graph),
+            _in(graph),
             timeout,
             reads=request.query.lstrip().startswith(_READS),
         )
@@ -106,6 +116,9 @@ class Http:
         if len(writes) != len(requests):
             raise self._stranger()
         return Written("ok", writes, answer.get("warnings") or [])
+
+    def add(self, graph: GraphName | None, chat: Chat, timeout: float | None = None) -> Added:
+        return self._typed(self._post("add", graph, chat, timeout), Added)
 
     def stats(self, timeout: float | None = None) -> Stats:
         return self._typed(self.get(STATS_PATH, timeout=timeout), Stats)
@@ -187,7 +200,7 @@ class Http:
     ) -> Body:
         return self._request(path, None, query, timeout, reads=True) or {}
 
-    def export(self, graph: GraphName) -> Iterator[bytes]:
+    def export_lines(self, graph: GraphName | None) -> Iterator[bytes]:
         """The graph's JSON Lines, in pieces that need not end where lines do."""
         query = _in(graph)
         with (
@@ -238,10 +251,12 @@ class Http:
         except ValueError:
             raise self._stranger() from None
 
-    def _post(self, route: str, graph: GraphName, sent: object) -> Body:
+    def _post(
+        self, route: str, graph: GraphName | None, sent: object, timeout: float | None = None
+    ) -> Body:
         try:
             body = msgspec.json.encode(sent)
-            return self._request(f"/api/v1/{route}", body, _in(graph), None, reads=False) or {}
+            return self._request(f"/api/v1/{route}", body, _in(graph), timeout, reads=False) or {}
         except FraiseAPIError as refusal:
             if refusal.status_code not in (404, 405):
                 raise
@@ -314,8 +329,8 @@ class Http:
             raise
 
 
-def _in(graph: GraphName) -> dict[str, str]:
-    return {"graph": write_graph_name(graph)}
+def _in(graph: GraphName | None) -> dict[str, str]:
+    return {} if graph is None else {"graph": write_graph_name(graph)}
 
 
 def _in_main_thread() -> bool:

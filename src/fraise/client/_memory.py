@@ -1,15 +1,15 @@
 """The methods of a memory, written once for every way of reaching one."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import timedelta
 from functools import partial
 from typing import Any, Self, TypeVar
 
 import msgspec
 
-from .._core import limits
+from .._core import forks, limits
 from .._core.answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered
-from .._core.facts import GraphName, Request
+from .._core.facts import Chat, GraphName, Request, matches_pattern
 from .._fql import request
 from ..constants import MAX_RECENT, MAX_VOCABULARY
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
@@ -18,7 +18,7 @@ from ..providers import Context, Embedder, EmbedderLike, Extractor, ExtractorLik
 from . import _arguments, _distilling, _remembering
 from ._arguments import When
 from ._providers import Providers, Wanted
-from ._transport import Transport
+from ._transport import Transport, every_graph
 
 _FIELDS = {verb: _arguments.fields_of(verb) for verb in ("recall", "forget", "describe")}
 
@@ -104,6 +104,24 @@ class Memory:
         return _arguments.warning_after(
             lambda: self._store(self._requests(given, timeout), timeout)
         )
+
+    def add(
+        self,
+        messages: Iterable[Any],
+        *,
+        thread: str | None = None,
+        graph: int | str | None = None,
+        meta: Mapping[str, Any] | None = None,
+        timeout: float | None = None,
+    ) -> list[str]:
+        """Store a chat's OpenAI- or Anthropic-shaped messages as turns, and return the new ids.
+
+        Send the whole conversation or only its end: turns that the thread has had are skipped, even
+        if they were erased since. Secrets are masked, and system prompts and tool calls left out.
+        """
+        named = None if thread is None else _arguments.text(thread, "thread")
+        chat = Chat(_arguments.messages(messages), named, _arguments.meta(meta))
+        return self._transport.add(self._named(graph), chat, timeout).ids
 
     def distill(
         self,
@@ -299,6 +317,19 @@ class Memory:
         """The size of each numbered graph."""
         return self._transport.stats(timeout).graphs
 
+    def graphs(self, pattern: str = "*") -> Iterator[int | str]:
+        """Iterate over the names of the graphs that hold facts. In `pattern`, `*` is any text."""
+        _arguments.text(pattern, "pattern")
+        return (one.id for one in every_graph(self._transport) if matches_pattern(pattern, one.id))
+
+    def export(self, graph: int | str | None = None) -> Iterator[dict[str, Any]]:
+        """Iterate over every version of a graph's facts, as the objects of `fraise export`."""
+        with forks.unforked():  # A child could not finish another thread's import.
+            from .._formats.output import ExportStream
+
+        graph = self._named(graph)
+        yield from ExportStream(graph or 0, self._transport.export_lines(graph)).records()
+
     def close(self) -> None:
         self._transport.close()
 
@@ -310,6 +341,9 @@ class Memory:
 
     def _in(self, graph: GraphName | None) -> GraphName | None:
         return self._graph if graph is None else graph
+
+    def _named(self, graph: GraphName | None) -> GraphName | None:
+        return self._graph if graph is None else _arguments.graph_name(graph)
 
     def _run(self, request: Request, kind: type[A], timeout: float | None) -> A:
         return _warned(self._transport.run(request, timeout=timeout), kind)

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
-from .._core.answers import Answer, Graphs, GraphSize, Loaded, Stats, Written
-from .._core.facts import Body, Fact, GraphName, Request
+from .._core.answers import Added, Answer, Graphs, GraphSize, Loaded, Stats, Written
+from .._core.facts import Body, Chat, Fact, GraphName, Request
 
 if TYPE_CHECKING:
     from .._engine.transfer import Synced
@@ -28,6 +28,8 @@ class Transport(Protocol):
 
     def batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> Written: ...
 
+    def add(self, graph: GraphName | None, chat: Chat, timeout: float | None = None) -> Added: ...
+
     def stats(self, timeout: float | None = None) -> Stats: ...
 
     def graphs(self, after: GraphName | None = None) -> Graphs: ...
@@ -35,6 +37,8 @@ class Transport(Protocol):
     def duplicates(self, graph: GraphName) -> Body: ...
 
     def dimension(self, graph: GraphName) -> int | None: ...
+
+    def export_lines(self, graph: GraphName | None) -> Iterator[bytes]: ...
 
     def load(
         self,

@@ -1,12 +1,15 @@
 """Read OpenAI-style messages: one list, one to a line, or `{"messages": [...]}` for each chat."""
 
+import io
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from typing import Any
 
-from ..._core.facts import Fact
+from ..._core import checks, limits
+from ..._core.facts import Chat, Fact
 from .. import json_values
-from ..document import Document, Entry, Where
+from ..dates import Dates
+from ..document import Document, Entry, File, Options, Report, Where
 from . import turns
 
 _SOURCE = "chat"
@@ -42,6 +45,22 @@ def read(document: Document) -> Iterator[Entry]:
         else:
             facts = turns.conversation(messages, _SOURCE)
         yield from (Entry(reader.where, fact) for fact in facts)
+
+
+def turns_of(chat: Chat) -> list[Fact]:
+    """Return the checked turns of the messages that a program sent. Raises ValueError."""
+    if len(chat.messages) > limits.MESSAGES:
+        raise ValueError(f"add takes at most {limits.MESSAGES} messages; send only the latest")
+    file = File("messages", None, 0, io.BytesIO)
+    document = Document(file, "utf-8", Options(), Dates(None), Report())
+    numbered = ((f"index {at}", value) for at, value in enumerate(chat.messages))
+    thread = turns.Thread(_SOURCE if chat.thread is None else chat.thread, _SOURCE)
+    found = [turn for m in _MessageReader(document).messages(numbered) for turn in thread.turns(m)]
+    if document.report.problems:
+        raise ValueError(document.report.problems[0])
+    for turn in found:
+        turn.meta = chat.meta
+    return list(map(checks.checked_fact, found))
 
 
 def _chat_of(item: json_values.Value) -> tuple[int, bool, str]:
@@ -83,6 +102,8 @@ class _MessageReader:
 
     def _spoken(self, value: Any) -> Iterator[turns.Message]:
         role = _first(value, _ROLE) if isinstance(value, dict) else None
+        if role is None and isinstance(value, dict) and value.get("type") in ("human", "ai"):
+            role = value["type"]  # This is how LangChain gives the role.
         if not isinstance(role, str):
             # The Responses API lists tool calls and reasoning beside the messages.
             if isinstance(value, dict) and value.get("type") not in (None, "message"):
