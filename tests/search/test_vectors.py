@@ -109,6 +109,20 @@ def test_ivf_lists_find_the_nearest_that_a_filter_keeps(monkeypatch):
     assert len(set(found) & set(expected)) >= 0.9 * len(expected)
 
 
+def test_a_large_graph_is_searched_exactly_until_its_thread_starts(monkeypatch):
+    monkeypatch.setattr("fraise._index.vectors._MIN_IVF", 1000)
+    may_start = threading.Event()
+    monkeypatch.setattr(background, "start_later", lambda _: background.start(may_start.wait))
+    random = np.random.default_rng(9)
+    points, queries = clustered(random, COUNT), clustered(random, 4)
+    vectors = filled(points)
+    try:
+        assert len(vectors.near(QueryVector.of(queries[0]), 40, None)[0]) == COUNT
+        assert share_found(vectors, points, queries, random.random(COUNT) < 0.5) == 1
+    finally:
+        may_start.set()
+
+
 def test_vectors_without_clusters_get_no_ivf_lists(monkeypatch):
     monkeypatch.setattr("fraise._index.vectors._MIN_IVF", 1000)
     points = np.random.default_rng(4).normal(size=(COUNT, DIMENSION)).astype(np.float32)

@@ -6,10 +6,12 @@ The number of vectors decides the method:
 - Above that, the Hamming distance between sign bits (binary quantisation) picks a shortlist, and
   only the shortlist is compared.
 - From `_MIN_IVF` on, a thread also builds an IVF index, so that a search scans only the sign bits
-  in the nearest clusters. Until the thread finishes, a search scans all the sign bits.
+  in the nearest clusters. The thread first waits a second, during which searches compare every
+  vector, so that a command that asks once does not pay for the sign bits either.
 """
 
 from functools import partial
+from threading import Thread
 
 import numpy as np
 
@@ -45,6 +47,8 @@ class Vectors:
         self._centre: Array = np.empty(0)
         self._ivf: ivf.Ivf | None = None
         self._next_ivf_size = _MIN_IVF
+        # The thread that will build the IVF index, until its wait is over.
+        self._waiting: Thread | None = None
         # The slots that were overwritten, which the IVF index may hold in the wrong cluster.
         self._overwritten: set[int] = set()
 
@@ -60,7 +64,8 @@ class Vectors:
         """
         self._reserve_rows(max(int(rows[-1]) + 1, expected))
         if self._count[rows[0]]:
-            self._write(int(self._first[rows[0]]), rows, codes)
+            self._overwritten.add(slot := int(self._first[rows[0]]))
+            self._write(slot, rows, codes)
             return
         start, needed = self.size, max(self.size + len(rows), expected)
         held = self._codes if start else [column[:0] for column in codes]
@@ -133,7 +138,6 @@ class Vectors:
             column[start : start + len(rows)] = new
         if start < self._bits_size:
             self._bits[start] = codes.bits_above(self._centre)
-            self._overwritten.add(start)
 
     def _squared_distances(self, query: Codes, slots: Array) -> Array:
         if 3 * len(slots) <= self.size:
@@ -151,11 +155,18 @@ class Vectors:
 
     def _shortlist(self, query: QueryVector, count: int, allowed: Array | None) -> Array:
         """Return allowed slots that very probably include the `count` nearest."""
-        self._extend_bits()
+        if not len(self._centre):
+            # Vectors that all point one way have the same signs, so their mean is subtracted.
+            step = max(1, self.size // _CENTRE_SAMPLE)
+            self._centre = self._codes.between(0, self.size, step).decode().mean(axis=0)
+            self._bits = self._codes.between(0, 0).bits_above(self._centre)
         if self.size >= self._next_ivf_size:
             self._next_ivf_size = self.size + self.size // 10
-            codes, bits = self._codes.between(0, self.size), self._bits[: self.size]
-            background.start_later(partial(self._build_ivf, codes, bits))
+            build = partial(self._build_ivf, self._codes.between(0, self.size))
+            self._waiting = background.start_later(build)
+        if not self._bits_size and (thread := self._waiting) and thread.is_alive():
+            return self._allowed_slots(allowed)
+        self._extend_bits()
         share = 1.0 if allowed is None else np.count_nonzero(allowed) / len(allowed)
         length = max(_MIN_SHORTLIST, 2 * count)
         slots = (
@@ -214,18 +225,17 @@ class Vectors:
 
     def _extend_bits(self) -> None:
         """Compute the sign bits of the vectors that were added since the last search."""
-        if not self._bits_size:
-            # Vectors that all point one way have the same signs, so their mean is subtracted.
-            step = max(1, self.size // _CENTRE_SAMPLE)
-            self._centre = self._codes.between(0, self.size, step).decode().mean(axis=0)
-            self._bits = self._codes.between(0, 0).bits_above(self._centre)
+
         if (start := self._bits_size) < self.size:
             self._bits = with_room(self._bits, start, self.size)
             added = self._codes.between(start, self.size)
             self._bits[start : self.size] = added.bits_above(self._centre)
             self._bits_size = self.size
 
-    def _build_ivf(self, codes: Codes, bits: Array) -> None:
+    def _build_ivf(self, codes: Codes) -> None:
+        self._waiting = None
+        bits = codes.bits_above(self._centre)
+
         def nearest(query: Array, count: int) -> Array:
             slots = self._closest(query, bits, 100 * count)
             distances = codes.take(slots).squared_distances(quantise(query[None]))
