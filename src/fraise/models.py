@@ -55,6 +55,8 @@ class Turn(_Result, frozen=True):
     meta: dict[str, Any] | None = None
     pinned: bool = False
     graph: int | str | None = None
+    author: str | None = None
+    expires: str | None = None
 
 
 class Hit(_Result, frozen=True):
@@ -81,6 +83,12 @@ class Hit(_Result, frozen=True):
     # With `around`: the turns on each side of it, in their order.
     before: list[Turn] = []
     after: list[Turn] = []
+    # The name of which it is the value. A graph has one current fact for each key.
+    key: str | None = None
+    # The name of the API key that wrote it.
+    author: str | None = None
+    # When a ttl or a retention policy erases it, in RFC 3339.
+    expires: str | None = None
 
 
 class RecallResult(_Result, frozen=True):

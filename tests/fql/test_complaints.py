@@ -69,7 +69,7 @@ ERRORS = [
     ("remember 'x' ttl:«0s»", ["1s or more"], []),
     ("remember 'x' ttl:«2026-03-01»", ["duration"], []),
     ("recall id:«abc»", ["10 characters"], []),
-    ("remember 'x' «top»:3", ["topic: entity: said: thread: source: replaces: pin: ttl:"], []),
+    ("remember 'x' «top»:3", ["topic: entity: key: said: thread: source: replaces: pin: ttl:"], []),
     ("recall x «ttl»:1d", ["meta: pin: asof: top: depth: budget: around: also: after: vec:"], []),
     ("recall x «topics»:a", ["nearest is topic:"], ["recall x topic:a"]),
     ("recall x «limit»:3", ["nearest is top:"], ["recall x top:3"]),

@@ -113,8 +113,10 @@ def statements(draw):
         held = getattr(statement, clause.field)
         setattr(statement, clause.field, (*held, value) if clause.repeats else value)
     statement.explain = verb in ("recall", "forget") and draw(st.booleans())
-    if verb == "recall" and statement.pin is False:
+    if verb != "remember" and statement.pin is False:
         statement.pin = True
+    if verb == "remember" and statement.key:
+        statement.thread = None
     if verb == "remember" or (verb == "forget" and not statement.selects):
         statement.text = draw(TEXTS)
     elif verb == "recall" and statement.after:

@@ -25,6 +25,7 @@ class Hits(_Body):
 class Recalled(_Body):
     results: Hits
     warnings: list[str] = []
+    caller: Annotated[str | None, Meta(description="The name of the API key that asked.")] = None
 
 
 class Briefed(_Body):

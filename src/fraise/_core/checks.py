@@ -25,9 +25,11 @@ def checked_fact(fact: Fact) -> Fact:
             raise ValueError(f"a fact takes at most {limits.ANCHORS} {name} anchors; drop some")
         for label in labels:
             _label(label, name)
-    for name, value in (("thread", fact.thread), ("source", fact.source)):
-        if value is not None:
+    for name in ("thread", "source", "key", "author"):
+        if (value := getattr(fact, name)) is not None:
             _label(value, name)
+    if fact.key and fact.thread:
+        raise ValueError("a turn cannot have a key; leave out either the key or the thread")
     for known_as in (fact.id, fact.replaces, fact.replaced_by):
         if known_as is not None and not ID_PATTERN.fullmatch(known_as):
             raise ValueError("an id is 10 characters of a-z and 2-7; correct it or leave it out")

@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import msgspec
 from xxhash import xxh3_64_intdigest
 
+from .conditions import Condition
+
 # A number, or a name. The two never meet: 7 and "7" are different graphs.
 GraphName = int | str
 
@@ -60,17 +62,24 @@ class Fact(msgspec.Struct, gc=False):
     row_length: int = 0
     # The caller's vector, as little-endian 32-bit floats.
     vector: bytes | None = None
+    # A graph has one current fact for each key. A turn has none.
+    key: str | None = None
+    # The name of the API key that wrote it.
+    author: str | None = None
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Facts that share this are one fact. Turns can repeat a text, so they need more."""
-        return (self.thread, self.source, self.said, self.text) if self.thread else (self.text,)
+        """Facts that share this are one fact. Turns and keys can repeat a text, so need more."""
+        if self.thread:
+            return self.thread, self.source, self.said, self.text
+        return (self.key, self.text) if self.key else (self.text,)
 
 
 class Filter(NamedTuple):
     """Which facts a statement is about. All that is given must hold; a list means any of them.
 
-    `_index/scope.py` applies it to an index, and `Reader.select` to the store, for forget.
+    `_index/scope.py` applies it to an index, and `Reader.select` to the store, for forget. A field
+    that has the name of a statement's field is filled from it.
     """
 
     # A fact's exact text, by which only forget selects.
@@ -82,13 +91,13 @@ class Filter(NamedTuple):
     source: str | None = None
     since: int | None = None
     until: int | None = None
-    # Keys that the fact's meta must have, with equal values.
-    meta: Mapping[str, Any] | None = None
-    # Only recall selects by these: the time at which the facts were current, periods of which they
+    # These test a fact's meta, and the labels that the index has no column of its own for.
+    conditions: tuple[Condition, ...] = ()
+    # Only reads select by these: the time at which the facts were current, periods of which they
     # were said in one, and whether they must be pinned.
     asof: int | None = None
     during: tuple[tuple[int, int], ...] = ()
-    pinned: bool = False
+    pin: bool = False
 
 
 class Request(msgspec.Struct, gc=False):
@@ -142,25 +151,6 @@ def anchor_digests(topics: Iterable[str], entities: Iterable[str]) -> list[int]:
 
 def thread_digest(thread: str) -> int:
     return digest("\n" + thread)
-
-
-NO_META = -1
-
-
-def meta_digest(meta: Mapping[str, Any], key: str) -> int:
-    """A positive hash of the value under that key, the same for equal JSON; or else NO_META."""
-    if key not in meta:
-        return NO_META
-    return xxh3_64_intdigest(msgspec.json.encode(_whole(meta[key]), order="sorted")) >> 1 | 1
-
-
-def _whole(value: Any) -> Any:
-    """JavaScript writes 3.0 as 3."""
-    if isinstance(value, dict):
-        return {key: _whole(inner) for key, inner in value.items()}
-    if isinstance(value, list | tuple):
-        return list(map(_whole, value))
-    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def read_graph_name(text: str) -> GraphName:

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from .._core import times
 from .._core.facts import GraphName
-from .._fql import Statement
-from .._index.arrays import NO_ROWS, Array, best
+from .._index.arrays import NO_ROWS, Array, best, mask_of
 from .._index.blocks import PINNED
 from .._index.index import Index
+from .._index.scope import select
 from .._ranking import briefs, conversation, listing, updates
 from .._store import Reader
 from ..models import Brief, Hit
@@ -42,7 +42,7 @@ class _Standing(NamedTuple):
 def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
     statement = call.statement
     budget = statement.budget or briefs.DEFAULT_BUDGET
-    unbudgeted = replace(call, statement=Statement("recall", also=statement.also))
+    unbudgeted = replace(call, statement=replace(statement, verb="recall", budget=None))
     standing = partial(_standing, unbudgeted, _fitting(budget, _LINE_TOKENS), not statement.terms)
     graphs = []
     for name in call.graphs:
@@ -50,7 +50,7 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
             graphs += [standing(name, *view)] if view else []
     pinned = [hit for graph in graphs for hit in graph.pinned]
     pins = briefs.Pins(pinned, sum(graph.pin_count for graph in graphs))
-    layout = briefs.Layout(budget, call.graphs[call.graph], call.zone)
+    layout = briefs.Layout(budget, call.graphs[call.graph], call.zone, call.access.key)
     has_more = any(graph.has_more for graph in graphs)
     if not statement.terms:
         conversations = [turns for graph in graphs for turns in graph.conversations]
@@ -59,7 +59,7 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
         written = briefs.at_start(pins, conversations, recent, layout)
         return replace(written, truncated=written.truncated or has_more)
     top = max(_fitting(budget, _MATCH_TOKENS), updates.RERANK_DEPTH)
-    search = Statement("recall", terms=statement.terms, also=statement.also, top=top, around=1)
+    search = replace(unbudgeted.statement, top=top, around=1)
     matches = recall(replace(call, statement=search), cache, embeddings)
     written = briefs.on_question(statement.wording, pins, matches.hits if matches else [], layout)
     degraded = matches.degraded if matches else None
@@ -93,7 +93,7 @@ def _standing(
             else named
         )
 
-    current = index.current[: index.size]
+    current = mask_of(index.size, select(index, call.filter(), reader).rows())
     is_pinned = current & (index.shape[: index.size] & PINNED != 0)
     pinned, has_more = _latest(index, is_pinned, count)
     recent, conversations = NO_ROWS, []

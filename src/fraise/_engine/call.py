@@ -9,7 +9,7 @@ import msgspec
 from msgspec.structs import replace
 
 from .. import _fql
-from .._core import checks, times
+from .._core import checks, conditions, times
 from .._core.config import Settings
 from .._core.facts import Filter, GraphName, Request
 from .._fql import Statement, Term
@@ -53,20 +53,22 @@ class Call(msgspec.Struct, gc=False):
         return None if when is None else times.resolve(when, self.now)
 
     def filter(self) -> Filter:
-        statement = self.statement
-        return Filter(
-            statement.text,
-            checks.anchor_names(statement.topics),
-            checks.anchor_names(statement.entities),
-            statement.ids,
-            statement.thread,
-            statement.source,
-            self.instant(statement.since),
-            self.instant(statement.until),
-            self.meta,
-            self.instant(statement.asof),
-            pinned=bool(statement.pin),
-        )
+        """Make the filter of a statement that reads or erases, from the grammar's table.
+
+        A filter that is not one of `Filter`'s fields compares the stored column of its own name.
+        """
+        fields: dict[str, Any] = {}
+        tests: list[conditions.Condition] = []
+        for clause, _ in self.statement.clauses():
+            value = getattr(self.statement, clause.field)
+            if clause.field in ("topics", "entities"):
+                fields[clause.field] = checks.anchor_names(value)
+            elif clause.field in Filter._fields:
+                fields[clause.field] = self.instant(value) if clause.kind == "time" else value
+            elif clause.filter and clause.kind == "value":
+                tests.append(conditions.equal(conditions.Field(clause.field), value))
+        tests += conditions.of_meta(self.meta or {})
+        return Filter(self.statement.text, conditions=tuple(tests), **fields)
 
 
 def prepare(
@@ -87,9 +89,22 @@ def prepare(
     if statement.vec is not None:
         check = partial(checks.checked_vector, longest=settings.max_vector_dimension)
         call.vector = _bound(request.parameters, statement.vec, check)
-    if statement.meta is not None:
+    if statement.meta is not None and statement.verb == "remember":
         call.meta = _bound(request.parameters, statement.meta, checks.checked_meta)
+    elif statement.meta is not None:
+        call.meta = _bound(request.parameters, statement.meta, _checked_conditions)
+        call.warnings += conditions.warnings(call.meta)
+        if statement.all and statement.verb == "forget" and not call.meta:
+            raise FraiseAPIError(
+                400, "meta: is empty, so it would narrow nothing; give it a key, or leave it out"
+            )
     return call
+
+
+def _checked_conditions(given: object) -> dict[str, Any]:
+    meta = checks.checked_meta(given)
+    list(conditions.of_meta(meta))
+    return meta
 
 
 def checked_graph(graph: GraphName, settings: Settings) -> GraphName:

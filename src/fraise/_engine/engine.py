@@ -102,14 +102,14 @@ class Engine:
         match statement.verb:
             case "recall":
                 found = recall(call, self.cache, self.embeddings)
-                return None if found is None else Recalled(found, call.warnings)
+                return None if found is None else Recalled(found, call.warnings, self.access.key)
             case "brief":
                 return Briefed(brief(call, self.cache, self.embeddings), call.warnings)
             case "describe":
                 return self._describe(call)
             case "forget" if statement.explain:
                 with self.store.reading_graph(call.graph) as reader:
-                    return Recalled(writing.preview(call, reader), call.warnings)
+                    return Recalled(writing.preview(call, reader), call.warnings, self.access.key)
             case "forget":
                 return writing.forget(call, self.store, self.cache, self.embeddings)
         answer = writing.remember(call, self.store, self.embeddings)
@@ -199,7 +199,7 @@ class Engine:
         return review(self.store, self.open_graph(graph), start, self.clock(), search)
 
     def fact(self, graph: GraphName, id_: str) -> Fact | None:
-        """One version as it is exported, with what a hit leaves out, such as its expiry."""
+        """One version as it is exported, with what a hit leaves out, such as its vector."""
         graph = self.open_graph(graph)
         with self.store.reading_graph(graph) as reader:
             key = reader.held_ids([id_]).get(id_) if reader else None
@@ -240,6 +240,7 @@ class Engine:
         Turns that were forgotten are left out, unless `revive` is set.
         """
         graph, loading = self.open_graph(graph, writes=True), Load(history)
+        facts = map(self._signed, facts)
         yield from transfer.load(self.store, graph, facts, loading, self.clock, dry_run, not revive)
         if not dry_run and (files := list(files)):
             with self.store.writing(graph, self.clock()) as writer:
@@ -260,6 +261,7 @@ class Engine:
         dry_run: bool = False,
     ) -> transfer.Synced:
         graph = self.open_graph(graph, writes=True)
+        changes = [c._replace(facts=c.facts and [*map(self._signed, c.facts)]) for c in changes]
         done = transfer.sync(
             self.store, graph, changes, removed, self.access, self.clock(), dry_run
         )
@@ -278,6 +280,11 @@ class Engine:
     def open_graph(self, graph: GraphName, writes: bool = False, erases: bool = False) -> GraphName:
         """Check a graph's name and the caller's rights to it, and return its stored name."""
         return self.access.check(checked_graph(graph, self.settings), writes, erases)
+
+    def _signed(self, fact: Fact) -> Fact:
+        """Make the caller's key the author. With no key, an export's own author is kept."""
+        fact.author = self.access.key or fact.author
+        return fact
 
     def _prepare(self, request: Request, graph: GraphName | None) -> Call:
         graph = self.default_graph if graph is None else graph

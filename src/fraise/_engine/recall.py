@@ -205,7 +205,7 @@ def _merged(by_graph: dict[GraphName, _Found]) -> list[Hit]:
 def _may_hide_history(question: Question, index: Index) -> bool:
     """Whether a superseded fact could be what an empty or weak answer was meant to find."""
     wanted = question.wanted
-    is_final = wanted.asof is not None or wanted.pinned or question.call.statement.after
+    is_final = wanted.asof is not None or wanted.pin or question.call.statement.after
     return not is_final and index.present_count != index.current_count
 
 

@@ -62,7 +62,11 @@ def _latest_first(store: Store, graph: Graph, low: int, high: int) -> Iterator[t
 def _newer(fact: Fact, search: Search) -> Hit | None:
     """A later plain fact that may outdate this one."""
     text = fact.text.strip()[:_COMPARED_CHARACTERS]
-    hits = [hit for hit in search(_subject(text)) if not hit.thread]
+    hits = [
+        hit
+        for hit in search(_subject(text))
+        if not (hit.thread or (hit.key and fact.key and hit.id != fact.id))
+    ]
     named = next((hit.newer for hit in hits if hit.id == fact.id), None)
     wording, said = Wording(text), times.moment(fact.said or 0)
     restating = (

@@ -112,6 +112,8 @@ def _draft(call: Call) -> Draft:
         expires=None if statement.ttl is None else call.now + times.span(statement.ttl),
         pinned=statement.pin,
         vector=call.vector,
+        key=statement.key,
+        author=call.access.key,
     )
     new = draft(fact, dated=isinstance(statement.said, datetime))
     new.secrets = secrets.kinds_in_fact(fact)
@@ -140,7 +142,7 @@ def _forget(call: Call, writer: Writer) -> tuple[Forgotten, list[str]]:
     statement, wanted = call.statement, call.filter()
     if not writer.graph.facts:
         _refuse_pattern(call)
-    if statement.all:
+    if statement.erases_graph:
         forgotten.note_all(writer)
         return Forgotten("ok", writer.erase_all(), call.warnings), []
     _warn_of_several_files(call, writer)
@@ -172,7 +174,7 @@ def _after_forget(call: Call, answer: Forgotten, cache: Cache) -> None:
     if answer.forgotten:
         details = {"key": call.access.key, "graph": call.graph, "count": answer.forgotten}
         erasures.info("erased", extra={"details": details})
-    if call.statement.all:
+    if call.statement.erases_graph:
         cache.discard(call.graph)
 
 

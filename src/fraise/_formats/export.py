@@ -43,6 +43,8 @@ class Record(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
     replaces: str | None = None
     replaced_by: str | None = None
     pinned: bool = False
+    key: str | None = None
+    author: str | None = None
     vector: tuple[float, ...] | None = None
 
 
@@ -81,6 +83,8 @@ def record(fact: Fact) -> Record:
         replaces=fact.replaces,
         replaced_by=fact.replaced_by,
         pinned=bool(fact.pinned),
+        key=fact.key,
+        author=fact.author,
         vector=struct.unpack(f"<{len(fact.vector) // 4}f", fact.vector) if fact.vector else None,
     )
 

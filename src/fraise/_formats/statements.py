@@ -56,8 +56,8 @@ def _whole(line: str, feed: Feed) -> str:
 
 
 def _fact(statement: Statement, clock: int, places: Counter[object]) -> Fact:
-    if statement.verb != "remember" or statement.replaces:
-        raise ValueError("import only adds facts; run forget and replaces: with fraise q")
+    if statement.verb != "remember" or statement.replaces or statement.key:
+        raise ValueError("import only adds facts; run forget, replaces: and key: with fraise q")
     if statement.vec or statement.meta:
         raise ValueError(
             "a file of statements has no parameters for vec: or meta:; import JSON with the keys "

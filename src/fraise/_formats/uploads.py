@@ -84,7 +84,7 @@ def received_file(file: SentFile, longest_vector: int) -> Change:
         raise ValueError("stamp and content are short, and in printable ASCII")
     facts = None if file.facts is None else [received(one, longest_vector) for one in file.facts]
     if any(
-        f.thread or f.id or f.replaces or f.replaced_by or f.valid_to is not None
+        f.thread or f.key or f.id or f.replaces or f.replaced_by or f.valid_to is not None
         for f in facts or ()
     ):
         raise ValueError("a sync takes plain, new facts; import turns and exports instead")

@@ -14,11 +14,15 @@ Time = datetime | timedelta
 
 class Clause(NamedTuple):
     name: str
+    # The field of a Statement, and the keyword argument in Python.
     field: str
     kind: Kind
     example: str
     meaning: str
     repeats: bool = False
+    # Every verb that reads or erases takes the filters. One that only narrows cannot be the whole
+    # of a forget.
+    filter: Literal["selects", "narrows", None] = None
 
 
 class Verb(NamedTuple):
@@ -32,14 +36,23 @@ class Verb(NamedTuple):
 CLAUSES = {
     clause.name: clause
     for clause in (
-        Clause("topic", "topics", "value", "billing", "what a fact is about", repeats=True),
-        Clause("entity", "entities", "value", "acme", "who or what a fact names", repeats=True),
-        Clause("id", "ids", "id", "k3x7q2m5ab", "a fact and its earlier versions", repeats=True),
-        Clause("thread", "thread", "value", "standup", "the conversation that a turn is in"),
-        Clause("source", "source", "value", "notes.md", "where a fact came from"),
+        Clause("topic", "topics", "value", "billing", "what a fact is about", True, "selects"),
+        Clause("entity", "entities", "value", "acme", "who or what a fact names", True, "selects"),
+        Clause("id", "ids", "id", "k3x7q2m5ab", "a fact and its earlier versions", True, "selects"),
+        Clause("key", "key", "value", "plan", "a name with one current fact", filter="selects"),
+        Clause(
+            "thread",
+            "thread",
+            "value",
+            "standup",
+            "the conversation that a turn is in",
+            filter="selects",
+        ),
+        Clause("source", "source", "value", "notes.md", "where a fact came from", filter="selects"),
+        Clause("author", "author", "value", "noor", "the API key that wrote it", filter="narrows"),
         Clause("said", "said", "time", "2026-03-01", "when it was said or happened"),
-        Clause("since", "since", "time", "7d", "said at or after this time"),
-        Clause("until", "until", "time", "2026-03-01", "said before this time"),
+        Clause("since", "since", "time", "7d", "said at or after this time", filter="narrows"),
+        Clause("until", "until", "time", "2026-03-01", "said before this time", filter="narrows"),
         Clause("asof", "asof", "time", "2026-03-01", "answer from the facts current then"),
         Clause(
             "replaces", "replaces", "id", "k3x7q2m5ab", "a fact that this supersedes", repeats=True
@@ -53,15 +66,22 @@ CLAUSES = {
         Clause("also", "also", "graph", "me", "another graph to read", repeats=True),
         Clause("after", "after", "id", "k3x7q2m5ab", "continue a listing from this hit"),
         Clause(
-            "meta", "meta", "parameter", "$m", "a JSON object kept with the fact, or sought in it"
+            "meta",
+            "meta",
+            "parameter",
+            "$m",
+            "a JSON object kept with the fact, or sought in it",
+            filter="narrows",
         ),
         Clause("vec", "vec", "parameter", "$v", "a vector of your own"),
         Clause("all", "all", "true", "true", "everything in the graph"),
     )
 }
 
-_FILING = ("topic", "entity", "said", "thread", "source")
-_SCOPE = ("topic", "entity", "id", "thread", "source", "since", "until", "meta")
+_FILING = ("topic", "entity", "key", "said", "thread", "source")
+FILTERS = [clause for clause in CLAUSES.values() if clause.filter]
+_SCOPE = tuple(clause.name for clause in FILTERS)
+_READING = (*_SCOPE, "pin", "asof")
 
 VERBS = {
     verb.name: verb
@@ -75,13 +95,13 @@ VERBS = {
         ),
         Verb(
             "recall",
-            (*_SCOPE, "pin", "asof", "top", "depth", "budget", "around", "also", "after", "vec"),
+            (*_READING, "top", "depth", "budget", "around", "also", "after", "vec", "all"),
             "recall billing entity:acme since:30d top:5",
             "find facts, best first",
         ),
         Verb(
             "brief",
-            ("budget", "also"),
+            (*_READING, "budget", "also"),
             "brief 'how does acme pay?' budget:500",
             "write what is known as text for a prompt",
         ),
@@ -121,6 +141,8 @@ class Statement(msgspec.Struct, gc=False):
     ids: tuple[str, ...] = ()
     thread: str | None = None
     source: str | None = None
+    key: str | None = None
+    author: str | None = None
     said: Time | None = None
     since: Time | None = None
     until: Time | None = None
@@ -166,10 +188,19 @@ class Statement(msgspec.Struct, gc=False):
 
     @property
     def selects(self) -> bool:
-        """Whether it names facts by something other than time."""
-        return bool(self.topics or self.entities or self.ids or self.thread or self.source)
+        """Whether it has a filter that is enough for a forget."""
+        return any(clause.filter == "selects" for clause, _ in self.clauses())
 
     @property
     def scoped(self) -> bool:
-        narrowing = (self.since, self.until, self.meta, self.pin)
-        return self.selects or any(clause is not None for clause in narrowing)
+        """Whether it has any filter."""
+        return self.pin is not None or any(clause.filter for clause, _ in self.clauses())
+
+    @property
+    def asks(self) -> bool:
+        """Whether a recall says which facts it wants."""
+        return bool(self.searches or self.all or self.scoped or self.asof is not None)
+
+    @property
+    def erases_graph(self) -> bool:
+        return self.verb == "forget" and bool(self.all) and not self.scoped

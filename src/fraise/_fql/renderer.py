@@ -32,9 +32,10 @@ def needs_quotes(term: str) -> bool:
     return term.lower() in KEYWORDS or render_value(term) != term
 
 
-def render_labels(hit: Hit) -> list[str]:
-    """What a hit is filed under, as clauses."""
-    labels = [("topic", name) for name in hit.topics] + [("entity", name) for name in hit.entities]
+def render_labels(hit: Hit, caller: str | None = None) -> list[str]:
+    """What a hit is filed under, as clauses. The author is left out if it is `caller`."""
+    labels = [("key", hit.key), ("author", None if hit.author == caller else hit.author)]
+    labels += [("topic", name) for name in hit.topics] + [("entity", name) for name in hit.entities]
     labels += [(name, getattr(hit, name)) for name in ("thread", "source", "replaced_by", "newer")]
     # A synced file's path tells it from others of its name.
     file = (hit.meta or {}).get("file")

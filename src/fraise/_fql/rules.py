@@ -4,11 +4,15 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from .._core import limits
-from .grammar import SEARCHING, VERBS, Statement
+from .grammar import FILTERS, SEARCHING, VERBS, Statement
 
+_SELECTING, _NARROWING = (
+    ", ".join(f"{clause.name}:" for clause in FILTERS if clause.filter == role)
+    for role in ("selects", "narrows")
+)
 SELECTORS = (
-    "forget selects by 'the exact text', id:, topic:, entity:, thread: or source: (since:, "
-    "until: and meta: only narrow), or a whole graph with forget@GRAPH all:true"
+    f"forget selects by 'the exact text', {_SELECTING} or a whole graph with forget@GRAPH "
+    f"all:true ({_NARROWING} only narrow)"
 )
 
 
@@ -37,15 +41,16 @@ def _of_remember(statement: Statement) -> Iterator[Fault]:
     elif len(statement.text.encode()) > limits.FACT_BYTES:
         limit = limits.FACT_BYTES
         yield Fault(0, f"is over the limit of {limit} bytes; store it as several facts")
+    if statement.key and statement.thread:
+        yield Fault("key", "names a lasting value, so it cannot go on a turn; leave out thread:")
 
 
 def _of_search(statement: Statement) -> Iterator[Fault]:
     terms = statement.terms
-    asks = statement.searches or statement.scoped or statement.asof is not None
-    if statement.verb == "recall" and not asks:
+    if statement.verb == "recall" and not statement.asks:
         yield Fault(
             "verb",
-            "needs a term, a scope (topic:, entity:, id:, thread:, source:, since: or until:) "
+            f"needs a term, a scope ({_SELECTING}, {_NARROWING} or all:true) "
             f"or a vector, as in {VERBS['recall'].example}",
         )
     if statement.searches and statement.after:
@@ -55,7 +60,9 @@ def _of_search(statement: Statement) -> Iterator[Fault]:
             "and for a time use since:",
         )
     if statement.pin is False:
-        yield Fault("pin", "takes only true in a recall; leave it out to search every fact")
+        yield Fault(
+            "pin", f"takes only true in a {statement.verb}; leave it out to search every fact"
+        )
     if len(statement.also) > limits.ALSO:
         yield Fault("also", f"is past the limit of {limits.ALSO} other graphs; name fewer")
     if statement.also and statement.after:
@@ -82,7 +89,7 @@ def _of_forget(statement: Statement) -> Iterator[Fault]:
     if not statement.all:
         if not (statement.text or statement.selects):
             yield Fault("verb", f"has nothing to select by: {SELECTORS}")
-    elif statement.text or statement.scoped:
-        yield Fault("all", f"stands alone: {SELECTORS}")
+    elif statement.text or statement.selects:
+        yield Fault("all", f"stands alone, or is narrowed: {SELECTORS}")
     elif statement.graph is None:
         yield Fault("all", f"needs its graph spelled out: {SELECTORS}")

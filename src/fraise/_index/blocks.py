@@ -27,10 +27,12 @@ LENGTH_MASK = (1 << LENGTH_BITS) - 1
 # for: exact up to 128, and then 4% more with each step.
 LENGTHS = [code if code < 128 else round(2 ** (code / 16 - 1)) for code in range(LENGTH_MASK + 1)]
 # A fact's "shape" is its length code, with these flags in the bits above. LONG_NAME marks a fact
-# that has an entity of several words. TURN and PINNED are added when the fact is read from the
-# store.
-ASKS, TELLS_TIME, LONG_NAME, FIRST_PERSON, TURN, PINNED = (1 << LENGTH_BITS + n for n in range(6))
-SHAPES = 2 * PINNED
+# that has an entity of several words. KEYED marks one that has a `key:`. TURN and PINNED are added
+# when the fact is read from the store.
+ASKS, TELLS_TIME, LONG_NAME, FIRST_PERSON, TURN, PINNED, KEYED = (
+    1 << LENGTH_BITS + n for n in range(7)
+)
+SHAPES = 2 * KEYED
 LENGTH_BY_SHAPE = np.resize(np.array(LENGTHS, np.int32), SHAPES)
 
 # One fact: the integers of COLUMNS, then its terms, their counts and its anchors' digests as bytes.

@@ -5,13 +5,13 @@ absent, and the engine builds a new index once many are.
 """
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable
 from itertools import compress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from .._core.facts import ENTITY, NO_META, meta_digest
+from .._core.facts import ENTITY
 from .._core.times import NEVER
 from . import blocks
 from .arrays import NO_ROWS, Array, ranges, with_room
@@ -25,51 +25,9 @@ from .blocks import (
     Row,
     Source,
 )
+from .fields import FieldColumns
 from .postings import CODE_BITS, Postings
 from .vectors import Vectors
-
-# Given fact keys, this yields (key, meta) for each of those facts that has any meta.
-ReadMetas = Callable[[Sequence[int]], Iterable[tuple[int, Mapping[str, Any]]]]
-
-_MAX_META_COLUMNS = 8
-_UNREAD = 0
-
-
-class MetaColumns:
-    """Columns for filtering by meta: for each name, the `meta_digest` of each row's value.
-
-    Values are read from the store when a filter first needs them. The columns used least recently
-    are dropped.
-    """
-
-    def __init__(self) -> None:
-        self._columns: dict[str, Array] = {}
-
-    def invalidate(self, row: int) -> None:
-        for column in self._columns.values():
-            column[row : row + 1] = _UNREAD
-
-    def filter(self, mask: Array, wanted: Mapping[str, Any], keys: Array, read: ReadMetas) -> Array:
-        """Return the mask without the rows whose meta lacks one of the wanted values."""
-        for name in wanted:
-            column = self._column(name, len(mask))
-            unread = (mask & (column == _UNREAD)).nonzero()[0]
-            found = {key: meta_digest(meta, name) for key, meta in read(keys[unread].tolist())}
-            column[unread] = [found.get(key, NO_META) for key in keys[unread].tolist()]
-            mask = mask & (column == meta_digest(wanted, name))
-            if not mask.any():
-                break
-        return mask
-
-    def _column(self, name: str, size: int) -> Array:
-        column = self._columns.pop(name, np.zeros(0, np.int64))
-        if len(column) < size:
-            column = np.append(column, np.full(size + size // 4 - len(column), _UNREAD))
-        self._columns[name] = column
-        if len(self._columns) > _MAX_META_COLUMNS:
-            del self._columns[next(iter(self._columns))]
-        return column[:size]
-
 
 _NUMBERS = dict.fromkeys(COLUMNS, "i8") | {
     "shape": "i2",
@@ -123,7 +81,7 @@ class Index:
     def __init__(self) -> None:
         self.size = 0
         self.postings = Postings()
-        self.meta = MetaColumns()
+        self.fields = FieldColumns()
         # The vectors that callers supplied, and those of the built-in model.
         self.caller = Vectors()
         self.model = Vectors()
@@ -153,6 +111,7 @@ class Index:
     @property
     def nbytes(self) -> int:
         columns = self.size * _ROW_BYTES + 8 * self._anchors_size + self._token_bits_room
+        columns += self.fields.nbytes
         return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
 
     @property
@@ -323,7 +282,7 @@ class Index:
             new_keys += [thread + place] if thread else []
         else:
             [row] = self.rows_of([key])
-            self.meta.invalidate(row)
+            self.fields.invalidate(row)
             self._mark_absent(row)
             self._count_absent(row, -1)
             self._not_current = None

@@ -1,11 +1,12 @@
 """Apply a statement's filter to an index, giving masks of the visible and the allowed rows."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from .._core.conditions import Field
 from .._core.facts import Filter, anchor_digests, digest, thread_digest
 from .arrays import Array, mask_of
 from .blocks import LENGTH_BY_SHAPE, PINNED
@@ -21,7 +22,7 @@ class FilterStore(Protocol):
 
     def versions(self, ids: Sequence[str]) -> list[int]: ...
 
-    def metas(self, keys: Sequence[int]) -> Iterable[tuple[int, Mapping[str, Any]]]: ...
+    def values(self, field: Field, keys: Sequence[int]) -> Iterable[tuple[int, Any]]: ...
 
 
 class Scope(NamedTuple):
@@ -76,7 +77,7 @@ def select(index: Index, wanted: Filter, stored: FilterStore, superseded: bool =
         masks.append(index.said[:size] >= wanted.since)
     if wanted.until is not None:
         masks.append(index.said[:size] < wanted.until)
-    if wanted.pinned:
+    if wanted.pin:
         masks.append(index.shape[:size] & PINNED != 0)
     if wanted.during:
         said = index.said[:size]
@@ -93,12 +94,13 @@ def select(index: Index, wanted: Filter, stored: FilterStore, superseded: bool =
         scope = Scope(
             visible, index.not_current(), index.current_count, index.current_length, visible
         )
-    if not (masks or wanted.meta):
+    if not (masks or wanted.conditions):
         return scope
     masks.append(index.current[:size] if scope.visible is None else scope.visible)
     allowed = reduce(np.logical_and, masks)
-    if wanted.meta:
-        allowed = index.meta.filter(allowed, wanted.meta, index.key, stored.metas)
+    for condition in wanted.conditions:
+        if allowed.any():
+            allowed = index.fields.filter(allowed, condition, index.key, stored.values)
     return scope._replace(allowed=allowed)
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from .._core import secrets, times
 from .._core.facts import GraphName
 from .._core.strings import plain
-from .._fql import render_graph
+from .._fql import render_graph, render_value
 from .._language import excerpts
 from .._language.excerpts import CHARACTERS_A_TOKEN, width
 from ..models import Brief, Hit, Turn
@@ -48,6 +48,8 @@ class Layout(NamedTuple):
     budget: int
     graph: GraphName
     zone: tzinfo | None = None
+    # The name of the reader's API key. A fact by any other author says so.
+    caller: str | None = None
 
 
 class Pins(NamedTuple):
@@ -133,7 +135,7 @@ class _Page:
     """Takes facts in their order of priority, and shows them in their order of reading."""
 
     def __init__(self, layout: Layout, question: str, pins: Pins, others: Sequence[Hit]) -> None:
-        self._own, self._zone = layout.graph, layout.zone
+        self._own, self._zone, self._caller = layout.graph, layout.zone, layout.caller
         self._whole = layout.budget * CHARACTERS_A_TOKEN
         self._stems = excerpts.stems(question)
         self._known = {(hit.graph, hit.id): hit for hit in (*pins.hits, *others)}
@@ -201,6 +203,9 @@ class _Page:
         label += (
             [] if hit.graph is None or hit.graph == self._own else [plain(render_graph(hit.graph))]
         )
+        label += [plain(f"key:{render_value(secrets.masked(hit.key))}")] if hit.key else []
+        if hit.author and hit.author != self._caller:
+            label.append(plain(f"by {render_value(hit.author)}"))
         label += [f"may be outdated by {hit.newer}"] if hit.newer else []
         least = _LEAST_TOKENS * CHARACTERS_A_TOKEN
         room = max(int(self._whole * entry.share), least)
@@ -229,7 +234,7 @@ def _pins_notice(left_out: int, total: int) -> str:
 def _identity(hit: Hit) -> object:
     """A fact that two graphs hold is shown once. Turns may truly repeat, but not long ones."""
     is_copy = not hit.thread or len(hit.value) > _SHORT_TURN_TOKENS * CHARACTERS_A_TOKEN
-    return hit.value if is_copy else (hit.graph, hit.id)
+    return (hit.key, hit.value) if is_copy else (hit.graph, hit.id)
 
 
 def _in_reading_order(lines: list[_Line]) -> list[_Line]:

@@ -68,6 +68,8 @@ def mark_outdated(hits: list[Hit]) -> list[Hit]:
     for old in sorted(plain, key=said.__getitem__, reverse=True):
         alike = by_opening.setdefault(tuple(wordings[old].words[:3]), [])
         for new in (*alike, *announcing):
+            if hits[old].key and hits[new].key:  # Each key has a current value of its own.
+                continue
             if said[new] <= said[old] or have_different_entities(
                 hits[old].entities, hits[new].entities
             ):

@@ -187,7 +187,7 @@ class Reranker:
     def _update_odds(self, old: int, new: int) -> float:
         """Return the log-odds that `new` updates `old`, or -inf if a rule excludes it."""
         earlier, later = self._hits[old], self._hits[new]
-        if changes.is_in_force(later.value) is False:
+        if changes.is_in_force(later.value) is False or (earlier.key and later.key):
             return -math.inf
         if self._cosines[old][new] < _UNLIKE and not self._gives_up_value(old, new):
             return -math.inf

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from .._core.facts import CAPTURED, Fact, digest
-from . import copied_turns, rows, table_rows
+from . import copied_turns, remembering, rows, table_rows
 from .reader import Reader
 from .rows import Draft
 from .writer import Writer
@@ -35,9 +35,9 @@ class Load:
         for key, successor in linked:
             writer.supersede(key, successor)
         # Those that expired since they were exported go at once, with their earlier versions.
-        if any(new.fact.expires is not None for new in fresh):
-            return restored + max(0, len(fresh) - writer.erase_due())
-        return restored + len(fresh)
+        expired = writer.erase_due() if any(new.fact.expires is not None for new in fresh) else 0
+        remembering.settle_keys(writer, (new.fact for new in fresh))
+        return restored + max(0, len(fresh) - expired)
 
     def rehearse(self, reader: Reader | None, facts: Sequence[Fact]) -> int:
         """How many `store` would add."""
@@ -57,7 +57,7 @@ class Load:
         captured: dict[object, list[str | None]] = {}
         self._copies.begin_chunk()
         if reader is not None and reader.graph.facts:
-            digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
+            digests = {rows.fact_digest(fact) for fact in facts}
             for twin in reader.facts_by_digest(sorted(digests)).values():
                 if twin.expires == rows.HIDDEN:
                     continue
@@ -97,6 +97,8 @@ def _known_by(fact: Fact) -> tuple[object, ...]:
     """A file may give a turn's place and no steady time, and then the place identifies it."""
     if fact.thread and fact.place is not None:
         return fact.thread, fact.place, fact.text
+    if fact.key and fact.said is not None:  # A key's value may return at another time.
+        return fact.key, fact.text, fact.said
     return fact.identity
 
 
@@ -105,7 +107,7 @@ def _restore_hidden(writer: Writer, facts: list[Fact]) -> int:
     query = "SELECT 1 FROM facts WHERE expires = ? AND graph + 0 = ? LIMIT 1"
     if not writer.sql.rows(query, (rows.HIDDEN, writer.graph.id)):
         return 0
-    digests = {rows.text_digest(fact.text, bool(fact.thread)) for fact in facts}
+    digests = {rows.fact_digest(fact) for fact in facts}
     twins = writer.facts_by_digest(sorted(digests)).items()
     hidden = {key: f for key, f in twins if f.expires == rows.HIDDEN and f.valid_to is None}
     writer.restore(list(hidden.values()))
@@ -140,7 +142,12 @@ def _link(writer: Writer, facts: list[Fact]) -> list[tuple[int, Fact]]:
     for fact in facts:
         if fact.replaces:
             key, old = earlier.get(fact.replaces, (None, None))
-            if old is None or fact.id is None or old.replaced_by not in (None, fact.id):
+            if (
+                old is None
+                or fact.id is None
+                or old.replaced_by not in (None, fact.id)
+                or (old.replaced_by is None and old.key != fact.key)
+            ):
                 fact.replaces = None
             elif old.replaced_by is None:
                 old.valid_to, old.replaced_by = fact.valid_from, fact.id

@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 
 from .._core.batching import batched
+from .._core.conditions import Field
 from .._core.facts import (
     Fact,
     Filter,
     GraphName,
     anchor_digests,
     digest,
-    meta_digest,
     thread_digest,
 )
 from .._core.times import NEVER
@@ -40,7 +40,8 @@ _TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
 _VECTORS = f"SELECT vector {_EACH('vectors')}"
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
-_LASTING = "valid_to IS NULL AND expires IS NULL AND thread IS NULL"
+_LASTING = "valid_to IS NULL AND expires IS NULL AND thread IS NULL AND key IS NULL"
+_KEYED = "graph = ? AND key_digest = ? AND key = ?"
 _MOST_ANCHORS_IN_SQL = 16
 # The most that is read or erased at a time, unless one fact alone is larger.
 _PIECE_BYTES, _PIECE_FACTS = 4 << 20, 256
@@ -106,13 +107,17 @@ class Reader:
             for key, names, thread in self.sql.rows(query, (self.among(piece),)):
                 yield key, *rows.decode_names(names), (thread or b"").decode()
 
-    def metas(self, keys: Sequence[int]) -> Iterator[tuple[int, dict[str, Any]]]:
-        """The key and meta of those of these facts that have any."""
-        query = f"SELECT wanted.value, meta {_EACH('facts')} AND meta IS NOT NULL"
+    def values(self, field: Field, keys: Sequence[int]) -> Iterator[tuple[int, Any]]:
+        """Yield the key and the field's value for those of these facts that have the field."""
+        column, name = field
+        query = f"SELECT wanted.value, {column} {_EACH('facts')} AND {column} IS NOT NULL"
         for start in range(0, len(keys), _PIECE_FACTS):
             wanted = self.sql.array(keys[start : start + _PIECE_FACTS])
-            for key, meta in self.sql.rows(query, (wanted, self.base)):
-                yield key, msgspec.json.decode(meta)
+            for key, stored in self.sql.rows(query, (wanted, self.base)):
+                if name is None:
+                    yield key, stored.decode()
+                elif name in (members := msgspec.json.decode(stored)):
+                    yield key, members[name]
 
     def said(self, keys: Sequence[int]) -> list[int]:
         query = f"SELECT said {_EACH('facts')}"
@@ -170,12 +175,26 @@ class Reader:
 
     def current_twin(self, fact: Fact) -> tuple[int, Fact] | None:
         """The current fact that has this one's identity, and its key."""
+        if fact.key:
+            holders = self.holders(fact.key).items()
+            return next(((key, held) for key, held in holders if held.text == fact.text), None)
         where = "graph = ? AND digest = ? AND valid_to IS NULL"
-        values: tuple[object, ...] = (self.graph.id, rows.text_digest(fact.text, bool(fact.thread)))
+        values: tuple[object, ...] = (self.graph.id, rows.fact_digest(fact))
         if fact.thread:
             where, values = where + " AND said = ?", (*values, fact.said)
         alike = self._facts(where, *values).items()
         return next(((key, held) for key, held in alike if held.identity == fact.identity), None)
+
+    def holders(self, name: str) -> dict[int, Fact]:
+        """The current facts that have this `key:`. Between transactions there is at most one."""
+        return self._facts(
+            f"{_KEYED} AND valid_to IS NULL", self.graph.id, digest(name), name.encode()
+        )
+
+    def version_ending_after(self, name: str, instant: int) -> dict[int, Fact]:
+        """The first superseded value of this `key:` that was still current after `instant`."""
+        where = f"{_KEYED} AND valid_to > ? ORDER BY valid_to, valid_from LIMIT 1"
+        return self._facts(where, self.graph.id, digest(name), name.encode(), instant)
 
     def pinned_texts(self) -> list[str]:
         query = "SELECT text FROM facts WHERE graph = ? AND pinned = 1 AND valid_to IS NULL LIMIT ?"
@@ -228,7 +247,7 @@ class Reader:
 
     def select(self, selector: Filter) -> list[int]:
         """The keys of the selected facts, superseded ones too, and of their earlier versions."""
-        conditions = list(self._conditions(selector))
+        conditions = list(self._where(selector))
         where = " AND ".join(condition for condition, *_ in conditions)
         values = [value for _, *values in conditions for value in values]
         ids = dict(self.sql.rows(f"SELECT {_KEY}, id FROM facts WHERE {where}", values))
@@ -243,13 +262,8 @@ class Reader:
                     for kind, own in zip(wanted, names, strict=True)
                 )
             ]
-        if selector.meta:
-            sought = {name: meta_digest(selector.meta, name) for name in selector.meta}
-            keys = [
-                key
-                for key, meta in self.metas(keys)
-                if all(meta_digest(meta, name) == value for name, value in sought.items())
-            ]
+        for test in selector.conditions:
+            keys = [key for key, value in self.values(test.field, keys) if test.holds(value)]
         return self._with_ancestors({ids[key]: key for key in keys})
 
     def changed_since(self, change: int) -> list[int]:
@@ -340,7 +354,7 @@ class Reader:
                     waiting.append(id_)
         return sorted(keys)
 
-    def _conditions(self, selector: Filter) -> Iterator[tuple[Any, ...]]:
+    def _where(self, selector: Filter) -> Iterator[tuple[Any, ...]]:
         """Pieces of a WHERE clause, each followed by its values."""
         text, topics, entities, ids, thread, source, since, until, *_ = selector
         # With nothing that an index knows, the graph's own range of the table is the least to read.

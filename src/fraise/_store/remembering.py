@@ -1,11 +1,17 @@
-"""What `remember` means: a new fact, the same one again, or the successor of some others."""
+"""What `remember` means: a new fact, the same one again, or the successor of some others.
+
+A fact with a `key:` also supersedes the key's holder, which is the current fact with that key.
+"""
 
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from msgspec.structs import replace
 
 from .._core import limits, times
 from .._core.facts import Fact
 from ..errors import FraiseAPIError
-from .rows import HIDDEN, Draft
+from .rows import HIDDEN, Draft, draft
 from .writer import Writer
 
 
@@ -17,8 +23,21 @@ def remember(writer: Writer, new: Draft, replaces: Sequence[str], may_erase: boo
     """
     fact = new.fact
     fact.written = writer.now
-    if replaces:
-        return _replace(writer, new, dict(_replaceable(writer, id_) for id_ in replaces), may_erase)
+    olds = dict(_replaceable(writer, id_) for id_ in replaces)
+    _inherit_key(fact, olds.values())
+    holders = writer.holders(fact.key) if fact.key else {}
+    if holders and not olds:
+        latest = max(map(_last_said, holders.values()))
+        if fact.said is None:
+            # The clock was read before the lock, so the holder may have read a later time.
+            fact.said = max(writer.now, latest)
+        elif fact.said == latest - latest % times.DAY:
+            fact.said = latest  # A bare date, and the same day.
+        elif fact.said < latest:
+            return _join_history(writer, new, holders)
+    outdated = {key: held for key, held in holders.items() if held.text != fact.text}
+    if olds or outdated:
+        return _replace(writer, new, olds, outdated, may_erase)
     fact.said = fact.valid_from = writer.now if fact.said is None else fact.said
     if (new.dated or not fact.thread) and (twin := writer.current_twin(fact)):
         if not (may_erase and fact.pinned is None):
@@ -30,6 +49,72 @@ def remember(writer: Writer, new: Draft, replaces: Sequence[str], may_erase: boo
     return True
 
 
+def settle_keys(writer: Writer, facts: Iterable[Fact]) -> None:
+    """After an import, leave each of these facts' keys with one holder: the one said last."""
+    for name in {fact.key for fact in facts if fact.key and fact.valid_to is None}:
+        holders = sorted(writer.holders(name).items(), key=lambda h: (_last_said(h[1]), h[0]))
+        for (key, old), (_, later) in pairwise(holders):
+            writer.supersede(key, later, max(_start(old), _start(later)))
+
+
+def _inherit_key(fact: Fact, olds: Iterable[Fact]) -> None:
+    for old in olds:
+        fact.key = fact.key or old.key
+        if old.key and (old.key != fact.key or fact.thread):
+            raise FraiseAPIError(
+                400,
+                f"{old.id} has a key, which its successor keeps, so that can have no other key "
+                "and no thread:. Leave those out, or forget the fact and remember it anew",
+            )
+
+
+def _join_history(writer: Writer, new: Draft, holders: dict[int, Fact]) -> bool:
+    """Put a value that was said before its key's holder in its place among the key's versions."""
+    fact = new.fact
+    said = fact.valid_from = _said(fact)
+    [(key, held)] = (writer.version_ending_after(fact.key or "", said) or holders).items()
+    if held.text == fact.text and held.valid_to is None:
+        fact.said = held.said
+        _keep_expiry(fact, [held])
+        _refresh(writer, new, key, held)
+        return False
+    if held.text == fact.text:
+        if said < _start(held):
+            held.valid_from = said
+            writer.rewrite(key, draft(held))
+        fact.id = held.id
+        return False
+    if said < _start(held):
+        fact.valid_to, fact.replaced_by = held.valid_from, held.id
+        writer.insert([new])
+        return True
+    # The version that was current at that time ends there, and this one takes the rest of its time.
+    fact.valid_to, fact.replaced_by = held.valid_to, held.replaced_by
+    if said < _said(held):
+        # That version was said again later, so its value returned then. A copy has its first time.
+        fact.valid_to, fact.replaced_by = held.said, held.id
+        key, held = _split(writer, key, held)
+    fact.replaces = held.id
+    writer.insert([new])
+    writer.supersede(key, fact)
+    for later_key, later in writer.facts_by_id([fact.replaced_by or ""]).items():
+        if later.replaces == held.id:
+            writer.rewrite(later_key, draft(replace(later, replaces=None)))
+    return True
+
+
+def _split(writer: Writer, key: int, held: Fact) -> tuple[int, Fact]:
+    """Start a version at its latest `said`, and return a copy that has its earlier history."""
+    copy, copy_key = replace(held, id=None, said=held.valid_from), writer.graph.next_key
+    earlier = writer.predecessors(_id(held))
+    writer.insert([draft(copy)])
+    writer.copy_vectors(key, copy_key)
+    for earlier_key, old in earlier.items():
+        writer.supersede(earlier_key, copy, old.valid_to)
+    writer.rewrite(key, draft(replace(held, valid_from=held.said, replaces=None)))
+    return copy_key, copy
+
+
 def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
     fact = new.fact
     if held.expires == HIDDEN:
@@ -39,6 +124,7 @@ def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
     # A synced fact goes on following its line, unless it is given a lifetime of its own.
     fact.synced = held.synced and fact.expires is None
     fact.id, fact.place, fact.replaces = held.id, held.place, held.replaces
+    fact.author = held.author
     fact.topics = _joined(held, [held.topics, fact.topics])
     fact.entities = _joined(held, [held.entities, fact.entities])
     fact.source = fact.source or held.source
@@ -58,7 +144,11 @@ def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
     writer.rewrite(key, new)
 
 
-def _replace(writer: Writer, new: Draft, olds: dict[int, Fact], may_erase: bool) -> bool:
+def _replace(
+    writer: Writer, new: Draft, named: dict[int, Fact], outdated: dict[int, Fact], may_erase: bool
+) -> bool:
+    """Supersede the facts that `replaces:` named, and a key's holder that has another value."""
+    olds = named | outdated
     fact, is_dated = new.fact, new.fact.said is not None
     last = max(olds.values(), key=_start)
     if fact.said is None:
@@ -82,7 +172,8 @@ def _replace(writer: Writer, new: Draft, olds: dict[int, Fact], may_erase: bool)
     # Before the thread is inherited too, or a plain fact could not take over from a turn.
     twin = writer.current_twin(fact) if same is None else None
     if fact.expires is None:
-        _keep_expiry(fact, [twin[1]] if twin else [same] if same else olds.values())
+        # A key's new value is no correction of the old one, so it does not take that one's expiry.
+        _keep_expiry(fact, [twin[1]] if twin else [same] if same else named.values())
         # An expiry erases a fact's history too, and would take a lasting fact with it.
         if fact.expires is not None and any(old.expires is None for old in olds.values()):
             if not may_erase:
@@ -117,7 +208,7 @@ def _keep_expiry(fact: Fact, sources: Iterable[Fact]) -> None:
 def _inherit(writer: Writer, fact: Fact, old: Fact, is_dated: bool) -> None:
     fact.replaces = old.id
     fact.meta = old.meta if fact.meta is None else fact.meta
-    if fact.thread in (None, old.thread):
+    if fact.thread in (None, old.thread) and not fact.key:
         fact.thread, fact.place = old.thread, old.place
         if old.thread:  # A corrected turn is still part of the conversation, said when it was.
             fact.said = fact.said if is_dated else old.said
@@ -186,6 +277,10 @@ def _start(fact: Fact) -> int:
 def _said(fact: Fact) -> int:
     assert fact.said is not None
     return fact.said
+
+
+def _last_said(fact: Fact) -> int:
+    return max(_said(fact), _start(fact))
 
 
 def _id(fact: Fact) -> str:

@@ -82,13 +82,39 @@ def text_digest(text: str, is_turn: bool) -> int:
     return digest(text) & ~1 | is_turn
 
 
+def fact_digest(fact: Fact) -> int:
+    """A keyed fact is filed with the turns, since its text alone does not identify it either."""
+    return text_digest(fact.text, bool(fact.thread or fact.key))
+
+
 COLUMNS = (
     *("id", "said", "written", "valid_from", "valid_to", "expires", "replaces", "replaced_by"),
-    *("place", "filed_under", "thread", "source", "meta", "text", "pinned", "synced"),
+    *(
+        "place",
+        "filed_under",
+        "thread",
+        "source",
+        "meta",
+        "text",
+        "pinned",
+        "synced",
+        "key",
+        "author",
+    ),
 )
-DERIVED = ("digest", "thread_digest", "source_digest", "anchors", "shape", "terms", "counts")
+DERIVED = (
+    "digest",
+    "thread_digest",
+    "source_digest",
+    "anchors",
+    "shape",
+    "terms",
+    "counts",
+    "key_digest",
+)
 FACT_COLUMNS = ", ".join(COLUMNS)
-HIT_COLUMNS = "id, said, replaced_by, place, filed_under, thread, source, meta, text, pinned"
+HIT_COLUMNS = """id, said, replaced_by, place, filed_under, thread, source, meta, text, pinned,
+    key, author, expires"""
 
 _encode = msgspec.msgpack.Encoder().encode
 decode_names = msgspec.msgpack.Decoder(tuple[tuple[str, ...], tuple[str, ...]]).decode
@@ -113,6 +139,8 @@ def encode(fact: Fact) -> tuple[object, ...]:
         fact.text.encode(),
         int(bool(fact.pinned)),
         int(fact.synced),
+        None if fact.key is None else fact.key.encode(),
+        None if fact.author is None else fact.author.encode(),
     )
 
 
@@ -121,28 +149,32 @@ def derive(new: Draft) -> tuple[object, ...]:
     fact = new.fact
     # A fact is also found by the names that it is filed under, which may change after its draft.
     of_topics = analyser.FAINT if fact.thread else analyser.WHOLE
+    names = (*fact.entities, fact.key) if fact.key else fact.entities
     named = {
         _pack(term): count
-        for labels, count in ((fact.topics, of_topics), (fact.entities, analyser.WHOLE))
+        for labels, count in ((fact.topics, of_topics), (names, analyser.WHOLE))
         for label in labels
         for term in analyser.label_terms(label)
     }
     unwritten = {term: count for term, count in named.items() if term not in new.terms}
     return (
-        text_digest(fact.text, fact.thread is not None),
+        fact_digest(fact),
         None if fact.thread is None else thread_digest(fact.thread),
         0 if fact.source is None else digest(fact.source),
         _pack(*anchor_digests(fact.topics, fact.entities)),
-        new.shape | (" " in "".join(fact.entities)) * blocks.LONG_NAME,
+        new.shape
+        | (" " in "".join(fact.entities)) * blocks.LONG_NAME
+        | bool(fact.key) * blocks.KEYED,
         new.terms + b"".join(unwritten),
         new.counts + bytes(unwritten.values()),
+        None if fact.key is None else digest(fact.key),
     )
 
 
 def decode(row: Sequence[Any]) -> Fact:
     """From a row that starts with COLUMNS."""
     id_, said, written, valid_from, valid_to, expires, replaces, replaced_by, place = row[:9]
-    names, thread, source, meta, text, pinned, synced = row[9:16]
+    names, thread, source, meta, text, pinned, synced, key, author = row[9:18]
     topics, entities = decode_names(names)
     return Fact(
         text.decode(),
@@ -162,12 +194,15 @@ def decode(row: Sequence[Any]) -> Fact:
         replaced_by,
         bool(pinned),
         bool(synced),
+        key=key and key.decode(),
+        author=author and author.decode(),
     )
 
 
 def decode_hit(row: Sequence[Any], score: float) -> Hit:
     """From a row of HIT_COLUMNS."""
-    id_, said, replaced_by, place, names, thread, source, meta, text, pinned = row
+    id_, said, replaced_by, place, names, thread, source, meta, text, pinned = row[:10]
+    key, author, expires = row[10:]
     topics, entities = decode_names(names)
     return Hit(
         text.decode(),
@@ -182,6 +217,9 @@ def decode_hit(row: Sequence[Any], score: float) -> Hit:
         replaced_by=replaced_by,
         place=place,
         pinned=bool(pinned),
+        key=key and key.decode(),
+        author=author and author.decode(),
+        expires=None if expires is None else stamp(expires),
     )
 
 

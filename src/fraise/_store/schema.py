@@ -4,6 +4,7 @@ A fact's address is its graph's id above a 32-bit key. Keys count up within a gr
 they nor graph ids are ever reused. Users' text is UTF-8 bytes, because PostgreSQL's text refuses
 NUL. Terms, passages and packs are derived from the rest: they are rebuilt, never migrated.
 `files` and `claims` are sync's. A file that was only imported has a row there with no path.
+The column `facts.key` is another thing: the name that a user gave with `key:`.
 A fact is left out of reads from `expires`, and is erased then too unless it has an `erase_after`.
 """
 
@@ -125,6 +126,11 @@ MIGRATIONS = [
         start {int} NOT NULL,
         PRIMARY KEY (thread, place)
     ) {clustered};
+
+    ALTER TABLE facts ADD COLUMN key {bytes};
+    ALTER TABLE facts ADD COLUMN key_digest {int};
+    ALTER TABLE facts ADD COLUMN author {bytes};
+    CREATE INDEX facts_by_key ON facts (graph, key_digest, valid_to) WHERE key_digest IS NOT NULL;
 
     ALTER TABLE facts ADD COLUMN erase_after {int};
     CREATE INDEX facts_by_erasure ON facts (coalesce(erase_after, expires), graph)

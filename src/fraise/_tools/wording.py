@@ -19,14 +19,15 @@ def of(answer: Answer, hints: Sequence[str], zone: tzinfo | None) -> str:
     return "\n".join(map(plain, [*_lines(answer, zone), *hints, *warnings]))
 
 
-def hit(found: Hit, labelled: bool, zone: tzinfo | None = None) -> str:
+def hit(found: Hit, labelled: bool, zone: tzinfo | None = None, caller: str | None = None) -> str:
     """MCP's tools take FQL, so they show the labels that it filters by. A framework's do not."""
     if labelled:
         date = day(found.timestamp, zone)
         return " ".join(
-            [found.id, date, f"{found.score:.2f}", *render_labels(found), "|", found.value]
+            [found.id, date, f"{found.score:.2f}", *render_labels(found, caller), "|", found.value]
         )
     marks = ["pinned"] * found.pinned + [f"newer: {found.newer}"] * bool(found.newer)
+    marks += [f"key: {render_value(found.key)}"] if found.key else []
     marks += ["read-only"] * (found.graph is not None)
     return "\n".join(
         [
@@ -55,7 +56,7 @@ def _lines(answer: Answer, zone: tzinfo | None) -> Iterator[str]:
         case Remembered():
             yield from _stored(answer, zone)
         case Recalled():
-            yield from _hits(answer.results, zone)
+            yield from _hits(answer.results, zone, answer.caller)
         case Briefed(results=brief):
             yield from brief.text.split("\n") if brief else [NOTHING_TO_TELL]
             if brief.degraded:
@@ -74,14 +75,14 @@ def _stored(answer: Remembered, zone: tzinfo | None) -> Iterator[str]:
         )
 
 
-def _hits(results: Hits, zone: tzinfo | None) -> Iterator[str]:
+def _hits(results: Hits, zone: tzinfo | None, caller: str | None) -> Iterator[str]:
     if results.total is not None:
         yield f"forget would erase {_facts(results.total)}"
     elif not (results.hits or results.truncated):
         yield "no hits"
     for found in results.hits:
         yield from (_neighbour("before", turn, zone) for turn in found.before)
-        yield hit(found, labelled=True, zone=zone)
+        yield hit(found, labelled=True, zone=zone, caller=caller)
         if found.contributions:
             yield "  = " + ", ".join(map(_contribution, found.contributions))
         yield from (_neighbour("after", turn, zone) for turn in found.after)

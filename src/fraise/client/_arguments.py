@@ -67,9 +67,9 @@ def statement(
         if value is not None:
             fields[name] = _READERS[name](value, name)
     built = Statement(verb, graph=None if graph is None else graph_name(graph), **fields)
-    if verb == "recall" and not (built.searches or built.scoped or built.asof is not None):
+    if verb == "recall" and not built.asks:
         raise FraiseQueryError(
-            "a recall needs keywords, a query, a vector, or a scope such as topics= or since="
+            "a recall needs keywords, a query, a vector, or a scope such as topics= or all=True"
         )
     return built
 
@@ -201,6 +201,10 @@ def _flag(value: object, name: str) -> bool:
     return value
 
 
+def _true(value: object, name: str) -> bool | None:
+    return _flag(value, name) or None
+
+
 def _graphs(values: object, name: str) -> tuple[GraphName, ...]:
     several = isinstance(values, Iterable) and not isinstance(values, str | bytes)
     return tuple(map(graph_name, cast("Iterable[object]", values) if several else [values]))
@@ -217,6 +221,7 @@ _BY_KIND = {
     "duration": _duration,
     "number": _number,
     "flag": _flag,
+    "true": _true,
 }
 _READERS: dict[str, Callable[[Any, str], object]] = {
     clause.field: texts if clause.repeats else _BY_KIND[clause.kind]

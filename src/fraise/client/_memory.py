@@ -20,7 +20,7 @@ from ._arguments import When
 from ._providers import Providers, Wanted
 from ._transport import Transport, every_graph
 
-_FIELDS = {verb: _arguments.fields_of(verb) for verb in ("recall", "forget", "describe")}
+_FIELDS = {verb: _arguments.fields_of(verb) for verb in ("recall", "brief", "forget", "describe")}
 
 A = TypeVar("A", bound=Answer)
 
@@ -56,6 +56,7 @@ class Memory:
         said: When | None = None,
         thread: str | None = None,
         source: str | None = None,
+        key: str | None = None,
         replaces: str | Sequence[str] | None = None,
         pin: bool | None = None,
         ttl: timedelta | str | None = None,
@@ -68,6 +69,7 @@ class Memory:
     ) -> str:
         """Store a fact, and return its id once it is durable. The same text again makes no copy.
 
+        A fact with a `key` supersedes the current one that has that key.
         `embed` and `extract` force or skip the memory's embedder and extractor for this call. With
         `similar`, the id is a StoredId, which lists the facts that this may have made stale.
         """
@@ -169,6 +171,8 @@ class Memory:
         ids: Sequence[str] | None = None,
         thread: str | None = None,
         source: str | None = None,
+        key: str | None = None,
+        author: str | None = None,
         since: When | None = None,
         until: When | None = None,
         meta: Mapping[str, Any] | None = None,
@@ -180,6 +184,7 @@ class Memory:
         around: int | None = None,
         also: Sequence[int | str] | None = None,
         after: str | None = None,
+        all: bool = False,
         vector: Sequence[float] | None = None,
         embed: bool | None = None,
         timeout: float | None = None,
@@ -201,6 +206,8 @@ class Memory:
         ids: Sequence[str] | None = None,
         thread: str | None = None,
         source: str | None = None,
+        key: str | None = None,
+        author: str | None = None,
         since: When | None = None,
         until: When | None = None,
         meta: Mapping[str, Any] | None = None,
@@ -212,6 +219,7 @@ class Memory:
         around: int | None = None,
         also: Sequence[int | str] | None = None,
         after: str | None = None,
+        all: bool = False,
         vector: Sequence[float] | None = None,
         embed: bool | None = None,
         timeout: float | None = None,
@@ -224,15 +232,29 @@ class Memory:
         query: str | None = None,
         *,
         graph: int | str | None = None,
+        topics: Sequence[str] | None = None,
+        entities: Sequence[str] | None = None,
+        id: str | None = None,
+        ids: Sequence[str] | None = None,
+        thread: str | None = None,
+        source: str | None = None,
+        key: str | None = None,
+        author: str | None = None,
+        since: When | None = None,
+        until: When | None = None,
+        meta: Mapping[str, Any] | None = None,
+        pin: bool = False,
+        asof: When | None = None,
         budget: int | None = None,
         also: Sequence[int | str] | None = None,
         timeout: float | None = None,
     ) -> Brief:
         """Text for a prompt, in at most `budget` tokens (1,000): the pinned facts, and then what
         bears on `query`, or without one how things were left."""
-        clauses, terms = {"budget": budget, "also": also}, _arguments.terms((), query)
-        brief = _arguments.statement("brief", self._in(graph), clauses, terms=terms)
-        return self._run(request(brief), Briefed, timeout).results
+        clauses, terms = _clauses(locals(), "brief"), _arguments.terms((), query)
+        fields, parameters = _remembering.bound(None, meta)
+        brief = _arguments.statement("brief", self._in(graph), clauses, terms=terms, **fields)
+        return self._run(request(brief, parameters), Briefed, timeout).results
 
     def forget(
         self,
@@ -245,6 +267,8 @@ class Memory:
         ids: Sequence[str] | None = None,
         thread: str | None = None,
         source: str | None = None,
+        key: str | None = None,
+        author: str | None = None,
         since: When | None = None,
         until: When | None = None,
         meta: Mapping[str, Any] | None = None,
@@ -253,7 +277,8 @@ class Memory:
     ) -> int:
         """Erase the facts that meet every argument, with their earlier versions. Returns how many.
 
-        `value` is a fact's exact text. `all=True` erases the graph, which must be named.
+        `value` is a fact's exact text. `all=True` erases the graph, which must be named, or what
+        `since`, `until`, `meta` and `author` leave of it.
         """
         clauses = _clauses(locals(), "forget")
         for name in ("topics", "entities", "ids"):
@@ -264,11 +289,8 @@ class Memory:
                 raise FraiseAPIError(400, f"{name} is empty, so it selects nothing; leave it out")
             clauses[name] = clauses[name] and selected
         text = None if value is None else _arguments.text(value, "the fact")
-        everything = all is True or None
         fields, parameters = _remembering.bound(None, meta)
-        forget = _arguments.statement(
-            "forget", self._in(graph), clauses, text=text, all=everything, **fields
-        )
+        forget = _arguments.statement("forget", self._in(graph), clauses, text=text, **fields)
         return self._run(request(forget, parameters), Forgotten, timeout).forgotten
 
     def describe(
@@ -281,6 +303,8 @@ class Memory:
         ids: Sequence[str] | None = None,
         thread: str | None = None,
         source: str | None = None,
+        key: str | None = None,
+        author: str | None = None,
         since: When | None = None,
         until: When | None = None,
         meta: Mapping[str, Any] | None = None,
@@ -395,7 +419,6 @@ class Memory:
         (vector,) = self._providers.vectors([Wanted(wording, given["vector"], given["embed"])])
         fields, parameters = _remembering.bound(vector, given["meta"])
         graph, clauses = self._in(given["graph"]), _clauses(given, "recall")
-        clauses["pin"] = clauses["pin"] or None
         recall = request(
             _arguments.statement("recall", graph, clauses, terms=terms, **fields), parameters
         )
@@ -417,6 +440,8 @@ class Memory:
 def _clauses(given: Mapping[str, Any], verb: str) -> dict[str, Any]:
     """The clauses among a method's arguments, with `id` folded into `ids`."""
     clauses = {name: given[name] for name in _FIELDS[verb]}
+    if "pin" in clauses:
+        clauses["pin"] = clauses["pin"] or None
     if given["id"] is not None:
         clauses["ids"] = (given["id"], *_arguments.texts(given["ids"] or (), "ids"))
     return clauses

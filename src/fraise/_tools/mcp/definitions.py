@@ -26,8 +26,10 @@ _TIMES = (
     "'2026-03-01T09:30:00Z'."
 )
 # A model seldom has a use for these, and an error names them all.
-_RARE = ("vec", "meta", "depth", "source")
-_SELECTORS = [f"{name}:" for name in VERBS["forget"].clauses if name not in ("all", "meta")]
+_RARE = ("vec", "meta", "depth", "source", "author", "all")
+_SELECTORS = [
+    f"{name}:" for name in VERBS["forget"].clauses if name not in ("all", "meta", "author")
+]
 
 
 def _clauses(verb: str, without: Iterable[str] = ()) -> str:
