@@ -24,6 +24,7 @@ if TYPE_CHECKING:
         Similar,
         StoredId,
         Tally,
+        ThreadTally,
         Turn,
     )
 
@@ -45,6 +46,7 @@ __all__ = [
     "Similar",
     "StoredId",
     "Tally",
+    "ThreadTally",
     "Turn",
     "__version__",
     "open",

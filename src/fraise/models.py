@@ -15,6 +15,7 @@ __all__ = [
     "Similar",
     "StoredId",
     "Tally",
+    "ThreadTally",
     "Turn",
 ]
 
@@ -149,14 +150,24 @@ class StoredId(str):
 
 
 class Tally(_Result, frozen=True):
-    """A topic, entity or thread, and how many facts it has."""
+    """A topic or entity, and how many facts it has."""
 
     value: str
     facts: int
 
 
+class ThreadTally(Tally, frozen=True):
+    """A thread and its count of turns, with its title and when the last of them was said."""
+
+    title: Annotated[str, _ALWAYS] = ""
+    last: Annotated[str, _ALWAYS] = ""
+
+
 class Description(_Result, frozen=True):
-    """What a graph holds, most used first. `pending` facts are waiting for the built-in model."""
+    """What a graph holds: its most used anchors, and its latest threads.
+
+    `pending` facts are waiting for the built-in model.
+    """
 
     facts: int
     pending: int
@@ -164,7 +175,7 @@ class Description(_Result, frozen=True):
     end: str | None
     topics: list[Tally]
     entities: list[Tally]
-    threads: list[Tally]
+    threads: list[ThreadTally]
     # If this is the default graph and it is empty: the first few that hold facts.
     graphs: list[int | str] = []
 

@@ -1,8 +1,10 @@
 """Filters, listings, paging, budgets, explanations and descriptions."""
 
+import warnings
+
 import pytest
 
-from fraise import FraiseAPIError, Tally
+from fraise import FraiseAPIError, Tally, ThreadTally
 
 ORCHARD = [
     ("apple harvest", ["fruit"], ["ilse"], "2025-01-01", "diary", None),
@@ -158,6 +160,31 @@ def test_describe_counts_what_is_in_scope_most_used_first(memory, orchard):
     assert whole.topics[0] == Tally("fruit", 3)
     assert set(whole.topics[1:]) == {Tally("bees", 2), Tally("sale", 2)}
     assert whole.entities == [Tally("ilse", 2), Tally("noor", 1)]
-    assert whole.threads == [Tally("call", 1)]
+    assert [(thread.value, thread.facts) for thread in whole.threads] == [("call", 1)]
     part = memory.describe(source="diary", top=1)
     assert (part.facts, part.topics, part.threads) == (2, [Tally("fruit", 2)], [])
+
+
+def test_describe_gives_the_latest_threads_first_with_their_titles(memory, beside):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    chats = {
+        "long": [
+            "User: Hi, good morning!",
+            "Assistant: How can I help?",
+            f"User: why is {token} refused?",
+        ],
+        "wordy": ["User: " + "a very\nlong question " * 20],
+        "short": ["Assistant: Welcome to the shop", "User: refund"],
+    }
+    with warnings.catch_warnings(action="ignore"):
+        for day, (thread, turns) in enumerate(chats.items(), 1):
+            for turn in turns:
+                beside.remember(turn, thread=thread, said=f"2025-03-0{day}")
+    beside.remember("User: hey", thread="named", said="2025-01-01", meta={"title": "Lisbon Trip"})
+    short, wordy, long, named = memory.describe().threads
+    assert short == ThreadTally("short", 2, "refund", "2025-03-03T00:00:00Z")
+    assert wordy.title == "a very long question " * 3 + "a very long…"
+    assert long.title.startswith("why is ")
+    assert token not in long.title
+    assert named.title == "Lisbon Trip"
+    assert memory.describe(top=1).threads == [short]

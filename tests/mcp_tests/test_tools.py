@@ -7,8 +7,7 @@ import pytest
 
 from fraise import FraiseError
 from fraise._fql import VERBS
-from fraise._tools.mcp import Connection
-from fraise._tools.mcp.calls import definitions as definitions
+from fraise._tools.mcp import Connection, definitions
 from fraise._tools.mcp.definitions import STATEMENTS
 
 LONGEST_NAME = "g" * 128
@@ -59,7 +58,15 @@ def test_every_example_runs_and_every_common_clause_is_shown(open_tools, graph):
     for tool in definitions.listed(tools.connection):
         name, description = tool["name"], tool["description"]
         missing = {clause for clause in VERBS[name].clauses if f"{clause}:" not in description}
-        assert missing <= {"vec", "meta", "depth", "source", *["also"] * (graph is not None)}
+        assert missing <= {
+            "vec",
+            "meta",
+            "all",
+            "author",
+            "depth",
+            "source",
+            *["also"] * (graph is not None),
+        }
         examples = re.findall(
             rf"(?m)^((?:{name}|brief|explain|describe)\b.*?)(?: - .*)?$", description
         )

@@ -97,8 +97,6 @@ def _show_description(results: Description) -> None:
     print(counted(results.facts, "fact") + span + pending)
     for clause, name in (("topic", "topics"), ("entity", "entities"), ("thread", "threads")):
         for tally in getattr(results, name):
-            print(
-                tally.facts,
-                styled(f"{clause}:", "dim") + plain(render_value(tally.value)),
-                sep="\t",
-            )
+            label = styled(f"{clause}:", "dim") + plain(render_value(tally.value))
+            about = (day(tally.last), plain(tally.title)) if clause == "thread" else ()
+            print(tally.facts, label, *about, sep="\t")

@@ -22,6 +22,8 @@ Body = dict[str, Any]
 CAPTURED = "captured"
 # In a turn's meta: what a fork's copy has in common with it, where the time is not copied.
 TURN_KEY = "turn"
+# In the meta of a thread's first turn: the conversation's own title.
+TITLE = "title"
 
 # How the turns of a chat between a person and an assistant begin.
 USER, ASSISTANT = SPEAKERS = "User: ", "Assistant: "

@@ -1,13 +1,20 @@
 """Say what a graph holds: its counts and labels, and the anchors nearest to an unknown one."""
 
+from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cache
 from string import ascii_lowercase, digits
 
 import numpy as np
 
+from .._core import secrets
+from .._core.conditions import Field
 from .._core.facts import (
+    ASSISTANT,
     ENTITY,
+    TITLE,
     TOPIC,
+    USER,
     Filter,
     GraphName,
     anchor_digest,
@@ -19,8 +26,9 @@ from .._core.times import stamp
 from .._fql import clause_warning, render_graph, render_value
 from .._index.index import Facet, Index
 from .._index.scope import select
+from .._language import analyser, questions
 from .._store import Reader
-from ..models import Description, Tally
+from ..models import Description, Tally, ThreadTally
 from .call import Call
 
 POINTED_TO = 5
@@ -31,6 +39,15 @@ _RECENT_FACTS = 20_000
 _MOST_USED = 300
 _LONGEST = 48
 _KEYS = ascii_lowercase + digits + " -_"
+# A title is sought in this many of a thread's first turns. Enough of each is read to tell a secret.
+_TITLE_TURNS, _TITLE_BYTES = 8, 2000
+# A turn is substantial if it has this many terms besides stop words and small talk.
+_SUBSTANTIAL_TERMS = 2
+_SMALL_TALK = (
+    "hi hello hey good morning afternoon evening today thanks thank please help question need "
+    "hope well ok okay yes 你好 您好"
+)
+_TITLE_CHARACTERS = 80
 
 
 def nothing() -> Description:
@@ -50,7 +67,7 @@ def description(call: Call, reader: Reader, index: Index, counts_pending: bool) 
         end=stamp(int(said.max())),
         topics=_named(reader, index, index.anchor_facets(rows, TOPIC, call.top)),
         entities=_named(reader, index, index.anchor_facets(rows, ENTITY, call.top)),
-        threads=_named(reader, index, index.thread_facets(rows, call.top)),
+        threads=_threads(reader, index, index.thread_facets(rows, call.top)),
     )
 
 
@@ -91,6 +108,51 @@ def _named(reader: Reader, index: Index, found: list[Facet]) -> list[Tally]:
         names.update(zip(anchor_digests(topics, entities), topics + entities, strict=True))
         names[thread_digest(thread)] = thread
     return [Tally(names[facet.digest], facet.facts) for facet in found]
+
+
+def _threads(reader: Reader, index: Index, found: list[Facet]) -> list[ThreadTally]:
+    if not found:
+        return []
+    openers = index.first_turns([facet.digest for facet in found], _TITLE_TURNS)
+    firsts = [keys[0] for keys in openers.values() if keys]
+    given = {key: t for key, t in reader.values(Field("meta", TITLE), firsts) if isinstance(t, str)}
+    threads = []
+    for facet, tally in zip(found, _named(reader, index, found), strict=True):
+        # A filter by id: can find a thread that has no current turn.
+        keys = openers[facet.digest] or [index.key.item(facet.row)]
+        title = given.get(keys[0], "").strip() or _opening(reader.openings(keys, _TITLE_BYTES))
+        last = stamp(index.said.item(facet.row))
+        threads.append(ThreadTally(tally.value, tally.facts, _shortened(title), last))
+    return threads
+
+
+def _opening(turns: Iterable[str]) -> str:
+    """Return the first substantial turn that is not the assistant's, or else the nearest to it."""
+    others = []
+    for turn in turns:
+        text, is_user = (
+            turn.removeprefix(USER).removeprefix(ASSISTANT),
+            not turn.startswith(ASSISTANT),
+        )
+        terms = questions.subject_terms(text[: 2 * _TITLE_CHARACTERS]) - _small_talk()
+        if is_user and len(terms) >= _SUBSTANTIAL_TERMS:
+            return text
+        others.append((is_user, len(terms), text))
+    return max(others, key=lambda other: other[:2])[2]
+
+
+@cache
+def _small_talk() -> frozenset[int]:
+    return frozenset(analyser.phrase_terms(_SMALL_TALK))
+
+
+def _shortened(title: str) -> str:
+    line = " ".join(secrets.masked(title[:_TITLE_BYTES]).split())
+    if len(line) <= _TITLE_CHARACTERS:
+        return line
+    head = line[:_TITLE_CHARACTERS]
+    words = head.rpartition(" ")[0]
+    return (words if len(words) > _TITLE_CHARACTERS // 2 else head[:-1]) + "…"
 
 
 def _warning(call: Call, reader: Reader, index: Index, clause: str, kind: int, value: str) -> str:

@@ -224,9 +224,24 @@ class Index:
         return _most_used(digests[of_kind], np.repeat(rows, counts)[of_kind], top)
 
     def thread_facets(self, rows: Array, top: int) -> list[Facet]:
-        """Return the threads that hold most of these rows."""
+        """Return the latest threads among these rows, each with the row that was said last."""
         turns = rows[self.thread[rows] != 0]
-        return _most_used(self.thread[turns], turns, top)
+        turns = turns[self.said[turns].argsort(kind="stable")[::-1]]
+        threads, at, counts = np.unique(self.thread[turns], return_index=True, return_counts=True)
+        order = at.argsort()[:top]
+        columns = threads[order].tolist(), counts[order].tolist(), turns[at[order]].tolist()
+        return [Facet(*fields) for fields in zip(*columns, strict=True)]
+
+    def first_turns(self, threads: list[int], count: int) -> dict[int, list[int]]:
+        """Return the keys of each thread's first few current turns, in their order."""
+        rows = (np.isin(self.thread[: self.size], threads) & self.current[: self.size]).nonzero()[0]
+        rows = rows[np.lexsort((self.place[rows], self.thread[rows]))]
+        owners = self.thread[rows]
+        starts, ends = (owners.searchsorted(threads, side).tolist() for side in ("left", "right"))
+        return {
+            thread: self.key[rows[start : min(end, start + count)]].tolist()
+            for thread, start, end in zip(threads, starts, ends, strict=True)
+        }
 
     def _make_room(self, needed: int) -> None:
         """Grow the columns. A column of zeros is left unwritten, so that it costs no memory."""

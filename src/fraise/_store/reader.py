@@ -119,6 +119,13 @@ class Reader:
                 elif name in (members := msgspec.json.decode(stored)):
                     yield key, members[name]
 
+    def openings(self, keys: Sequence[int], size: int) -> Iterator[str]:
+        """Yield the first `size` bytes of each fact's text. Each is read only when reached."""
+        query = f"SELECT substr(text, 1, {size}) FROM facts WHERE address = ?"
+        for key in keys:
+            [(opening,)] = self.sql.rows(query, (self.base + key,))
+            yield opening.decode(errors="ignore")
+
     def said(self, keys: Sequence[int]) -> list[int]:
         query = f"SELECT said {_EACH('facts')}"
         found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []

@@ -104,9 +104,11 @@ def _description(results: Description, zone: tzinfo | None) -> Iterator[str]:
     yield _facts(results.facts) + (
         f", said from {day(start, zone)} to {day(end, zone)}" if start and end else ""
     )
-    for kind in ("topics", "entities", "threads"):
+    for kind in ("topics", "entities"):
         if tallies := [f"{render_value(t.value)} ({t.facts})" for t in getattr(results, kind)]:
             yield f"{kind}: {', '.join(tallies)}"
+    for one in results.threads:
+        yield f"thread:{render_value(one.value)} ({one.facts}) {day(one.last, zone)} | {one.title}"
 
 
 def _facts(count: int) -> str:

@@ -2,11 +2,11 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, islice
 from typing import Any, NamedTuple, TypeVar
 
 from ..._core import limits, secrets
-from ..._core.facts import Fact, digest
+from ..._core.facts import TITLE, Fact, digest
 from .. import json_values
 from ..document import Document
 
@@ -95,8 +95,12 @@ def conversation(
         known_as = f"{source}-{digest(ascii((started, [tuple(m) for m in opening]))):016x}"
     thread = Thread(str(known_as), source, started)
     topics = label(title)
-    for message in chain(opening, spoken):
-        yield from thread.turns(message, topics)
+    turns = (turn for message in chain(opening, spoken) for turn in thread.turns(message, topics))
+    for first in islice(turns, bool(topics)):
+        # A topic is filed in lower case, so the title is also kept as it was written.
+        first.meta = {TITLE: topics[0]}
+        yield first
+    yield from turns
 
 
 def _opening(messages: Iterator[Message]) -> list[Message]:

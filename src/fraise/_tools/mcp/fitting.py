@@ -166,4 +166,4 @@ def _description(answer: Described, fits: Fits) -> Fitted:
         results = replace(whole, topics=kinds[0], entities=kinds[1], threads=kinds[2])
         return replace(answer, results=results), [hints.MORE_LABELS]
 
-    return _most(max(map(len, (whole.topics, whole.entities, whole.threads))), first, fits)
+    return _most(max(len(whole.topics), len(whole.entities), len(whole.threads)), first, fits)
