@@ -88,8 +88,8 @@ include packaging/targets.mk
 recall: $(PLOTS) ## Measure recall on the public sets and our own, beside FTS5
 	$(BIN)/python -m benchmarks.recall $(ARGS)
 
-hooks: $(READY) ## Replay conversations through the hook, and measure what it tells
-	$(BIN)/python -m benchmarks.recall.hooks $(ARGS)
+hooks: $(READY) ## Replay real coding sessions through the hook; ARGS=--fit fits its weights
+	$(BIN)/python -m benchmarks.hooks $(ARGS)
 
 changes: $(PLOTS) ## Measure how recall treats facts that have changed
 	$(BIN)/python -m benchmarks.recall.changes $(ARGS)

@@ -75,6 +75,14 @@ def cli(*arguments, env=None, **options):
     )
 
 
+class _Pipe(io.TextIOWrapper):
+    def __init__(self):
+        super().__init__(io.BytesIO(), "utf-8", "surrogatepass", newline="", write_through=True)
+
+    def getvalue(self):
+        return self.buffer.getvalue().decode(errors="surrogatepass")
+
+
 class _Terminal(io.StringIO):
     def isatty(self):
         return True
@@ -84,7 +92,7 @@ def cli_here(*arguments, terminal=False):
     """Like `cli`, but in this process, which is a hundred times quicker."""
     from fraise._cli.main import run
 
-    out, err = (_Terminal(), _Terminal()) if terminal else (io.StringIO(), io.StringIO())
+    out, err = (_Terminal(), _Terminal()) if terminal else (_Pipe(), _Pipe())
     log = logging.getLogger("fraise")
     level = log.level
     try:

@@ -1,197 +1,223 @@
-"""Answer one event of a coding agent: tell it what memory holds, and keep what was said."""
+"""Answer one event of a coding agent: tell it what helps, and keep what was said."""
 
-import json
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
-import msgspec
-from msgspec.structs import asdict, replace
-
-from .._core import projects, times
-from .._core.answers import Answer, Briefed, Recalled, Remembered
-from .._core.facts import CAPTURED, GraphName, digest
+from .._core import projects, secrets
+from .._core.context import Context, Occasion, Situation, Telling
+from .._core.facts import USER, Fact, GraphName, digest
 from .._formats.chats import spoken
-from .._fql import Statement, Term, request
-from .._ranking import briefs
+from .._language import prompts
 from ..client._transport import Transport
-from ..errors import FraiseAPIError
-from ..models import Brief, Hit
-from . import relevance, switches
-from .state import Kept, Session, Turn
+from ..errors import FraiseAPIError, FraiseError
+from . import capture, switches
+from .events import COMPACTED, PROMPT, START, STOP, Event
+from .state import HookState, SessionState
 
-START, PROMPT, STOP = "SessionStart", "UserPromptSubmit", "Stop"
-
-_START_TOKENS, _PROMPT_TOKENS = 1000, 490
-# What is longer is mostly a pasted log or file. Only its start is searched by.
-_ASKED_CHARACTERS = 2000
-_TOP = 24
-_TRANSCRIPT_BYTES = 4 << 20
-_QUOTED_CHARACTERS = 30, 80
+_RULE_HINT = (
+    "If the user has just stated a standing rule, save it with Fraise's remember tool, as "
+    "remember 'the rule' pin:true. Use remember@me if it holds in all their projects."
+)
 # An agent puts our text inside tags of its own, and a fact must not be able to close either.
 _CLOSING_TAG = re.compile(rf"(?i)<(?=\s*/?\s*(?:{spoken.OURS}|system-reminder))")
+_OCCASIONS: dict[str | None, Occasion] = {
+    "compact": "compact",
+    "resume": "resume",
+    "fork": "resume",
+}
+_PROMPT_CHARACTERS = 8000
+# The most waiting turns that one run stores.
+_CATCHING_UP = 20
 
 
-class Event(msgspec.Struct):
-    hook_event_name: str
-    session_id: str | None = None
-    cwd: str | None = None
-    transcript_path: str | None = None
-    # Inside a subagent, whose prompts are not the user's.
-    agent_id: str | None = None
-    source: str | None = None
-    prompt: str | None = None
-    last_assistant_message: str | None = None
+class Options(NamedTuple):
+    agent: str
+    # A graph to use instead of the project's.
+    graph: GraphName | None = None
+    captures: bool = True
+    timezone: str = ""
 
 
-class Hook:
-    def __init__(self, event: Event, agent: str, graph: GraphName | None, kept: Kept) -> None:
-        self.event, self._agent, self._kept, self._now = event, agent, kept, times.now()
-        self._thread = spoken.mended(event.session_id or "")[:200] or f"{agent}-unnamed"
-        folder, session = Path(event.cwd or Path.cwd()), kept.session(self._thread)
-        # A session stays in the project that it began in, wherever the agent goes.
-        if session is None:
-            session = Session(str(folder), self._now)
-        self._session = session
-        project = projects.graph_of(Path(session.folder))
-        self.graph = project if graph is None else graph
-        here = projects.graph_of(folder, records=False)
-        self.mode = switches.least(*map(switches.load().mode, (project, here)))
-        said = event.last_assistant_message if event.hook_event_name == STOP else event.prompt
-        # An answer may well speak of the tags that are added to prompts.
-        words = spoken.own_words if event.hook_event_name == PROMPT else spoken.answer_words
-        self._text = spoken.fit_to_keep(words(said or ""))
+@dataclass
+class Progress:
+    """What a run has done so far. If time runs out, the caller acts on what is here."""
 
-    def turn(self) -> Turn | None:
-        """What there is to capture."""
-        speaker = {PROMPT: "User", STOP: "Assistant"}.get(self.event.hook_event_name)
-        if not (speaker and self._text):
-            return None
-        text = f"{speaker}: {self._text}"
-        # An agent may report one answer twice.
-        if self._session.last_turn == digest(text) and self.event.hook_event_name == STOP:
-            return None
-        self._session.last_turn = digest(text)
-        return Turn(self.graph, self._thread, self._agent, text, self._now)
+    step: str = "reading the event"
+    # The text for the agent, and one line about it for the user.
+    context: str = ""
+    message: str = ""
+    graph: GraphName = 0
+    unstored: list[Fact] = field(default_factory=list)
+    refusals: list[FraiseError] = field(default_factory=list)
+    on_answered: Callable[[], None] = lambda: None
 
-    @property
-    def searches(self) -> bool:
-        asked = self._text[:_ASKED_CHARACTERS]
-        return self.event.hook_event_name == PROMPT and relevance.is_worth_asking(asked)
 
-    def context(self, transport: Transport) -> str:
-        """What to tell the agent, which may be nothing."""
-        if self.event.hook_event_name == START:
-            brief = self._at_start(transport)
-        else:
-            brief = self._on_prompt(transport) if self.searches else None
-        if not brief:
-            return ""
-        self._session.given += [hit.id for hit in brief.hits]
-        return f"<{spoken.OURS}>\n{_CLOSING_TAG.sub('‹', brief.text)}\n</{spoken.OURS}>"
+# It opens the memory, and is told the graph to search if the model will be needed.
+Connect = Callable[[GraphName | None], AbstractContextManager[Transport]]
 
-    def keep_session(self) -> None:
-        self._kept.keep_session(self._thread, self._session)
 
-    def _at_start(self, transport: Transport) -> Brief | None:
-        session, source = self._session, self.event.source
-        self._kept.drop_old_sessions()
-        if source in ("resume", "fork"):
-            # It still has its brief and its own turns, and may lack only the rules made since.
-            pinned = self._hits(transport, Statement("recall", pin=True, top=_TOP))
-            return briefs.at_start(
-                briefs.Pins(new := list(self._unheld(pinned)), len(new)),
-                [],
-                [],
-                briefs.Layout(_START_TOKENS, self.graph),
-            )
-        session.since, session.given, session.is_compacted = self._now, [], source != "startup"
-        session.transcript_start = self._transcript_size()
-        answer = self._ask(transport, Statement("brief", budget=_START_TOKENS))
-        return answer.results if isinstance(answer, Briefed) else None
+def handle(
+    event: Event, options: Options, state: HookState, connect: Connect, progress: Progress, now: int
+) -> None:
+    name = event.hook_event_name
+    if name not in (START, PROMPT, STOP, COMPACTED) or event.agent_id:
+        return
+    session = _session_of(event, options.agent, state)
+    if _is_repeat(event, session):
+        return
+    folder = Path(event.cwd or session.folder)
+    graph = progress.graph = session.project if options.graph is None else options.graph
+    mode = switches.mode_in(session.project, projects.graph_of(folder, records=False))
+    captures = mode == "on" and options.captures and session.transcript is not None
+    branch = repository.branch if (repository := projects.repository(folder)) else None
 
-    def _on_prompt(self, transport: Transport) -> Brief:
-        asked = self._text[:_ASKED_CHARACTERS]
-        search = Statement("recall", True, terms=(Term(asked, True),), top=_TOP, around=1)
-        hits = self._hits(transport, search)
-        if sum(map(self._is_own, hits)) > _TOP // 2:
-            # A long conversation is the best match for its own prompts, and crowds out the rest.
-            search.until = times.moment(self._session.since)
-            hits = self._hits(transport, search)
-        others = [hit for hit in hits if not self._is_own(hit)]
-        # If this was asked before, the question is no news and outscores all else. Its answer is.
-        again = [hit for hit in others if hit.value == f"User: {self._text}"]
-        answers = [Hit(score=1, **asdict(turn)) for hit in again[:1] for turn in hit.after]
-        unheld = {hit.id: hit for hit in self._unheld([*answers, *others])}
-        others = [hit for hit in others if hit not in again]
-        bearing = relevance.bearing(asked, others, lambda hit: hit.id in unheld)
-        best = bearing[0].score if bearing else 1
-        chosen = [replace(hit, score=best) for hit in answers if hit.id in unheld]
-        chosen += [unheld[hit.id] for hit in bearing if hit.id in unheld]
-        return briefs.on_question(
-            asked, briefs.Pins(), chosen, briefs.Layout(_PROMPT_TOKENS, self.graph)
+    turns, offset = capture.new_turns(event, session, branch, now) if captures else ([], None)
+    progress.unstored = turns
+    prompt = capture.users_words(event, session) if name == PROMPT else ""
+    situation = _situation(event, session, prompt, branch, options.timezone, now)
+    was_private = session.is_private
+    _advance(session, event, captures)
+    state.save(session)
+    if mode == "off":
+        return
+    if captures and session.transcript and name in (PROMPT, STOP):
+        state.note_unread(
+            session.thread, name == PROMPT and not capture.is_readable(session.transcript)
         )
 
-    def _hits(self, transport: Transport, statement: Statement) -> list[Hit]:
-        answer = self._ask(transport, statement)
-        return answer.results.hits if isinstance(answer, Recalled) else []
-
-    def _ask(self, transport: Transport, statement: Statement) -> Answer | None:
-        statement.graph = self.graph
+    progress.step = "opening the memory"
+    with connect(graph if situation and prompt else None) as transport:
+        progress.step = "the search"
+        told = Context()
         try:
-            return transport.run(request(replace(statement, also=(projects.ME,))))
-        except FraiseAPIError as refusal:
-            # A team's key may open the project's graph alone.
-            if refusal.status_code != 403:
-                raise
-        return transport.run(request(statement))
+            told = transport.context(graph, situation) if situation else told
+        except FraiseError as refusal:  # The turns may be stored all the same.
+            progress.refusals.append(refusal)
+        progress.context = _wrapped([told.text, _RULE_HINT * prompts.may_be_rule(prompt)])
+        progress.message = _message(told)
+        progress.on_answered()
+        session.given += [item.id for item in told.items]
+        state.save(session)
 
-    def _is_own(self, hit: Hit) -> bool:
-        """Whether it is a turn that this conversation still has in its context."""
-        said = times.micros(times.read_stamp(hit.timestamp))
-        is_gone = self._session.is_compacted and said < self._session.since
-        return hit.thread == self._thread and not is_gone
-
-    def _unheld(self, hits: list[Hit]) -> Iterator[Hit]:
-        """Leave out what it was given, and what a tool or an earlier life showed it."""
-        given, transcript = set(self._session.given), self._transcript() if hits else b""
-
-        def is_held(id_: str, text: str) -> bool:
-            shortest, longest = _QUOTED_CHARACTERS
-            opening = text.removeprefix("User: ").removeprefix("Assistant: ")[:longest]
-            quoted = json.dumps(opening, ensure_ascii=False)[1:-1].encode()
-            is_quoted = len(opening) >= shortest and quoted in transcript
-            return id_ in given or id_.encode() in transcript or is_quoted or opening == self._text
-
-        for hit in hits:
-            if not is_held(hit.id, hit.value):
-                before, after = (
-                    [turn for turn in side if not is_held(turn.id, turn.value)]
-                    for side in (hit.before, hit.after)
+        progress.step = "the write, as the store is locked or slow"
+        _catch_up(transport, state, options, progress, is_start=name == START)
+        _store(transport, graph, turns, progress)
+        progress.unstored = []
+        if offset not in (None, session.offset):
+            session.offset, session.was_private = offset, was_private
+            state.save(session)
+        if situation and (told.items or name == START) and session.transcript is not None:
+            with suppress(FraiseError):  # A read-only key cannot keep the record.
+                transport.note_told(
+                    graph, Telling(session.thread, situation.occasion, now, told.items)
                 )
-                yield replace(hit, before=before, after=after)
-
-    def _transcript(self) -> bytes:
-        """Its format is the agent's own, so it is only searched, and only since the last start."""
-        if not (size := self._transcript_size()):
-            return b""
-        with Path(self.event.transcript_path or "").open("rb") as file:
-            file.seek(max(self._session.transcript_start, size - _TRANSCRIPT_BYTES))
-            return file.read(_TRANSCRIPT_BYTES)
-
-    def _transcript_size(self) -> int:
-        path = self.event.transcript_path or ""
-        is_readable = os.path.isfile(path) and os.access(path, os.R_OK)  # noqa: PTH113
-        return Path(path).stat().st_size if is_readable else 0
 
 
-def remember(transport: Transport, turn: Turn) -> str | None:
-    """Returns its id."""
-    said = times.moment(turn.said)
-    statement = Statement(
-        "remember", False, turn.graph, turn.text, thread=turn.thread, source=turn.agent, said=said
+def _session_of(event: Event, agent: str, state: HookState) -> SessionState:
+    """Load the session. It stays in the project that it began in, wherever the agent goes."""
+    thread = spoken.mended(event.session_id or "")[:200]
+    session = state.session(thread) if thread else None
+    session = session or SessionState(event.cwd or os.getcwd())  # noqa: PTH109
+    session.project = session.project or projects.graph_of(Path(session.folder))
+    session.agent, session.thread = agent, thread or f"{agent}-unnamed"
+    session.transcript = event.transcript_path
+    return session
+
+
+def _is_repeat(event: Event, session: SessionState) -> bool:
+    """Say whether the agent reports the same answer a second time."""
+    answer = event.last_assistant_message if event.hook_event_name == STOP else None
+    last, session.last_answer = session.last_answer, digest(ascii(answer))
+    return bool(answer) and last == session.last_answer
+
+
+def _situation(
+    event: Event, session: SessionState, prompt: str, branch: str | None, timezone: str, now: int
+) -> Situation | None:
+    """Return what to ask the memory, or None if this event calls for no search."""
+    occasion: Occasion = "prompt"
+    if event.hook_event_name == START:
+        occasion = _OCCASIONS.get(event.source, "start")
+        if occasion != "resume":  # Its context is empty again.
+            session.given, session.compacted = [], now if event.source != "startup" else 0
+    text = secrets.masked("\n".join(prompts.ends(prompt, _PROMPT_CHARACTERS)))
+    if occasion == "prompt" and not prompts.is_worth_searching(text, not session.has_prompted):
+        return None
+    branch = branch and spoken.mended(branch)[:200]
+    return Situation(
+        occasion, session.thread, text, branch, session.given, session.compacted, timezone
     )
-    statement.meta = "m"
-    answer = transport.run(request(statement, {"m": {CAPTURED: True}}))
-    return answer.id if isinstance(answer, Remembered) else None
+
+
+def _advance(session: SessionState, event: Event, captures: bool) -> None:
+    """Bring the session's state up to this event."""
+    name = event.hook_event_name
+    if name == START:
+        session.has_started = True
+        if event.source == "startup" and session.offset is None and not session.has_prompted:
+            session.offset = 0
+        session.is_open &= event.source == "compact"
+    elif name == PROMPT:
+        is_private = spoken.has_private(event.prompt or "")
+        session.is_private = is_private or (session.is_open and session.is_private)
+        session.had_private |= is_private
+        session.has_prompted = session.is_open = True
+    elif name == STOP:
+        session.is_open = False
+        scheduled = (str(cron.get("prompt")) for cron in event.session_crons or ())
+        session.scheduled = [digest(spoken.mended(prompt)) for prompt in scheduled]
+    if not captures:  # What is said now must not be read from the transcript later.
+        session.offset, session.is_open = None, False
+
+
+def _catch_up(
+    transport: Transport, state: HookState, options: Options, progress: Progress, is_start: bool
+) -> None:
+    """Store what earlier runs could not. It goes first, so that each thread stays in order."""
+    for path, turn in islice(state.waiting(), _CATCHING_UP):
+        _store(transport, turn.graph, [turn.fact()], progress)
+        path.unlink(missing_ok=True)
+    if not is_start:
+        return
+    state.drop_old_sessions()
+    for other in state.unread():
+        if capture.is_readable(other.transcript) and switches.mode_in(other.project) == "on":
+            asked = [
+                turn for turn in capture.from_transcript(other)[0] if turn.text.startswith(USER)
+            ]
+            _store(
+                transport,
+                other.project if options.graph is None else options.graph,
+                asked,
+                progress,
+            )
+            state.note_unread(other.thread, False)
+
+
+def _store(transport: Transport, graph: GraphName, turns: list[Fact], progress: Progress) -> None:
+    try:
+        list(transport.load(graph, turns))
+    except FraiseAPIError as refusal:
+        # No later try would do better, and these turns would hold up the ones behind them.
+        if refusal.status_code not in (400, 403):
+            raise
+        progress.refusals.append(refusal)
+
+
+def _wrapped(parts: list[str]) -> str:
+    text = _CLOSING_TAG.sub("‹", "\n\n".join(filter(None, parts)))
+    return text and f"<{spoken.OURS}>\n{text}\n</{spoken.OURS}>"
+
+
+def _message(told: Context) -> str:
+    count = len(told.items)
+    return (
+        f"Fraise recalled {count} memor{'y' if count == 1 else 'ies'}; `fraise told` shows them"
+        * bool(count)
+    )

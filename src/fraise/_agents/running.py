@@ -1,151 +1,128 @@
-"""Run a hook so that it cannot block or break the agent.
+"""Run the hook so that it cannot block or break the agent.
 
-The work is done on a thread. This one only keeps the time, and then prints what is ready, puts off
-a turn that is not stored yet, and notes the cause for `fraise doctor`.
+The work is done on a thread. The main thread only keeps the time. It then prints what is ready,
+puts off the turns that are not stored yet, and notes any failure for `fraise doctor`.
 """
 
 import json
 import os
 import sys
 import threading
-from contextlib import closing, suppress
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
-import msgspec
-
-from .._core import projects
+from .._core import projects, times
 from .._core.config import Settings
 from .._core.facts import GraphName
 from ..errors import FraiseAPIError, FraiseError
-from . import hook, state
+from . import events, hook, state
 
 if TYPE_CHECKING:
     from .._engine import Engine
     from ..client._transport import Transport
 
-# For the answer, and then for the writes, which only another process's lock makes slow.
+# The time for the answer, and then for the writes, which only another process's lock makes slow.
 _ANSWER_SECONDS, _WRITE_SECONDS = 3.5, 1.0
 EVENT_BYTES = 64 << 20
-# The last few turns are embedded in passing. More are a backlog, for the MCP server or `embed`.
-_FEW_PENDING, _EMBEDDING_SECONDS = 32, 0.05
-_CATCHING_UP = 20
-
-
-class Options(NamedTuple):
-    agent: str
-    graph: GraphName | None
-    captures: bool
-    api_key: str | None
+# A run that has loaded the model embeds the last few turns. More are left to the MCP server.
+_FEW_PENDING, _EMBEDDING_SECONDS = 200, 0.05
+_CONVERTING = "converting the store"
 
 
 class Run:
-    def __init__(self, settings: Settings, options: Options) -> None:
-        self._settings, self._options = settings, options
-        self._kept = state.Kept(settings.addr or settings.db)
-        self._event, self._context, self._step = "", "", "reading the event"
-        self._unstored: state.Turn | None = None
+    def __init__(self, settings: Settings, options: hook.Options, api_key: str | None) -> None:
+        self._settings, self._options, self._api_key = settings, options, api_key
+        self._state = state.HookState(settings.addr or settings.db)
+        self._event = ""
         self._answered = threading.Event()
+        self._progress = hook.Progress(on_answered=self._answered.set)
 
     def finish(self) -> bool:
-        """False if the work is still going on, so that the process must be ended under it."""
-        worker = threading.Thread(target=self._guarded, daemon=True)
+        """Return False if the work is still going on, and the process must be ended under it."""
+        worker, progress = threading.Thread(target=self._work, daemon=True), self._progress
         worker.start()
         self._answered.wait(_ANSWER_SECONDS)
         worker.join(_WRITE_SECONDS)
         if is_late := worker.is_alive():
-            state.note_fault(self._event, f"gave up on {self._step}, which took too long")
-        if self._unstored is not None:
-            self._put_off(self._unstored)
-        if self._context:
-            output = {"hookEventName": self._event, "additionalContext": self._context}
-            print(json.dumps({"hookSpecificOutput": output}), flush=True)
+            state.note_fault(self._event, f"gave up on {progress.step}, which took too long")
+            if progress.step == _CONVERTING:
+                self._convert_in_background()
+        for refusal in progress.refusals:
+            state.note_fault(self._event, cause(refusal))
+        try:
+            if progress.unstored and not self._state.put_off(progress.graph, progress.unstored):
+                state.note_fault(self._event, "a turn was not kept: too many are waiting already")
+        except OSError as error:
+            state.note_fault(self._event, f"a turn was not kept: {cause(error)}")
+        if progress.context:
+            added = {"hookEventName": self._event, "additionalContext": progress.context}
+            shown = {"systemMessage": progress.message} if progress.message else {}
+            print(json.dumps({"hookSpecificOutput": added, **shown}), flush=True)
         state.note_run()
         return not is_late
 
-    def _guarded(self) -> None:
+    def _work(self) -> None:
         try:
-            self._work()
+            event = events.decode(_read_input())
+            self._event = event.hook_event_name[:40]
+            hook.handle(
+                event, self._options, self._state, self._connect, self._progress, times.now()
+            )
         except Exception as error:
             state.note_fault(self._event, cause(error))
         finally:
             self._answered.set()
 
-    def _work(self) -> None:
-        event = _read_event()
-        self._event = name = event.hook_event_name[:40]
-        if name not in (hook.START, hook.PROMPT, hook.STOP) or event.agent_id:
-            return
-        this = hook.Hook(event, self._options.agent, self._options.graph, self._kept)
-        if this.mode == "off" or os.environ.get("FRAISE_HOOK", "").lower() == "off":
-            return
-        self._unstored = this.turn() if self._options.captures and this.mode == "on" else None
-        if name == hook.STOP:
-            self._answered.set()
-        self._step = "opening the memory"
-        transport, engine = self._connect(this.searches)
-        with closing(transport):
-            self._step = "the search"
-            if engine is not None and this.searches:
-                engine.cache.preload([this.graph], engine.clock())
-                engine.embeddings.loader.load()
-            self._context = this.context(transport)
-            self._answered.set()
-            # A full disk here must not keep the turn from a store that is elsewhere.
-            with suppress(OSError):
-                this.keep_session()
-            self._step = "the write, as the store is locked or slow"
-            self._store(transport)
-            if engine is not None and name != hook.STOP:
-                self._step = "embedding"
-                _embed_few(engine)
-
-    def _connect(self, searches: bool) -> "tuple[Transport, Engine | None]":
+    @contextmanager
+    def _connect(self, searched: GraphName | None) -> Iterator["Transport"]:
         settings = self._settings
         if settings.addr:
             from ..client._http import Http
 
-            key, zone = self._options.api_key, settings.timezone
-            return Http(settings.addr, _ANSWER_SECONDS, key, zone, projects.person()), None
-        if searches:
+            with closing(
+                Http(settings.addr, _ANSWER_SECONDS, self._api_key, "", projects.person())
+            ) as http:
+                yield http
+            return
+        if searched is not None:
             from .._embedding import read_ahead
 
             read_ahead(settings.embedder)
         from .._engine import Engine
 
-        engine = Engine(settings, waits=False, background=False)
-        engine.embeddings.loader.downloads = False
-        return engine.for_this_user(), engine
+        # Opening takes long only if the store is from an earlier release.
+        step, self._progress.step = self._progress.step, _CONVERTING
+        with closing(Engine(settings, waits=False, background=False)) as engine:
+            self._progress.step = step
+            engine.embeddings.loader.downloads = False
+            if searched is not None:
+                engine.cache.preload([searched], engine.clock())
+                engine.embeddings.loader.load()
+            yield engine.for_this_user()
+            self._progress.step = "embedding"
+            _embed_few(engine)
 
-    def _store(self, transport: "Transport") -> None:
-        """Those that were put off go first, so that a thread stays in order."""
-        for count, (path, turn) in enumerate(self._kept.waiting()):
-            if count == _CATCHING_UP:
-                return
-            self._send(transport, turn)
-            path.unlink(missing_ok=True)
-        if self._unstored is not None:
-            self._send(transport, self._unstored)
-            self._unstored = None
+    def _convert_in_background(self) -> None:
+        """Leave a process to finish opening the store, which no run of a hook has the time for."""
+        import subprocess
 
-    def _send(self, transport: "Transport", turn: state.Turn) -> None:
-        try:
-            hook.remember(transport, turn)
-        except FraiseAPIError as refusal:
-            # No later try would do better, and it would hold up the turns behind it.
-            if refusal.status_code not in (400, 403):
-                raise
-            state.note_fault(self._event, f"a turn was not kept: {cause(refusal)}")
+        from .setup.launch import this_program
 
-    def _put_off(self, turn: state.Turn) -> None:
-        try:
-            if not self._kept.put_off(turn):
-                state.note_fault(self._event, "a turn was not kept: too many are waiting already")
-        except OSError as error:
-            state.note_fault(self._event, f"a turn was not kept: {cause(error)}")
+        environment = {name: value for name, value in os.environ.items() if name != "FRAISE_ADDR"}
+        subprocess.Popen(
+            [*this_program(), "graphs"],
+            # On the command line, other users could read a database's password.
+            env=environment | {"FRAISE_DB": self._settings.db},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+        )
 
 
 def cause(error: BaseException) -> str:
-    """Never the user's words, which a refusal of a statement or a stray exception may quote."""
+    """Describe a failure without the user's words, which a refusal or an exception may quote."""
     if isinstance(error, FraiseAPIError):
         return "the statement was refused" if error.status_code == 400 else error.message
     if isinstance(error, OSError):
@@ -153,23 +130,19 @@ def cause(error: BaseException) -> str:
     return str(error) if isinstance(error, FraiseError) else f"internal {type(error).__name__}"
 
 
-def _read_event() -> hook.Event:
+def _read_input() -> bytes:
     if sys.stdin is None or sys.stdin.isatty():
         raise FraiseError("it reads an agent's event on standard input; run `fraise setup`")
-    # Unbuffered, since a thread that waits in a buffered read would hang the interpreter's exit.
+    # A thread that waits in a buffered read would hang the interpreter's exit.
     data = bytearray()
     while len(data) <= EVENT_BYTES and (piece := os.read(sys.stdin.fileno(), 1 << 20)):
         data += piece
     if len(data) > EVENT_BYTES:
         raise FraiseError(f"the event is over the limit of {EVENT_BYTES} bytes, and was ignored")
-    try:
-        # The standard decoder lets half an emoji through, which JavaScript programs do send.
-        return msgspec.convert(json.loads(data.decode("utf-8-sig", "replace")), hook.Event)
-    except (ValueError, RecursionError):
-        raise FraiseError("its input is not an agent's event; run `fraise setup` again") from None
+    return bytes(data)
 
 
 def _embed_few(engine: "Engine") -> None:
     embeddings = engine.embeddings
-    if embeddings.on and 0 < embeddings.pending() <= _FEW_PENDING and embeddings.loader.load():
+    if embeddings.loader.model is not None and 0 < embeddings.pending() <= _FEW_PENDING:
         next(embeddings.drain(seconds=_EMBEDDING_SECONDS), None)

@@ -1,6 +1,7 @@
 """What the hook keeps between runs, in the user's state folder.
 
-That is ids and causes of failures. The only text is that of turns which could not be stored yet.
+That is ids, offsets and the causes of failures. The only text is that of turns which could not be
+stored yet.
 """
 
 import os
@@ -8,12 +9,12 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 
 from .._core import times, user_files
-from .._core.facts import GraphName, digest
+from .._core.facts import CAPTURED, Fact, GraphName, digest
 from .._core.user_files import state_folder
 
 _KEPT_FAULTS = 20
@@ -27,32 +28,52 @@ class Fault(NamedTuple):
     cause: str
 
 
-class Session(msgspec.Struct):
-    """One conversation of an agent."""
+class SessionState(msgspec.Struct):
+    """What is known of one conversation of an agent."""
 
+    # The folder that it began in, and that project's graph.
     folder: str
-    # When its context was last empty: at its start, or at a compaction. The transcript's size then.
-    since: int
-    transcript_start: int = 0
-    is_compacted: bool = False
-    # The ids of the facts that it has been given since.
+    project: str = ""
+    agent: str = ""
+    thread: str = ""
+    transcript: str | None = None
+    # How much of the transcript has been stored. With None, only its last exchange may be.
+    offset: int | None = None
+    # Whether its start was seen, whether it has had a prompt, and whether one awaits its answer.
+    has_started: bool = False
+    has_prompted: bool = False
+    is_open: bool = False
+    # Whether a prompt with a private part came last, came before `offset`, or has come at all.
+    is_private: bool = False
+    was_private: bool = False
+    had_private: bool = False
+    # When it was last compacted, and the ids of the facts that it has been told since.
+    compacted: int = 0
     given: list[str] = []
-    # A digest of the turn captured last.
-    last_turn: int = 0
+    # The digests of the answer that the last event reported, and of the scheduled prompts.
+    last_answer: int = 0
+    scheduled: list[int] = []
 
 
-class Turn(msgspec.Struct):
-    """Its time is part of its identity, so storing it twice makes no copy."""
+class WaitingTurn(msgspec.Struct):
+    """A captured turn that could not be stored. Storing it twice makes no copy."""
 
     graph: GraphName
     thread: str
     agent: str
     text: str
     said: int
+    topics: tuple[str, ...] = ()
+    entities: tuple[str, ...] = ()
+    meta: dict[str, Any] | None = msgspec.field(default_factory=lambda: {CAPTURED: True})
+
+    def fact(self) -> Fact:
+        labels = self.topics, self.entities
+        return Fact(self.text, *labels, self.said, self.thread, source=self.agent, meta=self.meta)
 
 
 def faults() -> list[Fault]:
-    """The latest failures, oldest first."""
+    """Return the latest failures, oldest first."""
     return user_files.read(state_folder() / "faults.json", list[Fault]) or []
 
 
@@ -74,43 +95,64 @@ def note_run() -> None:
 
 
 def waiting() -> int:
-    """How many captured turns, for any store, could not be stored yet."""
+    """Count the captured turns, for any store, that could not be stored yet."""
     return sum(1 for _ in state_folder().glob("*/waiting/*.json"))
 
 
-class Kept:
+class HookState:
     """The state that belongs to one store or server."""
 
     def __init__(self, store: str) -> None:
         self._folder = state_folder() / f"{digest(ascii(store)):016x}"
 
-    def session(self, name: str) -> Session | None:
-        return user_files.read(self._session_file(name), Session)
+    def session(self, thread: str) -> SessionState | None:
+        return user_files.read(self._file("sessions", thread), SessionState)
 
-    def keep_session(self, name: str, session: Session) -> None:
-        user_files.write(self._session_file(name), session)
+    def save(self, session: SessionState) -> None:
+        # A full disk here must not keep a turn from a store that is elsewhere.
+        with suppress(OSError):
+            user_files.write(self._file("sessions", session.thread), session)
+
+    def note_unread(self, thread: str, is_unread: bool) -> None:
+        """Mark a session whose prompt came before the agent had created its transcript."""
+        with suppress(OSError):
+            if is_unread:
+                user_files.write(self._file("unread", thread), thread)
+            else:
+                self._file("unread", thread).unlink()
+
+    def unread(self) -> list[SessionState]:
+        threads = (user_files.read(path, str) for path in (self._folder / "unread").glob("*.json"))
+        return list(filter(None, map(self.session, filter(None, threads))))
 
     def drop_old_sessions(self) -> None:
-        for path in (self._folder / "sessions").glob("*"):
+        for path in (*self._folder.glob("sessions/*"), *self._folder.glob("unread/*")):
             with suppress(OSError):
                 if path.stat().st_mtime < time.time() - _KEPT_SESSION_SECONDS:
                     path.unlink()
 
-    def put_off(self, turn: Turn) -> bool:
-        """False if too many are waiting already."""
-        if len(self._waiting_files()) >= MOST_WAITING:
+    def put_off(self, graph: GraphName, turns: list[Fact]) -> bool:
+        """Keep turns for a later run. Return False if too many are waiting already."""
+        if len(self._waiting_files()) + len(turns) > MOST_WAITING:
             return False
-        user_files.write(self._folder / "waiting" / f"{turn.said:020}-{os.getpid()}.json", turn)
+        for place, turn in enumerate(turns):
+            thread, agent, said = turn.thread or "", turn.source or "", turn.said or times.now()
+            kept = WaitingTurn(
+                graph, thread, agent, turn.text, said, turn.topics, turn.entities, turn.meta
+            )
+            user_files.write(
+                self._folder / "waiting" / f"{said:020}-{os.getpid()}-{place}.json", kept
+            )
         return True
 
-    def waiting(self) -> Iterator[tuple[Path, Turn]]:
-        """Oldest first, each with the file to delete once it is stored."""
+    def waiting(self) -> Iterator[tuple[Path, WaitingTurn]]:
+        """Yield the oldest first, each with the file to delete once it is stored."""
         for path in self._waiting_files():
-            if turn := user_files.read(path, Turn):
+            if turn := user_files.read(path, WaitingTurn):
                 yield path, turn
 
     def _waiting_files(self) -> list[Path]:
         return sorted((self._folder / "waiting").glob("*.json"))
 
-    def _session_file(self, name: str) -> Path:
-        return self._folder / "sessions" / f"{digest(ascii(name)):016x}.json"
+    def _file(self, kind: str, thread: str) -> Path:
+        return self._folder / kind / f"{digest(ascii(thread)):016x}.json"

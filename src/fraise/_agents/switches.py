@@ -3,6 +3,7 @@
 They are kept apart from the agents' settings, so every hook obeys them, whichever scope wired it.
 """
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -46,6 +47,13 @@ class Switches(msgspec.Struct):
 
     def save(self) -> None:
         user_files.write(_file(), self)
+
+
+def mode_in(*projects: str) -> Mode:
+    """Return the least that any of these projects allows. FRAISE_HOOK=off overrules them all."""
+    if os.environ.get("FRAISE_HOOK", "").lower() == "off":
+        return "off"
+    return least(*map(load().mode, projects))
 
 
 def least(*modes: Mode) -> Mode:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from .._core.config import Settings
 from .._version import __version__
 from . import (
-    doctor,
+    agents,
     hook,
     keys,
     mcp,
@@ -13,7 +13,6 @@ from . import (
     setup,
     shell,
     statements,
-    switches,
     sync,
     transfer,
     upkeep,
@@ -80,8 +79,7 @@ COMMANDS: dict[str, Command] = {
         *shell.COMMANDS,
         _SERVE,
         *setup.COMMANDS,
-        *doctor.COMMANDS,
-        *switches.COMMANDS,
+        *agents.COMMANDS,
         *mcp.COMMANDS,
         *hook.COMMANDS,
         *transfer.COMMANDS,

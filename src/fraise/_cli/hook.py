@@ -6,7 +6,7 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress
 
-from .._core import config
+from .._core import config, times
 from .._core.config import Settings
 from .command import Command, add_graph
 
@@ -27,14 +27,14 @@ def unfailing(parse: Callable[[], Namespace]) -> int:
 
 
 def _run(args: Namespace, settings: Settings) -> None:
-    from .._agents.running import Options, Run
+    from .._agents.hook import Options
+    from .._agents.running import Run
 
-    key = args.api_key or os.environ.get("FRAISE_API_KEY")
+    zone = settings.timezone or (times.local_name() if settings.addr else "")
+    options = Options(args.agent, args.named_graph, not args.no_capture, zone)
     is_over = False
     with suppress(BrokenPipeError):
-        is_over = Run(
-            settings, Options(args.agent, args.named_graph, not args.no_capture, key)
-        ).finish()
+        is_over = Run(settings, options, args.api_key or os.environ.get("FRAISE_API_KEY")).finish()
     if not is_over:  # An ordinary exit would wait for the store.
         os._exit(0)
 

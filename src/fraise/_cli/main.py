@@ -93,7 +93,7 @@ def _run(argv: list[str]) -> int:
     args = options.parse(command, [f"--graph={graph}", *rest] if at else rest)
     settings = _settings(args)
     # An MCP client starts the server in any folder, so there only --project means the project.
-    if "named_graph" in args and name != "mcp":
+    if "named_graph" in args and name not in ("mcp", "told"):
         default_to_project(args, settings)
     return command.run(args, settings) or 0
 

@@ -25,6 +25,11 @@ TURN_KEY = "turn"
 # In the meta of a thread's first turn: the conversation's own title.
 TITLE = "title"
 
+# In the meta of a coding agent's turn: its git branch, the files that its exchange edited, and
+# whether it is the summary that was written at a compaction.
+BRANCH, FILES, SUMMARY = "branch", "files", "summary"
+# The sources of turns that come from coding agents.
+CODING_AGENTS = ("claude-code", "qwen-code", "codex", "opencode", "gemini", "copilot", "cursor")
 # How the turns of a chat between a person and an assistant begin.
 USER, ASSISTANT = SPEAKERS = "User: ", "Assistant: "
 

@@ -8,6 +8,7 @@ import numpy as np
 from msgspec.structs import replace
 
 from .._core import times
+from .._core.context import Situation
 from .._core.facts import GraphName
 from .._index.arrays import NO_ROWS, Array, best, mask_of
 from .._index.blocks import PINNED
@@ -20,7 +21,9 @@ from . import hits
 from .cache import Cache, Cached
 from .call import Call
 from .embeddings import Embeddings
+from .handoff import handoff
 from .recall import recall
+from .sessions import History, from_agents
 
 # About the shortest line, and a short match. They tell how many facts could fit in a budget.
 _LINE_TOKENS, _MATCH_TOKENS = 12, 22
@@ -39,15 +42,20 @@ class _Standing(NamedTuple):
     has_more: bool
 
 
-def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
+def brief(
+    call: Call, cache: Cache, embeddings: Embeddings, situation: Situation | None = None
+) -> Brief:
+    """`situation` is that of a coding session, which orders the sessions that are handed off."""
     statement = call.statement
     budget = statement.budget or briefs.DEFAULT_BUDGET
     unbudgeted = replace(call, statement=replace(statement, verb="recall", budget=None))
     standing = partial(_standing, unbudgeted, _fitting(budget, _LINE_TOKENS), not statement.terms)
-    graphs = []
+    graphs, sessions = [], []
     for name in call.graphs:
         with cache.reading(name, call.now) as view:
             graphs += [standing(name, *view)] if view else []
+            if view and name == call.graph and not statement.terms:
+                sessions = handoff(call, situation or Situation("start"), History(view))
     pinned = [hit for graph in graphs for hit in graph.pinned]
     pins = briefs.Pins(pinned, sum(graph.pin_count for graph in graphs))
     layout = briefs.Layout(budget, call.graphs[call.graph], call.zone, call.access.key)
@@ -56,7 +64,7 @@ def brief(call: Call, cache: Cache, embeddings: Embeddings) -> Brief:
         conversations = [turns for graph in graphs for turns in graph.conversations]
         conversations.sort(key=lambda turns: max(map(_said, turns)), reverse=True)
         recent = sorted((hit for graph in graphs for hit in graph.recent), key=_said, reverse=True)
-        written = briefs.at_start(pins, conversations, recent, layout)
+        written = briefs.at_start(pins, conversations, recent, layout, sessions)
         return replace(written, truncated=written.truncated or has_more)
     top = max(_fitting(budget, _MATCH_TOKENS), updates.RERANK_DEPTH)
     search = replace(unbudgeted.statement, top=top, around=1)
@@ -100,7 +108,9 @@ def _standing(
     if is_start:
         is_turn = index.thread[: index.size] != 0
         recent, has_older = _latest(index, current & ~is_turn & ~is_pinned, count)
-        conversations = conversation.latest_ends(index, current & is_turn, _CONVERSATIONS)
+        conversations = conversation.latest_ends(
+            index, current & is_turn & ~from_agents(index), _CONVERSATIONS
+        )
         has_more |= has_older
     # Together, since a recent fact may outdate a pinned one.
     facts = fetched(np.concatenate([pinned, recent])) if len(pinned) + len(recent) else []

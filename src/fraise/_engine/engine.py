@@ -20,15 +20,16 @@ from .._core.answers import (
     Written,
 )
 from .._core.config import Settings
+from .._core.context import Context, Sessions, Situation, Telling, Told
 from .._core.facts import Body, Chat, Fact, GraphName, Request
 from .._fql import quote
-from .._store import Store, adding, draft, syncing
+from .._store import Store, adding, draft, syncing, told
 from .._store.loading import Load
 from .._store.reader import graphs_by_last_write
 from .._store.store import erasures
 from ..errors import FraiseAPIError
 from ..models import GraphStats, Hit
-from . import describe, transfer, writing
+from . import describe, sessions, transfer, writing
 from .access import EVERYTHING, Access
 from .brief import brief
 from .cache import Cache
@@ -36,6 +37,7 @@ from .call import Call, checked_graph, prepare
 from .embeddings import Embeddings
 from .recall import recall
 from .similar import similar
+from .told import what_was_told
 
 
 class Engine:
@@ -161,6 +163,32 @@ class Engine:
             ids = adding.add(writer, drafts[0].fact.thread or "", drafts)
         self.embeddings.wake()
         return Added("ok", ids)
+
+    def context(self, graph: GraphName, situation: Situation) -> Context:
+        """Decide what to tell a coding agent, from its project's graph and from `me`."""
+        from . import context
+
+        query = "brief" + f" also:{projects.ME}" * self.access.sees(projects.ME)
+        call = self._prepare(Request(query, timezone=situation.timezone), graph)
+        tell = context.on_prompt if situation.occasion == "prompt" else context.at_start
+        return tell(call, situation, self.cache, self.embeddings)
+
+    def note_told(self, graph: GraphName, telling: Telling) -> None:
+        graph = self.open_graph(graph, writes=True)
+        with self.store.database.writing() as sql:
+            told.add(sql, graph, telling, self.clock())
+
+    def told(self, graph: GraphName, thread: str | None = None) -> Told:
+        """List what the hooks told a session, which is by default the latest."""
+        with self.store.reading() as sql:
+            return what_was_told(sql, self.open_graph(graph), thread, self.access, self.clock())
+
+    def sessions(
+        self, graph: GraphName, file: str | None = None, branch: str | None = None, offset: int = 0
+    ) -> Sessions:
+        """List a page of the graph's coding sessions, the latest first."""
+        with self.cache.reading(self.open_graph(graph), self.clock()) as view:
+            return sessions.listed(view, file, branch, offset) if view else Sessions([])
 
     def stats(self, timeout: float | None = None) -> Stats:
         numbers = filter(self.access.sees, range(self.settings.num_graphs))

@@ -9,7 +9,18 @@ from .._core.answers import Forgotten, Hits, Remembered, Written
 from .._core.facts import ID_PATTERN, SPEAKERS, Fact, Filter
 from .._fql import render_graph
 from .._ranking import briefs
-from .._store import Draft, Reader, Rights, Store, Writer, draft, forgotten, remembering, syncing
+from .._store import (
+    Draft,
+    Reader,
+    Rights,
+    Store,
+    Writer,
+    draft,
+    forgotten,
+    remembering,
+    syncing,
+    told,
+)
 from .._store.store import erasures
 from ..errors import FraiseAPIError
 from . import hits, similar
@@ -144,6 +155,7 @@ def _forget(call: Call, writer: Writer) -> tuple[Forgotten, list[str]]:
         _refuse_pattern(call)
     if statement.erases_graph:
         forgotten.note_all(writer)
+        told.erase(writer.sql, call.graph)
         return Forgotten("ok", writer.erase_all(), call.warnings), []
     _warn_of_several_files(call, writer)
     if statement.source is not None and wanted == Filter(source=statement.source):
@@ -155,9 +167,10 @@ def _forget(call: Call, writer: Writer) -> tuple[Forgotten, list[str]]:
             f"the text is still in {paths[0]}{others}. Sync leaves a forgotten line out until it "
             "changes; to be rid of the text, take it out of the file too"
         )
-    forgotten.note(
-        writer, keys, statement.thread if wanted == Filter(thread=wanted.thread) else None
-    )
+    whole_thread = wanted.thread if wanted == Filter(thread=wanted.thread) else None
+    forgotten.note(writer, keys, whole_thread)
+    if whole_thread:
+        told.erase(writer.sql, call.graph, whole_thread)
     latest = writer.facts_by_key(keys[-_TRACED:]).values() if keys else ()
     texts = [fact.text for fact in latest if not fact.thread]
     if statement.ids or statement.text:  # These turns were picked one by one, for what they say.

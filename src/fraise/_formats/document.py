@@ -42,6 +42,8 @@ class Options(NamedTuple):
     default_graph: GraphName = 0
     # The graph of the one project whose sessions are wanted from an agent's history.
     project: str | None = None
+    # The folder that a session began in, if its transcript is read from the middle.
+    folder: str | None = None
 
 
 class Unreadable(Exception):

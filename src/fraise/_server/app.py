@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 
 from starlette.routing import Route, Router
 
-from . import explorer, openapi
+from . import agents, explorer, openapi
 from .api import Api
 from .guard import Guard
 from .mcp import Mcp
@@ -29,6 +29,7 @@ def create_app(service: Service, on_loopback: bool) -> Guard:
     routes = [
         *Api(service).routes(),
         *Uploads(service).routes(),
+        *agents.routes(service),
         *explorer.routes(),
         Route("/mcp", Mcp(service)),
         Route("/openapi.json", openapi.endpoint),

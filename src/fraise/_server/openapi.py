@@ -5,6 +5,7 @@ from starlette.responses import Response
 
 from .._core import limits
 from .._core.answers import Added, Briefed, Described, Forgotten, Recalled, Remembered, schemas
+from .._core.context import Context, Sessions, Situation, Telling, Told
 from .._core.facts import Body
 from .._fql import VERBS
 from .._version import __version__
@@ -43,7 +44,7 @@ def document() -> Body:
             "description": "A memory database for AI agents. MCP is at /mcp, the explorer at /ui.",
         },
         "security": [{}, {"key": []}],
-        "paths": _statements() | _uploads() | _listings() | _about_the_server(),
+        "paths": _statements() | _uploads() | _agents() | _listings() | _about_the_server(),
         "components": {
             "schemas": _schemas(),
             "securitySchemes": {
@@ -87,7 +88,7 @@ def _schemas() -> Body:
     thread = {"type": ["string", "null"], "description": "The conversation. `chat` by default."}
     meta = {"type": ["object", "null"], "description": "Kept with each new turn."}
     answers = Remembered, Forgotten, Recalled, Briefed, Described, Added
-    return schemas(*answers, reference=_REFERENCE) | {
+    return schemas(*answers, Situation, Context, Telling, Told, Sessions, reference=_REFERENCE) | {
         "Chat": _object({"messages": messages}, thread=thread, meta=meta),
         "Query": _object({"query": query}, parameters=values, timezone=zone, similar=similar),
         "Batch": _object({"queries": _list(_named("Query")) | {"maxItems": limits.BATCH}}),
@@ -147,6 +148,31 @@ def _uploads() -> Body:
             ),
             "post": _operation("sync", "A part of `fraise sync`", done, graph) | body,
         },
+    }
+
+
+def _agents() -> Body:
+    graph = _parameter("graph", f"0 by default. {_GRAPH_FORMS}")
+    thread = _parameter("thread", "The session's id. By default it is the latest.")
+    narrowing = (
+        _parameter("file", "Only the sessions that edited this file."),
+        _parameter("branch", "Only the sessions that worked on this branch."),
+        _parameter("offset", "How many sessions to pass over.", _COUNT),
+    )
+
+    def taking(name: str) -> Body:
+        return {"requestBody": {"required": True, "content": _json(_named(name))}}
+
+    context = _operation("context", "What a hook tells an agent", _json(_named("Context")), graph)
+    note = _operation("noteTold", "Record what a hook told", _json({"type": "object"}), graph)
+    told = _operation("told", "What a session was told", _json(_named("Told")), graph, thread)
+    listed = _operation(
+        "sessions", "Coding sessions, latest first", _json(_named("Sessions")), graph, *narrowing
+    )
+    return {
+        "/api/v1/context": {"post": context | taking("Situation")},
+        "/api/v1/told": {"get": told, "post": note | taking("Telling")},
+        "/api/v1/sessions": {"get": listed},
     }
 
 

@@ -1,6 +1,7 @@
 """What an import means: add what the graph lacks in every version, and change nothing else."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import compress
 
 from .._core.facts import CAPTURED, Fact, digest
 from . import copied_turns, remembering, rows, table_rows
@@ -54,7 +55,7 @@ class Load:
         self._own_history.update(fact.id for fact in facts if fact.id and fact.replaced_by)
         held: set[object] = set()
         # A hook's clock is not the transcript's, so a turn that it captured is known by its text.
-        captured: dict[object, list[str | None]] = {}
+        captured: dict[object, list[Fact]] = {}
         self._copies.begin_chunk()
         if reader is not None and reader.graph.facts:
             digests = {rows.fact_digest(fact) for fact in facts}
@@ -64,25 +65,35 @@ class Load:
                 held.update(self._marks(twin))
                 self._copies.hold(twin)
                 if twin.meta and twin.meta.get(CAPTURED) and twin.id not in self._matched:
-                    captured.setdefault((twin.thread, twin.text), []).append(twin.id)
+                    captured.setdefault((twin.thread, twin.text), []).append(twin)
             ids = [fact.id for fact in facts if fact.id]
             held.update(reader.held_ids(ids))
         wanted = []
         for fact in facts:
             is_held = _known_by(fact) in held or fact.id in held or self._copies.holds(fact)
             wanted.append(not is_held)
-            if (
-                wanted[-1]
-                and fact.id is None
-                and (ids_of := captured.get((fact.thread, fact.text)))
-            ):
-                self._matched.add(ids_of.pop())
-                self._copies.hold_captured(fact)
+            if wanted[-1] and self._was_captured(fact, captured.get((fact.thread, fact.text), [])):
                 wanted[-1] = False
             if wanted[-1]:
                 self._copies.hold(fact)
                 held.update(self._marks(fact))
+        if reader is not None and reader.graph.facts:
+            reworded = copied_turns.reworded(reader, facts, list(compress(facts, wanted)))
+            wanted = [
+                keep and id(fact) not in reworded for fact, keep in zip(facts, wanted, strict=True)
+            ]
         return wanted
+
+    def _was_captured(self, turn: Fact, twins: list[Fact]) -> bool:
+        """Match a transcript's turn to the earliest captured one with its text that could be it."""
+        if turn.id or (turn.meta or {}).get(CAPTURED):
+            return False
+        earliest = (turn.said or 0) - copied_turns.HOOK_LAG
+        free = (t for t in twins if t.id not in self._matched and (t.said or 0) > earliest)
+        if twin := min(free, key=lambda one: one.said or 0, default=None):
+            self._matched.add(twin.id)
+            self._copies.hold_captured(turn)
+        return twin is not None
 
     def _marks(self, fact: Fact) -> Iterator[object]:
         """Every way in which an incoming fact could be this one."""

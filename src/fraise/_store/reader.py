@@ -207,6 +207,20 @@ class Reader:
         query = "SELECT text FROM facts WHERE graph = ? AND pinned = 1 AND valid_to IS NULL LIMIT ?"
         return [text.decode() for (text,) in self.sql.rows(query, (self.graph.id, _PIECE_FACTS))]
 
+    def openings(self, keys: Sequence[int], size: int) -> dict[int, tuple[str, dict[str, Any]]]:
+        """Return the first `size` bytes of each fact's text, and its meta."""
+        query = f"SELECT wanted.value, substr(text, 1, {size}), meta {_EACH('facts')}"
+        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
+        return {
+            key: (text.decode(errors="ignore"), msgspec.json.decode(meta or b"{}"))
+            for key, text, meta in found
+        }
+
+    def terms_by_key(self, keys: Sequence[int]) -> dict[int, tuple[int, ...]]:
+        query = f"SELECT wanted.value, terms {_EACH('facts')}"
+        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
+        return {key: struct.unpack(f"<{len(terms) // 8}q", terms) for key, terms in found}
+
     def next_place(self, thread: str) -> int:
         last = self.sql.rows(
             "SELECT place FROM facts WHERE graph = ? AND thread_digest = ? "

@@ -118,6 +118,13 @@ MIGRATIONS = [
     WHERE name = 'model' AND substr(value, 17, 3) = '.1 ';
 
     CREATE INDEX facts_by_pin ON facts (graph) WHERE pinned = 1;
+    CREATE TABLE told (
+        graph {int} NOT NULL,
+        at {int} NOT NULL,
+        thread {int} NOT NULL,
+        telling {bytes} NOT NULL,
+        PRIMARY KEY (graph, at, thread)
+    );
     CREATE TABLE forgotten (thread {int} PRIMARY KEY, said {int} NOT NULL, place {int} NOT NULL);
     CREATE TABLE added (
         thread {int} NOT NULL,

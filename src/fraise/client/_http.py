@@ -26,6 +26,7 @@ from .._core.answers import (
     decode,
 )
 from .._core.batching import batched
+from .._core.context import Context, Situation, Telling, Told
 from .._core.facts import Body, Chat, Fact, GraphName, Request, digest, write_graph_name
 from .._version import __version__
 from ..constants import EXPLAIN_PATH, NO_CONTENT, QUERY_PATH, STATS_PATH
@@ -119,6 +120,16 @@ class Http:
 
     def add(self, graph: GraphName | None, chat: Chat, timeout: float | None = None) -> Added:
         return self._typed(self._post("add", graph, chat, timeout), Added)
+
+    def context(self, graph: GraphName, situation: Situation) -> Context:
+        return self._typed(self._post("context", graph, situation), Context)
+
+    def note_told(self, graph: GraphName, telling: Telling) -> None:
+        self._post("told", graph, telling)
+
+    def told(self, graph: GraphName, thread: str | None = None) -> Told:
+        query = _in(graph) | ({} if thread is None else {"thread": thread})
+        return self._typed(self.get("/api/v1/told", query), Told)
 
     def stats(self, timeout: float | None = None) -> Stats:
         return self._typed(self.get(STATS_PATH, timeout=timeout), Stats)
@@ -261,7 +272,7 @@ class Http:
             if refusal.status_code not in (404, 405):
                 raise
             raise FraiseError(
-                f"the server at {self.base_url} takes no {route}; upgrade it"
+                f"the server at {self.base_url} lacks /api/v1/{route}; upgrade it"
             ) from None
 
     def _typed(self, body: object, kind: type[T]) -> T:

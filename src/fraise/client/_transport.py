@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 from .._core.answers import Added, Answer, Graphs, GraphSize, Loaded, Stats, Written
+from .._core.context import Context, Situation, Telling, Told
 from .._core.facts import Body, Chat, Fact, GraphName, Request
 
 if TYPE_CHECKING:
@@ -29,6 +30,11 @@ class Transport(Protocol):
     def batch(self, requests: Sequence[Request], *, timeout: float | None = None) -> Written: ...
 
     def add(self, graph: GraphName | None, chat: Chat, timeout: float | None = None) -> Added: ...
+    def context(self, graph: GraphName, situation: Situation) -> Context: ...
+
+    def note_told(self, graph: GraphName, telling: Telling) -> None: ...
+
+    def told(self, graph: GraphName, thread: str | None = None) -> Told: ...
 
     def stats(self, timeout: float | None = None) -> Stats: ...
 

@@ -14,7 +14,8 @@ from ..document import Document, Entry, Where
 from . import sessions, spoken, turns
 from .sessions import ADDED, ASSISTANT, USER, Said
 
-_ADDED = ("isMeta", "isCompactSummary", "isApiErrorMessage")
+_ADDED = ("isMeta", "isApiErrorMessage")
+_EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated")
 _COMMAND = re.compile(r"<command-name>/?([^<>]*)</command-name>")
 _ANSWERED = re.compile(
@@ -49,6 +50,8 @@ class _Line(msgspec.Struct, rename="camel"):
     message: _Message | None = None
     timestamp: str | float | None = None
     cwd: str | None = None
+    git_branch: str | None = None
+    is_compact_summary: bool | None = None
     attachment: _Attachment | None = None
     tool_use_result: Any = None
     # These two are of the queue of prompts that were typed while the agent worked.
@@ -101,6 +104,8 @@ class _Session(sessions.Session):
     def __init__(self, document: Document, name: str, source: str, folder: str | None) -> None:
         super().__init__(document, name, source, folder)
         self._tools: dict[str, object] = {}
+        # By call, the path that it edits if it succeeds.
+        self._edits: dict[str, object] = {}
         self._plans: dict[str, tuple[Said, str]] = {}
         # Prompts in the queue, and those that left it since the agent last spoke. Most come
         # again on a line of their own, which then stands for them.
@@ -108,6 +113,7 @@ class _Session(sessions.Session):
         self._taken: list[Said] = []
 
     def take(self, where: Where, line: _Line, *, is_added: bool) -> None:
+        self.branch = line.git_branch or self.branch
         if line.type == "queue-operation":
             self._queue(where, line)
         elif line.type == "attachment":
@@ -141,7 +147,9 @@ class _Session(sessions.Session):
         blocks = content if isinstance(content, list) else [content]
         tools = [block for block in blocks if _kind(block) in ("tool_use", "tool_result")]
         text = turns.text_of([block for block in blocks if block not in tools], self.document)
-        if line.type == USER:
+        if line.is_compact_summary:
+            self.add_summary(where, text, line.timestamp)
+        elif line.type == USER:
             self._prompt(where, line, text, is_added)
         elif is_added or message.model == "<synthetic>":
             self.document.leave_out(ADDED)
@@ -170,8 +178,11 @@ class _Session(sessions.Session):
             self.add(where, USER, typed, line.timestamp)
 
     def _queue(self, where: Where, line: _Line) -> None:
-        text = spoken.own_words(_as_typed(turns.text_of(line.content)))
-        said = Said(where, USER, text, self.document.dates.read(line.timestamp))
+        typed = _as_typed(turns.text_of(line.content))
+        if spoken.has_private(typed):
+            self.hears(typed)
+        text = spoken.own_words(typed)
+        said = Said(where, USER, text, self.document.dates.read(line.timestamp), self.branch)
         if line.operation == "enqueue":
             self._waiting.append(said)
             return
@@ -192,7 +203,10 @@ class _Session(sessions.Session):
         self.acts()
         call = str(block.get("id"))
         self._tools[call] = block.get("name")
-        plan = _field(block.get("input"), "plan")
+        given = block.get("input")
+        if block.get("name") in _EDITING_TOOLS:
+            self._edits[call] = _field(given, "file_path") or _field(given, "notebook_path")
+        plan = _field(given, "plan")
         return block.get("name") == "ExitPlanMode" and self._propose(where, line, call, plan)
 
     def _propose(self, where: Where, line: _Line, call: str, plan: object) -> bool:
@@ -207,7 +221,9 @@ class _Session(sessions.Session):
     def _result(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
         call, text = str(block.get("tool_use_id")), turns.text_of(block.get("content"))
         # What other tools return may look like an answer, and is not the user's.
-        tool, words = self._tools.get(call), ""
+        tool, words, path = self._tools.get(call), "", self._edits.pop(call, None)
+        if not block.get("is_error"):
+            self.edits(path)
         if block.get("is_error"):
             words = refused[1] if (refused := _REFUSED.fullmatch(text)) else ""
             if words.startswith("The user wants to clarify these questions"):

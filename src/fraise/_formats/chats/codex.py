@@ -37,6 +37,7 @@ class _Meta(msgspec.Struct):
     cwd: str | None = None
     forked_from_id: str | None = None
     source: Any = None
+    git: dict[str, Any] | None = None
 
 
 def recognises(value: dict[str, Any]) -> bool:
@@ -70,6 +71,7 @@ def read(document: Document) -> Iterator[Entry]:
 class _Session(sessions.Session):
     def __init__(self, document: Document, meta: _Meta) -> None:
         super().__init__(document, meta.id, "codex", meta.cwd)
+        self.branch = str((meta.git or {}).get("branch") or "") or None
         # In a subagent's session the "user" is the model.
         is_subagents = isinstance(meta.source, dict) and "subagent" in meta.source
         if is_subagents:
@@ -100,7 +102,10 @@ class _Session(sessions.Session):
             if kind in ("task_started", "turn_started", "item_completed"):
                 self._turn = str(payload.get("turn_id") or "") or self._turn
             item = payload.get("item") if kind == "item_completed" else None
-            if kind in _EVENTS:
+            if changes := _changes(item if isinstance(item, dict) else payload):
+                for path in changes:
+                    self.edits(path)
+            elif kind in _EVENTS:
                 self._say(where, line, _EVENTS[kind], turns.text_of(payload.get("message")), False)
             elif isinstance(item, dict) and (speaker := _ITEMS.get(str(item.get("type")))):
                 text = turns.text_of(item.get("content") or item.get("text"), self.document)
@@ -118,6 +123,9 @@ class _Session(sessions.Session):
         elif kind.endswith("_call"):
             self.acts()
             self._unpaired = None
+            if payload.get("name") == "apply_patch":  # Older rollouts have no event for a change.
+                for path in patched_files(str(payload.get("input") or payload.get("arguments"))):
+                    self.edits(path)
             self.document.leave_out(turns.TOOLS)
             if payload.get("name") == "request_user_input":
                 # The model wrote these, and they may be of any shape.
@@ -151,6 +159,18 @@ class _Session(sessions.Session):
             said.thread = next(elder, self._line_of_descent[-1])
             if said.thread != self.name:
                 said.time = self.document.dates.read(line.payload.get("completed_at_ms") or began)
+
+
+def patched_files(patch: str) -> list[str]:
+    return re.findall(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?:\n|\\n)", patch)
+
+
+def _changes(event: dict[str, Any]) -> list[str]:
+    """Return the paths that an event or an item says were changed."""
+    is_done = event.get("success") or event.get("status") == "completed"
+    is_change = event.get("type") in ("FileChange", "patch_apply_end")
+    changes = event.get("changes")
+    return list(changes) if is_done and is_change and isinstance(changes, dict) else []
 
 
 def _made(name: str | None) -> int | None:

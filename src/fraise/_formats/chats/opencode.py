@@ -13,7 +13,7 @@ import msgspec
 
 from .. import json_values
 from ..document import Document, Entry, File, Unreadable, Where
-from . import sessions, turns
+from . import codex, sessions, turns
 from .sessions import ADDED, ASSISTANT, USER
 
 if TYPE_CHECKING:
@@ -197,8 +197,19 @@ def _take(session: sessions.Session, where: Where, message: _Message) -> None:
     for part in message.parts:
         if part.type == "tool":
             session.acts()
+            for path in _edited(part):
+                session.edits(path)
             if not session.add(where, USER, _users_words(part), time):
                 session.document.leave_out(turns.TOOLS)
+
+
+def _edited(call: _Part) -> list[object]:
+    state = call.state or {}
+    if state.get("status") != "completed" or not isinstance(given := state.get("input"), dict):
+        return []
+    if call.tool in ("edit", "multiedit", "write"):
+        return [given.get("filePath")]
+    return [*codex.patched_files(str(given.get("patchText")))]
 
 
 def _users_words(call: _Part) -> str:

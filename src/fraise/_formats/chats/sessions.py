@@ -1,13 +1,15 @@
 """What the histories of all coding agents share: a session in a folder becomes a thread."""
 
+import os
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
+from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 
 from ..._core import projects
-from ..._core.facts import TURN_KEY
+from ..._core.facts import BRANCH, FILES, SUMMARY, TURN_KEY, Fact
 from ..document import Document, Entry, Where
 from . import spoken, turns
 
@@ -30,72 +32,185 @@ _NARRATION = re.compile(
 )
 
 
+_SUMMARY_FRAME = re.compile(
+    r"(?s)\AThis session is being continued[^\n]*|<analysis>.*?</analysis>|</?summary>"
+    r"|\AAnalysis:.*?(?=\nSummary:)|\n(?:If you need specific details|Please continue the conv).*"
+    r"|```.*?```"
+)
+# Worktrees that are kept inside a project have its files under the same names.
+_WORKTREE = re.compile(r"\.(?:claude/)?worktrees/[^/]+/")
+_MOST_FILES, _LONGEST_PATH = 100, 300
+
+
 @dataclass(eq=False)
 class Said:
     where: Where
     speaker: str
     text: str
     time: int | None
+    branch: str | None = None
     # The session that it was first said in, if a fork names another.
     thread: str | None = None
     # What a fork's copy has in common with it, where the time is not copied.
     key: str | None = None
+    # The paths that were edited after it, and before the next turn.
+    edited: list[str] = field(default_factory=list)
+    is_summary: bool = False
 
 
 class Session:
-    """Held until it is whole, since later lines settle what earlier ones meant."""
+    """Collects a session's turns. Later lines can change what earlier ones meant, so it buffers."""
 
     def __init__(self, document: Document, name: str, source: str, folder: str | None) -> None:
-        self.document, self.name, self.source, self.folder = document, name, source, folder
+        self.document, self.name, self.source = document, name, source
+        self.folder = document.options.folder or folder
         self.said: list[Said] = []
+        self.branch: str | None = None
+        # The paths that were edited before any turn, if reading began in the middle of an exchange.
+        self._edited_first: list[str] = []
+        # Whether the agent is still working on a prompt, and whether that had a private part.
+        self._is_working = self._is_private = self._had_private = False
 
     def add(self, where: Where, speaker: str, text: str, time: object) -> Said | None:
-        """The text is cleaned as the hook cleans it, so that a captured turn is known again."""
         words = spoken.own_words(text) if speaker == USER else spoken.answer_words(text)
-        if not words:
+        if speaker == USER and (words or spoken.has_private(text)):
+            self.hears(text)
+        elif words:
+            self._is_working = False
+        # An answer to a prompt with a private part may repeat that part.
+        if not words or (speaker == ASSISTANT and self._is_private):
             if text.strip():
                 self.document.leave_out("messages that were private, or all markup")
             return None
-        self.said.append(Said(where, speaker, words, self.document.dates.read(time)))
+        self.said.append(Said(where, speaker, words, self.document.dates.read(time), self.branch))
         return self.said[-1]
+
+    def hears(self, prompt: str) -> None:
+        """Note whether the answers that follow this prompt are private."""
+        self._is_private = spoken.has_private(prompt) or (self._is_private and self._is_working)
+        self._had_private |= self._is_private
+        self._is_working = True
+
+    def add_summary(self, where: Where, text: str, time: object) -> None:
+        """Keep the summary that the agent's model wrote at a compaction, without quoted code."""
+        if not self._had_private and (summary := summary_words(text)):
+            instant = self.document.dates.read(time)
+            self.said.append(Said(where, ASSISTANT, summary, instant, self.branch, is_summary=True))
 
     def acts(self) -> None:
         """The agent calls a tool, so what it has just said was not its answer."""
+        self._is_working = True
         last = self.said[-1] if self.said else None
-        if last and last.speaker == ASSISTANT and _NARRATION.fullmatch(last.text):
+        if (
+            last
+            and last.speaker == ASSISTANT
+            and not last.edited
+            and _NARRATION.fullmatch(last.text)
+        ):
             self.said.pop()
             self.document.leave_out("announcements of an agent's next step")
 
+    def edits(self, path: object) -> None:
+        if isinstance(path, str) and not self._is_private:
+            (self.said[-1].edited if self.said else self._edited_first).append(path)
+
     def entries(self) -> Iterator[Entry]:
-        # A Windows path takes either slash, so this reads a history from any system.
-        topics = turns.label(PureWindowsPath(self.folder or "").name)
+        """Yield the turns. The last of each exchange is filed under the files that it edited."""
         threads: dict[str, turns.Thread] = {}
-        for said in self.said:
+        edited, root = self._edited_first, _root(self.folder)
+        for said, following in pairwise([*self.said, None]):
+            assert said is not None
+            edited += said.edited
+            files: list[str] = []
+            if following is None or following.speaker == USER:
+                files, edited = _relative(edited, root, self.folder), []
             name = said.thread or self.name
             thread = threads.setdefault(name, turns.Thread(name, self.source))
-            meta = {"cwd": self.folder, TURN_KEY: said.key}
-            message = turns.Message(said.speaker, said.text, said.time)
-            for turn in thread.turns(message, topics):
-                turn.meta = {key: value for key, value in meta.items() if value} or None
-                yield Entry(said.where, turn)
+            yield from (
+                Entry(said.where, turn) for turn in facts_of(said, thread, self.folder, files)
+            )
+
+
+def facts_of(said: Said, thread: turns.Thread, folder: str | None, files: list[str]) -> list[Fact]:
+    """Make the stored form of a turn, which is the same for a live session and a past one."""
+    # A Windows path takes either slash, so this reads a history from any system.
+    topics = turns.label(PureWindowsPath(folder or "").name)
+    branch = None if said.branch == "HEAD" else spoken.mended(said.branch or "")[:_LONGEST_PATH]
+    meta = {"cwd": folder, BRANCH: branch, TURN_KEY: said.key, SUMMARY: said.is_summary}
+    facts = list(thread.turns(turns.Message(said.speaker, said.text, said.time), topics))
+    for turn in facts:
+        turn.meta = {key: value for key, value in meta.items() if value} or None
+    if facts and files:
+        facts[-1].entities, facts[-1].meta = tuple(files), (facts[-1].meta or {}) | {FILES: files}
+    return facts
+
+
+def summary_words(summary: str) -> str:
+    text = _SUMMARY_FRAME.sub("", _SUMMARY_FRAME.sub("", spoken.answer_words(summary)).strip())
+    text = text.strip().removeprefix("Summary:").strip()
+    return text and f"Summary of the session so far: {text}"
+
+
+def _root(folder: str | None) -> str:
+    found = projects.repository(Path(folder)) if folder and _is_local(folder) else None
+    return str(found.root) if found else folder or ""
+
+
+def _relative(paths: list[str], root: str, folder: str | None) -> list[str]:
+    """Name the files from the top of the project, and drop those that are outside it."""
+    files = []
+    for path in paths:
+        whole = PureWindowsPath(folder or "", path)
+        top = next(filter(whole.is_relative_to, filter(None, (root, folder))), None)
+        if top is not None and ".." not in whole.parts and len(path) <= _LONGEST_PATH:
+            files.append(_WORKTREE.sub("", spoken.mended(whole.relative_to(top).as_posix())))
+    return list(dict.fromkeys(files))[:_MOST_FILES]
 
 
 def is_wanted(document: Document, folder: str | None, *, among_many: bool = False) -> bool:
-    """Of a whole history, --project takes that project's part. A session that is named, or lies
-    right in the named folder, is always taken: its project may have been moved since."""
+    """Say whether a session is of the project that `--project` asks for.
+
+    A file that was named, or lies right in the named folder, is always taken, since its project may
+    have moved since.
+    """
     project, is_chosen = document.options.project, "/" not in (document.file.source or "")
-    if project is None or (is_chosen and not among_many) or _project(folder) == project:
+    if project is None or (is_chosen and not among_many):
+        return True
+    if project_of(folder, (os.getcwd(),)) == project:  # noqa: PTH109
         return True
     document.leave_out(ELSEWHERE)
     return False
 
 
 @lru_cache(1024)
-def _project(folder: str | None) -> str | None:
-    # Another system's path would be looked for under the current folder, which is the project.
-    if folder and "\0" not in folder and Path(folder).is_absolute():
-        return projects.graph_of(Path(folder), records=False)
-    return None
+def project_of(folder: str | None, known: tuple[str, ...]) -> str | None:
+    """Return the graph of the project that a session began in.
+
+    A worktree that was deleted joins the one repository among the `known` folders that its path
+    names, as `workspaces/shop/lisbon` and `shop-fix-login` both name `shop`.
+    """
+    if not (folder and _is_local(folder)):
+        return None
+    path = Path(folder)
+    if not path.exists() and projects.repository(path) is None:
+        repositories = filter(None, (projects.repository(Path(one)) for one in known))
+        named = {one.main for one in repositories if _names_worktree(path, one.main)}
+        path = named.pop() if len(named) == 1 else path
+    return projects.graph_of(path, records=False)
+
+
+def _names_worktree(path: Path, main: Path) -> bool:
+    if path.parent == main.parent:
+        return bool(re.match(rf"{re.escape(main.name)}[-_.]", path.name))
+    is_among_worktrees = re.search(r"(?i)work(?:tree|space)s", str(path.parent))
+    return bool(is_among_worktrees) and main.name in {
+        re.split(r"[.-]work", p)[0] for p in path.parts[-2:]
+    }
+
+
+def _is_local(folder: str) -> bool:
+    """Another system's path would be looked for under the current folder, which is the project."""
+    return "\0" not in folder and Path(folder).is_absolute()
 
 
 def choice(question: object, answer: object) -> str:

@@ -6,37 +6,63 @@ from ..._core import secrets
 
 # The tag around what a hook tells an agent.
 OURS = "fraise-memory"
-# How much of a turn the hook keeps. What is longer is mostly a pasted log or file.
-KEPT_CHARACTERS = 16_000
+# A longer prompt is mostly a pasted log or file, and only its two ends are kept.
+KEPT_CHARACTERS = 32_000
 
-_ADDED = re.compile(
-    rf"<({OURS}|system-reminder|command-(?:name|message|args|contents)|local-command-[a-z]+"
-    r"|bash-(?:input|stdout|stderr)|ide_[a-z_]+|task-notification|user-prompt-submit-hook)>"
+# Programs wrap what they add in tags with compound names, which HTML's own elements never have.
+_COMPOUND_TAG = re.compile(r"<([a-z][a-z0-9]*(?:[-_][a-z0-9]+)+)(?:\s[^<>]{0,500})?>")
+_MACHINERY = re.compile(
+    r"fraise|system|reminder|instruction|notification|teammate|session|command|hook|environment"
+    r"|^ide_|^bash-"
 )
-_QUOTED = re.compile(f"<({OURS})>")
-_PRIVATE = re.compile(r"(?i)<(/?)private\s*>")
-# Half an emoji, left where a chat program cut a text.
+_OUR_TAG = re.compile(f"<({OURS})>")
+_NOTICE = re.compile(r"\[(?:SYSTEM|AUTOMATED)\b[^]\n]*\]")
+# Codex's editors put the open files first, and the user's words under this heading.
+_EDITOR_CONTEXT = re.compile(r"(?s)\A#.*?\n## My request(?: for \w+)?:")
+_PRIVATE = re.compile(r"(?i)<(/?)private(?:\s[^<>]{0,500})?>")
+_CUT, _CUT_TO_END = "[private]", "[private, to the end]"
+# Half of a surrogate pair, which is left where a program cut a text inside an emoji.
 _HALF_PAIR = re.compile("[\ud800-\udfff]")
 
 
 def own_words(prompt: str) -> str:
-    return _without(_ADDED, _without_private(prompt))
+    """Return the part of a prompt that the user wrote, which may be nothing."""
+    text = _EDITOR_CONTEXT.sub("", _without_private(prompt).strip())
+    if _NOTICE.match(text):
+        return ""
+    text = _without(text, _COMPOUND_TAG, _MACHINERY)
+    # Any other such block is a wrapper if it opens the prompt, and the user's words follow it.
+    while (tag := _COMPOUND_TAG.match(text)) and not tag[1].startswith("user"):
+        if not (rest := text.partition(f"</{tag[1]}>")[2].strip()):
+            break
+        text = rest
+    return _ends(text) if text not in (_CUT, _CUT_TO_END) else ""
 
 
 def answer_words(answer: str) -> str:
-    return _without(_QUOTED, _without_private(answer))
+    """An answer may well discuss the tags that programs add, so only our own block is removed."""
+    return _without(_without_private(answer), _OUR_TAG, _MACHINERY)
 
 
-def _without(tags: re.Pattern[str], text: str) -> str:
+def has_private(text: str) -> bool:
+    return any(not tag[1] for tag in _PRIVATE.finditer(text))
+
+
+def mended(text: str) -> str:
+    return _HALF_PAIR.sub("\ufffd", text).strip()
+
+
+def _without(text: str, tags: re.Pattern[str], names: re.Pattern[str]) -> str:
+    """Remove each closed block whose opening tag matches `tags`, with a name among `names`."""
     kept, at, unclosed = [], 0, set()
     for tag in tags.finditer(text):
-        if tag.start() < at or tag[1] in unclosed:
+        if tag.start() < at or tag[1] in unclosed or not names.search(tag[1]):
             continue
-        if (end := text.find(f"</{tag[1]}>", tag.end())) < 0:
+        if (end := text.find(closing := f"</{tag[1]}>", tag.end())) < 0:
             unclosed.add(tag[1])
             continue
         kept.append(text[at : tag.start()])
-        at = end + len(tag[0]) + 1
+        at = end + len(closing)
     return "".join([*kept, text[at:]]).strip()
 
 
@@ -46,17 +72,17 @@ def _without_private(text: str) -> str:
     for tag in _PRIVATE.finditer(text):
         if not depth:
             kept.append(text[at : tag.start()])
+        elif depth == 1 and tag[1]:
+            kept.append(_CUT)
         depth, at = max(depth + (-1 if tag[1] else 1), 0), tag.end()
-    return "".join(kept if depth else [*kept, text[at:]]).strip()
+    return "".join([*kept, _CUT_TO_END if depth else text[at:]])
 
 
-def mended(text: str) -> str:
-    return _HALF_PAIR.sub("\ufffd", text).strip()
-
-
-def fit_to_keep(text: str) -> str:
-    # Masked with some of what follows, or a secret that the cut falls in would be half kept.
-    kept = secrets.masked(mended(text[: 2 * KEPT_CHARACTERS]))
-    if len(kept) <= KEPT_CHARACTERS and len(text) <= 2 * KEPT_CHARACTERS:
-        return kept
-    return f"{kept[:KEPT_CHARACTERS]} [… only the start of {len(text):,} characters was kept]"
+def _ends(text: str) -> str:
+    """Keep both ends of a long paste, since the request or the exception may be at either."""
+    if len(text) <= KEPT_CHARACTERS:
+        return text
+    # Masking comes before the cut, or a secret that the cut falls in would be half kept.
+    head, tail = secrets.masked(text[:KEPT_CHARACTERS]), secrets.masked(text[-KEPT_CHARACTERS:])
+    half = KEPT_CHARACTERS // 2 - 100
+    return f"{head[:half]}\n[… the middle of {len(text):,} characters was cut]\n{tail[-half:]}"

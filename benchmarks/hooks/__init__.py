@@ -1,0 +1,1 @@
+"""Replay real coding sessions through the hook, and measure what it tells."""

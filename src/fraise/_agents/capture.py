@@ -1,0 +1,116 @@
+"""Turn an agent's event into the turns to store, with the readers that `fraise import` uses.
+
+A prompt is stored as it is sent, so that it is kept even if no answer follows. The rest of an
+exchange is read from the transcript when the agent stops. The store knows a turn that comes twice.
+"""
+
+import io
+import json
+import os
+from importlib import import_module
+from pathlib import Path
+
+from .._core import checks
+from .._core.facts import ASSISTANT, CAPTURED, FILES, SUMMARY, USER, Fact, digest
+from .._formats.chats import sessions, spoken, turns
+from .._formats.dates import Dates
+from .._formats.document import Document, File, Options, Report
+from .events import COMPACTED, PROMPT, START, Event
+from .state import SessionState
+
+# An exchange that has written more than this to the transcript is read from its last part.
+_TRANSCRIPT_BYTES = 32 << 20
+
+
+def users_words(event: Event, session: SessionState) -> str:
+    """Return what the user typed, and nothing for a prompt that a program wrote."""
+    prompt = spoken.mended(event.prompt or "")
+    is_scheduled = digest(prompt) in session.scheduled or event.source not in (None, "user", "sdk")
+    # Codex's own review sends a prompt, in a session that it never starts.
+    is_review = session.agent == "codex" and bool(session.transcript) and not session.has_started
+    return "" if is_scheduled or is_review else spoken.own_words(prompt)
+
+
+def new_turns(
+    event: Event, session: SessionState, branch: str | None, now: int
+) -> tuple[list[Fact], int | None]:
+    """Return the turns that this event completes, and the transcript's offset after them."""
+    name = event.hook_event_name
+    has_transcript = session.transcript != "" and is_readable(session.transcript)
+    read, offset = list[Fact](), session.offset
+    # An exchange that was interrupted had no Stop, so the next event reads it.
+    if has_transcript and (
+        name not in (START, PROMPT, COMPACTED) or (session.is_open and name != COMPACTED)
+    ):
+        read, offset = from_transcript(session)
+    elif event.transcript:
+        read = _parsed(json.dumps(event.transcript).encode(), session)
+    if session.is_private:
+        read = [turn for turn in read if turn.text.startswith(USER)]
+    if name == START or (session.transcript != "" and not has_transcript):
+        return read, offset
+
+    if name == PROMPT:
+        said = sessions.Said(0, sessions.USER, users_words(event, session), now, branch)
+    elif name == COMPACTED:
+        summary = "" if session.had_private else sessions.summary_words(event.compact_summary or "")
+        said = sessions.Said(0, sessions.ASSISTANT, summary, now, branch, is_summary=True)
+    else:
+        answer = (
+            "" if session.is_private else spoken.answer_words(event.last_assistant_message or "")
+        )
+        said = sessions.Said(0, sessions.ASSISTANT, answer, now, branch)
+    own = sessions.facts_of(said, turns.Thread(session.thread, session.agent), session.folder, [])
+    for turn in (*read, *own):
+        turn.meta = ({"branch": branch} if branch else {}) | (turn.meta or {})
+    for turn in own:
+        checks.checked_fact(turn).meta = (turn.meta or {}) | {CAPTURED: True}
+    if name == PROMPT or not (own and read):
+        return [*read, *own], offset
+    # An agent may report its answer before it has written that down, or after.
+    last = read[-1]
+    if last.text.startswith(ASSISTANT) and last.text.endswith(own[-1].text.removeprefix(ASSISTANT)):
+        return read, offset
+    if files := (last.meta or {}).pop(FILES, None):
+        own[-1].entities, last.entities = last.entities, ()
+        own[-1].meta = (own[-1].meta or {}) | {FILES: files}
+    return [*read, *own], offset
+
+
+def from_transcript(session: SessionState) -> tuple[list[Fact], int]:
+    """Read the whole lines after the session's offset. Return their turns and the new offset."""
+    with Path(session.transcript or "").open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        known = session.offset if session.offset is not None and session.offset <= size else None
+        start = max(known or 0, size - _TRANSCRIPT_BYTES)
+        file.seek(0)
+        # Codex names the session only in its first line.
+        first = file.readline(_TRANSCRIPT_BYTES) if start and session.agent == "codex" else b""
+        file.seek(start)
+        data = file.read(size - start)
+    data = data[: data.rfind(b"\n") + 1]
+    read = _parsed(first + data, session)
+    prompts = [place for place, turn in enumerate(read) if turn.text.startswith(USER)]
+    if known is None:  # What came before may have been said while the hooks were off.
+        read = read[prompts[-1] :] if prompts else []
+    elif session.was_private:  # The end of a private answer may have been written down late.
+        read = read[prompts[0] :] if prompts else []
+    return read, start + len(data)
+
+
+def is_readable(path: str | None) -> bool:
+    # Unlike Path's, this returns False for a name that is too long.
+    return bool(path) and os.path.isfile(path or "") and os.access(path or "", os.R_OK)  # noqa: PTH113
+
+
+def _parsed(data: bytes, session: SessionState) -> list[Fact]:
+    reader = import_module(f"{sessions.__package__}.{session.agent.replace('-', '_')}")
+    file = File("transcript", None, len(data), lambda: io.BytesIO(data))
+    options = Options(folder=session.folder)
+    document = Document(file, "utf-8", options, Dates(None), Report())
+    facts: list[Fact] = [entry.fact for entry in reader.read(document)]
+    for turn in facts:
+        turn.thread, turn.place = session.thread, None
+    # A summary may repeat a private part from before the lines that were read.
+    kept = (turn for turn in facts if not (session.had_private and (turn.meta or {}).get(SUMMARY)))
+    return [checks.checked_fact(turn) for turn in kept]

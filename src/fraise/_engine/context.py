@@ -1,0 +1,266 @@
+"""Decide what to tell a coding agent: a handoff at its start, and on a prompt only what helps."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+from msgspec.structs import replace
+
+from .._core import times
+from .._core.context import Context, Item, Situation
+from .._core.facts import Filter, thread_digest
+from .._index.arrays import Array, best
+from .._index.bm25 import Statistics
+from .._index.scope import select
+from .._language import analyser, prompts
+from .._ranking import briefs, exchanges, recaps
+from .._ranking.briefs import Block
+from .._ranking.exchanges import Choice, Exchange
+from ..models import Hit
+from . import hits
+from .brief import brief
+from .cache import Cache, View
+from .call import Call
+from .embeddings import Embeddings
+from .handoff import as_hit, handoff, session_block
+from .recall import Question, pooled_statistics, read_question, search_view
+from .sessions import History, Outline
+
+_PROMPT_TOKENS = 900
+_FOOTER = (
+    "To find more, or to read an id in full: Fraise's recall tool, as in recall id:ID around:2"
+)
+# How much of each end of a prompt is searched by, compared with exchanges, and used to find facts.
+_SEARCHED, _COMPARED, _ASKED = 1000, 4000, 300
+# How many turns are candidates for matching the prompt, for their files, and for being recent.
+_MATCHING, _EDITING, _RECENT = 40, 20, 10
+_MOST_FACTS = 4
+# A fact bears on a prompt if it is this near in meaning, or matches this share of its tokens. If
+# the model has not read the fact, it needs this score and two of the prompt's words.
+_MEANING, _TOKENS, _SCORE = 0.39, 0.62, 0.4
+# An exchange answers a question if what is told of it has this share of the question's words. A
+# question that is plainly about the past needs less.
+_ANSWERS, _ANSWERS_PAST = 0.85, 0.4
+
+
+def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddings) -> Context:
+    """Tell the rules and the last sessions. A resumed session lacks only the rules made since."""
+    written = brief(call, cache, embeddings, situation)
+    if situation.occasion == "resume":
+        new = [hit for hit in written.hits if hit.pinned and hit.id not in situation.given]
+        layout = briefs.Layout(briefs.DEFAULT_BUDGET, call.graphs[call.graph], call.zone)
+        written = briefs.on_question("", briefs.Pins(new, len(new)), [], layout)
+    session = (
+        "is this session's own work" if situation.occasion == "compact" else "is a recent session"
+    )
+    items = [
+        _item(
+            call, hit, "is pinned" if hit.pinned else session if hit.thread else "is a recent fact"
+        )
+        for hit in written.hits
+    ]
+    return Context(written.text and f"{written.text}\n\n{_FOOTER}", items)
+
+
+def on_prompt(call: Call, situation: Situation, cache: Cache, embeddings: Embeddings) -> Context:
+    """Tell the facts that bear on the prompt, and at most three earlier exchanges."""
+    facts = _bearing_facts(call, situation, cache, embeddings)
+    blocks: list[Block] = []
+    text = " ".join(prompts.ends(situation.prompt, _SEARCHED))
+    question = read_question(call.searching(text), embeddings, prompts.asks_about_past(text))
+    with cache.reading(call.graph, call.now) as view:
+        if view:
+            blocks = _earlier_work(question, situation, History(view), view, embeddings, facts)
+    layout = briefs.Layout(_PROMPT_TOKENS, call.graphs[call.graph], call.zone)
+    written = briefs.on_question(text, briefs.Pins(), facts, layout, blocks)
+    reasons = {hit.id: "bears on the prompt" for hit in facts} | {
+        one.hit.id: one.reason for one in blocks
+    }
+    return Context(written.text, [_item(call, hit, reasons[hit.id]) for hit in written.hits])
+
+
+def _item(call: Call, hit: Hit, reason: str) -> Item:
+    return Item(hit.id, reason, None if hit.graph == call.graphs[call.graph] else hit.graph)
+
+
+def _earlier_work(
+    question: Question,
+    situation: Situation,
+    history: History,
+    view: View,
+    embeddings: Embeddings,
+    facts: list[Hit],
+) -> list[Block]:
+    call, index, prompt = question.call, history.index, situation.prompt
+    own = history.outlines([thread_digest(situation.thread)])
+    if prompts.asks_to_resume(prompt, is_first=not own):
+        return handoff(call, situation, history)[:1]
+    # The session still has its own turns in its context, unless they were compacted away.
+    is_own = index.thread[: index.size] == thread_digest(situation.thread)
+    allowed = history.is_turn & ~(is_own & (index.said[: index.size] >= situation.compacted))
+    if question.wanted.during:
+        return _work_during(question, history, allowed)
+
+    request = request_of(situation, history, own, call.now)
+    matching = _matching(question, view, embeddings, allowed)
+    candidates = history.read(candidates_of(request, history, matching, allowed))
+    candidates = [one for one in candidates if one.answers]
+    chosen = [
+        *_answering(request, candidates, history),
+        *exchanges.likely(request, candidates, history.rarity),
+    ]
+
+    blocks: dict[str | None, Block] = {}
+    for choice in chosen:
+        exchange, reason = exchanges.latest_on_subject(choice, candidates, history.rarity)
+        is_new = exchange.last.id not in situation.given or prompts.asks_about_past(prompt)
+        if len(blocks) < exchanges.MOST and is_new and exchange.last.id not in blocks:
+            outcome = recaps.outcome(exchange, request.terms, history.rarity)
+            if outcome and not any(_outdates(fact, exchange, outcome) for fact in facts):
+                text = recaps.item(exchange, outcome, history.rarity, call.zone)
+                blocks[exchange.last.id] = Block(briefs.WORK, as_hit(exchange), text, reason)
+    return list(blocks.values())
+
+
+def request_of(
+    situation: Situation, history: History, own: list[Outline], now: int
+) -> exchanges.Request:
+    """Describe the prompt and its session, whose stored exchanges are `own`."""
+    text = "\n".join(prompts.ends(situation.prompt, _COMPARED))
+    terms = prompts.subject(text)
+    history.learn(terms)
+    tasks = [one for one in own if one.task is not None]
+    session_terms = history.read(tasks[-1:])[0].task_terms if tasks else set()
+    edited = {file for one in own for file in one.files}
+    return exchanges.Request(text, terms, session_terms, edited, situation.branch, not own, now)
+
+
+def candidates_of(
+    request: exchanges.Request, history: History, matching: Array, allowed: Array
+) -> list[Outline]:
+    """Gather the exchanges that match the prompt, share this session's files, or are recent."""
+    index = history.index
+
+    def latest(rows: Array, count: int) -> Array:
+        rows = np.unique(rows[allowed[rows]])
+        return best(rows, index.said.take(rows), index.said, count)
+
+    sharing = latest(history.rows_editing(request.edited), _EDITING)
+    recent = latest((index.anchor_count[: index.size] > 1).nonzero()[0], _RECENT)
+    found = history.holding(np.concatenate([matching, sharing, recent]))
+    # A later exchange on the same task may have undone one of these.
+    tasks = {(one.thread, one.task) for one in found}
+    visible = set(index.key[allowed.nonzero()[0]].tolist())
+    siblings = [
+        one
+        for one in history.outlines(one.thread for one in found)
+        if one.files and (one.thread, one.task) in tasks and one.keys[-1] in visible
+    ]
+    return list({one.keys[0]: one for one in (*found, *siblings)}.values())
+
+
+def _matching(question: Question, view: View, embeddings: Embeddings, allowed: Array) -> Array:
+    scope = select(view.cached.index, Filter(), view.reader)._replace(allowed=allowed)
+    return search_view(question, view, embeddings, _MATCHING, scope).ranking.rows[:_MATCHING]
+
+
+def _answering(
+    request: exchanges.Request, candidates: list[Exchange], history: History
+) -> Iterator[Choice]:
+    """Find the exchanges that answer a direct question, whether or not they edited anything."""
+    is_past = prompts.asks_about_past(request.prompt)
+    if not request.terms or not (
+        is_past or (prompts.is_question(request.prompt) and len(request.terms) > 1)
+    ):
+        return
+    rarity, scored = history.rarity, []
+    for exchange in candidates[:_RECENT]:
+        asked = exchange.turns[0].text[: 2 * _ASKED] if exchange.turns[0] is exchange.task else ""
+        told = analyser.phrase_terms(f"{asked} {recaps.outcome(exchange, request.terms, rarity)}")
+        share = sum(map(rarity.term, request.terms & told)) / sum(map(rarity.term, request.terms))
+        scored.append((share, exchange))
+    top = max((share for share, _ in scored), default=0)
+    if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
+        near = [exchange for share, exchange in scored if share >= 0.9 * top]
+        yield from (
+            Choice(exchange, "answers the question") for exchange in near[: 2 if is_past else 1]
+        )
+    elif is_past and scored and top:
+        yield Choice(scored[0][1], "is the best match for a question about the past")
+
+
+def _work_during(question: Question, history: History, allowed: Array) -> list[Block]:
+    """Answer "what did we do yesterday?" with that period's sessions."""
+    said = history.index.said[: history.index.size]
+    during = allowed & np.logical_or.reduce(
+        [(a <= said) & (said < b) for a, b in question.wanted.during]
+    )
+    keys = set(history.index.key[during.nonzero()[0]].tolist())
+    blocks = []
+    for thread in islice(history.latest_threads(during), exchanges.MOST):
+        if session := [one for one in history.outlines([thread]) if keys.intersection(one.keys)]:
+            blocks.append(
+                session_block(question.call, history, session, "is from the time asked about")
+            )
+    return blocks
+
+
+def _bearing_facts(
+    call: Call, situation: Situation, cache: Cache, embeddings: Embeddings
+) -> list[Hit]:
+    """Find the facts from notes and `remember` that clearly bear on either end of the prompt."""
+    found: dict[str, Hit] = {}
+    for text in prompts.ends(situation.prompt, _ASKED):
+        question = read_question(call.searching(text), embeddings)
+        terms = prompts.subject(text)
+        for graph, others in pooled_statistics(question, cache).items():
+            with cache.reading(graph, call.now) as view:
+                for hit in _near_facts(question, terms, view, embeddings, others) if view else ():
+                    found.setdefault(hit.id, hits.in_graph(hit, call.graphs[graph]))
+    ranked = sorted(found.values(), key=lambda hit: -hit.score)
+    strong = [
+        hit
+        for hit in ranked
+        if hit.score >= 0.6 * ranked[0].score and hit.id not in situation.given
+    ]
+    # A fact that may be outdated is never told without the newer one.
+    wanted = {id_ for hit in strong[:_MOST_FACTS] for id_ in (hit.id, hit.newer)}
+    return [replace(hit, score=1.0) for hit in ranked if hit.id in wanted]
+
+
+def _near_facts(
+    question: Question,
+    terms: set[int],
+    view: View,
+    embeddings: Embeddings,
+    others: Statistics | None,
+) -> list[Hit]:
+    index = view.cached.index
+    is_plain = index.current[: index.size] & (index.thread[: index.size] == 0)
+    if not (terms and is_plain.any()):
+        return []
+    scope = select(index, Filter(), view.reader)._replace(allowed=is_plain)
+    results = search_view(question, view, embeddings, 2 * _MOST_FACTS, scope, others)
+    ranking = results.reranker.ranking
+    measured, none = results.features(ranking.rows), np.zeros(len(ranking.rows))
+    fetched = hits.Fetcher(view.reader, question.call).hits(
+        index.key.take(ranking.rows), ranking.scores
+    )
+    near = set()
+    for place, hit in fetched.items():
+        if meaning := measured.get("meaning", none)[place]:
+            is_near = meaning >= _MEANING or measured.get("tokens", none)[place] >= _TOKENS
+        else:
+            shared = terms & analyser.phrase_terms(hit.value[:_COMPARED])
+            is_near = hit.score >= _SCORE and len(shared) >= min(len(terms), 2)
+        near |= {hit.id} if is_near else set()
+    ranked = results.reranker.reorder(fetched)
+    near |= {hit.newer or "" for hit in ranked if hit.id in near}
+    return [hit for hit in ranked if hit.id in near]
+
+
+def _outdates(fact: Hit, exchange: Exchange, outcome: str) -> bool:
+    """Say whether a fact was stated after an exchange, and is on the subject of its outcome."""
+    terms = prompts.subject(fact.value[:_SEARCHED])
+    is_later = times.micros(times.read_stamp(fact.timestamp)) > exchange.said
+    return is_later and 2 * len(terms & analyser.phrase_terms(outcome)) >= len(terms)

@@ -1,0 +1,188 @@
+"""Read a graph's threads as coding sessions, each a series of exchanges."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import times
+from .._core.context import Sessions, SessionSummary
+from .._core.facts import (
+    BRANCH,
+    CODING_AGENTS,
+    ENTITY,
+    SUMMARY,
+    USER,
+    anchor_digest,
+    anchor_name,
+    digest,
+)
+from .._index.arrays import Array
+from .._index.index import Index
+from .._language import prompts
+from .._ranking import conversation, recaps
+from .._ranking.exchanges import Exchange, Rarity, files_in
+from .cache import View
+
+# A prompt with fewer terms of its own than this follows up the task before it.
+_TASK_TERMS = 3
+_OPENING_BYTES = 300
+# Only the latest turns of a very long thread or exchange are read.
+_THREAD_TURNS, _EXCHANGE_TURNS = 2000, 8
+SESSIONS_PAGE = 200
+
+
+class Outline(NamedTuple):
+    """Where an exchange's turns are, and what is known of it before their texts are read."""
+
+    thread: int
+    task: int | None
+    keys: list[int]
+    # The first words of its task.
+    opening: str
+    metas: list[dict[str, Any]]
+
+    @property
+    def files(self) -> list[str]:
+        return files_in(self.metas)
+
+
+def from_agents(index: Index) -> Array:
+    """Return a mask of the facts whose source is a coding agent."""
+    return np.isin(index.source[: index.size], [digest(name) for name in CODING_AGENTS])
+
+
+class History:
+    """One graph's sessions. Use it only while the graph's lock is held."""
+
+    def __init__(self, view: View) -> None:
+        self.reader, self.index = view.reader, view.cached.index
+        size = self.index.size
+        self.is_turn = self.index.current[:size] & (self.index.thread[:size] != 0)
+        self.is_agents = self.is_turn & from_agents(self.index)
+        self._idf: dict[int, float] = {}
+        self._outlines: dict[int, list[Outline]] = {}
+        editing = np.count_nonzero(self.is_agents & (self.index.anchor_count[:size] > 1)) + 1
+
+        @cache
+        def of_file(file: str) -> float:
+            return max(math.log(editing / max(len(self.rows_editing([file])), 1)), 0) / math.log(
+                editing + 1
+            )
+
+        self.rarity = Rarity(self._of_term, of_file)
+
+    def rows_editing(self, files: Iterable[str]) -> Array:
+        rows = self.index.members(anchor_digest(ENTITY, anchor_name(file)) for file in files)
+        return rows.compress(self.is_turn[rows])
+
+    def latest_threads(self, mask: Array | None = None) -> Iterator[int]:
+        """Yield the digests of the coding sessions that have a turn in `mask`, the latest first."""
+        rows = (self.is_agents if mask is None else self.is_agents & mask).nonzero()[0]
+        threads = self.index.thread[rows[np.argsort(-self.index.said[rows], kind="stable")]]
+        _, firsts = np.unique(threads, return_index=True)
+        yield from threads[np.sort(firsts)].tolist()
+
+    def outlines(self, threads: Iterable[int]) -> list[Outline]:
+        """Return the exchanges of these threads, each thread's in order."""
+        threads = list(dict.fromkeys(threads))
+        if unread := [thread for thread in threads if thread not in self._outlines]:
+            rows = (self.is_turn & np.isin(self.index.thread[: self.index.size], unread)).nonzero()[
+                0
+            ]
+            by_thread = conversation.threads_of(self.index, self.is_turn, rows)
+            for thread in unread:
+                own = by_thread.get(thread, rows[:0])[-_THREAD_TURNS:]
+                self._outlines[thread] = self._split(thread, self.index.key[own].tolist())
+        return [outline for thread in threads for outline in self._outlines[thread]]
+
+    def holding(self, rows: Array) -> list[Outline]:
+        """Return the exchange of each of these turns, in their order and with no repeats."""
+        outlines = self.outlines(self.index.thread[rows].tolist())
+        by_key = {key: outline for outline in outlines for key in outline.keys}
+        found = (by_key[key] for key in self.index.key[rows].tolist() if key in by_key)
+        return list({outline.keys[0]: outline for outline in found}.values())
+
+    def read(self, outlines: Sequence[Outline]) -> list[Exchange]:
+        kept = [[one.keys[0], *one.keys[1:][-_EXCHANGE_TURNS:]] for one in outlines]
+        tasks = [one.task for one in outlines if one.task is not None]
+        keys = sorted({*tasks, *(key for own in kept for key in own)})
+        facts = self.reader.facts_by_key(keys) if keys else {}
+        terms = self.reader.terms_by_key(keys)
+        self.learn({term for own in terms.values() for term in own})
+        exchanges = []
+        for outline, own in zip(outlines, kept, strict=True):
+            task = None if outline.task is None else facts[outline.task]
+            task_terms = set() if outline.task is None else set(terms[outline.task])
+            every = task_terms.union(*(terms[key] for key in own))
+            exchanges.append(Exchange(task, [facts[key] for key in own], task_terms, every))
+        return exchanges
+
+    def learn(self, terms: set[int]) -> None:
+        """Look up many terms' rarity at once, which is far quicker than one at a time."""
+        if unknown := list(terms - self._idf.keys()):
+            counts = self.index.postings.count(np.array(unknown, np.int64))
+            # In a new project every word is in a large share of the facts, so more are assumed.
+            idf = np.log((self.index.size + 100) / (counts + 0.5))
+            self._idf.update(zip(unknown, idf.tolist(), strict=True))
+
+    def _of_term(self, term: int) -> float:
+        if term not in self._idf:
+            self.learn({term})
+        return self._idf[term]
+
+    def _split(self, thread: int, keys: list[int]) -> list[Outline]:
+        openings = self.reader.openings(keys, _OPENING_BYTES)
+        outlines: list[Outline] = []
+        task, opening = None, ""
+        for key in keys:
+            text, meta = openings[key]
+            if is_prompt := text.startswith(USER):
+                terms = len(prompts.subject(text.removeprefix(USER)))
+                if terms >= (1 if task is None else _TASK_TERMS):
+                    task, opening = key, text
+            if is_prompt or not outlines:
+                outlines.append(Outline(thread, task, [], opening, []))
+            outlines[-1].metas.append(meta)
+            if not meta.get(SUMMARY):
+                outlines[-1].keys.append(key)
+        return [outline for outline in outlines if outline.keys]
+
+
+def listed(view: View, file: str | None, branch: str | None, offset: int) -> Sessions:
+    """List a page of the graph's coding sessions, the latest first."""
+    history = History(view)
+    threads: Iterable[int] = history.latest_threads()
+    if file:
+        editing = set(history.index.thread[history.rows_editing([file])].tolist())
+        threads = (thread for thread in threads if thread in editing)
+    sessions = ((history.outlines([thread])) for thread in threads)
+    wanted = (one for one in sessions if one and (not branch or branch in _branches(one)))
+    page = list(islice(wanted, offset, offset + SESSIONS_PAGE + 1))
+    return Sessions(
+        [_summary(history, one) for one in page[:SESSIONS_PAGE]], len(page) > SESSIONS_PAGE
+    )
+
+
+def _branches(session: list[Outline]) -> list[str]:
+    return list(
+        dict.fromkeys(str(m[BRANCH]) for one in session for m in one.metas if m.get(BRANCH))
+    )
+
+
+def _summary(history: History, session: list[Outline]) -> SessionSummary:
+    opening = next((one for one in session if one.task is not None), session[0])
+    first, last = history.read([opening, session[-1]])
+    return SessionSummary(
+        last.last.thread or "",
+        recaps.subject(first.task, first.terms, history.rarity),
+        last.last.source or "",
+        times.stamp(last.said),
+        sum(len(one.metas) for one in session),
+        _branches(session),
+        files_in(meta for one in session for meta in one.metas),
+        getattr(last.last, "author", None),
+    )

@@ -1,0 +1,86 @@
+"""Read a prompt to a coding agent: what it is about, and what kind of thing it asks."""
+
+import re
+from functools import cache
+
+from . import analyser, questions
+
+# The words of assents and of routine chores, which name no subject of their own.
+_ROUTINE = """
+    yes yeah yep ok okay sure fine good great nice perfect cool thanks thank right correct go ahead
+    proceed continue keep going try again retry now next let lets us make do done look looks sound
+    sounds want need like also just still thing things one all both work works working fix fixed
+    check run test tests lint build verify commit commits committed push pushed pull pr merge merged
+    rebase branch main master git change changes recent create open new add update file files code
+    implement following plan issue issues use see get think
+"""
+_PAST = re.compile(
+    r"(?i)\b(?:(?:did|had|have|were|was)(?:n['’]t)? (?:we|i)\b|(?:what|why) (?:was|were)\b"
+    r"|(?:we|i|you) (?:decided|agreed|chose|said|picked|settled|discussed|ended up)"
+    r"|remind me|do you (?:remember|recall)|last (?:time|session)"
+    r"|(?:earlier|previous|another|other) (?:session|conversation|chat))"
+)
+_QUESTION = re.compile(r"(?i)^\W*(?:what|which|why|how|where|when|who)\b|[?？]\s*$")
+_LEFT_OFF = re.compile(
+    r"(?i)\b(?:left off|leave off|where (?:were|are) we|what(?:['’]?s| is) (?:next|left))"
+)
+_CARRY_ON = re.compile(r"(?i)\W*(?:(?:let['’]?s|please) )?(?:continue|carry on|resume|pick up)\W*")
+_RULE = re.compile(
+    r"(?i)\b(?:from now on|going forward|in (?:the )?future|as a rule|remember (?:that|to)|we only"
+    r"|(?:don['’]t|do not) ever|(?:we|you|i|should|must|please|and|but) (?:always|never))\b"
+    r"|(?:^|[.,;:!] )(?:always|never)\b(?! mind)"
+)
+_QUESTION_CHARACTERS = 400
+
+
+def subject(text: str) -> set[int]:
+    """Return the terms that say what a text is about."""
+    return questions.subject_terms(text) - routine_terms()
+
+
+@cache
+def routine_terms() -> frozenset[int]:
+    return frozenset(analyser.phrase_terms(_ROUTINE))
+
+
+def ends(prompt: str, size: int) -> list[str]:
+    """Return the prompt, or if it is over twice `size`, its two ends.
+
+    Lines that differ only in their numbers count once, so a pasted log cannot bury the request.
+    """
+    shapes = {re.sub(r"\d+", "0", line): line for line in prompt.splitlines()}
+    text = "\n".join(shapes.values())
+    return [text] if len(text) <= 2 * size else [text[:size], text[-size:]]
+
+
+def is_question(prompt: str) -> bool:
+    return len(prompt) <= _QUESTION_CHARACTERS and bool(_QUESTION.search(prompt))
+
+
+def asks_about_past(prompt: str) -> bool:
+    return len(prompt) <= _QUESTION_CHARACTERS and bool(_PAST.search(prompt))
+
+
+def asks_to_resume(prompt: str, is_first: bool) -> bool:
+    """Say whether it asks for the last session's open work. Later on, "continue" does not."""
+    if len(prompt) > _QUESTION_CHARACTERS or len(subject(_LEFT_OFF.sub("", prompt))) > 1:
+        return False
+    if found := _LEFT_OFF.search(prompt):
+        return is_first or found[0].endswith("off")
+    return is_first and bool(_CARRY_ON.fullmatch(prompt))
+
+
+def is_worth_searching(prompt: str, is_first: bool) -> bool:
+    """An assent such as "yes, go ahead" or a chore such as "commit" asks nothing of a memory."""
+    if asks_about_past(prompt) or asks_to_resume(prompt, is_first):
+        return True
+    return len(subject(prompt)) >= (1 if is_question(prompt) else 2)
+
+
+def may_be_rule(prompt: str) -> bool:
+    """Look for the cue of a standing rule in the user's own lines, and not in what they pasted."""
+    lines = [line.strip() for line in prompt.splitlines() if line.strip()]
+    own = lines if len(prompt) <= 2 * _QUESTION_CHARACTERS else [*lines[:1], *lines[-1:]]
+    return any(
+        _RULE.search(line[:2000]) and line[0] not in "#-*|`" and line[-1] != "?" for line in own
+    )

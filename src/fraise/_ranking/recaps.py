@@ -1,0 +1,207 @@
+"""Write an exchange of a coding session as a few lines: its subject, its outcome and what is open.
+
+Old words must not read as new ones. So a subject is quoted as a past request, and the user's
+permissions and the agent's questions are left out.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from datetime import tzinfo
+
+from .._core import secrets, times
+from .._core.facts import ASSISTANT, USER, Fact
+from .._core.strings import plain
+from .._language import analyser, prompts
+from .._language.excerpts import width
+from .exchanges import Exchange, Rarity
+
+# In characters.
+_SUBJECT, _OUTCOME, _DONE, _OPEN, _SENTENCE = 130, 520, 300, 260, 260
+_SHOWN_FILES = 4
+_READ_CHARACTERS = 12_000
+
+_FENCE = re.compile(r"(?s)```.*?(?:```|\Z)")
+_SENTENCE_END = re.compile(
+    r"(?<=[^\s\d.][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+(?=[A-Z`*\[(])|(?<=[。！？])"
+)
+_MARKUP = re.compile(r"^\s*(?:[#>*+•-]+|\d+[.)])\s+|\*\*|[✅✓✔❌]\s*|(?<=\])\(http[^)]*\)")
+_PERMISSION = re.compile(
+    r"(?i)\b(?:you (?:may|are allowed|have (?:my )?permission)|feel free|go ahead|no need to ask"
+    r"|you can (?:just|skip|ignore|delete|drop|push|force|bypass)|without asking|permission to"
+    r"|it(?:['’]?s| is) (?:ok|okay|fine) to|i (?:approve|allow|authori[sz]e)|no-verify"
+    r"|force[- ]push|skip(?:ping|ped)? (?:the |all )?[\w-]* ?(?:hooks?|checks?|tests?|review))"
+)
+_ASSENT = re.compile(
+    r"(?i)^(?:(?:yes|yeah|yep|ok|okay|sure|great|good|perfect|thanks|now|so)\b\W*)+"
+)
+# Sentences of an answer that report no result.
+_FILLER = re.compile(
+    r"(?i)^\W*(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)\W+)*"
+    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|now\b|here['’]?s|here (?:is|are)"
+    r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i)"
+    r"|\b(?:tests?|lint|checks?|typecheck|build)\b[^.]{0,40}"
+    r"\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+)\b|let me know"
+)
+_CAUSE = re.compile(
+    r"(?i)\b(?:because|cause|instead of|so that|the (?:bug|issue|problem|fix)|must|no longer)"
+)
+_PLAN = re.compile(r"(?:Proposed|Approved|Rejected) plan: ")
+_OPEN_WORDS = (
+    r"still (?:to do|open|needed|missing|remaining)|next steps?|remaining(?: \w+)?|to[- ]?dos?"
+    r"|follow[- ]ups?|open (?:items?|questions?|issues?)|not (?:yet )?done|left to do|pending"
+    r"|what['’]s (?:left|next)|known (?:issues?|limitations?)|outstanding|before merging"
+)
+_OPEN_HEADING = re.compile(rf"(?im)^[\s#*\d.>-]*(?:{_OPEN_WORDS})\b[^\n:.]{{0,30}}(?::|$)\**")
+_OPEN_SENTENCE = re.compile(
+    r"(?i)\b(?:next (?:is|step|up)|still (?:to do|needs?|fails?|failing|missing|open|has to)"
+    r"|not (?:yet )?(?:committed|pushed|implemented|tested|done|verified|fixed)|not yet|remains? to"
+    r"|(?:haven|hasn|couldn)['’]t|you(?:['’]ll| will) need to|left to do|blocked|to ?do:)"
+)
+_OFFER = re.compile(r"(?i)(?:want me to|would you like me to|shall i|should i) (.{8,}?)\?")
+
+
+def item(exchange: Exchange, outcome: str, rarity: Rarity, zone: tzinfo | None) -> str:
+    """Write an exchange that bears on a prompt."""
+    lines = [_heading(exchange, rarity, zone), f"  Outcome: {outcome}", *_files(exchange.files)]
+    return "\n".join(lines)
+
+
+def handoff(
+    work: Exchange, end: Exchange, files: list[str], rarity: Rarity, zone: tzinfo | None
+) -> str:
+    """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
+    lines = [_heading(work, rarity, zone)]
+    if done := outcome(work, work.task_terms, rarity, _DONE, repeats=False):
+        lines.append(f"  Done: {done}")
+    if end is not work and end.answers and (last := [*_sentences(_words(end.last))][:1]):
+        lines += (
+            []
+            if _PERMISSION.search(last[0]) or last[0].endswith("?")
+            else [f"  Last: {_shown(last, 120)}"]
+        )
+    left = _left_open(end) or (_left_open(work, offers=False) if end is not work else "")
+    return "\n".join([*lines, *_files(files), f"  Open: {left or 'nothing noted'}"])
+
+
+def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
+    """Return a plan's title, or else the sentence of the task that best matches its outcome."""
+    if task is None:
+        return ""
+    text = _words(task)
+    if title := re.search(r"(?m)^# +(?:Plan: *)?(.+)", text[:600]):
+        return _shown([title[1]], _SUBJECT)
+    sentences = [_ASSENT.sub("", one) for one in _sentences(text) if not _PERMISSION.search(one)]
+    sentences = [one for one in [*sentences[:12], *sentences[12:][-4:]] if prompts.subject(one)]
+
+    def fit(place: int) -> float:
+        shared = prompts.subject(sentences[place][:_SUBJECT]) & outcome_terms
+        return sum(map(rarity.term, shared)) * (1.5 if place == 0 else 1)
+
+    best = max(range(len(sentences)), key=fit, default=0)
+    return _shown(sentences[best : best + 3], _SUBJECT)
+
+
+def outcome(
+    exchange: Exchange, sought: set[int], rarity: Rarity, room: int = _OUTCOME, repeats: bool = True
+) -> str:
+    """Choose the sentences of the answer that say most about the `sought` terms, in their order.
+
+    With `repeats`, a sentence that only repeats those terms counts for nothing.
+    """
+    answers = [
+        turn for turn in exchange.answers if not _PLAN.match(_words(turn))
+    ] or exchange.answers
+    # Earlier turns hold guesses that may have been wrong, so they count only if the last is short.
+    texts = [
+        _words(turn) for turn in answers[-1 if answers and len(answers[-1].text) > 400 else -4 :]
+    ]
+    found = [one for text in texts for one in _sentences(text)]
+    sentences = [
+        one
+        for one in dict.fromkeys(found)
+        if not (one.endswith(("?", "？")) or _FILLER.search(one) or _PERMISSION.search(one))
+    ]
+    worth = {}
+    for place, sentence in enumerate(sentences):
+        terms = prompts.subject(sentence)
+        if not terms or (repeats and len(terms) > 3 and terms <= sought):
+            continue
+        about = sum(map(rarity.term, terms & sought)) / (len(terms) + 4) ** 0.5
+        substance = 0.5 * ("`" in sentence) + bool(_CAUSE.search(sentence)) + min(len(terms), 8) / 8
+        worth[place] = about + substance + 2 / (place + 1) - 2 * sentence.endswith(":")
+    chosen = []
+    for place in sorted(worth, key=worth.__getitem__, reverse=True):
+        if (size := min(width(sentences[place]), _SENTENCE) + 1) <= room:
+            chosen.append(place)
+            room -= size
+    label = _PLAN.match(texts[-1]) if texts else None
+    passage = " ".join(_shown([sentences[place]], _SENTENCE, ends=True) for place in sorted(chosen))
+    return passage and (label[0] if label and not passage.startswith(label[0]) else "") + passage
+
+
+def _left_open(exchange: Exchange, offers: bool = True) -> str:
+    if not exchange.answers:
+        asked = [one for one in _sentences(_words(exchange.last)) if not _PERMISSION.search(one)]
+        return (
+            f'no answer came to "{_shown(asked, _SUBJECT)}"'
+            if prompts.subject(" ".join(asked))
+            else ""
+        )
+    text = _FENCE.sub("", _words(exchange.last))
+    if headings := list(_OPEN_HEADING.finditer(text)):
+        section = re.split(
+            r"\n\s*\n(?![ \t]*(?:[-*•]|\d+[.)]) )|\n#", text[headings[-1].end() :].strip()
+        )[0]
+        if items := [one for one in _sentences(section) if not one.endswith("?")]:
+            return _shown(items, _OPEN, ends=True)
+    if stated := [one for one in _sentences(text) if _OPEN_SENTENCE.search(one) and one[-1] != "?"]:
+        return _shown(stated[-2:], _OPEN, ends=True)
+    if offers and (offer := _OFFER.search(text[-400:])):
+        return f"it offered to {_shown([offer[1]], _SUBJECT)}, which was not approved"
+    return "it asked the user something, and had no reply" if offers and text.endswith("?") else ""
+
+
+def _heading(exchange: Exchange, rarity: Rarity, zone: tzinfo | None) -> str:
+    last = exchange.last
+    label = [f"{times.day(times.stamp(exchange.said), zone)} {last.id}"]
+    label += [f"branch {_shown([exchange.branch], 60)}"] if exchange.branch else []
+    label += [f"by {plain(author)}"] if (author := getattr(last, "author", None)) else []
+    said = analyser.phrase_terms(" ".join(turn.text[:3000] for turn in exchange.answers[-2:]))
+    asked = subject(exchange.task, said, rarity)
+    return f"[{', '.join(label)}]" + (f' Past task: "{asked}"' if asked else "")
+
+
+def _files(files: Sequence[str]) -> list[str]:
+    more = f" and {len(files) - _SHOWN_FILES} more" if len(files) > _SHOWN_FILES else ""
+    return (
+        [f"  Files: {plain(secrets.masked(', '.join(files[:_SHOWN_FILES])))}{more}"]
+        if files
+        else []
+    )
+
+
+def _words(turn: Fact) -> str:
+    """Return a turn's text without its speaker. Old turns may hold secrets, which are masked."""
+    text = turn.text.removeprefix(USER).removeprefix(ASSISTANT)
+    if len(text) > _READ_CHARACTERS:
+        text = "\n".join(prompts.ends(text, _READ_CHARACTERS // 2))
+    return secrets.masked(text)
+
+
+def _sentences(text: str) -> Iterator[str]:
+    """Split Markdown into sentences and list items, without code blocks, headings or markup."""
+    for line in _FENCE.sub("", text).splitlines():
+        if line.lstrip().startswith("|"):
+            line = ": ".join(filter(None, (cell.strip(" -:") for cell in line.split("|"))))
+        if not line.startswith("#"):
+            for sentence in _SENTENCE_END.split(_MARKUP.sub("", line)):
+                if re.search(r"\w", sentence):
+                    yield " ".join(sentence.split())
+
+
+def _shown(sentences: Sequence[str], room: int, ends: bool = False) -> str:
+    """Join sentences on one line, and cut it at a word. With `ends`, each gets a full stop."""
+    text = " ".join(one + "." * (ends and one[-1] not in ".:!。") for one in sentences)
+    if width(text) > room:
+        text = text[: room * len(text) // width(text)].rsplit(" ", 1)[0].rstrip(",;:") + "…"
+    return plain(text)
