@@ -9,10 +9,12 @@ from .launch import Launch, is_our_server, joined, runs, words_of
 
 _SERVERS = "mcp_servers"
 # Codex gives a server only the variables that it is told to. With these it has the hook's key,
-# model and settings.
+# model and settings, and can download the model through a mirror or a proxy.
 _VARIABLES = (
     *("FRAISE_API_KEY", "FRAISE_TIMEZONE", "PGPASSWORD", "PGPASSFILE"),
     *("HF_HOME", "HF_HUB_CACHE", "HF_HUB_OFFLINE", "XDG_CACHE_HOME", "XDG_CONFIG_HOME"),
+    *("HF_ENDPOINT", "HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY", "SSL_CERT_FILE"),
+    *("http_proxy", "https_proxy", "all_proxy", "no_proxy"),
 )
 _START_SECONDS = 30
 
