@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from .._core import times
 from .._core.context import Context, Item, Situation
-from .._core.facts import Filter, thread_digest
+from .._core.facts import USER, Filter, thread_digest
 from .._index.arrays import Array, best
 from .._index.bm25 import Statistics
 from .._index.scope import select
@@ -36,7 +36,8 @@ _SEARCHED, _COMPARED, _ASKED = 1000, 4000, 300
 _MATCHING, _EDITING, _RECENT = 40, 20, 10
 _MOST_FACTS = 4
 # A fact bears on a prompt if it is this near in meaning, or matches this share of its tokens. If
-# the model has not read the fact, it needs this score and two of the prompt's words.
+# the model has not read the fact, it needs two of the prompt's words, and either this score or
+# half the words of the shorter text.
 _MEANING, _TOKENS, _SCORE = 0.39, 0.62, 0.4
 # An exchange answers a question if what is told of it has this share of the question's words. A
 # question that is plainly about the past needs less.
@@ -64,13 +65,16 @@ def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddi
 
 def on_prompt(call: Call, situation: Situation, cache: Cache, embeddings: Embeddings) -> Context:
     """Tell the facts that bear on the prompt, and at most three earlier exchanges."""
-    facts = _bearing_facts(call, situation, cache, embeddings)
+    bearing = _bearing_facts(call, situation.prompt, cache, embeddings)
     blocks: list[Block] = []
     text = " ".join(prompts.ends(situation.prompt, _SEARCHED))
     question = read_question(call.searching(text), embeddings, prompts.asks_about_past(text))
     with cache.reading(call.graph, call.now) as view:
         if view:
-            blocks = _earlier_work(question, situation, History(view), view, embeddings, facts)
+            blocks = _earlier_work(question, situation, History(view), view, embeddings, bearing)
+    new = [hit for hit in bearing if hit.id not in situation.given][:_MOST_FACTS]
+    # A fact that may be outdated is never told without the newer one.
+    facts = [hit for hit in bearing if hit in new or hit.id in {one.newer for one in new}]
     layout = briefs.Layout(_PROMPT_TOKENS, call.graphs[call.graph], call.zone)
     written = briefs.on_question(text, briefs.Pins(), facts, layout, blocks)
     reasons = {hit.id: "bears on the prompt" for hit in facts} | {
@@ -104,11 +108,9 @@ def _earlier_work(
     request = request_of(situation, history, own, call.now)
     matching = _matching(question, view, embeddings, allowed)
     candidates = history.read(candidates_of(request, history, matching, allowed))
-    candidates = [one for one in candidates if one.answers]
-    chosen = [
-        *_answering(request, candidates, history),
-        *exchanges.likely(request, candidates, history.rarity),
-    ]
+    answering = list(_answering(request, candidates, history))
+    answered = [one for one in candidates if one.answers]
+    chosen = [*answering, *exchanges.likely(request, answered, history.rarity)]
 
     blocks: dict[str | None, Block] = {}
     for choice in chosen:
@@ -116,8 +118,10 @@ def _earlier_work(
         is_new = exchange.last.id not in situation.given or prompts.asks_about_past(prompt)
         if len(blocks) < exchanges.MOST and is_new and exchange.last.id not in blocks:
             outcome = recaps.outcome(exchange, request.terms, history.rarity)
-            if outcome and not any(_outdates(fact, exchange, outcome) for fact in facts):
-                text = recaps.item(exchange, outcome, history.rarity, call.zone)
+            text = recaps.item(exchange, outcome, request.terms, history.rarity, call.zone)
+            # A question may be answered by what the user said, with nothing added by the agent.
+            has_substance = outcome or choice in answering
+            if has_substance and not any(_outdates(fact, exchange, text) for fact in facts):
                 blocks[exchange.last.id] = Block(briefs.WORK, as_hit(exchange), text, reason)
     return list(blocks.values())
 
@@ -179,6 +183,12 @@ def _answering(
         told = analyser.phrase_terms(f"{asked} {recaps.outcome(exchange, request.terms, rarity)}")
         share = sum(map(rarity.term, request.terms & told)) / sum(map(rarity.term, request.terms))
         scored.append((share, exchange))
+    # A question that was asked before, and never answered, is no answer.
+    scored = [
+        pair
+        for pair in scored
+        if pair[1].answers or not prompts.is_question(pair[1].last.text[len(USER) :])
+    ]
     top = max((share for share, _ in scored), default=0)
     if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
         near = [exchange for share, exchange in scored if share >= 0.9 * top]
@@ -205,12 +215,10 @@ def _work_during(question: Question, history: History, allowed: Array) -> list[B
     return blocks
 
 
-def _bearing_facts(
-    call: Call, situation: Situation, cache: Cache, embeddings: Embeddings
-) -> list[Hit]:
+def _bearing_facts(call: Call, prompt: str, cache: Cache, embeddings: Embeddings) -> list[Hit]:
     """Find the facts from notes and `remember` that clearly bear on either end of the prompt."""
     found: dict[str, Hit] = {}
-    for text in prompts.ends(situation.prompt, _ASKED):
+    for text in prompts.ends(prompt, _ASKED):
         question = read_question(call.searching(text), embeddings)
         terms = prompts.subject(text)
         for graph, others in pooled_statistics(question, cache).items():
@@ -218,13 +226,9 @@ def _bearing_facts(
                 for hit in _near_facts(question, terms, view, embeddings, others) if view else ():
                     found.setdefault(hit.id, hits.in_graph(hit, call.graphs[graph]))
     ranked = sorted(found.values(), key=lambda hit: -hit.score)
-    strong = [
-        hit
-        for hit in ranked
-        if hit.score >= 0.6 * ranked[0].score and hit.id not in situation.given
-    ]
-    # A fact that may be outdated is never told without the newer one.
-    wanted = {id_ for hit in strong[:_MOST_FACTS] for id_ in (hit.id, hit.newer)}
+    wanted = {
+        id_ for hit in ranked if hit.score >= 0.6 * ranked[0].score for id_ in (hit.id, hit.newer)
+    }
     return [replace(hit, score=1.0) for hit in ranked if hit.id in wanted]
 
 
@@ -251,16 +255,18 @@ def _near_facts(
         if meaning := measured.get("meaning", none)[place]:
             is_near = meaning >= _MEANING or measured.get("tokens", none)[place] >= _TOKENS
         else:
-            shared = terms & analyser.phrase_terms(hit.value[:_COMPARED])
-            is_near = hit.score >= _SCORE and len(shared) >= min(len(terms), 2)
+            own = prompts.subject(hit.value[:_COMPARED])
+            shared = len(terms & own)
+            is_much = hit.score >= _SCORE or 2 * shared >= min(len(terms), len(own))
+            is_near = is_much and shared >= min(len(terms), 2)
         near |= {hit.id} if is_near else set()
     ranked = results.reranker.reorder(fetched)
     near |= {hit.newer or "" for hit in ranked if hit.id in near}
     return [hit for hit in ranked if hit.id in near]
 
 
-def _outdates(fact: Hit, exchange: Exchange, outcome: str) -> bool:
-    """Say whether a fact was stated after an exchange, and is on the subject of its outcome."""
+def _outdates(fact: Hit, exchange: Exchange, told: str) -> bool:
+    """Say whether a fact was stated after an exchange, and is on the same subject."""
     terms = prompts.subject(fact.value[:_SEARCHED])
     is_later = times.micros(times.read_stamp(fact.timestamp)) > exchange.said
-    return is_later and 2 * len(terms & analyser.phrase_terms(outcome)) >= len(terms)
+    return is_later and 2 * len(terms & analyser.phrase_terms(told)) >= len(terms)

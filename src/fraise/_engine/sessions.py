@@ -135,7 +135,7 @@ class History:
         return self._idf[term]
 
     def _split(self, thread: int, keys: list[int]) -> list[Outline]:
-        openings = self.reader.openings(keys, _OPENING_BYTES)
+        openings = self.reader.heads(keys, _OPENING_BYTES)
         outlines: list[Outline] = []
         task, opening = None, ""
         for key in keys:

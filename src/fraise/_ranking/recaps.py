@@ -60,17 +60,19 @@ _OPEN_SENTENCE = re.compile(
 _OFFER = re.compile(r"(?i)(?:want me to|would you like me to|shall i|should i) (.{8,}?)\?")
 
 
-def item(exchange: Exchange, outcome: str, rarity: Rarity, zone: tzinfo | None) -> str:
-    """Write an exchange that bears on a prompt."""
-    lines = [_heading(exchange, rarity, zone), f"  Outcome: {outcome}", *_files(exchange.files)]
-    return "\n".join(lines)
+def item(
+    exchange: Exchange, outcome: str, sought: set[int], rarity: Rarity, zone: tzinfo | None
+) -> str:
+    """Write an exchange that bears on a prompt with the `sought` terms."""
+    lines = [_heading(exchange, sought, rarity, zone), *[f"  Outcome: {outcome}"] * bool(outcome)]
+    return "\n".join([*lines, *_files(exchange.files)])
 
 
 def handoff(
     work: Exchange, end: Exchange, files: list[str], rarity: Rarity, zone: tzinfo | None
 ) -> str:
     """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
-    lines = [_heading(work, rarity, zone)]
+    lines = [_heading(work, set(), rarity, zone)]
     if done := outcome(work, work.task_terms, rarity, _DONE, repeats=False):
         lines.append(f"  Done: {done}")
     if end is not work and end.answers and (last := [*_sentences(_words(end.last))][:1]):
@@ -80,7 +82,13 @@ def handoff(
             else [f"  Last: {_shown(last, 120)}"]
         )
     left = _left_open(end) or (_left_open(work, offers=False) if end is not work else "")
-    return "\n".join([*lines, *_files(files), f"  Open: {left or 'nothing noted'}"])
+    return "\n".join(
+        [
+            *lines,
+            *_files(files),
+            f"  Open: {'as above' if left and left == done else left or 'nothing noted'}",
+        ]
+    )
 
 
 def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
@@ -115,7 +123,8 @@ def outcome(
     texts = [
         _words(turn) for turn in answers[-1 if answers and len(answers[-1].text) > 400 else -4 :]
     ]
-    found = [one for text in texts for one in _sentences(text)]
+    results = (_OPEN_HEADING.split(text)[0] or text for text in texts)
+    found = [one for text in results for one in _sentences(text)]
     sentences = [
         one
         for one in dict.fromkeys(found)
@@ -161,13 +170,13 @@ def _left_open(exchange: Exchange, offers: bool = True) -> str:
     return "it asked the user something, and had no reply" if offers and text.endswith("?") else ""
 
 
-def _heading(exchange: Exchange, rarity: Rarity, zone: tzinfo | None) -> str:
+def _heading(exchange: Exchange, sought: set[int], rarity: Rarity, zone: tzinfo | None) -> str:
     last = exchange.last
     label = [f"{times.day(times.stamp(exchange.said), zone)} {last.id}"]
     label += [f"branch {_shown([exchange.branch], 60)}"] if exchange.branch else []
     label += [f"by {plain(author)}"] if (author := getattr(last, "author", None)) else []
     said = analyser.phrase_terms(" ".join(turn.text[:3000] for turn in exchange.answers[-2:]))
-    asked = subject(exchange.task, said, rarity)
+    asked = subject(exchange.task, said | (sought if len(sought) < 10 else set()), rarity)
     return f"[{', '.join(label)}]" + (f' Past task: "{asked}"' if asked else "")
 
 

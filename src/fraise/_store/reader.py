@@ -207,7 +207,7 @@ class Reader:
         query = "SELECT text FROM facts WHERE graph = ? AND pinned = 1 AND valid_to IS NULL LIMIT ?"
         return [text.decode() for (text,) in self.sql.rows(query, (self.graph.id, _PIECE_FACTS))]
 
-    def openings(self, keys: Sequence[int], size: int) -> dict[int, tuple[str, dict[str, Any]]]:
+    def heads(self, keys: Sequence[int], size: int) -> dict[int, tuple[str, dict[str, Any]]]:
         """Return the first `size` bytes of each fact's text, and its meta."""
         query = f"SELECT wanted.value, substr(text, 1, {size}), meta {_EACH('facts')}"
         found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
