@@ -19,7 +19,18 @@ from .._language import analyser, prompts
 MOST = 3
 THRESHOLD = 0.25
 BIAS = -3.68
-WEIGHTS = {'prompt': 2.86, 'task': 1.47, 'paths': 3.53, 'session': 2.38, 'named file': 4.76, 'edited file': 1.71, 'branch': 0.95, 'age': -0.02, 'length': -0.28, 'first': 0.7}
+WEIGHTS = {
+    "prompt": 2.86,
+    "task": 1.47,
+    "paths": 3.53,
+    "session": 2.38,
+    "named file": 4.76,
+    "edited file": 1.71,
+    "branch": 0.95,
+    "age": -0.02,
+    "length": -0.28,
+    "first": 0.7,
+}
 _REASONS = {
     "prompt": "shares the prompt's words",
     "task": "had a similar task",
