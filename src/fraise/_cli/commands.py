@@ -9,6 +9,7 @@ from . import (
     hook,
     keys,
     mcp,
+    retention,
     review,
     setup,
     shell,
@@ -87,6 +88,7 @@ COMMANDS: dict[str, Command] = {
         *review.COMMANDS,
         *upkeep.COMMANDS,
         *keys.COMMANDS,
+        *retention.COMMANDS,
         _VERSION,
         _COMPLETION,
     )

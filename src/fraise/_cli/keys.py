@@ -17,9 +17,10 @@ def _keys(args: Namespace, settings: Settings) -> None:
 
     if (args.name is None) != (args.action == "list"):
         raise FraiseQueryError("it is `fraise keys add NAME`, `keys revoke NAME` or `keys list`")
-    if args.action != "add" and (args.graph or args.project or args.read_only or args.no_forget):
+    options = args.graph, args.read, args.project, args.read_only, args.no_forget
+    if args.action != "add" and any(options):
         raise FraiseQueryError(
-            "--graph, --project, --read-only and --no-forget belong to `fraise keys add`"
+            "--graph, --read, --project, --read-only and --no-forget belong to `fraise keys add`"
         )
     if args.name is not None and not _NAME.fullmatch(args.name):
         raise FraiseQueryError("a key's name is 1 to 128 letters, digits, spaces and . @ + - _")
@@ -29,7 +30,8 @@ def _keys(args: Namespace, settings: Settings) -> None:
             writing = Rights.NO_FORGET if args.no_forget else Rights.READ_WRITE
             rights = Rights.READ_ONLY if args.read_only else writing
             graphs = [*args.graph, project_graph()] if args.project else args.graph
-            key = Key(args.name, _patterns(graphs), rights, times.now())
+            opened, read = _patterns(graphs, "--graph"), _patterns(args.read, "--read")
+            key = Key(args.name, opened, rights, times.now(), read)
             with database.writing() as sql:
                 secret = keys.add(sql, key)
             print(secret)
@@ -41,20 +43,20 @@ def _keys(args: Namespace, settings: Settings) -> None:
                 keys.revoke(sql, args.name)
             print(f"revoked {args.name}")
         else:
-            for name, patterns, rights, created in keys.listed(database):
+            for name, patterns, rights, created, readable in keys.listed(database):
                 may = rights.name.lower().replace("_", "-")
-                opened = terminal.plain(" ".join(patterns) or "*")
-                print(name, opened, may, times.stamp(created)[:10], sep="\t")
+                shown = " ".join([*patterns, *(f"{one} (read)" for one in readable)]) or "*"
+                print(name, terminal.plain(shown), may, times.stamp(created)[:10], sep="\t")
 
 
-def _patterns(given: list[str]) -> tuple[str, ...]:
+def _patterns(given: list[str], option: str) -> tuple[str, ...]:
     try:
         if len(given) > limits.ANCHORS:
             raise ValueError(f"a key takes at most {limits.ANCHORS} patterns; use * for a family")
         for pattern in given:
             checks.checked_graph(pattern, 0)
     except ValueError as problem:
-        raise FraiseQueryError(f"--graph: {problem}") from None
+        raise FraiseQueryError(f"{option}: {problem}") from None
     return tuple(given)
 
 
@@ -67,6 +69,13 @@ def _add_arguments(parser: ArgumentParser) -> None:
         default=[],
         metavar="PATTERN",
         help="a graph that the key opens, where * matches anything; repeatable; all by default",
+    )
+    parser.add_argument(
+        "--read",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a graph that the key may only read; repeatable; it then writes only to --graph",
     )
     parser.add_argument("--project", action="store_true", help="it opens this project's graph")
     parser.add_argument("--read-only", action="store_true", help="the key cannot write")
@@ -84,6 +93,7 @@ COMMANDS = (
         (
             "fraise keys add admin",
             "fraise keys add acme-bot --graph 'acme/*' --read-only",
+            "fraise keys add shop --graph 'shop/*' --read kb",
             "fraise keys add agent --no-forget",
             "fraise keys revoke acme-bot",
         ),

@@ -7,11 +7,9 @@ from typing import Any
 
 import msgspec
 
-from . import limits
+from . import limits, times
 from .facts import ID_PATTERN, LONE_SURROGATE, Fact, GraphName, anchor_name
 
-# Year 1 and the end of year 9999, which is what RFC 3339 can write.
-_EARLIEST, _LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
 _MOST_PLACES = 1 << 31
 
 
@@ -34,7 +32,7 @@ def checked_fact(fact: Fact) -> Fact:
         if known_as is not None and not ID_PATTERN.fullmatch(known_as):
             raise ValueError("an id is 10 characters of a-z and 2-7; correct it or leave it out")
     for instant in (fact.said, fact.written, fact.valid_from, fact.valid_to, fact.expires):
-        if instant is not None and not _EARLIEST <= instant <= _LATEST:
+        if instant is not None and not times.EARLIEST <= instant <= times.LATEST:
             raise ValueError("a time is outside the years 1 to 9999; correct it")
     if fact.place is not None and not 0 <= fact.place < _MOST_PLACES:
         raise ValueError(f"a turn's place is a whole number from 0 to {_MOST_PLACES - 1}")

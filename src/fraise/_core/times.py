@@ -11,6 +11,8 @@ import msgspec
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 NEVER = 1 << 62
+# Year 1 and the end of year 9999, which is what RFC 3339 can write.
+EARLIEST, LATEST = -62_135_596_800_000_000, 253_402_300_799_999_999
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)

@@ -14,13 +14,15 @@ _PERSONAL = f"{ME}:"
 
 
 class Access(NamedTuple):
-    # An empty tuple allows every graph.
+    # With neither these nor `readable`, every graph is allowed.
     patterns: tuple[str, ...] = ()
     rights: Rights = Rights.READ_WRITE
     # The name of the API key, if the caller has one.
     key: str | None = None
     # The person whose personal graph `me` stands for.
     owner: str | None = None
+    # The patterns of the graphs that may only be read.
+    readable: tuple[str, ...] = ()
 
     def stored_name(self, graph: GraphName) -> GraphName:
         if graph == ME and self.owner:
@@ -32,15 +34,26 @@ class Access(NamedTuple):
         return _PERSONAL if stored == ME and self.owner else stored
 
     def sees(self, graph: GraphName) -> bool:
-        if self.key and str(graph).startswith(_PERSONAL):
-            if graph == self.stored_name(ME) and self.sees(ME):
-                return True
-            # Someone else's personal graph is opened only by a pattern that asks for it.
-            return any(
-                one.startswith(_PERSONAL) and matches_pattern(one, graph) for one in self.patterns
-            )
-        return not self.patterns or any(
-            matches_pattern(pattern, graph) for pattern in self.patterns
+        return bool(self._matching(self._opened + self.readable, graph))
+
+    @property
+    def _opened(self) -> tuple[str, ...]:
+        return self.patterns if self.patterns or self.readable else ("*",)
+
+    def _matching(self, patterns: tuple[str, ...], graph: GraphName) -> list[str]:
+        found = [one for one in patterns if matches_pattern(one, graph)]
+        if not (self.key and str(graph).startswith(_PERSONAL)):
+            return found
+        # Someone else's personal graph is opened only by a pattern that asks for it.
+        own = self._matching(patterns, ME) if graph == self.stored_name(ME) else []
+        return own + [one for one in found if one.startswith(_PERSONAL)]
+
+    def _only_reads(self, graph: GraphName) -> bool:
+        """Where both kinds of pattern match, the one for writing wins only if it is narrower."""
+        reading = self._matching(self.readable, graph)
+        return bool(reading) and not any(
+            all(one != wider and matches_pattern(wider, one) for wider in reading)
+            for one in self._matching(self._opened, graph)
         )
 
     def check(self, graph: GraphName, writes: bool = False, erases: bool = False) -> GraphName:
@@ -52,6 +65,8 @@ class Access(NamedTuple):
             )
         if writes and self.rights is Rights.READ_ONLY:
             raise FraiseAPIError(403, "this key is read-only; use one that may write")
+        if writes and self._only_reads(graph):
+            raise FraiseAPIError(403, "this key may only read that graph; use one that may write")
         if erases and self.rights is Rights.NO_FORGET:
             raise FraiseAPIError(
                 403,
@@ -71,7 +86,7 @@ def authenticate(store: Store, secret: str | None, person: str | None = None) ->
     """
     required, key = keys.look_up(store.database, secret)
     if key is not None:
-        return Access(key.patterns, key.rights, key.name, key.name)
+        return Access(key.patterns, key.rights, key.name, key.name, key.readable)
     if not required:
         # The plain `me` of a file belongs to the user who runs the server.
         is_host = not store.is_shared and person and person == projects.person(creates=False)

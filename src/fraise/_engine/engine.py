@@ -154,7 +154,7 @@ class Engine:
 
         graph = self.open_graph(self.default_graph if graph is None else graph, writes=True)
         try:
-            drafts = [draft(turn) for turn in messages.turns_of(chat)]
+            drafts = [draft(self._signed(turn)) for turn in messages.turns_of(chat)]
         except ValueError as problem:
             raise FraiseAPIError(400, f"{problem} (nothing was written)") from None
         if not drafts:

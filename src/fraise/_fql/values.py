@@ -32,7 +32,7 @@ def read(clause: Clause, text: str, bounds: Bounds) -> object:
         case "time":
             return _time(text)
         case "duration":
-            return _lifetime(text)
+            return lifetime(text)
         case "number":
             return _number(text, *_range(clause.name, bounds))
         case "parameter" | "graph":
@@ -77,7 +77,7 @@ def _duration(text: str) -> timedelta | None:
     return timedelta(seconds=seconds)
 
 
-def _lifetime(text: str) -> timedelta:
+def lifetime(text: str) -> timedelta:
     if not (duration := _duration(text)):
         raise ValueError(f"a duration of 1s or more: {_DURATION_FORMS}")
     return duration

@@ -8,6 +8,7 @@ loaded again. Tombstones outlive their graph, which the forget may have emptied.
 from collections.abc import Iterable, Sequence
 
 from .._core.facts import Fact, GraphName, digest, thread_digest
+from . import rows
 from .database import Queries
 from .writer import Writer
 
@@ -44,7 +45,20 @@ def without(sql: Queries, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]
     query = "SELECT thread, said, place FROM forgotten WHERE thread IN carray(?)"
     found = {row[0]: row[1:] for row in sql.rows(query, (sql.array(wanted),))} if wanted else {}
     pairs = zip(facts, marks, strict=True)
-    return [fact for fact, one in pairs if not (one in found and _is_before(fact, *found[one]))]
+    kept = [fact for fact, one in pairs if not (one in found and _is_before(fact, *found[one]))]
+    return _without_expired(sql, graph, kept)
+
+
+def _without_expired(sql: Queries, graph: GraphName, facts: list[Fact]) -> list[Fact]:
+    """Drop the undated turns that retention erased. A dated one simply expires again."""
+    marks = {
+        at: rows.expired_mark(graph, thread_digest(f.thread), f.place, rows.fact_digest(f))
+        for at, f in enumerate(facts)
+        if f.thread and f.place is not None and f.said is None
+    }
+    query = "SELECT mark FROM expired_turns WHERE mark IN carray(?)"
+    found = {one for (one,) in sql.rows(query, (sql.array([*marks.values()]),))} if marks else ()
+    return [fact for at, fact in enumerate(facts) if marks.get(at) not in found]
 
 
 def length(sql: Queries, thread: int) -> int:

@@ -9,7 +9,7 @@ from ..errors import FraiseAPIError
 from . import schema
 from .database import Database, Queries, Sql
 
-_COLUMNS = "name, patterns, read_only, created"
+_COLUMNS = "name, patterns, read_only, created, readable"
 
 
 class Rights(IntEnum):
@@ -22,10 +22,12 @@ class Rights(IntEnum):
 
 class Key(NamedTuple):
     name: str
-    # The graphs that it opens. An empty tuple allows every graph.
+    # The graphs that it opens. With neither these nor `readable`, it opens every graph.
     patterns: tuple[str, ...]
     rights: Rights
     created: int
+    # The graphs that it opens for reading alone.
+    readable: tuple[str, ...] = ()
 
 
 def add(sql: Sql, key: Key) -> str:
@@ -33,9 +35,10 @@ def add(sql: Sql, key: Key) -> str:
     import secrets
 
     secret = "fraise_" + secrets.token_urlsafe(32)
+    patterns, readable = map(msgspec.json.encode, (key.patterns, key.readable))
     if not sql.rows(
-        "INSERT INTO api_keys VALUES (?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING name",
-        (_digest(secret), key.name, msgspec.json.encode(key.patterns), +key.rights, key.created),
+        "INSERT INTO api_keys VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING RETURNING name",
+        (_digest(secret), key.name, patterns, +key.rights, key.created, readable),
     ):
         raise FraiseAPIError(400, f"a key named {key.name} exists; revoke it, or pick another name")
     # For good: revoking the last key must lock everyone out, not let everyone in.
@@ -55,7 +58,7 @@ def listed(sql: Queries) -> list[Key]:
 def look_up(database: Database, secret: str | None) -> tuple[bool, Key | None]:
     """Whether the store needs a key, and the one that has this secret."""
     found = database.rows(
-        "SELECT api_keys.name, patterns, read_only, created FROM settings "
+        "SELECT api_keys.name, patterns, read_only, created, readable FROM settings "
         "LEFT JOIN api_keys ON digest = ? WHERE settings.name = 'keys'",
         (_digest(secret) if secret else "",),
     )
@@ -68,5 +71,6 @@ def _digest(secret: str) -> str:
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 
 
-def _key(name: str, patterns: bytes, rights: int, created: int) -> Key:
-    return Key(name, tuple(msgspec.json.decode(patterns)), Rights(rights), created)
+def _key(name: str, patterns: bytes, rights: int, created: int, readable: bytes | None) -> Key:
+    opened, read = (tuple(msgspec.json.decode(one or b"[]")) for one in (patterns, readable))
+    return Key(name, opened, Rights(rights), created, read)

@@ -36,7 +36,8 @@ class Load:
         for key, successor in linked:
             writer.supersede(key, successor)
         # Those that expired since they were exported go at once, with their earlier versions.
-        expired = writer.erase_due() if any(new.fact.expires is not None for new in fresh) else 0
+        may_expire = writer.has_overdue or any(new.fact.expires is not None for new in fresh)
+        expired = writer.erase_due() if may_expire else 0
         remembering.settle_keys(writer, (new.fact for new in fresh))
         return restored + max(0, len(fresh) - expired)
 
@@ -145,6 +146,11 @@ def _fill_in(writer: Writer, facts: list[Fact]) -> None:
         places[fact.thread] = max(places[fact.thread], fact.place + 1)
 
 
+def _is_same_kind(old: Fact, new: Fact) -> bool:
+    """Whether `new` may supersede a current fact without changing what can erase that fact."""
+    return old.key == new.key and bool(old.thread or not new.thread)
+
+
 def _link(writer: Writer, facts: list[Fact]) -> list[tuple[int, Fact]]:
     """Join versions up. Returns the stored facts that a new one supersedes, by key."""
     stored = writer.facts_by_id([fact.replaces for fact in facts if fact.replaces])
@@ -157,7 +163,7 @@ def _link(writer: Writer, facts: list[Fact]) -> list[tuple[int, Fact]]:
                 old is None
                 or fact.id is None
                 or old.replaced_by not in (None, fact.id)
-                or (old.replaced_by is None and old.key != fact.key)
+                or (old.replaced_by is None and not _is_same_kind(old, fact))
             ):
                 fact.replaces = None
             elif old.replaced_by is None:

@@ -138,7 +138,7 @@ def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
         fact.valid_from = max([fact.valid_from, *map(_start, earlier.values())])
         for earlier_key in earlier:
             writer.supersede(earlier_key, fact)
-    if held.expires is not None:
+    if held.expires is not None or writer.graph.retention:
         # A reader may have seen it expire just now, and hidden its earlier versions with it.
         writer.announce(writer.versions([_id(held)]))
     writer.rewrite(key, new)
@@ -188,6 +188,12 @@ def _replace(
         if same is not None:
             _carry_over(writer, fact, olds, same, is_dated)
         twin = writer.current_twin(fact)
+    if writer.graph.retention and fact.thread and not all(old.thread for old in olds.values()):
+        raise FraiseAPIError(
+            400,
+            "this graph's turns expire, and would take a plain fact's history with them; replace "
+            "it with a plain fact: leave out thread:, and name it first in replaces:",
+        )
     if twin is not None and twin[0] not in olds:
         _take_over(writer, new, twin, olds, is_dated)
         return False

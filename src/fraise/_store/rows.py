@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from .._core.facts import Fact, GraphName, anchor_digests, digest, thread_digest
-from .._core.times import stamp
+from .._core.times import LATEST, NEVER, stamp
 from .._index import blocks
 from .._language import analyser
 from ..models import Hit
@@ -38,6 +38,8 @@ class Graph(msgspec.Struct, gc=False):
     embedded_to: int
     facts: int
     dimension: int | None
+    # How long after they were said its turns expire, if a retention policy covers it.
+    retention: int | None
 
 
 GRAPH_COLUMNS = ", ".join(Graph.__struct_fields__)
@@ -89,27 +91,11 @@ def fact_digest(fact: Fact) -> int:
 
 COLUMNS = (
     *("id", "said", "written", "valid_from", "valid_to", "expires", "replaces", "replaced_by"),
-    *(
-        "place",
-        "filed_under",
-        "thread",
-        "source",
-        "meta",
-        "text",
-        "pinned",
-        "synced",
-        "key",
-        "author",
-    ),
+    *("place", "filed_under", "thread", "source", "meta", "text", "pinned", "synced"),
+    *("key", "author", "ttl_expires"),
 )
 DERIVED = (
-    "digest",
-    "thread_digest",
-    "source_digest",
-    "anchors",
-    "shape",
-    "terms",
-    "counts",
+    *("digest", "thread_digest", "source_digest", "anchors", "shape", "terms", "counts"),
     "key_digest",
 )
 FACT_COLUMNS = ", ".join(COLUMNS)
@@ -127,10 +113,26 @@ def encode_passages(passages: Sequence[Passage]) -> tuple[bytes, bytes]:
     return _encode(codes), _encode(bits)
 
 
-def encode(fact: Fact) -> tuple[object, ...]:
-    """The values of COLUMNS."""
+def retained_until(fact: Fact, retention: int | None) -> int | None:
+    """Return when the graph's retention erases a fact, if that is before its own ttl would."""
+    if retention is None or not fact.thread or fact.pinned:
+        return None
+    end = (fact.said or 0) + retention
+    return end if end < (LATEST if fact.expires is None else fact.expires) else None
+
+
+def expired_mark(graph: GraphName, thread: int, place: int, text: int) -> int:
+    """Identify an expired turn by where it stood, and by only 16 bits of its text's digest."""
+    return digest(repr((graph, thread, place, text >> 46)))
+
+
+def encode(fact: Fact, retention: int | None) -> tuple[object, ...]:
+    """The values of COLUMNS, in a graph that has this retention."""
+    expires, ttl_expires = fact.expires, None
+    if (end := retained_until(fact, retention)) is not None:
+        expires, ttl_expires = end, NEVER if expires is None else expires
     return (
-        *(fact.id, fact.said, fact.written, fact.valid_from, fact.valid_to, fact.expires),
+        *(fact.id, fact.said, fact.written, fact.valid_from, fact.valid_to, expires),
         *(fact.replaces, fact.replaced_by, fact.place),
         _encode((fact.topics, fact.entities)),
         None if fact.thread is None else fact.thread.encode(),
@@ -141,6 +143,7 @@ def encode(fact: Fact) -> tuple[object, ...]:
         int(fact.synced),
         None if fact.key is None else fact.key.encode(),
         None if fact.author is None else fact.author.encode(),
+        ttl_expires,
     )
 
 
@@ -172,9 +175,11 @@ def derive(new: Draft) -> tuple[object, ...]:
 
 
 def decode(row: Sequence[Any]) -> Fact:
-    """From a row that starts with COLUMNS."""
+    """From a row that starts with COLUMNS. The fact has its own expiry, and never a policy's."""
     id_, said, written, valid_from, valid_to, expires, replaces, replaced_by, place = row[:9]
-    names, thread, source, meta, text, pinned, synced, key, author = row[9:18]
+    names, thread, source, meta, text, pinned, synced, key, author, ttl_expires = row[9:19]
+    if ttl_expires is not None:
+        expires = None if ttl_expires == NEVER else ttl_expires
     topics, entities = decode_names(names)
     return Fact(
         text.decode(),

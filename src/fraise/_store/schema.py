@@ -6,6 +6,7 @@ NUL. Terms, passages and packs are derived from the rest: they are rebuilt, neve
 `files` and `claims` are sync's. A file that was only imported has a row there with no path.
 The column `facts.key` is another thing: the name that a user gave with `key:`.
 A fact is left out of reads from `expires`, and is erased then too unless it has an `erase_after`.
+While a retention policy sets `expires`, the fact's own expiry is in `ttl_expires`.
 """
 
 from typing import NamedTuple
@@ -138,6 +139,13 @@ MIGRATIONS = [
     ALTER TABLE facts ADD COLUMN key_digest {int};
     ALTER TABLE facts ADD COLUMN author {bytes};
     CREATE INDEX facts_by_key ON facts (graph, key_digest, valid_to) WHERE key_digest IS NOT NULL;
+
+    ALTER TABLE api_keys ADD COLUMN readable {bytes};
+
+    CREATE TABLE retention (pattern {bytes} PRIMARY KEY, span {int} NOT NULL);
+    CREATE TABLE expired_turns (mark {int} PRIMARY KEY);
+    ALTER TABLE graphs ADD COLUMN retention {int};
+    ALTER TABLE facts ADD COLUMN ttl_expires {int};
 
     ALTER TABLE facts ADD COLUMN erase_after {int};
     CREATE INDEX facts_by_erasure ON facts (coalesce(erase_after, expires), graph)

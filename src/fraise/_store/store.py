@@ -109,7 +109,9 @@ class Store:
             for writer in writers.values():
                 writer.keeps_passages = keeps_passages
             yield writers
-            for writer in writers.values():
+            for name, writer in writers.items():
+                if writer.has_overdue:
+                    expired[name] = expired.get(name, 0) + writer.erase_due()
                 writer.finish()
         for name, count in expired.items():
             _log_expiry(name, count)

@@ -3,12 +3,12 @@
 import random
 from collections.abc import Sequence
 
-from .._core.facts import Fact, GraphName, new_id
+from .._core.facts import Fact, GraphName, matches_pattern, new_id
 from .._core.times import NEVER
 from .._index import blocks
 from ..errors import FraiseAPIError
 from . import rows
-from .database import Sql
+from .database import Queries, Sql
 from .reader import Reader
 from .rows import BLOCK, COLUMNS, DERIVED, GRAPH_COLUMNS, Draft, Graph, Passage
 
@@ -25,11 +25,23 @@ _REWRITE = f"UPDATE facts SET {' = ?, '.join(COLUMNS + DERIVED)} = ? WHERE addre
 _PUT_VECTOR = """INSERT INTO vectors VALUES (?, ?)
     ON CONFLICT (address) DO UPDATE SET vector = excluded.vector"""
 _PUT_PASSAGE = "INSERT INTO passages VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+# An import would store these again as if they were said now, so their erasure leaves a mark.
+_UNDATED_TURNS = """SELECT thread_digest, place, digest FROM facts
+    WHERE address IN carray(?) AND ttl_expires IS NOT NULL AND said = written"""
 _BY_ADDRESS = ("facts", "vectors", "passages")
 
 
 def new_epoch() -> int:
     return random.SystemRandom().getrandbits(62)
+
+
+def policies(sql: Queries) -> dict[str, int]:
+    """Return the span of each retention policy, by its pattern."""
+    return {one.decode(): span for one, span in sql.rows("SELECT pattern, span FROM retention")}
+
+
+def retention_of(name: GraphName, in_force: dict[str, int]) -> int | None:
+    return min((span for one, span in in_force.items() if matches_pattern(one, name)), default=None)
 
 
 class Writer(Reader):
@@ -47,13 +59,16 @@ class Writer(Reader):
     def _lock(self) -> None:
         while not (found := self.sql.rows(_LOCK, (self._name,))):
             self.sql.rows(
-                "INSERT INTO graphs (name, epoch) VALUES (?, ?) ON CONFLICT DO NOTHING",
-                (self._name, new_epoch()),
+                "INSERT INTO graphs (name, epoch, retention) VALUES (?, ?, ?) "
+                "ON CONFLICT DO NOTHING",
+                (self._name, new_epoch(), retention_of(self.name, policies(self.sql))),
             )
         super().__init__(self.sql, Graph(*found[0]))
         self._first_new = self.graph.next_key
         self._to_pack: frozenset[int] = frozenset()
         self._touched: set[int] = set()
+        # Whether it has stored a turn that the graph's retention has already run out for.
+        self.has_overdue = False
 
     def insert(self, drafts: Sequence[Draft]) -> None:
         """Add facts that are complete but for their ids, which are filled in where missing."""
@@ -65,7 +80,7 @@ class Writer(Reader):
         self.sql.many(
             _INSERT,
             [
-                (self.base + key, graph.id, *rows.encode(d.fact), *rows.derive(d))
+                (self.base + key, graph.id, *self._encode(d.fact), *rows.derive(d))
                 for key, d in keyed
             ],
         )
@@ -74,7 +89,7 @@ class Writer(Reader):
 
     def rewrite(self, key: int, new: Draft) -> None:
         """Store a fact's new state. Its text stays, and so does its vector unless it brings one."""
-        self.sql.rows(_REWRITE, (*rows.encode(new.fact), *rows.derive(new), self.base + key))
+        self.sql.rows(_REWRITE, (*self._encode(new.fact), *rows.derive(new), self.base + key))
         self._put_vectors([(key, new.fact.vector)] if new.fact.vector else [])
         self._touched.add(key)
 
@@ -134,7 +149,12 @@ class Writer(Reader):
         """Erase the facts and the dropped claims whose time is up. Returns how many facts."""
         query = "DELETE FROM claims WHERE erase_after <= ? AND graph + 0 = ?"
         self.sql.rows(query, (self.now, self.graph.id))
-        return self.erase(self.due(self.now, most))
+        keys, self.has_overdue = self.due(self.now, most), False
+        for piece in self.pieces(keys) if self.graph.retention else ():
+            turns = self.sql.rows(_UNDATED_TURNS, (self.among(piece),))
+            if marks := [(rows.expired_mark(self.name, *turn),) for turn in turns]:
+                self.sql.many("INSERT INTO expired_turns VALUES (?) ON CONFLICT DO NOTHING", marks)
+        return self.erase(keys)
 
     def hide(self, facts: Sequence[Fact], until: int) -> None:
         """Take facts and their earlier versions out of every read, and erase them at `until`."""
@@ -199,6 +219,11 @@ class Writer(Reader):
                 *(graph.facts, graph.dimension, graph.id),
             ),
         )
+
+    def _encode(self, fact: Fact) -> tuple[object, ...]:
+        end = rows.retained_until(fact, self.graph.retention)
+        self.has_overdue |= end is not None and end <= self.now
+        return rows.encode(fact, self.graph.retention)
 
     def _drop_graph(self) -> None:
         self.drop_lease()
