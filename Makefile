@@ -29,7 +29,7 @@ define at_lowest
 endef
 
 .PHONY: demo dev test test-slow test-agents test-lowest lint format clean recall fit bench bench-smoke
-.PHONY: hooks changes faults fuzz soak fixture
+.PHONY: hooks changes person faults fuzz soak fixture
 .PHONY: screenshot explorer-speed
 
 demo: $(DEMO) ## Store some facts and find them again
@@ -93,6 +93,9 @@ hooks: $(READY) ## Replay real coding sessions through the hook; ARGS=--fit fits
 
 changes: $(PLOTS) ## Measure how recall treats facts that have changed
 	$(BIN)/python -m benchmarks.recall.changes $(ARGS)
+
+person: $(READY) ## Measure the brief about a person on Memora; ARGS="--data PATH", and --fit
+	$(BIN)/python -m benchmarks.recall.person $(ARGS)
 
 fit: $(PLOTS) ## Fit the ranking's weights again
 	$(BIN)/python -m benchmarks.recall.fit $(ARGS)

@@ -41,7 +41,8 @@ def test_every_method_has_an_awaited_twin(blocking, awaited):
     names = {name for name in dir(blocking) if not name.startswith("_")}
     assert names == {name for name in dir(awaited) if not name.startswith("_")}
     for name in names - {"timeout"}:
-        assert inspect.iscoroutinefunction(getattr(awaited, name))
+        twin = getattr(awaited, name)
+        assert inspect.iscoroutinefunction(twin) or inspect.isasyncgenfunction(twin)
         assert inspect.signature(getattr(awaited, name)) == inspect.signature(
             getattr(blocking, name)
         )

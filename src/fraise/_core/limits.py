@@ -4,6 +4,8 @@ FACT_BYTES = 1 << 20
 # A fact of nothing but apostrophes doubles when quoted; the rest is room for its clauses.
 STATEMENT_CHARACTERS = 3 * FACT_BYTES
 SEARCH_CHARACTERS = 32_768
+# A brief searches by this much of each end of a long question.
+QUESTION_END_CHARACTERS = 600
 TERMS = 1024
 ANCHORS = 1024
 LABEL_CHARACTERS = 1024

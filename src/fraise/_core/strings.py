@@ -40,3 +40,8 @@ def plain(text: str) -> str:
 def plain_json(json: str) -> str:
     """The same value. JSON's own escapes leave out some characters that a terminal obeys."""
     return _UNSAFE.sub(lambda match: f"\\u{ord(match[0]):04x}", json)
+
+
+def both_ends(text: str, each: int) -> str:
+    """Cut the middle out of a text that is well over twice as long as each end."""
+    return text if len(text) <= 3 * each else f"{text[:each]}\n{text[-each:]}"

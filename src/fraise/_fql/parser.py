@@ -203,7 +203,7 @@ class _Parser:
             raise self.unwanted_term(token)
         if token.kind == "word":
             self.check_word(token)
-        elif not token.value.strip():
+        elif not token.value.strip() and self.verb.text != "brief":
             raise error(token, "is a blank phrase; put some text between the quotes")
         if self.clauses:
             first = next(iter(self.clauses.values()))

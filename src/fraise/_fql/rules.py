@@ -28,7 +28,9 @@ class Fault(NamedTuple):
 def faults(statement: Statement, is_stop_word: Callable[[str], bool]) -> Iterator[Fault]:
     if statement.verb in SEARCHING:
         yield from _of_search(statement)
-        yield from _of_stop_words(statement, is_stop_word)
+        # Programs pass a brief whatever a person typed, so no wording of its question is a fault.
+        if statement.verb == "recall":
+            yield from _of_stop_words(statement, is_stop_word)
     elif statement.verb == "forget":
         yield from _of_forget(statement)
     elif statement.verb == "remember":
@@ -67,7 +69,8 @@ def _of_search(statement: Statement) -> Iterator[Fault]:
         yield Fault("also", f"is past the limit of {limits.ALSO} other graphs; name fewer")
     if statement.also and statement.after:
         yield Fault("after", "continues the listing of one graph; leave out also:")
-    if len(terms) > limits.TERMS or len(statement.wording) > limits.SEARCH_CHARACTERS:
+    is_long = len(terms) > limits.TERMS or len(statement.wording) > limits.SEARCH_CHARACTERS
+    if is_long and statement.verb == "recall":
         yield Fault(
             -1,
             f"is past the limit of {limits.TERMS} terms and {limits.SEARCH_CHARACTERS} "

@@ -12,6 +12,7 @@ from typing import Any, TypeVar, cast
 
 from .._core import checks, limits, times
 from .._core.facts import LONE_SURROGATE, GraphName
+from .._core.strings import both_ends
 from .._fql import CLAUSES, VERBS, Statement, Term, needs_quotes
 from ..constants import KEYWORDS, MAX_GRAPH
 from ..errors import FraiseQueryError, FraiseWarning
@@ -86,6 +87,14 @@ def terms(keywords: Iterable[str], query: str | None) -> tuple[Term, ...]:
         if keyword.lower() in KEYWORDS:
             warn(f"{keyword!r} is a reserved word of FQL, and was searched for as plain text")
     return tuple(found)
+
+
+def question(query: object) -> tuple[Term, ...]:
+    """A brief's question may be whatever a person typed, however short or long."""
+    if query is None or (isinstance(query, str) and not query.strip()):
+        return ()
+    ends = both_ends(text(query, "query"), limits.QUESTION_END_CHARACTERS)
+    return (Term(LONE_SURROGATE.sub(" ", ends), True),)
 
 
 def graph_name(graph: object) -> GraphName:

@@ -250,8 +250,8 @@ class Memory:
         timeout: float | None = None,
     ) -> Brief:
         """Text for a prompt, in at most `budget` tokens (1,000): the pinned facts, and then what
-        bears on `query`, or without one how things were left."""
-        clauses, terms = _clauses(locals(), "brief"), _arguments.terms((), query)
+        bears on `query`, or without one what is known of the person."""
+        clauses, terms = _clauses(locals(), "brief"), _arguments.question(query)
         fields, parameters = _remembering.bound(None, meta)
         brief = _arguments.statement("brief", self._in(graph), clauses, terms=terms, **fields)
         return self._run(request(brief, parameters), Briefed, timeout).results
