@@ -3,15 +3,20 @@ import {
   checkNames,
   flag,
   graphName,
+  matches,
   numbers,
+  question,
   quote,
+  selects,
   statement,
   term,
   text,
   texts,
+  wellFormed,
 } from "./fql.js";
-import { encode, Http, type Request } from "./http.js";
+import { encode, Http, json, type Request } from "./http.js";
 import type {
+  AddOptions,
   BriefOptions,
   CallOptions,
   ClientOptions,
@@ -22,6 +27,7 @@ import type {
   ForgetOptions,
   Graph,
   GraphOptions,
+  GraphsOptions,
   QueryOptions,
   RecallOptions,
   RememberOptions,
@@ -30,6 +36,7 @@ import type {
 import {
   type Brief,
   type Description,
+  type ExportedFact,
   type ForgetPreview,
   type GraphStats,
   type RecallResult,
@@ -45,6 +52,7 @@ import {
 
 type Keywords = string | readonly string[];
 type Remembering = RememberOptions & { similar?: boolean | undefined };
+type GraphsPage = { graphs: { id: Graph }[]; truncated?: boolean };
 type Warned = { warnings?: string[] };
 
 const QUERY_PATH = "/api/v1/q";
@@ -133,6 +141,25 @@ export class FraiseClient {
   }
 
   /**
+   * Store a chat's OpenAI- or Anthropic-shaped messages as turns, and return the new ids. Send the
+   * whole conversation or only its end: turns that the thread has had are skipped.
+   */
+  async add(messages: readonly object[], options: AddOptions = {}): Promise<string[]> {
+    checkNames("add", options, ["thread", "meta", ...IN_GRAPH]);
+    if (!Array.isArray(messages)) {
+      throw new FraiseQueryError("add takes an array of messages; for a plain fact, use remember");
+    }
+    const { thread, meta } = options;
+    const body = json({ messages: messages.map(textOnly), thread, meta });
+    const request = {
+      path: `/api/v1/add${search("graph", this.#in(options))}`,
+      body,
+      reads: false,
+    };
+    return (await this.#answer<{ ids: string[] }>(request, options)).ids;
+  }
+
+  /**
    * Find facts by keywords, a whole question or a vector, best first. The options filter. With
    * nothing to search for, it lists what they select.
    */
@@ -151,17 +178,17 @@ export class FraiseClient {
 
   /**
    * Text for a prompt, within a budget: the pinned facts, and then what bears on the question, or
-   * without one how things were left.
+   * without one what is known of the person.
    */
   brief(query: string | undefined, options?: BriefOptions): Promise<Brief>;
   brief(options?: BriefOptions): Promise<Brief>;
   async brief(first?: string | BriefOptions, options?: BriefOptions): Promise<Brief> {
     const [query, given] =
       first == null ? [undefined, options ?? {}] : split<string, BriefOptions>(first, options);
-    const asked = [query, given?.query].filter((words) => words != null);
-    const terms = asked.map((words) => quote(text(words, "query")));
+    const terms = [query, given?.query].flatMap(question);
     const fql = statement("brief", this.#in(given), terms, given, ["query", ...IN_GRAPH]);
-    return readBrief(await this.#answer<SentBrief>(asking(fql, undefined, this.#timezone), given));
+    const request = asking(fql, metaOf(given), this.#timezone);
+    return readBrief(await this.#answer<SentBrief>(request, given));
   }
 
   /**
@@ -200,12 +227,33 @@ export class FraiseClient {
   async query(fql: string, options: QueryOptions = {}): Promise<Record<string, unknown>> {
     checkNames("query", options, ["parameters", ...CALL]);
     const request = asking(text(fql, "a query"), options.parameters, this.#timezone);
-    if (this.#graph != null) {
-      // Unlike FQL, ?graph= takes what is between the quotes as it stands.
-      const graph = typeof this.#graph === "string" ? `'${this.#graph}'` : String(this.#graph);
-      request.path += `?${new URLSearchParams({ graph })}`;
-    }
+    request.path += search("graph", this.#graph);
     return (await this.#send<Record<string, unknown>>(request, options)) ?? {};
+  }
+
+  /** Iterate over the names of the graphs that hold facts, fetching pages as they are needed. */
+  async *graphs(options: GraphsOptions = {}): AsyncGenerator<Graph> {
+    checkNames("graphs", options, ["pattern", ...CALL]);
+    const pattern = text(options.pattern ?? "*", "pattern");
+    for (let after: Graph | undefined; ; ) {
+      const request = { path: `/api/v1/graphs${search("after", after)}`, reads: true };
+      const page: GraphsPage = await this.#answer(request, options);
+      const names = page.graphs.map((graph) => graph.id);
+      yield* names.filter((name) => matches(pattern, name));
+      if (!page.truncated) return;
+      after = names.at(-1);
+    }
+  }
+
+  /** Iterate over every version of a graph's facts. It rejects if the export was cut short. */
+  async *export(options: GraphOptions = {}): AsyncGenerator<ExportedFact> {
+    checkNames("export", options, IN_GRAPH);
+    const request = { path: `/api/v1/export${search("graph", this.#in(options))}`, reads: true };
+    for await (const line of this.#http.lines(request, options)) {
+      if ("fraise_end" in line) return;
+      if ("text" in line) yield line as ExportedFact;
+    }
+    throw new FraiseError("the export was cut short; see the server's log, and run it again");
   }
 
   /** The size of each numbered graph. */
@@ -261,11 +309,9 @@ export class FraiseClient {
     const others = ["query", "vector", "embed", ...IN_GRAPH];
     const fql = statement("recall", this.#in(options), terms, options, others);
     const v = await this.#vector(query[0] ?? words.join(" "), options);
-    const { topics, entities, id, ids, thread, source, since, until, asof, meta, pin } = options;
-    const scope = [topics, entities, id, ids, thread, source, since, until, asof, meta].flat();
-    if (!(terms.length || v || pin || scope.some((clause) => clause != null))) {
+    if (!(terms.length || v || selects(options))) {
       throw new FraiseQueryError(
-        "a recall needs keywords, a query, a vector, or a scope such as topics or since",
+        "a recall needs keywords, a query, a vector, a scope such as topics or since, or all",
       );
     }
     const parameters = { v, ...metaOf(options) };
@@ -312,6 +358,22 @@ export class FraiseClient {
 
 function asking(fql: string, parameters?: object, timezone?: string): Request {
   return { path: QUERY_PATH, body: encode(fql, parameters, { timezone }), reads: READS.test(fql) };
+}
+
+/** A query string that names a graph. Unlike FQL, it takes what is between quotes as it stands. */
+function search(name: string, graph: Graph | undefined): string {
+  if (graph == null) return "";
+  graphName(graph);
+  return `?${new URLSearchParams({ [name]: typeof graph === "string" ? `'${graph}'` : `${graph}` })}`;
+}
+
+/** Images and tools' results are never stored, and could take a body past the server's limit. */
+function textOnly(message: { content?: unknown }): unknown {
+  const content = message?.content;
+  if (typeof content === "string") return { ...message, content: wellFormed(content) };
+  if (!Array.isArray(content)) return message;
+  const parts = content.filter((part) => typeof part !== "object" || part?.text != null);
+  return { ...message, content: parts };
 }
 
 /** The parameter that a `meta` filter's clause names. */

@@ -7,6 +7,7 @@ type Verb = keyof typeof CLAUSES_OF;
 type Writer = (value: unknown, name: string) => string[];
 
 const MAX_GRAPH = 255;
+const QUESTION_END = 4000;
 // Narrower than FQL's words: to quote one needlessly does no harm.
 const BARE_WORD = /^[\p{L}\p{N}][\p{L}\p{N}_.-]*$/u;
 const RESERVED =
@@ -47,7 +48,9 @@ const graphs: Writer = (values, name) => {
 /** The caller sends the object as the parameter `m`. */
 const metaFilter: Writer = (value) => {
   // JSON drops such a key, and the filter would then let more through.
-  const lost = Object.entries(value as object).find(([, wanted]) => wanted === undefined);
+  const fields = Object.entries(value as object);
+  const operands = fields.flatMap(([, wanted]) => Object.entries(wanted ?? {}));
+  const lost = [...fields, ...operands].find(([, wanted]) => wanted === undefined);
   if (!lost) return ["meta:$m"];
   throw new FraiseQueryError(`${shown(lost[0])} in meta is undefined; give it a value`);
 };
@@ -57,15 +60,19 @@ const SCOPE = {
   ...ANCHORS,
   id: one,
   ids: each("id"),
+  key: one,
   thread: one,
   source: one,
+  author: one,
   since: time,
   until: time,
   meta: metaFilter,
 };
+const READING = { ...SCOPE, pin: onlyTrue, asof: time };
 const CLAUSES_OF = {
   remember: {
     ...ANCHORS,
+    key: one,
     said: time,
     thread: one,
     source: one,
@@ -74,9 +81,8 @@ const CLAUSES_OF = {
     ttl: one,
   },
   recall: {
-    ...SCOPE,
-    pin: onlyTrue,
-    asof: time,
+    ...READING,
+    all: onlyTrue,
     top: from(1),
     depth: from(0),
     budget: from(1),
@@ -84,7 +90,7 @@ const CLAUSES_OF = {
     also: graphs,
     after: one,
   },
-  brief: { budget: from(1), also: graphs },
+  brief: { ...READING, budget: from(1), also: graphs },
   forget: { ...SCOPE, all: onlyTrue },
   describe: { ...SCOPE, top: from(1) },
 } satisfies Record<string, Record<string, Writer>>;
@@ -109,6 +115,10 @@ export function statement(
       // To drop it would erase everything that the other options select.
       throw new FraiseAPIError(400, `${name} is empty, so it selects nothing; leave it out`);
     }
+    if (verb === "forget" && value == null && name in SCOPE && "all" in options && options.all) {
+      // To drop it would erase the whole graph.
+      throw new FraiseQueryError(`${name} is ${value}; give it a value, or leave it out`);
+    }
     return value == null ? [] : (writers[name]?.(value, name) ?? []);
   });
   return [verb + (graph == null ? "" : `@${graphName(graph)}`), ...subject, ...clauses].join(" ");
@@ -125,6 +135,36 @@ export function checkNames(method: string, options: unknown, known: readonly str
       `${shown(unknown)} is not an option of ${method}, which takes ${known.join(", ")}`,
     );
   }
+}
+
+/** Whether a recall's options say which facts it wants. */
+export function selects(options: object): boolean {
+  return Object.entries(options).some(
+    ([name, value]) =>
+      (name in READING || name === "all") && [value].flat().some((v) => v != null && v !== false),
+  );
+}
+
+/** A brief's question may be whatever a person typed. The server reads only a long one's ends. */
+export function question(words: unknown): string[] {
+  if (words == null || (typeof words === "string" && !words.trim())) return [];
+  const whole = text(words, "query");
+  const isLong = whole.length > 2 * QUESTION_END;
+  const ends = isLong ? `${whole.slice(0, QUESTION_END)} ${whole.slice(-QUESTION_END)}` : whole;
+  return [quote(wellFormed(ends))];
+}
+
+/** Replace half an emoji, which a cut can leave and the server refuses. */
+export function wellFormed(text: string): string {
+  return text.replace(/\p{Cs}/gu, "\ufffd");
+}
+
+/** Only `*` is special. Digits are a number, which no pattern for names matches. */
+export function matches(pattern: string, graph: Graph): boolean {
+  if (typeof graph === "number") return pattern === "*" || pattern === String(graph);
+  if (!pattern.includes("*")) return !/^\d+$/.test(pattern) && pattern === graph;
+  const parts = pattern.split("*").map((part) => part.replace(/[\\^$.+?()[\]{}|]/g, "\\$&"));
+  return new RegExp(`^${parts.join(".*")}$`, "s").test(graph);
 }
 
 export function term(keyword: string): string {

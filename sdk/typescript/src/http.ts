@@ -22,11 +22,7 @@ interface BodyFields {
   similar?: true | undefined;
 }
 
-interface Reply {
-  status: number;
-  text: string;
-  retryAfter: string | null;
-}
+type Reader<T> = (response: Response) => Promise<T>;
 
 export class Http {
   readonly baseUrl: string;
@@ -48,20 +44,50 @@ export class Http {
 
   /** The answer's JSON, or undefined for a graph that holds nothing. */
   async send<T>(request: Request, options: CallOptions): Promise<T | undefined> {
-    const reply = await this.#inTime(request, options);
-    if (reply.status === 204) return undefined;
-    const body = parsed(reply.text);
-    if (reply.status < 200 || reply.status > 299) {
-      const said = typeof body?.error === "string" ? body.error : reply.text.slice(0, 200).trim();
-      throw new FraiseAPIError(reply.status, said || `HTTP status ${reply.status}`);
-    }
+    const read = async (response: Response) => [response.status, await response.text()] as const;
+    const [status, text] = await this.#inTime(request, options, read);
+    if (status === 204) return undefined;
+    const body = parsed(text);
     if (body === undefined || !("status" in body || "results" in body || "graphs" in body)) {
       throw new FraiseError(`${this.baseUrl} is not a Fraise server; check the address`);
     }
     return body as T;
   }
 
-  async #inTime(request: Request, { timeoutMs, signal }: CallOptions): Promise<Reply> {
+  /** The JSON Lines of an answer, as they arrive. The time limit is on each wait for more. */
+  async *lines(request: Request, options: CallOptions): AsyncGenerator<Record<string, unknown>> {
+    const body = await this.#inTime(request, options, async (response) => response.body);
+    const reader = body?.pipeThrough(new TextDecoderStream()).getReader();
+    if (!reader) return;
+    const cancel = () => reader.cancel().catch(() => {});
+    const next = (signal: AbortSignal) => {
+      signal.addEventListener("abort", cancel);
+      return reader.read().finally(() => signal.throwIfAborted());
+    };
+    try {
+      for (let rest = ""; ; ) {
+        const { done, value } = await this.#limited(request, options, next);
+        if (done) return;
+        const lines = (rest + value).split("\n");
+        rest = lines.pop() ?? "";
+        yield* lines.map((line) => parsed(line) ?? {});
+      }
+    } finally {
+      await cancel();
+    }
+  }
+
+  #inTime<T>(request: Request, options: CallOptions, read: Reader<T>): Promise<T> {
+    return this.#limited(request, options, (signal, deadline) =>
+      this.#withRetries(request, read, signal, deadline),
+    );
+  }
+
+  async #limited<T>(
+    request: Request,
+    { timeoutMs, signal }: CallOptions,
+    wait: (signal: AbortSignal, deadline: number) => Promise<T>,
+  ): Promise<T> {
     const limit = checkedTimeout(timeoutMs ?? this.#timeoutMs);
     signal?.throwIfAborted();
     const stop = new AbortController();
@@ -69,8 +95,9 @@ export class Http {
     const timer = setTimeout(abort, limit);
     signal?.addEventListener("abort", abort);
     try {
-      return await this.#withRetries(request, stop.signal, performance.now() + limit);
+      return await wait(stop.signal, performance.now() + limit);
     } catch (cause) {
+      if (cause instanceof FraiseAPIError) throw cause;
       signal?.throwIfAborted();
       throw new FraiseError(this.#failure(cause, request, stop.signal.aborted && limit), { cause });
     } finally {
@@ -79,11 +106,14 @@ export class Http {
     }
   }
 
-  async #withRetries(request: Request, signal: AbortSignal, deadline: number): Promise<Reply> {
+  async #withRetries<T>(request: Request, read: Reader<T>, signal: AbortSignal, deadline: number) {
     for (let tries = 1; ; tries++) {
-      let reply: Reply;
+      let reply: Response;
+      let text: string;
       try {
         reply = await this.#once(request, signal);
+        if (reply.ok) return await read(reply);
+        text = await reply.text();
       } catch (error) {
         // A kept connection may have been closed just as it was used.
         if (request.reads && tries === 1 && !signal.aborted) continue;
@@ -91,14 +121,18 @@ export class Http {
       }
       // 429 promises that nothing ran. After a 503 a write may have committed.
       const again = reply.status === 429 || (request.reads && reply.status === 503);
-      const pause = pauseMs(reply.retryAfter, tries);
-      if (!again || tries === TRIES || performance.now() + pause >= deadline) return reply;
+      const pause = pauseMs(reply.headers.get("Retry-After"), tries);
+      if (!again || tries === TRIES || performance.now() + pause >= deadline) {
+        const error = parsed(text)?.error;
+        const said = typeof error === "string" ? error : text.slice(0, 200).trim();
+        throw new FraiseAPIError(reply.status, said || `HTTP status ${reply.status}`);
+      }
       await sleep(pause, signal);
     }
   }
 
-  async #once({ path, body }: Request, signal: AbortSignal): Promise<Reply> {
-    const response = await this.#fetch(this.baseUrl + path, {
+  #once({ path, body }: Request, signal: AbortSignal): Promise<Response> {
+    return this.#fetch(this.baseUrl + path, {
       method: body === undefined ? "GET" : "POST",
       body: body ?? null,
       headers: this.#headers,
@@ -106,8 +140,6 @@ export class Http {
       redirect: "manual",
       signal,
     });
-    const retryAfter = response.headers.get("Retry-After");
-    return { status: response.status, text: await response.text(), retryAfter };
   }
 
   #failure(error: unknown, request: Request, timedOutAfter: number | false): string {
@@ -122,8 +154,12 @@ export class Http {
   }
 }
 
-/** Left to itself, JSON.stringify writes NaN as null and a Map as {}. */
 export function encode(query: string, parameters?: object, fields?: BodyFields): string {
+  return json({ query, parameters, ...fields });
+}
+
+/** Left to itself, JSON.stringify writes NaN as null and a Map as {}. */
+export function json(body: object): string {
   const plain = (_: string, value: unknown) => {
     const lost = value instanceof Map || value instanceof Set;
     if (lost || (typeof value === "number" && !Number.isFinite(value))) {
@@ -132,7 +168,7 @@ export function encode(query: string, parameters?: object, fields?: BodyFields):
     return value instanceof Float32Array || value instanceof Float64Array ? [...value] : value;
   };
   try {
-    return JSON.stringify({ query, parameters, ...fields }, plain);
+    return JSON.stringify(body, plain);
   } catch (error) {
     throw new FraiseAPIError(400, `parameters must be plain, finite JSON (${error})`);
   }

@@ -6,6 +6,7 @@ export type {
   Brief,
   Contribution,
   Description,
+  ExportedFact,
   ForgetPreview,
   GraphStats,
   Hit,
@@ -13,5 +14,6 @@ export type {
   Similar,
   Stored,
   Tally,
+  ThreadTally,
   Turn,
 } from "./results.js";

@@ -33,6 +33,18 @@ export interface GraphOptions extends CallOptions {
   graph?: Graph | undefined;
 }
 
+export interface AddOptions extends GraphOptions {
+  /** The conversation. "chat" by default. */
+  thread?: string | undefined;
+  /** Kept with each new turn. */
+  meta?: Readonly<Record<string, unknown>> | undefined;
+}
+
+export interface GraphsOptions extends CallOptions {
+  /** Only the graphs with such a name, where `*` is any text. */
+  pattern?: string | undefined;
+}
+
 export interface QueryOptions extends CallOptions {
   /** The values of the statement's `$names`. */
   parameters?: Readonly<Record<string, unknown>> | undefined;
@@ -42,6 +54,8 @@ export interface FactOptions {
   graph?: Graph | undefined;
   topics?: readonly string[] | undefined;
   entities?: readonly string[] | undefined;
+  /** A graph has one current fact for each key, so this supersedes that one. */
+  key?: string | undefined;
   /** When it was said or happened. Now by default. */
   said?: When | undefined;
   /** Makes the fact the next turn of this conversation. */
@@ -71,15 +85,23 @@ export interface ScopeOptions extends GraphOptions {
   entities?: readonly string[] | undefined;
   id?: string | undefined;
   ids?: readonly string[] | undefined;
+  key?: string | undefined;
+  /** The name of the API key that wrote the fact. */
+  author?: string | undefined;
   thread?: string | undefined;
   source?: string | undefined;
   since?: When | undefined;
   until?: When | undefined;
-  /** Only facts whose meta has each of these keys, with an equal value. */
+  /**
+   * Only facts whose meta has each of these keys, with an equal value or one that passes a
+   * comparison such as `{ $gte: 2 }`: $gt, $gte, $lt, $lte, $ne, $in, or $contains for a list.
+   */
   meta?: Readonly<Record<string, unknown>> | undefined;
 }
 
 export interface RecallOptions extends ScopeOptions {
+  /** List every fact, newest first. Go on with `after`. */
+  all?: boolean | undefined;
   /** A whole question, as free text. */
   query?: string | undefined;
   /** Answer from the facts that were current then. */
@@ -102,8 +124,9 @@ export interface RecallOptions extends ScopeOptions {
   embed?: boolean | undefined;
 }
 
-export interface BriefOptions extends GraphOptions {
-  /** A question, as free text. Without one, the brief says how things were left. */
+/** The filters narrow everything but the pins. */
+export interface BriefOptions extends ScopeOptions, Pick<RecallOptions, "asof" | "pin"> {
+  /** A question, as free text. Without one, the brief tells what is known of the person. */
   query?: string | undefined;
   /** The most tokens that the whole text may take. 1,000 by default. */
   budget?: number | undefined;
@@ -112,7 +135,7 @@ export interface BriefOptions extends GraphOptions {
 }
 
 export interface ForgetOptions extends ScopeOptions {
-  /** Erase the whole graph, which must be named here or on the client. */
+  /** Erase the whole graph, which must be named. `since`, `until`, `author` and `meta` narrow it. */
   all?: boolean | undefined;
 }
 

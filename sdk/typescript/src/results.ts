@@ -24,6 +24,11 @@ export interface Hit {
   source?: string;
   meta?: Record<string, unknown>;
   replacedBy?: string;
+  key?: string;
+  /** The name of the API key that wrote it. */
+  author?: string;
+  /** When a ttl or a retention policy erases it, in RFC 3339. */
+  expires?: string;
   /** Of a turn. It rises along the thread. */
   place?: number;
   pinned?: boolean;
@@ -40,10 +45,8 @@ export interface Hit {
 
 /** A turn that stands beside a hit. It has no score. */
 export interface Turn
-  extends Pick<
-    Hit,
-    "id" | "value" | "timestamp" | "topics" | "entities" | "source" | "meta" | "pinned" | "graph"
-  > {
+  extends Pick<Hit, "id" | "value" | "timestamp" | "topics" | "entities" | "source" | "meta">,
+    Pick<Hit, "pinned" | "graph" | "author" | "expires"> {
   thread: string;
   place: number;
 }
@@ -95,7 +98,21 @@ export interface Tally {
   facts: number;
 }
 
-/** What a graph holds, most used first. `pending` facts are waiting for the built-in model. */
+export interface ThreadTally extends Tally {
+  title: string;
+  /** When its last turn was said, in RFC 3339. */
+  last: string;
+}
+
+/** One version of a fact, with the field names of `fraise export`. Times are RFC 3339. */
+export interface ExportedFact {
+  id: string;
+  text: string;
+  said: string;
+  [field: string]: unknown;
+}
+
+/** A graph's most used anchors and latest threads. `pending` facts are waiting for the built-in model. */
 export interface Description {
   facts: number;
   pending: number;
@@ -103,7 +120,7 @@ export interface Description {
   end: string | null;
   topics: Tally[];
   entities: Tally[];
-  threads: Tally[];
+  threads: ThreadTally[];
 }
 
 /** A numbered graph's size. Vertices are facts and anchors, and edges the links between them. */

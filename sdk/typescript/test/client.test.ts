@@ -13,7 +13,7 @@ test("a fact comes back with every clause of remember", async () => {
   const id = await memory.remember("the parrot is turquoise", { ...labels, said, meta, ttl: "1d" });
   const { hits, count, empty } = await memory.recall("parrot");
   assert.deepEqual([count, empty], [1, false]);
-  const { score, timestamp, place, ...hit } = hits[0] ?? assert.fail();
+  const { score, timestamp, place, expires, ...hit } = hits[0] ?? assert.fail();
   assert.deepEqual(hit, {
     id,
     value: "the parrot is turquoise",
@@ -22,7 +22,7 @@ test("a fact comes back with every clause of remember", async () => {
     contributions: [],
   });
   assert.deepEqual(new Date(timestamp), said);
-  assert.ok(score > 0 && place !== undefined);
+  assert.ok(score > 0 && place !== undefined && expires);
   await assert.rejects(memory.remember("x", { ttl: "soon" }), /does not suit ttl:/);
 });
 
