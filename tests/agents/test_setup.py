@@ -3,7 +3,6 @@
 import codecs
 import json
 import os
-import shlex
 import subprocess
 import sys
 import tomllib
@@ -13,6 +12,7 @@ import pytest
 from support import FRAISE, cli, cli_here, move_home
 
 from fraise._agents.setup import AGENTS, jsonc, launch
+from fraise._core.projects import graph_of
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links, modes or sh")
 
@@ -88,8 +88,8 @@ def test_it_adds_once_updates_and_takes_all_away_again(agent, scope, home, db):
     program, options = [sys.executable, "-P", "-m", "fraise"], ["--db", db, "--embedder", "none"]
     found = wiring(agent, scope)
     assert found.server == [*program, "mcp", "--project", "--text-only", *options]
-    assert [*found.hooks] == ["SessionStart", "UserPromptSubmit", "Stop"]
-    assert [*found.hooks.values()] == [[*program, "hook", agent, *options]] * 3
+    assert [*found.hooks][:3] == ["SessionStart", "UserPromptSubmit", "Stop"]
+    assert [*found.hooks.values()][:3] == [[*program, "hook", agent, *options]] * 3
     assert not any(wiring(agent, "user" if scope == "project" else "project"))
 
     added = everything(home)
@@ -114,7 +114,7 @@ def test_json_keeps_every_byte_of_the_users(content, home):
     setup("claude-code")
     found = wiring("claude-code")
     assert found.server
-    assert len(found.hooks) == 3
+    assert len(found.hooks) == 4
     for path in paths:
         rest = iter(path.read_bytes())
         assert all(byte in rest for byte in content), "it only inserts"
@@ -321,16 +321,50 @@ def test_offline_is_a_notice(tmp_path):
     assert wiring("codex").hooks
 
 
-@posix_only
-def test_the_import_that_it_prints_works(home):
-    assert "fraise import" not in setup("claude-code")
-    folder = "".join(c if c.isalnum() else "-" for c in str(Path.cwd()))
-    sample = Path(__file__).parent.parent / "formats/samples/session.jsonl"
-    write(home / ".claude/projects" / folder / "one.jsonl", sample.read_bytes())
-    assert "fraise import" not in setup("codex")
-    line = next(line for line in setup("claude-code").splitlines() if "fraise import" in line)
-    assert cli_here(*shlex.split(line)[1:]).returncode == 0
-    assert cli_here("graphs").stdout.startswith("shop-")
+def past_session(home, folder, prompt):
+    name = f"session-{len([*home.rglob('*.jsonl')])}"
+    line = {"type": "user", "sessionId": name, "cwd": str(folder), "parentUuid": None}
+    line |= {"timestamp": "2026-03-01T10:00:00Z", "message": {"content": prompt}}
+    write(home / f".claude/projects/any/{name}.jsonl", json.dumps(line) + "\n")
+
+
+def texts(folder):
+    lines = cli_here("export", "--graph", graph_of(folder)).stdout.splitlines()
+    return [fact["text"] for fact in map(json.loads, lines) if "text" in fact]
+
+
+@pytest.mark.parametrize("is_remote", [False, True])
+def test_import_puts_each_session_in_its_own_project(is_remote, home, start_server, monkeypatch):
+    if is_remote:
+        monkeypatch.setenv("FRAISE_ADDR", start_server().url)
+    shop, blog, diary = (home.parent / name for name in ("shop", "blog", "diary"))
+    for project in (blog, diary):
+        write(project / ".git/HEAD", "ref: refs/heads/main\n")
+    for folder in (shop, home.parent / "blog-new-theme", blog, diary):
+        past_session(home, folder, f"work in {folder.name}")
+    write(home / ".claude/projects/any/broken.jsonl", "{]\n{]\n")
+    monkeypatch.chdir(diary)
+    cli_here("off", "--capture")
+    monkeypatch.chdir(shop)
+    assert "again with --import" in setup("claude-code")
+    setup("claude-code", "--import", "--dry-run")
+    assert texts(shop) == []
+    assert "3 sessions of other projects" in setup("claude-code", "--import", "--scope", "project")
+    said = setup("claude-code", "--import")
+    assert "2 turns of past sessions into 1 project; skipped 1 already" in said
+    assert "1 session of projects where capture is off" in said
+    assert texts(shop) == ["User: work in shop"]
+    assert texts(blog) == ["User: work in blog-new-theme", "User: work in blog"]
+    assert texts(diary) == []
+
+
+def test_claude_code_may_recall_and_no_more(home):
+    path = write(home / ".claude/settings.json", '{"permissions": {"allow": ["Read"]}}')
+    setup("claude-code")
+    assert json.loads(path.read_text())["permissions"] == {"allow": ["Read", "mcp__fraise__recall"]}
+    assert "PostCompact" in wiring("claude-code").hooks
+    setup("claude-code", "--remove")
+    assert json.loads(path.read_text()) == {"permissions": {"allow": ["Read"]}}
 
 
 @posix_only

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from .._core import config
 from .._core.config import Settings
 from ..errors import FraiseError, FraiseQueryError
-from .command import Command, open_engine, open_server, project_graph
-from .terminal import notice, plain
+from . import terminal
+from .command import Command, connect, open_engine, open_server, project_graph
+from .terminal import counted, notice, plain
 
 if TYPE_CHECKING:
     from .._agents.setup import Agent
@@ -117,14 +118,50 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
         _reach(args, settings)
     elif model.lower() != "none":
         _fetch(model)
-    if not settings.addr and (folders := agent.transcripts(Path.cwd())):
-        words = ["fraise", "import", *map(str, folders), "--project", *wanted.options]
-        _show("To add this project's past sessions, run this here:")
-        _show(f"  {launch.joined(words)}")
+    if args.imports or _is_import_wanted(agent):
+        _import(args, settings, agent, graph)
     for obstacle in agent.wiring().obstacles:
         notice(obstacle)
     if any(file.changed for file in agent.files):
         _show(f"{agent.next_step()} `fraise doctor` checks the set-up.")
+
+
+def _is_import_wanted(agent: "Agent") -> bool:
+    if not agent.transcripts():
+        return False
+    if not terminal.is_interactive():
+        _show(f"To load {agent.title}'s past sessions too, run this again with --import.")
+        return False
+    return terminal.confirm(f"Load {agent.title}'s past sessions, each into its own project?")
+
+
+def _import(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> None:
+    from tqdm import tqdm
+
+    from .._agents.setup import history
+    from .._formats.document import Options
+    from .._formats.intake import Intake
+    from .transfer import embed
+
+    options = Options(format=agent.name, skip_bad=True)
+    with connect(args, settings, create=True) as transport, closing(Intake(options)) as intake:
+        for path in tqdm(agent.transcripts(), "reading", unit=" files", disable=None, leave=False):
+            intake.read(str(path))
+        for problem in intake.report.problems:
+            notice(f"skipped {problem}")
+        only = graph if args.scope == "project" else None
+        with terminal.progress("storing", sum(intake.counts().values())) as bar:
+            imported = history.load(intake, transport, only, bar.update)
+        graphs = +imported.stored
+        turns, projects = counted(graphs.total(), "turn"), counted(len(graphs), "project")
+        outcome = [f"Imported {turns} of past sessions into {projects}"]
+        if imported.skipped:
+            outcome.append(f"skipped {imported.skipped:,} already stored or forgotten")
+        for reason, threads in imported.left_out.items():
+            outcome.append(f"left out {counted(len(threads), 'session')} {reason}")
+        _show("; ".join(outcome) + ".")
+        if graphs:
+            embed(transport, list(graphs), intake.facts(0))
 
 
 def _model(args: Namespace, settings: Settings) -> str:
@@ -228,6 +265,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     )
     add("--dry-run", action="store_true", help="say what would change, and change nothing")
     add("--remove", action="store_true", help="undo the set-up; the memories stay")
+    add("--import", dest="imports", action="store_true", help="also load every past session")
     add("--no-capture", action="store_true", help="as `fraise off --capture`, in this scope")
 
 

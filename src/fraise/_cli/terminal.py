@@ -31,6 +31,18 @@ def complain(message: str) -> None:
     print(styled("error:", "red", sys.stderr), plain(message), file=sys.stderr)
 
 
+def is_interactive() -> bool:
+    return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stdout))
+
+
+def confirm(question: str) -> bool:
+    """Ask a question at the terminal. Anything but a yes is a no."""
+    try:
+        return input(f"{plain(question)} [y/N] ").strip().lower() in ("y", "yes")
+    except EOFError:
+        return False
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

@@ -64,8 +64,8 @@ class Agent(ABC):
     def next_step(self) -> str:
         return f"Start {self.title} again to use it."
 
-    def transcripts(self, folder: Path) -> list[Path]:
-        """The folders of this project's past sessions, if `fraise import` can read them."""
+    def transcripts(self) -> list[Path]:
+        """Return the files of all past sessions."""
         return []
 
     def _file(self, path: Path, holds: str) -> File:

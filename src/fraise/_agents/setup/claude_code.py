@@ -1,7 +1,5 @@
 """Claude Code: the server in one JSON file, and the hooks in another."""
 
-import os
-import re
 import sys
 from pathlib import Path
 
@@ -12,6 +10,7 @@ from .launch import Launch, is_our_server, joined, runs, words_of
 _ENTRY = ("mcpServers", SERVER)
 # Without this it asks before it starts a server that a project names.
 _APPROVED = "enabledMcpjsonServers"
+_ALLOWED, _RECALL = ("permissions", "allow"), f"mcp__{SERVER}__recall"
 
 
 class ClaudeCode(Agent):
@@ -48,7 +47,9 @@ class ClaudeCode(Agent):
         handler: dict[str, object] = {"type": "command", "command": joined(hook)}
         if sys.platform == "win32":
             handler |= {"command": hook[0], "args": hook[1:]}
-        self._settings.add_hooks(handler, EVENTS)
+        self._settings.add_hooks(handler, (*EVENTS, "PostCompact"))
+        if _RECALL not in (allowed := self._settings.get(*_ALLOWED) or []):
+            self._settings.put((*_ALLOWED, len(allowed)), _RECALL)
         if self.scope == "project" and SERVER not in (approved := self._approved()):
             self._settings.put((_APPROVED, len(approved)), SERVER)
 
@@ -57,6 +58,8 @@ class ClaudeCode(Agent):
             self._servers.drop(_ENTRY)
             if self.scope == "project" and SERVER in (approved := self._approved()):
                 self._settings.drop((_APPROVED, approved.index(SERVER)))
+            if _RECALL in (allowed := self._settings.get(*_ALLOWED) or []):
+                self._settings.drop((*_ALLOWED, allowed.index(_RECALL)))
         self._settings.remove_hooks()
 
     def wiring(self) -> Wiring:
@@ -76,11 +79,8 @@ class ClaudeCode(Agent):
     def hooks_add_up(*commands: list[str]) -> bool:
         return commands[0] != commands[1]
 
-    def transcripts(self, folder: Path) -> list[Path]:
-        names = dict.fromkeys(re.sub(r"[^A-Za-z0-9]", "-", str(one)) for one in (self.root, folder))
-        folders = (self._home / "projects" / name for name in names)
-        # Unlike Path's, this says no to a name that is too long.
-        return [one for one in folders if os.path.isdir(one) and any(one.glob("*.jsonl"))]  # noqa: PTH112
+    def transcripts(self) -> list[Path]:
+        return sorted(self._home.glob("projects/*/*.jsonl"))
 
     def _approved(self) -> list[object]:
         approved = self._settings.get(_APPROVED)

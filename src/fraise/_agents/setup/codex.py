@@ -83,6 +83,9 @@ class Codex(Agent):
             obstacles.append(f"the server is off: take its `enabled` out of {self._config.path}")
         return Wiring(words_of(self._entry), hooks, obstacles)
 
+    def transcripts(self) -> list[Path]:
+        return sorted(folder_from("CODEX_HOME", "~/.codex").glob("*sessions/**/rollout-*.jsonl*"))
+
     def next_step(self) -> str:
         project = " trust this project when it asks," if self.scope == "project" else ""
         return (

@@ -13,6 +13,22 @@ const spoken = (parts) =>
     .map((part) => part.text)
     .join("\n\n");
 
+// Keeps what Fraise reads of a message: its words, the paths that it edited and the user's replies.
+// Tools' output and files' contents are not sent.
+const outline = ({ info: { role, time }, parts }) => ({
+  info: { role, time },
+  parts: parts.flatMap(({ type, text, synthetic, ignored, tool, state }) => {
+    if (type === "text") return { type, text, synthetic, ignored };
+    if (type !== "tool") return [];
+    const { filePath, patchText, questions } = state.input ?? {};
+    const headers = String(patchText ?? "").match(/^\*\*\* \w+ File: .*\n/gm)?.join("");
+    const input = { filePath, patchText: headers, questions };
+    const error = /^(Error: )?The user rejected/.test(state.error) ? state.error : undefined;
+    const metadata = { answers: state.metadata?.answers };
+    return { type, tool, state: { status: state.status, input, metadata, error } };
+  }),
+});
+
 export const Fraise = async ({ client, directory }) => {
   // With a copy for the user and one for the project, only the one that is loaded last acts.
   const copies = (globalThis[Symbol.for("fraise")] ??= new Map());
@@ -22,8 +38,10 @@ export const Fraise = async ({ client, directory }) => {
 
   // By session: the `source` of the start that is due, or null once the brief has been given.
   const starts = new Map();
-  // By session: the id of the latest answer. By the time it is read, it may not be the last message.
+  // By session: the ids of the assistant's messages since the last prompt was answered.
   const answers = new Map();
+  // By session: the slash command that is being run, as the user typed it.
+  const commands = new Map();
   let capturing = Promise.resolve();
 
   // Gives the text to add, which is "" if there is none or anything fails.
@@ -33,7 +51,9 @@ export const Fraise = async ({ client, directory }) => {
       const options = { timeout: HOOK_MILLISECONDS, killSignal: "SIGKILL", windowsHide: true };
       const child = execFile(program, args, options, (_, output) => {
         try {
-          resolve(JSON.parse(output).hookSpecificOutput.additionalContext ?? "");
+          const { hookSpecificOutput, systemMessage: message } = JSON.parse(output);
+          resolve(hookSpecificOutput.additionalContext ?? "");
+          if (message) client.tui.showToast({ body: { message, variant: "info" } }).catch(() => {});
         } catch {
           resolve("");
         }
@@ -46,11 +66,13 @@ export const Fraise = async ({ client, directory }) => {
   const isUsers = async (id) => !(await client.session.get({ path: { id } })).data?.parentID;
 
   const prompted = async (id, { message, parts }) => {
+    // The parts of a slash command hold its whole template, which the user did not write.
+    const prompt = commands.get(id) ?? spoken(parts);
+    commands.delete(id);
     if (!(await isUsers(id))) return;
     await capturing;
     const source = starts.has(id) ? starts.get(id) : "resume";
     starts.set(id, null);
-    const prompt = spoken(parts);
     const brief = source && (await hook(id, "SessionStart", { source }));
     const memories = prompt && (await hook(id, "UserPromptSubmit", { prompt }));
     const text = [brief, memories].filter(Boolean).join("\n\n");
@@ -62,14 +84,17 @@ export const Fraise = async ({ client, directory }) => {
   };
 
   const stopped = async (id) => {
-    const messageID = answers.get(id);
+    const ids = [...(answers.get(id) ?? [])];
     if (!answers.delete(id)) return;
-    const [users, { data }] = await Promise.all([
-      isUsers(id),
-      client.session.message({ path: { id, messageID } }),
-    ]);
-    if (!users || data.info.error) return;
-    await hook(id, "Stop", { last_assistant_message: spoken(data.parts) });
+    const read = (messageID) => client.session.message({ path: { id, messageID } });
+    const [users, ...found] = await Promise.all([isUsers(id), ...ids.map(read)]);
+    const messages = found.map(({ data }) => data).filter(Boolean);
+    if (!users || !messages.length) return;
+    const last = messages.at(-1);
+    await hook(id, "Stop", {
+      transcript: { info: { id, directory }, messages: messages.map(outline) },
+      last_assistant_message: last.info.error ? "" : spoken(last.parts),
+    });
   };
 
   return {
@@ -78,6 +103,9 @@ export const Fraise = async ({ client, directory }) => {
       const { enabled = true, timeout = START_MILLISECONDS, environment } = config.mcp?.fraise ?? {};
       config.mcp = { ...config.mcp, fraise: { ...server, enabled, timeout, environment } };
     },
+    "command.execute.before": async ({ sessionID, command, arguments: words }) => {
+      commands.set(sessionID, `/${command} ${words ?? ""}`.trim());
+    },
     // An error here would fail the user's prompt.
     "chat.message": async ({ sessionID }, output) => {
       if (acts()) await prompted(sessionID, output).catch(() => {});
@@ -85,8 +113,9 @@ export const Fraise = async ({ client, directory }) => {
     event: async ({ event: { type, properties } }) => {
       const info = properties?.info;
       if (type === "message.updated" && info.role === "assistant" && !info.summary) {
-        answers.set(info.sessionID, info.id);
+        answers.set(info.sessionID, (answers.get(info.sessionID) ?? new Set()).add(info.id));
       }
+      if (type === "session.error") commands.delete(properties.sessionID);
       if (type === "session.created") starts.set(info.id, "startup");
       if (type === "session.compacted") starts.set(properties.sessionID, "compact");
       if (type === "session.idle" && acts()) {

@@ -44,6 +44,9 @@ class OpenCode(Agent):
         template = Path(__file__).with_name("opencode.js").read_text(encoding="utf-8")
         self._plugin.text = _COMMANDS.sub(lambda _: f"const FRAISE = {commands};", template)
 
+    def transcripts(self) -> list[Path]:
+        return sorted(folder_from("XDG_DATA_HOME", "~/.local/share").glob("opencode/opencode*.db"))
+
     def remove(self) -> None:
         if self._found:
             self._plugin.discard("")
