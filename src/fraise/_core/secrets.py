@@ -296,6 +296,7 @@ def kinds(text: str) -> list[str]:
 def kinds_in_fact(fact: Fact) -> list[str]:
     """The same for all of a fact. A value in its meta is judged with the name that it is under."""
     parts = [fact.text, *fact.topics, *fact.entities, fact.thread or "", fact.source or ""]
+    parts += [fact.key] if fact.key else []
     if fact.meta:
         parts += _texts([fact.meta])
     return kinds("\n".join(parts))

@@ -49,7 +49,7 @@ def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddi
     written = brief(call, cache, embeddings, situation)
     if situation.occasion == "resume":
         new = [hit for hit in written.hits if hit.pinned and hit.id not in situation.given]
-        layout = briefs.Layout(briefs.DEFAULT_BUDGET, call.graphs[call.graph], call.zone)
+        layout = briefs.Layout(briefs.DEFAULT_BUDGET, call.graphs[call.graph], call.zone, call.access.key)
         written = briefs.on_question("", briefs.Pins(new, len(new)), [], layout)
     session = (
         "is this session's own work" if situation.occasion == "compact" else "is a recent session"
@@ -75,7 +75,7 @@ def on_prompt(call: Call, situation: Situation, cache: Cache, embeddings: Embedd
     new = [hit for hit in bearing if hit.id not in situation.given][:_MOST_FACTS]
     # A fact that may be outdated is never told without the newer one.
     facts = [hit for hit in bearing if hit in new or hit.id in {one.newer for one in new}]
-    layout = briefs.Layout(_PROMPT_TOKENS, call.graphs[call.graph], call.zone)
+    layout = briefs.Layout(_PROMPT_TOKENS, call.graphs[call.graph], call.zone, call.access.key)
     written = briefs.on_question(text, briefs.Pins(), facts, layout, blocks)
     reasons = {hit.id: "bears on the prompt" for hit in facts} | {
         one.hit.id: one.reason for one in blocks
