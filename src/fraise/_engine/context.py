@@ -49,7 +49,9 @@ def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddi
     written = brief(call, cache, embeddings, situation)
     if situation.occasion == "resume":
         new = [hit for hit in written.hits if hit.pinned and hit.id not in situation.given]
-        layout = briefs.Layout(briefs.DEFAULT_BUDGET, call.graphs[call.graph], call.zone, call.access.key)
+        layout = briefs.Layout(
+            briefs.DEFAULT_BUDGET, call.graphs[call.graph], call.zone, call.access.key
+        )
         written = briefs.on_question("", briefs.Pins(new, len(new)), [], layout)
     session = (
         "is this session's own work" if situation.occasion == "compact" else "is a recent session"
