@@ -227,3 +227,12 @@ def test_a_failed_look_for_similar_facts_leaves_the_write_a_success(tools, monke
     assert answer.text == f"remembered {answer.body['id']}"
     assert answer.body["id"] in ask(tools, "recall bees").text
     assert caplog.messages == ["similar facts were not looked up: KeyError"]
+
+
+def test_a_search_brings_the_turns_that_a_hit_cannot_be_read_without(tools):
+    turns = ["Which wood suits the shed?", "Larch, as it resists rot.", "Tin or slate?", "Slate."]
+    for text in turns:
+        ask(tools, f"remember '{text}' thread:t")
+    assert turns[1] in ask(tools, "recall wood top:1").text
+    assert turns[2] in ask(tools, "recall slate top:2").text
+    assert turns[1] not in ask(tools, "recall wood top:1 around:0").text

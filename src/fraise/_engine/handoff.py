@@ -51,8 +51,10 @@ def session_block(
     end = session[-1]
     editing = [one for one in session if one.files]
     on_task = [one for one in session if one.task == end.task and len(one.keys) > 1]
-    # Its last real work is its last edit, unless it went on to discuss something else at length.
-    work = editing[-1] if editing else on_task[0] if on_task else end
+    # A session often ends with a chore that touches a file or two, such as the changelog.
+    most = max((len(one.files) for one in editing), default=0)
+    substantial = [one for one in editing if 3 * len(one.files) >= most]
+    work = substantial[-1] if substantial else on_task[0] if on_task else end
     read = history.read([work] if work is end else [work, end])
     files = list(dict.fromkeys(file for one in reversed(editing) for file in one.files))
     text = recaps.handoff(read[0], read[-1], files, history.rarity, call.zone)

@@ -12,7 +12,7 @@ _ROUTINE = """
     sounds want need like also just still thing things one all both work works working fix fixed
     check run test tests lint build verify commit commits committed push pushed pull pr merge merged
     rebase branch main master git change changes recent create open new add update file files code
-    implement following plan issue issues use see get think
+    implement following plan issue issues use see get think changelog changeset md bump mark
 """
 _PAST = re.compile(
     r"(?i)\b(?:(?:did|had|have|were|was)(?:n['’]t)? (?:we|i)\b|(?:what|why) (?:was|were)\b"

@@ -153,16 +153,20 @@ def pins_fit(texts: Iterable[str]) -> bool:
     return sum(lines) <= whole - len(PREAMBLE) - len(_PINNED) - 2
 
 
-def _context(hit: Hit, rank: int) -> Iterator[_Entry]:
-    """The question that a turn answers, and the answer to one that it asks."""
+def with_needed_turns(hit: Hit, rank: int) -> Hit:
+    """Keep only the neighbours that a hit needs: a question's reply, or what it replies to."""
     is_short = width(hit.value) < _SHORT_TURN_TOKENS * CHARACTERS_A_TOKEN
-    is_leading, share = rank < _LEADING, _SHARE if rank < _STRONG else _WEAK_SHARE
-    for turn in hit.before[-1:]:
-        if (is_short and not _asks(hit)) or (is_leading and _asks(turn)):
-            yield _Entry(_as_hit(turn), share, from_end=True)
-    for turn in hit.after[:1]:
-        if _asks(hit) and (is_short or is_leading):
-            yield _Entry(_as_hit(turn), share)
+    is_leading = rank < _LEADING
+    before = [
+        t for t in hit.before[-1:] if (is_short and not _asks(hit)) or (is_leading and _asks(t))
+    ]
+    return replace(hit, before=before, after=hit.after[: _asks(hit) and (is_short or is_leading)])
+
+
+def _context(hit: Hit, rank: int) -> Iterator[_Entry]:
+    needed, share = with_needed_turns(hit, rank), _SHARE if rank < _STRONG else _WEAK_SHARE
+    yield from (_Entry(_as_hit(turn), share, from_end=True) for turn in needed.before)
+    yield from (_Entry(_as_hit(turn), share) for turn in needed.after)
 
 
 def _asks(turn: Hit | Turn) -> bool:

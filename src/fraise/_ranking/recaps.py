@@ -21,6 +21,7 @@ _SHOWN_FILES = 4
 _READ_CHARACTERS = 12_000
 
 _FENCE = re.compile(r"(?s)```.*?(?:```|\Z)")
+_TABLE_HEADER = re.compile(r"(?m)^ *\|.*\n *\|[-:| ]+$")
 _SENTENCE_END = re.compile(
     r"(?<=[^\s\d.][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+(?=[A-Z`*\[(])|(?<=[。！？])"
 )
@@ -38,13 +39,15 @@ _ASSENT = re.compile(
 _FILLER = re.compile(
     r"(?i)^\W*(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)\W+)*"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|now\b|here['’]?s|here (?:is|are)"
-    r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i)"
+    r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i"
+    r"|i also need|i see\b|good —|no response requested|all \d* ?(?:tasks|checks|clean)\b|files?:)"
     r"|\b(?:tests?|lint|checks?|typecheck|build)\b[^.]{0,40}"
     r"\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+)\b|let me know"
 )
 _CAUSE = re.compile(
     r"(?i)\b(?:because|cause|instead of|so that|the (?:bug|issue|problem|fix)|must|no longer)"
 )
+_TESTS = re.compile(r"(?i)\btests?\b|[._]test\.|\bchangelog\b")
 _PLAN = re.compile(r"(?:Proposed|Approved|Rejected) plan: ")
 _OPEN_WORDS = (
     r"still (?:to do|open|needed|missing|remaining)|next steps?|remaining(?: \w+)?|to[- ]?dos?"
@@ -73,7 +76,7 @@ def handoff(
 ) -> str:
     """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
     lines = [_heading(work, set(), rarity, zone)]
-    if done := outcome(work, work.task_terms, rarity, _DONE, repeats=False):
+    if done := outcome(work, set(), rarity, _DONE):
         lines.append(f"  Done: {done}")
     if end is not work and end.answers and (last := [*_sentences(_words(end.last))][:1]):
         lines += (
@@ -109,12 +112,10 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     return _shown(sentences[best : best + 3], _SUBJECT)
 
 
-def outcome(
-    exchange: Exchange, sought: set[int], rarity: Rarity, room: int = _OUTCOME, repeats: bool = True
-) -> str:
+def outcome(exchange: Exchange, sought: set[int], rarity: Rarity, room: int = _OUTCOME) -> str:
     """Choose the sentences of the answer that say most about the `sought` terms, in their order.
 
-    With `repeats`, a sentence that only repeats those terms counts for nothing.
+    A sentence that only repeats those terms, as a plan does its own prompt, counts for nothing.
     """
     answers = [
         turn for turn in exchange.answers if not _PLAN.match(_words(turn))
@@ -133,11 +134,13 @@ def outcome(
     worth = {}
     for place, sentence in enumerate(sentences):
         terms = prompts.subject(sentence)
-        if not terms or (repeats and len(terms) > 3 and terms <= sought):
+        # A lead-in or a bare name says nothing without the lines around it.
+        is_fragment = len(sentences) > 3 and (sentence.endswith(":") or sentence.count(" ") < 3)
+        if is_fragment or not terms or (len(terms) > 3 and terms <= sought):
             continue
         about = sum(map(rarity.term, terms & sought)) / (len(terms) + 4) ** 0.5
         substance = 0.5 * ("`" in sentence) + bool(_CAUSE.search(sentence)) + min(len(terms), 8) / 8
-        worth[place] = about + substance + 2 / (place + 1) - 2 * sentence.endswith(":")
+        worth[place] = about + substance + 2 / (place + 1) - bool(_TESTS.search(sentence))
     chosen = []
     for place in sorted(worth, key=worth.__getitem__, reverse=True):
         if (size := min(width(sentences[place]), _SENTENCE) + 1) <= room:
@@ -199,7 +202,7 @@ def _words(turn: Fact) -> str:
 
 def _sentences(text: str) -> Iterator[str]:
     """Split Markdown into sentences and list items, without code blocks, headings or markup."""
-    for line in _FENCE.sub("", text).splitlines():
+    for line in _TABLE_HEADER.sub("", _FENCE.sub("", text)).splitlines():
         if line.lstrip().startswith("|"):
             line = ": ".join(filter(None, (cell.strip(" -:") for cell in line.split("|"))))
         if not line.startswith("#"):

@@ -151,7 +151,7 @@ class _Session(sessions.Session):
             self.add_summary(where, text, line.timestamp)
         elif line.type == USER:
             self._prompt(where, line, text, is_added)
-        elif is_added or message.model == "<synthetic>":
+        elif is_added or message.model == "<synthetic>" or text == "No response requested.":
             self.document.leave_out(ADDED)
         else:
             self._settle()

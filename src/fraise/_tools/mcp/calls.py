@@ -13,8 +13,10 @@ from ..._core.answers import Answer, Hits, Recalled
 from ..._core.config import Settings
 from ..._core.facts import Body, Request
 from ..._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
+from ..._ranking import briefs
 from ...client._transport import Transport
 from ...errors import FraiseAPIError, FraiseQueryError
+from ...models import Hit
 from .. import wording
 from . import Connection, fitting, hints
 from .definitions import STATEMENTS
@@ -24,6 +26,7 @@ from .project import Project
 _ANY_SETTINGS = Bounds(top=sys.maxsize)
 _STARTS_WITH_VERB = re.compile(rf"(?i)\s*({'|'.join(VERBS)}|explain|update)\b")
 _NO_VERB = "a query starts with its verb. Try:"
+_AROUND = " around:1"
 _MANY_HITS, _MANY_TIMES = 100, 3
 _REPAIR_CHARACTERS = 400
 
@@ -53,6 +56,15 @@ class Tools(NamedTuple):
         if statement.verb == "describe" and self.connection.is_kept and graph == 0:
             # Unless it is named, an empty default graph points to the others.
             request.query = render(replace(statement, graph=0))
+        # One call should do, so a search brings the turns that its hits cannot be read without.
+        adds_turns = (
+            statement.verb == "recall"
+            and statement.searches
+            and statement.around is None
+            and statement.budget is None
+        )
+        if adds_turns:
+            request.query = request.query.rstrip() + _AROUND
         pointers: list[str] = []
         if self.connection.has_me:
             project = Project(self.transport, graph, request, statement)
@@ -62,6 +74,9 @@ class Tools(NamedTuple):
         if answer is None:
             empty = msgspec.to_builtins(Recalled(Hits(0, [])))
             return Reply(hints.EMPTY_GRAPH, empty | {"hints": [hints.EMPTY_GRAPH]})
+        if adds_turns and isinstance(answer, Recalled):
+            answer.warnings = [warning.replace(_AROUND, "") for warning in answer.warnings]
+            answer.results.hits = _with_needed_turns(answer.results.hits)
         return self._reply(answer, statement, pointers)
 
     def _reply(self, whole: Answer, statement: Statement, pointers: list[str]) -> Reply:
@@ -112,6 +127,16 @@ class Tools(NamedTuple):
             raise FraiseQueryError(
                 f"this connection is kept to the graph {own}; leave out {' and '.join(strays)}"
             )
+
+
+def _with_needed_turns(hits: list[Hit]) -> list[Hit]:
+    """Trim each hit's neighbours to those that it needs, and that are not shown elsewhere."""
+    shown, trimmed = {hit.id for hit in hits}, []
+    for hit in (briefs.with_needed_turns(hit, 0) for hit in hits):
+        before, after = ([t for t in side if t.id not in shown] for side in (hit.before, hit.after))
+        shown.update(turn.id for turn in (*before, *after))
+        trimmed.append(replace(hit, before=before, after=after))
+    return trimmed
 
 
 def _parsed(query: str) -> Statement | None:
