@@ -4,7 +4,7 @@ LINUX_FILES := build/linux/.staged
 SOURCES := pyproject.toml uv.lock $(shell find src -type f -not -name '*.pyc')
 ROUTES ?= wheel git executable deb
 
-.PHONY: wheel executable deb rpm image smoke lint-packaging
+.PHONY: wheel executable deb rpm image smoke lint-packaging check-wheels
 
 wheel: | $(UV) ## Build the sdist, and the wheel from it
 	$(UV) build --quiet
@@ -23,6 +23,9 @@ image: ## Build the container image
 
 smoke: $(READY) $(filter-out git,$(ROUTES)) ## Install by each of ROUTES, use it, and remove it
 	for route in $(ROUTES); do UV=$(UV) packaging/smoke/install.sh $$route || exit; done
+
+check-wheels: | $(UV) ## Check that every library has a wheel on Linux, Windows and macOS
+	UV=$(UV) packaging/wheels.sh
 
 lint-packaging: deb rpm ## Lint the scripts, the packages, the workflows and the compose file
 	packaging/lint.sh

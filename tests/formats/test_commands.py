@@ -313,3 +313,13 @@ def test_the_docs_and_help_name_every_format_field_and_key():
     assert [key for key in Record.__struct_fields__ if f"`{key}`" not in exporting] == []
     shown = re.sub(r"-\n\s+", "-", cli("import", "--help").stdout)
     assert [name for name in recognise.READERS if name not in shown] == []
+
+
+@pytest.mark.parametrize("name", ["import", "sync"])
+def test_wildcards_work_where_no_shell_expands_them(command, memory, tmp_path, name):
+    (folder := tmp_path / "notes [old]").mkdir()
+    for file in ("bees.md", "plums.md", "wasps.txt"):
+        (folder / file).write_text(f"This note is in {file}.")
+    assert "no file matches" in command(name, folder / "*.csv", status=1).err
+    command(name, folder / "*.md")
+    assert {hit.source for hit in memory.recall("note")} == {"bees.md", "plums.md"}

@@ -34,6 +34,7 @@ _TICK_MILLISECONDS, _TICKS_BETWEEN_SYNCS = 1000, 60
 
 
 def _run(args: Namespace, settings: Settings) -> int:
+    args.paths = transfer.expand_wildcards(args.paths)
     with connect(args, settings, create=True) as store:
         graph = 0 if args.graph is None else args.graph
         store.dimension(graph)  # This refuses a graph that may not be written, before any is read.

@@ -1,7 +1,9 @@
 """The commands that move facts in and out: import and export."""
 
+import glob
 import io
 import json
+import os
 import signal
 import sys
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
@@ -37,14 +39,14 @@ Totals = dict[GraphName, Loaded]
 def _import(args: Namespace, settings: Settings) -> None:
     from .._formats.intake import Intake
 
-    options = _options(args, settings)
+    options, arguments = _options(args, settings), expand_wildcards(args.files)
     with connect(args, settings, create=True) as engine:
         if args.graph is not None:
             engine.dimension(args.graph)  # This refuses a graph that may not be written.
         reading = terminal.progress("reading", None)
         with closing(Intake(options, engine.dimension, reading.update)) as intake:
             with reading:
-                for argument in args.files:
+                for argument in arguments:
                     intake.read(argument)
             _report_input(intake, args.skip_bad)
             if intake.report.model and not args.dry_run:
@@ -75,6 +77,21 @@ def _options(args: Namespace, settings: Settings) -> "Options":
         default_graph=args.graph or 0,
         project=str(args.graph) if args.project else None,
     )
+
+
+def expand_wildcards(arguments: list[str]) -> list[str]:
+    """Replace each path that has `*` or `?` with its matches, since Windows shells do not."""
+    paths = []
+    for argument in arguments:
+        path = os.path.expanduser(argument)  # noqa: PTH111
+        if os.path.lexists(path) or not {"*", "?"} & set(path):
+            paths.append(argument)
+        # Brackets are common in names, and are no wildcard on Windows.
+        elif matches := glob.glob(path.replace("[", "[[]"), recursive=True):  # noqa: PTH207
+            paths += sorted(matches)
+        else:
+            raise FraiseError(f"no file matches {argument}, so nothing was changed; check the path")
+    return paths
 
 
 def chosen_columns(args: Namespace) -> dict[str, list[str]]:

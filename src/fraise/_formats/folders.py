@@ -124,7 +124,8 @@ class Survey:
 
     def _stamp(self, file: File) -> str:
         stat, now = os.stat(file.name), time.time_ns()  # noqa: PTH116
-        written = stat.st_ctime_ns
+        # On Windows, ctime is when the file was created.
+        written = stat.st_mtime_ns if os.name == "nt" else stat.st_ctime_ns
         wait = _UNSETTLED_NANOSECONDS if written % 1_000_000_000 else _COARSE_NANOSECONDS
         times = f"{stat.st_mtime_ns} {written}" if written < now - wait else f"unsettled {now}"
         fields = stat.st_dev, self._machine, stat.st_size, int(file.named), times
