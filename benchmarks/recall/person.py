@@ -129,8 +129,7 @@ def fit(store: stores.Stored, corpora: list[Corpus]) -> dict[str, float]:
         weights -= np.linalg.solve(
             curvature, table.T @ ((odds - labels) * counts) + _SHRINKAGE * weights
         )
-    # The last is the bias, which does not affect a ranking.
-    return dict(zip(cues, weights[:-1].round(1).tolist(), strict=True))
+    return dict(zip([*cues, "bias"], weights.round(1).tolist(), strict=True))
 
 
 def main() -> None:

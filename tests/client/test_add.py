@@ -167,3 +167,18 @@ def test_graphs_and_export_iterate_over_every_page(start_server, db):
             assert [*one.graphs("shop?"), *one.graphs("3"), *one.graphs("none/*")] == ["shop?", 3]
         assert list(memory.export(3)) == list(client.export(3)) != []
     assert asyncio.run(read(fraise.AsyncFraiseClient(url))) == (names, len(CHAT) + 1)
+
+
+def test_expired_turns_stay_gone_and_a_key_signs_what_it_adds(start_server, db):
+    key = cli_here("keys", "add", "acme", "--graph", "acme/*", "--read", "kb", "--db", db).stdout
+    assert cli_here("retention", "set", "acme/*", "120d", "--db", db).returncode == 0
+    old = [one | {"timestamp": "2020-01-01T00:00:00Z"} for one in CHAT[:4]]
+    with fraise.FraiseClient(start_server().url, api_key=key, graph="acme/ilse") as client:
+        client.add(old)
+        assert said(client) == []
+        client.add(CHAT[:6])
+        assert said(client) == WORDS[4:6]
+        assert {hit.author for hit in client.recall(all=True)} == {"acme"}
+        with pytest.raises(fraise.FraiseAPIError) as refusal:
+            client.add(CHAT, graph="kb")
+        assert refusal.value.status_code == 403

@@ -25,22 +25,28 @@ from ..models import Hit
 
 # `make person ARGS="--data PATH --fit"` prints these.
 WEIGHTS = {
-    "I": 0.6,
-    "my": 0.4,
-    "you": -0.7,
+    "I": 0.5,
+    "my": 0.3,
+    "you": -1.0,
     "taste": 2.6,
-    "change": 1.8,
+    "change": 0.2,
     "courtesy": -1.0,
-    "asks": -3.1,
-    "tells time": 0.2,
-    "length": 2.5,
-    "digit": 2.5,
+    "asks": -3.2,
+    "tells time": 0.7,
+    "length": 2.3,
+    "digit": 2.4,
+    "used to": 3.6,
     "name": 0.3,
-    "first person again": 1.5,
+    "first person again": 1.4,
+    "bias": -8.9,
 }
 # The log-odds that a turn loses each time that the number of later turns grows by a factor of e,
 # counted in units of this many turns.
 _AGE_WEIGHT, _AGE_TURNS = 0.5, 200
+# The log-odds that a turn loses if it means little alone, as "I love his style" does.
+_DEPENDENT_WEIGHT = 2.5
+# A short history is told whole. Past this many turns, one must be likelier than not to count.
+_FEW_TURNS = 30
 
 _WORDS = {
     "I": "I ich je yo eu io ik jag jeg я 我 私 僕 저는 나는 أنا मैं tôi saya",
@@ -57,7 +63,8 @@ _WORDS = {
 _SMALL_TALK = (
     "a lot much really very well nice day evening afternoon night today help think need see know "
     "got get understand sense make sound look try let wonder hope check later soon everything "
-    "question quick sorry please cheers no nope not fine go take care talk right guess work"
+    "question quick sorry please cheers no nope not fine go take care talk right guess work "
+    "actually anyway alright true wow cool oh chat"
 )
 # A turn with one of these is taken for a goodbye, unless it has more words than this besides.
 _PARTING, _PARTING_WORDS = "thanks bye goodbye danke tschüss merci gracias спасибо 谢谢 再见", 4
@@ -65,6 +72,9 @@ _PARTING, _PARTING_WORDS = "thanks bye goodbye danke tschüss merci gracias сп
 _ASKED = re.compile(r"(?:[^.!?,;。！？，；؟\n]|[.,](?=\w))*+([?？؟]?)")
 _NAME = regex.compile(r"(?<=[\p{L},] [\p{Pi}\"'*]?)\p{Lu}\p{L}[\p{L}\p{M}]*")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
+# The index has only stems, in which "used to" is no different from "uses".
+_USED_TO = re.compile(r"\b(?:used to|any ?more|lately|no longer)\b")
+_REFERS_BACK = re.compile(r"(?i)^it\b[^!]*$|\b(?:he|his|him|she|her|they|their)\b")
 _REVISES = re.compile(
     r"n['’]t\b|\b(?:not|never|no longer|used to|any ?more|instead|now|lately|these days|rather"
     r"|more than|gone off|g[ai]ven? up|lost|mov(?:ed|ing)|switch\w+|chang\w+|updat\w+|remov\w+"
@@ -120,7 +130,7 @@ class _Told:
     @property
     def tells(self) -> bool:
         """Many languages drop the pronoun, so enough words make up for the lack of one."""
-        return len(self.terms) >= (1 if _FIRST_PERSON.search(self.claim) else 3)
+        return self.is_theirs and len(self.terms) >= (1 if _FIRST_PERSON.search(self.claim) else 3)
 
 
 def turns_of(index: Index, is_turn: Array) -> Array:
@@ -147,12 +157,10 @@ def statements(index: Index, rows: Array, budget: int, read: Read) -> Statements
     told: dict[int, _Told] = {}
     successors: dict[int, int | None] = {}
 
-    def telling(some: Array) -> list[int]:
+    def telling(some: Array) -> Iterator[int]:
         if unread := [row for row in some.tolist() if row not in told]:
             told.update({row: _Told(hit) for row, hit in read(np.array(unread)).items()})
-        return [
-            row for row in some.tolist() if row in told and told[row].tells and told[row].is_theirs
-        ]
+        return (row for row in some.tolist() if row in told and told[row].tells)
 
     def successor(row: int) -> int | None:
         if row not in successors:
@@ -168,20 +176,26 @@ def statements(index: Index, rows: Array, budget: int, read: Read) -> Statements
             if is_restated or (is_shared and _REVISES.search(told[other].claim)):
                 yield other
 
-    is_theirs, scores = mask_of(index.size, rows), np.zeros(index.size)
+    is_theirs = mask_of(index.size, rows)
+    odds, scores = np.zeros(index.size), np.zeros(index.size)
     later_turns = len(rows) - 1 - index.said.take(rows).argsort(kind="stable").argsort()
-    scores[rows] = _log_odds(index_cues(index, rows)) - _AGE_WEIGHT * np.log1p(
-        later_turns / _AGE_TURNS
-    )
-    pool = telling(
-        best(rows, scores.take(rows), index.said, _LEAST_POOL + budget // _TOKENS_A_CANDIDATE)
-    )
-    pool.sort(key=lambda row: -scores[row] - _log_odds(text_cues(told[row].text)))
+    odds[rows] = WEIGHTS["bias"] + _log_odds(index_cues(index, rows))
+    scores[rows] = odds[rows] - _AGE_WEIGHT * np.log1p(later_turns / _AGE_TURNS)
+    size = _LEAST_POOL + budget // _TOKENS_A_CANDIDATE
+    pool = list(telling(best(rows, scores.take(rows), index.said, size)))
+    for row in pool:
+        is_dependent = not told[row].names and bool(_REFERS_BACK.search(told[row].claim))
+        more = _log_odds(text_cues(told[row].text))
+        odds[row] += more
+        scores[row] += more - _DEPENDENT_WEIGHT * is_dependent
+    pool.sort(key=lambda row: -scores[row])
 
     chosen: dict[int, Hit] = {}
     for row in pool:
         if budget < 0:
             break
+        if odds[row] < 0 and len(chosen) >= _FEW_TURNS:
+            continue
         # A change takes the rank of what it changed. A longer chain would drift off the subject.
         latest = row if (later := successor(row)) is None else later
         if successor(latest) is None and latest not in chosen:
@@ -210,6 +224,7 @@ def text_cues(text: str) -> dict[str, float]:
     """Measure the other cues, in a turn without its speaker."""
     return {
         "digit": any(map(str.isdigit, text)),
+        "used to": bool(_USED_TO.search(text)),
         "name": bool(_NAME.search(text)),
         "first person again": len(_FIRST_PERSON.findall(text)) > 1,
     }
