@@ -107,7 +107,7 @@ def _earlier_work(
     if question.wanted.during:
         return _work_during(question, history, allowed)
 
-    request = request_of(situation, history, own, call.now)
+    request = request_of(situation, history, own)
     matching = _matching(question, view, embeddings, allowed)
     candidates = history.read(candidates_of(request, history, matching, allowed))
     answering = list(_answering(request, candidates, history))
@@ -119,7 +119,7 @@ def _earlier_work(
         exchange, reason = exchanges.latest_on_subject(choice, candidates, history.rarity)
         is_new = exchange.last.id not in situation.given or prompts.asks_about_past(prompt)
         if len(blocks) < exchanges.MOST and is_new and exchange.last.id not in blocks:
-            outcome = recaps.outcome(exchange, request.terms, history.rarity)
+            outcome = recaps.outcome(exchange, history.rarity, request)
             text = recaps.item(exchange, outcome, request.terms, history.rarity, call.zone)
             # A question may be answered by what the user said, with nothing added by the agent.
             has_substance = outcome or choice in answering
@@ -128,9 +128,7 @@ def _earlier_work(
     return list(blocks.values())
 
 
-def request_of(
-    situation: Situation, history: History, own: list[Outline], now: int
-) -> exchanges.Request:
+def request_of(situation: Situation, history: History, own: list[Outline]) -> exchanges.Request:
     """Describe the prompt and its session, whose stored exchanges are `own`."""
     text = "\n".join(prompts.ends(situation.prompt, _COMPARED))
     terms = prompts.subject(text)
@@ -138,7 +136,9 @@ def request_of(
     tasks = [one for one in own if one.task is not None]
     session_terms = history.read(tasks[-1:])[0].task_terms if tasks else set()
     edited = {file for one in own for file in one.files}
-    return exchanges.Request(text, terms, session_terms, edited, situation.branch, not own, now)
+    return exchanges.Request(
+        text, terms, prompts.identifiers(text), session_terms, edited, situation.branch, not own
+    )
 
 
 def candidates_of(
@@ -152,7 +152,7 @@ def candidates_of(
         return best(rows, index.said.take(rows), index.said, count)
 
     sharing = latest(history.rows_editing(request.edited), _EDITING)
-    recent = latest((index.anchor_count[: index.size] > 1).nonzero()[0], _RECENT)
+    recent = latest(history.is_editing.nonzero()[0], _RECENT)
     found = history.holding(np.concatenate([matching, sharing, recent]))
     # A later exchange on the same task may have undone one of these.
     tasks = {(one.thread, one.task) for one in found}
@@ -182,7 +182,7 @@ def _answering(
     rarity, scored = history.rarity, []
     for exchange in candidates[:_RECENT]:
         asked = exchange.turns[0].text[: 2 * _ASKED] if exchange.turns[0] is exchange.task else ""
-        told = analyser.phrase_terms(f"{asked} {recaps.outcome(exchange, request.terms, rarity)}")
+        told = analyser.phrase_terms(f"{asked} {recaps.outcome(exchange, rarity, request)}")
         share = sum(map(rarity.term, request.terms & told)) / sum(map(rarity.term, request.terms))
         scored.append((share, exchange))
     # A question that was asked before, and never answered, is no answer.

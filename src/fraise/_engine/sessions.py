@@ -65,7 +65,13 @@ class History:
         self.is_agents = self.is_turn & from_agents(self.index)
         self._idf: dict[int, float] = {}
         self._outlines: dict[int, list[Outline]] = {}
-        editing = np.count_nonzero(self.is_agents & (self.index.anchor_count[:size] > 1)) + 1
+        # An agent's turn has one topic, so any further anchors are the files that it edited.
+        self.is_editing = self.is_agents & (self.index.anchor_count[:size] > 1)
+        edit_times = np.sort(self.index.said[:size][self.is_editing])
+        editing = len(edit_times) + 1
+
+        def edits_since(said: int) -> int:
+            return len(edit_times) - int(edit_times.searchsorted(said, "right"))
 
         @cache
         def of_file(file: str) -> float:
@@ -73,7 +79,7 @@ class History:
                 editing + 1
             )
 
-        self.rarity = Rarity(self._of_term, of_file)
+        self.rarity = Rarity(self._of_term, of_file, edits_since)
 
     def rows_editing(self, files: Iterable[str]) -> Array:
         rows = self.index.members(anchor_digest(ENTITY, anchor_name(file)) for file in files)

@@ -30,6 +30,7 @@ _RULE = re.compile(
     r"|(?:don['’]t|do not) ever|(?:we|you|i|should|must|please|and|but) (?:always|never))\b"
     r"|(?:^|[.,;:!] )(?:always|never)\b(?! mind)"
 )
+_IDENTIFIER = re.compile(r"\b(?:[A-Z]?[a-z]+[A-Z]\w+|[A-Za-z0-9]+_\w+)|--[a-z][a-z-]+")
 _QUESTION_CHARACTERS = 400
 
 
@@ -41,6 +42,11 @@ def subject(text: str) -> set[int]:
 @cache
 def routine_terms() -> frozenset[int]:
     return frozenset(analyser.phrase_terms(_ROUTINE))
+
+
+def identifiers(text: str) -> set[str]:
+    """Return the names from code in a text: camelCase, snake_case and --flags."""
+    return set(_IDENTIFIER.findall(text))
 
 
 def ends(prompt: str, size: int) -> list[str]:

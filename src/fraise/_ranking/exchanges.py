@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from .._core import times
 from .._core.facts import BRANCH, FILES, USER, Fact
 from .._language import analyser, prompts
 
@@ -88,19 +87,22 @@ class Request(NamedTuple):
 
     prompt: str
     terms: set[int]
+    identifiers: set[str]
     # The terms of the session's previous task, and the files that it has edited.
     session_terms: set[int]
     edited: set[str]
     branch: str | None
     is_first: bool
-    now: int
 
 
 class Rarity(NamedTuple):
-    """The inverse document frequency of a term, and that of a file scaled to at most 1."""
+    """How telling a term, a file or a time is in this project."""
 
+    # The inverse document frequency of a term, and that of a file scaled to at most 1.
     term: Callable[[int], float]
     file: Callable[[str], float]
+    # How many exchanges have edited files since a time.
+    edits_since: Callable[[int], int]
 
     def weight(self, terms: Iterable[int]) -> float:
         return sum(self.term(term) ** 2 for term in terms)
@@ -134,7 +136,7 @@ def features(request: Request, exchange: Exchange, rarity: Rarity) -> dict[str, 
         "named file": files(is_named),
         "edited file": files(request.edited.__contains__),
         "branch": float(request.branch not in _TRUNKS and request.branch == exchange.branch),
-        "age": math.log1p(max(request.now - exchange.said, 0) / (times.DAY / 24)),
+        "age": math.log1p(rarity.edits_since(exchange.said)),
         "length": math.log1p(len(request.terms)),
         "first": float(request.is_first),
     }

@@ -13,7 +13,7 @@ from .._core.facts import ASSISTANT, USER, Fact
 from .._core.strings import plain
 from .._language import analyser, prompts
 from .._language.excerpts import width
-from .exchanges import Exchange, Rarity
+from .exchanges import Exchange, Rarity, Request
 
 # In characters.
 _SUBJECT, _OUTCOME, _DONE, _OPEN, _SENTENCE = 130, 520, 300, 260, 260
@@ -76,7 +76,7 @@ def handoff(
 ) -> str:
     """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
     lines = [_heading(work, set(), rarity, zone)]
-    if done := outcome(work, set(), rarity, _DONE):
+    if done := outcome(work, rarity):
         lines.append(f"  Done: {done}")
     if end is not work and end.answers and (last := [*_sentences(_words(end.last))][:1]):
         lines += (
@@ -112,11 +112,14 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     return _shown(sentences[best : best + 3], _SUBJECT)
 
 
-def outcome(exchange: Exchange, sought: set[int], rarity: Rarity, room: int = _OUTCOME) -> str:
-    """Choose the sentences of the answer that say most about the `sought` terms, in their order.
+def outcome(exchange: Exchange, rarity: Rarity, request: Request | None = None) -> str:
+    """Choose the sentences of the answer that say most about a request, in their order.
 
-    A sentence that only repeats those terms, as a plan does its own prompt, counts for nothing.
+    A sentence that only repeats the request, as a plan repeats its own prompt, counts for nothing.
+    With no request, the passage is shorter, and favours the answer's opening.
     """
+    sought, names = (request.terms, request.identifiers) if request else (set(), set())
+    room = _OUTCOME if request else _DONE
     answers = [
         turn for turn in exchange.answers if not _PLAN.match(_words(turn))
     ] or exchange.answers
@@ -139,6 +142,7 @@ def outcome(exchange: Exchange, sought: set[int], rarity: Rarity, room: int = _O
         if is_fragment or not terms or (len(terms) > 3 and terms <= sought):
             continue
         about = sum(map(rarity.term, terms & sought)) / (len(terms) + 4) ** 0.5
+        about += 2 * len(names & prompts.identifiers(sentence)) ** 0.5
         substance = 0.5 * ("`" in sentence) + bool(_CAUSE.search(sentence)) + min(len(terms), 8) / 8
         worth[place] = about + substance + 2 / (place + 1) - bool(_TESTS.search(sentence))
     chosen = []

@@ -16,7 +16,8 @@ _MACHINERY = re.compile(
     r"|^ide_|^bash-"
 )
 _OUR_TAG = re.compile(f"<({OURS})>")
-_NOTICE = re.compile(r"\[(?:SYSTEM|AUTOMATED)\b[^]\n]*\]")
+# A message that opens like this is all a program's, whatever follows the opening.
+_NOTICE = re.compile(r"\[(?:SYSTEM|AUTOMATED)\b[^]\n]*\]|<[a-z]+[-_]notification\b")
 # Codex's editors put the open files first, and the user's words under this heading.
 _EDITOR_CONTEXT = re.compile(r"(?s)\A#.*?\n## My request(?: for \w+)?:")
 _PRIVATE = re.compile(r"(?i)<(/?)private(?:\s[^<>]{0,500})?>")
