@@ -174,6 +174,8 @@ _NAMES = {
     "hint": "session sessionid sessid sid signature seed code dsn sk otp totp appid",
 }
 _STEMS = [(s.replace("_", " "), kind) for kind, stems in _NAMES.items() for s in stems.split()]
+# Apart from a vendor's token, a secret is found only in a text that holds one of these words.
+_CUES = tuple({"private key", *dict(_STEMS), *(word for row in _PLACES for word in row[1].split())})
 # How random a value must look if it is given to such a name, and if it is only near the name.
 _GRADES = {
     "password": ("chosen", "strong"),
@@ -330,16 +332,19 @@ def _find(text: str) -> list[_Found]:
     """The secrets in order. Of two that overlap, the one found first names both."""
     # Only this letter grows in lower case. Without it, places in `lower` are places in the text.
     lower = text.replace("İ", "I").lower()
+    cues = set(filter(lower.__contains__, _CUES))
     found: list[_Found] = []
-    if "private key" in lower:
+    if "private key" in cues:
         found += (_Found(*m.span(), "private key") for m in _pattern(_PRIVATE_KEY).finditer(text))
     if _RUN in text.encode("ascii", "replace").translate(_RUNS):
         found += _vendors_tokens(text)
+    if not (cues or found):
+        return []
     for kind, words, source, grade in _PLACES:
-        if any(word in lower for word in words.split()):
+        if not cues.isdisjoint(words.split()):
             matches = _pattern(source).finditer(text)
             found += (_Found(*m.span(1), kind) for m in matches if _passes(m[1], grade))
-    found += _named(text, lower)
+    found += _named(text, lower, cues)
     return _merged(found) if len(found) > 1 else found
 
 
@@ -365,9 +370,9 @@ def _vendors_tokens(text: str) -> Iterator[_Found]:
                         yield _Found(*match.span(), kind)
 
 
-def _names(text: str, lower: str) -> Iterator[_Found]:
+def _names(text: str, lower: str, cues: set[str]) -> Iterator[_Found]:
     """The telling names that are whole words, or whole parts of a name such as `dbPass2`."""
-    for stem, kind in _STEMS:
+    for stem, kind in [row for row in _STEMS if row[0] in cues]:
         end = 0
         while (start := lower.find(stem, end)) >= 0:
             end = start + len(stem)
@@ -398,7 +403,7 @@ def _is_telling(text: str, lower: str, start: int, end: int) -> bool:
     return end - start > 4 or not any(map(_is_random, runs))
 
 
-def _named(text: str, lower: str) -> list[_Found]:
+def _named(text: str, lower: str, cues: set[str]) -> list[_Found]:
     """The values that are given to a telling name, stand near one, or are in its column."""
     if MARKER in text:
         # A marker is no name, and no name reaches past one, so masking again changes nothing.
@@ -407,7 +412,7 @@ def _named(text: str, lower: str) -> list[_Found]:
     near: list[_Found] = []
     searched: dict[str, int] = {}
     judged = inner = table_end = 0
-    for start, end, kind in sorted(_names(text, lower)):
+    for start, end, kind in sorted(_names(text, lower, cues)):
         # A value, such as a URL, may hold more names. Each reads it again, so only a few may.
         inner = inner + 1 if start < judged else 0
         if inner > _MOST_INNER or not _is_telling(text, lower, start, end):
