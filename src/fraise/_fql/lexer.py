@@ -33,9 +33,8 @@ def tokens(query: str) -> list[Token]:
     """The tokens of one statement, followed by one of kind `end`."""
     _check_text(query)
     found: list[Token] = []
-    make = tuple.__new__  # several times quicker than Token(...), on the path of every query
     for match in _TOKEN.finditer(query, len(query) - len(query.lstrip()), len(query.rstrip())):
-        token = make(Token, (match.lastgroup, match[0], *match.span()))
+        token = Token(match.lastgroup or "", match[0], *match.span())
         if token.kind == "mark" and token.text not in ":@$":
             raise _stray(query, token, found)
         found.append(token)
