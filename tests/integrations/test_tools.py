@@ -129,7 +129,7 @@ def test_one_call_settles_the_similar_facts(memory, several):
     (hit,) = memory.recall("choir")
     assert stored.startswith(f"Stored as {hit.id}.")
     assert settled == f"Stored as {hit.id}, in place of {', '.join(olds)}."
-    assert re.search(rf"which {hit.id} superseded. It is still stored$", gone)
+    assert re.search(rf"which {hit.id} superseded. It is still stored, until someone runs", gone)
 
 
 def test_a_hit_shows_its_turns_and_a_newer_fact(memory, monkeypatch):

@@ -143,8 +143,7 @@ export function memoryTools(
       // A turn stays as it was said, so it is not for settling.
       const unsettled = found.hits.some((hit) => hit.newer && !hit.thread && !shown(hit).readOnly);
       const notes = [
-        // What follows "see it with" is FQL, which these tools do not take.
-        ...found.warnings.map((warning) => warning.replace(/: see it with .*/, "")),
+        ...found.warnings,
         ...(unsettled ? [NEWER_HINT] : []),
         ...(found.degraded ? [found.degraded] : []),
         ...(found.truncated ? ["some facts were left out; narrow the search"] : []),

@@ -77,7 +77,7 @@ test("a model is shown similar facts, and settles them in one call", async () =>
     ["remember_fact", { fact, replaces: olds.join(", ") }],
     ["recall_memory", { keywords: ["Mondays"] }],
   );
-  assert.match(answers, new RegExp(`"similar":.*${olds[0]}.*as replaces.*It is still stored"`));
+  assert.match(answers, new RegExp(`"similar":.*${olds[0]}.*as replaces.*still stored`));
   assert.deepEqual(await values(memory.recall("choir")), [fact]);
 });
 

@@ -215,8 +215,7 @@ def _superseded_warning(rows: Array, view: View, has_hits: bool) -> list[str]:
     keys = index.key.take(rows[~index.current.take(rows)][:1]).tolist()
     return [
         f"nothing current matches{' well' * has_hits}, but {old.id} does, which {old.replaced_by} "
-        f"superseded. It is still stored: see it with recall id:{old.id}, or erase it with "
-        f"forget id:{old.id}"
+        f"superseded. It is still stored, until someone runs forget id:{old.id}"
         for old, _ in view.reader.hits(dict.fromkeys(keys, 0.0))
     ]
 

@@ -2,7 +2,7 @@
 
 from .grammar import CLAUSES, VERBS, Bounds, Statement, Term
 from .lexer import clause_warning, quote
-from .parser import parse
+from .parser import corrections, parse
 from .renderer import needs_quotes, render, render_graph, render_labels, render_value, request
 
 __all__ = [
@@ -12,6 +12,7 @@ __all__ = [
     "Statement",
     "Term",
     "clause_warning",
+    "corrections",
     "needs_quotes",
     "parse",
     "quote",

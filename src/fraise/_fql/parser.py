@@ -51,6 +51,16 @@ def parse(
         raise FraiseAPIError(400, message) from None
 
 
+def corrections(query: str, bounds: Bounds) -> list[str]:
+    """The valid queries that the error for this one suggests. A valid query has none."""
+    try:
+        _Parser(query, bounds).parse(lambda word: False)
+    except Complaint as complaint:
+        guesses = (_valid(guess, bounds, lambda word: False) for guess in complaint.repairs)
+        return list(filter(None, guesses))
+    return []
+
+
 def _valid(guess: str, bounds: Bounds, is_stop_word: Callable[[str], bool]) -> str | None:
     """The guess, mended further if need be. A caller sends what it is shown, so that must parse."""
     for _ in range(1 + _FURTHER_REPAIRS):

@@ -124,8 +124,7 @@ def _recall(binding: Binding, arguments: object) -> str:
     for message in noted:
         if message not in found.warnings:
             warn(message)
-    # What follows "see it with" is FQL, which these tools do not take.
-    notes = [f"Note: {warning.partition(': see it with')[0]}" for warning in found.warnings]
+    notes = [f"Note: {warning}" for warning in found.warnings]
     if not found.hits:
         none = "The memory is empty." if found.empty else "No fact matches. Try other words."
         return "\n".join([none, *notes])

@@ -12,7 +12,7 @@ from ..._core import times
 from ..._core.answers import Answer, Hits, Recalled
 from ..._core.config import Settings
 from ..._core.facts import Body, Request
-from ..._fql import VERBS, Bounds, Statement, parse, quote, render, render_graph
+from ..._fql import VERBS, Bounds, Statement, corrections, parse, quote, render, render_graph
 from ..._ranking import briefs
 from ...client._transport import Transport
 from ...errors import FraiseAPIError, FraiseQueryError
@@ -100,15 +100,13 @@ class Tools(NamedTuple):
         if statement := _parsed(query):
             return statement
         settings = self.settings
-        try:  # Again, for a message that gives the configured ranges.
-            bounds = Bounds(settings.num_graphs, settings.max_top, settings.max_depth)
-            return parse(query, bounds)[0]
-        except FraiseAPIError as error:
-            if not query.strip() or _STARTS_WITH_VERB.match(query):
-                raise
-            # The tool's name makes the verb look needless, so leaving it out is a common slip.
-            lead = f"{error.message}  or " if "Try:" in error.message else _NO_VERB
-            raise FraiseQueryError(f"{lead} {_with_verb(tool, query.strip())}") from None
+        bounds = Bounds(settings.num_graphs, settings.max_top, settings.max_depth)
+        if not query.strip() or _STARTS_WITH_VERB.match(query):
+            return parse(query, bounds)[0]  # This raises an error that gives the configured ranges.
+        # The tool's name makes the verb look needless, so leaving it out is a common slip.
+        repairs = [one for one in corrections(query, bounds) if len(one) <= _REPAIR_CHARACTERS]
+        repairs.append(_with_verb(tool, query.strip()))
+        raise FraiseQueryError(f"{_NO_VERB} {'  or  '.join(dict.fromkeys(repairs))}")
 
     def _check(self, tool: str, statement: Statement) -> None:
         kind = ("explain " if statement.explain else "") + statement.verb
