@@ -34,6 +34,10 @@ jobs:
     needs: ready
     uses: ./.github/workflows/test.yml
 
+  weekly:
+    needs: ready
+    uses: ./.github/workflows/weekly.yml
+
   build:
     needs: ready
     runs-on: ${{ matrix.runner }}
@@ -80,7 +84,7 @@ jobs:
           if-no-files-found: error
 
   image:
-    needs: [test, build]
+    needs: [test, weekly, build]
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     permissions:
@@ -129,7 +133,7 @@ jobs:
           push-to-registry: true
 
   draft:
-    needs: [test, build]
+    needs: [test, weekly, build]
     runs-on: ubuntu-24.04
     permissions:
       contents: write

@@ -20,7 +20,7 @@ jobs:
     # Debian, because Ubuntu offers Chromium only as a snap.
     container:
       image: python:${{ matrix.python }}-bookworm
-      # The tests run each coding agent in a network namespace of its own.
+      # The test of a full disk mounts a small one in a namespace of its own.
       options: --init --cap-add SYS_ADMIN
     steps:
       - uses: actions/checkout@v5
