@@ -71,11 +71,19 @@ def any_db(request, db):
 
 
 def _loadable(name):
-    from fraise._embedding import Loader
+    """Only a download that fails on the network excuses a model that does not load."""
+    from fraise._embedding import Loader, files, spec
 
+    try:
+        files.find(name)
+    except spec.ModelError as error:
+        # Which HTTP library the hub's client uses depends on its release.
+        kinds = {kind.__name__ for kind in type(error.__cause__).__mro__}
+        if kinds.isdisjoint({"TransportError", "ConnectionError", "OfflineModeIsEnabled"}):
+            raise
+        lacking(f"the model {name}: {error}")
     loader = Loader(name)
-    if loader.load() is None:
-        lacking(f"the model {name}: {loader.failure}")
+    assert loader.load() is not None, loader.failure
     return name
 
 

@@ -3,6 +3,7 @@
 import json
 import resource
 import select
+import signal
 import time
 from contextlib import ExitStack
 
@@ -27,6 +28,15 @@ def impatient(tmp_path_factory):
     server.close()
 
 
+def sent_at_once(server, request):
+    """Connect and send while the server is paused, so that no deadline can pass between the two."""
+    server.process.send_signal(signal.SIGSTOP)
+    try:
+        return connect(server, request)
+    finally:
+        server.process.send_signal(signal.SIGCONT)
+
+
 def test_overload_is_a_429_that_ran_nothing(start_server):
     server = start_server("--workers=2", "--buffer-size=2", "--enqueue-timeout=200ms")
     with ExitStack() as stack:
@@ -45,24 +55,27 @@ def test_overload_is_a_429_that_ran_nothing(start_server):
 
 def test_slow_clients_are_dropped_and_hold_up_nobody(impatient):
     whole = post("remember@slow 'half sent'")
-    stalled = [connect(impatient, part) for part in (b"", whole[:20], whole[:-5]) * 10]
-    idle, unread = connect(impatient, post("describe")), connect(impatient, EXPORT)
+    stalled = [sent_at_once(impatient, part) for part in (b"", whole[:20], whole[:-5]) * 10]
+    idle, unread = sent_at_once(impatient, post("describe")), sent_at_once(impatient, EXPORT)
     assert reply_on(idle).status == 200
-    assert impatient.q("remember@slow 'sent whole'").status == 200
-    with connect(impatient, b"GET / HTTP/1.1\r\nX: ") as dripping, pytest.raises(ConnectionError):
+    with sent_at_once(impatient, post("remember@slow 'sent whole'")) as prompt:
+        assert reply_on(prompt).status == 200
+    dripping = sent_at_once(impatient, b"GET / HTTP/1.1\r\nX: ")
+    with dripping, pytest.raises(ConnectionError):
         for _ in range(300):
             dripping.send(b"x")
             time.sleep(0.1)
     assert {rest_of(connection) for connection in (*stalled, idle)} == {b""}
     eventually(lambda: _is_reset(unread))
     assert b"fraise_end" not in rest_of(unread)
-    assert impatient.q("describe@slow").body["results"]["facts"] == 1
+    with sent_at_once(impatient, post("describe@slow")) as prompt:
+        assert reply_on(prompt).body["results"]["facts"] == 1
     assert "ERROR" not in impatient.log()
 
 
 def test_a_request_that_waits_on_the_store_outlives_the_read_deadline(impatient):
     with write_lock(impatient.db):
-        patient = connect(impatient, post("remember@patient 'worth the wait'"))
+        patient = sent_at_once(impatient, post("remember@patient 'worth the wait'"))
         assert rest_of(connect(impatient)) == b""
     with patient:
         assert reply_on(patient).status == 200
@@ -80,7 +93,7 @@ def test_a_head_that_is_arriving_is_not_idleness(start_server):
 
 def test_a_late_head_does_not_cost_the_request_before_it_its_answer(impatient):
     with write_lock(impatient.db):
-        patient = connect(impatient, post("remember@patient 'first in line'") + b"GET / HT")
+        patient = sent_at_once(impatient, post("remember@patient 'first in line'") + b"GET / HT")
         assert [rest_of(connect(impatient)) for _ in range(2)] == [b"", b""]
     assert rest_of(patient).startswith(b"HTTP/1.1 200")
 
