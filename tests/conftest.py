@@ -35,6 +35,8 @@ def _own_home(tmp_path_factory):
         # HOME stays, for npm and the like. With these, no agent's settings are looked for there.
         patch.setenv("CLAUDE_CONFIG_DIR", str(home / "claude"))
         patch.setenv("CODEX_HOME", str(home / "codex"))
+        patch.setenv("COPILOT_HOME", str(home / "copilot"))
+        patch.setenv("GEMINI_CLI_HOME", str(home / "gemini"))
         yield
 
 

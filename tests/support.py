@@ -42,7 +42,7 @@ def move_home(patch, home):
     """Keep `fraise setup`, `doctor` and `hook` from the real agents' settings and state."""
     for name in ("HOME", "USERPROFILE"):
         patch.setenv(name, str(home))
-    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+    for name in ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "GEMINI_CLI_HOME"):
         patch.delenv(name, raising=False)
     patch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
     patch.setenv("XDG_STATE_HOME", str(home / ".local/state"))

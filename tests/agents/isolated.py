@@ -75,7 +75,16 @@ def chat(step):
     ]
 
 
+def gemini(step):
+    is_text = isinstance(step, str)
+    part = {"text": step} if is_text else {"functionCall": {"name": step[0], "args": step[1]}}
+    return [
+        {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    ]
+
+
 _ROUTES = {"/v1/messages": anthropic, "/v1/responses": responses, "/v1/chat/completions": chat}
+_ROUTES["/v1beta/models/fake:streamGenerateContent"] = gemini
 
 
 class Model(BaseHTTPRequestHandler):

@@ -1,5 +1,6 @@
 """`fraise doctor` on real settings, stores and servers."""
 
+import json
 import os
 import sys
 from pathlib import Path
@@ -8,8 +9,9 @@ import pytest
 from support import MODEL, cli_here, free_port, move_home
 
 from fraise._agents import state
-from fraise._agents.setup import AGENTS
+from fraise._agents.known import AGENTS
 from fraise._core import times
+from fraise._core.facts import Fact
 
 
 @pytest.fixture(autouse=True)
@@ -36,7 +38,7 @@ def edit(path, old, new):
 
 def test_on_a_new_machine_it_creates_and_downloads_nothing(tmp_path, monkeypatch):
     said, wrong = doctor()
-    assert (said.count("not set up"), wrong) == (3, [])
+    assert (said.count("not set up"), wrong) == (len(AGENTS), [])
     monkeypatch.setenv("HF_HUB_CACHE", str(tmp_path / "models"))
     [problem] = doctor("--embedder", MODEL)[1]
     assert f"not downloaded: run `fraise embed --embedder {MODEL} --db" in problem
@@ -50,7 +52,7 @@ def test_it_shows_what_the_agents_use(model, db):
     cli_here("remember", "I like tabs", "--graph", "me", "--embedder", model)
     said, wrong = doctor("--db", db + "2")
     assert wrong == []
-    assert said.count("the MCP server and hooks") == 3
+    assert said.count("the MCP server and hooks") == len(AGENTS)
     for part in (f"store        {db}\n", model, "1 fact, 1 not embedded", "me: 1 fact\n"):
         assert part in said
     assert f"commands use {db}2, and the agents do not" in said
@@ -80,11 +82,30 @@ def test_settings_that_are_broken_switched_off_or_doubled(home):
     edit(home / ".claude/settings.json", '{\n  "hooks"', '{"disableAllHooks": true, "hooks"')
     cli_here("setup", "codex")
     cli_here("setup", "codex", "--scope", "project")
+    assert len(doctor()[1]) == 1, "on one store, each event is handled once"
+    cli_here("setup", "codex", "--scope", "project", "--db", "other.db")
     assert ["disableAllHooks" in one or "both scopes" in one for one in doctor()[1]] == [True] * 2
     (home / ".codex/hooks.json").write_text("{")
     assert "not valid JSON" in doctor()[1][1]
     (home / ".claude/settings.json").unlink()
     assert "no hook on SessionStart" in doctor()[1][0]
+
+
+def test_the_three_hooks_of_an_earlier_release_are_enough(home):
+    cli_here("setup", "claude-code")
+    settings = json.loads((path := home / ".claude/settings.json").read_text())
+    del settings["hooks"]["PostCompact"], settings["permissions"]
+    path.write_text(json.dumps(settings))
+    assert doctor()[1] == []
+
+
+def test_settings_that_work_or_are_not_ours_are_no_problem(home):
+    cli_here("setup", "gemini")
+    edit(home / ".gemini/settings.json", '"hooks": {', '"hooks": { // Memory')
+    (home / ".cursor").mkdir()
+    (home / ".cursor/mcp.json").write_text("{")
+    said, wrong = doctor()
+    assert (said.count("the MCP server and hooks"), wrong) == (1, [])
 
 
 def test_a_store_that_cannot_be_used(db, monkeypatch):
@@ -132,7 +153,8 @@ def test_the_hooks_recent_failures_and_waiting_turns(monkeypatch):
     for _ in range(3):
         state.note_fault("Stop", "the disk is full")
     state.note_run()
-    state.Kept("a store").put_off(state.Turn(0, "one", "codex", "User: a private matter", 1))
+    turn = Fact("User: a private matter", thread="one", source="codex")
+    state.HookState("a store").put_off(0, [turn])
     said, (fault, waiting) = doctor()
     assert fault.endswith("the disk is full")
     assert "1 captured turn could not be stored yet" in waiting

@@ -3,6 +3,7 @@
 import codecs
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tomllib
@@ -11,7 +12,9 @@ from pathlib import Path
 import pytest
 from support import FRAISE, cli, cli_here, move_home
 
-from fraise._agents.setup import AGENTS, jsonc, launch
+from fraise._agents.known import AGENTS
+from fraise._agents.setup import launch, setup_of
+from fraise._cli import terminal
 from fraise._core.projects import graph_of
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs links, modes or sh")
@@ -24,11 +27,9 @@ JSON_FILES = {
     "one line": json.dumps(SETTINGS).encode(),
     "tabs": json.dumps(SETTINGS, indent="\t").encode(),
     "notepad": codecs.BOM_UTF8 + PRETTY.replace("\n", "\r\n").encode(),
-    "mixed endings": PRETTY.replace("\n", "\r\n", 3).encode(),
-    "comments": b'// mine\n{\n  /* "hooks": {}, */\n  "model": "opus" // the best, so far\n}\n',
-    "trailing commas": b'{\n  "model": "opus",\n  "env": {"A": "1",},\n}\n',
-    "only a comment inside": b"{\n  // nothing yet\n}\n",
+    "half an emoji": b'{\n    "last": "caf\xc3\xa9 \\ud83d"\n}\n',
 }
+COMMENTED = '// mine\n{\n  "theme": "//dark" /* so far */\n}\n'
 TOML = (
     "# mine\nmodel  =  \"o3\"  # best\n\n[mcp_servers.a]\ncommand = 'x'\n\n# Work\n[profiles.w]\n"
 )
@@ -72,7 +73,7 @@ def everything(home):
 
 
 def wiring(agent, scope="user"):
-    return AGENTS[agent](scope, Path.cwd()).wiring()
+    return setup_of(AGENTS[agent], scope, Path.cwd()).wiring()
 
 
 @pytest.mark.parametrize("scope", ["user", "project"])
@@ -84,12 +85,14 @@ def test_it_adds_once_updates_and_takes_all_away_again(agent, scope, home, db):
 
     said = setup(agent, "--scope", scope)
     assert all(part in said for part in ("Created", db, "shop-", "your prompts"))
-    assert ("/hooks" in said) == (agent == "codex")
+    assert ("type /hooks" in said) == (agent == "codex")
     program, options = [sys.executable, "-P", "-m", "fraise"], ["--db", db, "--embedder", "none"]
     found = wiring(agent, scope)
-    assert found.server == [*program, "mcp", "--project", "--text-only", *options]
-    assert [*found.hooks][:3] == ["SessionStart", "UserPromptSubmit", "Stop"]
-    assert [*found.hooks.values()][:3] == [[*program, "hook", agent, *options]] * 3
+    server = [*program, "mcp", "--project", "--text-only", *options]
+    assert found.server[: len(server)] == server
+    hook = [*program, "hook", agent, *(["--scope", scope] if scope == "project" else []), *options]
+    assert len(found.hooks) >= 3
+    assert all(words == hook for words in found.hooks.values())
     assert not any(wiring(agent, "user" if scope == "project" else "project"))
 
     added = everything(home)
@@ -172,6 +175,10 @@ def test_empty_inline_and_unfinished_toml(content, home):
         ("claude-code", ".claude/settings.json", "{}".encode("utf-16"), "UTF-8"),
         ("claude-code", ".claude/settings.json/inner", "", "not a file"),
         ("claude-code", ".claude.json", '{"mcpServers": {"fraise": {"url": "x"}}}', "Rename"),
+        ("claude-code", ".claude/settings.json", COMMENTED, "line 1"),
+        ("gemini", ".gemini/settings.json", COMMENTED, "has comments"),
+        ("codex", ".codex/hooks.json", codecs.BOM_UTF8 + b"{}", "without a BOM"),
+        ("copilot", ".copilot/mcp-config.json", '{"a": 1,}', "not valid JSON"),
         ("codex", ".codex/hooks.json", '{"hooks": []}', "not an object"),
         ("codex", ".codex/config.toml", "model = \n", "line 1"),
         ("codex", ".codex/config.toml", "mcp_servers = 3", "not a table"),
@@ -189,18 +196,38 @@ def test_a_file_that_cannot_be_used_stops_all_writing(agent, name, content, caus
     assert (everything(home), Path(db).exists()) == (before, False)
 
 
-@pytest.mark.parametrize(
-    ("agent", "name", "content", "repair"),
-    [
-        ("claude-code", ".claude/settings.json", JSON_FILES["comments"], "near line 1"),
-        ("codex", ".codex/hooks.json", JSON_FILES["comments"], "near line 1"),
-        ("codex", ".codex/hooks.json", codecs.BOM_UTF8 + b"{}", "without a BOM"),
-    ],
-)
-def test_it_warns_of_a_file_that_the_agent_will_ignore(agent, name, content, repair, home):
-    write(home / name, content)
-    assert repair in setup(agent)
-    assert repair in cli_here("doctor").stdout
+def test_cursors_files_have_the_documented_shape(home):
+    theirs = {"version": 1, "hooks": {"afterFileEdit": [{"command": "./format.sh"}]}}
+    path = write(home / ".cursor/hooks.json", json.dumps(theirs))
+    setup("cursor")
+    hooks = json.loads(path.read_text())["hooks"]
+    assert set(hooks) == {
+        "sessionStart",
+        "beforeSubmitPrompt",
+        "afterFileEdit",
+        "afterAgentResponse",
+    }
+    assert [set(entry) for entry in hooks["afterFileEdit"]] == [{"command"}, {"command", "timeout"}]
+    assert wiring("cursor").server[-2:] == ["--folder", "${workspaceFolder}"]
+    setup("cursor", "--remove")
+    assert json.loads(path.read_text()) == theirs
+
+
+def test_with_no_agent_named_it_offers_those_installed(home, monkeypatch):
+    monkeypatch.setenv("PATH", str(home))
+    assert "name one of claude-code" in setup(status=2)
+    for name in (".gemini", ".cursor"):
+        (home / name).mkdir()
+    assert setup().count("is installed: run `fraise setup") == 2
+    assert not any(wiring("gemini"))
+
+    replies = iter(["y", "", "yes"])
+    monkeypatch.setattr(terminal, "is_interactive", lambda: True)
+    monkeypatch.setattr("builtins.input", lambda question: next(replies))
+    setup()
+    assert (any(wiring("gemini")), any(wiring("cursor"))) == (True, False)
+    setup("--remove")
+    assert not any(wiring("gemini"))
 
 
 def test_a_read_only_file_stops_all_writing(home, monkeypatch):
@@ -216,7 +243,7 @@ def test_a_store_that_cannot_work_is_refused(home, tmp_path):
     assert ":memory:" in setup("codex", "--db", ":memory:", status=2)
     setup("codex", "--db", write(tmp_path / "notes.txt", "no store " * 99), status=1)
     assert "looks like" in setup("codex", "--addr", "ftp://localhost", status=1)
-    assert not any(home.iterdir())
+    assert not (home / ".codex").exists()
 
 
 @posix_only
@@ -259,6 +286,8 @@ def test_removal_leaves_a_server_made_by_hand(home):
         ("claude-code", "CLAUDE_CONFIG_DIR", {".claude.json", "settings.json"}),
         ("codex", "CODEX_HOME", {"config.toml", "hooks.json"}),
         ("opencode", "XDG_CONFIG_HOME", {"opencode"}),
+        ("gemini", "GEMINI_CLI_HOME", {".gemini"}),
+        ("copilot", "COPILOT_HOME", {"hooks", "mcp-config.json"}),
     ],
 )
 def test_it_follows_the_agents_variables(agent, variable, names, home, tmp_path, monkeypatch):
@@ -274,7 +303,10 @@ def test_no_secret_is_written_or_shown(agent, scope, home, server, monkeypatch):
     monkeypatch.setenv("FRAISE_API_KEY", "hunter2")
     said = setup(agent, "--scope", scope, "--addr", server.url.replace("//", "//ana:hunter2@"))
     assert "FRAISE_API_KEY" in said
-    assert wiring(agent, scope).server[-2:] == ["--addr", server.url.replace("//", "//ana@")]
+    assert launch.option(wiring(agent, scope).server, "addr") == server.url.replace("//", "//ana@")
+    # These agents pass a key on to a server only if its entry names the variable.
+    if agent in ("codex", "gemini", "cursor"):
+        assert "FRAISE_API_KEY" in str(everything(home))
     assert "hunter2" not in said + str(everything(home))
 
 
@@ -387,17 +419,26 @@ def test_the_executable_is_named_by_its_link_on_the_path(tmp_path, monkeypatch):
     assert launch.this_program() == [str(tmp_path / "fraise")]
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        '{"x": 0, "a": 1}',
-        '{"a": 1, // why\n "x": 0}',
-        '{// first\n"x": 0, "a": 1}',
-        '{"a": 1 /* , */ , "x": [0] /* } */ , }',
-        '{\n  "x": 0\n  , "a": 1\n}',
-    ],
-)
-def test_dropping_a_member_spares_its_neighbours(text):
-    left = jsonc.drop(text, ["x"])
-    assert jsonc.loads(left) == {"a": 1}
-    assert left.count("/") == text.count("/")
+def test_an_entry_that_lost_its_arguments_starts_no_server(home):
+    entry = {"type": "command", "command": "fraise.exe", "args": ["hook", "claude-code"]}
+    settings = {"hooks": {"Stop": [{"hooks": [entry]}]}}
+    path = write(home / ".claude/settings.json", json.dumps(settings))
+    done = cli(env={"CLAUDE_PROJECT_DIR": str(Path.cwd()), "FRAISE_DB": str(home)})
+    assert (done.returncode, done.stdout, "no arguments" in done.stderr) == (0, "", True)
+    setup("claude-code")
+    assert ("fraise.exe" in path.read_text(), '"args"' in path.read_text()) == (False, False)
+
+
+@posix_only
+@pytest.mark.parametrize("shell", ["bash", *filter(shutil.which, ["pwsh"])])
+def test_the_form_for_windows_keeps_each_word_whole(shell, tmp_path, monkeypatch):
+    program = write(tmp_path / "José O'Hara/fraise", '#!/bin/sh\nprintf "%s\\n" "$@"\n')
+    program.chmod(0o755)
+    words = [str(program), "hook", "-P", "C:/My Data (old)/a.db", "postgresql://h/d?a=1&b=%2F"]
+    line = launch.windows_line(words)
+    done = subprocess.run([shell, "-c", line], capture_output=True, encoding="utf-8")
+    assert done.stdout.splitlines() == words[1:]
+    assert launch.windows_line([r"C:\My Apps\fraise.exe"]) == 'C:/"My Apps/fraise.exe"'
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "platform", "win32")
+        assert launch.split(line) == words

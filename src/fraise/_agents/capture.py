@@ -60,7 +60,9 @@ def new_turns(
             "" if session.is_private else spoken.answer_words(event.last_assistant_message or "")
         )
         said = sessions.Said(0, sessions.ASSISTANT, answer, now, branch)
-    own = sessions.facts_of(said, turns.Thread(session.thread, session.agent), session.folder, [])
+    edited = [] if name == PROMPT else sessions.project_files(session.edited, session.folder)
+    thread = turns.Thread(session.thread, session.agent)
+    own = sessions.facts_of(said, thread, session.folder, edited)
     for turn in (*read, *own):
         turn.meta = ({"branch": branch} if branch else {}) | (turn.meta or {})
     for turn in own:
@@ -69,7 +71,11 @@ def new_turns(
         return [*read, *own], offset
     # An agent may report its answer before it has written that down, or after.
     last = read[-1]
-    if last.text.startswith(ASSISTANT) and last.text.endswith(own[-1].text.removeprefix(ASSISTANT)):
+    written, reported = (turn.text.removeprefix(ASSISTANT) for turn in (last, own[-1]))
+    # Gemini CLI reports all that it said in the exchange, of which the transcript has the parts.
+    if last.text.startswith(ASSISTANT) and (
+        written.endswith(reported) or reported.endswith(written)
+    ):
         return read, offset
     if files := (last.meta or {}).pop(FILES, None):
         own[-1].entities, last.entities = last.entities, ()

@@ -1,4 +1,7 @@
-"""Look over the agents' wiring, the memory that it names and the hook's record. Creates nothing."""
+"""Check the agents' settings, the stores that they name and the hook's recent failures.
+
+Nothing is created or downloaded.
+"""
 
 import os
 import shutil
@@ -16,9 +19,10 @@ from .._core.facts import Request
 from .._core.user_files import state_folder
 from ..errors import FraiseAPIError, FraiseError
 from . import state, switches
-from .setup import AGENTS, Agent, launch
-from .setup.agent import Wiring
-from .setup.json_settings import EVENTS
+from .known import AGENTS
+from .known.agent import SCOPES, Agent, Plugin
+from .setup import launch, setup_of
+from .setup.wiring import Setup, Wiring
 
 if TYPE_CHECKING:
     from .._engine import Engine
@@ -32,94 +36,109 @@ _SERVER_SECONDS = 5
 class Finding(NamedTuple):
     subject: str
     text: str
-    # Then the text also gives the repair.
+    # The text of a finding that is wrong also gives the repair.
     is_wrong: bool = False
 
 
-class _Memory(NamedTuple):
-    """What a command works on."""
+class _Target(NamedTuple):
+    """The store or the server that a command uses."""
 
     place: str
     is_server: bool
-    # Empty for the store's own.
+    # This is empty if the command uses the store's own model.
     model: str
 
 
 def examine(settings: Settings, api_key: str | None, folder: Path, graph: str) -> Iterator[Finding]:
     for subject, text, is_wrong in _findings(settings, api_key, folder, graph):
-        # Causes and settings may quote anything.
+        # An error or a setting may quote a secret.
         shown = text.replace(api_key, "***") if api_key else text
         yield Finding(subject, secrets.masked(shown), is_wrong)
 
 
 def _findings(settings: Settings, key: str | None, folder: Path, graph: str) -> Iterator[Finding]:
-    own = _memory_of([], settings)
+    own = _target_of([], settings)
     # Whether each may be opened: a cloned project's settings must not choose where the key goes.
-    memories: dict[_Memory, bool] = {}
-    for kind in AGENTS.values():
-        yield from _agent(kind, folder, settings, memories)
-    if not any(memory.place == own.place for memory in memories):
-        if memories:
+    targets: dict[_Target, bool] = {}
+    for agent in AGENTS.values():
+        yield from _agent(agent, folder, settings, targets)
+    if not any(target.place == own.place for target in targets):
+        if targets:
             note = f"commands use {own.place}, and the agents do not; give them --db or --addr"
             yield Finding("note", note)
         else:
-            memories[own] = True
-    for memory, is_trusted in memories.items():
-        if memory.place != own.place and not is_trusted:
-            flag = "--addr" if memory.is_server else "--db"
-            command = launch.joined(["fraise", "doctor", flag, memory.place])
-            yield Finding("note", f"this project names {memory.place}; `{command}` checks it")
-        elif memory.is_server:
-            yield from _server(memory.place, key, graph)
+            targets[own] = True
+    for target, is_trusted in targets.items():
+        if target.place != own.place and not is_trusted:
+            flag = "--addr" if target.is_server else "--db"
+            command = launch.joined(["fraise", "doctor", flag, target.place])
+            yield Finding("note", f"this project names {target.place}; `{command}` checks it")
+        elif target.is_server:
+            yield from _server(target.place, key, graph)
         else:
-            # An agent's URL has no password, and that is to be tried as it is.
-            db = settings.db if memory is own else memory.place
-            yield from _store(replace(settings, db=db, addr=""), memory, graph)
+            # An agent's URL has no password, so it is tried without one too.
+            db = settings.db if target is own else target.place
+            yield from _store(replace(settings, db=db, addr=""), target, graph)
     yield from _switch(graph)
     yield from _hook()
 
 
-def _memory_of(words: list[str], settings: Settings) -> _Memory:
+def _target_of(words: list[str], settings: Settings) -> _Target:
     is_server = bool(
         launch.option(words, "addr") or (settings.addr and not launch.option(words, "db"))
     )
     named = "" if settings.embedder_is_unnamed else settings.embedder
     model = "" if is_server else launch.option(words, "embedder") or named
-    return _Memory(launch.place_in(words, settings.addr, settings.db), is_server, model)
+    return _Target(launch.place_in(words, settings.addr, settings.db), is_server, model)
 
 
 def _agent(
-    kind: type[Agent], folder: Path, settings: Settings, memories: dict[_Memory, bool]
+    agent: Agent, folder: Path, settings: Settings, targets: dict[_Target, bool]
 ) -> Iterator[Finding]:
-    seen: list[Path] = []
-    hooked: list[list[str]] = []
-    for scope in ("user", "project"):
+    """Check one agent's settings, and add the stores and servers that they name to `targets`."""
+    seen: set[Path] = set()
+    hooked_places: set[str] = set()
+    for scope in SCOPES:
+        setup = setup_of(agent, scope, folder)
+        if setup.hooks_path in seen:  # In the home folder, both scopes are the same files.
+            continue
         try:
-            agent = kind(scope, folder)
+            wiring = setup.wiring()
         except FraiseError as error:
-            yield Finding(kind.name, str(error), True)
-            seen.append(folder)
+            if any(map(_mentions_fraise, setup.paths())):
+                seen.add(setup.hooks_path)
+                yield Finding(agent.name, str(error), True)
             continue
-        wiring = agent.wiring()
-        # In the home folder both scopes are the same files.
-        if not any(wiring) or agent.files[-1].path in seen:
+        if not any(wiring):
             continue
-        seen.append(agent.files[-1].path)
+        seen.add(setup.hooks_path)
         commands = [*filter(None, [wiring.server]), *wiring.hooks.values()]
-        used = [_memory_of(words, settings) for words in commands]
-        for memory in used:
-            is_local = not memory.is_server and "://" not in memory.place
-            memories[memory] = memories.get(memory, False) or scope == "user" or is_local
-        hooked += [*wiring.hooks.values()][:1]
-        yield Finding(kind.name, f"{_parts(wiring)}, in {agent.files[-1].path.parent} ({scope})")
-        for problem in _problems(wiring, commands, used):
-            yield Finding(kind.name, f"{problem}: run `{_repair(agent)}`", True)
-        yield from (Finding(kind.name, obstacle, True) for obstacle in wiring.obstacles)
+        used = [_target_of(words, settings) for words in commands]
+        for target in used:
+            is_local = not target.is_server and "://" not in target.place
+            targets[target] = targets.get(target, False) or scope == "user" or is_local
+        if wiring.hooks:
+            hooked_places.add(used[-1].place)
+        yield Finding(agent.name, f"{_parts(wiring)}, in {setup.hooks_path.parent} ({scope})")
+        repair = f"fraise setup {agent.name}" + " --scope project" * (scope == "project")
+        for problem in _problems(setup, wiring, commands, used):
+            yield Finding(agent.name, f"{problem}: run `{repair}`", True)
+        yield from (Finding(agent.name, obstacle, True) for obstacle in wiring.obstacles)
     if not seen:
-        yield Finding(kind.name, f"not set up; `fraise setup {kind.name}` does it")
-    elif len(hooked) > 1 and kind.hooks_add_up(*hooked):
-        repair = f"fraise setup {kind.name} --remove --scope project"
-        yield Finding(kind.name, f"the hooks of both scopes run here: run `{repair}`", True)
+        yield Finding(agent.name, f"not set up; `fraise setup {agent.name}` does it")
+    # Of two plugins only one acts, but hooks all run, and each store gets every event.
+    elif len(hooked_places) > 1 and not isinstance(agent.settings, Plugin):
+        problem = "the hooks of both scopes run here, on different stores"
+        repair = f"fraise setup {agent.name} --remove --scope project"
+        yield Finding(agent.name, f"{problem}: run `{repair}`", True)
+
+
+def _mentions_fraise(path: Path) -> bool:
+    """Settings that cannot be parsed are no concern of the doctor's unless Fraise is in them."""
+    try:
+        return b"fraise" in path.read_bytes()
+    except OSError:
+        return False
 
 
 def _parts(wiring: Wiring) -> str:
@@ -128,22 +147,20 @@ def _parts(wiring: Wiring) -> str:
     return " and ".join(parts) or "nothing that works"
 
 
-def _problems(wiring: Wiring, commands: list[list[str]], used: list[_Memory]) -> Iterator[str]:
+def _problems(
+    setup: Setup, wiring: Wiring, commands: list[list[str]], used: list[_Target]
+) -> Iterator[str]:
     for program in dict.fromkeys(words[0] for words in commands if words):
         if not shutil.which(program):
             yield f"{program} no longer exists, or cannot be run"
-    if len(places := dict.fromkeys(memory.place for memory in used)) > 1:
+    if len(places := dict.fromkeys(target.place for target in used)) > 1:
         yield f"the MCP server and the hooks use different stores, {' and '.join(places)}"
-    elif len({memory.model for memory in used} - {""}) > 1:
+    elif len({target.model for target in used} - {""}) > 1:
         yield "the MCP server and the hooks use different models"
     # Someone may want a server of their own making and no hooks, or the reverse.
-    missing = [event for event in EVENTS if event not in wiring.hooks]
+    missing = setup.missing_events()
     if missing and launch.is_our_server(wiring.server):
         yield f"there is no hook on {', '.join(missing)}"
-
-
-def _repair(agent: Agent) -> str:
-    return f"fraise setup {agent.name}" + " --scope project" * (agent.scope == "project")
 
 
 def _server(address: str, key: str | None, graph: str) -> Iterator[Finding]:
@@ -161,34 +178,34 @@ def _server(address: str, key: str | None, graph: str) -> Iterator[Finding]:
         yield from graphs
 
 
-def _store(settings: Settings, memory: _Memory, graph: str) -> Iterator[Finding]:
+def _store(settings: Settings, target: _Target, graph: str) -> Iterator[Finding]:
     from .._engine import Engine
     from .._store.store import is_new
 
-    settings.embedder = memory.model or settings.embedder
-    settings.embedder_is_unnamed = not memory.model
-    is_file = "://" not in memory.place and memory.place != ":memory:"
-    if is_file and (barred := _unwritable(Path(memory.place))):
-        problem = f"{memory.place} cannot be written: mend the rights of {barred}, or give --db"
+    settings.embedder = target.model or settings.embedder
+    settings.embedder_is_unnamed = not target.model
+    is_file = "://" not in target.place and target.place != ":memory:"
+    if is_file and (barred := _unwritable(Path(target.place))):
+        problem = f"{target.place} cannot be written: correct the rights of {barred}, or give --db"
         yield Finding("store", problem, True)
-        yield from _model(settings.embedder, memory.place, None)
+        yield from _model(settings.embedder, target.place, None)
         return
     try:
         if is_new(settings.db):
-            yield Finding("store", f"{memory.place}, which the first memory will create")
-            yield from _model(settings.embedder, memory.place, None)
+            yield Finding("store", f"{target.place}, which the first memory will create")
+            yield from _model(settings.embedder, target.place, None)
             yield from (Finding("graph", f"{name}: 0 facts") for name in (graph, projects.ME))
             return
         with closing(Engine(settings, waits=False, background=False)) as engine:
-            yield Finding("store", memory.place)
-            yield from _model(engine.embeddings.loader.name, memory.place, engine)
+            yield Finding("store", target.place)
+            yield from _model(engine.embeddings.loader.name, target.place, engine)
             yield from _graphs(engine.for_this_user(), graph)
     except FraiseError as error:
         yield Finding("store", _message(error), True)
 
 
 def _unwritable(store: Path) -> Path | None:
-    """SQLite writes its log beside the file, so the folder counts too."""
+    """Return the path that cannot be written, which may be the folder of SQLite's log."""
     if os.path.exists(store) and not os.access(store, os.R_OK | os.W_OK):  # noqa: PTH110
         return store
     folder = next(filter(os.path.exists, store.resolve().parents), store.parent)
@@ -269,7 +286,7 @@ def _hook() -> Iterator[Finding]:
     else:
         yield Finding("hook", f"last ran at {_when(last)}")
     recent = [fault for fault in state.faults() if fault.when > times.now() - _RECENT_MICROS]
-    # The latest of each cause.
+    # Only the latest failure of each cause is shown.
     for fault in [*{fault.cause: fault for fault in recent}.values()][-_SHOWN_FAULTS:]:
         event = f" on {fault.event}" if fault.event else ""
         yield Finding("hook", f"failed{event} at {_when(fault.when)}: {fault.cause}", True)

@@ -1,4 +1,4 @@
-"""The events that coding agents send to their hooks."""
+"""The events that coding agents send to their hooks, in Claude Code's words, which most share."""
 
 import json
 from typing import Any
@@ -8,6 +8,13 @@ import msgspec
 from ..errors import FraiseError
 
 START, PROMPT, STOP, COMPACTED = "SessionStart", "UserPromptSubmit", "Stop", "PostCompact"
+# Only an agent whose transcript cannot be relied on reports each edit.
+EDITED = "FileEdited"
+
+# An event as its agent sent it.
+Payload = dict[str, Any]
+
+_NO_EVENT = "its input is not an agent's event; run `fraise setup` again"
 
 
 class Event(msgspec.Struct):
@@ -29,10 +36,28 @@ class Event(msgspec.Struct):
     # The prompts that are scheduled to run later.
     session_crons: list[dict[str, Any]] | None = None
 
+    # No agent sends the fields below. Its description sets them.
+    # Whether the agent keeps what it is told on this event for the rest of the conversation.
+    context_lasts: bool = True
+    # The paths that were edited, if no transcript will show them.
+    edited: list[str] = []
+    # Whether this event counts only if no other has reported the answer.
+    is_fallback: bool = False
 
-def decode(data: bytes) -> Event:
+
+def parse(data: bytes) -> Payload:
     try:
         # The standard decoder accepts half of a surrogate pair, which JavaScript programs do send.
-        return msgspec.convert(json.loads(data.decode("utf-8-sig", "replace")), Event)
+        payload = json.loads(data.decode("utf-8-sig", "replace"))
     except (ValueError, RecursionError):
-        raise FraiseError("its input is not an agent's event; run `fraise setup` again") from None
+        payload = None
+    if not (isinstance(payload, dict) and isinstance(payload.get("hook_event_name"), str)):
+        raise FraiseError(_NO_EVENT)
+    return payload
+
+
+def checked(payload: Payload) -> Event:
+    try:
+        return msgspec.convert(payload, Event)
+    except ValueError:
+        raise FraiseError(_NO_EVENT) from None

@@ -17,7 +17,7 @@ from .._language import prompts
 from ..client._transport import Transport
 from ..errors import FraiseAPIError, FraiseError
 from . import capture, switches
-from .events import COMPACTED, PROMPT, START, STOP, Event
+from .events import COMPACTED, EDITED, PROMPT, START, STOP, Event
 from .state import HookState, SessionState
 
 _RULE_HINT = (
@@ -66,10 +66,10 @@ def handle(
     event: Event, options: Options, state: HookState, connect: Connect, progress: Progress, now: int
 ) -> None:
     name = event.hook_event_name
-    if name not in (START, PROMPT, STOP, COMPACTED) or event.agent_id:
+    if name not in (START, PROMPT, STOP, COMPACTED, EDITED) or event.agent_id:
         return
     session = _session_of(event, options.agent, state)
-    if _is_repeat(event, session):
+    if (event.is_fallback and not session.is_open) or _is_repeat(event, session):
         return
     folder = Path(event.cwd or session.folder)
     graph = progress.graph = session.project if options.graph is None else options.graph
@@ -77,6 +77,11 @@ def handle(
     captures = mode == "on" and options.captures and session.transcript is not None
     branch = repository.branch if (repository := projects.repository(folder)) else None
 
+    if captures and not session.is_private:
+        session.edited = list(dict.fromkeys([*session.edited, *event.edited]))
+    if name == EDITED:
+        state.save(session)
+        return
     turns, offset = capture.new_turns(event, session, branch, now) if captures else ([], None)
     progress.unstored = turns
     prompt = capture.users_words(event, session) if name == PROMPT else ""
@@ -102,7 +107,7 @@ def handle(
         progress.context = _wrapped([told.text, _RULE_HINT * prompts.may_be_rule(prompt)])
         progress.message = _message(told)
         progress.on_answered()
-        session.given += [item.id for item in told.items]
+        session.given += [item.id for item in told.items if event.context_lasts]
         state.save(session)
 
         progress.step = "the write, as the store is locked or slow"
@@ -168,8 +173,9 @@ def _advance(session: SessionState, event: Event, captures: bool) -> None:
         session.is_private = is_private or (session.is_open and session.is_private)
         session.had_private |= is_private
         session.has_prompted = session.is_open = True
+        session.edited = []
     elif name == STOP:
-        session.is_open = False
+        session.is_open, session.edited = False, []
         scheduled = (str(cron.get("prompt")) for cron in event.session_crons or ())
         session.scheduled = [digest(spoken.mended(prompt)) for prompt in scheduled]
     if not captures:  # What is said now must not be read from the transcript later.

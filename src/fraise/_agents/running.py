@@ -16,7 +16,7 @@ from .._core import projects, times
 from .._core.config import Settings
 from .._core.facts import GraphName
 from ..errors import FraiseAPIError, FraiseError
-from . import events, hook, state
+from . import events, hook, known, state
 
 if TYPE_CHECKING:
     from .._engine import Engine
@@ -34,7 +34,7 @@ class Run:
     def __init__(self, settings: Settings, options: hook.Options, api_key: str | None) -> None:
         self._settings, self._options, self._api_key = settings, options, api_key
         self._state = state.HookState(settings.addr or settings.db)
-        self._event = ""
+        self._event, self._sender = "", known.AGENTS[options.agent]
         self._answered = threading.Event()
         self._progress = hook.Progress(on_answered=self._answered.set)
 
@@ -56,19 +56,20 @@ class Run:
         except OSError as error:
             state.note_fault(self._event, f"a turn was not kept: {cause(error)}")
         if progress.context:
-            added = {"hookEventName": self._event, "additionalContext": progress.context}
-            shown = {"systemMessage": progress.message} if progress.message else {}
-            print(json.dumps({"hookSpecificOutput": added, **shown}), flush=True)
+            output = self._sender.output(self._event, progress.context, progress.message)
+            print(json.dumps(output), flush=True)
         state.note_run()
         return not is_late
 
     def _work(self) -> None:
         try:
-            event = events.decode(_read_input())
-            self._event = event.hook_event_name[:40]
-            hook.handle(
-                event, self._options, self._state, self._connect, self._progress, times.now()
-            )
+            payload = events.parse(_read_input())
+            self._event = payload["hook_event_name"][:40]
+            self._sender = known.sender_of(payload, self._options.agent)
+            event = self._sender.event(payload)
+            if not event.session_id or self._state.claim(payload, sys.argv):
+                options = self._options._replace(agent=self._sender.name)
+                hook.handle(event, options, self._state, self._connect, self._progress, times.now())
         except Exception as error:
             state.note_fault(self._event, cause(error))
         finally:

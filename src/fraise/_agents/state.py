@@ -19,6 +19,9 @@ from .._core.user_files import state_folder
 
 _KEPT_FAULTS = 20
 _KEPT_SESSION_SECONDS = 30 * 86_400
+_KEPT_CLAIM_SECONDS = 3600
+# An event with one of these is never sent twice with the same content.
+_EVENT_IDS = ("timestamp", "turn_id", "generation_id")
 MOST_WAITING = 1000
 
 
@@ -53,6 +56,8 @@ class SessionState(msgspec.Struct):
     # The digests of the answer that the last event reported, and of the scheduled prompts.
     last_answer: int = 0
     scheduled: list[int] = []
+    # The paths that events have reported as edited since the last answer.
+    edited: list[str] = []
 
 
 class WaitingTurn(msgspec.Struct):
@@ -113,6 +118,22 @@ class HookState:
         with suppress(OSError):
             user_files.write(self._file("sessions", session.thread), session)
 
+    def claim(self, payload: dict[str, Any], command: list[str]) -> bool:
+        """Return False if another hook has taken this event, as when both scopes have one.
+
+        An event with no id may really happen twice, so the command that took it may take it again.
+        """
+        path, owner = self._file("claims", ascii(payload)), str(digest(ascii(command)))
+        with suppress(OSError):  # To handle an event twice is better than to lose it.
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            path.parent.mkdir(mode=0o700, exist_ok=True)
+            try:
+                with path.open("x") as file:
+                    file.write(owner)
+            except FileExistsError:
+                return not any(map(payload.get, _EVENT_IDS)) and path.read_text() == owner
+        return True
+
     def note_unread(self, thread: str, is_unread: bool) -> None:
         """Mark a session whose prompt came before the agent had created its transcript."""
         with suppress(OSError):
@@ -126,10 +147,12 @@ class HookState:
         return list(filter(None, map(self.session, filter(None, threads))))
 
     def drop_old_sessions(self) -> None:
-        for path in (*self._folder.glob("sessions/*"), *self._folder.glob("unread/*")):
-            with suppress(OSError):
-                if path.stat().st_mtime < time.time() - _KEPT_SESSION_SECONDS:
-                    path.unlink()
+        for kind in ("sessions", "unread", "claims"):
+            seconds = _KEPT_CLAIM_SECONDS if kind == "claims" else _KEPT_SESSION_SECONDS
+            for path in self._folder.glob(f"{kind}/*"):
+                with suppress(OSError):
+                    if path.stat().st_mtime < time.time() - seconds:
+                        path.unlink()
 
     def put_off(self, graph: GraphName, turns: list[Fact]) -> bool:
         """Keep turns for a later run. Return False if too many are waiting already."""

@@ -5,14 +5,16 @@ import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
 from contextlib import suppress
+from typing import NoReturn
 
 from .._core import config, times
 from .._core.config import Settings
+from ..errors import FraiseError
 from .command import Command, add_graph
 
 
 def unfailing(parse: Callable[[], Namespace]) -> int:
-    """To an agent, the status 2 of a wrong option would mean that it must block the prompt."""
+    """Run the hook and return 0, even for a wrong option: status 2 would block the prompt."""
     from .._agents import running, state
 
     logging.getLogger("fraise").addHandler(logging.NullHandler())
@@ -24,6 +26,19 @@ def unfailing(parse: Callable[[], Namespace]) -> int:
         with suppress(OSError):
             os.write(2, f"fraise hook: {running.cause(error)}\n".encode(errors="replace"))
     return 0
+
+
+def lost_its_arguments(argv: list[str]) -> bool:
+    """Say whether an agent ran a hook's entry without its `args`, which would start the server."""
+    # Every agent that runs Claude Code's hooks sets this variable for them, and not for its shell.
+    return not argv and "CLAUDE_PROJECT_DIR" in os.environ
+
+
+def refuse_bare() -> NoReturn:
+    raise FraiseError(
+        "an agent ran it with no arguments; run `fraise setup claude-code` again. "
+        "`fraise serve` starts the server"
+    )
 
 
 def _run(args: Namespace, settings: Settings) -> None:
@@ -40,8 +55,10 @@ def _run(args: Namespace, settings: Settings) -> None:
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
-    agents = ("claude-code", "codex", "opencode")
-    parser.add_argument("agent", nargs="?", default=agents[0], choices=agents)
+    from .._agents.known import AGENTS
+
+    parser.add_argument("agent", nargs="?", default="claude-code", choices=tuple(AGENTS))
+    parser.add_argument("--scope", choices=("user", "project"), help="the settings that run it")
     add_graph(parser, "by default that of the project which the event comes from")
     parser.add_argument("--no-capture", action="store_true", help="recall, but store nothing")
 

@@ -74,6 +74,8 @@ def run(argv: list[str]) -> int:
 
 
 def _run(argv: list[str]) -> int:
+    if hook.lost_its_arguments(argv):
+        return hook.unfailing(hook.refuse_bare)
     name, rest = options.find_command(argv)
     if name is None and "--version" in rest:
         name, rest = "version", []

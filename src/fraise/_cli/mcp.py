@@ -7,8 +7,10 @@ import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING, NoReturn
 
+from .._core import projects
 from .._core.config import Settings
 from ..constants import MAX_GRAPH
 from ..errors import FraiseQueryError
@@ -74,6 +76,8 @@ def _connection(args: Namespace, numbered: int) -> "Connection":
     from .._core.checks import checked_graph
     from .._tools.mcp import Connection
 
+    if args.project and args.folder and (folder := Path(args.folder).expanduser()).is_dir():
+        args.graph = projects.graph_of(folder)
     is_kept = args.named_graph is not None
     try:
         graph = checked_graph(0 if args.graph is None else args.graph, numbered)
@@ -88,6 +92,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
         "use this graph, and refuse every other",
         "use the graph of the project that this folder is in, with `me`, and refuse every other",
     )
+    parser.add_argument("--folder", help="for --project, if this starts outside the project")
     parser.add_argument(
         "--text-only", action="store_true", help="leave out structured content and output schemas"
     )

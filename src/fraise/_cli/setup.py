@@ -1,7 +1,8 @@
 """`fraise setup`: wire the MCP server and the hooks into a coding agent, or take them out."""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,53 +14,82 @@ from .command import Command, connect, open_engine, open_server, project_graph
 from .terminal import counted, notice, plain
 
 if TYPE_CHECKING:
-    from .._agents.setup import Agent
+    from .._agents.known.agent import Agent
+    from .._agents.setup.wiring import Setup
 
 
 def _run(args: Namespace, settings: Settings) -> None:
-    from .._agents.setup import AGENTS
+    from .._agents.known import AGENTS
+    from .._agents.setup import setup_of
 
     graph = project_graph(records=False)
-    agent = AGENTS[args.agent](args.scope, Path.cwd())
+    for agent in [AGENTS[args.agent]] if args.agent else _chosen_agents(args):
+        setup = setup_of(agent, args.scope, Path.cwd())
+        if args.remove:
+            _remove(args, setup)
+        else:
+            own = Namespace(**vars(args))  # One agent's earlier choices must not reach the next.
+            _add(own, _with_earlier_choices(own, settings, setup), setup, graph)
+
+
+def _chosen_agents(args: Namespace) -> Iterator["Agent"]:
+    """Offer each agent that is installed or, with --remove, each that is set up."""
+    from shutil import which
+
+    from .._agents.known import AGENTS
+    from .._agents.known.agent import expanded
+    from .._agents.setup import wired_hooks
+
     if args.remove:
-        _remove(args, agent)
+        found = [AGENTS[name] for name in dict(wired_hooks(Path.cwd()))]
     else:
-        _add(args, _with_earlier_choices(args, settings, agent), agent, graph)
+        found = [a for a in AGENTS.values() if which(a.program) or expanded(a.folder).is_dir()]
+    state = "set up" if args.remove else "installed"
+    if not found:
+        raise FraiseQueryError(f"no agent seems to be {state}; name one of {', '.join(AGENTS)}")
+    for agent in found:
+        if not terminal.is_interactive():
+            command = f"fraise setup {agent.name}" + " --remove" * args.remove
+            _show(f"{agent.title} is {state}: run `{command}`")
+        elif terminal.confirm(
+            f"{'Remove Fraise from' if args.remove else 'Set up'} {agent.title}?"
+        ):
+            yield agent
 
 
-def _remove(args: Namespace, agent: "Agent") -> None:
-    from .._agents.setup import AGENTS, launch
+def _remove(args: Namespace, setup: "Setup") -> None:
+    from .._agents.setup import launch, setup_of
 
-    wired = agent.wiring()
-    agent.remove()
-    if any(file.changed for file in agent.files):
-        _save(args, agent)
+    wired = setup.wiring()
+    setup.remove()
+    if any(file.changed for file in setup.files):
+        _save(args, setup)
         words = wired.server or next(iter(wired.hooks.values()), [])
         where = launch.option(words, "addr") or launch.option(words, "db")
         place = f" in {launch.without_password(where)}" if where else ""
         _show(f"Your memories stay{place}. `fraise graphs` lists them, and `fraise forget` erases.")
     else:
-        _show(f"Nothing to remove: {agent.title} is not set up in the {args.scope} scope.")
-    other = AGENTS[args.agent]("project" if args.scope == "user" else "user", Path.cwd())
-    if other.files[-1].path != agent.files[-1].path and other.wiring().hooks:
-        _show(f"It is still set up in the {other.scope} scope; add --scope {other.scope} for that.")
+        _show(f"Nothing to remove: {setup.agent.title} is not set up in the {args.scope} scope.")
+    other = setup_of(setup.agent, "project" if args.scope == "user" else "user", Path.cwd())
+    with suppress(FraiseError):  # The doctor reports a file that cannot be read.
+        if other.hooks_path != setup.hooks_path and other.hook_command():
+            _show(f"It is still set up in the {other.scope} scope; add --scope {other.scope}.")
 
 
-def _with_earlier_choices(args: Namespace, settings: Settings, agent: "Agent") -> Settings:
+def _with_earlier_choices(args: Namespace, settings: Settings, setup: "Setup") -> Settings:
     """Keep each option of the wired hook that no flag changes, so that set-up is safe to repeat."""
-    from .._agents.setup import launch
+    from .._agents.setup import launch, setup_of
 
-    own = agent.hook_command(agent.scope, agent.root)
-    users = agent.hook_command("user", agent.root) or []
+    own = setup.hook_command()
+    users = setup_of(setup.agent, "user", setup.root).hook_command() or []
     words = own or users
     args.no_capture |= "--no-capture" in (own or ())
     kept = {name: launch.option(words, name) for name in ("db", "addr", "timezone", "config")}
     if args.db or args.addr or args.config:
         kept["db"] = kept["addr"] = ""
     elif launch.option(words, "embedder").lower() == "none":
-        kept["embedder"] = (
-            "none"  # Any other model is read from the store, which may have switched.
-        )
+        # Any other model is read from the store, which may have switched.
+        kept["embedder"] = "none"
     if launch.place_in(words, "", settings.db) == launch.place_of(settings.addr, settings.db):
         kept["db"] = kept["addr"] = ""  # The settings name it already, perhaps with its password.
     kept = {name: value for name, value in kept.items() if value and not getattr(args, name)}
@@ -75,7 +105,7 @@ def _with_earlier_choices(args: Namespace, settings: Settings, agent: "Agent") -
     return config.load(vars(args), args.config, notice)
 
 
-def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> None:
+def _add(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> None:
     from .._agents import switches
     from .._agents.setup import launch
 
@@ -83,12 +113,12 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
         raise FraiseQueryError("a store in :memory: would not outlast one hook; give --db a file")
     if args.config and not Path(args.config).expanduser().is_file():
         raise FraiseQueryError(f"the config file {args.config} does not exist")
-    old_server = agent.wiring().server
+    old_server = setup.wiring().server
     if settings.addr:
-        open_server(args, settings).close()  # It refuses what is no address.
+        open_server(args, settings).close()  # This refuses a malformed address.
     model = "" if settings.addr else _model(args, settings)
     wanted = launch.Launch(launch.this_program(), _options(args, settings, model))
-    agent.add(wanted)
+    setup.add(wanted)
     if not (args.dry_run or settings.addr):
         # A store that cannot be made is refused now, rather than by every hook in silence.
         with open_engine(args, settings, create=True):
@@ -97,45 +127,46 @@ def _add(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> Non
     if args.no_capture:
         current.turn_down("recall", graph if args.scope == "project" else None)
         if not args.dry_run:
-            project_graph()  # Recorded now, the name outlasts a change of remote.
+            project_graph()  # This records the name, so that it outlasts a change of remote.
             current.save()
-    _save(args, agent)
+    _save(args, setup)
     _show_what_is_stored(current.mode(graph), wanted.options[1], graph)
     if old_server and not launch.is_our_server(old_server):
         notice(
             "this takes the place of your own `fraise mcp` entry. The agent now sees only the "
             "project's graph and `me`; move other facts with `fraise export` and `fraise import`"
         )
-    _show_secrets(args, settings, agent)
+    _show_secrets(args, settings, setup)
     if args.scope == "project":
         _show("These files hold this machine's paths, so keep them out of commits.")
     if args.dry_run:
         _show(f"The server would be: {launch.joined(wanted.server())}")
-        _show(f"The hook would be: {launch.joined(wanted.hook(agent.name))}")
+        _show(f"The hook would be: {launch.joined(wanted.hook(setup.agent.name, setup.scope))}")
         _show("Nothing was changed.")
         return
     if settings.addr:
         _reach(args, settings)
     elif model.lower() != "none":
         _fetch(model)
-    if args.imports or _is_import_wanted(agent):
-        _import(args, settings, agent, graph)
-    for obstacle in agent.wiring().obstacles:
+    if args.imports or _is_import_wanted(setup):
+        _import(args, settings, setup, graph)
+    for obstacle in setup.wiring().obstacles:
         notice(obstacle)
-    if any(file.changed for file in agent.files):
-        _show(f"{agent.next_step()} `fraise doctor` checks the set-up.")
+    if any(file.changed for file in setup.files):
+        next_step = setup.agent.next_step or f"Start {setup.agent.title} again to use it."
+        _show(f"{next_step} `fraise doctor` checks the set-up.")
 
 
-def _is_import_wanted(agent: "Agent") -> bool:
-    if not agent.transcripts():
+def _is_import_wanted(setup: "Setup") -> bool:
+    if not setup.agent.transcripts():
         return False
     if not terminal.is_interactive():
-        _show(f"To load {agent.title}'s past sessions too, run this again with --import.")
+        _show(f"To load {setup.agent.title}'s past sessions too, run this again with --import.")
         return False
-    return terminal.confirm(f"Load {agent.title}'s past sessions, each into its own project?")
+    return terminal.confirm(f"Load {setup.agent.title}'s past sessions, each into its own project?")
 
 
-def _import(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> None:
+def _import(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> None:
     from tqdm import tqdm
 
     from .._agents.setup import history
@@ -143,9 +174,11 @@ def _import(args: Namespace, settings: Settings, agent: "Agent", graph: str) -> 
     from .._formats.intake import Intake
     from .transfer import embed
 
-    options = Options(format=agent.name, skip_bad=True)
+    options = Options(format=setup.agent.name, skip_bad=True)
     with connect(args, settings, create=True) as transport, closing(Intake(options)) as intake:
-        for path in tqdm(agent.transcripts(), "reading", unit=" files", disable=None, leave=False):
+        for path in tqdm(
+            setup.agent.transcripts(), "reading", unit=" files", disable=None, leave=False
+        ):
             intake.read(str(path))
         for problem in intake.report.problems:
             notice(f"skipped {problem}")
@@ -175,7 +208,7 @@ def _model(args: Namespace, settings: Settings) -> str:
 
 
 def _options(args: Namespace, settings: Settings, model: str) -> list[str]:
-    """Spelled out, since an agent passes on few variables and starts in any folder."""
+    """Name everything in full, since an agent passes on few variables and starts in any folder."""
     from .._agents.setup.launch import place_of
 
     options = ["--addr" if settings.addr else "--db", place_of(settings.addr, settings.db)]
@@ -188,12 +221,12 @@ def _options(args: Namespace, settings: Settings, model: str) -> list[str]:
     return options
 
 
-def _save(args: Namespace, agent: "Agent") -> None:
+def _save(args: Namespace, setup: "Setup") -> None:
     from .._agents.setup.files import save
 
     if not args.dry_run:
-        save(agent.files)
-    for file in agent.files:
+        save(setup.files)
+    for file in setup.files:
         verb = "delete" if file.text is None else "create" if file.before is None else "change"
         if file.changed:
             done = f"Would {verb}" if args.dry_run else f"{verb.title()}d"
@@ -210,16 +243,17 @@ def _show_what_is_stored(mode: str, place: str, graph: str) -> None:
         )
     else:
         _show(
-            "Stored: your prompts and the agent's final answers, with secrets masked, and what it "
-            "chooses to remember. Tool calls and <private>…</private> are left out."
+            "Stored: your prompts, the agent's answers and the names of the files that it edits, "
+            "with secrets masked, and what it chooses to remember. "
+            "Tools' output and <private>…</private> are left out."
         )
     _show(f"Where: {place}, in a graph for each project (here {graph}), and `me` for all.")
 
 
-def _show_secrets(args: Namespace, settings: Settings, agent: "Agent") -> None:
+def _show_secrets(args: Namespace, settings: Settings, setup: "Setup") -> None:
     from .._agents.setup.launch import without_password
 
-    where = f"in the environment that {agent.title} starts in"
+    where = f"in the environment that {setup.agent.title} starts in"
     if settings.addr:
         _show(f"No key is written to a file. If the server needs one, set FRAISE_API_KEY {where}.")
         if without_password(settings.addr) != settings.addr:
@@ -255,8 +289,10 @@ def _show(line: str) -> None:
 
 
 def _add_arguments(parser: ArgumentParser) -> None:
+    from .._agents.known import AGENTS
+
     add = parser.add_argument
-    add("agent", choices=("claude-code", "codex", "opencode"))
+    add("agent", nargs="?", choices=tuple(AGENTS), help="by default, it offers those installed")
     add(
         "--scope",
         choices=("user", "project"),
@@ -272,7 +308,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
 COMMANDS = (
     Command(
         "setup",
-        "give Claude Code, Codex or OpenCode a memory, through MCP and hooks",
+        "give a coding agent a memory, through MCP and hooks",
         (
             "fraise setup claude-code",
             "fraise setup codex --scope project --no-capture",

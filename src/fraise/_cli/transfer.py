@@ -332,7 +332,8 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
     add(
         "--format",
         help="if the guess is wrong: fraise, csv, tsv, text, markdown, fql, mcp-memory, mem0, "
-        "chatgpt, claude, claude-code, codex, opencode, messages or json",
+        "chatgpt, claude, claude-code, codex, opencode, gemini, copilot, cursor, messages or "
+        "json",
     )
     add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
     add("--revive", action="store_true", help="also store the turns that you forgot")

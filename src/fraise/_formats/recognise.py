@@ -7,7 +7,17 @@ from itertools import islice
 from pathlib import PurePath
 
 from . import export, json_values, mcp_memory, mem0, statements
-from .chats import chatgpt, claude_ai, claude_code, codex, messages, opencode
+from .chats import (
+    chatgpt,
+    claude_ai,
+    claude_code,
+    codex,
+    copilot,
+    cursor,
+    gemini,
+    messages,
+    opencode,
+)
 from .document import Document, Entry, File, Report, Unrecognised
 from .notes import markdown, plain
 from .tables import delimited, json_records
@@ -29,11 +39,15 @@ READERS: dict[str, _Reader] = {
     "claude-code": claude_code.read,
     "codex": codex.read,
     "opencode": opencode.read,
+    "gemini": gemini.read,
+    "copilot": copilot.read,
+    "cursor": cursor.read,
     "messages": messages.read,
     "json": json_records.read,
 }
 # These are read through `turns.Thread.turns`, which masks their secrets.
 CHATS = {"chatgpt", "claude", "claude-code", "codex", "opencode", "messages"}
+CHATS |= {"gemini", "copilot", "cursor"}
 
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
@@ -47,6 +61,8 @@ _SHAPES = {
     "claude-code": claude_code.recognises,
     "codex": codex.recognises,
     "opencode": opencode.recognises,
+    "gemini": gemini.recognises,
+    "copilot": copilot.recognises,
     "mem0": mem0.recognises,
     "mcp-memory": mcp_memory.recognises,
     "messages": messages.recognises,
@@ -70,6 +86,8 @@ def recognise(document: Document) -> str:
     """Choose the format by the name's ending where that settles it and otherwise by the content."""
     if opencode.is_database(document.file):
         return "opencode"
+    if cursor.is_transcript(document.file):
+        return "cursor"
     by_name = _SUFFIXES.get(PurePath(document.file.name).suffix.lower())
     if by_name and by_name != "json":
         return by_name

@@ -1,25 +1,38 @@
 """Wire Fraise into each coding agent's settings, read that wiring back, and undo it."""
 
+import os
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from ...errors import FraiseError
-from .agent import SCOPES, Agent, Scope, project_root
-from .claude_code import ClaudeCode
-from .codex import Codex
-from .opencode import OpenCode
+from ..known import AGENTS
+from ..known.agent import SCOPES, Agent, Plugin, Scope
+from .wiring import PluginSetup, SettingsSetup, Setup
 
-AGENTS: dict[str, type[Agent]] = {agent.name: agent for agent in (ClaudeCode, Codex, OpenCode)}
 
-__all__ = ["AGENTS", "Agent", "Scope", "wired_hooks"]
+def setup_of(agent: Agent, scope: Scope, folder: Path) -> Setup:
+    return _setup_in(agent, scope, _project_root(folder))
 
 
 def wired_hooks(folder: Path) -> Iterator[tuple[str, list[str]]]:
     """Yield the name and the hook's command of each agent that is set up for this folder."""
-    root = project_root(folder)
-    for name, agent in AGENTS.items():
+    root = _project_root(folder)
+    for agent in AGENTS.values():
         for scope in SCOPES:
             with suppress(FraiseError):  # The doctor reports a file that cannot be read.
-                if words := agent.hook_command(scope, root):
-                    yield name, words
+                if words := _setup_in(agent, scope, root).hook_command():
+                    yield agent.name, words
+
+
+def _setup_in(agent: Agent, scope: Scope, root: Path) -> Setup:
+    if isinstance(agent.settings, Plugin):
+        return PluginSetup(agent, scope, root, agent.settings)
+    return SettingsSetup(agent, scope, root, *agent.settings)
+
+
+def _project_root(folder: Path) -> Path:
+    """Return the top of the working tree. A home folder that is kept in git is not a project."""
+    home = Path.home().resolve()
+    inside = (root for root in (folder, *folder.parents) if root != home)
+    return next((root for root in inside if os.path.exists(root / ".git")), folder)  # noqa: PTH110

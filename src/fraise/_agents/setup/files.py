@@ -2,29 +2,31 @@
 
 import codecs
 import os
-import shutil
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from ..._core.user_files import draft_in, flush_to_disk
 from ...errors import FraiseError
 
-# Those that set-up may have made for a file.
-_AGENTS_FOLDERS = (".claude", ".codex", ".opencode", "opencode", "plugins")
+# The folders that set-up may have created for a file. They are removed once they are empty.
+_AGENTS_FOLDERS = (
+    *(".claude", ".codex", ".copilot", ".cursor", ".gemini", ".github", ".opencode", "opencode"),
+    *("hooks", "plugins", "policies"),
+)
 
 
-class File:
+class SettingsFile:
     def __init__(self, path: Path, holds: str) -> None:
         self.path, self.holds = path, holds
         self._bytes = _read(path)
         data = self._bytes or b""
-        self.mark = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
+        self.bom = codecs.BOM_UTF8 if data.startswith(codecs.BOM_UTF8) else b""
         try:
             text = data.decode("utf-8-sig")
         except UnicodeDecodeError:
             raise self.refusal("is not UTF-8", "Save it as UTF-8") from None
         self._newline = "\r\n" if 0 < text.count("\r\n") == text.count("\n") else "\n"
-        # None is no file.
+        # None means that the file does not exist.
         self.before = None if self._bytes is None else text.replace(self._newline, "\n")
         self.text = self.before
 
@@ -32,40 +34,40 @@ class File:
     def changed(self) -> bool:
         return self.text != self.before
 
-    def refusal(self, problem: str, repair: str = "Mend it") -> FraiseError:
+    def refusal(self, problem: str, repair: str = "Correct it") -> FraiseError:
         return FraiseError(f"{self.path} {problem}. {repair}, and run this again")
 
     def discard(self, empty: str) -> None:
-        """It holds nothing now. One that is a link was put there by the user, and stays."""
+        """Mark the file for deletion. A link was made by the user, so it stays, as `empty`."""
         self.text = empty if self.path.is_symlink() else None
 
     def stage(self, cleanup: ExitStack) -> Path | None:
-        """Write the new text beside the file, which is where a link leads."""
+        """Write the new text to a draft beside the file, or beside the target of a link."""
         target = self.path.resolve()
         if target.exists() and not os.access(target, os.W_OK):
             raise self.refusal("is read-only", "Make it writable")
         if self.text is None:
             return None
-        data = self.mark + self.text.replace("\n", self._newline).encode(errors="surrogateescape")
+        data = self.bom + self.text.replace("\n", self._newline).encode(errors="surrogateescape")
         draft = cleanup.enter_context(draft_in(target.parent))
         draft.write_bytes(data)
         flush_to_disk(draft)
         if target.exists():
-            shutil.copymode(target, draft)
+            draft.chmod(target.stat().st_mode)
             if hasattr(os, "chown"):
                 with suppress(PermissionError):
                     os.chown(draft, target.stat().st_uid, target.stat().st_gid)
         return draft
 
     def check_untouched(self) -> None:
-        """A running agent writes its own settings now and then."""
+        """Refuse to overwrite a change that a running agent has made since the file was read."""
         if _read(self.path) != self._bytes:
             raise self.refusal("was changed by another program just now", "Close the agent")
 
 
-def save(files: list[File]) -> None:
-    """No file is replaced until all are written, so a full disk or a refusal changes none."""
-    staged: list[tuple[File, Path | None]] = []
+def save(files: list[SettingsFile]) -> None:
+    """Write every draft before replacing any file, so that a failure changes nothing."""
+    staged: list[tuple[SettingsFile, Path | None]] = []
     with ExitStack() as cleanup:
         for file in files:
             if file.changed:

@@ -1,15 +1,15 @@
-"""The commands that an agent runs: writing them, and knowing them again in its settings."""
+"""The commands that an agent runs: write them, and recognise them in its settings."""
 
 import os
 import re
 import shlex
-import shutil
-import subprocess
 import sys
 from itertools import pairwise
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import unquote
+
+from ...errors import FraiseError
 
 _SERVER_FLAGS = ("--project", "--text-only")
 _OPERATORS = {"|", "||", "&&", ";", "&"}
@@ -18,18 +18,28 @@ _SECRET_PARAMETERS = ("password", "sslpassword", "oauth_client_secret")
 
 class Launch(NamedTuple):
     program: list[str]
-    # The store or the server, the model and the config file.
+    # The options that name the store or the server, the model and the config file.
     options: list[str]
 
     def server(self) -> list[str]:
         return [*self.program, "mcp", *_SERVER_FLAGS, *self.options]
 
-    def hook(self, agent: str) -> list[str]:
-        return [*self.program, "hook", agent, *self.options]
+    def hook(self, agent: str, scope: str) -> list[str]:
+        # When both scopes' hooks report an event, this is how they tell each other apart.
+        marker = ["--scope", scope] if scope == "project" else []
+        return [*self.program, "hook", agent, *marker, *self.options]
+
+    def secret_variable(self) -> str | None:
+        """Return the name of the variable that holds the server's key or the store's password."""
+        if option(self.options, "addr"):
+            return "FRAISE_API_KEY"
+        return "PGPASSWORD" if "://" in option(self.options, "db") else None
 
 
 def this_program() -> list[str]:
-    """How to start this Fraise from any folder, whatever the PATH is there."""
+    """Return the command that starts this Fraise from any folder, whatever the PATH is there."""
+    import shutil
+
     started = Path(sys.executable if getattr(sys, "frozen", False) else sys.argv[0]).absolute()
     if sys.platform == "win32" and not started.suffix:
         started = started.with_suffix(".exe")
@@ -42,7 +52,7 @@ def this_program() -> list[str]:
 
 
 def runs(words: list[str] | None, command: str) -> bool:
-    """Whether this is `fraise COMMAND` and no more, from any installation."""
+    """Say whether the words run only `fraise COMMAND`, from any installation."""
     if not words or command not in words[1:] or not _OPERATORS.isdisjoint(words):
         return False
     before = words[: words.index(command, 1)]
@@ -52,7 +62,7 @@ def runs(words: list[str] | None, command: str) -> bool:
 
 
 def is_our_server(words: list[str] | None) -> bool:
-    """As set-up writes it, rather than as someone did by hand."""
+    """Say whether set-up wrote this command, rather than the user."""
     return runs(words, "mcp") and set(_SERVER_FLAGS) <= set(words or ())
 
 
@@ -66,7 +76,7 @@ def option(words: list[str], name: str) -> str:
 
 
 def words_of(entry: object) -> list[str] | None:
-    """From the `command` and `args` of an entry in an agent's settings."""
+    """Return the `command` and `args` of an entry in an agent's settings."""
     if not isinstance(entry, dict) or not isinstance(args := entry.get("args", []), list):
         return None
     words = [entry.get("command"), *args]
@@ -74,33 +84,54 @@ def words_of(entry: object) -> list[str] | None:
 
 
 def joined(words: list[str]) -> str:
-    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+    """Return the command as one line for this system's shells."""
+    return windows_line(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def windows_line(words: list[str]) -> str:
+    """Quote a command so that PowerShell, cmd and Git Bash all read it alike.
+
+    Bash would remove backslashes, so paths get forward slashes. PowerShell takes a line that opens
+    with a quote for a string, so the program's quotes open after its drive: C:/"My Apps/fraise".
+    """
+    quoted: list[str] = []
+    for word in (word.replace("\\", "/") for word in words):
+        if found := re.search(r'["$`]|%\w+%(?![0-9A-Fa-f]{2})', word):
+            raise FraiseError(
+                f"{word} holds {found[0]}, which a shell would expand. Use a path without it"
+            )
+        start = 0 if quoted else len(re.split(r"(?<=/)(?!/)", word)[0])
+        is_plain = re.fullmatch(r"[\w/:.-]+", word, re.ASCII)
+        quoted.append(word if is_plain else f'{word[:start]}"{word[start:]}"')
+    return " ".join(quoted)
 
 
 def split(line: str) -> list[str] | None:
+    lexer = shlex.shlex(line, posix=True)
+    lexer.whitespace_split, lexer.commenters = True, ""
+    if sys.platform == "win32":
+        lexer.escape, lexer.quotes = "", '"'
     try:
-        if sys.platform == "win32":
-            return [word.strip('"') for word in shlex.split(line, posix=False)]
-        return shlex.split(line)
+        return list(lexer)
     except ValueError:
         return None
 
 
 def place_of(addr: str, db: str) -> str:
-    """The server or else the store, as it is named from any folder, and with no password."""
+    """Return the server's address or else the store's full name, with no password."""
     if addr or "://" in db:
         return without_password(addr or db)
     return db if db == ":memory:" else os.path.abspath(os.path.expanduser(db))  # noqa: PTH100, PTH111
 
 
 def place_in(words: list[str], addr: str, db: str) -> str:
-    """The server or store that a wired command uses, given those of the user's settings."""
+    """Return the server or store that a wired command uses, given those of the user's settings."""
     own_db = option(words, "db")
     return place_of(option(words, "addr") or ("" if own_db else addr), own_db or db)
 
 
 def without_password(url: str) -> str:
-    """For a database's URL or a server's address. A password may hold anything, even an @."""
+    """Remove the password from a URL or an address. It may hold anything, even an @."""
     scheme, mark, rest = url.partition("://") if "://" in url else ("", "", url)
     # Parameters come off first, since an @ in one of them is not the end of a password.
     if found := re.search(r"\?[\w%]+=", rest):

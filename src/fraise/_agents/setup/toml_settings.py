@@ -8,16 +8,45 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from .agent import SERVER
+from ..known.agent import SERVER
+from .files import SettingsFile
+from .json_settings import Keys
 
 _SERVERS = "mcp_servers"
 _HEADER = re.compile(rf"(?m)(?:^\n)?^\[{_SERVERS}\.{SERVER}(?:\.[\w.-]+)?\]\n")
 
 
-def with_entry(text: str, entry: dict[str, Any] | None) -> str | None:
+class TomlSettings:
+    """Codex's config file. The only value that can be changed is Fraise's server."""
+
+    def __init__(self, file: SettingsFile) -> None:
+        self.file = file
+        try:
+            self.value = tomllib.loads(file.text or "")
+        except (ValueError, RecursionError) as error:
+            raise file.refusal(f"is not valid TOML ({error})") from None
+        if not isinstance(self.value.get(_SERVERS, {}), dict):
+            raise file.refusal(f"has an {_SERVERS} that is not a table")
+
+    def put(self, keys: Keys, entry: dict[str, Any] | None) -> None:
+        assert tuple(keys) == (_SERVERS, SERVER)
+        if (text := _with_entry(self.file.text or "", entry)) is None:
+            raise self.file.refusal(
+                f"has its {_SERVERS} in a form that cannot be changed safely",
+                f"Write each as a [{_SERVERS}.NAME] table",
+            )
+        self.file.text, self.value = text, tomllib.loads(text)
+
+    def drop(self, keys: Keys) -> None:
+        self.put(keys, None)
+        if not (self.file.text or "").strip():
+            self.file.discard("")
+
+
+def _with_entry(text: str, entry: dict[str, Any] | None) -> str | None:
     """Set the entry, or with None remove it. Return None if no edit changes only that."""
     wanted = _with(tomllib.loads(text), entry)
-    for edit in (_edited, _appended) if entry else (_unlisted, _deleted):
+    for edit in (_edited, _appended) if entry else (_emptied, _deleted):
         with suppress(TOMLKitError, ValueError):
             found = tomllib.loads(edited := edit(text, entry or {}))
             if _with(found, found.get(_SERVERS, {}).get(SERVER)) == wanted:
@@ -30,7 +59,7 @@ def _with(config: dict[str, Any], entry: object) -> dict[str, Any]:
 
 
 def _edited(text: str, entry: dict[str, Any]) -> str:
-    """In place, where there is an entry already or the servers are in one inline table."""
+    """Edit in place, if the entry exists already or the servers are in one inline table."""
     document: Any = tomlkit.parse(text)
     servers = document.get(_SERVERS, {})
     if SERVER in servers:
@@ -44,13 +73,13 @@ def _edited(text: str, entry: dict[str, Any]) -> str:
 
 
 def _appended(text: str, entry: dict[str, Any]) -> str:
-    """At the end, where it parts no comment from the table that it is about."""
+    """Add the entry at the end, so that no comment is separated from its table."""
     gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
     return f"{text}{gap}[{_SERVERS}.{SERVER}]\n{tomlkit.dumps(entry)}"
 
 
-def _unlisted(text: str, _: object) -> str:
-    """Key by key. To tomlkit the comments above the next table are part of this one."""
+def _emptied(text: str, _: object) -> str:
+    """Delete key by key, since tomlkit would delete the next table's comments with this one."""
     document: Any = tomlkit.parse(text)
     _empty(document[_SERVERS][SERVER])
     return _HEADER.sub("", tomlkit.dumps(document))

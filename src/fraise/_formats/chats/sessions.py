@@ -151,6 +151,11 @@ def summary_words(summary: str) -> str:
     return text and f"Summary of the session so far: {text}"
 
 
+def project_files(paths: list[str], folder: str | None) -> list[str]:
+    """Return the names under which the edits of a session that began in `folder` are stored."""
+    return _relative(paths, _root(folder), folder) if paths else []
+
+
 def _root(folder: str | None) -> str:
     found = projects.repository(Path(folder)) if folder and _is_local(folder) else None
     return str(found.root) if found else folder or ""

@@ -20,6 +20,8 @@ _OUR_TAG = re.compile(f"<({OURS})>")
 _NOTICE = re.compile(r"\[(?:SYSTEM|AUTOMATED)\b[^]\n]*\]|<[a-z]+[-_]notification\b")
 # Codex's editors put the open files first, and the user's words under this heading.
 _EDITOR_CONTEXT = re.compile(r"(?s)\A#.*?\n## My request(?: for \w+)?:")
+# Gemini CLI appends the content of each file that the prompt names with an @.
+_REFERENCED_FILES = "--- Content from referenced files ---"
 _PRIVATE = re.compile(r"(?i)<(/?)private(?:\s[^<>]{0,500})?>")
 _CUT, _CUT_TO_END = "[private]", "[private, to the end]"
 # Half of a surrogate pair, which is left where a program cut a text inside an emoji.
@@ -28,7 +30,8 @@ _HALF_PAIR = re.compile("[\ud800-\udfff]")
 
 def own_words(prompt: str) -> str:
     """Return the part of a prompt that the user wrote, which may be nothing."""
-    text = _EDITOR_CONTEXT.sub("", _without_private(prompt).strip())
+    text = _without_private(prompt.partition(_REFERENCED_FILES)[0]).strip()
+    text = _EDITOR_CONTEXT.sub("", text)
     if _NOTICE.match(text):
         return ""
     text = _without(text, _COMPOUND_TAG, _MACHINERY)
