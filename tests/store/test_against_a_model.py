@@ -84,9 +84,14 @@ class Model:
             new.topics = frozenset().union(*(old.topics for old in olds))
         if same:
             new.said = new.said if is_dated else same.said
-            new.expires = new.expires or (same.expires if olds == [same] else None)
+        plain = [] if same else self.twins(new.text)
+        if not new.expires and all(old.expires for old in olds):
+            sources = plain or ([same] if same else olds)
+            new.expires = max(source.expires or 0 for source in sources) or None
         new.thread = (same or olds[0]).thread
-        twins = (not same and self.twins(new.text)) or self.twins(new.text, new.thread, new.said)
+        if new.thread and not (same or plain or is_dated):
+            new.said = olds[0].said
+        twins = plain or self.twins(new.text, new.thread, new.said)
         held = next((twin for twin in twins if twin.id == new.id and twin not in olds), None)
         if held:
             if not is_dated and all(held.said >= old.said for old in olds):
@@ -176,6 +181,7 @@ class TwoHandles(RuleBasedStateMachine):
         new = Version(text, topics, thread, day, day, ttl and self.today + ttl, pin, body["id"])
         if twins := self.model.twins(text, thread, said):
             [held] = [twin for twin in twins if twin.id == body["id"]]
+            new.expires = new.expires or (None if pin is None else held.expires)
             self.model.refresh(held, new)
         else:
             self.model.versions.append(new)
