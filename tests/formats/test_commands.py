@@ -10,6 +10,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import msgspec
 import pytest
 from support import FRAISE, ROOT, cli, eventually
 
@@ -153,7 +154,10 @@ def answers(memory):
         memory.recall(vector=[0.1, 0.3]),
         memory.recall("bees", "hay", graph="7"),
     )
-    found = [r["results"]["hits"] if isinstance(r, dict) else map(vars, r) for r in recalls]
+    found = [
+        r["results"]["hits"] if isinstance(r, dict) else msgspec.to_builtins(r.hits)
+        for r in recalls
+    ]
     return [[hit | {"score": pytest.approx(hit["score"], 1e-4)} for hit in hits] for hits in found]
 
 
