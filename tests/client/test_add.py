@@ -101,6 +101,12 @@ def test_edits_summaries_and_regenerated_answers_add_only_themselves(memory):
     ]
 
 
+def test_a_new_chat_in_the_same_thread_keeps_the_words_that_it_shares_with_the_old(memory):
+    memory.add(CHAT[:4])
+    memory.add([*CHAT[:2], user("tomorrow"), CHAT[3]])
+    assert said(memory) == [*WORDS[:4], "tomorrow", "Done."]
+
+
 def test_forgotten_and_corrected_turns_stay_so(any_db):
     with fraise.open(any_db) as memory:
         ids = memory.add(CHAT[:6], thread="t")

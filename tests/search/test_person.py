@@ -50,6 +50,10 @@ def test_three_short_chats_give_pins_keys_and_statements_but_no_small_talk(memor
     [
         ("I really love the films of Agnes Varda, all 24 of them.", "Varda bores me now."),
         ("I prefer to be contacted by email.", "Don't email me anymore, call instead."),
+        (
+            "I gave up steampunk and I love cyberpunk: striking, edgy, neon, vivid, stylish.",
+            "I used to read cyberpunk.",
+        ),
         ("My favourite colour is blue.", "My favourite colour is green."),
         ("Ich trinke am liebsten Kaffee.", "Ich trinke keinen Kaffee mehr, nur Tee."),
         ("我最喜欢喝咖啡。", "我现在不喝咖啡了。"),

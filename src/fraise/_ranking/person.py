@@ -74,6 +74,8 @@ _NAME = regex.compile(r"(?<=[\p{L},] [\p{Pi}\"'*]?)\p{Lu}\p{L}[\p{L}\p{M}]*")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
 # The index has only stems, in which "used to" is no different from "uses".
 _USED_TO = re.compile(r"\b(?:used to|any ?more|lately|no longer)\b")
+# This captures what is over, such as "opera" in "I used to really enjoy opera, but".
+_ENDED = re.compile(r"\bused to (?:really )?(?:be )?(?:really )?\w+ ((?:(?!but )[^,;.!?])+)")
 _REFERS_BACK = re.compile(r"(?i)^it\b[^!]*$|\b(?:he|his|him|she|her|they|their)\b")
 _REVISES = re.compile(
     r"n['’]t\b|\b(?:not|never|no longer|used to|any ?more|instead|now|lately|these days|rather"
@@ -96,6 +98,8 @@ _COMMON = 1000
 # A later turn is on the same subject if it shares a name, or this much of the words by their idf.
 # With the second share it says the same again, and needs no word of change.
 _SAME_SUBJECT, _RESTATED = 0.2, 0.55
+# A turn that may say "I used to …" is read even if it shares this many times less.
+_ENDING_FACTOR = 3
 # A turn gains nothing by having more words than this.
 _LONG_WORDS = 20
 
@@ -126,6 +130,11 @@ class _Told:
     @cached_property
     def names(self) -> set[int]:
         return set(analyser.word_terms(" ".join(_NAME.findall(self.claim))))
+
+    def ends(self, earlier: "_Told") -> bool:
+        """Return whether it says "I used to …" of something that the earlier turn has."""
+        ended = _subject_terms(" ".join(_ENDED.findall(self.claim)))
+        return bool(ended) and 2 * len(ended & earlier.terms) >= len(ended)
 
     @property
     def tells(self) -> bool:
@@ -169,14 +178,17 @@ def statements(index: Index, rows: Array, budget: int, read: Read) -> Statements
 
     def changes_to(row: int) -> Iterator[int]:
         earlier = told[row]
-        later, shares = _on_subject(index, is_theirs, row, earlier)
+        later, shares = _on_subject(index, is_theirs, may_end, row, earlier)
         for other in telling(later):
-            is_restated = shares[other] >= _RESTATED and len(earlier.terms & told[other].terms) > 1
-            is_shared = not earlier.terms.isdisjoint(told[other].terms)
-            if is_restated or (is_shared and _REVISES.search(told[other].claim)):
+            if told[other].ends(earlier):
                 yield other
+            elif (share := shares[other]) >= _SAME_SUBJECT:
+                shared = len(earlier.terms & told[other].terms)
+                is_restated = share >= _RESTATED and shared > 1
+                if is_restated or (shared and _REVISES.search(told[other].claim)):
+                    yield other
 
-    is_theirs = mask_of(index.size, rows)
+    is_theirs, may_end = mask_of(index.size, rows), _has(index, "used")
     odds, scores = np.zeros(index.size), np.zeros(index.size)
     later_turns = len(rows) - 1 - index.said.take(rows).argsort(kind="stable").argsort()
     odds[rows] = WEIGHTS["bias"] + _log_odds(index_cues(index, rows))
@@ -235,7 +247,7 @@ def _log_odds(cues: "dict[str, Array] | dict[str, float]") -> Array:
 
 
 def _on_subject(
-    index: Index, is_theirs: Array, row: int, told: _Told
+    index: Index, is_theirs: Array, may_end: Array, row: int, told: _Told
 ) -> tuple[Array, dict[int, float]]:
     """Return the later turns most like this one, and the share of its words that each has."""
     terms = np.array(sorted(told.terms), np.int64)
@@ -251,8 +263,10 @@ def _on_subject(
     shares = np.bincount(groups, weights[is_rare].take(owners[kept])) / weights.sum()
     is_name = np.array([term in told.names for term in terms[is_rare].tolist()], bool)
     names = np.bincount(groups, is_name.take(owners[kept]))
-    is_close = (shares >= _SAME_SUBJECT) | (names > 0)
-    closest = best(later[is_close], (shares + names)[is_close], index.said, _LATER_TURNS)
+    shares = np.where(names > 0, np.maximum(shares, _SAME_SUBJECT), shares)
+    closeness = shares * np.where(may_end.take(later), _ENDING_FACTOR, 1) + names
+    is_close = closeness >= _SAME_SUBJECT
+    closest = best(later[is_close], closeness[is_close], index.said, _LATER_TURNS)
     return closest, dict(
         zip(closest.tolist(), shares[later.searchsorted(closest)].tolist(), strict=True)
     )

@@ -80,16 +80,18 @@ def _align(incoming: list[int], held: Array, masks: Array, start: int) -> tuple[
     edited question or a regenerated answer leaves turns in the thread that the program dropped.
     """
     fresh, aligned, at, low = list[int](), len(held), 0, 0
+    follows_known = False
     while at < len(incoming) and low < len(held):
         runs = _runs(incoming, at, held, masks)
         places = np.arange(len(held))
         ends_thread = places + runs == len(held)
-        if low:
-            is_sure = (runs > 0) & (places >= low)
+        if follows_known:
+            is_sure = runs > 0
         else:
             is_sure = (runs >= _TELLING_RUN) | (ends_thread & (runs > min(at, 1)))
             is_sure |= (places == start) & (runs >= min(2, len(incoming)))
-        if not is_sure.any():
+        is_sure &= places >= low
+        if not (follows_known := bool(is_sure.any())):
             fresh.append(at)
             at += 1
             continue
