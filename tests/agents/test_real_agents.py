@@ -91,6 +91,8 @@ class Machine:
     def claude_code(self, home):
         self.env |= {"ANTHROPIC_BASE_URL": API, "ANTHROPIC_API_KEY": "dummy"}
         self.env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+        # On a busy machine it would otherwise begin without the server.
+        self.env["CLAUDE_CODE_MCP_STARTUP_WAIT_MS"] = "60000"
         # As it is with the real API, where tools are hidden unless they ask not to be.
         self.env["ENABLE_TOOL_SEARCH"] = "true"
         return ["claude", "--permission-mode", "acceptEdits", "-p"]
