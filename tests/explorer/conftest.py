@@ -17,12 +17,13 @@ class Tab:
 
     def __init__(self, page, server, graph):
         self.page, self.server, self.graph = page, server, graph
-        self.requested, self.faults = [], []
-        page.on("request", lambda request: self.requested.append(request.url))
+        self.requested, self.statements, self.faults = [], [], []
+        page.on("request", self._note_request)
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("console", self._note)
         self.rows = page.locator("#results a[data-fact]")
         self.turns = page.locator(".turns > li")
+        self.cards = page.locator(".card")
         self.rail = page.locator("#rail")
         self.toast = page.locator("#toast")
         self.keys = page.keyboard
@@ -43,6 +44,14 @@ class Tab:
     def fill(self, label, text):
         self.dialog.get_by_label(label, exact=True).fill(text)
 
+    def touch(self, x, y):
+        """Tap or click a point, whatever is there and whether or not it is ready."""
+        is_phone = self.page.viewport_size == PHONE
+        (self.page.touchscreen.tap if is_phone else self.page.mouse.click)(x, y)
+
+    def stop_time(self):
+        self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 60)
+
     def unlock(self, key):
         self.fill("API key", key)
         self.press("Unlock")
@@ -53,7 +62,7 @@ class Tab:
         held, is_holding = [], True
 
         def hold(route):
-            if is_holding and _query(route).startswith(start):
+            if is_holding and _query(route.request).startswith(start):
                 held.append(route)
             else:
                 route.fallback()
@@ -72,7 +81,7 @@ class Tab:
         lost = []
 
         def lose(route):
-            if lost or not _query(route).startswith(start):
+            if lost or not _query(route.request).startswith(start):
                 return route.fallback()
             lost.append(route.fetch())
             return route.abort()
@@ -87,7 +96,11 @@ class Tab:
 
     def settle(self):
         expect(self.page.locator("#timeline[aria-busy]")).to_have_count(1)
-        expect(self.page.locator("[aria-busy=true]")).to_have_count(0)
+        expect(self.page.locator("[aria-busy=true], .card [aria-disabled=true]")).to_have_count(0)
+
+    def _note_request(self, request):
+        self.requested.append(request.url)
+        self.statements.append(_query(request))
 
     def _note(self, message):
         # The browser logs every refusal, which many tests ask for. A breach of policy is a fault.
@@ -95,8 +108,8 @@ class Tab:
             self.faults.append(message.text)
 
 
-def _query(route):
-    return (route.request.post_data_json or {}).get("query", "")
+def _query(request):
+    return (request.post_data_json or {}).get("query", "")
 
 
 # Playwright runs an event loop for as long as it is open, and other tests start their own.

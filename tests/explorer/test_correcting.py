@@ -1,6 +1,7 @@
 """A new version keeps what it should, and erasing says what it leaves."""
 
 import json
+import re
 from datetime import UTC, datetime, timedelta
 
 from playwright.sync_api import expect
@@ -91,16 +92,36 @@ def test_erasing_an_entity_tells_of_the_facts_that_still_name_it(any_tab, client
     tab = any_tab
     client.remember_many({"value": f"Ann's note {n}", "entities": ["Ann"]} for n in range(30))
     client.remember("Bo had lunch with ANN", entities=["bo"])
-    client.remember("the annual report")
+    old = client.remember("Ann wrote the report")
+    client.remember("the annual report", replaces=old)
     tab.open(entity="ann")
     expect(tab.page.get_by_role("heading", name="ann", exact=True)).to_be_in_viewport()
     expect(tab.page.get_by_role("button", name="Forget all")).to_be_in_viewport()
     tab.press("Forget all")
-    expect(tab.dialog).to_contain_text("1 other fact names “ann”")
-    expect(tab.dialog.locator(".mentions .text")).to_have_text(["Bo had lunch with ANN"])
+    expect(tab.dialog).to_contain_text("2 other facts name “ann”")
+    expect(tab.dialog.locator(".mentions .text")).to_have_text(
+        ["Ann wrote the report", "Bo had lunch with ANN"]
+    )
     tab.press("Cancel")
     tab.search("forget entity:Ann")
     expect(tab.page.locator("#results .mentions")).to_contain_text("Bo had lunch")
     tab.press("Forget…")
     tab.press("Erase")
     expect(tab.rows).to_have_text(["the annual report", "Bo had lunch with ANN"])
+
+
+def test_a_keyed_fact_shows_its_author_and_expiry_and_is_edited_under_its_key(any_tab, locked):
+    tab = any_tab
+    tab.server, keys = locked
+    tab.server.q(f"remember@{tab.graph} 'on the Free plan' key:plan ttl:30d", keys["all"])
+    tab.open()
+    tab.unlock(keys["all"])
+    about = tab.page.locator(".facts .about")
+    expect(about).to_contain_text(re.compile("by all.*plan.*Expires"))
+    tab.rows.first.click()
+    tab.press("Edit")
+    tab.fill("New version", "on the Pro plan")
+    tab.press("Save")
+    expect(tab.pane.locator(".history .text")).to_have_text(["on the Pro plan", "on the Free plan"])
+    (hit,) = tab.server.q(f"recall@{tab.graph} key:plan", keys["all"]).body["results"]["hits"]
+    assert (hit["value"], "expires" in hit) == ("on the Pro plan", True)

@@ -116,12 +116,12 @@ def test_a_link_never_writes(tab, client, graph):
 def test_the_form_sends_every_clause_and_survives_a_mistake(tab, client):
     tab.open(topic="a, b")
     tab.press("Add fact")
-    tab.dialog.get_by_text("Thread, source and time").click()
+    tab.dialog.get_by_text("Thread, key, source and time").click()
     values = {"Fact": "hi", "Thread": "c'all", "Source": "a:b", "Said": "2024-05-06T07:08"}
     for label, value in (values | {"Forget after": "soon"}).items():
         tab.dialog.get_by_label(label, exact=True).fill(value)
     tab.press("Remember")
-    expect(tab.dialog.get_by_role("alert")).to_contain_text("does not suit ttl:")
+    expect(tab.dialog.get_by_role("alert")).to_contain_text("does not suit “Forget after”")
     tab.dialog.get_by_label("Forget after").fill("30d")
     tab.press("Remember")
     expect(tab.rows).to_have_text(["hi"])

@@ -14,8 +14,8 @@ from fraise._store import Rights
 
 GRAPH, FACT = "rival-corp", "the merger is on tuesday"
 # A route that is added later is a data route until it is named here.
-NO_DATA = {"/", "/openapi.json", "/ui", "/ui/", "/ui/{name}"}
-NO_GRAPH = {"/api/v1/stats", "/api/v1/graphs", "/metrics"}
+NO_DATA = {"/", "/openapi.json", "/ui", "/ui/", "/ui/{name}", "/ui/grammar.js"}
+NO_GRAPH = {"/api/v1/stats", "/api/v1/graphs", "/metrics", "/ui/api/markdown"}
 READS = ["recall{} merger", "explain recall{} merger", "describe{}", "explain forget{} topic:deal"]
 READS += ["brief{}"]
 WRITES = ["remember{} 'planted'", "forget{} topic:deal"]
@@ -48,7 +48,7 @@ def body_for(path, query):
         tool = query.startswith(("remember", "forget")) and query.split()[0].partition("@")[0]
         call = {"name": tool or "recall", "arguments": {"query": query}}
         return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-    return {"query": query}
+    return {"texts": ["a"]} if path == "/ui/api/markdown" else {"query": query}
 
 
 def walk(server, key, method, path, statements):
@@ -104,7 +104,7 @@ class TestEveryRoute:
     def test_with_a_read_only_key(self, keyed, method, path):
         replies = walk(keyed, "read-only", method, path, WRITES)
         assert_unchanged(keyed)
-        if method == "POST":
+        if method == "POST" and path not in NO_GRAPH:
             assert all(was_refused(reply) and "read-only" in str(reply.body) for reply in replies)
         elif path != "/mcp":
             assert all(reply.status < 400 for reply in replies)

@@ -4,9 +4,10 @@ import json
 
 import pytest
 from server.talking import add_key, bearer
-from support import engine_on
+from support import cli_here, engine_on
 
 from fraise._core import limits, times
+from fraise.errors import FraiseAPIError
 
 PASSWORD = "k7x91Qz4w"
 
@@ -87,3 +88,81 @@ def test_over_http_a_key_gets_only_its_own_and_mistakes_are_named(db, start_serv
         "graphs?order=latest&after=a": "no after",
     }.items():
         assert (get(path).status, cause in get(path).body["error"]) == (400, True)
+
+
+def pairs(engine, **options):
+    found = engine.review(0, **options)["outdated"]
+    return [(pair["fact"]["value"], pair["newer"]["value"]) for pair in found]
+
+
+def test_what_a_superseded_fact_outdated_stays_in_the_review(any_db):
+    texts = ["CI runs on Jenkins", "we left Jenkins for Travis", "we left Travis for Buildkite"]
+    with engine_on(any_db) as engine:
+        ids = [engine.q(f"remember '{text}' said:{9 - n}d")["id"] for n, text in enumerate(texts)]
+        engine.q(f"remember '{texts[2]}' replaces:{ids[1]}")
+        assert pairs(engine) == [(texts[0], texts[2])]
+
+
+def test_two_moves_away_from_different_things_are_no_pair(db):
+    with engine_on(db) as engine:
+        engine.q("remember 'Last week we all left Jenkins for Buildkite' said:9d")
+        engine.q("remember 'Last week we all left Sentry for Rollbar'")
+        assert pairs(engine) == []
+
+
+def test_dismissals_are_kept_until_their_facts_are_erased(any_db):
+    with engine_on(any_db) as engine:
+        engine.q("remember 'another fact'")
+        old = engine.q("remember 'the choir meets on Mondays' said:30d")["id"]
+        new = engine.q("remember 'the choir meets on Fridays'")["id"]
+        for text in ("cents are whole", "Cents are whole."):
+            engine.q(f"remember '{text}'")
+        copies = [fact["id"] for fact in engine.duplicates(0)["groups"][0]["facts"]]
+        engine.dismiss(0, "outdated", [old, new], True)
+        engine.dismiss(0, "duplicate", copies, True)
+        assert ("choir" in str(pairs(engine)), engine.duplicates(0)["groups"]) == (False, [])
+        assert engine.review(0, dismissed=True)["outdated"][-1]["dismissed"]
+        engine.q("remember 'cents are whole!'")
+        assert len(engine.duplicates(0)["groups"]) == 1
+        engine.q(f"forget id:{new} id:{copies[0]}")
+        assert engine.store.database.rows("SELECT 1 FROM dismissals") == []
+
+
+def test_check_respects_a_dismissal_in_a_backup_too(db, tmp_path):
+    with engine_on(db) as engine:
+        id_ = engine.q(f"remember 'password={PASSWORD}'")["id"]
+        engine.dismiss(0, "secret", [id_], True)
+        engine.store.backup(tmp_path / "copy.db")
+        engine.q(f"remember 'password={PASSWORD}' source:ghp_{'k7x91Qz4wB3n' * 3}")
+        assert len(engine.review(0)["secrets"]) == 1
+    assert cli_here("check", "--secrets", "--db", tmp_path / "copy.db").returncode == 0
+
+
+def test_restoring_one_of_a_merge_takes_back_only_its_own_labels(any_db):
+    with engine_on(any_db) as engine:
+        a = engine.q("remember 'one' topic:a topic:both topic:own")["id"]
+        b = engine.q("remember 'two' topic:b topic:both")["id"]
+        engine.q("remember 'three' topic:own")
+        engine.q(f"remember 'three' replaces:{a} replaces:{b}")
+
+        def filed():
+            hits = engine.q("recall since:1d")["results"]["hits"]
+            return {hit["value"]: sorted(hit["topics"]) for hit in hits}
+
+        assert list(filed()) == ["three"]
+        engine.restore(0, [a])
+        assert filed() == {"one": ["a", "both", "own"], "three": ["b", "both", "own"]}
+        engine.restore(0, [a, b])
+        assert filed()["three"] == ["own"]
+        assert engine.q("forget 'three'")["forgotten"] == 1
+
+
+@pytest.mark.parametrize(
+    ("first", "second"), [("'a' thread:t", "'b'"), ("'a' key:k", "'b'"), ("'a'", "'a' topic:b")]
+)
+def test_a_turn_a_key_or_a_text_is_not_made_current_twice(db, first, second):
+    with engine_on(db) as engine:
+        old = engine.q(f"remember {first}")["id"]
+        engine.q(f"remember {second} replaces:{old}")
+        with pytest.raises(FraiseAPIError, match="cannot be current beside"):
+            engine.restore(0, [old])

@@ -83,23 +83,31 @@ def _check(args: Namespace, settings: Settings) -> int:
 
 def _list_secrets(engine: "Engine") -> int:
     from .._core.secrets import kinds_in_fact
+    from .._engine.review import is_no_secret
     from .._fql import render_graph
+    from .._store.dismissals import Dismissals
     from .._store.rows import HIDDEN
 
     # An export skips expired facts, so they are erased first. A secret could hide in one.
     engine.sweep(thorough=True)
-    read = found = 0
+    read = found = dismissed = 0
     for graph, _ in engine.store.graphs():
         name = render_graph(graph)
+        with engine.store.reading_graph(graph) as reader:
+            known = Dismissals(reader)
         for fact in engine.export(graph, hidden=True):
             read += 1
-            if kinds := kinds_in_fact(fact):
+            if (kinds := kinds_in_fact(fact)) and is_no_secret(known, fact, kinds):
+                dismissed += 1
+            elif kinds:
                 found += 1
                 what = ", ".join(kinds) + (" (superseded)" if fact.replaced_by else "")
                 what += " (no longer in its file)" if fact.expires == HIDDEN else ""
                 columns = (name, fact.id or "", what, f"forget{name} id:{fact.id}")
                 print(*map(terminal.plain, columns), sep="\t")
     facts = terminal.counted(read, "fact")
+    if dismissed:
+        terminal.say(f"left out {dismissed:,} that the explorer's review marks as not a secret")
     if not found:
         print(f"ok: found no secret in {facts}")
         return 0

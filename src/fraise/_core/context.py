@@ -59,6 +59,8 @@ class ToldFact(msgspec.Struct, omit_defaults=True):
     value: str
     timestamp: str
     graph: GraphName | None = None
+    # It is set if the fact has been superseded since.
+    replaced_by: str | None = None
 
 
 class ToldEvent(msgspec.Struct, omit_defaults=True):

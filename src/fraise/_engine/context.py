@@ -67,6 +67,8 @@ def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddi
 
 def on_prompt(call: Call, situation: Situation, cache: Cache, embeddings: Embeddings) -> Context:
     """Tell the facts that bear on the prompt, and at most three earlier exchanges."""
+    if not prompts.is_worth_searching(situation.prompt, True):
+        return Context()
     bearing = _bearing_facts(call, situation.prompt, cache, embeddings)
     blocks: list[Block] = []
     text = " ".join(prompts.ends(situation.prompt, _SEARCHED))

@@ -22,6 +22,7 @@ from .._index.arrays import Array
 from .._language import sameness
 from .._language.sameness import Likeness
 from .._store import Graph, Reader, Store
+from .._store.dismissals import Dismissals
 
 _PAGE_KEYS = 2048
 _READ_AT_ONCE = 256
@@ -37,18 +38,26 @@ class _Candidate(NamedTuple):
     codes: list[bytes]
 
 
-def duplicates(store: Store, name: GraphName, shown_name: GraphName) -> Body:
-    """The groups, the larger ones first as a rule. The fact to keep is the first of each."""
+def duplicates(store: Store, name: GraphName, shown_name: GraphName, dismissed: bool) -> Body:
+    """The groups, the larger ones first as a rule. The fact to keep is the first of each.
+
+    With `dismissed`, the groups that a person chose to keep apart are listed too, and marked.
+    """
     with store.reading_graph(name) as reader:
         if reader is None:
             return {"groups": []}
+        known = Dismissals(reader)
     groups: list[Body] = []
     room, truncated = limits.DUPLICATES_BYTES, False
     for candidates, is_cut in _candidates(store, reader.graph):
         for facts in _grouped(candidates):
             if len(groups) == limits.DUPLICATE_GROUPS or room <= 0:
                 return {"groups": groups, "truncated": True}
-            groups.append(_described(shown_name, facts))
+            group = _described(shown_name, facts)
+            is_dismissed = known.has("duplicate", [fact["id"] for fact in group["facts"]])
+            if is_dismissed and not dismissed:
+                continue
+            groups.append(group | ({"dismissed": True} if is_dismissed else {}))
             room -= sum(len(fact.text.encode()) for fact in facts)
             truncated |= is_cut
     return {"groups": groups} | ({"truncated": True} if truncated else {})

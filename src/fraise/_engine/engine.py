@@ -4,6 +4,7 @@ import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from .._core import limits, projects, times
 from .._core.answers import (
@@ -23,7 +24,7 @@ from .._core.config import Settings
 from .._core.context import Context, Sessions, Situation, Telling, Told
 from .._core.facts import Body, Chat, Fact, GraphName, Request
 from .._fql import quote
-from .._store import Store, adding, draft, syncing, told
+from .._store import Store, adding, draft, restoring, syncing, told
 from .._store.loading import Load
 from .._store.reader import graphs_by_last_write
 from .._store.store import erasures
@@ -38,6 +39,9 @@ from .embeddings import Embeddings
 from .recall import recall
 from .similar import similar
 from .told import what_was_told
+
+if TYPE_CHECKING:
+    from .review import Guess
 
 
 class Engine:
@@ -205,13 +209,13 @@ class Engine:
         with self.store.reading() as sql:
             return self._page_of_graphs(graphs_by_last_write(sql), limit)
 
-    def duplicates(self, graph: GraphName) -> Body:
+    def duplicates(self, graph: GraphName, dismissed: bool = False) -> Body:
         """Groups of near-equal facts. It reads in short snapshots, and never runs the model."""
         from .duplicates import duplicates  # Its patterns would slow the start of every command.
 
-        return duplicates(self.store, self.open_graph(graph), graph)
+        return duplicates(self.store, self.open_graph(graph), graph, dismissed)
 
-    def review(self, graph: GraphName, start: int | None = None) -> Body:
+    def review(self, graph: GraphName, start: int | None = None, dismissed: bool = False) -> Body:
         """A page of the facts that may be outdated or hold a secret. It runs a recall for each."""
         from .review import review
 
@@ -224,7 +228,25 @@ class Engine:
                 return []  # It has no word to search for.
             return found.results.hits if isinstance(found, Recalled) else []
 
-        return review(self.store, self.open_graph(graph), start, self.clock(), search)
+        return review(self.store, self.open_graph(graph), start, self.clock(), search, dismissed)
+
+    def dismiss(self, graph: GraphName, guess: "Guess", ids: list[str], dismissed: bool) -> None:
+        """Record that one of the review's guesses is wrong, or take that back."""
+        from .review import dismiss
+
+        with self.store.writing(self.open_graph(graph, writes=True), self.clock()) as writer:
+            dismiss(writer, guess, ids, dismissed)
+
+    def restore(self, graph: GraphName, ids: list[str]) -> None:
+        """Make superseded facts current again, beside the facts that superseded them."""
+        with self.store.writing(self.open_graph(graph, writes=True), self.clock()) as writer:
+            restoring.restore(writer, ids)
+
+    def mentions(self, forget: Request, graph: GraphName) -> list[Body]:
+        """List the facts that name a forget's entities, and that it would leave."""
+        from .review import mentions
+
+        return mentions(self.store, self._prepare(forget, graph))
 
     def fact(self, graph: GraphName, id_: str) -> Fact | None:
         """One version as it is exported, with what a hit leaves out, such as its vector."""

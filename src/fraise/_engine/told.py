@@ -36,6 +36,7 @@ def what_was_told(sql: Sql, graph: GraphName, thread: str | None, access: Access
                 secrets.masked(fact.text),
                 times.stamp(fact.said or 0),
                 item.graph,
+                fact.replaced_by,
             )
             for fact in facts(name, Filter(ids=(item.id,)))
             if fact.id == item.id

@@ -8,8 +8,9 @@ from contextlib import asynccontextmanager
 
 from starlette.routing import Route, Router
 
-from . import agents, explorer, openapi
+from . import agents, openapi
 from .api import Api
+from .explorer import Explorer
 from .guard import Guard
 from .mcp import Mcp
 from .metrics import Metrics
@@ -30,7 +31,7 @@ def create_app(service: Service, on_loopback: bool) -> Guard:
         *Api(service).routes(),
         *Uploads(service).routes(),
         *agents.routes(service),
-        *explorer.routes(),
+        *Explorer(service, on_loopback).routes(),
         Route("/mcp", Mcp(service)),
         Route("/openapi.json", openapi.endpoint),
         Route("/metrics", metrics.endpoint),

@@ -13,6 +13,7 @@ from . import wire
 
 _REFERENCE = "#/components/schemas/{name}"
 _TEXT = {"type": "string"}
+_FLAG = {"type": "boolean"}
 _COUNT = {"type": "integer", "minimum": 0}
 
 _ANY_ROUTE = {
@@ -44,7 +45,12 @@ def document() -> Body:
             "description": "A memory database for AI agents. MCP is at /mcp, the explorer at /ui.",
         },
         "security": [{}, {"key": []}],
-        "paths": _statements() | _uploads() | _agents() | _listings() | _about_the_server(),
+        "paths": _statements()
+        | _uploads()
+        | _agents()
+        | _listings()
+        | _decisions()
+        | _about_the_server(),
         "components": {
             "schemas": _schemas(),
             "securitySchemes": {
@@ -77,10 +83,10 @@ def _schemas() -> Body:
     more = {"type": "boolean", "description": "There are more: send the last id as after."}
     fact = dict.fromkeys(("id", "value", "timestamp"), _TEXT)
     merge = _TEXT | {"description": "The FQL that makes the first fact the others' successor."}
-    groups = _list(_object({"facts": _list(_object(fact)), "merge": merge}))
+    groups = _list(_object({"facts": _list(_object(fact)), "merge": merge}, dismissed=_FLAG))
     again = {"type": "boolean", "description": "There are more: merge these, and ask again."}
-    pairs = _list(_object(dict.fromkeys(("fact", "newer"), _object(fact))))
-    secrets = _list(_object(fact | {"kinds": _list(_TEXT)}, replaced_by=_TEXT))
+    pairs = _list(_object(dict.fromkeys(("fact", "newer"), _object(fact)), dismissed=_FLAG))
+    secrets = _list(_object(fact | {"kinds": _list(_TEXT)}, replaced_by=_TEXT, dismissed=_FLAG))
     further = _COUNT | {"description": "Earlier facts are left to check: send this as start."}
     embedder = {"enum": ["ready", "loading", "off", "failed"]}
     message = {"type": "object", "examples": [{"role": "user", "content": "I keep bees"}]}
@@ -105,9 +111,11 @@ def _schemas() -> Body:
 
 
 def _statements() -> Body:
-    def post(name: str, summary: str, takes: str, gives: Body, more: Body) -> Body:
+    def post(
+        name: str, summary: str, takes: str, gives: Body, more: Body, *parameters: Body
+    ) -> Body:
         graph = _parameter("graph", f"For statements that name none. {_GRAPH_FORMS}")
-        operation = _operation(name, summary, _json(gives), graph)
+        operation = _operation(name, summary, _json(gives), graph, *parameters)
         operation["requestBody"] = {"required": True, "content": _json(_named(takes))}
         operation["responses"] |= more
         return {"post": operation}
@@ -116,13 +124,14 @@ def _statements() -> Body:
     kinds = ("Remembered", "Recalled", "Briefed", "Forgotten", "Described")
     answer = {"anyOf": list(map(_named, kinds))}
     return {
-        "/api/v1/q": post("query", "Run one FQL statement", "Query", answer, _EMPTY_GRAPH),
+        "/api/v1/q": post("query", "Run one FQL statement", "Query", answer, _EMPTY_GRAPH, _mask()),
         "/api/v1/explain": post(
             "explain",
             "Run a recall, with scores in parts",
             "Query",
             _named("Recalled"),
             _EMPTY_GRAPH,
+            _mask(),
         ),
         "/api/v1/add": post(
             "add", "Store a chat's new OpenAI or Anthropic messages", "Chat", _named("Added"), {}
@@ -178,6 +187,7 @@ def _agents() -> Body:
 
 def _listings() -> Body:
     page_size = _COUNT | {"minimum": 1, "maximum": limits.GRAPHS_PAGE}
+    dismissed = _parameter("dismissed", "Also list what was dismissed, and mark it.", _FLAG)
     latest = _TEXT | {"enum": ["latest"]}
     graph = _parameter("graph", f"0 by default. {_GRAPH_FORMS}")
     return {
@@ -200,6 +210,8 @@ def _listings() -> Body:
                 "Groups of near-equal facts, with the statements that would merge them",
                 _json(_named("Duplicates")),
                 graph,
+                dismissed,
+                _mask(),
             )
         },
         "/api/v1/review": {
@@ -208,6 +220,7 @@ def _listings() -> Body:
                 "Facts that may be outdated or hold a secret, with secrets masked",
                 _json(_named("Review")),
                 graph,
+                dismissed,
                 _parameter("start", "The next of the page before.", _COUNT),
             )
         },
@@ -221,6 +234,25 @@ def _listings() -> Body:
             )
         },
     }
+
+
+def _decisions() -> Body:
+    def post(name: str, summary: str, takes: Body) -> Body:
+        graph = _parameter("graph", f"0 by default. {_GRAPH_FORMS}")
+        operation = _operation(name, summary, _json(_object({"status": {"const": "ok"}})), graph)
+        return {"post": operation | {"requestBody": {"required": True, "content": _json(takes)}}}
+
+    ids = {"ids": _list(_TEXT) | {"minItems": 1, "maxItems": limits.ANCHORS}}
+    guess = _object(ids | {"kind": {"enum": ["secret", "outdated", "duplicate"]}}, dismissed=_FLAG)
+    return {
+        "/api/v1/dismiss": post("dismiss", "Dismiss a review's guess, or bring it back", guess),
+        "/api/v1/restore": post("restore", "Make superseded facts current again", _object(ids)),
+    }
+
+
+def _mask() -> Body:
+    meaning = "Mask secrets in each value, and set secret_labels where labels or meta hold one."
+    return _parameter("mask", meaning, _FLAG)
 
 
 def _about_the_server() -> Body:

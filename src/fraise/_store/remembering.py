@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from .._core import limits, times
 from .._core.facts import Fact
 from ..errors import FraiseAPIError
+from .restoring import note_inherited
 from .rows import HIDDEN, Draft, draft
 from .writer import Writer
 
@@ -238,6 +239,7 @@ def _take_over(
     """A fact that is already stored becomes the successor."""
     fact, held = new.fact, twin[1]
     asked_at = _start(fact)
+    note_inherited(writer, held, olds)
     # Its history now holds facts that no file gave, which sync must never take away.
     held.synced = False
     # It keeps its date, unless it is the older one and so has become true again.

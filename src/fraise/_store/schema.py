@@ -118,6 +118,15 @@ MIGRATIONS = [
     UPDATE settings SET value = substr(value, 1, 16) || '.2.0b1dd229' || substr(value, 19)
     WHERE name = 'model' AND substr(value, 17, 3) = '.1 ';
 
+    CREATE TABLE dismissals (
+        address {int} NOT NULL,
+        other {int} NOT NULL,
+        kind TEXT NOT NULL,
+        PRIMARY KEY (address, other, kind)
+    ) {clustered};
+    CREATE INDEX dismissals_by_other ON dismissals (other);
+    CREATE TABLE inherited (address {int} PRIMARY KEY, labels {bytes} NOT NULL);
+
     CREATE INDEX facts_by_pin ON facts (graph) WHERE pinned = 1;
     CREATE TABLE told (
         graph {int} NOT NULL,

@@ -28,7 +28,7 @@ _PUT_PASSAGE = "INSERT INTO passages VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
 # An import would store these again as if they were said now, so their erasure leaves a mark.
 _UNDATED_TURNS = """SELECT thread_digest, place, digest FROM facts
     WHERE address IN carray(?) AND ttl_expires IS NOT NULL AND said = written"""
-_BY_ADDRESS = ("facts", "vectors", "passages")
+_BY_ADDRESS = ("facts", "vectors", "passages", "dismissals", "inherited")
 
 
 def new_epoch() -> int:
@@ -139,6 +139,7 @@ class Writer(Reader):
             )
             for table in _BY_ADDRESS:
                 self.sql.rows(f"DELETE FROM {table} WHERE address IN carray(?)", (among,))
+            self.sql.rows("DELETE FROM dismissals WHERE other IN carray(?)", (among,))
         self.graph.facts -= len(keys)
         self._touched.update(keys)
         if keys and self._is_empty():

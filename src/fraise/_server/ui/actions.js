@@ -1,10 +1,11 @@
 // What can be done to one fact, from a button or a key, and which fact a key means.
 
 import { setPinned } from "./changes.js";
-import { byId, narrow, toast } from "./dom.js";
+import { byId, narrow } from "./dom.js";
 import { factOf } from "./fact.js";
 import { confirmForget } from "./forget.js";
 import { clauses } from "./fql.js";
+import { announce, complain } from "./notices.js";
 import { rowOf, rows } from "./place.js";
 import { current, go } from "./route.js";
 
@@ -58,12 +59,16 @@ export async function togglePin(graph, { id, pinned }) {
   if (pinning) return;
   pinning = true;
   try {
-    const kept = await setPinned(graph, id, !pinned);
-    toast(pinned ? "Unpinned." : "Pinned. Every brief now starts with it.");
+    const { id: kept, warnings } = await setPinned(graph, id, !pinned);
+    const isSure = !pinned && !warnings;
+    const news = pinned
+      ? "Unpinned."
+      : `Pinned.${isSure ? " Every brief now starts with it." : ""}`;
+    announce(news, { graph, warnings });
     const route = current();
     go({ ...route, fact: route.fact === id ? kept : route.fact }, { replace: true, stale: true });
   } catch (error) {
-    toast(error.message);
+    complain(error, graph);
   } finally {
     pinning = false;
   }

@@ -1,13 +1,16 @@
 // The HTTP API. A refusal becomes an Error with the server's message and `status`.
 
+import { isOpaque } from "./format.js";
 import { clauses } from "./fql.js";
 import { askForKey, storedKey } from "./key.js";
 
 export const SERVER = new URL("../", import.meta.url);
 export const MOST_LISTED = 1000;
 
+/** Asks for the dismissed guesses too. The page shows a secret only when the reader asks for it. */
+export const ALL_MASKED = { dismissed: true, mask: true };
+
 const NO_HITS = { results: { count: 0, hits: [] } };
-const BEGINNING = "0001-01-01";
 const summaries = new Map();
 let maxTop = MOST_LISTED;
 let timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
@@ -19,20 +22,22 @@ export const mostListed = () => maxTop;
 
 export const get = (route, parameters, signal) => request(route, parameters, undefined, signal);
 
+export const post = request;
+
 export const graphs = (parameters) => get("graphs", parameters);
 
-/** One version as it is exported, if the graph has it. Unlike a hit, it says when it expires. */
+/** One version as it is exported, if the graph has it. Unlike a hit's, its text is not masked. */
 export const record = async (graph, id, signal) =>
   (await get("export", { graph, id }, signal)).find((line) => line.id === id);
 
 export async function run(graph, query, signal) {
   if (!graph) throw new Error("No graph is open yet. Choose one first.");
-  return (await request("q", { graph }, query, signal)) ?? NO_HITS;
+  return (await request("q", { graph, mask: true }, { query }, signal)) ?? NO_HITS;
 }
 
 /** This route refuses all but a recall, so that no text sent to it can write. */
-export const explain = async (graph, query, signal) =>
-  (await request("explain", { graph }, query, signal)) ?? NO_HITS;
+export const explain = async (graph, query, signal, mask = true) =>
+  (await request("explain", { graph, mask }, { query }, signal)) ?? NO_HITS;
 
 export async function describe(graph, scope, top, signal) {
   const ask = (limit) => run(graph, `describe${clauses(scope)}${limit}`, signal);
@@ -46,11 +51,16 @@ export function summary(graph, scope) {
   return summaries.get(key);
 }
 
+export async function threadTitle(graph, thread) {
+  const [tally] = isOpaque(thread) ? (await summary(graph, { thread })).threads : [];
+  return tally?.title || thread;
+}
+
 export const dropSummaries = () => summaries.clear();
 
-/** Newest first. A listing needs a scope, so the whole graph is everything since the year 1. */
+/** Newest first. */
 export async function list(graph, scope, top, signal) {
-  const filters = clauses({ ...scope, since: scope.since ?? BEGINNING });
+  const filters = clauses({ ...scope, all: "true" });
   const { results } = await withTop(top, (limit) => run(graph, `recall${filters}${limit}`, signal));
   return withEachKind(results, [scope.topic].filter(Boolean), [scope.entity].filter(Boolean));
 }
@@ -81,12 +91,12 @@ export async function withTop(wanted, ask) {
   }
 }
 
-async function request(route, parameters, query, signal) {
+async function request(route, parameters, body, signal) {
   const url = new URL(`api/v1/${route}?${new URLSearchParams(parameters)}`, SERVER);
   for (;;) {
     const key = storedKey();
     const zoned = timezone !== undefined;
-    const response = await send(url, query, key, signal);
+    const response = await send(url, body, key, signal);
     if (zoned && (await refusesZone(response))) {
       timezone = undefined;
       continue;
@@ -101,11 +111,11 @@ async function refusesZone(response) {
   return response.status === 400 && (await response.clone().text()).includes('"timezone takes');
 }
 
-async function send(url, query, key, signal) {
+async function send(url, body, key, signal) {
   const headers = key ? { Authorization: `Bearer ${key}` } : {};
   const options = { method: "GET", headers, signal, cache: "no-store" };
-  if (query !== undefined) {
-    Object.assign(options, { method: "POST", body: JSON.stringify({ query, timezone }) });
+  if (body !== undefined) {
+    Object.assign(options, { method: "POST", body: JSON.stringify({ ...body, timezone }) });
     headers["Content-Type"] = "application/json";
   }
   try {

@@ -1,30 +1,32 @@
-// What the agent will be told: the graph's brief, line for line, with its budget and its pins.
+// What the agent will be told: the hook's own answer to a start or a prompt, line for line.
 
 import { togglePin } from "./actions.js";
 import * as api from "./api.js";
 import { field } from "./dialog.js";
-import { button, html, icon, toast } from "./dom.js";
+import { arm, button, html, icon, toast } from "./dom.js";
 import { addFact } from "./editor.js";
 import { factLink, graphOf } from "./fact.js";
 import * as format from "./format.js";
-import { clauses, quote } from "./fql.js";
-import { current, go } from "./route.js";
+import { ME, current, go } from "./route.js";
 
-// As the hook asks at the start of a session.
-const BUDGET = 1000;
-const ME = "me";
-const MOST_BUDGET = 100_000;
-const LINE = /^(\[.*?\]) (.*)$/s;
+// An item's first line starts with its date and its id. Any further lines are indented.
+const ITEM = /^(\[\S+ ([a-z2-7]{10})\b.*?\])(?: (.*))?$/s;
+const BEFORE_ITEM = /\n(?!  )/;
+const [PROMPT_CHARACTERS, BRANCH_CHARACTERS] = [8000, 200];
 const WIDE =
   /[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\u{20000}-\u{3ffff}]/gu;
 
 export async function briefPage(route, signal) {
-  const budget = Math.min(Math.max(Math.trunc(route.budget) || BUDGET, 1), MOST_BUDGET);
-  const { results, warnings = [], withMe } = await ask(route, budget, signal);
-  const when = route.ask
-    ? "This is the brief for your question"
-    : "An agent gets this brief when a session starts";
-  const notes = [...warnings, results.degraded].filter(Boolean);
+  const { graph, ask: prompt, branch } = route;
+  const situation = { occasion: prompt ? "prompt" : "start", prompt, branch };
+  const { text = "", items = [] } = await api.post("context", { graph }, situation, signal);
+  const hits = await hitsOf(route, items, signal);
+  const when = prompt
+    ? "The hook adds this to a session's first prompt, on top of what it told at the start"
+    : "The hook tells an agent this when a session starts";
+  const personal = items.some((item) => item.graph === ME);
+  // As the server counts: four characters, or one CJK character, make a token.
+  const tokens = Math.ceil(([...text].length + 3 * (text.match(WIDE)?.length ?? 0)) / 4);
   return html(
     "div",
     { class: "page" },
@@ -33,128 +35,80 @@ export async function briefPage(route, signal) {
       "p",
       { class: "lede" },
       when,
-      withMe && [", from this graph and ", html("code", {}, ME)],
-      ". Pinned facts always come first.",
+      personal && [", from this graph and ", html("code", {}, ME)],
+      ".",
     ),
-    settings(route, budget),
-    notes.map((note) => html("p", { class: "notice warning" }, note)),
-    html(
-      "div",
-      { class: "sheet" },
-      meter(results, budget),
-      results.text
-        ? lines(route, results)
-        : html(
-            "p",
-            { class: "faint" },
-            results.truncated
-              ? "Not one fact fits this budget."
-              : "The agent would be told nothing.",
-          ),
-    ),
+    settings(route),
+    sheet(route, { text, hits }),
     html(
       "div",
       { class: "actions" },
       button({ id: "rule", onclick: addFact }, icon("pin"), "Add a pinned fact"),
-      results.text &&
+      text &&
         navigator.clipboard &&
-        button({ class: "quiet", onclick: () => copy(results.text) }, "Copy the text"),
+        button({ class: "quiet", onclick: () => copy(text) }, "Copy the text"),
+      text && html("span", { class: "faint size" }, `About ${format.counted(tokens, "token")}`),
     ),
   );
 }
 
-/** Like the hook, it reads the project's graph alone with a key that does not open `me`. */
-async function ask({ graph, ask: question }, budget, signal) {
-  const run = (also) =>
-    api.run(
-      graph,
-      `brief${question ? ` ${quote(question)}` : ""}${clauses({ budget, also })}`,
-      signal,
-    );
-  try {
-    return graph === ME ? await run() : { ...(await run(ME)), withMe: true };
-  } catch (error) {
-    if (error.status === 403) return run();
-    if (error.status !== 400 || !question) throw error;
-    return {
-      results: { text: "" },
-      warnings: [error.message.replace(/^parse error at column \d+: /, "")],
-    };
-  }
+/** Each item with its fact's other fields, such as whether it is pinned. */
+async function hitsOf(route, items, signal) {
+  const byGraph = Map.groupBy(items, (item) => graphOf(route, item));
+  const read = ([graph, own]) =>
+    api.list(graph, { id: own.map(({ id }) => id) }, api.MOST_LISTED, signal);
+  const found = (await Promise.all([...byGraph].map(read))).flatMap(({ hits }) => hits);
+  return items.map((item) => ({ ...found.find(({ id }) => id === item.id), ...item }));
 }
 
-function settings(route, budget) {
-  const question = html("input", {
-    id: "ask",
-    value: route.ask,
-    placeholder: "None: the start of a session",
-    autocomplete: "off",
-  });
-  const size = html("input", {
-    id: "budget",
-    type: "number",
-    min: 1,
-    max: MOST_BUDGET,
-    required: true,
-    value: budget,
-  });
+function settings(route) {
+  const box = (id, placeholder, maxlength) =>
+    html("input", { id, value: route[id], placeholder, maxlength, autocomplete: "off" });
+  const prompt = box("ask", "None: the start of a session", PROMPT_CHARACTERS);
+  const branch = box("branch", "Any", BRANCH_CHARACTERS);
 
   function onsubmit(event) {
     event.preventDefault();
-    const chosen = size.valueAsNumber !== BUDGET && size.valueAsNumber;
-    go({ ...current(), ask: question.value.trim(), budget: chosen, fact: null }, { stale: true });
+    const asked = { ask: prompt.value.trim(), branch: branch.value.trim() };
+    go({ ...current(), ...asked, fact: null }, { stale: true });
   }
 
-  const show = html("button", { id: "show" }, "Show");
   return html(
     "form",
     { class: "settings", onsubmit },
-    field("Question", question),
-    field("Budget in tokens", size),
-    show,
+    field("Question or prompt", prompt),
+    field("Branch", branch),
+    html("button", { id: "show" }, "Show"),
   );
 }
 
-function meter({ text, truncated }, budget) {
-  // As the server counts: four characters, or one CJK character, make a token.
-  const used = Math.ceil(([...text].length + 3 * (text.match(WIDE)?.length ?? 0)) / 4);
+/** A brief's text, in which each line about one of the `hits` opens it. */
+export function sheet(route, { text, hits }) {
+  function line(written) {
+    const [, label, id, words] = ITEM.exec(written) ?? [];
+    const hit = hits.find((one) => one.id === id);
+    if (hit) return factLine(route, hit, label, words);
+    return html("li", { class: written.startsWith("## ") ? "title" : "aside" }, written);
+  }
   return html(
     "div",
-    { class: "meter", role: "status" },
-    html("strong", {}, `${format.number(used)} of ${format.counted(budget, "token")}`),
-    html(
-      "span",
-      { class: "track" },
-      html("span", { class: "bar", "--size": used / budget }, html("i", {})),
-    ),
-    text &&
-      html("span", { class: "faint" }, truncated ? "Some was cut or left out" : "Nothing was cut"),
+    { class: "sheet" },
+    text
+      ? html("ol", { class: "lines" }, text.split(BEFORE_ITEM).map(line))
+      : html("p", { class: "faint" }, "The agent would be told nothing."),
   );
-}
-
-/** The text has a line for each hit, in their order. */
-function lines(route, { text, hits }) {
-  const waiting = hits.values();
-  const line = (written) => {
-    const [, label, words] = LINE.exec(written) ?? [];
-    if (label) return factLine(route, waiting.next().value, label, words);
-    return html("li", { class: written.startsWith("## ") ? "title" : "aside" }, written);
-  };
-  return html("ol", { class: "lines" }, text.split("\n").map(line));
 }
 
 function factLine(route, hit, label, words) {
   const onclick = () => togglePin(graphOf(route, hit), hit);
   const look = hit.pinned ? "quiet pinned" : "quiet";
+  const attributes = { class: look, "data-key": `pin ${hit.id}`, onclick };
+  const canPin = hit.value && (hit.pinned || !hit.thread);
   return html(
     "li",
-    { class: "line" },
+    { class: "line", title: hit.reason && `It ${hit.reason}` },
     factLink(route, hit, html("span", { class: "label" }, label), " ", html("bdi", {}, words)),
-    button(
-      { class: look, "data-key": `pin ${hit.id}`, onclick },
-      icon("pin"),
-      hit.pinned ? "Unpin" : "Pin",
-    ),
+    canPin && arm(button(attributes, icon("pin"), hit.pinned ? "Unpin" : "Pin")),
   );
 }
 

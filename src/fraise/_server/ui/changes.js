@@ -4,31 +4,34 @@ import * as api from "./api.js";
 import * as format from "./format.js";
 import { clauses, quote } from "./fql.js";
 
-const CHANGED = "That fact has been superseded or forgotten since it was shown. Refresh with r.";
+const stale = (message) => Object.assign(new Error(message), { isStale: true });
+const changed = () => stale("That fact has been superseded or forgotten since it was shown.");
 
 /** The fact as it is stored. Sending the text of one that has gone would bring it back. */
 async function currentRecord(graph, id) {
   const record = await api.record(graph, id);
-  if (!record || record.replaced_by) throw new Error(CHANGED);
+  if (!record || record.replaced_by) throw changed();
   return record;
 }
 
-export async function remember(graph, text, values) {
-  try {
-    return await api.run(graph, `remember ${quote(text)}${clauses(values)}`);
-  } catch (error) {
-    // Nobody typed this statement, so a column in it would only puzzle.
-    error.message = error.message.replace(/^parse error at column \d+: /, "");
-    throw error;
-  }
+export const remember = (graph, text, values) =>
+  api.run(graph, `remember ${quote(text)}${clauses(values)}`);
+
+export const restore = (graph, ids) => api.post("restore", { graph }, { ids });
+
+/** Give the current fact `id` the text and the filing of an `earlier` record of it. */
+export function revert(graph, id, earlier) {
+  if (!earlier) throw changed();
+  const { text, topics = [], entities = [], source } = earlier;
+  return reviser(graph, id)({ text, topics, entities, ...(source && { source }) }, () => {});
 }
 
-/** Gives the fact's id, which is new if it has a lifetime: only refiling keeps that exactly. */
+/** The answer's id is new if the fact has a lifetime, which only refiling keeps exactly. */
 export async function setPinned(graph, id, pinned) {
   const record = await currentRecord(graph, id);
   const { text, topics: topic, entities: entity, expires } = record;
   const values = expires ? { topic, entity, replaces: id } : identity(record);
-  return (await remember(graph, text, { ...values, pin: String(pinned) })).id;
+  return remember(graph, text, { ...values, pin: String(pinned) });
 }
 
 /** Make a stored fact the successor of an outdated one. */
@@ -47,33 +50,36 @@ export async function takeOver(graph, id, outdated) {
 /** Run the statement that merges duplicates into the fact `id`. It would clear a lifetime. */
 export async function mergeInto(graph, id, statement) {
   const { expires } = await currentRecord(graph, id);
-  if (expires) throw new Error("The fact to keep has been given a lifetime. Refresh with r.");
+  if (expires) throw stale("The fact to keep has been given a lifetime.");
   await api.run(graph, statement);
 }
 
 /**
- * A function that brings a fact to what a form asks for, and gives the last answer. It starts each
- * time from what is stored, so it may be called again after a failure. What is undefined in
- * `changes` is kept, even if an agent has changed it since the form was opened.
+ * A function that brings a fact to what a form asks for, and gives the last answer with the
+ * records from `before` and `after`. It starts each time from what is stored, so it may be called
+ * again after a failure. What `changes` leaves out is kept, even if an agent has just changed it.
  */
 export function reviser(graph, id) {
   const sent = new Set();
+  let before;
 
   async function latest() {
     let record = await api.record(graph, id);
     while (record?.replaced_by) {
       record = await api.record(graph, record.replaced_by);
-      if (!sent.has(record?.text)) throw new Error(CHANGED);
+      if (!sent.has(record?.text)) throw changed();
     }
-    if (!record) throw new Error(CHANGED);
+    if (!record) throw changed();
     return record;
   }
 
   return async (changes, commit) => {
     let old = await latest();
+    before ??= old;
     const { topics = [], entities = [], source = "" } = old;
     const wanted = { topics, entities, source, ...changes };
     let { said, ttl } = wanted;
+    if (said && Date.parse(said) === Date.parse(old.said)) said = undefined;
     let answer = { id: old.id };
     const text = wanted.text ?? old.text;
     const filing = { topic: wanted.topics, entity: wanted.entities, source: wanted.source };
@@ -90,7 +96,7 @@ export function reviser(graph, id) {
       said ||= old.thread && timeOfTurn(old);
       await send({ ...filing, said, ttl: ttl ?? lifeLeft(old), replaces: old.id });
       // Another stored fact has taken over, and its own anchors are not this form's to remove.
-      if (!answer.created) return answer;
+      if (!answer.created) return { ...answer, before, after: old, isTakenOver: true };
       said = ttl = undefined;
     } else if (old.source && !wanted.source) {
       throw new Error(
@@ -103,8 +109,9 @@ export function reviser(graph, id) {
       await send({ ...filing, said, ttl, replaces: old.id });
     }
     if (ttl === "" && old.expires) await send(identity(old));
-    if (!sent.size) throw new Error("Nothing has been changed yet.");
-    return answer;
+    if (old.id === before.id && old.expires === before.expires)
+      throw new Error("Nothing has been changed yet.");
+    return { ...answer, before, after: old };
   };
 }
 

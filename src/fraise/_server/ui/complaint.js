@@ -2,14 +2,15 @@
 
 import { button, byId, html } from "./dom.js";
 import { interpret, withoutClauses } from "./fql.js";
+import { problem } from "./notices.js";
 import { current, go } from "./route.js";
 
 const LOCATED = /^parse (?:error|warning) at column (\d+): ("(.*?)" .*?)(?:\. Try: (.*))?$/s;
 const CONTEXT = 60;
 
 /** `added` names the clauses that the page put after the statement, which a repair must not repeat. */
-export function complaint(message, statement, severity, added = []) {
-  const [, column, problem = message, token, repairs] = LOCATED.exec(message) ?? [];
+export function complaint(error, statement, severity, added = []) {
+  const [, column, cause, token, repairs] = LOCATED.exec(error.message) ?? [];
   const end = Math.max(1, column - statement.prefix.length);
   // A column past the end of what was typed is in a clause that the page added.
   const located = column && statement.typed && end <= [...statement.text].length;
@@ -17,7 +18,7 @@ export function complaint(message, statement, severity, added = []) {
     "div",
     { class: `notice ${severity}` },
     located && excerpt(statement.text, end, token),
-    html("p", {}, located && html("strong", {}, `Column ${end}: `), problem),
+    html("p", {}, located ? [html("strong", {}, `Column ${end}: `), cause] : problem(error)),
     located &&
       html(
         "div",

@@ -2,35 +2,54 @@
 
 import * as api from "./api.js";
 import { stamp } from "./calendar.js";
-import { button, html, toast } from "./dom.js";
-import { badges, date, factLink, prose, spoken } from "./fact.js";
+import { button, html } from "./dom.js";
+import { badges, date, factLink, sessionChips, spoken } from "./fact.js";
 import * as format from "./format.js";
+import { renderer } from "./markdown.js";
+import { complain } from "./notices.js";
 import { savePlace } from "./place.js";
 import { current, go } from "./route.js";
-import { passage, soughtIn } from "./words.js";
+import { toldIn } from "./told.js";
+import { soughtIn } from "./words.js";
 
 // The most that `around:` gives. The farthest is not shown, and only tells that there are more.
 const AROUND = 20;
 const LATEST = 25;
 const SPEAKER_COLOURS = 4;
-const TITLE_CHARACTERS = 48;
 const VERSIONS = 100;
 
 /** Its `title`, its `content` and the `hit` that it was opened at, or nothing if it has no turn. */
 export async function conversation(route, place, signal) {
   const near = (id) => withNeighbours(route, id, signal);
-  const [hit, title] = await Promise.all([near(route.at), threadTitle(route.graph, route.thread)]);
+  const [hit, title, told] = await Promise.all([
+    near(route.at),
+    api.threadTitle(route.graph, route.thread),
+    toldIn(route, signal),
+  ]);
   const centre =
     (await inSight(near, place, hit)) ??
     hit ??
     (await near(route.fact)) ??
-    (await near(await last(route, signal)));
+    (await near(await (route.at === "start" ? first : last)(route, signal)));
   if (!centre) return null;
 
   const sought = soughtIn(route.mark);
   const speakers = ["Assistant"];
   const list = html("ol", { class: "turns" });
-  const row = (turn) => turnRow(route, turn, { isHit: turn.id === hit?.id, sought, speakers });
+  const parse = (turns) =>
+    renderer(
+      turns.map((turn) => spoken(turn).text),
+      signal,
+    );
+  let prose = await parse([...(centre.before ?? []), centre, ...(centre.after ?? [])]);
+  const row = (turn) =>
+    turnRow(route, turn, {
+      isHit: turn.id === hit?.id,
+      sought,
+      speakers,
+      prose,
+      told: told.prompts.get(turn.id),
+    });
   list.append(row(centre));
   if (!hit) list.firstChild.classList.add("start");
 
@@ -56,16 +75,18 @@ export async function conversation(route, place, signal) {
       busy = true;
       try {
         const turn = await near(outermost.id);
-        if (!turn) throw new Error("The conversation has changed. Press r to read it again.");
+        if (!turn)
+          throw Object.assign(new Error("The conversation has changed."), { isStale: true });
+        prose = await parse(turn[name] ?? []);
         const held = isBefore ? list.firstChild : list.lastChild;
         const { top } = held.getBoundingClientRect();
-        add(turn[name])?.querySelector("a").focus({ preventScroll: true });
+        add(turn[name])?.querySelector("a[data-fact]").focus({ preventScroll: true });
         // What was being read stays where it was.
         const moved = held.getBoundingClientRect().top - top;
         for (const box of [document.querySelector("main"), window]) box.scrollBy(0, moved);
         savePlace();
       } catch (error) {
-        if (!signal.aborted) toast(error.message);
+        if (!signal.aborted) complain(error);
       } finally {
         busy = false;
       }
@@ -77,19 +98,7 @@ export async function conversation(route, place, signal) {
 
   const earlier = side("before", "Earlier turns", "The conversation starts here");
   const later = side("after", "Later turns", "The conversation ends here");
-  return { title, hit, content: [earlier, list, later] };
-}
-
-/** A session's id tells a reader nothing, so it goes by its title, or else by how it opens. */
-export async function threadTitle(graph, thread) {
-  if (!format.isOpaque(thread)) return thread;
-  const { start } = await api.summary(graph, { thread });
-  const until = start && stamp(new Date(Date.parse(start) + 1));
-  const { hits } = await api.list(graph, { thread, until }, LATEST);
-  const [first] = hits.toSorted((a, b) => a.place - b.place);
-  return first
-    ? (first.topics?.[0] ?? passage(spoken(first).text, null, TITLE_CHARACTERS))
-    : thread;
+  return { title, hit, content: [earlier, list, later, told.last] };
 }
 
 /** Once the reader has left the hit: the turn in mid-screen or, if that is erased, the one before. */
@@ -112,25 +121,35 @@ async function withNeighbours({ graph, thread }, id, signal) {
   }
 }
 
+async function first({ graph, thread }, signal) {
+  const { start } = await api.summary(graph, { thread });
+  const until = start && stamp(new Date(Date.parse(start) + 1));
+  const { hits } = await api.list(graph, { thread, until }, LATEST, signal);
+  return hits.toSorted((a, b) => a.place - b.place)[0]?.id;
+}
+
 /** A listing goes by time, and a turn that was corrected may have a later one than its place. */
 async function last({ graph, thread }, signal) {
   const { hits } = await api.list(graph, { thread }, LATEST, signal);
   return hits.toSorted((a, b) => b.place - a.place)[0]?.id;
 }
 
-function turnRow(route, turn, { isHit, sought, speakers }) {
+function turnRow(route, turn, { isHit, sought, speakers, prose, told }) {
   const { speaker, text } = spoken(turn);
+  const { files, branch } = (!turn.secret_labels && turn.meta) || {};
   if (!speakers.includes(speaker)) speakers.push(speaker);
   const colour = `var(--speaker-${speakers.indexOf(speaker) % SPEAKER_COLOURS})`;
 
   // The text is no link, so that it can be selected and copied.
   function onclick({ target }) {
-    if (!target.closest("a") && getSelection().isCollapsed) go({ ...current(), fact: turn.id });
+    if (!target.closest("a, button, details") && getSelection().isCollapsed)
+      go({ ...current(), fact: turn.id });
   }
 
   return html(
     "li",
     { class: isHit && "hit start", "--speaker": colour, onclick },
+    told?.before,
     html(
       "div",
       { class: "about" },
@@ -140,9 +159,13 @@ function turnRow(route, turn, { isHit, sought, speakers }) {
         speaker && html("bdi", { class: "speaker" }, format.clip(speaker, 40)),
         date(turn, format.moment),
       ),
+      turn.author && html("bdi", {}, `by ${turn.author}`),
+      speaker === "User" && typeof branch === "string" && html("bdi", {}, `on ${branch}`),
       badges({ pinned: turn.pinned }),
       isHit && html("span", { class: "badge match" }, route.mark ? "The match" : "Opened here"),
     ),
     prose(text, sought),
+    sessionChips(route, { files: Array.isArray(files) ? files.map(String) : [] }),
+    told?.after,
   );
 }

@@ -1,6 +1,7 @@
 // Modal forms. The browser traps the focus in them, and gives it back when they close.
 
-import { button, fill, html, setEnabled } from "./dom.js";
+import { arm, button, fill, html, setEnabled } from "./dom.js";
+import { problem } from "./notices.js";
 import { reload } from "./route.js";
 
 const SENT = "This has been sent, and can no longer be cancelled.";
@@ -11,21 +12,24 @@ let made = 0;
  * `submit(commit)` must call `commit` just before it sends a write. That throws if the form has
  * been cancelled, and otherwise keeps it open until the answer comes, so a Cancel is always true.
  * `submit` may throw, which shows the message. If it returns a function, that runs once the form
- * has closed. A `required` dialog cannot be cancelled, and Esc asks first while `hasDraft()`.
+ * has closed. A `required` dialog cannot be cancelled. While `hasDraft()`, Cancel, Esc and
+ * leaving the page all ask first.
  */
 export function openDialog(options) {
-  const { title, body, action, danger, problem, required, hasDraft, submit, closed } = options;
+  const { title, body, action, danger, note, graph, required, hasDraft, submit, closed } = options;
   const id = `dialog-${++made}`;
-  const alert = html("p", { class: "problem", role: "alert" }, problem);
-  const confirm = action && html("button", { class: danger ? "danger" : "primary" }, action);
-  const cancel = !required && button({ onclick: close }, action ? "Cancel" : "Close");
+  const alert = html("p", { class: "problem", role: "alert" }, note);
+  const confirm =
+    action && button({ type: "submit", class: danger ? "danger" : "primary" }, action);
+  const cancel = !required && button({ onclick: dismiss }, action ? "Cancel" : "Close");
   const footer = html("footer", {}, cancel, confirm);
   const keep = button({ class: "primary", onclick: dismiss }, "Keep writing");
+  const drop = button({ class: "warn", onclick: close }, "Drop it");
   const question = html(
     "footer",
     { hidden: true },
     html("strong", { role: "status" }, "Drop this draft?"),
-    button({ class: "warn", onclick: close }, "Drop it"),
+    drop,
     keep,
   );
   const heading = html("h2", { id, tabindex: !action && -1, autofocus: !action }, title);
@@ -37,7 +41,7 @@ export function openDialog(options) {
 
   async function onsubmit(event) {
     event.preventDefault();
-    if (busy || confirm.ariaDisabled === "true") return;
+    if (busy || confirm.matches(".off")) return;
     form.ariaBusy = busy = true;
     fill(alert);
     try {
@@ -49,7 +53,7 @@ export function openDialog(options) {
     } catch (error) {
       const isLost = sent && error.unanswered;
       unsure ||= isLost;
-      fill(alert, error.message, isLost && ` ${UNSURE}`);
+      fill(alert, problem(error, graph), isLost && ` ${UNSURE}`);
     } finally {
       form.ariaBusy = busy = false;
       setSent(false);
@@ -80,6 +84,7 @@ export function openDialog(options) {
     if (!wasAsking && !hasDraft?.()) return dialog.close();
     if (!wasAsking) writingIn = document.activeElement;
     [footer.hidden, question.hidden] = [!wasAsking, wasAsking];
+    arm(drop);
     (wasAsking ? writingIn : keep).focus();
   }
 
@@ -96,7 +101,12 @@ export function openDialog(options) {
     }
   }
 
+  function onbeforeunload(event) {
+    if (hasDraft?.()) event.preventDefault();
+  }
+
   function onclose() {
+    removeEventListener("beforeunload", onbeforeunload);
     removeEventListener("hashchange", close);
     dialog.remove();
     closed?.();
@@ -105,6 +115,7 @@ export function openDialog(options) {
 
   document.body.append(dialog);
   dialog.showModal();
+  addEventListener("beforeunload", onbeforeunload);
   if (danger) {
     cancel.focus();
     // Whoever goes Back has thought better of it.

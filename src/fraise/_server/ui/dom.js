@@ -14,13 +14,45 @@ export const svg = (tag, attributes, ...children) =>
 export const icon = (name) =>
   svg("svg", { class: "icon", "aria-hidden": "true" }, svg("use", { href: `#i-${name}` }));
 
+// A button that is `off` takes no press, and one that is `arming` takes none from a pointer.
+const off = new WeakSet();
+const arming = new WeakMap();
+const ARMING_MS = 600;
+
 export function button({ onclick, ...attributes }, ...children) {
-  const guarded = (event) => event.currentTarget.ariaDisabled !== "true" && onclick(event);
+  function guarded(event) {
+    const { currentTarget: element, detail } = event;
+    const isEarly = detail > 0 && arming.has(element);
+    // Each early tap starts the wait again, so that no run of taps gets through.
+    if (isEarly) arm(element);
+    if (isEarly || off.has(element)) event.preventDefault();
+    else onclick?.(event);
+  }
   return html("button", { type: "button", ...attributes, onclick: guarded }, children);
 }
 
 /** Unlike `disabled`, this leaves the focus on the button. */
-export const setEnabled = (element, enabled) => (element.ariaDisabled = !enabled);
+export function setEnabled(element, enabled) {
+  off[enabled ? "delete" : "add"](element);
+  showState(element);
+}
+
+/**
+ * Keep a pointer off a button for a moment. Call this when a button that writes at one press has
+ * just appeared or moved, since a tap that comes so soon was meant for what was there before.
+ */
+export function arm(element) {
+  clearTimeout(arming.get(element));
+  const end = () => arming.delete(element) && showState(element);
+  arming.set(element, setTimeout(end, ARMING_MS));
+  showState(element);
+  return element;
+}
+
+function showState(element) {
+  element.ariaDisabled = off.has(element) || arming.has(element);
+  element.classList.toggle("off", off.has(element));
+}
 
 /** Replace the children. Arrays are flattened, and false, null and "" are left out. */
 export function fill(element, ...children) {
@@ -43,10 +75,19 @@ export function refill(element, children, heir) {
 
 let toastTimer;
 
-export function toast(message) {
-  fill(byId("toast"), html("p", {}, message));
+/** Show a message, or with null none. One that offers a link or a button stays long enough to use. */
+export function toast(content) {
+  const message = content && html("p", {}, content);
+  const close = () => toast(null);
+  fill(byId("toast"), message);
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => fill(byId("toast")), 3000 + 50 * message.length);
+  if (!message) return;
+  const isOffer = message.querySelector("a, button");
+  message.querySelectorAll("button").forEach(arm);
+  for (const link of message.querySelectorAll("a")) link.addEventListener("click", close);
+  const dismiss = { class: "square", "aria-label": "Close the message", onclick: close };
+  if (isOffer) message.append(button(dismiss, icon("close")));
+  toastTimer = setTimeout(close, isOffer ? 60_000 : 3000 + 50 * message.textContent.length);
 }
 
 function build(element, attributes, children) {

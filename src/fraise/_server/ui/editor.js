@@ -1,12 +1,14 @@
 // The form that adds a fact, or makes the next version of one.
 
 import * as api from "./api.js";
-import { remember, reviser } from "./changes.js";
+import { remember, restore, revert, reviser } from "./changes.js";
 import { field, openDialog } from "./dialog.js";
-import { button, fill, html, icon, toast } from "./dom.js";
-import { excerpt } from "./fact.js";
+import { button, fill, html, icon } from "./dom.js";
+import { excerpt, isMasked } from "./fact.js";
 import * as format from "./format.js";
-import { current, go, pageOf, viewOf } from "./route.js";
+import { differences, refiled } from "./history.js";
+import { announce, complain } from "./notices.js";
+import { current, go, reload, viewOf } from "./route.js";
 
 // The commas of Latin, Chinese, Japanese and Arabic text.
 const COMMA = /[,，、､،]/;
@@ -36,7 +38,16 @@ export function addFact() {
 }
 
 /** With `refile`, it starts at the topics, for a fact whose text is right. */
-export function supersede(graph, fact, { refile = false } = {}) {
+export function supersede(graph, fact, options) {
+  if (!isMasked(fact.value)) return openRevision(graph, fact, options);
+  // The form needs the text as it is stored, or saving it would put the mask in place of the secret.
+  api
+    .record(graph, fact.id)
+    .then((record) => openRevision(graph, { ...fact, value: record?.text ?? fact.value }, options))
+    .catch(complain);
+}
+
+function openRevision(graph, fact, { refile = false } = {}) {
   const from = current();
   const form = fields(fact);
   const revise = reviser(graph, fact.id);
@@ -46,7 +57,23 @@ export function supersede(graph, fact, { refile = false } = {}) {
     // What is stored may be newer, and a text box changes line endings.
     for (const name of Object.keys(wanted).filter(form.isUntouched)) delete wanted[name];
     const answer = await revise(wanted, commit);
-    return () => stored(graph, answer, { news: wanted.text ? "Superseded." : "Refiled.", from });
+    const { before, after } = answer;
+    const isNewText = before.text !== after.text;
+    const news = isNewText
+      ? fact.key
+        ? "Saved."
+        : "Superseded."
+      : refiled(differences(before, after));
+    // A revert brings back the text and the labels, but not a date or a lifetime.
+    const canUndo = isNewText || (before.said === after.said && before.expires === after.expires);
+    return () => stored(graph, answer, { news, from, undo: canUndo && (() => undo(answer)) });
+  }
+
+  async function undo({ id, before, isTakenOver }) {
+    const back = await (isTakenOver ? restore(graph, [before.id]) : revert(graph, id, before));
+    announce("Undone.");
+    if (current().fact === id) go({ ...current(), fact: back.id ?? before.id }, { stale: true });
+    else reload();
   }
 
   const former = html(
@@ -55,32 +82,37 @@ export function supersede(graph, fact, { refile = false } = {}) {
     html("h3", {}, "Moves to the history"),
     excerpt(fact),
   );
-  const [title, action] = refile ? ["Refile a fact", "Refile"] : ["Supersede a fact", "Supersede"];
+  const edit = fact.key ? [`Edit “${fact.key}”`, "Save"] : ["Supersede a fact", "Supersede"];
+  const [title, action] = refile ? ["Refile a fact", "Refile"] : edit;
   form.open({ title, graph, action, submit, lead: !refile && former });
   form.text.setSelectionRange(fact.value.length, fact.value.length);
   (refile ? form.topics : form.text).focus();
-  // If this fails, the lifetime is kept all the same: it is read again when the form is sent.
-  api.record(graph, fact.id).then(form.showLifetime, () => {});
 }
 
 /** Show the fact that a `remember` stored, in the view that it came `from` if that is still up. */
-export function stored(graph, { id, created, warnings = [] }, { news, from } = {}) {
+export function stored(graph, { id, created, warnings }, { news, from, undo } = {}) {
   const stays = from && viewOf(from) === viewOf(current());
   const where = graph !== current().graph && `It is in the graph ${graph}.`;
   news ??= created ? "Remembered." : "Already known, and refreshed.";
-  toast([news, where, ...warnings].filter(Boolean).join(" "));
-  const isNewRule = stays && pageOf(from) === "brief" && !from.fact;
-  go({ ...(stays ? from : { graph }), fact: isNewRule ? null : id }, { stale: true });
+  announce([news, where].filter(Boolean).join(" "), { graph, warnings, undo });
+  // The other pages are for reading, and a fact opens beside them only if one was open already.
+  const isAside = stays && (from.graph !== graph || (from.page && !from.fact));
+  go({ ...(stays ? from : { graph }), fact: isAside ? null : id }, { stale: true });
 }
 
 function fields(fact) {
+  const { expires } = fact;
   const boxes = {
     text: html("textarea", { rows: 4, required: true, dir: "auto" }, fact.value),
-    // A version stays in the thread of the one before it.
+    // A version keeps the thread and the key of the one before it.
     thread: html("input", { value: fact.thread, readonly: Boolean(fact.id) }),
     source: html("input", { value: fact.source }),
+    key: html("input", { value: fact.key, readonly: Boolean(fact.id), autocapitalize: "off" }),
     said: html("input", { type: "datetime-local", max: "9999-12-30T00:00" }),
-    ttl: html("input", { placeholder: "Never" }),
+    ttl: html("input", {
+      placeholder: "Never",
+      value: expires && format.duration(new Date(expires) - Date.now()),
+    }),
   };
   const initial = Object.fromEntries(Object.entries(boxes).map(([name, box]) => [name, box.value]));
   const topics = tokens("topic", fact.topics);
@@ -88,15 +120,19 @@ function fields(fact) {
   const lists = { topics, entities };
   const isUntouched = (name) =>
     name in lists ? !lists[name].isChanged() : boxes[name].value === initial[name];
-  const lifetime = html("span", {}, UNITS);
+  const lifetime = expires
+    ? `Expires ${format.moment(expires)}.${fact.thread ? "" : " Clear it to keep the fact."}`
+    : UNITS;
   const details = html(
     "details",
-    { open: Boolean(fact.thread || fact.source) },
-    html("summary", {}, "Thread, source and time"),
+    { open: Boolean(fact.thread || fact.source || expires) },
+    html("summary", {}, "Thread, key, source and time"),
     html(
       "div",
       { class: "pair" },
       (!fact.id || fact.thread) && field("Thread", boxes.thread),
+      (!fact.id || fact.key) &&
+        field("Key", boxes.key, "It supersedes the fact that has this key."),
       field("Source", boxes.source),
       field("Said", boxes.said, saidHint(fact)),
       field("Forget after", boxes.ttl, lifetime),
@@ -104,7 +140,7 @@ function fields(fact) {
   );
 
   function read() {
-    const { text, thread, source, said, ttl } = boxes;
+    const { text, thread, source, key, said, ttl } = boxes;
     if (!text.value.trim()) throw new Error("Write the fact first.");
     return {
       text: text.value,
@@ -112,18 +148,10 @@ function fields(fact) {
       entities: entities.read(),
       thread: thread.value.trim() && thread.value,
       source: source.value.trim(),
+      key: key.value.trim(),
       said: said.value && new Date(said.value).toISOString(),
       ttl: ttl.value.trim(),
     };
-  }
-
-  function showLifetime(record) {
-    if (!record?.expires) return;
-    const left = format.duration(new Date(record.expires) - Date.now());
-    if (isUntouched("ttl")) boxes.ttl.value = left;
-    initial.ttl = left;
-    fill(lifetime, `Expires ${format.moment(record.expires)}. Clear it to keep the fact.`);
-    details.open = true;
   }
 
   function open({ title, graph, lead, ...rest }) {
@@ -140,10 +168,10 @@ function fields(fact) {
     ];
     const hasDraft = () => !Object.keys({ ...boxes, ...lists }).every(isUntouched);
     const where = html("bdi", { class: "faint" }, ` in ${format.graphName(graph).name}`);
-    openDialog({ title: [title, where], body, hasDraft, ...rest });
+    openDialog({ title: [title, where], body, graph, hasDraft, ...rest });
   }
 
-  return { text: boxes.text, topics: topics.input, read, isUntouched, showLifetime, open };
+  return { text: boxes.text, topics: topics.input, read, isUntouched, open };
 }
 
 function saidHint({ id, thread }) {

@@ -4,6 +4,7 @@ import { SERVER } from "./api.js";
 import { button, html, icon } from "./dom.js";
 import { addFact } from "./editor.js";
 import { pickGraph } from "./graphs.js";
+import { changeKey } from "./key.js";
 
 export const nothing = (title, advice) =>
   html("div", { class: "empty" }, html("h1", {}, title), html("p", {}, advice));
@@ -20,6 +21,7 @@ export const closedGraph = () =>
       "Choose one of its graphs. One that holds nothing yet is not listed, so type its name.",
     ),
     button({ class: "primary", onclick: pickGraph }, "Choose a graph"),
+    button({ class: "quiet", onclick: changeKey }, "Use another key"),
   );
 
 export function emptyGraph(graph) {

@@ -1,6 +1,6 @@
 // The ways that a fact is shown: as a row, whole with its code, and by its chips and badges.
 
-import { html, icon } from "./dom.js";
+import { button, fill, html, icon } from "./dom.js";
 import * as format from "./format.js";
 import { graphParameter } from "./fql.js";
 import { atTurn, href, narrowed } from "./route.js";
@@ -9,10 +9,8 @@ import { marked, passage } from "./words.js";
 const ROW_CHARACTERS = 400;
 const PASSAGE_CHARACTERS = 240;
 const ROW_ANCHORS = 5;
-// A closing fence may be longer than the opening one, and indented by up to three spaces more.
-const FENCED =
-  /^([ \t]*)(`{3,}|~{3,})([^`\n]*)\n(.*?)(?:\n?^\1? {0,3}\2[`~]*[ \t\r]*$|$(?!.))/gms;
-const INLINE = /(?<!`)`([^`\n]+)`(?!`)|(?<!\S)\*\*(?=\S)([^*`\n]+)(?<=\S)\*\*(?!\w)/;
+const ROW_FILES = 4;
+const MASK = /(\[masked [^\]]*\])/;
 
 /** The fact that each row's link stands for. */
 export const factOf = new WeakMap();
@@ -27,16 +25,44 @@ export const anchorsOf = ({ topics = [], entities = [], thread }) => [
 export const graphOf = (route, hit) => graphParameter(hit.graph ?? "") || route.graph;
 
 /** It narrows the route, except that the thread of a `turn` opens at that turn. */
-export function anchorChip(route, { kind, name }, { count, tabindex, turn, mark } = {}) {
+export function anchorChip(route, { kind, name }, { count, title, tabindex, turn, mark } = {}) {
   const isOwn = turn && kind === "thread";
   const target = isOwn ? atTurn(route.graph, turn, mark) : narrowed(route, { [kind]: name });
   return html(
     "a",
     { class: `chip ${kind}`, href: href(target), title: `${kind}: ${name}`, tabindex },
     icon(kind),
-    html("bdi", {}, isOwn && format.isOpaque(name) ? "conversation" : name),
+    html("bdi", {}, kind === "thread" && format.isOpaque(name) ? (title ?? "conversation") : name),
     count && html("span", { class: "count" }, format.number(count)),
   );
+}
+
+/** The branches and files of a session or a turn. Each leads to the sessions that have it. */
+export function sessionChips(route, { branches = [], files = [] }) {
+  const { graph, page, file, branch } = route;
+  const chosen = page === "sessions" ? { file, branch } : {};
+  const chip = (kind, name) =>
+    html(
+      "a",
+      {
+        class: `chip ${kind}`,
+        href: href({ graph, page: "sessions", ...chosen, [kind]: name }),
+        title: name,
+      },
+      icon(kind),
+      html("bdi", {}, kind === "file" ? name.split("/").slice(-2).join("/") : name),
+    );
+  const ordered = files.toSorted((a, b) => (b === chosen.file) - (a === chosen.file));
+  const element = html("div", { class: "chips" });
+  const draw = (most) =>
+    fill(
+      element,
+      branches.map((name) => chip("branch", name)),
+      ordered.slice(0, most).map((name) => chip("file", name)),
+      files.length > most &&
+        button({ class: "chip all", onclick: () => draw(Infinity) }, `${files.length - most} more`),
+    );
+  return draw(ROW_FILES);
 }
 
 /** The start of its text, or the passage that has the words `sought`. */
@@ -49,33 +75,10 @@ export const excerpt = ({ value }, sought) =>
       )
     : html("span", { class: "text", dir: "auto" }, format.clip(value, ROW_CHARACTERS));
 
-/** All of a text. Of Markdown only code and bold are set apart, and code is kept as written. */
-export function prose(text, sought) {
-  // Splitting at the two groups gives plain text, code and bold by turns.
-  const inline = (piece, at) => {
-    const tag = [null, "code", "strong"][at % 3];
-    return piece && (tag ? html(tag, {}, marked(piece, sought)) : marked(piece, sought));
-  };
-  const paragraphs = (plain) =>
-    plain.trim() &&
-    html(
-      "p",
-      { class: "text", dir: "auto" },
-      plain
-        .replace(/^[\r\n]+/, "")
-        .trimEnd()
-        .split(INLINE)
-        .map(inline),
-    );
-  const blocks = [];
-  let at = 0;
-  for (const { 0: whole, 3: language, 4: code, index } of text.matchAll(FENCED)) {
-    const attributes = { tabindex: 0, "data-language": format.clip(language.trim(), 40) || null };
-    blocks.push(paragraphs(text.slice(at, index)), html("pre", attributes, marked(code, sought)));
-    at = index + whole.length;
-  }
-  return html("div", { class: "prose" }, blocks, paragraphs(text.slice(at)));
-}
+export const isMasked = (text) => MASK.test(text);
+
+export const withMasks = (text) =>
+  text.split(MASK).map((piece, at) => (at % 2 ? html("mark", {}, piece) : piece));
 
 /** Imports and the hook put a turn's speaker before its text. Otherwise its source is the speaker. */
 export function spoken({ value, thread, source, entities = [] }) {
@@ -88,10 +91,12 @@ export function spoken({ value, thread, source, entities = [] }) {
 export const date = ({ timestamp }, shown = format.day) =>
   html("time", { datetime: timestamp, title: format.moment(timestamp) }, shown(timestamp));
 
-export const badges = ({ replaced_by, pinned, newer }) => [
+export const badges = ({ replaced_by, pinned, newer, key, expires }) => [
+  key && html("span", { class: "badge key", title: "Its key" }, icon("key"), html("bdi", {}, key)),
   replaced_by && html("span", { class: "badge" }, "Superseded"),
   pinned && !replaced_by && html("span", { class: "badge pinned" }, icon("pin"), "Pinned"),
   newer && html("span", { class: "badge doubt" }, "May be outdated"),
+  expires && html("span", { class: "badge" }, icon("time"), `Expires ${format.day(expires)}`),
 ];
 
 /** The link that opens a fact. Those of the open graph are the stops of `j` and `k`. */
@@ -106,7 +111,7 @@ export function factLink(route, hit, ...content) {
 
 /** In a search, `mark` is its words, and `sought` what to look for in the text. */
 export function factRow(route, hit, { bar, mark, sought } = {}) {
-  const anchors = anchorsOf(hit).filter(
+  const anchors = anchorsOf(hit.secret_labels ? {} : hit).filter(
     ({ kind, name }) => kind === "thread" || route[kind] !== name,
   );
   const hidden = anchors.length - ROW_ANCHORS;
@@ -121,7 +126,11 @@ export function factRow(route, hit, { bar, mark, sought } = {}) {
       { class: "about" },
       date(hit),
       home !== route && html("bdi", { class: "speaker" }, `@${graph}`),
-      hit.thread && hit.source && html("bdi", { class: "speaker" }, format.clip(hit.source, 40)),
+      hit.thread &&
+        hit.source &&
+        !hit.secret_labels &&
+        html("bdi", { class: "speaker" }, format.clip(hit.source, 40)),
+      hit.author && html("bdi", { class: "author" }, `by ${hit.author}`),
       badges(hit),
       // A row is one stop for Tab. The pane has the same chips.
       anchors

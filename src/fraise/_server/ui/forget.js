@@ -2,23 +2,22 @@
 
 import * as api from "./api.js";
 import { openDialog } from "./dialog.js";
-import { fill, html, setEnabled, toast } from "./dom.js";
+import { arm, fill, html, setEnabled } from "./dom.js";
 import { badges, date, excerpt } from "./fact.js";
 import * as format from "./format.js";
-import { quote, valuesOf } from "./fql.js";
+import { valuesOf } from "./fql.js";
+import { announce, problem } from "./notices.js";
 import { current, go, href, reload } from "./route.js";
 import { soughtIn } from "./words.js";
 
-const MENTIONS = { entities: 8, shown: 5, tokens: 250_000 };
-
 /**
  * The dialog opens at once, so that no key pressed meanwhile can act on the page behind it.
- * `done` runs afterwards if the page is still the same, and `shown` may reword a fact of the list.
+ * `done` runs afterwards if the page is still the same, with the ids that were listed.
  */
 export function confirmForget(
   graph,
   statement,
-  { done = () => go({ graph }, { stale: true }), shown } = {},
+  { done = () => go({ graph }, { stale: true }) } = {},
 ) {
   const from = href(current());
   const { name } = format.graphName(graph);
@@ -30,6 +29,7 @@ export function confirmForget(
   const dialog = openDialog({
     title: ["Forget for good?", html("bdi", { class: "faint" }, ` in ${name}`)],
     body,
+    graph,
     action: "Erase",
     danger: true,
     submit,
@@ -38,14 +38,15 @@ export function confirmForget(
   let seen;
 
   async function show(doomed) {
-    const others = await mentions(graph, statement, doomed);
-    fill(body, summary(doomed, shown), others);
+    const others = await mentions(graph, `explain ${statement}`);
+    fill(body, summary(doomed), others);
+    arm(erase);
     seen = doomed;
   }
 
-  const finish = (message) => () => {
-    toast(message);
-    if (href(current()) === from) done();
+  const finish = (news, warnings) => () => {
+    announce(news, { graph, warnings });
+    if (href(current()) === from) done([...valuesOf(statement, "id"), ...ids(seen)]);
     else reload();
   };
 
@@ -58,8 +59,8 @@ export function confirmForget(
       throw new Error("The selection has changed, so nothing was erased. Check it again.");
     }
     commit();
-    const { forgotten, warnings = [] } = await api.run(graph, statement);
-    return finish([`Forgot ${format.facts(forgotten)}.`, ...warnings].join(" "));
+    const { forgotten, warnings } = await api.run(graph, statement);
+    return finish(`Forgot ${format.facts(forgotten)}.`, warnings);
   }
 
   async function load() {
@@ -75,61 +76,45 @@ export function confirmForget(
   }
 
   load().catch((error) =>
-    fill(body, html("p", { class: "problem", role: "alert" }, error.message)),
+    fill(body, html("p", { class: "problem", role: "alert" }, problem(error, graph))),
   );
 }
 
-/** For each entity that a `forget` names, the facts that have it only in their text, and so stay. */
-export function mentions(graph, statement, doomed, signal) {
-  const erased = new Set(doomed.hits.map(({ id }) => id));
-
-  async function naming(entity) {
-    const name = entity.trim().toLowerCase().normalize();
-    const ask = (top) =>
-      api.run(graph, `recall ${quote(name)} budget:${MENTIONS.tokens}${top}`, signal);
-    // A name such as "it" cannot be searched for.
-    const refused = (error) =>
-      error.status === 400 ? { results: { hits: [] } } : Promise.reject(error);
-    const { hits, truncated } = (await api.withTop(api.MOST_LISTED, ask).catch(refused)).results;
-    const inText = wholeWords(name);
-    const staying = hits.filter(
-      ({ id, value, entities = [] }) =>
-        !erased.has(id) && !entities.includes(name) && inText.test(value),
-    );
-    const isCut = truncated || hits.length >= api.mostListed();
-    const search = html("a", { href: href({ graph, q: name, words: name }) }, "Search for them");
-    if (!staying.length && !isCut) return null;
-    const count = staying.length
-      ? `${isCut ? "At least " : ""}${format.counted(staying.length, "other fact")} ${staying.length > 1 ? "name" : "names"}`
-      : "Other facts may name";
+/** For each entity that a `forget` names, the versions that have it only in their text, and stay. */
+export async function mentions(graph, query, signal) {
+  if (!valuesOf(query, "entity").length) return null;
+  const found = await api.post("../../ui/api/mentions", { graph }, { query }, signal);
+  return found.mentions.map(({ entity, count, facts }) => {
+    const subject = `${format.counted(count, "other fact")} ${count > 1 ? "name" : "names"}`;
     return html(
       "div",
       { class: "notice warning mentions" },
       html(
         "p",
         {},
-        html("strong", {}, count, " “", html("bdi", {}, name), "”"),
+        html("strong", {}, subject, " “", html("bdi", {}, entity), "”"),
         " without being filed under it, and will stay. ",
-        search,
+        count > facts.length &&
+          html("a", { class: "inline", href: href({ graph, q: entity }) }, "Search for more"),
       ),
-      staying.slice(0, MENTIONS.shown).map((hit) => excerpt(hit, soughtIn(name))),
+      facts.map((fact) =>
+        html(
+          "a",
+          { href: href({ graph, fact: fact.id }) },
+          excerpt(fact, soughtIn(entity)),
+          badges(fact),
+        ),
+      ),
     );
-  }
-
-  return Promise.all(valuesOf(statement, "entity").slice(0, MENTIONS.entities).map(naming));
-}
-
-/** So that "Ann" is not found in "annual". Scripts without case often have no spaces either. */
-function wholeWords(name) {
-  const literal = name.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&").replace(/\s+/g, "\\s+");
-  return new RegExp(`(?<![\\p{LC}\\p{N}])${literal}(?![\\p{LC}\\p{N}])`, "iu");
+  });
 }
 
 const preview = async (graph, statement) => (await api.run(graph, `explain ${statement}`)).results;
 
-const identity = ({ total, hits }) => [total, ...hits.map(({ id }) => id)].join();
+const ids = (doomed) => doomed?.hits.map(({ id }) => id) ?? [];
+const identity = (doomed) => [doomed.total, ...ids(doomed)].join();
 
-const summary = ({ total, hits }, shown = (hit) => hit) => [
+const summary = ({ total, hits }) => [
   html(
     "p",
     {},
@@ -142,7 +127,7 @@ const summary = ({ total, hits }, shown = (hit) => hit) => [
     "ul",
     { tabindex: 0, "aria-label": "Facts to erase" },
     hits.map((hit) =>
-      html("li", {}, excerpt(shown(hit)), html("div", { class: "about" }, date(hit), badges(hit))),
+      html("li", {}, excerpt(hit), html("div", { class: "about" }, date(hit), badges(hit))),
     ),
     total > hits.length &&
       html("li", { class: "faint" }, `and ${format.number(total - hits.length)} more`),

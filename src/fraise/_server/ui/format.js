@@ -26,6 +26,12 @@ export function duration(milliseconds) {
   return `${Math.max(1, Math.round(milliseconds / size))}${unit[0]}`;
 }
 
+/** Exactly, in the largest unit that divides it. */
+export function span(milliseconds) {
+  const [unit, size] = UNITS.find(([, size]) => milliseconds % size === 0) ?? UNITS.at(-1);
+  return counted(milliseconds / size, unit);
+}
+
 /** Whether a thread is named by an id that no person chose, as a session's is. */
 export const isOpaque = (name) => /[\da-f]{8}-[\da-f]{4}-|[\da-f]{16}|^ses_\w{20}/i.test(name);
 

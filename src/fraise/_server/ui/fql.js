@@ -1,8 +1,13 @@
 // Write FQL, in which every value is quoted, and tell what was typed in the search box.
 
-const VERB = /^(?:explain\s+(?=recall|forget))?(recall|remember|forget|describe)(?=[\s@]|$)/;
+import grammar from "./grammar.js";
+
+const [VERBS, EXPLAINABLE] = [Object.keys(grammar.verbs), grammar.explainable];
+const VERB = new RegExp(
+  `^(?:explain\\s+(?=${EXPLAINABLE.join("|")}))?(${VERBS.join("|")})(?=[\\s@]|$)`,
+);
 const SELECTOR = /^@(?:'((?:[^']|'')+)'|(\S+))/;
-const CLAUSE = /(?:^|\s)(?:topic|entity|id|thread|source|since|until|asof|top|depth|budget|pin):\S/;
+const CLAUSE = new RegExp(`(?:^|\\s)(?:${grammar.verbs.recall.join("|")}):\\S`);
 const PIECE = /(?:([a-z]+):)?(?:'((?:[^']|'')*)'|(\S+))/gi;
 
 export const quote = (text) => `'${text.replaceAll("'", "''")}'`;

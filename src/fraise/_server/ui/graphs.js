@@ -5,6 +5,7 @@ import { field, openDialog } from "./dialog.js";
 import { button, fill, html } from "./dom.js";
 import * as format from "./format.js";
 import { graphParameter } from "./fql.js";
+import { problem } from "./notices.js";
 import { current, go } from "./route.js";
 
 const PAGE = 1000;
@@ -44,7 +45,7 @@ export function pickGraph() {
       more.hidden = !page.truncated;
       draw();
     } catch (error) {
-      fill(note, error.message);
+      fill(note, problem(error));
       return error;
     } finally {
       more.disabled = false;

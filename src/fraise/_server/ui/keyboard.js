@@ -10,14 +10,14 @@ import { atTurn, current, go, reload } from "./route.js";
 
 const press = (id) => () => byId(id)?.click();
 
-/** A card that is out of sight is only brought into view, so that nothing is settled unread. */
+/** Nothing is settled unread: not a card that is out of sight, or one that has just appeared. */
 const onCard = (key) => () => {
   const card = document.querySelector("#results[aria-busy=false] .card[aria-current=true]");
   if (!card) return;
   const { top, bottom } = card.querySelector(".sides").getBoundingClientRect();
   if (bottom < document.querySelector(".top").offsetHeight || top > innerHeight)
     card.scrollIntoView({ block: "center" });
-  else card.querySelector(`[data-shortcut=${key}]`).click();
+  else card.querySelector(`[data-shortcut=${key}]:not([aria-disabled=true])`)?.click();
 };
 
 /** An action on the selected fact, if there is one and it is current. */
@@ -41,9 +41,10 @@ const SHORTCUTS = [
   ["1", "Facts", press("to-facts")],
   ["2", "Review", press("to-review")],
   ["3", "Brief", press("to-brief")],
+  ["4", "Sessions", press("to-sessions")],
   ["y", "Settle, in the review", onCard("y")],
   ["x", "Dismiss, in the review", onCard("x")],
-  ["u", "Undo a dismissal", press("undo")],
+  ["u", "Undo", press("undo")],
   ["r", "Refresh", reload],
   ["?", "Help", press("help")],
 ];
@@ -100,7 +101,7 @@ function actionFor({ key, target }) {
 }
 
 const rows = () => [
-  ...document.querySelectorAll("#results :is(a[data-fact], .card:not([hidden]))"),
+  ...document.querySelectorAll("#results :is(a[data-fact], .card, .sessions > li > a)"),
 ];
 
 function arrowStops(target, dialog) {

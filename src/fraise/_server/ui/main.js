@@ -15,6 +15,7 @@ import { setUpRail, showRail } from "./rail.js";
 import { showResults } from "./results.js";
 import { current, go, href, onChange, pageOf } from "./route.js";
 import { setUpSearch, showSearch } from "./search.js";
+import { setUpTaps } from "./taps.js";
 import { setUpTheme } from "./theme.js";
 import { showTimeline } from "./timeline.js";
 
@@ -70,6 +71,7 @@ async function firstGraph() {
   return graphParameter(page?.graphs[0]?.id ?? 0);
 }
 
+setUpTaps();
 setUpTheme();
 setUpSignOut();
 setUpPlace();

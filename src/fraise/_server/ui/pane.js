@@ -2,21 +2,27 @@
 
 import { closeFact, forgetFact, markSelected, togglePin } from "./actions.js";
 import * as api from "./api.js";
-import { button, html, icon, narrow, setEnabled } from "./dom.js";
+import { arm, button, html, icon, narrow, setEnabled } from "./dom.js";
 import { supersede } from "./editor.js";
-import { anchorChip, anchorsOf, badges, date, excerpt, factOf, prose, spoken } from "./fact.js";
+import { anchorChip, anchorsOf, badges, excerpt, factOf, spoken } from "./fact.js";
 import * as format from "./format.js";
 import { wordsOf } from "./fql.js";
+import { restoreFact, revertFact, versionList, versionsOf } from "./history.js";
+import { renderer } from "./markdown.js";
 import { aroundAnchor, aroundFact } from "./neighbourhood.js";
+import { complain } from "./notices.js";
 import { picture } from "./picture.js";
+import { rowOf } from "./place.js";
+import { projectState } from "./project.js";
 import { Region } from "./region.js";
-import { KINDS, atTurn, chosenAnchors, href, pageOf, statementOf } from "./route.js";
+import { KINDS, atTurn, chosenAnchors, href, pageOf, reload, statementOf } from "./route.js";
 import { breakdown } from "./score.js";
 import { soughtIn } from "./words.js";
 
-const VERSIONS = 100;
 const region = new Region("pane");
 let shownId;
+// The fact whose secret the reader has asked to see.
+let revealedId;
 
 /** Until the pane has caught up with the route, its buttons would act on the wrong fact. */
 export function holdPane(id) {
@@ -26,7 +32,8 @@ export function holdPane(id) {
 
 export async function showPane(route, hits, revision) {
   const id = route.fact ?? (narrow.matches ? undefined : hits[0]?.id);
-  const hit = hits.find((one) => one.id === id);
+  const hit = hits.find((one) => one.id === id) ?? factOf.get(rowOf(id));
+  if (id !== revealedId) revealedId = undefined;
   markSelected(id);
   holdPane(id);
   const drawn = await region.show([route, id, revision], async (signal) => {
@@ -53,7 +60,7 @@ export const markOf = (route) => route.mark ?? (route.q && wordsOf(statementOf(r
 async function factView(route, id, hit, signal) {
   const { graph } = route;
   const [versions = [], record] = api.isId(id)
-    ? await Promise.all([history(graph, id, signal), api.record(graph, id, signal)])
+    ? await Promise.all([versionsOf(graph, id, signal), api.record(graph, id, signal)])
     : [];
   const fact = versions.find((version) => version.id === id);
   const close =
@@ -77,13 +84,17 @@ async function factView(route, id, hit, signal) {
       html("p", {}, "This graph has no such fact. It may have been forgotten."),
     );
   const mark = markOf(route);
-  const { speaker, text } = spoken(fact);
-  const [context, newer, connections] = await Promise.all([
+  const hasSecret = fact.secret_labels || (record && record.text !== fact.value);
+  const isRevealed = id === revealedId;
+  const { speaker, text } = spoken(isRevealed ? { ...fact, value: record.text } : fact);
+  const labels = fact.secret_labels && !isRevealed ? { timestamp: fact.timestamp } : fact;
+  const [prose, context, newer, connections] = await Promise.all([
+    renderer([text], signal),
     fact.thread && pageOf(route) !== "conversation" && surroundings(graph, fact, mark, signal),
     hit?.newer && api.list(graph, { id: hit.newer }, 1, signal),
-    anchorsOf(fact).length > Number(Boolean(fact.thread)) && aroundFact(graph, fact, signal),
+    anchorsOf(labels).length > Number(Boolean(fact.thread)) && aroundFact(graph, fact, signal),
   ]);
-  const chips = anchorsOf(fact).map((one) => anchorChip(route, one, { turn: fact, mark }));
+  const chips = anchorsOf(labels).map((one) => anchorChip(route, one, { turn: fact, mark }));
   return [
     section(
       null,
@@ -93,30 +104,54 @@ async function factView(route, id, hit, signal) {
         { class: text.length > 200 ? "statement long" : "statement" },
         prose(text, soughtIn(mark)),
       ),
-      html("div", { class: "chips" }, badges(fact), chips),
-      details(fact, speaker, record),
-      actions(graph, fact),
+      html("div", { class: "chips" }, badges({ ...fact, expires: null }), chips),
+      hasSecret && revealer(id, isRevealed),
+      details(labels, labels === fact && speaker),
+      actions(graph, fact, versions),
     ),
     newer?.count > 0 && section("May be outdated by", versionList(route, newer.hits)),
     context,
-    hit?.contributions && section("Why it matched", breakdown(hit)),
+    hit?.contributions && section("Why it matched", breakdown(hit, soughtIn(mark))),
     versions.length > 1 && section("History", versionList(route, versions, id)),
     connections && section("Connections", picture(route, connections)),
   ];
 }
 
-function actions(graph, fact) {
-  const action = (id, name, symbol, onclick, look) =>
-    button({ id, class: look, onclick }, icon(symbol), name);
+function revealer(id, isRevealed) {
+  function onclick() {
+    revealedId = isRevealed ? undefined : id;
+    reload();
+  }
+  const label = `${isRevealed ? "Hide" : "Show"} the secret`;
+  return arm(button({ id: "reveal", class: "quiet", onclick }, icon("lock"), label));
+}
+
+function actions(graph, fact, versions) {
+  const action = (id, name, symbol, onclick, more) =>
+    button({ id, onclick, ...more }, icon(symbol), name);
+  const write = (id, name, symbol, act, title) =>
+    arm(action(id, name, symbol, () => act().catch((error) => complain(error, graph)), { title }));
+  const latest = versions.find((one) => !one.replaced_by);
+  // A turn has one place in its conversation, and a text or a key is current only once.
+  const fitsBeside = !fact.thread && !fact.key && latest?.value !== fact.value;
+  const restore = () => restoreFact(graph, fact.id);
+  const revert = () => revertFact(graph, fact.id, latest.id);
   return html(
     "div",
     { class: "actions" },
-    !fact.replaced_by && [
-      action("supersede", "Supersede", "edit", () => supersede(graph, fact)),
-      action("refile", "Refile", "topic", () => supersede(graph, fact, { refile: true })),
-      action("pin", fact.pinned ? "Unpin" : "Pin", "pin", () => togglePin(graph, fact)),
-    ],
-    action("forget", "Forget", "erase", () => forgetFact(graph, fact), "warn"),
+    fact.replaced_by
+      ? [
+          fitsBeside && write("restore", "Restore", "plus", restore, "Keep both as current facts"),
+          latest && write("revert", "Revert to this", "time", revert, "Supersede the current one"),
+        ]
+      : [
+          action("supersede", fact.key ? "Edit" : "Supersede", "edit", () =>
+            supersede(graph, fact),
+          ),
+          action("refile", "Refile", "topic", () => supersede(graph, fact, { refile: true })),
+          write("pin", fact.pinned ? "Unpin" : "Pin", "pin", () => togglePin(graph, fact)),
+        ],
+    action("forget", "Forget", "erase", () => forgetFact(graph, fact), { class: "warn" }),
   );
 }
 
@@ -134,51 +169,13 @@ async function surroundings(graph, turn, mark, signal) {
   );
 }
 
-/** Newest first. `id:` gives a fact and those before it, so later ones are followed one by one. */
-async function history(graph, id, signal) {
-  const { hits } = await api.list(graph, { id }, VERSIONS, signal);
-  for (let later = 0; later < VERSIONS && hits[0]?.replaced_by; later++) {
-    const next = await api.list(graph, { id: hits[0].replaced_by }, 1, signal);
-    if (!next.count) break;
-    hits.unshift(...next.hits);
-  }
-  return hits;
-}
-
-const versionList = (route, facts, shown) =>
-  html(
-    "ol",
-    { class: "history" },
-    facts.map((fact) => version(route, fact, shown)),
-  );
-
-const version = (route, fact, shown) =>
-  html(
-    "li",
-    {},
-    html(
-      "a",
-      {
-        href: href({ ...route, fact: fact.id }),
-        "data-key": fact.id,
-        "aria-current": String(fact.id === shown),
-      },
-      html(
-        "span",
-        { class: "about" },
-        date(fact),
-        fact.replaced_by ? badges(fact) : html("span", { class: "badge now" }, "Current"),
-      ),
-      excerpt(fact),
-    ),
-  );
-
-const details = ({ timestamp, source, meta }, speaker, record) =>
+const details = ({ timestamp, source, author, expires, meta }, speaker) =>
   properties({
     Said: format.moment(timestamp),
     By: speaker !== source && speaker,
     Source: source,
-    Expires: record?.expires && format.moment(record.expires),
+    Author: author,
+    Expires: expires && format.moment(expires),
     Meta: meta && html("pre", {}, JSON.stringify(meta, null, 2)),
   });
 
@@ -201,12 +198,13 @@ async function overview(route, signal) {
       ),
       properties({
         Name: !chosen && format.graphName(graph).name !== graph && graph,
-        Holds: format.facts(census.facts),
+        Holds: chosen && format.facts(census.facts),
         Earliest: format.moment(census.start),
         Latest: format.moment(census.end),
         Pending: census.pending > 0 && `${format.facts(census.pending)} not embedded yet`,
       }),
     ),
+    !chosen && section(null, await projectState(graph, signal)),
     anchor &&
       section(
         chosen ? "Connections" : `Most used ${kind}`,

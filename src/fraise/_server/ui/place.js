@@ -50,5 +50,5 @@ export function returnTo(view, place) {
   if (!start) return;
   start.scrollIntoView({ block: start.offsetHeight > innerHeight / 2 ? "start" : "center" });
   const isBrowsing = document.activeElement.closest("#rail, #menu, #search, dialog");
-  if (!isBrowsing) start.querySelector("a").focus({ preventScroll: true });
+  if (!isBrowsing) start.querySelector("a[data-fact]").focus({ preventScroll: true });
 }

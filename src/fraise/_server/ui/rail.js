@@ -1,7 +1,6 @@
-// The topics, entities and threads that the filters leave to choose from, most used first.
+// The topics, entities and threads that the filters leave to choose from, as the server orders them.
 
 import * as api from "./api.js";
-import { threadTitle } from "./conversation.js";
 import { button, byId, html, icon, refill } from "./dom.js";
 import * as format from "./format.js";
 import { clauses } from "./fql.js";
@@ -25,9 +24,6 @@ let known = {};
 // By kind: what the filters leave, what the whole graph has, and how many of them to show.
 let tallies = {};
 let lengths = {};
-// By thread. They outlast a revision, so that no id flashes by while they are read again.
-const titles = new Map();
-let titling = Promise.resolve();
 
 export function setUpRail() {
   byId("menu").addEventListener("click", () => openRail(!railIsOpen()));
@@ -51,7 +47,6 @@ export async function showRail(route, revision) {
   const { graph, page } = route;
   if (known.graph !== graph || page) {
     [finder.value, tallies, lengths] = ["", {}, {}];
-    titles.clear();
   }
   // The other pages have no rail, and may change facts behind its back.
   if (known.graph !== graph || known.revision !== revision || page) {
@@ -105,22 +100,21 @@ function group(route, kind, left, whole) {
   // A name is also found outside the filters, and choosing it then starts afresh.
   const inside = new Set(left.map(({ value }) => value));
   const all = sought ? [...left, ...whole.filter(({ value }) => !inside.has(value))] : left;
-  const fitting = all.filter(({ value }) =>
-    `${value} ${titles.get(value) ?? ""}`.toLowerCase().includes(sought.toLowerCase()),
+  const fitting = all.filter(({ value, title = "" }) =>
+    `${value} ${title}`.toLowerCase().includes(sought.toLowerCase()),
   );
   const length = lengths[kind] ?? FIRST;
   const shown = fitting.filter(({ value }, at) => at < length || value === route[kind]);
   // Only the most used are listed, but a rarer one still opens by its whole name.
   if (sought && !fitting.length && all.length >= api.mostListed()) shown.push({ value: sought });
 
-  function link({ value: name, facts }) {
+  function link({ value: name, facts, title, last }) {
     const isChosen = name === route[kind];
     const target = isChosen
       ? { ...route, [kind]: null, at: null, mark: null, fact: null }
       : narrowed(inside.has(name) ? route : { graph: route.graph }, { [kind]: name });
-    const element = entry({ kind, name }, facts);
+    const element = entry({ kind, name, title, last }, facts);
     Object.assign(element, { href: href(target), ariaCurrent: isChosen });
-    if (kind === "thread" && format.isOpaque(name)) retitle(element, route.graph, name);
     return html("li", {}, element);
   }
 
@@ -145,20 +139,18 @@ function group(route, kind, left, whole) {
   );
 }
 
-/** One at a time, so that a long list of sessions does not hold up the page's other requests. */
-async function retitle(link, graph, thread) {
-  const ask = () => (titling = titling.then(() => threadTitle(graph, thread)).catch(() => thread));
-  const label = link.querySelector("bdi");
-  label.textContent = titles.get(thread) ?? thread;
-  label.textContent = await once(`title ${thread}`, ask);
-  titles.set(thread, label.textContent);
-}
-
-const entry = ({ kind, name }, count) =>
+/** A session's id tells a reader nothing, so it goes by its title. */
+const entry = ({ kind, name, title, last }, count) =>
   html(
     "a",
-    { class: kind, href: "#", title: kind !== "all" && name, "data-key": `${kind}:${name}` },
+    {
+      class: kind,
+      href: "#",
+      title: title || (kind !== "all" && name),
+      "data-key": `${kind}:${name}`,
+    },
     icon(kind),
-    html("bdi", {}, name),
+    html("bdi", {}, (format.isOpaque(name) && title) || name),
     html("span", { class: "count" }, count === undefined ? "open" : format.number(count)),
+    last && html("time", { datetime: last }, format.day(last)),
   );

@@ -1,13 +1,14 @@
 // A part of the page that loads on its own, where a slow answer never replaces a newer one.
 
 import { button, byId, html, refill } from "./dom.js";
+import { problem } from "./notices.js";
 import { reload } from "./route.js";
 
 export const failure = (error) =>
   html(
     "div",
     { class: "notice error", role: "alert" },
-    html("p", {}, error.message),
+    html("p", {}, problem(error)),
     button({ onclick: reload }, "Try again"),
   );
 

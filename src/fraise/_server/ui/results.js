@@ -1,15 +1,16 @@
 // The middle of the page: a listing, a search's hits, a statement's answer, or one of the pages.
 
 import * as api from "./api.js";
-import { briefPage } from "./brief.js";
+import { briefPage, sheet } from "./brief.js";
 import { complaint } from "./complaint.js";
 import { conversation } from "./conversation.js";
-import { button, byId, html, icon, toast } from "./dom.js";
+import { button, byId, html, icon } from "./dom.js";
 import { closedGraph, emptyGraph, nothing } from "./empty.js";
 import { anchorChip, factRow, graphOf } from "./fact.js";
 import { confirmForget, mentions } from "./forget.js";
 import * as format from "./format.js";
 import { clauses, valuesOf, wordsOf } from "./fql.js";
+import { complain } from "./notices.js";
 import { placeIn, returnTo, savePlace } from "./place.js";
 import { Region, failure } from "./region.js";
 import { reviewPage } from "./review.js";
@@ -24,6 +25,7 @@ import {
   viewOf,
 } from "./route.js";
 import { legend, scoreBars } from "./score.js";
+import { sessionsPage } from "./sessions.js";
 import { soughtIn } from "./words.js";
 
 const PAGE = 25;
@@ -38,7 +40,7 @@ let loading = Promise.resolve([]);
 export function showResults(route, revision) {
   const view = viewOf(route);
   let found, place;
-  const drawn = region.show([view, revision], async (signal) => {
+  const drawn = region.show([view, route.top, revision], async (signal) => {
     found = { hits: [] };
     try {
       return await content(route, placeIn(view), found, signal);
@@ -60,6 +62,7 @@ async function content(route, place, found, signal) {
   const page = pageOf(route);
   if (page === "review") return reviewPage(route, signal);
   if (page === "brief") return briefPage(route, signal);
+  if (page === "sessions") return sessionsPage(route, signal);
   if (page === "facts")
     return route.q ? answer(route, found, signal) : listing(route, place, signal);
   const thread = await conversation(route, place, signal);
@@ -90,7 +93,7 @@ async function listing(route, place, signal) {
       (await add(PAGE))?.querySelector("a").focus();
       savePlace();
     } catch (error) {
-      if (!signal.aborted) toast(error.message);
+      if (!signal.aborted) complain(error);
     } finally {
       busy = false;
     }
@@ -102,7 +105,9 @@ async function listing(route, place, signal) {
   while (!more.hidden && list.children.length < length);
   if (!list.firstChild && !clauses(scope)) return emptyGraph(route.graph);
   if (!list.firstChild) return nothing("No facts here", "Remove a filter to see more.");
-  const names = chosenAnchors(route).map(({ name }) => name);
+  const nameOf = ({ kind, name }) =>
+    kind === "thread" ? api.threadTitle(route.graph, name) : name;
+  const names = await Promise.all(chosenAnchors(route).map(nameOf));
   return [scopeHeading(route, names.join(" · ") || "All facts", "fact"), list, more];
 }
 
@@ -111,10 +116,9 @@ function scopeHeading(route, title, noun) {
   const scope = scopeOf(route);
   // Counting takes longer than listing, so the list does not wait for it.
   const count = html("span", {});
-  api.summary(route.graph, scope).then(
-    ({ facts }) => (count.textContent = format.counted(facts, noun)),
-    (error) => toast(error.message),
-  );
+  api
+    .summary(route.graph, scope)
+    .then(({ facts }) => (count.textContent = format.counted(facts, noun)), complain);
   // While another view loads, the header already names that one.
   const onclick = () =>
     region.element.ariaBusy !== "true" && confirmForget(route.graph, `forget${clauses(scope)}`);
@@ -139,7 +143,7 @@ async function answer(route, found, signal) {
     body = await ask(route, statement, signal);
   } catch (error) {
     if (error.status !== 400) throw error;
-    return html("div", { role: "alert" }, complaint(error.message, statement, "error"));
+    return html("div", { role: "alert" }, complaint(error, statement, "error"));
   }
   if (statement.graph && statement.graph !== route.graph) {
     return go({ ...route, graph: statement.graph }, { replace: true });
@@ -152,9 +156,11 @@ async function answer(route, found, signal) {
   const added = Object.keys(scopeOf(route)).filter(
     (name) => route[name] && !valuesOf(route.q, name).length,
   );
-  const show = { recall: hits, describe: description, forget: preview }[statement.verb];
+  const show = { recall: hits, describe: description, forget: preview, brief: sheet }[
+    statement.verb
+  ];
   return [
-    notes.map((note) => complaint(note, statement, "warning", added)),
+    notes.map((message) => complaint({ message }, statement, "warning", added)),
     await show(route, results, statement, signal),
   ];
 }
@@ -163,7 +169,7 @@ async function ask(route, statement, signal) {
   const { verb, typed, query } = statement;
   const send = (text) => (verb === "recall" ? api.explain : api.run)(route.graph, text, signal);
   const filters = verb === "forget" ? "" : clauses(scopeOf(route));
-  if (!typed) return api.withTop(PAGE, (top) => send(query + filters + top));
+  if (!typed) return api.withTop(topOf(route), (top) => send(query + filters + top));
   if (!filters) return send(query);
   const body = await send(query + filters).catch(async (error) => {
     // If the mistake is in what was typed, its error and repairs are about that alone.
@@ -175,21 +181,24 @@ async function ask(route, statement, signal) {
   return { ...body, results: api.withEachKind(body.results, named("topic"), named("entity")) };
 }
 
+const topOf = (route) => Math.max(PAGE, Math.trunc(route.top) || 0);
+
 function hits(route, { hits, truncated }, statement) {
   if (!hits.length) return nothing("Nothing matches", "Try other words, or remove a filter.");
-  const bars = scoreBars(hits);
   const mark = wordsOf(statement);
   const sought = mark && soughtIn(mark);
-  const cut = truncated || (!statement.typed && hits.length === PAGE);
+  const bars = scoreBars(hits, sought);
+  const isFull = !statement.typed && hits.length === topOf(route) && hits.length < api.mostListed();
+  const onclick = () => go({ ...current(), top: 2 * hits.length }, { replace: true });
   return [
-    heading("Best matches", format.facts(hits.length), legend(hits)),
+    heading("Best matches", format.facts(hits.length), legend(hits, sought)),
     html(
       "ol",
       { class: "facts" },
       hits.map((hit, at) => factRow(route, hit, { bar: bars[at], mark, sought })),
     ),
-    cut &&
-      html("p", { class: "footnote" }, "For more, use ", html("code", {}, "top:100"), " in FQL."),
+    isFull && button({ id: "more", class: "more", onclick }, "Show more"),
+    truncated && !isFull && html("p", { class: "footnote" }, "More facts match than are shown."),
   ];
 }
 
@@ -198,8 +207,8 @@ function description(route, results) {
   return [
     heading("Description", format.facts(results.facts) + span),
     Object.entries(KINDS).map(([kind, plural]) => {
-      const chips = results[plural].map(({ value, facts }) =>
-        anchorChip({ graph: route.graph }, { kind, name: value }, { count: facts }),
+      const chips = results[plural].map(({ value, facts, title }) =>
+        anchorChip({ graph: route.graph }, { kind, name: value }, { count: facts, title }),
       );
       const group = html("div", { class: "chips" }, chips);
       return chips.length > 0 && html("div", { class: "group" }, html("h3", {}, plural), group);
@@ -216,7 +225,7 @@ async function preview(route, { hits, total }, statement, signal) {
       format.facts(total) + (total > hits.length ? `, of which ${hits.length} are shown` : ""),
       button({ class: "warn", onclick }, icon("erase"), "Forget…"),
     ),
-    await mentions(route.graph, statement.query, { hits }, signal),
+    await mentions(route.graph, statement.query, signal),
     html(
       "ol",
       { class: "facts" },

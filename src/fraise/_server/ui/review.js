@@ -1,73 +1,63 @@
 // The review: suspected secrets, facts that may be outdated and near duplicates, a card for each.
 
 import * as api from "./api.js";
-import { mergeInto, takeOver } from "./changes.js";
-import { button, fill, html, setEnabled, toast } from "./dom.js";
-import { badges, date } from "./fact.js";
+import { mergeInto, restore, takeOver } from "./changes.js";
+import { arm, button, fill, html, setEnabled } from "./dom.js";
+import { badges, date, withMasks } from "./fact.js";
 import { confirmForget } from "./forget.js";
 import * as format from "./format.js";
 import { clauses } from "./fql.js";
-import { current, go, href } from "./route.js";
+import { announce, problem } from "./notices.js";
+import { ME, current, go, href } from "./route.js";
 
 // Each page costs the server up to 100 searches, so past these the reader asks for more.
 const PAGES_AT_ONCE = 5;
-// The next card takes the place of a settled one, where a double press would settle it unread.
-const PAUSE_MS = 400;
-const MOST_DISMISSED = 5000;
-const MASK = /(\[masked [^\]]*\])/;
-const SECTIONS = {
-  secret: [
-    "Suspected secrets",
-    "A stored secret goes to every model that recalls it. Erase it, and change it too.",
-  ],
-  outdated: [
-    "May be outdated",
-    "A later fact seems to say otherwise. Superseding keeps the older one as history.",
-  ],
-  duplicate: [
-    "Near duplicates",
-    "Merging keeps the first, with the topics, entities and history of them all.",
-  ],
+const KINDS = {
+  secret: {
+    title: "Suspected secrets",
+    advice: "A stored secret goes to every model that recalls it. Erase it, and change it too.",
+    action: "Erase…",
+    dismissal: "Not a secret",
+    label: ({ kinds, value }) =>
+      kinds.join(", ") + (value.includes("[masked ") ? "" : ", in its labels or meta"),
+  },
+  outdated: {
+    title: "May be outdated",
+    advice: "A later fact seems to say otherwise. Superseding keeps the older one as history.",
+    action: "Supersede the older",
+    dismissal: "Both hold",
+    label: (fact, at) => (at ? "Newer" : "Older"),
+    kept: 1,
+  },
+  duplicate: {
+    title: "Near duplicates",
+    advice: "Merging keeps the first, with the topics, entities and history of them all.",
+    action: "Merge",
+    dismissal: "Keep apart",
+    label: (fact, at) => (at ? "Copy" : "Kept"),
+    kept: 0,
+  },
 };
 
+/** An agent reads its project's graph and the user's own, so the review covers both. */
 export async function reviewPage(route, signal) {
-  const { graph } = route;
-  const [first, { groups, truncated }] = await Promise.all([
-    api.get("review", { graph }, signal),
-    api.get("duplicates", { graph }, signal),
-  ]);
   const board = new Board(route);
-  const progress = html("div", { class: "progress" });
-  const grouped = new Map(groups.flatMap((group) => group.facts.map(({ id }) => [id, group])));
-  const areDuplicates = ({ fact, newer }) =>
-    grouped.has(fact.id) && grouped.get(fact.id) === grouped.get(newer.id);
-
-  async function take(page, pagesLeft) {
-    const pairs = page.outdated.filter((pair) => !areDuplicates(pair));
-    board.add([...page.secrets.map(secret), ...pairs.map(outdated)], !page.next);
-    const more = () => check(page.next, PAGES_AT_ONCE);
-    if (page.next && pagesLeft) await check(page.next, pagesLeft);
-    else
-      fill(progress, page.next && button({ class: "more", onclick: more }, "Check earlier facts"));
-  }
-
-  async function check(start, pagesLeft) {
-    fill(
-      progress,
-      html("p", { class: "footnote", "aria-busy": "true" }, "Checking earlier facts…"),
-    );
-    try {
-      await take(await api.get("review", { graph, start }, signal), pagesLeft - 1);
-    } catch (error) {
-      const again = button({ class: "more", onclick: () => check(start, pagesLeft) }, "Try again");
-      fill(progress, html("p", { class: "problem", role: "alert" }, error.message), again);
-    }
-  }
-
-  board.add(groups.map(duplicate), false);
-  take(first, PAGES_AT_ONCE - 1);
-  board.select(board.cards()[0]);
+  const closed = (error) => (error.status === 403 ? null : Promise.reject(error));
+  const [own, personal] = await Promise.all([
+    check(route.graph, board, signal),
+    route.graph !== ME && check(ME, board, signal).catch(closed),
+  ]);
   const key = (name) => html("kbd", {}, name);
+  const keys = [
+    key("j"),
+    " ",
+    key("k"),
+    " move, ",
+    key("y"),
+    " settles, ",
+    key("x"),
+    " dismisses.",
+  ];
   return html(
     "div",
     { class: "page" },
@@ -75,264 +65,272 @@ export async function reviewPage(route, signal) {
     html(
       "p",
       { class: "lede" },
-      "These are guesses, and nothing changes until you say so. ",
-      html(
-        "span",
-        { class: "keys" },
-        key("j"),
-        " ",
-        key("k"),
-        " move, ",
-        key("y"),
-        " settles, ",
-        key("x"),
-        " dismisses.",
-      ),
+      "These are guesses about this graph",
+      personal && [" and ", html("code", {}, ME)],
+      ", and nothing changes until you say so. ",
+      html("span", { class: "keys" }, keys),
     ),
     board.element,
-    truncated &&
-      html("p", { class: "footnote" }, "There are more duplicates. Merge these, then refresh."),
-    progress,
+    own,
+    personal,
   );
 }
 
-/** The cards of one graph. Of a dismissed one, this browser keeps only the ids. */
+const duplicatesOf = async (graph, signal) => {
+  const { groups, truncated } = await api.get("duplicates", { graph, ...api.ALL_MASKED }, signal);
+  return { truncated, guesses: groups.map((group) => ({ graph, kind: "duplicate", ...group })) };
+};
+
+/** Put a graph's guesses on the board, and give the element that tells how far the check is. */
+async function check(graph, board, signal) {
+  const progress = html("div", { class: "progress" });
+  const pageAt = (start) => api.get("review", { graph, dismissed: true, ...start }, signal);
+  board.unfinished.add(progress);
+  const [first, duplicates] = await Promise.all([pageAt(), duplicatesOf(graph, signal)]).catch(
+    (error) => board.unfinished.delete(progress) && Promise.reject(error),
+  );
+  const groupOf = new Map(
+    duplicates.guesses.flatMap((one) => one.facts.map(({ id }) => [id, one])),
+  );
+
+  function take({ secrets, outdated, next }, pagesLeft) {
+    if (!next) board.unfinished.delete(progress);
+    board.add([
+      ...secrets.map((fact) => ({ graph, kind: "secret", facts: [fact], ...fact })),
+      ...outdated
+        .filter(({ fact, newer }) => (groupOf.get(fact.id) ?? fact) !== groupOf.get(newer.id))
+        .map((pair) => ({ graph, kind: "outdated", facts: [pair.fact, pair.newer], ...pair })),
+    ]);
+    if (next && pagesLeft) return goOn(next, pagesLeft);
+    const label = `Check earlier facts${graph === board.route.graph ? "" : ` of ${graph}`}`;
+    const more = button({ class: "more", onclick: () => goOn(next, PAGES_AT_ONCE) }, label);
+    const note = "There are more duplicates. Merge these, then reload.";
+    fill(progress, next && more, duplicates.truncated && html("p", { class: "footnote" }, note));
+  }
+
+  async function goOn(start, pagesLeft) {
+    const waiting = { class: "footnote", "aria-busy": "true" };
+    fill(progress, html("p", waiting, "Checking earlier facts…"));
+    try {
+      await take(await pageAt({ start }), pagesLeft - 1);
+    } catch (error) {
+      const again = button({ class: "more", onclick: () => goOn(start, pagesLeft) }, "Try again");
+      fill(progress, html("p", { class: "problem", role: "alert" }, problem(error)), again);
+    }
+  }
+
+  board.add(duplicates.guesses);
+  take(first, PAGES_AT_ONCE - 1);
+  return progress;
+}
+
+const idsOf = ({ facts }) => facts.map(({ id }) => id);
+const keyOf = (guess) => [guess.kind, ...idsOf(guess)].join("-");
+
+/** The cards. A guess has a `graph`, a `kind` and its `facts`. */
 class Board {
-  #items = new Map();
-  #sections = {};
-  // The ids of the facts that were superseded or erased here, and of those erased.
-  #gone = new Set();
-  #erased = new Set();
-  #isComplete = false;
+  // One entry for each graph that has facts left to check.
+  unfinished = new Set();
+  #guesses = [];
+  #cards = new Map();
+  #dismissed = new Set();
+  #showsDismissed = false;
+  // By id, the fact that superseded one here, or null for one that was erased.
+  #heirs = new Map();
+  #lists = {};
   #status = html("div", { class: "status" });
 
   constructor(route) {
     this.route = route;
-    for (const [kind, [title, advice]] of Object.entries(SECTIONS)) {
-      const heading = html("h2", {}, title, " ", html("span", { class: "count" }));
-      this.#sections[kind] = html(
+    const sections = Object.entries(KINDS).map(([kind, { title, advice }]) =>
+      html(
         "section",
         {},
-        heading,
+        html("h2", {}, title, " ", html("span", { class: "count" })),
         html("p", { class: "faint" }, advice),
-        html("ol", {}),
-      );
-    }
-    this.element = html("div", { class: "board" }, this.#status, Object.values(this.#sections));
-  }
-
-  cards = () => [...this.element.querySelectorAll(".card:not([hidden])")];
-
-  add(items, isComplete) {
-    this.#isComplete = isComplete;
-    for (const item of items) {
-      const card = this.#card(item);
-      this.#items.set(card, item);
-      this.#sections[item.kind].lastChild.append(card);
-    }
-    this.#update();
-  }
-
-  select(chosen) {
-    for (const card of this.#items.keys()) card.ariaCurrent = card === chosen;
-  }
-
-  #card(item) {
-    const act = (name, key, look, onclick) =>
-      button(
-        { class: look, "data-shortcut": key, "aria-keyshortcuts": key, onclick },
-        name,
-        html("kbd", { "aria-hidden": "true" }, key),
-      );
-    const settle = act(item.action, "y", item.kind === "secret" ? "warn" : "settle", () =>
-      this.#settle(card, item),
-    );
-    const dismiss = act(item.dismissal, "x", "quiet", () => this.#dismiss(keyOf(item)));
-    const card = html(
-      "li",
-      {
-        class: `card ${item.kind}`,
-        tabindex: 0,
-        "data-key": keyOf(item),
-        onfocusin: () => this.select(card),
-      },
-      html(
-        "div",
-        { class: "sides" },
-        item.sides.map((one) => side(this.route, one)),
+        (this.#lists[kind] = html("ol", {})),
       ),
-      html("p", { class: "problem", role: "alert" }),
-      html("div", { class: "actions" }, settle, dismiss),
     );
-    return card;
+    this.element = html("div", { class: "board" }, this.#status, sections);
   }
 
-  async #settle(card, item) {
-    if (this.element.ariaBusy === "true") return;
-    const enable = (on) => card.querySelectorAll("button").forEach((one) => setEnabled(one, on));
-    const done = (erased = []) => {
-      for (const id of erased) this.#erased.add(id);
-      for (const id of [...item.gone, ...erased]) this.#gone.add(id);
-      this.element.ariaBusy = true;
-      setTimeout(() => (this.element.ariaBusy = false), PAUSE_MS);
-      this.#update();
-      const now = current();
-      if (now.fact && this.element.isConnected) go({ ...now, fact: null }, { replace: true });
-    };
-    enable(false);
-    fill(card.querySelector(".problem"));
-    try {
-      await item.settle(this.route.graph, done, this.#secrets());
-    } catch (error) {
-      fill(card.querySelector(".problem"), error.message);
-    }
-    enable(true);
+  add(guesses) {
+    for (const guess of guesses) if (guess.dismissed) this.#dismissed.add(keyOf(guess));
+    this.#guesses.push(...guesses);
+    this.#draw();
   }
 
-  /** By id, the masked text of each fact whose secret is not dismissed. */
-  #secrets() {
-    const dismissed = new Set(this.#dismissed());
-    const open = [...this.#items.values()].filter(
-      (item) => item.kind === "secret" && !dismissed.has(keyOf(item)),
-    );
-    return new Map(open.map(({ sides: [{ fact }] }) => [fact.id, fact.value]));
+  /** A guess as it stands after what was settled here, or nothing if it is moot. */
+  #standing(guess) {
+    const [first, second] = guess.facts;
+    // A superseded secret is still stored.
+    if (guess.kind === "secret") return this.#heirs.get(first.id) !== null && guess;
+    if (guess.kind === "duplicate") return !idsOf(guess).some((id) => this.#heirs.has(id)) && guess;
+    let newer = second;
+    while (newer && this.#heirs.has(newer.id)) newer = this.#heirs.get(newer.id);
+    const isMoot = this.#heirs.has(first.id) || !newer || newer.id === first.id;
+    return !isMoot && { ...guess, facts: [first, newer] };
   }
 
-  #dismiss(key) {
-    this.#saveDismissed([...this.#dismissed(), key].slice(-MOST_DISMISSED));
-  }
-
-  #dismissed() {
-    return (
-      localStorage.getItem(`fraise-dismissed ${this.route.graph}`)?.split(" ").filter(Boolean) ?? []
-    );
-  }
-
-  #saveDismissed(keys, shown) {
-    localStorage.setItem(`fraise-dismissed ${this.route.graph}`, keys.join(" "));
-    this.#update(shown);
-  }
-
-  /** Hide what is settled or dismissed. The selection moves on to the next card, or to `shown`. */
-  #update(shown) {
-    const before = this.cards();
+  /** The selection goes to the card of `shown`, or else moves on from one that has gone. */
+  #draw(shown) {
+    const visible = () => [...this.element.querySelectorAll(".card")];
+    const before = visible();
     const at = before.findIndex((card) => card.ariaCurrent === "true");
-    const dismissed = this.#dismissed();
-    const isDismissed = new Set(dismissed);
-    const hidden = new Map();
-    const secrets = this.#secrets();
-    // A superseded secret is still stored, and a card of duplicates would show one unmasked.
-    const isMoot = {
-      secret: (id) => this.#erased.has(id),
-      outdated: (id) => this.#gone.has(id),
-      duplicate: (id) => this.#gone.has(id) || secrets.has(id),
-    };
-    for (const [card, item] of this.#items) {
-      const isSettled = item.ids.some(isMoot[item.kind]);
-      card.hidden = isSettled || isDismissed.has(keyOf(item));
-      if (card.hidden && !isSettled) hidden.set(keyOf(item), card);
+    const all = this.#guesses.map((guess) => this.#standing(guess)).filter(Boolean);
+    const standing = [...new Map(all.map((guess) => [keyOf(guess), guess])).values()];
+    const dismissed = standing.filter((guess) => this.#dismissed.has(keyOf(guess))).length;
+    this.#showsDismissed &&= dismissed > 0;
+    const listed = standing.filter(
+      (guess) => this.#dismissed.has(keyOf(guess)) === this.#showsDismissed,
+    );
+    const focused = document.activeElement;
+    for (const [kind, list] of Object.entries(this.#lists)) {
+      const cards = listed.filter((guess) => guess.kind === kind).map((one) => this.#card(one));
+      fill(list, cards).parentNode.hidden = !cards.length;
+      fill(list.parentNode.querySelector(".count"), format.number(cards.length));
     }
-    for (const section of Object.values(this.#sections)) {
-      const count = section.querySelectorAll(".card:not([hidden])").length;
-      fill(section.querySelector(".count"), format.number(count));
-      section.hidden = !count;
-    }
-    const cards = this.cards();
+    this.#drawStatus(standing.length - dismissed, dismissed);
+    const cards = visible();
+    // A card that has moved may be under the finger or the key that settled the last one.
+    const moved = cards.findIndex((card, place) => card !== before[place]);
+    for (const card of moved < 0 ? [] : cards.slice(moved))
+      card.querySelectorAll(".actions button").forEach(arm);
     const next =
-      shown ??
-      before.slice(Math.max(at, 0)).find((card) => !card.hidden) ??
-      (at < 0 ? cards[0] : cards.at(-1));
-    this.select(next);
-    if (shown || before[at]?.hidden) next?.focus();
-    const last = dismissed.findLast((key) => hidden.has(key));
-    const undo = () =>
-      this.#saveDismissed(
-        this.#dismissed().filter((key) => key !== last),
-        hidden.get(last),
-      );
+      (shown && cards.find((card) => card.dataset.key === keyOf(shown))) ??
+      (at < 0 || !this.element.isConnected
+        ? cards[0]
+        : (before.slice(at).find((card) => cards.includes(card)) ?? cards.at(-1)));
+    this.#select(next);
+    if (shown || (at >= 0 && !cards.includes(before[at]))) next?.focus();
+    else if (focused.isConnected) focused.focus({ preventScroll: true });
+  }
+
+  #drawStatus(open, dismissed) {
+    const none = this.unfinished.size ? "Nothing found so far" : "Nothing to review";
+    const onclick = () => {
+      this.#showsDismissed = !this.#showsDismissed;
+      this.#draw();
+      this.#status.querySelector("button")?.focus();
+    };
+    const counted = `${format.number(dismissed)} dismissed`;
+    const left = open ? `${format.number(open)} to review` : none;
     fill(
       this.#status,
-      html(
-        "strong",
-        { role: "status" },
-        cards.length
-          ? `${format.number(cards.length)} to review`
-          : this.#isComplete
-            ? "Nothing to review"
-            : "Nothing found so far",
-      ),
-      last && html("span", { class: "faint" }, `${format.number(hidden.size)} dismissed`),
-      last &&
+      html("strong", { role: "status" }, this.#showsDismissed ? counted : left),
+      dismissed > 0 &&
         button(
-          { id: "undo", class: "quiet", onclick: undo },
-          "Bring back the last",
-          html("kbd", { "aria-hidden": "true" }, "u"),
+          { class: "quiet", onclick },
+          this.#showsDismissed ? "Back to the review" : `Show ${counted}`,
         ),
     );
   }
+
+  #select(chosen) {
+    for (const card of this.#cards.values()) card.ariaCurrent = card === chosen;
+  }
+
+  #card(guess) {
+    const isDismissed = this.#dismissed.has(keyOf(guess));
+    const name = `${keyOf(guess)} ${isDismissed}`;
+    if (this.#cards.has(name)) return this.#cards.get(name);
+    const { action, dismissal } = KINDS[guess.kind];
+    const alert = html("p", { class: "problem", role: "alert" });
+
+    function act(label, key, look, write) {
+      async function onclick() {
+        const buttons = card.querySelectorAll(".actions button");
+        buttons.forEach((one) => setEnabled(one, false));
+        fill(alert);
+        await write().catch((error) => fill(alert, problem(error, guess.graph)));
+        buttons.forEach((one) => setEnabled(one, true));
+      }
+      const attributes = { class: look, "data-shortcut": key, "aria-keyshortcuts": key, onclick };
+      return button(attributes, label, html("kbd", { "aria-hidden": "true" }, key));
+    }
+
+    const label = guess.merge ? `${action} ${format.facts(guess.facts.length)}` : action;
+    const onfocusin = () => this.#select(card);
+    const card = html(
+      "li",
+      { class: `card ${guess.kind}`, tabindex: 0, "data-key": keyOf(guess), onfocusin },
+      html("div", { class: "sides" }, sides(this.route, guess)),
+      alert,
+      html(
+        "div",
+        { class: "actions" },
+        act(label, "y", guess.kind === "secret" ? "warn" : "settle", () => this.#settle(guess)),
+        act(isDismissed ? "Bring back" : dismissal, "x", "quiet", () =>
+          this.#dismiss(guess, !isDismissed),
+        ),
+      ),
+    );
+    this.#cards.set(name, card);
+    return card;
+  }
+
+  async #dismiss(guess, dismissed) {
+    const { graph, kind } = guess;
+    await api.post("dismiss", { graph }, { kind, ids: idsOf(guess), dismissed });
+    this.#dismissed[dismissed ? "add" : "delete"](keyOf(guess));
+    this.#draw(dismissed ? undefined : guess);
+    if (dismissed) announce("Dismissed.", { graph, undo: () => this.#dismiss(guess, false) });
+    else announce("It is back in the review.");
+  }
+
+  async #settle(guess) {
+    const { graph, kind, facts, merge } = guess;
+    if (kind === "secret") {
+      // Erasing has no undo and takes earlier versions too, so it alone is confirmed.
+      const done = (erased) => this.#settled(guess, erased, null);
+      return confirmForget(graph, `forget${clauses({ id: facts[0].id })}`, { done });
+    }
+    const heir = facts[KINDS[kind].kept];
+    const ids = idsOf(guess).filter((id) => id !== heir.id);
+    const undo = async () => {
+      await restore(graph, ids);
+      for (const id of ids) this.#heirs.delete(id);
+      announce("Restored.");
+      if (this.element.isConnected) this.#draw(guess);
+      else go(current(), { stale: true });
+    };
+    await (merge ? mergeInto(graph, heir.id, merge) : takeOver(graph, heir.id, ids[0]));
+    const news = merge
+      ? `Merged ${format.facts(facts.length)} into one.`
+      : "Superseded. The older fact is in the history of the newer.";
+    announce(news, { graph, undo });
+    await this.#settled(guess, ids, heir);
+  }
+
+  async #settled(guess, ids, heir) {
+    for (const id of ids) this.#heirs.set(id, heir);
+    const now = current();
+    if (now.fact && this.element.isConnected) go({ ...now, fact: null }, { replace: true });
+    this.#draw();
+    // What is left of a group of duplicates may still be a group.
+    const isBroken = (other) =>
+      other !== guess && other.merge && idsOf(other).some((id) => ids.includes(id));
+    if (this.#guesses.some(isBroken)) this.add((await duplicatesOf(guess.graph)).guesses);
+  }
 }
 
-const keyOf = ({ kind, ids }) => [kind, ...ids.toSorted()].join("-");
-
-// An item names the `ids` that it is about, and those that are `gone` once it supersedes them.
-
-function secret(fact) {
-  const { id, value, kinds } = fact;
-  const text = value.split(MASK).map((piece, at) => (at % 2 ? html("mark", {}, piece) : piece));
-  const label = kinds.join(", ") + (MASK.test(value) ? "" : ", in its labels or meta");
-  return {
-    ...{ kind: "secret", ids: [id], gone: [], action: "Erase…", dismissal: "Not a secret" },
-    sides: [{ fact, label, text }],
-    // Erasing has no undo and takes earlier versions too, so it alone is confirmed.
-    settle(graph, done, secrets) {
-      const erased = [id];
-      const shown = (hit) => {
-        erased.push(hit.id);
-        return { ...hit, value: secrets.get(hit.id) ?? hit.value };
-      };
-      confirmForget(graph, `forget${clauses({ id })}`, { done: () => done(erased), shown });
-    },
-  };
-}
-
-const outdated = ({ fact, newer }) => ({
-  ...{ kind: "outdated", ids: [fact.id, newer.id], gone: [fact.id] },
-  ...{ action: "Supersede the older", dismissal: "Both hold" },
-  sides: [
-    { fact, label: "Older" },
-    { fact: newer, label: "Newer", isKept: true },
-  ],
-  async settle(graph, done) {
-    await takeOver(graph, newer.id, fact.id);
-    toast("Superseded. The older fact is in the history of the newer.");
-    done();
-  },
-});
-
-function duplicate({ facts, merge }) {
-  const ids = facts.map(({ id }) => id);
-  const sides = facts.map((fact, at) => ({ fact, label: at ? "Copy" : "Kept", isKept: !at }));
-  return {
-    ...{ kind: "duplicate", ids, gone: ids.slice(1), sides },
-    ...{ action: `Merge ${format.facts(ids.length)}`, dismissal: "Keep apart" },
-    async settle(graph, done) {
-      await mergeInto(graph, ids[0], merge);
-      toast(`Merged ${format.facts(ids.length)} into one.`);
-      done();
-    },
-  };
-}
-
-const side = (route, { fact, label, text = format.clip(fact.value, 600), isKept }) =>
-  html(
-    "a",
-    { href: href({ ...route, fact: fact.id }) },
+const sides = (route, { graph, kind, facts }) =>
+  facts.map((fact, at) =>
     html(
-      "span",
-      { class: "about" },
-      html("span", { class: isKept ? "badge now" : "badge" }, label),
-      date(fact),
-      badges(fact),
+      "a",
+      { href: href({ ...route, graph, fact: fact.id }) },
+      html(
+        "span",
+        { class: "about" },
+        html(
+          "span",
+          { class: at === KINDS[kind].kept ? "badge now" : "badge" },
+          KINDS[kind].label(fact, at),
+        ),
+        date(fact),
+        graph !== route.graph && html("bdi", { class: "speaker" }, `@${graph}`),
+        badges(fact),
+      ),
+      html("span", { class: "text", dir: "auto" }, withMasks(format.clip(fact.value, 600))),
     ),
-    html("span", { class: "text", dir: "auto" }, text),
   );

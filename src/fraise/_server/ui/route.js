@@ -3,14 +3,14 @@
 import { interpret, withoutClauses } from "./fql.js";
 
 export const KINDS = { topic: "topics", entity: "entities", thread: "threads" };
-/** The filters of which FQL takes only one. */
-export const SINGLE = ["thread", "since", "until"];
+/** The user's own graph, which an agent reads in every project. */
+export const ME = "me";
 
-const PAGES = ["review", "brief"];
+const PAGES = ["review", "brief", "sessions"];
 const FIELDS = [
-  ...["graph", "page", "q", "words", ...Object.keys(KINDS), "since", "until"],
-  // In a conversation, the turn that it opens at and the words to mark. In a brief, its settings.
-  ...["at", "mark", "ask", "budget", "fact"],
+  ...["graph", "page", "q", "words", ...Object.keys(KINDS), "since", "until", "top"],
+  // In a conversation, the turn that it opens at and the words to mark. Then the other pages' settings.
+  ...["at", "mark", "ask", "file", "branch", "fact"],
 ];
 const listeners = [];
 
@@ -26,7 +26,7 @@ export const href = (route) =>
   `#${new URLSearchParams(FIELDS.filter((name) => route[name]).map((name) => [name, route[name]]))}`;
 
 /** What the middle of the page shows, whichever fact is open beside it. */
-export const viewOf = (route) => href({ ...route, fact: null });
+export const viewOf = (route) => href({ ...route, fact: null, top: null });
 
 /** A thread with nothing else to narrow it is read as a conversation. */
 export function pageOf({ page, q, topic, entity, thread, since, until }) {
@@ -50,12 +50,12 @@ export const chosenAnchors = (route) =>
     .filter((kind) => route[kind])
     .map((kind) => ({ kind, name: route[kind] }));
 
-/** The route with these filters too. Each takes the place of only one of its own kind. */
+/** The route with these filters too. Each takes the place of any of its kind, chosen or typed. */
 export function narrowed(route, filters) {
   const { graph, words } = route;
   if (pageOf(route) !== "facts") return { graph, ...filters };
   const { verb, typed } = statementOf(route) ?? {};
-  const taken = SINGLE.filter((name) => filters[name]);
+  const taken = Object.keys(filters).filter((name) => filters[name]);
   const kept = typed ? withoutClauses(route.q, taken) : route.q;
   const q = ["forget", "remember"].includes(verb) ? null : kept;
   if (filters.thread && !q) return { graph, thread: filters.thread };

@@ -2,10 +2,16 @@
 
 import { html } from "./dom.js";
 import * as format from "./format.js";
+import { shareFound } from "./words.js";
 
 // The parts by family. A family has one colour, and one stretch of a hit's bar.
 const FAMILIES = {
-  words: { text: "Has the words searched for" },
+  words: {
+    text: "Has the words searched for",
+    "some text": "Has some of the words",
+    "same tokens": "The model finds your words too",
+    "some tokens": "Has some of your words, or close ones",
+  },
   meaning: {
     meaning: "Close in meaning",
     tokens: "Has words close to yours",
@@ -46,6 +52,17 @@ const FAMILIES = {
 };
 const NAMES = Object.keys(FAMILIES);
 
+/** The server's `text` and `tokens` count exact and partial matches alike, which read differently. */
+function worded({ value = "", topics = [], entities = [], contributions }, sought) {
+  const share = shareFound([value, ...topics, ...entities].join(" "), sought);
+  const hasText = contributions.some(({ source }) => source === "text");
+  const names = {
+    text: share > 0 && share < 1 && "some text",
+    tokens: share === 1 ? "same tokens" : (share > 0 || (hasText && value)) && "some tokens",
+  };
+  return contributions.map((part) => ({ ...part, name: names[part.source] || part.source }));
+}
+
 const familyOf = (source) => NAMES.find((name) => source in FAMILIES[name]) ?? NAMES.at(-1);
 const phrase = (source) => FAMILIES[familyOf(source)][source] ?? source;
 const paint = (family) => ({ "--colour": `var(--part-${family})` });
@@ -53,19 +70,19 @@ const total = (parts) => parts.reduce((sum, { score }) => sum + score, 0);
 const gained = (parts) => total(parts.filter(({ score }) => score > 0));
 
 /** What each family adds to a hit's score, always in the same order. */
-const gainsOf = ({ contributions }) =>
-  NAMES.map((family) => ({
-    family,
-    score: gained(contributions.filter(({ source }) => familyOf(source) === family)),
-  })).filter(({ score }) => score);
+function gainsOf(hit, sought) {
+  const parts = worded(hit, sought);
+  const gain = (family) => gained(parts.filter(({ name }) => familyOf(name) === family));
+  return NAMES.map((family) => ({ family, score: gain(family) })).filter(({ score }) => score);
+}
 
 const hasLosses = (hit) => hit.contributions.some(({ score }) => score < 0);
 
 /** One bar a hit, all to one scale. What the negative parts take back is hatched at the end. */
-export function scoreBars(hits) {
+export function scoreBars(hits, sought) {
   const longest = Math.max(...hits.map((hit) => gained(hit.contributions)), Number.MIN_VALUE);
   return hits.map((hit) => {
-    const gains = gainsOf(hit);
+    const gains = gainsOf(hit, sought);
     const label = gains.map(({ family, score }) => `${family} ${format.score(score)}`).join(", ");
     const size = total(gains);
     const bar = html(
@@ -83,8 +100,8 @@ export function scoreBars(hits) {
   });
 }
 
-export function legend(hits) {
-  const present = new Set(hits.flatMap(gainsOf).map(({ family }) => family));
+export function legend(hits, sought) {
+  const present = new Set(hits.flatMap((hit) => gainsOf(hit, sought)).map(({ family }) => family));
   return html(
     "ul",
     { class: "legend", "aria-label": "Parts of the scores" },
@@ -94,15 +111,20 @@ export function legend(hits) {
 }
 
 /** Every contribution, each bar starting where the one before it ended. */
-export function breakdown(hit) {
-  const lines = hit.contributions.toSorted((a, b) => b.score - a.score);
+export function breakdown(hit, sought) {
+  const lines = worded(hit, sought).toSorted((a, b) => b.score - a.score);
   const scale = gained(lines) || 1;
   let reached = 0;
-  const rows = lines.map(({ source, via, score }) => {
+  const rows = lines.map(({ source, name, via, score }) => {
     const from = Math.min(reached, (reached += score)) / scale;
-    const look = score < 0 ? { class: "loss" } : paint(familyOf(source));
-    const name = [phrase(source), via && html("bdi", { class: "faint" }, `: ${via}`)];
-    return row(name, { ...look, "--from": from, "--size": Math.abs(score) / scale }, score, source);
+    const look = score < 0 ? { class: "loss" } : paint(familyOf(name));
+    const label = [phrase(name), via && html("bdi", { class: "faint" }, `: ${via}`)];
+    return row(
+      label,
+      { ...look, "--from": from, "--size": Math.abs(score) / scale },
+      score,
+      source,
+    );
   });
   const sum = row("Score", { "--from": 0, "--size": hit.score / scale }, hit.score);
   return html("table", { class: "breakdown" }, html("tbody", {}, rows), html("tfoot", {}, sum));

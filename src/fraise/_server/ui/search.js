@@ -8,10 +8,10 @@ import { byId, fill, html, icon, refill } from "./dom.js";
 import { stored } from "./editor.js";
 import * as format from "./format.js";
 import { clauses, interpret, valuesOf } from "./fql.js";
-import { SINGLE, chosenAnchors, current, go, href, narrowed, scopeOf, viewOf } from "./route.js";
+import { chosenAnchors, current, go, href, narrowed, scopeOf, viewOf } from "./route.js";
 
 const box = byId("query");
-let shownQuery;
+let shown;
 let writing = false;
 // The last write that got no answer.
 let unanswered;
@@ -28,17 +28,29 @@ export function setUpSearch() {
     submit();
   });
   byId("dates").addEventListener("click", pickDates);
+  addEventListener("beforeunload", (event) => hasDraft() && event.preventDefault());
 }
 
+const isApplied = () => box.value.trim() === (current().q ?? "");
+const hasDraft = () => !isApplied() && interpret(box.value.trim()).verb === "remember";
+
 export function showSearch(route) {
-  if (route.q !== shownQuery) box.value = (shownQuery = route.q) ?? "";
+  // Once the reader moves on, the box shows the search that is applied. A write's draft stays.
+  const isTyping = document.activeElement === box && viewOf(route) === viewOf(shown ?? route);
+  const hasMoved = shown && href(route) !== href(shown) && !isTyping && !hasDraft();
+  if (hasMoved || route.q !== shown?.q) box.value = route.q ?? "";
+  shown = route;
   showLanguage();
   fill(byId("complaint"));
   const { since, until } = route;
   const without = (filters) => href({ ...route, ...filters, at: null, mark: null, fact: null });
   const hadFocus = byId("filters").contains(document.activeElement);
+  function anchor({ kind, name }) {
+    const isUntitled = kind === "thread" && format.isOpaque(name);
+    return filter(kind, isUntitled ? "this conversation" : name, without({ [kind]: null }));
+  }
   const chips = [
-    chosenAnchors(route).map(({ kind, name }) => filter(kind, name, without({ [kind]: null }))),
+    chosenAnchors(route).map(anchor),
     (since || until) &&
       filter("time", format.period(since, until), without({ since: null, until: null })),
   ];
@@ -63,6 +75,7 @@ const filter = (kind, name, target) =>
 function showLanguage() {
   byId("language").hidden = !interpret(box.value.trim(), box.value === current().words).typed;
   byId("clear").hidden = !box.value;
+  byId("apply").hidden = isApplied();
 }
 
 function submit() {
@@ -75,7 +88,8 @@ function submit() {
   // A forget erases what it says and nothing else, and another graph has other names.
   const isApart = statement.verb === "forget" || (statement.graph ?? route.graph) !== route.graph;
   const filters = isApart ? {} : scopeOf(route);
-  for (const name of SINGLE) if (statement.typed && valuesOf(q, name).length) delete filters[name];
+  // A clause that is typed takes the place of the filter of its kind.
+  for (const name in filters) if (statement.typed && valuesOf(q, name).length) delete filters[name];
   const next = { graph: route.graph, q, words, ...filters };
   go(next, { stale: href(next) === viewOf(route) });
 }
@@ -96,7 +110,7 @@ async function remember(graph, statement) {
     stored(statement.graph ?? graph, answer, { news: isRetry ? "Remembered." : undefined });
   } catch (error) {
     if (error.unanswered) unanswered = { query, said };
-    fill(byId("complaint"), complaint(error.message, statement, "error", dated ? ["said"] : []));
+    fill(byId("complaint"), complaint(error, statement, "error", dated ? ["said"] : []));
   } finally {
     writing = false;
   }

@@ -4,8 +4,9 @@ import * as api from "./api.js";
 import { periods, stamp } from "./calendar.js";
 import { html } from "./dom.js";
 import * as format from "./format.js";
+import { clauses, withoutClauses, wordsOf } from "./fql.js";
 import { Region } from "./region.js";
-import { current, go, narrowed, pageOf, scopeOf } from "./route.js";
+import { current, go, narrowed, pageOf, scopeOf, statementOf, viewOf } from "./route.js";
 
 // Fewer than the six connections that a browser opens, so that a click need not wait.
 const AT_ONCE = 3;
@@ -16,22 +17,42 @@ const BARS = { wide: { most: 36, fewest: 14 }, phone: { most: 10, fewest: 6 } };
 const phone = matchMedia("(max-width: 560px)");
 const region = new Region("timeline", { onError: () => null, heir: "[tabindex='0']" });
 const periodOf = new WeakMap();
-let marked = [];
+// The times of the matches of the search on show.
+let matches = {};
 
 export async function showTimeline(route, hits, revision) {
   const scope = scopeOf(route);
-  marked = hits;
   const isShown = pageOf(route) === "facts";
+  const key = `${viewOf(route)} ${revision}`;
+  if (matches.key !== key) {
+    for (const bar of region.element.querySelectorAll(".hit")) bar.classList.remove("hit");
+    matches = { key, found: isShown && hits.length ? allMatches(route, hits).catch(() => []) : [] };
+  }
   await region.show(
     [route.graph, scope, isShown, phone.matches, revision],
     async (signal) => isShown && chart(await counted(route.graph, scope, signal)),
   );
-  for (const bar of region.element.querySelectorAll("button")) {
-    bar.classList.toggle(
-      "hit",
-      marked.some((hit) => holds(periodOf.get(bar), hit)),
-    );
+  const found = await matches.found;
+  for (const bar of matches.key === key ? region.element.querySelectorAll("button") : []) {
+    const hasMatch = found.some((hit) => holds(periodOf.get(bar), hit));
+    bar.classList.toggle("hit", hasMatch);
   }
+}
+
+/**
+ * The hits on show, and every other fact that has a word of the search. If there are more than can
+ * be listed, it gives none, so that no period is shown as having no match.
+ */
+async function allMatches(route, shown) {
+  const statement = statementOf(route);
+  const query = withoutClauses(statement.query, ["top", "budget", "around", "after"]);
+  const ask = (top) =>
+    api.explain(route.graph, query + clauses(scopeOf(route)) + top, undefined, false);
+  const { hits } = (await api.withTop(api.MOST_LISTED, ask)).results;
+  const isMatch = ({ contributions }) =>
+    !wordsOf(statement) || contributions?.some(({ source }) => source === "text");
+  const isCut = hits.length >= api.mostListed() && hits.slice(-10).some(isMatch);
+  return isCut ? [] : [...shown, ...hits.filter(isMatch)];
 }
 
 async function counted(graph, scope, signal) {

@@ -34,6 +34,10 @@ export function marked(text, sought) {
   return [...nodes, text.slice(at)];
 }
 
+/** The share of the words sought that the text has. */
+export const shareFound = (text, sought) =>
+  sought?.size ? new Set(matches(text, sought).map(({ key }) => key)).size / sought.size : 0;
+
 /** At most `size` characters on one line, from where the most different words are sought. */
 export function passage(whole, sought, size) {
   const text = whole.replace(/\s+/g, " ").trim();

@@ -1,0 +1,53 @@
+// A project's state at a glance: its hooks, what it keeps and for how long, and its rules.
+
+import * as api from "./api.js";
+import { html } from "./dom.js";
+import { excerpt } from "./fact.js";
+import * as format from "./format.js";
+import { ME, href } from "./route.js";
+
+const [RULES, MOST_COUNTED] = [3, 100];
+const HOOKS = {
+  on: ["On", "Agents that are set up store turns and are told memories.", "fraise off"],
+  recall: ["Not storing", "Agents are told memories, and no turn is stored.", "fraise on"],
+  off: ["Off", "Nothing is stored, and agents are told nothing.", "fraise on"],
+};
+
+export async function projectState(graph, signal) {
+  const [{ hooks, retention }, all, pinned] = await Promise.all([
+    api.get("../../ui/api/project", { graph }, signal),
+    api.summary(graph, {}),
+    api.list(graph, { pin: "true" }, MOST_COUNTED, signal),
+  ]);
+  const rules = pinned.hits;
+  const [mode, meaning, command] = (graph !== ME && HOOKS[hooks]) || [];
+  const span = retention && format.span(retention * 1000);
+  const brief = html("a", { class: "inline", href: href({ graph, page: "brief" }) }, "the brief");
+  const rule = (hit) => html("a", { href: href({ graph, fact: hit.id }) }, excerpt(hit));
+  return html(
+    "div",
+    { class: "state" },
+    mode && part("Hooks", mode, meaning, " To change it: ", html("code", {}, command)),
+    part(
+      "Kept",
+      span ? `Turns for ${span}` : "Until you forget it",
+      `${format.facts(all.facts)}, turns included. `,
+      span && "Other facts and pins stay, unless they have a lifetime.",
+    ),
+    part(
+      "Rules",
+      rules.length ? `${format.number(rules.length)}${pinned.truncated ? "+" : ""} pinned` : "None",
+      rules.slice(0, RULES).map(rule),
+      rules.length ? ["All are in ", brief, "."] : ["Pin one in ", brief, "."],
+    ),
+  );
+}
+
+const part = (title, headline, ...detail) =>
+  html(
+    "div",
+    { role: "group", "aria-label": title },
+    html("h3", {}, title),
+    html("strong", {}, headline),
+    html("p", {}, detail),
+  );
