@@ -8,7 +8,6 @@ import json
 import os
 import re
 import uuid
-import warnings
 from contextlib import ExitStack, closing, nullcontext
 from functools import cache, partial
 from typing import NamedTuple
@@ -150,8 +149,7 @@ def graph():
 
 @pytest.fixture
 def memory(door, graph):
-    with door.open(graph) as opened, warnings.catch_warnings():
-        warnings.simplefilter("ignore", fraise.FraiseWarning)
+    with door.open(graph) as opened:
         yield opened
 
 

@@ -24,6 +24,7 @@ def versions(memory):
     return first, second
 
 
+@pytest.mark.filterwarnings("ignore:nothing current matches")
 def test_a_replacement_inherits_meta_and_each_kind_of_anchor_that_it_lacks(memory, versions):
     [hit] = memory.recall("choir", "Mondays")
     assert (hit.id, hit.value, hit.meta) == (versions[1], FRIDAYS, {"room": 2})
@@ -107,6 +108,7 @@ def test_a_merge_keeps_every_history_and_forgetting_it_erases_them_all(memory, b
     assert beside.recall("choir", asof="2025-02").empty
 
 
+@pytest.mark.filterwarnings("ignore:nothing current matches")
 def test_a_match_that_was_only_replaced_does_not_look_erased(memory, versions):
     [warning] = memory.recall("Mondays").warnings
     assert f"forget id:{versions[0]}" in warning
@@ -161,6 +163,7 @@ def test_a_term_or_a_time_alone_erases_nothing(memory):
     assert memory.describe().facts == 1
 
 
+@pytest.mark.filterwarnings("ignore:.* is no entity of this graph")
 def test_a_forgotten_fact_leaves_no_trace_and_can_be_stored_again(memory, door, graph):
     memory.remember("the gate is green", entities=["gate"], vector=[9, 9])
     secret = memory.remember("the safe opens with 4711", entities=["safe"], vector=[1, 1])

@@ -25,6 +25,7 @@ def crops(hits):
     return [hit.value.split()[0] for hit in hits]
 
 
+@pytest.mark.filterwarnings("ignore:.* is no topic of this graph")
 def test_beside_terms_the_scope_filters(memory, orchard):
     for scope, expected in [
         ({}, "apple honey pear wax"),
@@ -45,6 +46,7 @@ def test_a_misspelt_clause_is_refused_rather_than_ignored(memory, orchard):
         memory.query("recall harvest topc:fruit")
 
 
+@pytest.mark.filterwarnings("ignore:.* is no topic of this graph")
 def test_a_miss_has_no_hits_and_names_the_nearest_anchors(memory, orchard):
     assert memory.query("recall zeppelin") == {"results": {"count": 0, "hits": []}}
     [warning] = memory.recall("harvest", topics=["friut"]).warnings

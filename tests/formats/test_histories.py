@@ -161,7 +161,8 @@ def test_codex_in_both_forms_without_its_repeats(read):
             event("agent_message", message="Noon<private>ish</private>"),
         ),
     )
-    assert found.texts == ["User: ok", "User: ok", "User: Port? → Brest", "Assistant: Noon"]
+    said = ["User: ok", "User: ok", "User: Port? → Brest", "Assistant: Noon[private]"]
+    assert found.texts == said
     assert {(f.thread, f.source, f.topics) for f in found.facts} == {("one", "codex", ("tide",))}
 
 
@@ -246,7 +247,7 @@ def test_opencode_from_its_export_or_its_database_in_use(read, command, tmp_path
         writer.execute("BEGIN IMMEDIATE; DELETE FROM part")
         assert read(folder).facts == read(folder / "opencode.db").facts == exported.facts
         (folder / "other").mkdir()
-        (folder / "other/b.jsonl").write_text(claude(user("Elsewhere")))
+        (folder / "other/b.jsonl").write_text(claude(user("Elsewhere"), session="two"))
         (folder / "c.jsonl").write_text(claude(user("Here"), cwd=str(tmp_path)))
         printed = command("import", "history", "--project")
     assert "stored 4 facts" in printed

@@ -13,8 +13,6 @@ from fraise import FraiseError
 from fraise.integrations import langgraph as ours
 from fraise.integrations.langgraph import FraiseStore
 
-pytestmark = pytest.mark.filterwarnings("error::fraise.FraiseWarning")
-
 NOTES = ("notes", "ilse")
 
 

@@ -14,8 +14,6 @@ from fraise._store import Rights
 from fraise.integrations import langgraph as ours
 from fraise.integrations.langgraph import FraiseStore
 
-pytestmark = pytest.mark.filterwarnings("error::fraise.FraiseWarning")
-
 NOTES = ("notes", "ilse")
 BEES = {"text": "Ilse keeps bees"}
 

@@ -118,7 +118,6 @@ def test_a_real_id_that_the_model_was_not_shown_is_safe():
         assert "the gate code is 4412" in current(memory)
 
 
-@pytest.mark.filterwarnings("error::fraise.FraiseWarning")
 def test_repeats_in_an_answer_are_harmless():
     def answer(known):
         old = known["Ilse lives in Ghent"]

@@ -100,9 +100,9 @@ def _tiny_structures():
         yield
 
 
-@pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
 @settings(max_examples=60)
 @given(steps)
+@pytest.mark.filterwarnings("ignore:.* is no topic of this graph")
 def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
     path = tmp_path_factory.mktemp("reference") / "memory.db"
     held = {}
@@ -132,7 +132,7 @@ def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
         memory.close()
 
 
-@pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
+@pytest.mark.filterwarnings("ignore:nothing current matches")
 def test_passing_over_common_words_never_costs_a_better_match(memory, monkeypatch):
     monkeypatch.setattr(
         updates, "MARK_THRESHOLD", math.inf
@@ -210,8 +210,10 @@ def rankings(memory):
     ]
 
 
-@pytest.mark.filterwarnings("ignore::fraise.FraiseWarning")
 @pytest.mark.parametrize("with_model", [False, True], ids=["text", "model"])
+@pytest.mark.filterwarnings("ignore:.* is no topic of this graph")
+@pytest.mark.filterwarnings("ignore:nothing current matches")
+@pytest.mark.filterwarnings("ignore:.* what was erased")
 def test_equal_stores_rank_equally_whatever_has_passed_through_them(
     request, tmp_path_factory, with_model
 ):
