@@ -37,7 +37,7 @@ def open_tools(db):
 class Stdio:
     """`fraise mcp`, spoken to by hand, so that every byte it writes is seen."""
 
-    def __init__(self, *arguments, env=None):
+    def __init__(self, *arguments, env=None, probes=False):
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self.process = subprocess.Popen(
             [*FRAISE, "mcp", *map(str, arguments)],
@@ -47,6 +47,10 @@ class Stdio:
             env=os.environ | (env or {}),
         )
         self._sent, self._answers = 0, {}
+        if probes:
+            about = {"protocolVersion": "2026-07-28", "clientCapabilities": {}}
+            meta = {f"io.modelcontextprotocol/{key}": value for key, value in about.items()}
+            self.send("server/discover", {"_meta": meta})
         self.send("initialize", HELLO)
         self.write(b'{"jsonrpc": "2.0", "method": "notifications/initialized"}')
 

@@ -29,6 +29,13 @@ def test_three_processes_on_a_new_file_see_each_other_and_survive_a_kill(start_m
         assert memory.recall("last word")[0].value == "the last word"
 
 
+def test_a_client_whose_probe_timed_out_may_fall_back_on_the_handshake(start_mcp):
+    agent = start_mcp(probes=True)
+    assert "serverInfo" in agent.answer(2)["result"]
+    assert agent.text("remember 'a late start'").startswith("remembered")
+    assert agent.end() == 0
+
+
 def test_only_json_rpc_is_written_and_what_came_before_the_end_is_answered(start_mcp, db, tmp_path):
     config = tmp_path / "fraise.toml"
     config.write_text("[server]\nport = 1\n")  # For `fraise serve`: it makes no bridge.

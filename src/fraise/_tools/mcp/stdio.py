@@ -9,6 +9,7 @@ from importlib import metadata
 from typing import Any
 
 import anyio
+from anyio.streams.memory import MemoryObjectSendStream
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
@@ -36,11 +37,21 @@ def serve(tools: Tools) -> None:
 async def _serve(server: Server[Any]) -> None:
     """The SDK drops unanswered requests when the input ends, so the end is held back for them."""
     unanswered: set[object] = set()
-    to_server, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
     outgoing, from_server = anyio.create_memory_object_stream[SessionMessage]()
 
+    def connect() -> MemoryObjectSendStream[SessionMessage | Exception]:
+        to_server, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+
+        async def run(answers: MemoryObjectSendStream[SessionMessage]) -> None:
+            async with answers:
+                await server.run(incoming, answers, server.create_initialization_options())
+
+        tasks.start_soon(run, outgoing.clone())
+        return to_server
+
     async def pass_requests() -> None:
-        async with to_server:
+        to_server, methods = connect(), set[str]()
+        async with outgoing:
             async for item in stdin:
                 if isinstance(item, Exception):
                     # It is not passed on, since the first SDK would log it, and it quotes the line.
@@ -48,6 +59,13 @@ async def _serve(server: Server[Any]) -> None:
                         await stdout.send(refusal)
                     continue
                 if isinstance(message := _message(item), types.JSONRPCRequest):
+                    # A client whose probe timed out while we started falls back on the handshake,
+                    # which the SDK refuses on a connection that has seen the probe.
+                    if message.method == "initialize" and methods == {"server/discover"}:
+                        to_server.close()
+                        to_server = connect()
+                        unanswered.clear()
+                    methods.add(message.method)
                     unanswered.add(message.id)
                 await to_server.send(item)
             with anyio.move_on_after(_LAST_CALL_SECONDS):
@@ -55,6 +73,7 @@ async def _serve(server: Server[Any]) -> None:
                     await anyio.sleep(0.005)
             if unanswered:  # The first SDK would wait for them without end.
                 tasks.cancel_scope.cancel()
+            to_server.close()
 
     async def pass_answers() -> None:
         async with stdout, from_server:
@@ -68,8 +87,6 @@ async def _serve(server: Server[Any]) -> None:
     ):
         tasks.start_soon(pass_requests)
         tasks.start_soon(pass_answers)
-        async with outgoing:
-            await server.run(incoming, outgoing, server.create_initialization_options())
 
 
 def _message(item: object) -> object:
