@@ -36,6 +36,13 @@ def test_a_client_whose_probe_timed_out_may_fall_back_on_the_handshake(start_mcp
     assert agent.end() == 0
 
 
+def test_folder_names_the_project_for_a_client_that_starts_elsewhere(start_mcp, tmp_path):
+    (tmp_path / "shop").mkdir()
+    agent = start_mcp("--project", "--folder", tmp_path / "shop")
+    agent.call("remember 'we ship on Mondays'")
+    assert cli("graphs").stdout.startswith("shop-")
+
+
 def test_only_json_rpc_is_written_and_what_came_before_the_end_is_answered(start_mcp, db, tmp_path):
     config = tmp_path / "fraise.toml"
     config.write_text("[server]\nport = 1\n")  # For `fraise serve`: it makes no bridge.
