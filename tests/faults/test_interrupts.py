@@ -1,9 +1,11 @@
 """Ctrl-C, or a signal's timeout, at any moment leaves the memory usable and whole."""
 
+import gc
 import sys
 from itertools import count
 from pathlib import Path
 
+import pytest
 from faults.ledger import assert_sound, rounds
 from faults.test_forks import python
 
@@ -35,6 +37,8 @@ def test_interrupts_of_a_client(start_server):
     interrupt(start_server().url, "none", rounds(30, 1000))
 
 
+# A connection that is interrupted while it is being made holds no lock, and is left to Python.
+@pytest.mark.filterwarnings("ignore:<psycopg.Connection .* deleted while still open")
 def test_an_interrupt_at_any_call_of_a_write_leaves_no_lock_behind(any_db):
     """Python can raise an interrupt on entry to any function, so each entry is tried in turn."""
 
@@ -62,6 +66,8 @@ def test_an_interrupt_at_any_call_of_a_write_leaves_no_lock_behind(any_db):
             other.remember(f"other {calls}", graph=0)
         assert len(kept) > 50
         assert memory.recall("other", top=1000).count == len(kept)
+    kept.clear()
+    gc.collect()
     assert_sound(any_db)
 
 

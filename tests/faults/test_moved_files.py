@@ -54,7 +54,8 @@ def backup(tmp_path):
 def holder(db, backup):
     holder = Holder(db, backup)
     yield holder
-    holder.process.kill()
+    with holder.process:
+        holder.process.kill()
 
 
 def count(db):

@@ -90,7 +90,7 @@ def test_a_locked_graphs_expiry_holds_up_no_write_and_no_sweep(postgres):
             memory.remember("short lived", graph=graph, ttl="1h")
     with engine_on(url, lambda: times.now() + times.DAY) as tomorrow, locked(url, "busy"):
         assert tomorrow.q("remember@free 'a fact'")["created"]
-        assert tomorrow.graphs() == {"graphs": [{"id": "free", "facts": 1}]}
+        assert [(graph.id, graph.facts) for graph in tomorrow.graphs().graphs] == [("free", 1)]
         eventually(lambda: list(tomorrow.graph_names()) == ["busy", "free"])
 
 

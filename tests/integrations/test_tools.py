@@ -5,9 +5,9 @@ import importlib
 import json
 import re
 import sys
-from dataclasses import replace
 
 import pytest
+from msgspec.structs import replace
 from support import free_port
 
 import fraise

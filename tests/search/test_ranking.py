@@ -147,6 +147,7 @@ def test_a_turn_that_comes_and_goes_leaves_the_ranking_of_plain_facts_alone(db):
             assert first_three(memory) == first_three(fresh) == before
 
 
+@pytest.mark.filterwarnings("ignore:the built-in model cannot read")
 def test_a_fact_is_found_by_the_names_that_it_is_filed_under(memory):
     memory.remember_many(["Odette's cousin Odile lives by the sea", "the policy of the choir"])
     memory.remember("cannot eat sesame", entities=["Odalys Varga"])
