@@ -61,7 +61,8 @@ def test_on_the_command_line(db, tmp_path):
 
 def test_a_servers_caller_sends_its_own(start_server):
     url = start_server().url
-    assert first(fraise.FraiseClient(url)) == first_printed("--addr", url, TZ=ZONE) == IN_UTC
+    assert first(fraise.FraiseClient(url)) == first_printed("--addr", url) == IN_UTC
+    assert first_printed("--addr", url, TZ=ZONE) == THERE
     assert first(fraise.FraiseClient(url, timezone=ZONE)) == THERE
     assert asyncio.run(first_awaited(fraise.AsyncFraiseClient(url, timezone=ZONE))) == THERE
     assert first_printed("--addr", url, "--timezone", ZONE) == THERE

@@ -19,6 +19,13 @@ NO_GRAPH = {"/api/v1/stats", "/api/v1/graphs", "/metrics", "/ui/api/markdown"}
 READS = ["recall{} merger", "explain recall{} merger", "describe{}", "explain forget{} topic:deal"]
 READS += ["brief{}"]
 WRITES = ["remember{} 'planted'", "forget{} topic:deal"]
+# These take no statement.
+BODIES = {
+    "/ui/api/markdown": {"texts": ["a"]},
+    "/api/v1/context": {"occasion": "prompt", "prompt": "when is the merger?"},
+    "/api/v1/told": {"thread": "s1", "occasion": "start", "at": 0, "items": []},
+}
+POSTED_READS = {"/ui/api/markdown", "/api/v1/context"}
 MCP_HEADERS = {"Content-Type": "application/json", "Accept": "application/json, text/event-stream"}
 
 
@@ -48,7 +55,7 @@ def body_for(path, query):
         tool = query.startswith(("remember", "forget")) and query.split()[0].partition("@")[0]
         call = {"name": tool or "recall", "arguments": {"query": query}}
         return {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-    return {"texts": ["a"]} if path == "/ui/api/markdown" else {"query": query}
+    return BODIES.get(path, {"query": query})
 
 
 def walk(server, key, method, path, statements):
@@ -104,7 +111,7 @@ class TestEveryRoute:
     def test_with_a_read_only_key(self, keyed, method, path):
         replies = walk(keyed, "read-only", method, path, WRITES)
         assert_unchanged(keyed)
-        if method == "POST" and path not in NO_GRAPH:
+        if method == "POST" and path not in POSTED_READS:
             assert all(was_refused(reply) and "read-only" in str(reply.body) for reply in replies)
         elif path != "/mcp":
             assert all(reply.status < 400 for reply in replies)

@@ -195,4 +195,10 @@ def test_the_table_of_limits_is_the_codes():
     rows = re.findall(r"^\| [^|]+ \| (\d[\w,]*)[^|]* \| `([\w.-]+)` \|", page, re.MULTILINE)
     documented = {name: value.replace(",", "") for value, name in rows}
     fixed = {name: value for name, value in vars(limits).items() if name.isupper()}
+    names = list(fixed)
+    of_import = [fixed.pop(name) for name in names[names.index("IMPORT_FILES") :]]
     assert documented == {name: str(int(value)) for name, value in fixed.items()}
+    table = (ROOT / "docs" / "import.md").read_text(encoding="utf-8").partition("## Limits")[2]
+    units = {"": 1, " MiB": 1 << 20, " GiB": 1 << 30}
+    sizes = re.findall(r"(\d[\d,]*)( [MG]iB)?", table)
+    assert set(of_import) <= {int(number.replace(",", "")) * units[unit] for number, unit in sizes}

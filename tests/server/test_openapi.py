@@ -28,13 +28,17 @@ def test_it_lists_the_routes(document):
 
 
 def test_real_requests_and_answers_match_it(document, server):
+    untried = {(method, path) for path, item in document["paths"].items() for method in item}
+
     def validate(value, content):
         schema = content["application/json"]["schema"] | {"components": document["components"]}
         Draft202012Validator(closed(schema)).validate(value)
 
     def check(url, body=None, status=200):
         method = "post" if body else "get"
-        operation = document["paths"][url.partition("?")[0]][method]
+        path = url.partition("?")[0]
+        operation = document["paths"][path][method]
+        untried.discard((method, path))
         reply = server.request(method.upper(), url, body)
         assert reply.status == status
         content = operation["responses"][str(status)].get("content", {})
@@ -75,3 +79,19 @@ def test_real_requests_and_answers_match_it(document, server):
         check(f"/api/v1/{path}")
     for path in ("/", "/metrics", "/openapi.json"):
         check(path)
+    merged = [q(f"remember '{text}'")["id"] for text in ("a cage", "a swing")]
+    q(f"remember 'a cage with a swing' replaces:{merged[0]} replaces:{merged[1]}")
+    check("/api/v1/restore?graph=openapi", {"ids": merged[:1]})
+    check("/api/v1/dismiss?graph=openapi", {"kind": "secret", "ids": [old]})
+    check("/api/v1/import?graph=openapi", {"facts": [{"text": "an imported parrot"}]})
+    check("/api/v1/sync?graph=openapi", {"files": [], "removed": ["/notes/old.md"]})
+    check("/api/v1/sync?graph=openapi")
+    for turn in ("User: feed the parrot", "Assistant: I fed it"):
+        server.q(f"remember@openapi3 '{turn}' thread:s1 source:claude-code")
+    server.q("remember@openapi3 'never give it avocado' pin:true")
+    items = check("/api/v1/context?graph=openapi3", {"occasion": "start"})["items"]
+    telling = {"thread": "s1", "occasion": "start", "at": 0, "items": items}
+    check("/api/v1/told?graph=openapi3", telling)
+    assert check("/api/v1/told?graph=openapi3")["events"][0]["facts"]
+    assert check("/api/v1/sessions?graph=openapi3")["sessions"]
+    assert not untried
