@@ -7,6 +7,7 @@ DEMO := .venv/.demo
 PLOTS := .venv/.plots
 PEERS := .venv/.peers
 AGENTS := build/agents/.ready
+WINDOWS := build/windows/.ready
 
 CORE_TESTS := tests/model tests/mcp_tests tests/server tests/providers tests/fql
 CORE_TESTS += tests/behaviour/test_remember.py tests/faults/test_moved_files.py
@@ -28,7 +29,7 @@ define at_lowest
 		--requirements build/lowest/$(1)/pins.txt pytest pytest-xdist hypothesis pyte fraise-sdk==0.3.0
 endef
 
-.PHONY: demo dev test test-slow test-agents test-lowest lint format clean recall fit bench bench-smoke
+.PHONY: demo dev test test-slow test-agents test-lowest test-windows lint format clean recall fit bench bench-smoke
 .PHONY: hooks changes person faults fuzz soak fixture
 .PHONY: screenshot explorer-speed
 
@@ -46,6 +47,9 @@ test-slow: $(READY) ## Run the tests of faults, the browser, other libraries and
 
 test-agents: $(READY) $(AGENTS) ## Run the real coding agents against a fake model; needs npm and Linux
 	$(BIN)/pytest -n 2 $(AGENT_TESTS)
+
+test-windows: $(WINDOWS) ## Run the tests that bear on the platform under Wine; needs micromamba
+	tests/windows/wine.sh pytest -k 'not postgres' $(or $(ARGS),@tests/windows/selection.txt)
 
 # The frameworks get an environment of their own, since they need more than Fraise's own bounds.
 test-lowest: | $(UV) ## Run the core tests on the oldest release of each library that is allowed
@@ -136,6 +140,10 @@ $(AGENTS): tests/agents/package.json
 	mkdir -p $(@D)
 	cp $< $(@D)
 	cd $(@D) && npm install --no-audit --no-fund --no-package-lock
+	@touch $@
+
+$(WINDOWS): pyproject.toml uv.lock tests/windows/wine.sh | $(UV)
+	UV=$(UV) tests/windows/wine.sh prepare
 	@touch $@
 
 $(PLOTS): $(READY)

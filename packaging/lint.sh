@@ -15,7 +15,7 @@ if command -v docker-compose >/dev/null; then compose=(docker-compose); fi
 unaddressed=(--suppress-tags 'malformed-contact,syntax-error-in-debian-changelog')
 if [[ ${MAINTAINER-} ]]; then unaddressed=(); fi
 
-check shellcheck .ci/* packaging/*.sh packaging/*/*.sh packaging/linux/deb/{postinst,prerm,postrm}
+check shellcheck .ci/* packaging/*.sh {packaging,tests}/*/*.sh packaging/linux/deb/{postinst,prerm,postrm}
 check actionlint
 check hadolint Dockerfile
 POSTGRES_PASSWORD=unused check "${compose[@]}" config --quiet

@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 from pathlib import Path
 
 import pytest
@@ -10,6 +11,8 @@ import fraise
 
 # A shell starts background jobs with Ctrl-C ignored, and processes under test would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+collect_ignore = [] if sys.platform == "win32" else ["windows"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -38,6 +41,12 @@ def _own_home(tmp_path_factory):
         patch.setenv("COPILOT_HOME", str(home / "copilot"))
         patch.setenv("GEMINI_CLI_HOME", str(home / "gemini"))
         yield
+
+
+@pytest.fixture(autouse=sys.platform == "win32")
+def _own_app_data(tmp_path_factory, monkeypatch):
+    """Windows keeps settings and state in one folder, which no XDG variable moves."""
+    monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(tmp_path_factory.mktemp("AppData")))
 
 
 @pytest.fixture

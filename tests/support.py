@@ -46,6 +46,7 @@ def move_home(patch, home):
         patch.delenv(name, raising=False)
     patch.setenv("XDG_CONFIG_HOME", str(home / ".config"))
     patch.setenv("XDG_STATE_HOME", str(home / ".local/state"))
+    patch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(home / "AppData/Local"))
 
 
 def free_port():
@@ -146,7 +147,7 @@ class Server:
 
     def start(self):
         self.process = subprocess.Popen(self._command, stderr=self._log, **self._options)
-        eventually(self._is_up)
+        eventually(self._is_up, 180)
 
     def request(self, method, path, body=None, headers=None):
         """`body` is bytes, or a value to send as JSON. A JSON answer comes decoded."""

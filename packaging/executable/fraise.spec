@@ -28,7 +28,7 @@ data = collect_data_files("fraise") + [entry for name in shipped for entry in co
 folders = Path(sysconfig.get_path("stdlib")), Path(sys.base_prefix)
 licences = [file for folder in folders if (file := folder / "LICENSE.txt").exists()]
 data += [(str(file), "python-licence") for file in licences[:1]]
-data += collect_data_files("tzdata")
+data += collect_data_files("tzdata") + collect_data_files("dateparser")
 data += collect_data_files("onnxruntime", includes=["LICENSE", "ThirdPartyNotices.txt"])
 
 analysis = Analysis(
@@ -39,6 +39,7 @@ analysis = Analysis(
         *collect_submodules("fraise", lambda name: not name.startswith("fraise.integrations")),
         "huggingface_hub.file_download",
         *collect_submodules("tzdata"),
+        *collect_submodules("dateparser.data"),
     ],
     excludes=UNUSED,
 )

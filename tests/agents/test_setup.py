@@ -68,7 +68,8 @@ def setup(*arguments, status=0):
 def everything(home):
     paths = [*home.rglob("*"), *Path.cwd().rglob("*")]
     # Fraise's own record of the project and of the switches outlasts a set-up.
-    theirs = [p for p in paths if p.name != ".config" and "fraise" not in (p.name, p.parent.name)]
+    above = (".config", "AppData", "Local")
+    theirs = [p for p in paths if p.name not in above and "fraise" not in (p.name, p.parent.name)]
     return {path: path.is_file() and path.read_bytes() for path in theirs}
 
 
@@ -92,7 +93,8 @@ def test_it_adds_once_updates_and_takes_all_away_again(agent, scope, home, db):
     assert found.server[: len(server)] == server
     hook = [*program, "hook", agent, *(["--scope", scope] if scope == "project" else []), *options]
     assert len(found.hooks) >= 3
-    assert all(words == hook for words in found.hooks.values())
+    # As paths, since a command for Windows shells has forward slashes.
+    assert all([*map(Path, words)] == [*map(Path, hook)] for words in found.hooks.values())
     assert not any(wiring(agent, "user" if scope == "project" else "project"))
 
     added = everything(home)
@@ -101,7 +103,8 @@ def test_it_adds_once_updates_and_takes_all_away_again(agent, scope, home, db):
 
     assert "your prompts" not in setup(agent, "--scope", scope, "--no-capture", "--db", db + "2")
     found = wiring(agent, scope)
-    assert all(db + "2" in words for words in (found.server, *found.hooks.values()))
+    commands = found.server, *found.hooks.values()
+    assert all(Path(db + "2") in map(Path, words) for words in commands)
     changed = everything(home)
     assert "Capture is off" in setup(agent, "--scope", scope)
     assert everything(home) == changed

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import FRAISE, cli, cli_here, free_port
+from support import FRAISE, cli, cli_here, free_port, move_home
 
 import fraise
 
@@ -160,7 +160,7 @@ def test_a_reader_that_stops_early_is_no_error(memory):
 
 
 def test_an_unexpanded_tilde_is_the_home_folder_from_anywhere(tmp_path, monkeypatch):
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    move_home(monkeypatch, tmp_path / "home")
     monkeypatch.setenv("FRAISE_DB", "~/orchard.db")
     for folder in ("north", "south"):
         (tmp_path / folder).mkdir()

@@ -57,7 +57,8 @@ address = ""
 def _own_folders(db, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("FRAISE_DB", db)
-    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    for name in ("XDG_CONFIG_HOME", "WIN_PD_OVERRIDE_LOCAL_APPDATA"):
+        monkeypatch.setenv(name, str(tmp_path / "config"))
 
 
 def configure(text, name="config/fraise/fraise.config.toml", encoding="utf-8"):
@@ -143,7 +144,7 @@ def test_the_named_file_beats_the_folders_which_beats_the_users():
 def test_paths_in_a_file_are_relative_to_the_file(tmp_path, monkeypatch):
     monkeypatch.delenv("FRAISE_DB")
     monkeypatch.delenv("FRAISE_EMBEDDER")
-    assert settings()[0].db.endswith("fraise/fraise.db")
+    assert Path(settings()[0].db).match("fraise/fraise.db")
     configure('store.url = "a.db"\nembedder.model = "./model"', "etc/fraise.toml")
     read, _ = settings("--config", "etc/fraise.toml")
     assert (read.db, read.embedder) == (str(tmp_path / "etc/a.db"), str(tmp_path / "etc/model"))

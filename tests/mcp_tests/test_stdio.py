@@ -2,6 +2,7 @@
 
 import signal
 import socket
+import sys
 
 import pytest
 from support import MODEL, cli
@@ -23,8 +24,9 @@ def test_three_processes_on_a_new_file_see_each_other_and_survive_a_kill(start_m
 
     agents[2].call("remember 'the last word'")
     agents[2].process.kill()
-    agents[1].process.send_signal(signal.SIGINT)
-    assert agents[1].process.wait(20) == -signal.SIGINT
+    if sys.platform != "win32":  # Windows cannot send Ctrl-C to one process.
+        agents[1].process.send_signal(signal.SIGINT)
+        assert agents[1].process.wait(20) == -signal.SIGINT
     with fraise.open(db) as memory:
         assert memory.recall("last word")[0].value == "the last word"
 

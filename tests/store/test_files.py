@@ -1,5 +1,6 @@
 """Opening, refusing, converting, checking and copying a store."""
 
+import os
 import shutil
 import threading
 from contextlib import closing
@@ -69,7 +70,8 @@ def test_an_empty_file_becomes_a_store_and_a_new_one_is_private(tmp_path):
     (tmp_path / "empty.db").touch()
     for name in ("empty.db", "new/folders/memory.db"):
         fill(tmp_path / name, 1)
-    assert (tmp_path / "new/folders/memory.db").stat().st_mode & 0o077 == 0
+    if os.name != "nt":  # On Windows a file inherits its folder's permissions.
+        assert (tmp_path / "new/folders/memory.db").stat().st_mode & 0o077 == 0
 
 
 def test_a_migration_runs_once_keeps_the_facts_and_stops_older_writers(any_db, monkeypatch):

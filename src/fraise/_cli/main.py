@@ -21,6 +21,10 @@ _INTERRUPTED = 130
 
 
 def main() -> NoReturn:
+    if sys.platform == "win32":
+        from . import windows
+
+        windows.prepare_output()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # A pipe carries UTF-8 whatever the code page, so that text arrives unchanged.

@@ -1,6 +1,7 @@
 """Write files atomically, and keep small JSON files in the user's folders."""
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -10,6 +11,8 @@ import msgspec
 import platformdirs
 
 T = TypeVar("T")
+
+_REPLACE_PAUSES = (0.005, 0.02, 0.1, 0.3)
 
 
 def config_folder() -> Path:
@@ -45,7 +48,17 @@ def replacing(path: Path, *, mode: int = 0o600, durable: bool = True) -> Iterato
         yield draft
         if durable:
             flush_to_disk(draft)
-        draft.replace(path)
+        _replace(draft, path)
+
+
+def _replace(draft: Path, path: Path) -> None:
+    """Windows refuses to replace a file while any process is reading it, so wait a little there."""
+    for pause in _REPLACE_PAUSES if os.name == "nt" else ():
+        with suppress(PermissionError):
+            draft.replace(path)
+            return
+        time.sleep(pause)
+    draft.replace(path)
 
 
 @contextmanager

@@ -262,7 +262,7 @@ def located(argument: str) -> Path:
     """Make a path absolute. A link to a file keeps its own name, so that it can be repointed."""
     path = Path(argument).expanduser()
     resolved = path.resolve(strict=True)
-    return path.parent.resolve() / path.name if resolved.is_file() else resolved
+    return path.parent.resolve() / path.name if path.is_symlink() and path.is_file() else resolved
 
 
 def _is_under(path: str, roots: set[str]) -> bool:
