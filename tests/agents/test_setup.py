@@ -93,8 +93,9 @@ def test_it_adds_once_updates_and_takes_all_away_again(agent, scope, home, db):
     assert found.server[: len(server)] == server
     hook = [*program, "hook", agent, *(["--scope", scope] if scope == "project" else []), *options]
     assert len(found.hooks) >= 3
-    # As paths, since a command for Windows shells has forward slashes.
-    assert all([*map(Path, words)] == [*map(Path, hook)] for words in found.hooks.values())
+    # A command for Windows shells has forward slashes, and may have folders' short names.
+    real = os.path.realpath
+    assert all([*map(real, words)] == [*map(real, hook)] for words in found.hooks.values())
     assert not any(wiring(agent, "user" if scope == "project" else "project"))
 
     added = everything(home)

@@ -150,7 +150,7 @@ def _parts(wiring: Wiring) -> str:
 def _problems(
     setup: Setup, wiring: Wiring, commands: list[list[str]], used: list[_Target]
 ) -> Iterator[str]:
-    for program in dict.fromkeys(words[0] for words in commands if words):
+    for program in dict.fromkeys(os.path.normpath(words[0]) for words in commands if words):
         if not shutil.which(program):
             yield f"{program} no longer exists, or cannot be run"
     if len(places := dict.fromkeys(target.place for target in used)) > 1:

@@ -95,7 +95,7 @@ def windows_line(words: list[str]) -> str:
     with a quote for a string, so the program's quotes open after its drive: C:/"My Apps/fraise".
     """
     quoted: list[str] = []
-    for word in (word.replace("\\", "/") for word in words):
+    for word in (word.replace("\\", "/") for word in (_without_spaces(words[0]), *words[1:])):
         if found := re.search(r'["$`]|%\w+%(?![0-9A-Fa-f]{2})', word):
             raise FraiseError(
                 f"{word} holds {found[0]}, which a shell would expand. Use a path without it"
@@ -104,6 +104,22 @@ def windows_line(words: list[str]) -> str:
         is_plain = re.fullmatch(r"[\w/:.-]+", word, re.ASCII)
         quoted.append(word if is_plain else f'{word[:start]}"{word[start:]}"')
     return " ".join(quoted)
+
+
+def _without_spaces(program: str) -> str:
+    """Give a program's folder its short (8.3) name if it has a space, and the disk has such names.
+
+    cmd passes a line on as it is written. The launcher that pip makes then takes the first space
+    for the end of its own name, unless the line opens with a quote.
+    """
+    folder, name = os.path.split(program)
+    if os.name != "nt" or " " not in folder:
+        return program
+    import ctypes
+
+    short = ctypes.create_unicode_buffer(32_768)
+    ctypes.windll.kernel32.GetShortPathNameW(folder, short, len(short))  # type: ignore[attr-defined]
+    return str(Path(short.value or folder, name))
 
 
 def split(line: str) -> list[str] | None:
