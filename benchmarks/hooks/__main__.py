@@ -10,12 +10,14 @@ import numpy as np
 
 from fraise._core.config import DEFAULT_MODEL
 from fraise._language.excerpts import tokens
-from fraise._ranking import exchanges
+from fraise._ranking import relevance
 
 from . import sessions
 from .replay import exchange_at, replay
 
-_RIDGE = 0.1
+_RIDGE = 0.3
+# In the fit, a misleading item counts as this many that merely do not help.
+_COSTS = {"misleading": 6}
 
 
 def measure(data: Path | None, project: str, embedder: str, dump: list[dict]) -> Counter[str]:
@@ -47,36 +49,45 @@ def row(name: str, counts: Counter[str]) -> str:
     return f"| {name} | {' | '.join(cells)} | {counts['tokens'] / counts['sessions']:.0f} |"
 
 
-def examples(data: Path | None, project: str) -> list[tuple[list[float], bool]]:
-    """Return the features of each candidate that edited files, and whether it was related."""
-    loaded, found, seen = sessions.load(data, project), [], []
-    by_name, features = {session.name: session for session in loaded}, exchanges.features
-
-    def recording(request, exchange, rarity):
-        seen.append((exchange, measured := features(request, exchange, rarity)))
-        return measured
-
-    with patch.object(exchanges, "features", recording):
-        for outcome in replay(loaded, "none"):
-            for exchange, measured in seen:
-                own = exchange_at(by_name[exchange.last.thread], exchange.said)
-                if exchange.files:
-                    found.append(([measured[n] for n in exchanges.WEIGHTS], own in outcome.related))
-            seen.clear()
-    return found
-
-
 def fit(data: Path | None) -> None:
-    """Fit a logistic regression by Newton's method, and print it for `_ranking/exchanges.py`."""
-    rows = [one for project in sessions.FITTED for one in examples(data, project)]
-    x = np.array([[1.0, *values] for values, _ in rows])
-    y, weights = np.array([label for _, label in rows], float), np.zeros(x.shape[1])
+    """Fit both regressions, and print their weights for `_ranking/relevance.py`."""
+    labels = json.loads(Path(__file__).with_name("labels.json").read_text())["labels"]
+    related, useful, seen = [], [], {}
+    features = relevance.features
+
+    def recording(prompt, exchange, rarity):
+        # The second stage adds its own features to this dictionary.
+        return seen.setdefault(exchange, features(prompt, exchange, rarity))
+
+    for project in sessions.FITTED:
+        loaded = sessions.load(data, project)
+        by_name = {session.name: session for session in loaded}
+        with patch.object(relevance, "features", recording):
+            for outcome in replay(loaded, "none"):
+                for exchange, values in seen.items():
+                    own = exchange_at(by_name[exchange.last.thread], exchange.said)
+                    if exchange.files:
+                        related.append((values, own in outcome.related, 1))
+                    label = own and labels.get(f"{outcome.step.exchange.start} {own.start}")
+                    if label and "passage" in values:
+                        useful.append((values, label == "useful", _COSTS.get(label, 1)))
+                seen.clear()
+    for name, examples in (("RELATED", related), ("USEFUL", useful)):
+        print(
+            f"{name} = {_regression(list(getattr(relevance, name)), examples)}  # {len(examples)}"
+        )
+
+
+def _regression(names: list[str], examples: list[tuple[dict, bool, int]]) -> dict[str, float]:
+    """Fit a weighted logistic regression with a ridge penalty, by Newton's method."""
+    x = np.array([[values.get(name, 1.0) for name in names] for values, _, _ in examples])
+    y, cost = np.array([example[1:] for example in examples], float).T
+    weights = np.zeros(len(names))
     for _ in range(25):
         p = 1 / (1 + np.exp(-x @ weights))
-        hessian = (x.T * (p * (1 - p))) @ x + _RIDGE * np.eye(len(weights))
-        weights -= np.linalg.solve(hessian, x.T @ (p - y) + _RIDGE * weights)
-    print(f"# {len(rows)} candidates, of which {y.sum():.0f} were related\nBIAS = {weights[0]:.2f}")
-    print("WEIGHTS =", dict(zip(exchanges.WEIGHTS, weights[1:].round(2).tolist(), strict=True)))
+        hessian = (x.T * (cost * p * (1 - p))) @ x + _RIDGE * np.eye(len(names))
+        weights -= np.linalg.solve(hessian, x.T @ (cost * (p - y)) + _RIDGE * weights)
+    return dict(zip(names, weights.round(2).tolist(), strict=True))
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Decide what to tell a coding agent: a handoff at its start, and on a prompt only what helps."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import numpy as np
@@ -8,14 +7,14 @@ from msgspec.structs import replace
 
 from .._core import times
 from .._core.context import Context, Item, Situation
-from .._core.facts import USER, Filter, thread_digest
+from .._core.facts import Filter, thread_digest
 from .._index.arrays import Array, best
 from .._index.bm25 import Statistics
 from .._index.scope import select
 from .._language import analyser, prompts
-from .._ranking import briefs, exchanges, recaps
+from .._ranking import briefs, recaps, relevance
 from .._ranking.briefs import Block
-from .._ranking.exchanges import Choice, Exchange
+from .._ranking.exchanges import Exchange, Prompt
 from ..models import Hit
 from . import hits
 from .brief import brief
@@ -34,14 +33,11 @@ _FOOTER = (
 _SEARCHED, _COMPARED, _ASKED = 1000, 4000, 300
 # How many turns are candidates for matching the prompt, for their files, and for being recent.
 _MATCHING, _EDITING, _RECENT = 40, 20, 10
-_MOST_FACTS = 4
+_MOST_FACTS, _MOST_EXCHANGES = 4, 3
 # A fact bears on a prompt if it is this near in meaning, or matches this share of its tokens. If
 # the model has not read the fact, it needs two of the prompt's words, and either this score or
 # half the words of the shorter text.
 _MEANING, _TOKENS, _SCORE = 0.39, 0.62, 0.4
-# An exchange answers a question if what is told of it has this share of the question's words. A
-# question that is plainly about the past needs less.
-_ANSWERS, _ANSWERS_PAST = 0.85, 0.4
 
 
 def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddings) -> Context:
@@ -99,9 +95,9 @@ def _earlier_work(
     embeddings: Embeddings,
     facts: list[Hit],
 ) -> list[Block]:
-    call, index, prompt = question.call, history.index, situation.prompt
+    call, index, text = question.call, history.index, situation.prompt
     own = history.outlines([thread_digest(situation.thread)])
-    if prompts.asks_to_resume(prompt, is_first=not own):
+    if prompts.asks_to_resume(text, is_first=not own):
         return handoff(call, situation, history)[:1]
     # The session still has its own turns in its context, unless they were compacted away.
     is_own = index.thread[: index.size] == thread_digest(situation.thread)
@@ -109,20 +105,19 @@ def _earlier_work(
     if question.wanted.during:
         return _work_during(question, history, allowed)
 
-    request = request_of(situation, history, own)
+    prompt = _prompt_of(situation, history, own)
     matching = _matching(question, view, embeddings, allowed)
-    candidates = history.read(candidates_of(request, history, matching, allowed))
-    answering = list(_answering(request, candidates, history))
-    answered = [one for one in candidates if one.answers]
-    chosen = [*answering, *exchanges.likely(request, answered, history.rarity)]
+    candidates = history.read(_candidates(prompt, history, matching, allowed))
+    answering = list(relevance.answering(prompt, candidates, history.rarity))
+    chosen = [*answering, *relevance.helpful(prompt, candidates, history.rarity)]
 
     blocks: dict[str | None, Block] = {}
     for choice in chosen:
-        exchange, reason = exchanges.latest_on_subject(choice, candidates, history.rarity)
-        is_new = exchange.last.id not in situation.given or prompts.asks_about_past(prompt)
-        if len(blocks) < exchanges.MOST and is_new and exchange.last.id not in blocks:
-            outcome = recaps.outcome(exchange, history.rarity, request)
-            text = recaps.item(exchange, outcome, request.terms, history.rarity, call.zone)
+        exchange, reason = relevance.latest_on_subject(choice, candidates, history.rarity)
+        is_new = exchange.last.id not in situation.given or prompts.asks_about_past(prompt.text)
+        if len(blocks) < _MOST_EXCHANGES and is_new and exchange.last.id not in blocks:
+            outcome = recaps.outcome(exchange, history.rarity, prompt)
+            text = recaps.item(exchange, outcome, prompt.terms, history.rarity, call.zone)
             # A question may be answered by what the user said, with nothing added by the agent.
             has_substance = outcome or choice in answering
             if has_substance and not any(_outdates(fact, exchange, text) for fact in facts):
@@ -130,7 +125,7 @@ def _earlier_work(
     return list(blocks.values())
 
 
-def request_of(situation: Situation, history: History, own: list[Outline]) -> exchanges.Request:
+def _prompt_of(situation: Situation, history: History, own: list[Outline]) -> Prompt:
     """Describe the prompt and its session, whose stored exchanges are `own`."""
     text = "\n".join(prompts.ends(situation.prompt, _COMPARED))
     terms = prompts.subject(text)
@@ -138,14 +133,12 @@ def request_of(situation: Situation, history: History, own: list[Outline]) -> ex
     tasks = [one for one in own if one.task is not None]
     session_terms = history.read(tasks[-1:])[0].task_terms if tasks else set()
     edited = {file for one in own for file in one.files}
-    return exchanges.Request(
+    return Prompt(
         text, terms, prompts.identifiers(text), session_terms, edited, situation.branch, not own
     )
 
 
-def candidates_of(
-    request: exchanges.Request, history: History, matching: Array, allowed: Array
-) -> list[Outline]:
+def _candidates(prompt: Prompt, history: History, matching: Array, allowed: Array) -> list[Outline]:
     """Gather the exchanges that match the prompt, share this session's files, or are recent."""
     index = history.index
 
@@ -153,7 +146,7 @@ def candidates_of(
         rows = np.unique(rows[allowed[rows]])
         return best(rows, index.said.take(rows), index.said, count)
 
-    sharing = latest(history.rows_editing(request.edited), _EDITING)
+    sharing = latest(history.rows_editing(prompt.edited), _EDITING)
     recent = latest(history.is_editing.nonzero()[0], _RECENT)
     found = history.holding(np.concatenate([matching, sharing, recent]))
     # A later exchange on the same task may have undone one of these.
@@ -172,37 +165,6 @@ def _matching(question: Question, view: View, embeddings: Embeddings, allowed: A
     return search_view(question, view, embeddings, _MATCHING, scope).ranking.rows[:_MATCHING]
 
 
-def _answering(
-    request: exchanges.Request, candidates: list[Exchange], history: History
-) -> Iterator[Choice]:
-    """Find the exchanges that answer a direct question, whether or not they edited anything."""
-    is_past = prompts.asks_about_past(request.prompt)
-    if not request.terms or not (
-        is_past or (prompts.is_question(request.prompt) and len(request.terms) > 1)
-    ):
-        return
-    rarity, scored = history.rarity, []
-    for exchange in candidates[:_RECENT]:
-        asked = exchange.turns[0].text[: 2 * _ASKED] if exchange.turns[0] is exchange.task else ""
-        told = analyser.phrase_terms(f"{asked} {recaps.outcome(exchange, rarity, request)}")
-        share = sum(map(rarity.term, request.terms & told)) / sum(map(rarity.term, request.terms))
-        scored.append((share, exchange))
-    # A question that was asked before, and never answered, is no answer.
-    scored = [
-        pair
-        for pair in scored
-        if pair[1].answers or not prompts.is_question(pair[1].last.text[len(USER) :])
-    ]
-    top = max((share for share, _ in scored), default=0)
-    if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
-        near = [exchange for share, exchange in scored if share >= 0.9 * top]
-        yield from (
-            Choice(exchange, "answers the question") for exchange in near[: 2 if is_past else 1]
-        )
-    elif is_past and scored and top:
-        yield Choice(scored[0][1], "is the best match for a question about the past")
-
-
 def _work_during(question: Question, history: History, allowed: Array) -> list[Block]:
     """Answer "what did we do yesterday?" with that period's sessions."""
     said = history.index.said[: history.index.size]
@@ -211,7 +173,7 @@ def _work_during(question: Question, history: History, allowed: Array) -> list[B
     )
     keys = set(history.index.key[during.nonzero()[0]].tolist())
     blocks = []
-    for thread in islice(history.latest_threads(during), exchanges.MOST):
+    for thread in islice(history.latest_threads(during), _MOST_EXCHANGES):
         if session := [one for one in history.outlines([thread]) if keys.intersection(one.keys)]:
             blocks.append(
                 session_block(question.call, history, session, "is from the time asked about")

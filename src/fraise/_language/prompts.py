@@ -13,6 +13,7 @@ _ROUTINE = """
     check run test tests lint build verify commit commits committed push pushed pull pr merge merged
     rebase branch main master git change changes recent create open new add update file files code
     implement following plan issue issues use see get think changelog changeset md bump mark
+    review reviews comment comments address feedback ci failing actions finished logs attached take
 """
 _PAST = re.compile(
     r"(?i)\b(?:(?:did|had|have|were|was)(?:n['’]t)? (?:we|i)\b|(?:what|why) (?:was|were)\b"

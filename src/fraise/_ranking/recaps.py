@@ -13,7 +13,7 @@ from .._core.facts import ASSISTANT, USER, Fact
 from .._core.strings import plain
 from .._language import analyser, prompts
 from .._language.excerpts import width
-from .exchanges import Exchange, Rarity, Request
+from .exchanges import Exchange, Prompt, Rarity
 
 # In characters.
 _SUBJECT, _OUTCOME, _DONE, _OPEN, _SENTENCE = 130, 520, 300, 260, 260
@@ -112,14 +112,14 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     return _shown(sentences[best : best + 3], _SUBJECT)
 
 
-def outcome(exchange: Exchange, rarity: Rarity, request: Request | None = None) -> str:
-    """Choose the sentences of the answer that say most about a request, in their order.
+def outcome(exchange: Exchange, rarity: Rarity, prompt: Prompt | None = None) -> str:
+    """Choose the sentences of the answer that say most about a prompt, in their order.
 
-    A sentence that only repeats the request, as a plan repeats its own prompt, counts for nothing.
-    With no request, the passage is shorter, and favours the answer's opening.
+    A sentence that only repeats the prompt, as the plan that it quotes does, counts for nothing.
+    With no prompt, the passage is shorter, and favours the answer's opening.
     """
-    sought, names = (request.terms, request.identifiers) if request else (set(), set())
-    room = _OUTCOME if request else _DONE
+    sought, names = (prompt.terms, prompt.identifiers) if prompt else (set(), set())
+    room = _OUTCOME if prompt else _DONE
     answers = [
         turn for turn in exchange.answers if not _PLAN.match(_words(turn))
     ] or exchange.answers

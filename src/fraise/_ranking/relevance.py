@@ -1,0 +1,172 @@
+"""Choose the earlier exchanges that will help with a prompt, which are usually none.
+
+Two logistic regressions decide. The first is cheap, and shortlists the exchanges that probably
+edited a file which the coming answer will edit. Sharing a file seldom makes an exchange helpful,
+so the second reads what would be told of each, and gives the probability that it is useful.
+`make hooks` measures the result, and fits both.
+"""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from .._core.facts import USER
+from .._language import analyser, prompts
+from . import recaps
+from .exchanges import Exchange, Prompt, Rarity
+
+RELATED = {
+    "bias": -3.68,
+    "prompt": 2.86,
+    "task": 1.47,
+    "paths": 3.53,
+    "session": 2.38,
+    "named file": 4.76,
+    "edited file": 1.71,
+    "branch": 0.95,
+    "age": -0.02,
+    "length": -0.28,
+    "first": 0.7,
+}
+USEFUL = {
+    "bias": -2.15,
+    "identifiers": 1.4,
+    "edited file": 1.26,
+    "paths": 2.63,
+    "subject": 0.94,
+    "age": -0.38,
+    "passage": 1.43,
+    "related": 0.06,
+}
+_LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.05, 0.2, 16
+_REASONS = {
+    "identifiers": "names code that the prompt names",
+    "edited file": "edited a file that this session has edited",
+    "paths": "edited files with names like the prompt's words",
+    "subject": "had a task on the prompt's subject",
+    "passage": "has an outcome in the prompt's words",
+}
+# An exchange answers a question if what is told of it has this share of the question's words. A
+# question that is plainly about the past needs less.
+_ANSWERS, _ANSWERS_PAST = 0.85, 0.4
+# How many of the best matches are read for an answer, and how much of each one's prompt.
+_READ_FOR_ANSWER, _PROMPT_CHARACTERS = 10, 600
+# Two exchanges are on one subject if their tasks have this cosine.
+_SAME_SUBJECT = 0.5
+_TRUNKS = (None, "main", "master", "develop", "trunk")
+_PATH = re.compile(r"(?<![\w@./-])[\w@./-]*\w\.[A-Za-z]\w{0,9}\b")
+
+
+class Choice(NamedTuple):
+    exchange: Exchange
+    reason: str
+
+
+def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
+    logit = sum(weight * features.get(name, 1.0) for name, weight in weights.items())
+    return 1 / (1 + math.exp(-logit))
+
+
+def helpful(prompt: Prompt, candidates: Sequence[Exchange], rarity: Rarity) -> list[Choice]:
+    """Return the candidates that are likely enough to be useful, the likeliest first."""
+    # With no files to go by, a short prompt matches only old chores in the same words.
+    eligible = [one for one in candidates if one.answers and (one.files or len(prompt.terms) > 2)]
+    measured = [(one, features(prompt, one, rarity)) for one in eligible]
+    measured.sort(key=lambda pair: -probability(RELATED, pair[1]))
+    scored = []
+    for exchange, values in measured[:_SHORTLISTED]:
+        if (related := probability(RELATED, values)) < _LEAST_RELATED:
+            break
+        values |= told_features(prompt, exchange, rarity, related)
+        if (chance := probability(USEFUL, values)) >= _LEAST_USEFUL:
+            strongest = sorted(_REASONS, key=lambda name: -USEFUL[name] * values[name])
+            why = " and ".join(_REASONS[name] for name in strongest[:2] if values[name])
+            scored.append((chance, Choice(exchange, f"{why} (probability {chance:.2f})")))
+    return [choice for _, choice in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, float]:
+    """Measure an exchange by its stored terms and files, without reading its text."""
+    named = {f"/{name.lower().lstrip('./@')}" for name in _PATH.findall(prompt.text)}
+    paths = {term for file in exchange.files for term in analyser.label_terms(file)}
+
+    def files(is_wanted: Callable[[str], bool]) -> float:
+        return math.log1p(sum(map(rarity.file, filter(is_wanted, exchange.files))))
+
+    def is_named(file: str) -> bool:
+        whole = f"/{file.lower()}"
+        return any(whole.endswith(name) or name.endswith(whole) for name in named)
+
+    return {
+        "prompt": rarity.cosine(prompt.terms, exchange.terms),
+        "task": rarity.cosine(prompt.terms, exchange.task_terms),
+        "paths": rarity.cosine(prompt.terms, paths),
+        "session": rarity.cosine(prompt.session_terms, exchange.terms),
+        "named file": files(is_named),
+        "edited file": files(prompt.edited.__contains__),
+        "branch": float(prompt.branch not in _TRUNKS and prompt.branch == exchange.branch),
+        "age": math.log1p(rarity.edits_since(exchange.said)),
+        "length": math.log1p(len(prompt.terms)),
+        "first": float(prompt.is_first),
+    }
+
+
+def told_features(
+    prompt: Prompt, exchange: Exchange, rarity: Rarity, related: float
+) -> dict[str, float]:
+    """Measure the subject and the passage that would be told of an exchange."""
+    passage = recaps.outcome(exchange, rarity, prompt)
+    subject = prompts.subject(recaps.subject(exchange.task, exchange.terms, rarity))
+    return {
+        "identifiers": math.log1p(len(prompt.identifiers & prompts.identifiers(passage))),
+        "subject": rarity.weight(subject & prompt.terms) / (rarity.weight(subject) or 1),
+        "passage": rarity.cosine(prompt.terms, prompts.subject(passage)),
+        "related": math.log(related / (1 - related + 1e-9)),
+    }
+
+
+def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> Iterator[Choice]:
+    """Find the matches that answer a direct question, whether or not they edited anything."""
+    is_past = prompts.asks_about_past(prompt.text)
+    if not (
+        prompt.terms and (is_past or (prompts.is_question(prompt.text) and len(prompt.terms) > 1))
+    ):
+        return
+    scored = []
+    for exchange in matches[:_READ_FOR_ANSWER]:
+        asked = (
+            exchange.turns[0].text.removeprefix(USER) if exchange.turns[0] is exchange.task else ""
+        )
+        # A question that was asked before, and never answered, is no answer.
+        if exchange.answers or (asked and not prompts.is_question(asked)):
+            told = f"{asked[:_PROMPT_CHARACTERS]} {recaps.outcome(exchange, rarity, prompt)}"
+            found = sum(map(rarity.term, prompt.terms & analyser.phrase_terms(told)))
+            scored.append((found / sum(map(rarity.term, prompt.terms)), exchange))
+    top = max((share for share, _ in scored), default=0)
+    if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
+        near = [exchange for share, exchange in scored if share >= 0.9 * top]
+        yield from (Choice(one, "answers the question") for one in near[: 2 if is_past else 1])
+    elif is_past and top:
+        yield Choice(scored[0][1], "is the best match for a question about the past")
+
+
+def latest_on_subject(choice: Choice, candidates: Sequence[Exchange], rarity: Rarity) -> Choice:
+    """Replace an exchange with the last one on its subject, which may have undone it."""
+    exchange = choice.exchange
+    for other in sorted(candidates, key=lambda one: one.said):
+        if other.said > exchange.said and _follows_up(exchange, other, rarity):
+            exchange = other
+    if exchange is choice.exchange:
+        return choice
+    return Choice(exchange, f"is the latest on the subject of one that {choice.reason}")
+
+
+def _follows_up(earlier: Exchange, later: Exchange, rarity: Rarity) -> bool:
+    ours, theirs = (one.task_terms - prompts.routine_terms() for one in (earlier, later))
+    if rarity.cosine(ours, theirs) < _SAME_SUBJECT:
+        return False
+    if earlier.files:
+        return 2 * len(set(earlier.files) & set(later.files)) >= len(earlier.files)
+    # A follow-up that edits nothing is usually a chore, unless it speaks of the subject again.
+    return later.task is later.turns[0] or bool(later.files)
