@@ -190,5 +190,5 @@ def _summary(history: History, session: list[Outline]) -> SessionSummary:
         sum(len(one.metas) for one in session),
         _branches(session),
         files_in(meta for one in session for meta in one.metas),
-        getattr(last.last, "author", None),
+        last.last.author,
     )

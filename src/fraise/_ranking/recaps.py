@@ -181,7 +181,7 @@ def _heading(exchange: Exchange, sought: set[int], rarity: Rarity, zone: tzinfo 
     last = exchange.last
     label = [f"{times.day(times.stamp(exchange.said), zone)} {last.id}"]
     label += [f"branch {_shown([exchange.branch], 60)}"] if exchange.branch else []
-    label += [f"by {plain(author)}"] if (author := getattr(last, "author", None)) else []
+    label += [f"by {plain(last.author)}"] if last.author else []
     said = analyser.phrase_terms(" ".join(turn.text[:3000] for turn in exchange.answers[-2:]))
     asked = subject(exchange.task, said | (sought if len(sought) < 10 else set()), rarity)
     return f"[{', '.join(label)}]" + (f' Past task: "{asked}"' if asked else "")

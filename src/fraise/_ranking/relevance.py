@@ -17,27 +17,27 @@ from . import recaps
 from .exchanges import Exchange, Prompt, Rarity
 
 RELATED = {
-    "bias": -3.68,
-    "prompt": 2.86,
-    "task": 1.47,
-    "paths": 3.53,
-    "session": 2.38,
-    "named file": 4.76,
-    "edited file": 1.71,
-    "branch": 0.95,
-    "age": -0.02,
-    "length": -0.28,
-    "first": 0.7,
+    "bias": -3.66,
+    "prompt": 4.09,
+    "task": -0.32,
+    "paths": 3.19,
+    "session": 2.37,
+    "named file": 4.97,
+    "edited file": 1.69,
+    "branch": 1.2,
+    "age": -0.01,
+    "length": -0.27,
+    "first": 0.61,
 }
 USEFUL = {
-    "bias": -2.15,
-    "identifiers": 1.4,
-    "edited file": 1.26,
-    "paths": 2.63,
-    "subject": 0.94,
-    "age": -0.38,
-    "passage": 1.43,
-    "related": 0.06,
+    "bias": -2.36,
+    "identifiers": 1.26,
+    "edited file": 1.31,
+    "paths": 2.98,
+    "subject": 1.72,
+    "age": -0.44,
+    "passage": 2.58,
+    "related": 0.02,
 }
 _LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.05, 0.2, 16
 _REASONS = {

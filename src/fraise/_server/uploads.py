@@ -44,7 +44,10 @@ class Uploads:
             with _refusing():
                 facts = [uploads.received(record, self._longest) for record in sent.facts]
                 files = uploads.received_origins(sent.files)
-            engine.open_graph(graph, True, erases=any(fact.expires is not None for fact in facts))
+            # A record that links two stored facts could put a lasting one under an expiring one.
+            sent_ids = {None, *(fact.id for fact in facts)}
+            links = any(fact.replaces and fact.replaced_by not in sent_ids for fact in facts)
+            engine.open_graph(graph, True, links or any(fact.expires is not None for fact in facts))
             steps = engine.load(
                 graph,
                 facts,
