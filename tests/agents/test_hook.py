@@ -7,6 +7,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from itertools import count
 
 import apsw
 import pytest
@@ -111,7 +112,9 @@ def test_a_conversion_that_outlasts_the_hook_is_finished(agent):
     with closing(apsw.Connection(agent.db)) as other:
         other.execute("PRAGMA journal_mode = WAL").fetchall()
         other.execute("BEGIN IMMEDIATE")
-        eventually(lambda: agent.start("one", how={"seconds": (1, 0)}) or "converting" in causes())
+        # A busy machine needs longer to get as far as the store.
+        limits = ({"seconds": (seconds, 0)} for seconds in count(1))
+        eventually(lambda: agent.start("one", how=next(limits)) or "converting" in causes(), 120)
         other.execute("ROLLBACK")
         other.set_busy_timeout(60_000)
         query = "SELECT value FROM settings WHERE name = 'format'"
