@@ -21,6 +21,7 @@ class Tab:
         page.on("request", self._note_request)
         page.on("pageerror", lambda error: self.faults.append(error.stack))
         page.on("console", self._note)
+        self.has_stopped_time = False
         self.rows = page.locator("#results a[data-fact]")
         self.turns = page.locator(".turns > li")
         self.cards = page.locator(".card")
@@ -50,6 +51,7 @@ class Tab:
         (self.page.touchscreen.tap if is_phone else self.page.mouse.click)(x, y)
 
     def stop_time(self):
+        self.has_stopped_time = True
         self.page.clock.pause_at(self.page.evaluate("Date.now()") / 1000 + 60)
 
     def unlock(self, key):
@@ -157,6 +159,8 @@ def locked(tmp_path_factory):
 def _watched(context, server, graph):
     opened = Tab(context.new_page(), server, graph)
     yield opened
+    if opened.has_stopped_time:  # The clock belongs to the context, which later tests share.
+        opened.page.clock.resume()
     opened.page.close()
     assert opened.faults == []
     assert [url for url in opened.requested if not url.startswith(f"{opened.server.url}/")] == []

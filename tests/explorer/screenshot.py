@@ -109,7 +109,7 @@ def now():
 
 def photograph(server, thread, fact):
     with launched() as browser:
-        page = new_context(browser, viewport=_size(940), device_scale_factor=1.5).new_page()
+        page = new_context(browser, viewport=_size(860), device_scale_factor=1.5).new_page()
         page.goto(f"{server.url}/ui#graph={GRAPH}&thread={thread}&at=start&fact={fact}")
         expect(page.locator(".picture")).to_be_visible(timeout=60_000)
         expect(page.locator("[aria-busy=true]")).to_have_count(0)

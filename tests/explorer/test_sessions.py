@@ -45,7 +45,8 @@ def test_imported_sessions_go_by_task_and_date_and_narrow_by_file_or_branch(any_
     tasks = ["Fix the basket total", "Add gift cards to checkout", "Round refunds to whole cents"]
     transcript(tmp_path, 1, tasks[0], "main", ["src/basket.py"], exchanges=3)
     transcript(tmp_path, 2, tasks[1], "gift-cards", ["src/basket.py", f"src/{'x' * 90}.py"])
-    transcript(tmp_path, 3, tasks[2], "main", ["src/refunds.py"])
+    plan = f"Implement the following plan:\n\n# Plan: {tasks[2]}\n\nUse integers throughout."
+    transcript(tmp_path, 3, plan, "main", ["src/refunds.py"])
     imported = cli_here("import", tmp_path, "--addr", tab.server.url, "--graph", tab.graph)
     assert imported.returncode == 0, imported.stderr
     tab.open()

@@ -166,3 +166,10 @@ def test_a_turn_a_key_or_a_text_is_not_made_current_twice(db, first, second):
         engine.q(f"remember {second} replaces:{old}")
         with pytest.raises(FraiseAPIError, match="cannot be current beside"):
             engine.restore(0, [old])
+
+
+def test_a_sessions_id_is_not_taken_for_a_secret_that_its_turn_speaks_of(db):
+    with engine_on(db) as engine:
+        thread = "3f059980-7c1e-4b2a-9d63-a81f5e0c47bd"
+        engine.q(f"remember 'Assistant: the job needs the API key' thread:{thread}")
+        assert engine.review(0)["secrets"] == []

@@ -297,11 +297,12 @@ def kinds(text: str) -> list[str]:
 
 def kinds_in_fact(fact: Fact) -> list[str]:
     """The same for all of a fact. A value in its meta is judged with the name that it is under."""
-    parts = [fact.text, *fact.topics, *fact.entities, fact.thread or "", fact.source or ""]
-    parts += [fact.key] if fact.key else []
+    labels = [*fact.topics, *fact.entities, fact.source or "", fact.key or ""]
     if fact.meta:
-        parts += _texts([fact.meta])
-    return kinds("\n".join(parts))
+        labels += _texts([fact.meta])
+    # These are judged apart, or a session's random id would be the value of a name in the text.
+    parts = fact.text, "\n".join(labels).strip(), fact.thread
+    return list(dict.fromkeys(kind for part in parts if part for kind in kinds(part)))
 
 
 def _marked(text: str, found: list[_Found], at: int, stop: int) -> str:

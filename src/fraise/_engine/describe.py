@@ -26,7 +26,7 @@ from .._core.times import stamp
 from .._fql import clause_warning, render_graph, render_value
 from .._index.index import Facet, Index
 from .._index.scope import select
-from .._language import analyser, questions
+from .._language import analyser, prompts, questions
 from .._store import Reader
 from ..models import Description, Tally, ThreadTally
 from .call import Call
@@ -136,7 +136,7 @@ def _opening(turns: Iterable[str]) -> str:
         )
         terms = questions.subject_terms(text[: 2 * _TITLE_CHARACTERS]) - _small_talk()
         if is_user and len(terms) >= _SUBSTANTIAL_TERMS:
-            return text
+            return prompts.title(text.partition("```")[0]) or text
         others.append((is_user, len(terms), text))
     return max(others, key=lambda other: other[:2])[2]
 

@@ -77,6 +77,12 @@ def asks_to_resume(prompt: str, is_first: bool) -> bool:
     return is_first and bool(_CARRY_ON.fullmatch(prompt))
 
 
+def title(prompt: str) -> str | None:
+    """Return the heading of a prompt that opens with a plan or another Markdown document."""
+    heading = re.search(r"(?m)^# +(?:Plan ?: *)?(.+)", prompt[:600])
+    return heading[1] if heading else None
+
+
 def is_worth_searching(prompt: str, is_first: bool) -> bool:
     """An assent such as "yes, go ahead" or a chore such as "commit" asks nothing of a memory."""
     if asks_about_past(prompt) or asks_to_resume(prompt, is_first):

@@ -99,8 +99,8 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     if task is None:
         return ""
     text = _words(task)
-    if title := re.search(r"(?m)^# +(?:Plan: *)?(.+)", text[:600]):
-        return _shown([title[1]], _SUBJECT)
+    if title := prompts.title(text):
+        return _shown([title], _SUBJECT)
     sentences = [_ASSENT.sub("", one) for one in _sentences(text) if not _PERMISSION.search(one)]
     sentences = [one for one in [*sentences[:12], *sentences[12:][-4:]] if prompts.subject(one)]
 

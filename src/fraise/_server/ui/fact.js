@@ -32,7 +32,7 @@ export function anchorChip(route, { kind, name }, { count, title, tabindex, turn
     "a",
     { class: `chip ${kind}`, href: href(target), title: `${kind}: ${name}`, tabindex },
     icon(kind),
-    html("bdi", {}, kind === "thread" && format.isOpaque(name) ? (title ?? "conversation") : name),
+    html("bdi", {}, format.anchorName({ kind, name, title })),
     count && html("span", { class: "count" }, format.number(count)),
   );
 }

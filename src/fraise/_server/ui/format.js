@@ -35,6 +35,12 @@ export function span(milliseconds) {
 /** Whether a thread is named by an id that no person chose, as a session's is. */
 export const isOpaque = (name) => /[\da-f]{8}-[\da-f]{4}-|[\da-f]{16}|^ses_\w{20}/i.test(name);
 
+/** An anchor in little room. A file is known by the end of its path, and a session's id says nothing. */
+export function anchorName({ kind, name, title }) {
+  if (kind === "thread") return isOpaque(name) ? title || "conversation" : name;
+  return /^\S+\/([^/]+\.\w+)$/.exec(name)?.[1] ?? name;
+}
+
 /** A project's graph is named for its remote, or for its folder with a hash. People know it by less. */
 export function graphName(graph) {
   const [, host, path] = /^([\w-]+(?:\.[\w-]+)+)\/(.+)$/.exec(graph) ?? [];

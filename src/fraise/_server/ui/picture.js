@@ -1,7 +1,7 @@
 // Draw a neighbourhood as two rings around its centre. Every node is a link.
 
 import { html, svg } from "./dom.js";
-import { clip } from "./format.js";
+import { anchorName, clip } from "./format.js";
 import { anchorHref, href } from "./route.js";
 
 const [WIDTH, HEIGHT] = [410, 304];
@@ -89,8 +89,8 @@ function dot(node, [, y], isCentre, labelled) {
   ];
 }
 
-function pill({ name }) {
-  const label = shorten(name, LABEL_WIDTH.pill);
+function pill(anchor) {
+  const label = shorten(anchorName(anchor), LABEL_WIDTH.pill);
   const width = ruler.measureText(label).width + 18;
   return [
     svg("rect", { x: -width / 2, y: -11, width, height: 22, rx: 11 }),

@@ -8,9 +8,9 @@ import { ME, href } from "./route.js";
 
 const [RULES, MOST_COUNTED] = [3, 100];
 const HOOKS = {
-  on: ["On", "Agents that are set up store turns and are told memories.", "fraise off"],
-  recall: ["Not storing", "Agents are told memories, and no turn is stored.", "fraise on"],
-  off: ["Off", "Nothing is stored, and agents are told nothing.", "fraise on"],
+  on: ["On", "Once set up, they store turns and tell memories.", "fraise off"],
+  recall: ["Not storing", "They tell memories, and store no turn.", "fraise on"],
+  off: ["Off", "They store and tell nothing.", "fraise on"],
 };
 
 export async function projectState(graph, signal) {
@@ -22,7 +22,7 @@ export async function projectState(graph, signal) {
   const rules = pinned.hits;
   const [mode, meaning, command] = (graph !== ME && HOOKS[hooks]) || [];
   const span = retention && format.span(retention * 1000);
-  const brief = html("a", { class: "inline", href: href({ graph, page: "brief" }) }, "the brief");
+  const link = (to, text) => html("a", { class: "inline", href: href({ graph, ...to }) }, text);
   const rule = (hit) => html("a", { href: href({ graph, fact: hit.id }) }, excerpt(hit));
   return html(
     "div",
@@ -38,7 +38,8 @@ export async function projectState(graph, signal) {
       "Rules",
       rules.length ? `${format.number(rules.length)}${pinned.truncated ? "+" : ""} pinned` : "None",
       rules.slice(0, RULES).map(rule),
-      rules.length ? ["All are in ", brief, "."] : ["Pin one in ", brief, "."],
+      rules.length > RULES && link({ q: `pin:true top:${rules.length}` }, "See them all"),
+      !rules.length && ["Pin one in ", link({ page: "brief" }, "the brief"), "."],
     ),
   );
 }

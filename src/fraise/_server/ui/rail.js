@@ -139,7 +139,6 @@ function group(route, kind, left, whole) {
   );
 }
 
-/** A session's id tells a reader nothing, so it goes by its title. */
 const entry = ({ kind, name, title, last }, count) =>
   html(
     "a",
@@ -150,7 +149,7 @@ const entry = ({ kind, name, title, last }, count) =>
       "data-key": `${kind}:${name}`,
     },
     icon(kind),
-    html("bdi", {}, (format.isOpaque(name) && title) || name),
+    html("bdi", {}, format.anchorName({ kind, name, title })),
     html("span", { class: "count" }, count === undefined ? "open" : format.number(count)),
     last && html("time", { datetime: last }, format.day(last)),
   );
