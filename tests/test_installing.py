@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import socket
 import subprocess
 import sys
 import sysconfig
@@ -11,7 +12,7 @@ import venv
 from pathlib import Path
 
 import pytest
-from support import MODEL, ROOT, free_port
+from support import FRAISE, MODEL, ROOT, free_port
 
 from fraise._core.installing import EXTRAS
 
@@ -83,3 +84,18 @@ def test_each_extras_repair_names_its_libraries():
         extra: {requirement.partition(">=")[0] for requirement in requirements}
         for extra, requirements in extras.items()
     }
+
+
+def test_the_model_is_asked_for_through_a_socks_proxy(db, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as proxy:
+        proxy.settimeout(120)
+        env = {name: value for name, value in os.environ.items() if "proxy" not in name.lower()}
+        env["ALL_PROXY"] = f"socks5://127.0.0.1:{proxy.getsockname()[1]}"
+        env |= {"HF_HUB_CACHE": str(tmp_path), "HF_ENDPOINT": f"http://127.0.0.1:{free_port()}"}
+        command = [*FRAISE, "embed", "--db", db, "--embedder", MODEL]
+        with subprocess.Popen(command, env=env) as embedding:
+            try:
+                with proxy.accept()[0] as connection:
+                    assert connection.recv(1) == b"\x05"  # The version of SOCKS.
+            finally:
+                embedding.kill()
