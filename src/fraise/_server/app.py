@@ -8,14 +8,12 @@ from contextlib import asynccontextmanager
 
 from starlette.routing import Route, Router
 
-from . import agents, openapi
-from .api import Api
+from . import api
 from .explorer import Explorer
 from .guard import Guard
 from .mcp import Mcp
 from .metrics import Metrics
 from .service import Service
-from .uploads import Uploads
 
 # A process exits with this status if it stops while a request is still running.
 UNFINISHED_STATUS = 1
@@ -28,12 +26,9 @@ def create_app(service: Service, on_loopback: bool) -> Guard:
     """Return the app. It closes the service's engine when it shuts down."""
     metrics = Metrics(service)
     routes = [
-        *Api(service).routes(),
-        *Uploads(service).routes(),
-        *agents.routes(service),
+        *api.routes(service),
         *Explorer(service, on_loopback).routes(),
         Route("/mcp", Mcp(service)),
-        Route("/openapi.json", openapi.endpoint),
         Route("/metrics", metrics.endpoint),
     ]
 

@@ -29,6 +29,7 @@ class Mcp:
         unread = [await wire.read_body(request, limit)]
 
         async def replay() -> Message:
+            """Give the SDK the body, which was read here so that our limit applies."""
             return {"type": "http.request", "body": unread.pop()} if unread else await receive()
 
         if not self._has_sdk:

@@ -63,7 +63,7 @@ class Metrics:
     async def endpoint(self, request: Request) -> Response:
         authorization = request.headers.get("authorization", "")
         try:
-            await self._service.run(request.scope, lambda access: None)
+            await self._service.run(request.scope, lambda engine: None)
             self._last_authorization = authorization
         except FraiseAPIError as error:
             # Metrics matter most when the store is down or busy, and then keys cannot be checked.

@@ -54,8 +54,9 @@ def serve(settings: Settings) -> None:
         on_loopback = ip_address(listener.getsockname()[0]).is_loopback
         # Open the store here first, so that a fault in it is reported once and ends the command.
         with closing(Engine(settings, background=False)) as engine:
-            _announce(engine, _is_exposed(engine, on_loopback))
-        (_run_several if settings.processes > 1 else _run_one)(settings, listener, on_loopback)
+            _announce(engine, _check_exposure(engine, on_loopback))
+        run = _run_several if settings.processes > 1 else _run_one
+        run(settings, listener, on_loopback)
     log.info("stopped")
 
 
@@ -68,9 +69,8 @@ def _run_one(settings: Settings, listener: socket.socket, on_loopback: bool) -> 
 
 
 def _run_several(settings: Settings, listener: socket.socket, on_loopback: bool) -> None:
-    each = replace(
-        settings, memory_budget_mb=math.ceil(settings.memory_budget_mb / settings.processes)
-    )
+    share = math.ceil(settings.memory_budget_mb / settings.processes)
+    each = replace(settings, memory_budget_mb=share)
     config = _uvicorn_config(partial(_open_app_in_child, each, on_loopback), settings)
     supervisor = _Supervisor(config, [listener])
     with TemporaryDirectory(prefix="fraise-metrics-") as folder:
@@ -118,7 +118,7 @@ def _open_app(settings: Settings, on_loopback: bool) -> ASGIApp:
     if settings.db != ":memory:" and is_new(settings.db):
         raise FraiseError("the store is gone, so no process is started; put it back, or restart")
     engine = Engine(settings, waits=False)
-    _is_exposed(engine, on_loopback)
+    _check_exposure(engine, on_loopback)
     return create_app(Service(engine), on_loopback)
 
 
@@ -144,7 +144,7 @@ def _announce(engine: Engine, is_exposed: bool) -> None:
     if is_exposed:
         log.warning("there is no API key: %s", _EXPOSED.format(settings.host))
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
-    several = f", in {settings.processes} processes" * (settings.processes > 1)
+    several = f", in {settings.processes} processes" if settings.processes > 1 else ""
     address = f"http://{host}:{settings.port}"
     log.info("fraise %s is serving %s at %s%s", __version__, where, address, several)
 
@@ -180,7 +180,7 @@ def _listen(settings: Settings) -> socket.socket:
     return listener
 
 
-def _is_exposed(engine: Engine, on_loopback: bool) -> bool:
+def _check_exposure(engine: Engine, on_loopback: bool) -> bool:
     """Return whether other machines need no key, and raise unless the settings allow that."""
     if on_loopback or keys.look_up(engine.store.database, None)[0]:
         return False

@@ -22,13 +22,14 @@ log = logging.getLogger("fraise")
 
 
 class _Request:
-    """The slots that one request holds. They are released only on the event loop."""
+    """One admitted request. Its slot and its worker are released only on the event loop."""
 
     def __init__(self) -> None:
         self.loop = asyncio.get_running_loop()
         self.has_slot = True
-        # The store's locks that it is queued for, having released its slot.
-        self.locks: list[Hashable] = []
+        # Whether it has left its slot for the queue of one of the store's locks, and which lock.
+        self.has_queued = False
+        self.lock: Hashable = None
 
 
 class Service:
@@ -54,11 +55,10 @@ class Service:
 
     def access(self, scope: Scope) -> Access:
         """Return what the request's key allows. This reads the store, so call it on a worker."""
-        secret = None
-        for name, value in scope["headers"]:
-            if name == b"authorization" and value[:7].lower() == b"bearer ":
-                secret = value[7:].strip().decode("latin-1")
-        person = dict(scope["headers"]).get(b"fraise-user", b"")[:100].decode("ascii", "replace")
+        headers = dict(scope["headers"])
+        scheme, _, token = headers.get(b"authorization", b"").partition(b" ")
+        secret = token.strip().decode("latin-1") if scheme.lower() == b"bearer" and token else None
+        person = headers.get(b"fraise-user", b"")[:100].decode("ascii", "replace")
         return authenticate(self.engine.store, secret, person or None)
 
     async def run(self, scope: Scope, work: Callable[[Engine], T]) -> T:
@@ -70,8 +70,9 @@ class Service:
                 return work(self.engine.for_caller(self.access(scope)))
             finally:
                 self._running.request = None
-                with self._queues_lock:
-                    self._queues -= Counter(request.locks)
+                if request.has_queued:
+                    with self._queues_lock:
+                        self._queues -= Counter([request.lock])
 
         await self._admit()
         self.admitted += 1
@@ -108,11 +109,9 @@ class Service:
         return not waiter.is_alive()
 
     async def _admit(self) -> None:
-        if not self._slots.locked():
-            await self._slots.acquire()
-            return
         try:
-            await asyncio.wait_for(self._slots.acquire(), self.settings.enqueue_timeout)
+            async with asyncio.timeout(self.settings.enqueue_timeout):
+                await self._slots.acquire()
         except TimeoutError:
             raise _overloaded() from None
 
@@ -132,7 +131,7 @@ class Service:
     def _move_to_lock_queue(self, lock: Hashable) -> None:
         request: _Request | None = getattr(self._running, "request", None)
         # A request that has queued once may have written, and a 429 would say that it has not.
-        if request is None or request.locks:
+        if request is None or request.has_queued:
             return
         settings = self.settings
         with self._queues_lock:
@@ -142,7 +141,7 @@ class Service:
             ):
                 raise _overloaded()
             self._queues[lock] += 1
-            request.locks.append(lock)
+            request.has_queued, request.lock = True, lock
         request.loop.call_soon_threadsafe(self._release_slot, request)
 
 

@@ -4,7 +4,7 @@ import codecs
 from typing import TypeVar
 
 import msgspec
-from starlette.requests import ClientDisconnect, Request
+from starlette.requests import Request
 from starlette.responses import Response
 
 from .._core.facts import Body
@@ -17,31 +17,26 @@ _HEADERS = {
     429: {"Retry-After": "1"},
     503: {"Retry-After": "1"},
 }
-_encode = msgspec.json.Encoder().encode
 
 
 def answer(body: msgspec.Struct | Body | None) -> Response:
     if body is None:
         return Response(status_code=204)
-    return Response(_encode(body), media_type="application/json")
+    return Response(msgspec.json.encode(body), media_type="application/json")
 
 
 def refusal(status: int, message: str) -> Response:
-    body = _encode({"error": message.encode(errors="backslashreplace").decode()})
+    body = msgspec.json.encode({"error": message.encode(errors="backslashreplace").decode()})
     return Response(body, status, _HEADERS.get(status), "application/json")
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    chunks, size, more = [], 0, True
-    while more:
-        message = await request.receive()
-        if message["type"] != "http.request":
-            raise ClientDisconnect
-        chunks.append(message.get("body", b""))
-        more = message.get("more_body", False)
-        if (size := size + len(chunks[-1])) > limit:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limit:
             raise too_large(limit)
-    return b"".join(chunks)
+    return bytes(body)
 
 
 def too_large(limit: int) -> FraiseAPIError:
