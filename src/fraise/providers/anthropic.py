@@ -4,7 +4,7 @@ from typing import Any
 
 from .._core.installing import needing
 from ..errors import FraiseError
-from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop
+from ._vendors import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop_reason
 
 __all__ = ["AnthropicExtractor"]
 
@@ -47,7 +47,7 @@ class AnthropicExtractor(LanguageModel):
             messages=[{"role": "user", "content": question}],
             output_config={"format": {"type": "json_schema", "schema": schema}},
         )
-        check_stop(getattr(reply, "stop_reason", None))
+        check_stop_reason(getattr(reply, "stop_reason", None))
         if getattr(reply, "content", None) is None:
             raise FraiseError("the reply is not a message; check the address")
         return "".join(block.text for block in reply.content if block.type == "text")

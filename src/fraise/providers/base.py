@@ -1,4 +1,4 @@
-"""What a memory asks of an embedder and of an extractor. A plain function will do for either."""
+"""The interfaces of an embedder and an extractor. A plain function can be used for either."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -33,22 +33,22 @@ class Claim:
 
 
 class Embedder(ABC):
-    """If it also has `embed_many(texts)`, `remember_many` calls that, with up to 1,000 texts."""
+    """A subclass may add `embed_many(texts)`, which `remember_many` gives up to 1,000 texts."""
 
     @abstractmethod
     def embed(self, text: str) -> Sequence[float]:
-        """The text's vector, always of the same size."""
+        """Return the text's vector. Every vector must have the same size."""
 
     def __call__(self, text: str) -> Sequence[float]:
         return self.embed(text)
 
 
 class Extractor(ABC):
-    """If it also has `distill(text, context, known, said)`, giving Claims, a memory can distill."""
+    """For `Memory.distill`, add `distill(text, context, known, said)`, which returns Claims."""
 
     @abstractmethod
     def extract(self, text: str, context: Context) -> list[Anchor]:
-        """The anchors to add to the text, which is stored as it is."""
+        """Return the anchors to file the text under. The text itself is stored unchanged."""
 
     def __call__(self, text: str, context: Context) -> list[Anchor]:
         return self.extract(text, context)
@@ -59,12 +59,12 @@ ExtractorLike = Callable[[str, Context], Sequence[Anchor]]
 
 
 def resolve_embedder(embedder: Embedder | EmbedderLike | None) -> EmbedderLike | None:
-    """Its `embed` method if it has one, or else the callable itself."""
+    """Return the embedder's `embed` method, or the embedder itself if it is a function."""
     return _function(embedder, "embed", "embedder")
 
 
 def resolve_extractor(extractor: Extractor | ExtractorLike | None) -> ExtractorLike | None:
-    """Its `extract` method if it has one, or else the callable itself."""
+    """Return the extractor's `extract` method, or the extractor itself if it is a function."""
     return _function(extractor, "extract", "extractor")
 
 

@@ -4,15 +4,13 @@ import os
 from collections.abc import Sequence
 from typing import Any
 
-from ._batches import embed_in_batches
-from ._language_model import TIMEOUT_SECONDS
+from ._vendors import TIMEOUT_SECONDS, embed_in_batches
 from .base import Embedder
 
 __all__ = ["HuggingFaceEmbedder"]
 
-# Within what a text-embeddings-inference server accepts by default.
+# A text-embeddings-inference server accepts this many by default.
 _BATCH_TEXTS = 32
-_BATCH_BYTES = 300_000
 
 
 class HuggingFaceEmbedder(Embedder):
@@ -41,15 +39,17 @@ class HuggingFaceEmbedder(Embedder):
         self._options = {name: value for name, value in options.items() if value is not None}
 
     def embed(self, text: str) -> Sequence[float]:
-        """Raises ValueError if the model gives a vector for each token."""
+        """Raise ValueError if the model gives a vector for each token."""
         answer = self._request(text)
         # Some servers answer a lone text as a batch of one.
-        return _flat(answer[0] if len(answer) == 1 and isinstance(answer[0], list) else answer)
+        return _sentence_vector(
+            answer[0] if len(answer) == 1 and isinstance(answer[0], list) else answer
+        )
 
     def embed_many(self, texts: Sequence[str]) -> list[list[float]]:
-        """The texts' vectors, in order, 32 to a request."""
+        """Return the texts' vectors in order, asking for 32 at a time."""
         return embed_in_batches(
-            lambda batch: list(map(_flat, self._request(batch))), texts, _BATCH_TEXTS, _BATCH_BYTES
+            lambda batch: list(map(_sentence_vector, self._request(batch))), texts, _BATCH_TEXTS
         )
 
     def _request(self, texts: str | list[str]) -> list[Any]:
@@ -57,7 +57,7 @@ class HuggingFaceEmbedder(Embedder):
         return list(answer.tolist() if hasattr(answer, "tolist") else answer)
 
 
-def _flat(vector: object) -> list[float]:
+def _sentence_vector(vector: object) -> list[float]:
     if not isinstance(vector, list) or not vector or isinstance(vector[0], list):
         raise ValueError(
             "the model did not give one vector for the whole text; choose a sentence embedding "

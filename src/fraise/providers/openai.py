@@ -9,15 +9,12 @@ from typing import Any
 
 from .._core.installing import needing
 from ..errors import FraiseError
-from ._batches import embed_in_batches, one_each
-from ._language_model import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop
+from ._vendors import NO_KEY, TIMEOUT_SECONDS, LanguageModel, check_stop_reason, embed_in_batches
 from .base import Embedder
 
 __all__ = ["OpenAIEmbedder", "OpenAIExtractor"]
 
 _BATCH_TEXTS = 2048
-# The limit is in tokens, and no token is shorter than a byte.
-_BATCH_BYTES = 300_000
 
 
 class OpenAIEmbedder(Embedder):
@@ -38,18 +35,15 @@ class OpenAIEmbedder(Embedder):
             self._options["dimensions"] = dimensions
 
     def embed(self, text: str) -> Sequence[float]:
-        return one_each([list(item.embedding) for item in self._request(text)], 1)[0]
+        return self.embed_many([text])[0]
 
     def embed_many(self, texts: Sequence[str]) -> list[list[float]]:
-        """The texts' vectors, in order, in as few requests as the API's limits allow."""
-        return embed_in_batches(self._embed_batch, texts, _BATCH_TEXTS, _BATCH_BYTES)
+        """Return the texts' vectors in order, using as few requests as the API's limits allow."""
+        return embed_in_batches(self._request, texts, _BATCH_TEXTS)
 
-    def _embed_batch(self, texts: list[str]) -> list[list[float]]:
-        items = sorted(self._request(texts), key=lambda item: item.index or 0)
-        return [list(item.embedding) for item in items]
-
-    def _request(self, texts: str | list[str]) -> list[Any]:
-        return list(self._client.embeddings.create(input=texts, **self._options).data or ())
+    def _request(self, texts: list[str]) -> list[list[float]]:
+        items = self._client.embeddings.create(input=texts, **self._options).data or ()
+        return [list(item.embedding) for item in sorted(items, key=lambda item: item.index or 0)]
 
 
 class OpenAIExtractor(LanguageModel):
@@ -84,7 +78,7 @@ class OpenAIExtractor(LanguageModel):
         # A filtered choice may come with no message at all.
         message = getattr(choice, "message", None)
         refused = getattr(message, "refusal", None)
-        check_stop("refusal" if refused else getattr(choice, "finish_reason", None))
+        check_stop_reason("refusal" if refused else getattr(choice, "finish_reason", None))
         answer: str | None = getattr(message, "content", None)
         return answer
 
