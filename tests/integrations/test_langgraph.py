@@ -163,7 +163,7 @@ def test_pages_follow_on_though_an_item_is_erased_between_them(store, monkeypatc
         store.put(NOTES, str(number), {})
     assert keys(store.search(NOTES, offset=2, limit=3)) == ["4", "3", "2"]
     listed = []
-    for hit in store._listed(NOTES, 3):
+    for hit in store._list_items(NOTES, 3):
         listed.append(hit.meta["key"])
         if listed[-1] == "4":
             store.delete(NOTES, "4")
@@ -226,7 +226,7 @@ def put_as_first_released(memory, key, value):
 
 @pytest.mark.parametrize("other", ["plain", "wide", "first released"])
 def test_no_filter_loses_an_item_to_better_matches(store, memory, monkeypatch, other):
-    monkeypatch.setattr(ours, "_MOST_RANKED", 3)
+    monkeypatch.setattr(ours, "_MAX_RANKED", 3)
     if other == "first released":
         put_as_first_released(memory, "other", WANTED)
     else:

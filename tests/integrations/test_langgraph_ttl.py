@@ -11,7 +11,6 @@ import fraise
 from fraise import FraiseAPIError, FraiseWarning
 from fraise._core import times
 from fraise._store import Rights
-from fraise.integrations import langgraph as ours
 from fraise.integrations.langgraph import FraiseStore
 
 NOTES = ("notes", "ilse")
@@ -114,7 +113,7 @@ def test_more_than_one_request_can_hold_is_renewed(server):
 
 @pytest.mark.parametrize("value", [None, BEES, {"text": "Ilse has a boat"}])
 def test_a_write_between_the_read_and_the_renewal_stands(memory, db, monkeypatch, value):
-    store, renew, forget = FraiseStore(memory), ours.renew, memory.forget
+    store, renew, forget = FraiseStore(memory), FraiseStore._restart_ttls, memory.forget
     store.put(NOTES, "k", BEES, ttl=60)
     seen = []
 
@@ -127,7 +126,7 @@ def test_a_write_between_the_read_and_the_renewal_stands(memory, db, monkeypatch
         monkeypatch.setattr(memory, "forget", lambda **what: (look(), forget(**what)))
         renew(*arguments)
 
-    monkeypatch.setattr(ours, "renew", write_then_renew)
+    monkeypatch.setattr(FraiseStore, "_restart_ttls", write_then_renew)
     assert store.get(NOTES, "k").value == BEES
     look()
     assert seen == [[value, value] if value else []] * 2

@@ -30,7 +30,7 @@ def recall_tool(
     also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> SdkMcpTool[Any]:
-    """The tool that searches the memory."""
+    """Return the tool that searches the memory."""
     return _tool(RECALL, Binding(client, graph, embedder, also))
 
 
@@ -40,7 +40,7 @@ def remember_tool(
     graph: int | str | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> SdkMcpTool[Any]:
-    """The tool that stores or supersedes a fact."""
+    """Return the tool that stores or supersedes a fact."""
     return _tool(REMEMBER, Binding(client, graph, embedder))
 
 
@@ -51,7 +51,7 @@ def memory_tools(
     also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> list[SdkMcpTool[Any]]:
-    """The recall and remember tools, for a server of your own."""
+    """Return the recall and remember tools, for a server of your own."""
     return [_tool(tool, Binding(client, graph, embedder, also)) for tool in (RECALL, REMEMBER)]
 
 
@@ -64,13 +64,13 @@ def memory_server(
     name: str = DEFAULT_SERVER_NAME,
     version: str = "0.0.1",
 ) -> McpSdkServerConfig:
-    """Both tools as an in-process server, to list in `mcp_servers` under `name`."""
+    """Return both tools as an in-process server, to list in `mcp_servers` under `name`."""
     tools = memory_tools(client, graph=graph, also=also, embedder=embedder)
     return create_sdk_mcp_server(name, version, tools)
 
 
 def allowed_tools(server_name: str = DEFAULT_SERVER_NAME) -> list[str]:
-    """The tools' full names, which let the agent call them without asking."""
+    """Return the tools' full names, which let the agent call them without asking."""
     return [f"mcp__{server_name}__{tool.name}" for tool in (RECALL, REMEMBER)]
 
 

@@ -1,12 +1,12 @@
 """A LangGraph store on a memory. Needs `fraisedb[langgraph]`.
 
-An item is the only turn of a thread named after its namespace and key, because plain facts with
-the same text would merge. The turn's text is what a search reads, and its meta holds the item.
-It has a topic for each prefix of its namespace. Threads and anchors are named by digests, since
-anchors ignore case and labels may be of any length.
+Each item is stored as the only turn of a thread of its own, because plain facts with the same text
+would be merged. The turn's text is what a query searches, and its meta holds the item. The turn has
+a topic for each prefix of the item's namespace. Threads and topics are named by digests, because
+Fraise's names ignore case and have a length limit.
 
-The meta also has a digest of each top-level scalar, for `meta:` to compare. That only spares
-reading: a filter is always checked on the values themselves.
+The meta also has a digest of each top-level scalar field, so that the database can apply equality
+filters. This only saves reading items: every filter is checked again on the values themselves.
 """
 
 import asyncio
@@ -22,6 +22,7 @@ from typing import Any
 
 from .._core import checks, limits
 from .._core.answers import Remembered
+from .._core.batching import batched
 from .._core.installing import needing
 from .._fql import quote
 from .._tools.frameworks import Binding
@@ -47,21 +48,20 @@ with needing("langgraph"):
 __all__ = ["FraiseStore"]
 
 _PAGE = 200
-_MOST_RANKED = 1000
-# The index keeps this many of meta's keys at hand, and so many equalities leave little to read.
-_MOST_EQUALITIES = 8
-# A piece of a long query fits in a recall even if quoting doubles it. It ends where a word does,
-# unless one word fills it.
+_MAX_RANKED = 1000
+# The most equalities that are sent to the database. The index caches only a few keys of meta.
+_MAX_EQUALITIES = 8
+# A long query is split between words, into pieces that fit a recall even if quoting doubles them.
 _PIECE_CHARACTERS = limits.SEARCH_CHARACTERS // 2 - 1
 _PIECE = re.compile(rf"(?s)\S.{{0,{_PIECE_CHARACTERS - 1}}}(?!\S)|\S{{{_PIECE_CHARACTERS}}}")
 
 
-def _name(*parts: object) -> str:
+def _digest(*parts: object) -> str:
     return "lg" + hashlib.blake2b(json.dumps(parts).encode(), digest_size=16).hexdigest()
 
 
-# The entities of an item that a query can find, and of one whose meta has its fields' digests.
-_SEARCHABLE, _DIGESTED = _name("searchable"), _name("digested")
+# These entities mark the items that a query may find, and those whose meta has field digests.
+_SEARCHABLE, _DIGESTED = _digest("searchable"), _digest("digested")
 
 
 class FraiseStore(BaseStore):
@@ -92,7 +92,7 @@ class FraiseStore(BaseStore):
         self._binding = Binding(client, graph, embedder)
 
     def batch(self, ops: Iterable[Op]) -> list[Result]:
-        """Reads see the store as it was before the batch. Each put is then one transaction."""
+        """Run the reads, which see none of the batch's puts, and then each put as a transaction."""
         ops = list(ops)
         results = [None if isinstance(op, PutOp) else self._read(op) for op in ops]
         for op in ops:
@@ -104,111 +104,137 @@ class FraiseStore(BaseStore):
         return await asyncio.to_thread(self.batch, list(ops))
 
     def _read(self, op: GetOp | SearchOp | ListNamespacesOp) -> Result:
+        if isinstance(op, ListNamespacesOp):
+            return self._list_namespaces(op)
+        hits = self._get(op.namespace, op.key) if isinstance(op, GetOp) else self._search(op)
+        if op.refresh_ttl:
+            self._restart_ttls(hits)
         if isinstance(op, GetOp):
-            hits = self._used(self._held(op.namespace, op.key), op.refresh_ttl)
-            return Item(**_fields(hits[0])) if hits else None
-        if isinstance(op, SearchOp):
-            query = (op.query or "").strip()
-            hits = self._used(self._search(op, query), op.refresh_ttl)
-            return [SearchItem(**_fields(hit), score=hit.score if query else None) for hit in hits]
-        return self._namespaces(op)
+            return Item(**_item_fields(hits[0])) if hits else None
+        is_ranked = bool(op.query and op.query.strip())
+        return [
+            SearchItem(**_item_fields(hit), score=hit.score if is_ranked else None) for hit in hits
+        ]
 
-    def _used(self, hits: list[Hit], refresh_ttl: bool) -> list[Hit]:
-        if refresh_ttl:
-            ttls = [(hit, (hit.meta or {}).get("ttl")) for hit in hits]
-            renew(self._binding, [(hit, timedelta(minutes=ttl)) for hit, ttl in ttls if ttl])
-        return hits
+    def _get(self, namespace: tuple[str, ...], key: str) -> list[Hit]:
+        # The topic excludes any copy that `_restart_ttls` has made and not yet erased.
+        return self._recall(thread=_digest(namespace, key), topics=[_digest(namespace)], top=1).hits
 
-    def _held(self, namespace: tuple[str, ...], key: str) -> list[Hit]:
-        # The topic leaves out any stray of a renewal.
-        return self._recall(thread=_name(namespace, key), topics=[_name(namespace)], top=1).hits
+    def _restart_ttls(self, hits: list[Hit]) -> None:
+        """Remember each item's turn again, which moves its expiry. A failure is only a warning."""
+        memory, graph = self._binding.memory, self._binding.graph
+        facts = [
+            {"value": hit.value, "thread": hit.thread, "said": hit.timestamp, "graph": graph}
+            | {"ttl": timedelta(minutes=minutes), "embed": False, "extract": False}
+            for hit in hits
+            if (minutes := (hit.meta or {}).get("ttl"))
+        ]
+        if not facts:
+            return
+        try:
+            answers = memory._batches(memory._requests(facts, None))
+            # If an item was replaced or deleted since it was read, this has stored an old copy.
+            if copies := [new.id for new in answers if isinstance(new, Remembered) and new.created]:
+                memory.forget(ids=copies, graph=graph)
+        except FraiseError as error:
+            # Reading with a key that may not write is ordinary, and no cause for a warning.
+            if not (isinstance(error, FraiseAPIError) and error.status_code == 403):
+                _arguments.warn(
+                    "the ttl of what was read could not be restarted, so it may expire while in "
+                    f"use; read it again once the store takes writes: {error}"
+                )
 
     def _put(self, op: PutOp) -> None:
-        memory, thread = self._binding.memory, _name(op.namespace, op.key)
+        memory, thread = self._binding.memory, _digest(op.namespace, op.key)
         graph = memory._in(self._binding.graph)
         if op.value is None:
             memory.forget(thread=thread, graph=graph)
             return
-        earlier = self._held(op.namespace, op.key)
-        fact = _fact(op, op.value, _fields(earlier[0])["created_at"] if earlier else None)
+        earlier = self._get(op.namespace, op.key)
+        created = _item_fields(earlier[0])["created_at"] if earlier else None
+        fact = _remember_arguments(op, op.value, created)
         fact |= {"thread": thread, "graph": graph, "extract": False}
 
         def write() -> None:
-            unread = op.index is False
-            fact.update({"embed": False} if unread else self._binding.embedding(fact["value"]))
+            is_hidden = op.index is False
+            fact.update({"embed": False} if is_hidden else self._binding.embedding(fact["value"]))
             memory._replace_thread(fact)
 
+        # An embedder's warning waits for the write, since a program may turn warnings into errors.
         _arguments.warning_after(write)
 
-    def _search(self, op: SearchOp, query: str) -> list[Hit]:
-        end, conditions = op.offset + op.limit, op.filter or {}
-        equal = _equalities(conditions)
-        digests = dict(islice(_digests(equal).items(), _MOST_EQUALITIES))
+    def _search(self, op: SearchOp) -> list[Hit]:
+        query, conditions, end = (op.query or "").strip(), op.filter or {}, op.offset + op.limit
+        equalities = {
+            name: wanted.get("$eq") if isinstance(wanted, dict) else wanted
+            for name, wanted in conditions.items()
+        }
+        digests = dict(islice(_field_digests(equalities).items(), _MAX_EQUALITIES))
         meta = digests if digests and self._all_digested(op.namespace_prefix) else None
 
-        def meets(hit: Hit) -> bool:
-            return not conditions or fields_meet(_fields(hit)["value"], conditions)
+        def matches(hit: Hit) -> bool:
+            return not conditions or _fields_match(_item_fields(hit)["value"], conditions)
 
         size = _PAGE if conditions else min(end + 1, _PAGE)
-        listed = filter(meets, self._listed(op.namespace_prefix, size, meta))
+        listed = filter(matches, self._list_items(op.namespace_prefix, size, meta))
         if not query:
             return list(islice(listed, op.offset, end))
-        scope = {"topics": [_name(op.namespace_prefix)], "entities": [_SEARCHABLE]}
-        top = _MOST_RANKED if conditions else max(1, min(end, _MOST_RANKED))
-        best = self._ranked(query, top, meta=meta, **scope)
-        kept = list(filter(meets, best))
+        scope = {"topics": [_digest(op.namespace_prefix)], "entities": [_SEARCHABLE]}
+        top = _MAX_RANKED if conditions else max(1, min(end, _MAX_RANKED))
+        best = self._rank(query, top, meta=meta, **scope)
+        kept = list(filter(matches, best))
         if len(kept) < min(end, top) and len(best) == top:
-            # The cut may have hidden matches, so the others that meet the filter are ranked too.
+            # Too few of the best pass the filter, so the other items that pass are ranked too.
             seen = {hit.thread for hit in best}
             others = (hit.id for hit in listed if hit.thread not in seen)
             rest: list[Hit] = []
-            while ids := list(islice(others, top)):
-                rest += self._ranked(query, top, ids=ids, **scope)
+            for ids in batched(others, top):
+                rest += self._rank(query, top, ids=ids, **scope)
             kept += sorted(rest, key=lambda hit: -hit.score)
         return kept[op.offset : end]
 
     def _all_digested(self, prefix: tuple[str, ...]) -> bool:
-        """If not, `meta:` would lose items: the first release's, and any with no room in meta."""
+        """Return whether every item under the prefix has field digests, for `meta:` to compare."""
         memory, graph = self._binding.memory, self._binding.graph
-        # No digested item has more than three entities. A warning would only be of an empty prefix.
-        held = _arguments.noting(
-            lambda: memory.describe(graph=graph, topics=[_name(prefix)], top=3), []
+        # An item with digests has at most three entities. The warning of no items is dropped.
+        described = _arguments.noting(
+            lambda: memory.describe(graph=graph, topics=[_digest(prefix)], top=3), []
         )
-        return Tally(_DIGESTED, held.facts) in held.entities
+        return Tally(_DIGESTED, described.facts) in described.entities
 
-    def _ranked(self, query: str, top: int, **scope: Any) -> list[Hit]:
-        """A query too long for one recall goes in pieces, and an item's best score counts."""
+    def _rank(self, query: str, top: int, **scope: Any) -> list[Hit]:
+        """Return the best hits. A long query is sent in pieces, and an item's best score counts."""
         fits = len(quote(query)) <= limits.SEARCH_CHARACTERS
         hits: list[Hit] = []
         for piece in [query] if fits else dict.fromkeys(_PIECE.findall(query)):
             embedding = self._binding.embedding(piece)
             hits += self._recall(query=piece, top=top, depth=0, **scope, **embedding)
         best: dict[str | None, Hit] = {}
-        # Pieces are asked moments apart, and the ageing between them must not reorder equal hits.
+        # Scores fall slightly with time, so they are rounded to keep equal hits in order.
         for hit in sorted(hits, key=lambda hit: -round(hit.score, 6)):
             best.setdefault(hit.thread, hit)
         return list(best.values())[:top]
 
-    def _namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
+    def _list_namespaces(self, op: ListNamespacesOp) -> list[tuple[str, ...]]:
         conditions = op.match_conditions or ()
         prefix = next((path for kind, path in conditions if kind == "prefix"), ())
-        hits = self._listed(tuple(takewhile("*".__ne__, prefix)), _PAGE)
+        hits = self._list_items(tuple(takewhile(lambda label: label != "*", prefix)), _PAGE)
         found = {
             namespace[: op.max_depth]
-            for namespace in {_fields(hit)["namespace"] for hit in hits}
-            if all(namespace_meets(namespace, kind, path) for kind, path in conditions)
+            for namespace in {_item_fields(hit)["namespace"] for hit in hits}
+            if all(_namespace_matches(namespace, kind, path) for kind, path in conditions)
         }
         return sorted(found)[op.offset : op.offset + op.limit]
 
-    def _listed(
+    def _list_items(
         self, prefix: tuple[str, ...], size: int, meta: Mapping[str, str] | None = None
     ) -> Iterator[Hit]:
-        """Every item under a prefix, last written first."""
+        """Yield every item under a prefix, last written first, reading `size` at a time."""
         seen: list[str] = []
         while True:
             try:
                 after = seen[-1] if seen else None
-                page = self._recall(topics=[_name(prefix)], meta=meta, top=size, after=after)
+                page = self._recall(topics=[_digest(prefix)], meta=meta, top=size, after=after)
             except FraiseAPIError as error:
                 if error.status_code != 400 or not seen:
                     raise
@@ -230,8 +256,10 @@ class FraiseStore(BaseStore):
         return found
 
 
-def _fact(op: PutOp, given: Mapping[str, Any], created: datetime | None) -> dict[str, Any]:
-    """`remember`'s arguments for an item."""
+def _remember_arguments(
+    op: PutOp, given: Mapping[str, Any], created: datetime | None
+) -> dict[str, Any]:
+    """Return the arguments of `remember` that store an item."""
     try:
         encoded = json.dumps(dict(given), ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
@@ -247,24 +275,24 @@ def _fact(op: PutOp, given: Mapping[str, Any], created: datetime | None) -> dict
         meta["ttl"] = float(op.ttl)
     try:
         meta = checks.checked_meta(meta | {"value": value})
-        text = _text(value, op.index)[: limits.META_BYTES].strip() or "-"
+        text = _indexed_text(value, op.index)[: limits.META_BYTES].strip() or "-"
     except ValueError:
-        # It is too large or too deep for meta, so the text has to carry it.
+        # The value is too large or too deep for meta, so it is stored as the text.
         text = encoded
     entities = [] if op.index is False else [_SEARCHABLE]
     with suppress(ValueError):
-        meta = checks.checked_meta(meta | _digests(value))
+        meta = checks.checked_meta(meta | _field_digests(value))
         entities.append(_DIGESTED)
     return {
         "value": text,
         "meta": meta,
-        "topics": [_name(op.namespace[:size]) for size in range(len(op.namespace) + 1)],
+        "topics": [_digest(op.namespace[:size]) for size in range(len(op.namespace) + 1)],
         "entities": entities,
         "ttl": None if op.ttl is None else timedelta(minutes=op.ttl),
     }
 
 
-def _text(value: dict[str, Any], index: list[str] | bool | None) -> str:
+def _indexed_text(value: dict[str, Any], index: list[str] | bool | None) -> str:
     if isinstance(index, list):
         return "\n".join(text for path in index for text in get_text_at_path(value, path))
     return "" if index is False else "\n".join(_leaves(value))
@@ -278,24 +306,19 @@ def _leaves(value: object) -> Iterator[str]:
         yield str(value)
 
 
-def _equalities(conditions: Mapping[str, Any]) -> dict[str, Any]:
-    """What a filter wants each top-level field to equal, or else None."""
-    return {
-        name: wanted.get("$eq") if isinstance(wanted, dict) else wanted
-        for name, wanted in conditions.items()
-    }
+def _field_digests(fields: Mapping[str, Any]) -> dict[str, str]:
+    """Digest the scalar fields, except None, which a missing field also equals.
 
-
-def _digests(fields: Mapping[str, Any]) -> dict[str, str]:
-    """As in LangGraph, True, 1 and 1.0 are equal. None has none, as a missing field equals it."""
+    True, 1 and 1.0 get the same digest, because they are equal in LangGraph.
+    """
     return {
-        _name(name): _name(value if isinstance(value, str) or value % 1 else int(value))
+        _digest(name): _digest(value if isinstance(value, str) or value % 1 else int(value))
         for name, value in fields.items()
         if isinstance(value, str | int | float)
     }
 
 
-def _fields(hit: Hit) -> dict[str, Any]:
+def _item_fields(hit: Hit) -> dict[str, Any]:
     meta = hit.meta or {}
     return {
         "namespace": tuple(meta["namespace"]),
@@ -316,31 +339,31 @@ _OPERATORS = {
 }
 
 
-def fields_meet(value: Any, conditions: Mapping[str, Any]) -> bool:
-    """Every name here is a field's, even one that starts with $."""
+def _fields_match(value: Any, conditions: Mapping[str, Any]) -> bool:
+    """Test a value's fields. Each name is a field's, even one that starts with $."""
     return isinstance(value, dict) and all(
-        _meets(value.get(name), condition) for name, condition in conditions.items()
+        _value_matches(value.get(name), condition) for name, condition in conditions.items()
     )
 
 
-def _meets(value: Any, condition: Any) -> bool:
-    """A dict holds operators, or conditions on fields. Anything else is a value to equal."""
+def _value_matches(value: Any, condition: Any) -> bool:
+    """Test one condition. A dict has operators or nested fields, and anything else must equal."""
     if isinstance(condition, list | tuple):
         alike = isinstance(value, list) and len(value) == len(condition)
-        return alike and all(map(_meets, value, condition))
+        return alike and all(map(_value_matches, value, condition))
     if not isinstance(condition, dict):
         return bool(value == condition)
     if not condition:
         return isinstance(value, dict)
     return all(
-        _compares(value, name, operand)
+        _compare(value, name, operand)
         if name.startswith("$")
-        else fields_meet(value, {name: operand})
+        else _fields_match(value, {name: operand})
         for name, operand in condition.items()
     )
 
 
-def namespace_meets(namespace: Sequence[str], kind: str, path: Sequence[str]) -> bool:
+def _namespace_matches(namespace: Sequence[str], kind: str, path: Sequence[str]) -> bool:
     """`kind` is "prefix" or "suffix", and "*" in the path stands for any label."""
     if len(path) > len(namespace):
         return False
@@ -348,41 +371,14 @@ def namespace_meets(namespace: Sequence[str], kind: str, path: Sequence[str]) ->
     return all(wanted in ("*", label) for wanted, label in zip(path, labels, strict=False))
 
 
-def _compares(value: Any, name: str, operand: Any) -> bool:
+def _compare(value: Any, name: str, operand: Any) -> bool:
     if name not in _OPERATORS:
         raise FraiseQueryError(f"a filter has no {name}; it takes {', '.join(_OPERATORS)}")
     if name not in ("$eq", "$ne"):
-        # LangGraph orders "10" as a number. What is no number, such as a date, keeps its own order.
+        # LangGraph compares "10" as a number. Other strings, such as dates, compare as text.
         with suppress(TypeError, ValueError, OverflowError):
             value, operand = float(value), float(operand)
     try:
         return bool(_OPERATORS[name](value, operand))
     except TypeError:
         return False
-
-
-def renew(binding: Binding, turns: Sequence[tuple[Hit, timedelta]]) -> None:
-    """A failure costs only the renewal, because the read itself has succeeded."""
-    if not turns:
-        return
-    try:
-        _renew(binding, turns)
-    except FraiseError as error:
-        # Reading with a key that may not write is ordinary, and no cause for a warning.
-        if not (isinstance(error, FraiseAPIError) and error.status_code == 403):
-            _arguments.warn(
-                "the ttl of what was read could not be restarted, so it may expire while in use; "
-                f"read it again once the store takes writes: {error}"
-            )
-
-
-def _renew(binding: Binding, turns: Sequence[tuple[Hit, timedelta]]) -> None:
-    memory = binding.memory
-    bare = {"graph": binding.graph, "embed": False, "extract": False}
-    facts = [
-        {"value": hit.value, "thread": hit.thread, "said": hit.timestamp, "ttl": ttl, **bare}
-        for hit, ttl in turns
-    ]
-    answers = memory._batches(memory._requests(facts, None))
-    if strays := [new.id for new in answers if isinstance(new, Remembered) and new.created]:
-        memory.forget(ids=strays, graph=binding.graph)

@@ -29,7 +29,7 @@ def recall_tool(
     embedder: Embedder | EmbedderLike | None = None,
     name: str = RECALL_TOOL,
 ) -> FunctionTool:
-    """The tool that searches the memory. An agent with two memories needs another `name`."""
+    """Return the tool that searches the memory. A second memory's tool needs another `name`."""
     return _tool(RECALL._replace(name=name), Binding(client, graph, embedder, also))
 
 
@@ -40,7 +40,7 @@ def remember_tool(
     embedder: Embedder | EmbedderLike | None = None,
     name: str = REMEMBER_TOOL,
 ) -> FunctionTool:
-    """The tool that stores or supersedes a fact."""
+    """Return the tool that stores or supersedes a fact."""
     return _tool(REMEMBER._replace(name=name), Binding(client, graph, embedder))
 
 
@@ -51,7 +51,7 @@ def memory_tools(
     also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> list[FunctionTool]:
-    """The recall and remember tools, for an agent's `tools`."""
+    """Return the recall and remember tools, for an agent's `tools`."""
     binding = Binding(client, graph, embedder, also)
     return [_tool(RECALL, binding), _tool(REMEMBER, binding)]
 

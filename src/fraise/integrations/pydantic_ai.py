@@ -24,7 +24,7 @@ def memory_toolset(
     also: Sequence[int | str] | None = None,
     embedder: Embedder | EmbedderLike | None = None,
 ) -> FunctionToolset[Any]:
-    """The recall and remember tools, for an agent's `toolsets`.
+    """Return the recall and remember tools, for an agent's `toolsets`.
 
     They keep to `graph`, by default the memory's own, and can read but not write the graphs in
     `also`. `embedder` takes the place of the memory's.
