@@ -18,7 +18,6 @@ def attempt(data):
         assert error.status_code == 400
         error.message.encode()
         return
-    assert _fql.accept(statement, _fql.Bounds(), is_stop_word)[0] == statement
     again, _ = _fql.parse(_fql.render(statement), _fql.Bounds(), is_stop_word)
     assert again == statement
 

@@ -20,8 +20,8 @@ class Clause(NamedTuple):
     example: str
     meaning: str
     repeats: bool = False
-    # Every verb that reads or erases takes the filters. One that only narrows cannot be the whole
-    # of a forget.
+    # Every verb that reads or erases accepts the filters. A forget needs at least one that
+    # "selects", so that a filter such as since: cannot erase most of a graph by accident.
     filter: Literal["selects", "narrows", None] = None
 
 
@@ -161,7 +161,7 @@ class Statement(msgspec.Struct, gc=False):
     all: bool | None = None
 
     def clauses(self) -> list[tuple[Clause, tuple[object, ...]]]:
-        """Each clause that it has, with its values."""
+        """Return each clause that the statement has, with its values."""
         return [
             (clause, value if clause.repeats else (value,))
             for clause in _CLAUSES_OF[self.verb]
@@ -174,7 +174,7 @@ class Statement(msgspec.Struct, gc=False):
 
     @property
     def searches(self) -> bool:
-        """Whether it has anything to rank by. A recall that has not is a listing."""
+        """Whether there is anything to rank by. Without that, a recall is a listing."""
         return bool(self.terms or self.vec)
 
     @property
@@ -183,17 +183,17 @@ class Statement(msgspec.Struct, gc=False):
 
     @property
     def erases(self) -> bool:
-        """Now, or when a ttl ends."""
+        """Whether the statement erases facts, either now or when a ttl ends."""
         return self.writes and (self.verb == "forget" or self.ttl is not None)
 
     @property
     def selects(self) -> bool:
-        """Whether it has a filter that is enough for a forget."""
+        """Whether the statement has a filter that is enough for a forget."""
         return any(clause.filter == "selects" for clause, _ in self.clauses())
 
     @property
     def scoped(self) -> bool:
-        """Whether it has any filter."""
+        """Whether the statement has any filter."""
         return self.pin is not None or any(clause.filter for clause, _ in self.clauses())
 
     @property

@@ -5,11 +5,11 @@ import re
 from .._core import limits
 from .._core.facts import LONE_SURROGATE
 from ..errors import FraiseAPIError
-from .complaints import Token, error, splice, warning, with_repairs
+from .diagnostics import Token, error, splice, warning, with_repairs
 from .grammar import CLAUSES
 
-# Never matches. It ends a group under `*+`, where Python before 3.11.5, Debian 12's included,
-# would otherwise go on from the middle of the repeat that failed.
+# Put this last in a group that is repeated with `*+`. It never matches, but it avoids a bug of
+# Python before 3.11.5 (as in Debian 12), which keeps the input that a failed repeat had consumed.
 OR_STOP = "|(?!)"
 _WORD_RUN = r"""[^\s\x00-\x1f\x7f-\x9f:'"()@$]++"""
 # An accent may be a character of its own, after its letter.
@@ -17,28 +17,29 @@ _LETTER = r"(?:[^\W\d_]|[\u0300-\u036f])"
 WORD = re.compile(rf"{_WORD_RUN}(?:(?<={_LETTER})'(?={_LETTER}){_WORD_RUN}{OR_STOP})*+")
 _TOKEN = re.compile(rf"(?P<word>{WORD.pattern})|(?P<phrase>'(?:[^']++|'')*+')|(?P<mark>[\S\r\n])")
 
-# Every term, anchor and id at its limit, a clause being at most four tokens.
-_MOST_TOKENS = limits.TERMS + 8 * limits.ANCHORS
-# Where a phrase was meant to end: best before a clause or the end, and otherwise before a space.
+# This is enough for a query with every list at its limit.
+_MAX_TOKENS = limits.TERMS + 8 * limits.ANCHORS
+# The quote that was probably meant to end a phrase: one before a clause or the end of the query,
+# or failing that, one before a space.
 _CLOSING_QUOTES = re.compile(rf"'(?=\s*+$|\s++(?:{'|'.join(CLAUSES)}):)"), re.compile(r"'(?=\s)")
 _UP_TO_SPACE = re.compile(r"\S*")
 
 
 def quote(text: str) -> str:
-    """Any text as one phrase, in which everything is data."""
+    """Return the text as one quoted phrase, in which no character has a special meaning."""
     return "'" + text.replace("'", "''") + "'"
 
 
-def tokens(query: str) -> list[Token]:
-    """The tokens of one statement, followed by one of kind `end`."""
+def tokenise(query: str) -> list[Token]:
+    """Return the tokens of one statement, followed by one of kind `end`."""
     _check_text(query)
     found: list[Token] = []
     for match in _TOKEN.finditer(query, len(query) - len(query.lstrip()), len(query.rstrip())):
         token = Token(match.lastgroup or "", match[0], *match.span())
         if token.kind == "mark" and token.text not in ":@$":
-            raise _stray(query, token, found)
+            raise _unexpected_character(query, token, found)
         found.append(token)
-        if len(found) > _MOST_TOKENS:
+        if len(found) > _MAX_TOKENS:
             raise error(
                 token,
                 f"is past the limit of {limits.TERMS} terms and {limits.ANCHORS} anchors; "
@@ -50,8 +51,8 @@ def tokens(query: str) -> list[Token]:
 
 
 def clause_warning(query: str, clause: str, value: str, problem: str, instead: str | None) -> str:
-    """A warning, from after parsing, about one clause's value. `instead` is FQL to put there."""
-    found = tokens(query)
+    """Format a warning about a clause's value in a valid query. `instead` is a better value."""
+    found = tokenise(query)
     token = next(
         token
         for name, colon, token in zip(found, found[1:], found[2:], strict=False)
@@ -62,7 +63,7 @@ def clause_warning(query: str, clause: str, value: str, problem: str, instead: s
 
 
 def run_around(query: str, token: Token) -> tuple[int, int]:
-    """Where the characters that touch the token, with no space between, start and end."""
+    """Return the start and end of the run of non-space characters that the token is in."""
     start = token.start + 1 - len(query[: token.start + 1].rsplit(None, 1)[-1])
     return start, _UP_TO_SPACE.match(query, token.start).end()  # type: ignore[union-attr]
 
@@ -81,7 +82,7 @@ def _check_text(query: str) -> None:
         )
 
 
-def _stray(query: str, token: Token, before: list[Token]) -> FraiseAPIError:
+def _unexpected_character(query: str, token: Token, before: list[Token]) -> FraiseAPIError:
     if token.text == "'":
         return unterminated(query, token, before)
     if token.text in "\r\n":
@@ -107,17 +108,20 @@ def _double_quoted(query: str, token: Token, before: list[Token]) -> FraiseAPIEr
 
 
 def unterminated(query: str, token: Token, before: list[Token]) -> FraiseAPIError:
-    """An odd quote: either one is missing, or an apostrophe closed a phrase early."""
+    """Return the error for an unpaired quote, with a guess at what was meant."""
     problem = "leaves a phrase unterminated; close it with ', and double any apostrophe inside ('')"
     phrases = [t for t in before if t.kind == "phrase" and t.start < token.start]
-    opens = token.text == "'" and not query[token.start - 1 : token.start].strip().strip(":@")
-    cut_short = [t for t in phrases if query[t.end : t.end + 1].isalnum()]
-    for phrase in cut_short[:1] or ([] if opens else phrases[-1:]):
-        return error(token, problem, _with_apostrophes_doubled(query, phrase))
-    if opens:
+    starts_word = token.text == "'" and not query[token.start - 1 : token.start].strip().strip(":@")
+    # An apostrophe may have closed an earlier phrase, as in 'it's blue' or 'the dogs' bowl'.
+    if cut_short := [t for t in phrases if query[t.end : t.end + 1].isalnum()]:
+        return error(token, problem, _with_apostrophes_doubled(query, cut_short[0]))
+    if phrases and not starts_word:
+        return error(token, problem, _with_apostrophes_doubled(query, phrases[-1]))
+    if starts_word:  # The closing quote is missing.
         rest = query[token.start :].rstrip()
         blamed = Token("phrase", rest, token.start, token.start + len(rest))
         return error(blamed, problem, query.strip() + "'")
+    # The quote is an apostrophe at the end of a bare word, which needs quoting.
     start, end = run_around(query, token)
     start = max(start, query.rfind(":", start, token.start) + 1)
     return error(token, problem, splice(query, start, end, quote(query[start:end])))

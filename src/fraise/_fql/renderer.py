@@ -33,15 +33,15 @@ def needs_quotes(term: str) -> bool:
 
 
 def render_labels(hit: Hit, caller: str | None = None) -> list[str]:
-    """What a hit is filed under, as clauses. The author is left out if it is `caller`."""
+    """Return a hit's graph and labels as clauses. The author is left out if it is `caller`."""
     labels = [("key", hit.key), ("author", None if hit.author == caller else hit.author)]
     labels += [("topic", name) for name in hit.topics] + [("entity", name) for name in hit.entities]
     labels += [(name, getattr(hit, name)) for name in ("thread", "source", "replaced_by", "newer")]
-    # A synced file's path tells it from others of its name.
+    # The path of a synced file is shown too, since several files may have the same name.
     file = (hit.meta or {}).get("file")
     if isinstance(file, str) and hit.source and file.replace("\\", "/").endswith(hit.source):
         labels.append(("file", file))
-    labels += [("pin", "true" * hit.pinned)]
+    labels.append(("pin", "true" if hit.pinned else None))
     graph = [] if hit.graph is None else [render_graph(hit.graph)]
     return graph + [f"{name}:{render_value(value)}" for name, value in labels if value]
 
@@ -53,7 +53,7 @@ def render_graph(graph: GraphName) -> str:
 
 
 def render_value(text: str) -> str:
-    """Bare where that reads back as one word, and quoted otherwise."""
+    """Return the text bare if it would be read back as one word, and otherwise quoted."""
     return text if WORD.fullmatch(text) and text[0] not in "-+~" else quote(text)
 
 

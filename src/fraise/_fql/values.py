@@ -48,7 +48,7 @@ def read(clause: Clause, text: str, bounds: Bounds) -> object:
 
 
 def write(value: object) -> str:
-    """The text that `read` reads back as this value."""
+    """Return the text that `read` reads back as this value."""
     if isinstance(value, datetime):
         return value.astimezone(UTC).isoformat().replace("+00:00", "Z")
     if isinstance(value, timedelta):

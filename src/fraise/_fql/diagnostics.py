@@ -1,4 +1,4 @@
-"""Word the errors and warnings that point at a token, and show their repairs."""
+"""Format errors and warnings, which point at a token and may suggest a corrected query."""
 
 import os
 import re
@@ -13,6 +13,7 @@ _UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufeff]")
 
 
 class Token(NamedTuple):
+    # This is "word", "phrase" (in quotes), "mark" (any other character) or "end".
     kind: str
     text: str
     start: int
@@ -23,20 +24,20 @@ class Token(NamedTuple):
         return self.text[1:-1].replace("''", "'") if self.kind == "phrase" else self.text
 
 
-class Complaint(FraiseAPIError):
-    """An error with guesses at the whole corrected query. `parse` shows those that hold up."""
+class ParseError(FraiseAPIError):
+    """An error, with guesses at the corrected query. `parse` shows only the valid guesses."""
 
     repairs: tuple[str, ...] = ()
 
 
-def error(token: Token, problem: str, *repairs: str | None) -> Complaint:
-    complaint = Complaint(400, _pointing("error", token, problem))
-    complaint.repairs = tuple(filter(None, repairs))
-    return complaint
+def error(token: Token, problem: str, *repairs: str | None) -> ParseError:
+    parse_error = ParseError(400, _message("error", token, problem))
+    parse_error.repairs = tuple(filter(None, repairs))
+    return parse_error
 
 
 def warning(token: Token, problem: str) -> str:
-    return _pointing("warning", token, problem)
+    return _message("warning", token, problem)
 
 
 def splice(query: str, start: int, end: int, replacement: str) -> str:
@@ -50,7 +51,7 @@ def with_repairs(message: str, query: str, repairs: Sequence[str]) -> str:
 
 
 def _shortened(query: str, repair: str) -> str:
-    """Of a long query, only the words that changed."""
+    """Return a short repair whole, and only the changed words of a long one."""
     if len(repair) <= _REPAIR_CHARACTERS:
         return repair
     head = len(os.path.commonprefix([query, repair]))  # noqa: RUF071
@@ -59,7 +60,7 @@ def _shortened(query: str, repair: str) -> str:
     return ("… " if start else "") + (repair[start:] if end < 0 else f"{repair[start:end]} …")
 
 
-def _pointing(severity: str, token: Token, problem: str) -> str:
+def _message(severity: str, token: Token, problem: str) -> str:
     echo = token.text[:_ECHO_CHARACTERS] + ("…" if len(token.text) > _ECHO_CHARACTERS else "")
     echo = _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], echo)
     return f'parse {severity} at column {max(token.end, 1)}: "{echo}" {problem}'
