@@ -12,14 +12,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from . import cache
-from .onnx_graph import FLOAT, Graph
+from .onnx_graph import FLOAT, Array, Graph
 from .spec import ModelError
-
-Array = NDArray[Any]
 
 # Change this whenever the output changes, and models will be converted again.
 _VERSION = "1"

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from xxhash import xxh3_64
 
 from .._core import forks
@@ -16,9 +15,7 @@ from . import cache, tokenizer, traits
 from .files import Files
 from .spec import ModelError, Pooling, Spec
 from .tokenizer import Splitter, Word
-from .traits import Traits
-
-Array = NDArray[Any]
+from .traits import Array, Traits
 
 
 class Embedding(NamedTuple):
@@ -109,14 +106,15 @@ class Embedder:
         """Run the network, and return the pooled unit vector and the output for each token."""
         opening = self._openings[is_query]
         ids = [*opening, *tokens, *self._splitter.closing]
-        rows = [
-            ids if n == "input_ids" else [n == "attention_mask"] * len(ids) for n in self._inputs
-        ]
-        feed = dict(zip(self._inputs, np.array(rows, np.int64)[:, None], strict=True))
+        # Any other input, such as the token types, is all zeros.
+        known = {"input_ids": ids, "attention_mask": [1] * len(ids)}
+        rows = np.array([known.get(name, [0] * len(ids)) for name in self._inputs], np.int64)
+        feed = dict(zip(self._inputs, rows[:, None], strict=True))
         outputs: Array = self._session.run(self._output, feed)[0][0]
-        own, pooling = outputs[len(opening) :], self.spec.pooling
+        after_prefix, pooling = outputs[len(opening) :], self.spec.pooling
         pools_all = self.spec.pools_prefix or pooling == "cls" or opening == self._splitter.opening
-        return _unit(_POOL[pooling](outputs if pools_all else own)), own[: len(tokens)]
+        pooled = _POOL[pooling](outputs if pools_all else after_prefix)
+        return _unit(pooled), after_prefix[: len(tokens)]
 
     def _embed_passage(self, words: list[Word], is_query: bool) -> Embedding:
         vector, outputs = self._run([token for word in words for token in word.ids], is_query)
@@ -153,7 +151,7 @@ def _open_session(files: Files, network_hash: str) -> Any:
         if not files.weights and files.network.stat().st_size <= _MAX_CACHED_NETWORK_BYTES:
             name = f"{network_hash}.{_runtime().__version__}.{platform.machine()}"
             return _open_optimised(files.network, cache.derived(name))
-    return _open(files.network)
+    return _new_session(files.network)
 
 
 def _open_optimised(network: Path, folder: Path) -> Any:
@@ -164,15 +162,15 @@ def _open_optimised(network: Path, folder: Path) -> Any:
     """
     for cached in folder.glob("*.onnx"):
         if cache.checksum(cached) == cached.stem:
-            return _open(cached, is_optimised=True)
+            return _new_session(cached, is_optimised=True)
         cached.unlink()
     with cache.temporary_file(folder) as temporary:
-        opened = _open(network, save_as=temporary)
+        opened = _new_session(network, save_as=temporary)
         temporary.replace(folder / f"{cache.checksum(temporary)}.onnx")
         return opened
 
 
-def _open(network: Path, is_optimised: bool = False, save_as: Path | None = None) -> Any:
+def _new_session(network: Path, is_optimised: bool = False, save_as: Path | None = None) -> Any:
     onnxruntime = _runtime()
     options, levels = onnxruntime.SessionOptions(), onnxruntime.GraphOptimizationLevel
     options.log_severity_level = 4

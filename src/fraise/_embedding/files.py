@@ -19,8 +19,6 @@ MULTILINGUAL = "multilingual"
 
 _QUANTISED, _SAFETENSORS = "onnx/model_quantized.onnx", "model.safetensors"
 _NETWORKS = (_QUANTISED, "model_quantized.onnx", "onnx/model.onnx", "model.onnx", _SAFETENSORS)
-# The suffixes that exporters add to a network's name for a separate file of weights.
-_EXTERNAL_DATA_SUFFIXES = ("_data", ".data")
 _TOKENIZER = "tokenizer.json"
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _HUB_SECONDS = 5
@@ -62,8 +60,8 @@ def find(name: str, downloads: bool = True) -> Files:
     if folder := _local_folder(name):
         if not (network := _network(folder, _NETWORKS)):
             raise ModelError(f"{folder} needs a {_TOKENIZER} and one of {', '.join(_NETWORKS)}")
-    elif name in _KNOWN or _HUB_NAME.fullmatch(name):
-        folder, network = _from_hub(name, _KNOWN.get(name) or _Source(name), downloads)
+    elif source := _hub_source(name):
+        folder, network = _from_hub(name, source, downloads)
     else:
         raise ModelError(
             f"{name} is not a folder, a model's name such as {DEFAULT_MODEL}, {MULTILINGUAL} "
@@ -87,20 +85,20 @@ def is_available(name: str) -> bool:
         # On Windows, a path that starts with two slashes would contact another machine.
         if Path(name).is_absolute() and not re.match(r"[/\\]{2}", name):
             return bool(_network(Path(name), _NETWORKS))
-        folder = _snapshot(_Source(name)) if _HUB_NAME.fullmatch(name) else None
-        if not (folder and (network := _network(folder, _NETWORKS))):
-            return False
-        return not _next_missing_file(_Source(name), folder, network)
+        source = _hub_source(name)
+        return bool(
+            source and (found := _cached(source)) and not _next_missing_file(source, *found)
+        )
     except OSError:
         return False
 
 
 def is_downloaded(name: str) -> bool:
     """Return whether the model can be loaded offline."""
-    source = _KNOWN.get(name) or _Source(name)
-    is_on_hub = name in _KNOWN or _HUB_NAME.fullmatch(name)
-    folder = _local_folder(name) or (_snapshot(source) if is_on_hub else None)
-    return bool(folder and _network(folder, source.networks))
+    if folder := _local_folder(name):
+        return bool(_network(folder, _NETWORKS))
+    source = _hub_source(name)
+    return bool(source and _cached(source))
 
 
 def full_name(name: str) -> str:
@@ -114,23 +112,27 @@ def _local_folder(name: str) -> Path | None:
     return folder if name != MULTILINGUAL and os.path.isdir(folder) else None  # noqa: PTH112
 
 
+def _hub_source(name: str) -> _Source | None:
+    return _KNOWN.get(name) or (_Source(name) if _HUB_NAME.fullmatch(name) else None)
+
+
 def _network(folder: Path, networks: tuple[str, ...]) -> str | None:
+    """Return the first of these networks that the folder has, if it has a tokenizer too."""
     found = (name for name in networks if (folder / name).is_file())
     return next(found, None) if (folder / _TOKENIZER).is_file() else None
 
 
 def _external_data(network: str) -> list[str]:
-    return (
-        [] if network == _SAFETENSORS else [network + ending for ending in _EXTERNAL_DATA_SUFFIXES]
-    )
+    """Return the names that exporters give to a separate file of an ONNX network's weights."""
+    return [] if network == _SAFETENSORS else [f"{network}_data", f"{network}.data"]
 
 
 def _from_hub(name: str, source: _Source, downloads: bool) -> tuple[Path, str]:
-    folder = _snapshot(source)
-    if not (folder and (network := _network(folder, source.networks))):
+    if (cached := _cached(source)) is None:
         if not downloads:
             raise ModelError(f"{name} is not downloaded yet; `fraise embed` fetches it")
         return _download(name, source)
+    folder, network = cached
     if downloads and _next_missing_file(source, folder, network):
         # Another program may have fetched only the files that it needed.
         try:
@@ -141,19 +143,24 @@ def _from_hub(name: str, source: _Source, downloads: bool) -> tuple[Path, str]:
     return folder, network
 
 
-def _snapshot(source: _Source) -> Path | None:
-    """Return the model's folder in the hub's cache, without the slow import of its client."""
+def _cached(source: _Source) -> tuple[Path, str] | None:
+    """Find the model's folder and network in the hub's cache, without importing its slow client."""
     repository = cache.hub() / f"models--{source.repository.replace('/', '--')}"
     main = repository / "refs" / "main"
     revision = source.revision or (main.is_file() and main.read_text().strip())
-    return repository / "snapshots" / revision if revision else None
+    if not revision:
+        return None
+    folder = repository / "snapshots" / revision
+    return (folder, network) if (network := _network(folder, source.networks)) else None
 
 
 def _next_missing_file(source: _Source, folder: Path, network: str) -> str | None:
     """Return an optional file that is neither cached nor known to be absent from the hub."""
+    if not source.has_extras:
+        return None
     # An ONNX file on the hub is preferred to converting weights that happen to be cached.
     others = source.networks[:-1] if network == _SAFETENSORS else _external_data(network)
-    for file in [*spec.sources(folder), *others] if source.has_extras else []:
+    for file in [*spec.sources(folder), *others]:
         if not ((folder / file).is_file() or _no_exist_marker(folder, file).is_file()):
             return file
     return None

@@ -14,6 +14,7 @@ FLOAT, _INT8, _INT64 = 1, 3, 7
 _TYPES = {"float32": FLOAT, "int8": _INT8, "int64": _INT64}
 _IR_VERSION, _OPERATOR_SET = 8, 17
 
+Array = NDArray[Any]
 Attribute = int | float | list[int]
 
 
@@ -25,7 +26,7 @@ class Graph:
     def __init__(self) -> None:
         self._fields: list[bytes] = []
 
-    def constant(self, array: NDArray[Any]) -> str:
+    def constant(self, array: Array) -> str:
         name = f"v{len(self._fields)}"
         shape = b"".join(_field(1, size) for size in array.shape)
         data = array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes()

@@ -14,7 +14,7 @@ Pooling = Literal["mean", "cls", "max", "lasttoken"]
 
 CONFIG = "config.json"
 _MODULES, _PROMPTS = "modules.json", "config_sentence_transformers.json"
-_POOLINGS: dict[str, Pooling] = {"cls": "cls", "max": "max", "lasttoken": "lasttoken"}
+_POOLINGS: tuple[Pooling, ...] = ("cls", "max", "lasttoken")
 
 
 class Spec(NamedTuple):
@@ -46,7 +46,7 @@ def read(name: str, folder: Path) -> Spec:
     if not isinstance(prompts, dict) or not all(isinstance(p, str) for p in prompts.values()):
         raise ModelError(f'"prompts" in {folder / _PROMPTS} must map names to text; mend it')
     query = prompts.get("query", "")
-    fact = next(filter(None, map(prompts.get, ("document", "passage", "corpus"))), "")
+    fact = prompts.get("document") or prompts.get("passage") or prompts.get("corpus", "")
     # Empty prompts are ignored, because sentence-transformers writes them into every model.
     return spec._replace(query_prefix=query, fact_prefix=fact) if query or fact else spec
 
@@ -66,7 +66,7 @@ def _pooling(config: dict[str, Any]) -> Pooling:
     """Return the pooling mode. Newer files name it, and older ones have a flag for each mode."""
     switched = (key for key, on in config.items() if key.startswith("pooling_mode_") and on)
     mode = str(config.get("pooling_mode") or next(switched, ""))
-    return next((pooling for word, pooling in _POOLINGS.items() if word in mode), "mean")
+    return next((pooling for pooling in _POOLINGS if pooling in mode), "mean")
 
 
 def _pooling_file(folder: Path) -> str:

@@ -1,5 +1,6 @@
 """Load a model's tokenizer, and split text into passages of tokens that the model can read."""
 
+import math
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -47,6 +48,7 @@ LATIN = Scripts()
 
 @lru_cache(maxsize=4)
 def _letters(scripts: Scripts) -> tuple["regex.Pattern[str]", "regex.Pattern[str]"]:
+    """Return patterns for a letter that the model cannot read, and for one that it can."""
     named = "".join(rf"\p{{scx={name}}}" for name in scripts.names)
     if scripts.all_but:
         # Script extensions are not used here, because other scripts share those letters.
@@ -63,7 +65,10 @@ class Tokenizer(NamedTuple):
 
 
 class TokenizerLoad:
-    """Loads a tokenizer on a thread. That releases the GIL, so the network can open meanwhile."""
+    """Loads a tokenizer on a thread. That releases the GIL, so the network can open meanwhile.
+
+    A Future is not used, because in a forked child it would wait for ever for the lost thread.
+    """
 
     def __init__(self, path: Path) -> None:
         import tokenizers
@@ -161,7 +166,7 @@ class Splitter:
             return
         # Passages are of equal size, so that the last is not a scrap without context.
         total = sum(len(word.ids) for word in words)
-        share = total / -(-total // _PASSAGE_TOKENS)
+        share = total / math.ceil(total / _PASSAGE_TOKENS)
         start = size = 0
         for end, word in enumerate(words, 1):
             size += len(word.ids)

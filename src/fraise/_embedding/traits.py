@@ -52,7 +52,8 @@ def _measure(embed: Embed, has_tokens_for: Callable[[str], bool]) -> Traits:
     facts, fact_tokens = _embed_all(embed, probes.FACTS, False)
     queries, query_tokens = _embed_all(embed, probes.QUESTIONS, True)
     centres = []
-    if (facts[:3] @ facts[:3].T)[np.triu_indices(3, 1)].mean() >= _OFF_CENTRE:
+    sample_cosines = (facts[:3] @ facts[:3].T)[np.triu_indices(3, 1)]
+    if sample_cosines.mean() >= _OFF_CENTRE:
         tokens = np.concatenate([fact_tokens, query_tokens])
         centres = [tokens.mean(axis=0), queries.mean(axis=0), facts.mean(axis=0)]
         queries, facts = _centred(queries), _centred(facts)
@@ -63,23 +64,21 @@ def _measure(embed: Embed, has_tokens_for: Callable[[str], bool]) -> Traits:
 
 def _scripts(embed: Embed, has_tokens_for: Callable[[str], bool]) -> Scripts:
     """Test each script. A model that reads most of them is assumed to read the untested ones."""
-    reads = {
-        name: verdict
-        for names, words in probes.PAIRS.items()
-        for verdict in [
-            has_tokens_for(words) and _pair_accuracy(embed, words.split()) >= _MIN_PAIR_ACCURACY
-        ]
-        for name in names.split()
-    }
+    reads: dict[str, bool] = {}
+    for names, words in probes.PAIRS.items():
+        is_read = has_tokens_for(words) and _pair_accuracy(embed, words) >= _MIN_PAIR_ACCURACY
+        reads |= dict.fromkeys(names.split(), is_read)
     most = 2 * sum(reads.values()) > len(reads)
     return Scripts(tuple(name for name in reads if reads[name] != most), all_but=most)
 
 
-def _pair_accuracy(embed: Embed, words: list[str]) -> float:
+def _pair_accuracy(embed: Embed, pairs: str) -> float:
     """Return how often a pair of related words is closer than a pair of unrelated ones."""
-    vectors = _centred(_embed_all(embed, tuple(words), False)[0])
+    words = tuple(pairs.split())
+    vectors = _centred(_embed_all(embed, words, False)[0])
     first, second = np.triu_indices(len(words), 1)
-    cosines, related = (vectors @ vectors.T)[first, second], first // 2 == second // 2
+    cosines = (vectors @ vectors.T)[first, second]
+    related = first // 2 == second // 2
     return float((cosines[related, None] > cosines[~related]).mean())
 
 
