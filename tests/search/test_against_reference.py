@@ -214,6 +214,7 @@ def rankings(memory):
 @pytest.mark.filterwarnings("ignore:.* is no topic of this graph")
 @pytest.mark.filterwarnings("ignore:nothing current matches")
 @pytest.mark.filterwarnings("ignore:.* what was erased")
+@pytest.mark.filterwarnings("ignore:the built-in model cannot read the script")
 def test_equal_stores_rank_equally_whatever_has_passed_through_them(
     request, tmp_path_factory, with_model
 ):

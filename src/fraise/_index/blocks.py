@@ -30,7 +30,7 @@ LENGTHS = [code if code < 128 else round(2 ** (code / 16 - 1)) for code in range
 # that has an entity of several words. KEYED marks one that has a `key:`. TURN and PINNED are added
 # when the fact is read from the store.
 ASKS, TELLS_TIME, LONG_NAME, FIRST_PERSON, TURN, PINNED, KEYED = (
-    1 << LENGTH_BITS + n for n in range(7)
+    1 << (LENGTH_BITS + n) for n in range(7)
 )
 SHAPES = 2 * KEYED
 LENGTH_BY_SHAPE = np.resize(np.array(LENGTHS, np.int32), SHAPES)
@@ -54,7 +54,7 @@ class Source(NamedTuple):
 def shape(read: Analysis) -> int:
     """Pack a fact's length and traits into the value of its `shape` column."""
     traits = read.asks * ASKS | read.tells_time * TELLS_TIME | read.first_person * FIRST_PERSON
-    return bisect_right(LENGTHS, read.length) - 1 | traits
+    return (bisect_right(LENGTHS, read.length) - 1) | traits
 
 
 def passage_code(vector: Array) -> bytes:
@@ -83,13 +83,14 @@ def build(source: Source) -> Block:
     block["anchors"] = np.frombuffer(b"".join(anchors), "<i8")
     block["anchor_count"] = np.fromiter(map(len, anchors), np.int64) // 8
 
+    # Terms, anchors and the positions of turns all go into one segment. Only terms have codes.
     bare = np.arange(len(source.rows)) << CODE_BITS
-    term_entries = np.repeat(bare | block["shape"] & LENGTH_MASK, list(map(len, counts)))
+    term_entries = np.repeat(bare | (block["shape"] & LENGTH_MASK), list(map(len, counts)))
     term_entries |= np.frombuffer(b"".join(counts), np.uint8).astype(np.int64) << LENGTH_BITS
     turns = block["thread"] != 0
-    slots = (block["thread"] + block["place"])[turns]
+    positions = (block["thread"] + block["place"])[turns]
     block["segment_keys"], block["segment_starts"], block["segment_entries"] = invert(
-        np.concatenate([np.frombuffer(b"".join(terms), "<i8"), block["anchors"], slots]),
+        np.concatenate([np.frombuffer(b"".join(terms), "<i8"), block["anchors"], positions]),
         np.concatenate([term_entries, np.repeat(bare, block["anchor_count"]), bare[turns]]),
     )
 

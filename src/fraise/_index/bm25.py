@@ -24,6 +24,7 @@ B = 0.3
 
 # Lookup tables for every code of a posting, which holds the term's count above the fact's length.
 _CODES = np.arange((FAINT + 1) << LENGTH_BITS)
+# A count is stored in halves, and the special count FAINT stands for 0.1.
 _COUNTS = np.append(np.arange(FAINT) / WHOLE, 0.1).astype(np.float32).take(_CODES >> LENGTH_BITS)
 _LENGTHS = np.resize(np.array(LENGTHS, np.float32), len(_CODES))
 
@@ -87,12 +88,12 @@ class Bm25:
             if (frequency := statistics.frequencies.get(term))
         ]
         found.sort(key=itemgetter(0), reverse=True)
-        self._summed_idf: float = sum(map(itemgetter(0), found))
+        self._summed_idf: float = sum([idf for idf, _, _ in found])
         self._unknown_idf = statistics.idf(0)
-        self._known = set(map(itemgetter(1), found))
+        self._known = {term for _, term, _ in found}
         # A term that only another graph has counts in the normalisation, but has no list here.
-        found = [one for one in found if len(one[2])]
-        self._weights = [weight / self._summed_idf for weight, _, _ in found]
+        found = [(idf, term, entries) for idf, term, entries in found if len(entries)]
+        self._weights = [idf / self._summed_idf for idf, _, _ in found]
         self._columns = {term: at for at, (_, term, _) in enumerate(found)}
         self._lists = [entries for _, _, entries in found]
         self._fragments = set(terms.fragments)

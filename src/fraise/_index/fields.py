@@ -79,7 +79,9 @@ class _Numbers(_Column):
     def cell(self, value: Any) -> float | None:
         if not is_number(value):
             return None
-        return float(value) if abs(value) <= sys.float_info.max else math.inf * (value > 0 or -1)
+        if abs(value) > sys.float_info.max:
+            return math.inf if value > 0 else -math.inf
+        return float(value)
 
     def test(self, condition: Condition) -> tuple[Array, Array | None]:
         bound = self.cell(condition.operand)
@@ -165,6 +167,7 @@ class FieldColumns:
         if condition.operator in ORDERINGS:
             kind = _Prefixes if isinstance(condition.operand, str) else _Numbers
         name = condition.field, kind
+        # Inserting the column again makes it the most recently used.
         column = self._columns[name] = self._columns.pop(name, kind())
         column.grow(size)
         if len(self._columns) > _MAX_COLUMNS:

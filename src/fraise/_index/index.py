@@ -29,6 +29,7 @@ from .fields import FieldColumns
 from .postings import CODE_BITS, Postings
 from .vectors import Vectors
 
+# The type of each column. `Index` says what the columns hold.
 _NUMBERS = dict.fromkeys(COLUMNS, "i8") | {
     "shape": "i2",
     "anchor_start": "u4",
@@ -110,9 +111,9 @@ class Index:
 
     @property
     def nbytes(self) -> int:
-        columns = self.size * _ROW_BYTES + 8 * self._anchors_size + self._token_bits_room
-        columns += self.fields.nbytes
-        return columns + self.postings.nbytes + self.caller.nbytes + self.model.nbytes
+        own = self.size * _ROW_BYTES + 8 * self._anchors_size + self._token_bits_room
+        parts = self.fields, self.postings, self.caller, self.model
+        return own + sum([part.nbytes for part in parts])
 
     @property
     def _token_bits_room(self) -> int:
@@ -147,7 +148,8 @@ class Index:
         segments = []
         for block in new_blocks:
             start = self._append_columns(block, expected)
-            segments += [blocks.segment_in(block, start)] if len(block["segment_keys"]) else []
+            if len(block["segment_keys"]):
+                segments.append(blocks.segment_in(block, start))
             for name, vectors in (("caller", self.caller), ("model", self.model)):
                 if f"{name}_rows" in block:
                     codes = blocks.codes_in(block, name)
@@ -167,7 +169,7 @@ class Index:
             if not self.embedded[row]:
                 self.embedded[row] = True
                 self.pending_count -= 1
-                if codes[0]:
+                if codes[0]:  # The code is empty if the model could not read the fact.
                     self.model.put(np.full(len(codes), row), blocks.passage_codes(codes))
 
     def remove(self, keys: Iterable[int]) -> None:
@@ -220,8 +222,11 @@ class Index:
     def anchor_facets(self, rows: Array, kind: int, top: int) -> list[Facet]:
         """Return the topics or the entities that these rows use most."""
         digests, counts = self.anchors_of(rows)
-        of_kind = digests & 1 == kind
-        return _most_used(digests[of_kind], np.repeat(rows, counts)[of_kind], top)
+        of_kind = (digests & 1) == kind
+        digests, rows = digests[of_kind], np.repeat(rows, counts)[of_kind]
+        anchors, first, counts = np.unique(digests, return_index=True, return_counts=True)
+        order = np.lexsort((first, -counts))[:top]  # Ties go to the anchor that appears first.
+        return _facets(anchors[order], counts[order], rows[first[order]])
 
     def thread_facets(self, rows: Array, top: int) -> list[Facet]:
         """Return the latest threads among these rows, each with the row that was said last."""
@@ -229,8 +234,7 @@ class Index:
         turns = turns[self.said[turns].argsort(kind="stable")[::-1]]
         threads, at, counts = np.unique(self.thread[turns], return_index=True, return_counts=True)
         order = at.argsort()[:top]
-        columns = threads[order].tolist(), counts[order].tolist(), turns[at[order]].tolist()
-        return [Facet(*fields) for fields in zip(*columns, strict=True)]
+        return _facets(threads[order], counts[order], turns[at[order]])
 
     def first_turns(self, threads: list[int], count: int) -> dict[int, list[int]]:
         """Return the keys of each thread's first few current turns, in their order."""
@@ -288,32 +292,33 @@ class Index:
         """Add one fact, or apply the changes to a fact that is indexed already. Returns its row."""
         key, _, _, valid_to, expires, thread, place, _, shape, terms, counts, packed = fields
         anchors = np.frombuffer(packed, "<i8")
-        new_keys = anchors.tolist()
+        # These are the posting lists that gain the row, besides those of its terms.
+        lists = anchors.tolist()
         if not self.size or key > self.key.item(self.size - 1):
             row, anchor_start = self.size, self._append_anchors(anchors)
             self._make_room(row + 1)
             self.size += 1
             self.postings.add(np.frombuffer(terms, "<i8").tolist(), _entries(row, shape, counts))
-            new_keys += [thread + place] if thread else []
+            if thread:
+                lists.append(thread + place)
         else:
             [row] = self.rows_of([key])
             self.fields.invalidate(row)
+            # Take the old values out of the totals. The new ones are added below.
             self._mark_absent(row)
             self._count_absent(row, -1)
             self._not_current = None
-            # Anchors are only ever added to a fact.
-            new_keys = list(set(new_keys).difference(self._own_anchors(row)))
-            anchor_start = (
-                self._append_anchors(anchors) if new_keys else int(self.anchor_start[row])
-            )
-            if new_keys:  # The words in the new anchors' names are search terms of the fact.
+            anchor_start = int(self.anchor_start[row])
+            # A fact can only gain anchors. The words in their names become its search terms.
+            if lists := list(set(lists).difference(self._own_anchors(row))):
+                anchor_start = self._append_anchors(anchors)
                 self.postings.insert(np.frombuffer(terms, "<i8"), _entries(row, shape, counts))
-        self.postings.add(new_keys, [row << CODE_BITS] * len(new_keys))
+        self.postings.add(lists, [row << CODE_BITS] * len(lists))
         for name, value in zip(_NUMBERS, (*fields[:-3], anchor_start, len(anchors)), strict=True):
             getattr(self, name)[row] = value
         self.next_expiry = min(self.next_expiry, expires)
         self.has_threads |= thread != 0
-        self.has_long_names |= shape & LONG_NAME != 0
+        self.has_long_names |= bool(shape & LONG_NAME)
         self.present[row], self.current[row] = True, valid_to == NEVER
         self._update_totals(row, 1)
         if not self.current[row]:
@@ -343,15 +348,11 @@ class Index:
             self._absent_members[anchor] = self._absent_members.get(anchor, 0) + sign
 
 
-def _most_used(digests: Array, rows: Array, top: int) -> list[Facet]:
-    """Count the digests, most frequent first. Ties go to the one that appears first."""
-    values, first, counts = np.unique(digests, return_index=True, return_counts=True)
-    order = np.lexsort((first, -counts))[:top]
-    columns = values[order].tolist(), counts[order].tolist(), rows[first[order]].tolist()
-    return [Facet(*fields) for fields in zip(*columns, strict=True)]
+def _facets(digests: Array, counts: Array, rows: Array) -> list[Facet]:
+    return list(map(Facet, digests.tolist(), counts.tolist(), rows.tolist()))
 
 
 def _entries(row: int, shape: int, counts: bytes) -> list[int]:
     """Return a fact's posting for each of its terms, given the terms' counts."""
-    base = row << CODE_BITS | shape & LENGTH_MASK
-    return [base | count << LENGTH_BITS for count in counts]
+    base = (row << CODE_BITS) | (shape & LENGTH_MASK)
+    return [base | (count << LENGTH_BITS) for count in counts]

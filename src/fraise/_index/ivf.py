@@ -71,8 +71,8 @@ def build(codes: Codes, bits: Array, nearest: Callable[[Array, int], Array]) -> 
     list_of[slots] = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     needed = []
     for trial in codes.take(np.array(random.choices(range(count), k=_TRIALS))).decode():
-        places = centres.squared_distances(quantise(trial[None])).argsort().argsort()
-        needed += places[list_of[nearest(trial, _NEIGHBOURS + 1)[1:]]].tolist()
+        rank_of_list = centres.squared_distances(quantise(trial[None])).argsort().argsort()
+        needed += rank_of_list[list_of[nearest(trial, _NEIGHBOURS + 1)[1:]]].tolist()
     # Probe enough lists for 95% of the trials' neighbours. That number is doubled, because a
     # question lies further from its answers than the stored vectors lie from each other.
     probes = max(2 * (sorted(needed)[len(needed) * 95 // 100] + 1), _MIN_SCANNED // size)

@@ -84,7 +84,7 @@ class Postings:
     def insert(self, keys: Array, entries: Sequence[int]) -> None:
         """Add entries for a row that is indexed already, skipping the lists that have the row."""
         for key, entry in zip(keys.tolist(), entries, strict=True):
-            if not (self.of(key) >> CODE_BITS == entry >> CODE_BITS).any():
+            if not ((self.of(key) >> CODE_BITS) == (entry >> CODE_BITS)).any():
                 self.add([key], [entry])
                 self._unsorted.add(key)
 
@@ -112,7 +112,9 @@ class Postings:
         found = [entries for segment in self._segments if len(entries := segment.of(key))]
         if key in self._tail:
             found.append(np.array(self._tail[key]))
-        entries = found[0] if len(found) == 1 else np.concatenate(found) if found else NO_ROWS
+        if not found:
+            return NO_ROWS
+        entries = found[0] if len(found) == 1 else np.concatenate(found)
         return np.sort(entries, kind="stable") if key in self._unsorted else entries
 
     def gather(self, keys: Array) -> tuple[Array, Array]:

@@ -78,7 +78,7 @@ def select(index: Index, wanted: Filter, stored: FilterStore, superseded: bool =
     if wanted.until is not None:
         masks.append(index.said[:size] < wanted.until)
     if wanted.pin:
-        masks.append(index.shape[:size] & PINNED != 0)
+        masks.append((index.shape[:size] & PINNED) != 0)
     if wanted.during:
         said = index.said[:size]
         masks.append(reduce(np.logical_or, [(a <= said) & (said < b) for a, b in wanted.during]))
@@ -87,8 +87,8 @@ def select(index: Index, wanted: Filter, stored: FilterStore, superseded: bool =
         scope = _scope_of(index, index.current_at(wanted.asof))
     elif superseded:
         scope = _scope_of(index, index.present[:size])
-    elif wanted.ids:
-        scope = _scope_of(index, index.current[:size] | by_id & index.present[:size])
+    elif wanted.ids:  # A version that is asked for by its id is visible even if superseded.
+        scope = _scope_of(index, index.current[:size] | (by_id & index.present[:size]))
     else:
         visible = None if index.current_count == size else index.current[:size]
         scope = Scope(

@@ -169,11 +169,10 @@ class Vectors:
         self._extend_bits()
         share = 1.0 if allowed is None else np.count_nonzero(allowed) / len(allowed)
         length = max(_MIN_SHORTLIST, 2 * count)
-        slots = (
-            self._probe_ivf(query, length, allowed, share) if count <= _MAX_IVF_RESULTS else None
-        )
-        if slots is not None:
-            return slots
+        if count <= _MAX_IVF_RESULTS:
+            slots = self._probe_ivf(query, length, allowed, share)
+            if slots is not None:
+                return slots
         # A full scan meets more false neighbours than IVF does, so its shortlist is twice as long.
         # If nearly all rows are allowed, as after a forget, it is quicker to filter afterwards.
         if share > 0.9:
@@ -225,7 +224,6 @@ class Vectors:
 
     def _extend_bits(self) -> None:
         """Compute the sign bits of the vectors that were added since the last search."""
-
         if (start := self._bits_size) < self.size:
             self._bits = with_room(self._bits, start, self.size)
             added = self._codes.between(start, self.size)
