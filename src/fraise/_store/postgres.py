@@ -13,7 +13,7 @@ from .._core.interrupts import contextmanager
 from ..errors import FraiseAPIError
 from . import schema
 from .database import LOCK_SECONDS, Database, Sql, disk_full, locked, unavailable
-from .postgres_pool import Connection, Pool, connect
+from .postgres_pool import Pool, PostgresConnection, connect
 
 _DIALECT = schema.Dialect("BIGINT", "BYTEA", "BIGINT GENERATED ALWAYS AS IDENTITY PRIMARY KEY", "")
 _SET_UP_LOCK = int.from_bytes(b"FRSE")
@@ -30,7 +30,7 @@ _DEFAULTS = {
 class PostgreSQL(Database):
     locks_by_graph = True
     retry_seconds = 0.2
-    array = staticmethod(Connection.array)
+    array = staticmethod(PostgresConnection.array)
 
     def __init__(self, url: str) -> None:
         options = _options(url)
@@ -57,6 +57,7 @@ class PostgreSQL(Database):
             raise self._translated(error) from None
 
     def scrub(self, urgent: bool) -> bool:
+        """Do nothing, because only PostgreSQL's own vacuum can clear its files."""
         return True
 
     def faults(self) -> list[str]:

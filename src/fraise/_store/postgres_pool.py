@@ -49,6 +49,7 @@ _BEGIN_WRITE = _BEGIN.format("READ COMMITTED", "100ms").encode()
 
 @lru_cache(maxsize=256)
 def _translate(sql: str) -> bytes:
+    """Rewrite SQL from SQLite's spelling, which `database` describes, into PostgreSQL's."""
     sql = sql.replace("IN carray(?)", "= ANY(?)")
     if "carray(?) AS wanted" in sql:
         listed = "unnest(?::bigint[]) WITH ORDINALITY AS wanted (value, turn)"
@@ -56,7 +57,7 @@ def _translate(sql: str) -> bytes:
     return sql.replace("instr(anchors, ?)", "position(? IN anchors)").replace("?", "%s").encode()
 
 
-class Connection:
+class PostgresConnection:
     def __init__(self, options: dict[str, Any]) -> None:
         self.driver = psycopg.connect(autocommit=True, prepare_threshold=None, **options)
         self._cursor = self.driver.cursor(binary=True)
@@ -71,7 +72,7 @@ class Connection:
             if not self.driver.info.parameter_status("application_name"):
                 self.rows("SET application_name = fraise")
         self.read_only = read_only == "on"
-        self.made = self.used = time.monotonic()
+        self.opened_at = self.used_at = time.monotonic()
 
     def begin(self, writes: bool) -> None:
         """Start a transaction and apply its settings, in one round trip."""
@@ -92,12 +93,13 @@ class Connection:
             for values in rows:
                 self.rows(sql, values)
             return
-        callers = sys.exception()
+        already_handling = sys.exception()
         try:
             self._cursor.executemany(_translate(sql), rows)
         except psycopg.Error as error:
             # After Ctrl-C the driver may fail to leave its pipeline, and raise that instead.
-            if isinstance(cause := error.__context__, KeyboardInterrupt) and cause is not callers:
+            cause = error.__context__
+            if isinstance(cause, KeyboardInterrupt) and cause is not already_handling:
                 raise cause from None
             raise
 
@@ -116,14 +118,14 @@ class Connection:
     @property
     def is_stale(self) -> bool:
         if self.read_only:
-            return time.monotonic() > self.made + _READ_ONLY_SECONDS
-        return time.monotonic() > self.used + _IDLE_SECONDS
+            return time.monotonic() > self.opened_at + _READ_ONLY_SECONDS
+        return time.monotonic() > self.used_at + _IDLE_SECONDS
 
 
 class _Slot:
     """One caller's place in the pool, and the connection that it has checked out."""
 
-    connection: Connection | None = None
+    connection: PostgresConnection | None = None
 
 
 class Pool:
@@ -134,7 +136,7 @@ class Pool:
         forks.in_child(self, Pool._drop_inherited)
 
     @contextmanager
-    def transaction(self, writes: bool, since: float) -> Iterator[Connection]:
+    def transaction(self, writes: bool, since: float) -> Iterator[PostgresConnection]:
         """Check out a connection and begin a transaction, which the caller must commit.
 
         `since` is when the caller began to wait. A connection is reused only if its state is
@@ -153,7 +155,8 @@ class Pool:
                 raise
             self._check_in(slot, connection)
         finally:
-            taken.discard(slot)  # This comes first, because an interrupt cannot precede a C call.
+            # Free the slot before calling any Python function, where Ctrl-C could be raised.
+            taken.discard(slot)
             if slot.connection is not None:
                 slot.connection.driver.close()
             if freed.empty():
@@ -170,8 +173,9 @@ class Pool:
 
     def _reset(self) -> None:
         self._lock = threading.Lock()
-        self._idle: list[Connection] = []
+        self._idle: list[PostgresConnection] = []
         # Reads and writes each have a set of slots in use, and a queue that wakes one waiter.
+        # Both pairs are indexed by `writes`.
         self._taken: tuple[set[_Slot], ...] = (set(), set())
         self._freed: tuple[queue.SimpleQueue[None], ...] = queue.SimpleQueue(), queue.SimpleQueue()
         # When connecting last failed, and why.
@@ -199,7 +203,7 @@ class Pool:
             with suppress(queue.Empty):
                 self._freed[writes].get(timeout=_RETRY_SECONDS)
 
-    def _begin(self, slot: _Slot, writes: bool, since: float) -> Connection:
+    def _begin(self, slot: _Slot, writes: bool, since: float) -> PostgresConnection:
         """Begin on the first idle connection that still works, or else on a new one."""
         while not self._closed:
             try:
@@ -215,11 +219,11 @@ class Pool:
             connection.driver.close()
         raise closed()
 
-    def _reconnect(self, since: float) -> Connection:
+    def _reconnect(self, since: float) -> PostgresConnection:
         """Retry through a short outage. In a long one, callers that queued share one failure."""
         while True:
-            failed, error = self._outage or (0, None)
-            if error and failed > since and time.monotonic() > since + _OUTAGE_SECONDS:
+            failed_at, error = self._outage or (0, None)
+            if error and failed_at > since and time.monotonic() > since + _OUTAGE_SECONDS:
                 raise error.with_traceback(None)
             try:
                 return connect(self._options)
@@ -227,21 +231,21 @@ class Pool:
                 self._outage = time.monotonic(), failure
             time.sleep(_RETRY_SECONDS)
 
-    def _check_in(self, slot: _Slot, connection: Connection) -> None:
+    def _check_in(self, slot: _Slot, connection: PostgresConnection) -> None:
         if not self._closed:
-            connection.used = time.monotonic()
+            connection.used_at = time.monotonic()
             slot.connection = None
             self._idle.append(connection)
 
 
-def connect(options: dict[str, Any]) -> Connection:
+def connect(options: dict[str, Any]) -> PostgresConnection:
     """Connect to the node that takes writes. A lone read-only host is accepted, for reads."""
-    connection = Connection(options)
+    connection = PostgresConnection(options)
     if not connection.read_only or "target_session_attrs" in options:
         return connection
     several = "," in str(options.get("host") or os.environ.get("PGHOST"))
     try:
-        primary = Connection(options | {"target_session_attrs": "read-write"})
+        primary = PostgresConnection(options | {"target_session_attrs": "read-write"})
     except psycopg.OperationalError:
         if not several:
             return connection
@@ -253,4 +257,4 @@ def connect(options: dict[str, Any]) -> Connection:
 
 
 # These are kept so that they are never closed. A thread of the parent may have been using them.
-_inherited: list[Connection] = []
+_inherited: list[PostgresConnection] = []

@@ -81,6 +81,13 @@ class Connection(apsw.Connection):
         finally:
             self.set_busy_timeout(LOCK_SECONDS * 1000)
 
+    def checkpoint(self, mode: str, milliseconds: int = 0) -> bool:
+        """Copy the log into the file. Return False if another connection was in the way."""
+        [(is_busy, _, _)] = self.rows_without_waiting(
+            f"PRAGMA wal_checkpoint({mode})", milliseconds
+        )
+        return not is_busy
+
 
 class SQLite(Database):
     locks_by_graph = False
@@ -91,6 +98,7 @@ class SQLite(Database):
         self.location = MEMORY if path is None else str(path)
         self._path = path
         self._log = Log(self.location if path is None else str(path.resolve()))
+        # This is None until the file is set up, and always for a database in memory.
         self._identity: Identity | None = None
         # This is not a WeakSet, because that runs Python callbacks, which can swallow Ctrl-C.
         self._connections: set[ref[Connection]] = set()
@@ -127,11 +135,9 @@ class SQLite(Database):
         while True:
             try:
                 with suppress(Locked), self._connection(writes=True) as connection:
-                    # This takes no lock from writers, and leaves little for the step that does.
-                    connection.rows_without_waiting("PRAGMA wal_checkpoint(PASSIVE)")
-                    if not connection.rows_without_waiting("PRAGMA wal_checkpoint(TRUNCATE)", wait)[
-                        0
-                    ][0]:
+                    # A passive checkpoint blocks no writer, and leaves little for the next to do.
+                    connection.checkpoint("PASSIVE")
+                    if connection.checkpoint("TRUNCATE", wait):
                         return True
             except FraiseAPIError:
                 return False
@@ -173,7 +179,7 @@ class SQLite(Database):
                     self._check_files(connection, writes)
                     yield connection
                 finally:
-                    # This comes first, because an interrupt cannot precede a C call.
+                    # Roll back before calling any Python function, where Ctrl-C could be raised.
                     if connection.in_transaction:
                         connection.execute("ROLLBACK")
                     self._check_in(connection)
@@ -185,7 +191,7 @@ class SQLite(Database):
                 raise unavailable(f"cannot use {error.filename} ({error.strerror})") from None
 
     def _check_out(self) -> Connection:
-        if self._path is None and self._idle:
+        if self._path is None and self._idle:  # The only connection to a database in memory.
             return self._idle[0]
         try:
             return self._idle.pop()
@@ -204,7 +210,7 @@ class SQLite(Database):
         connection.config(apsw.SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, self._skips_checkpoint)
         connection.close(force=True)
         if self._identity is not None:
-            self._log.tidy()
+            self._log.remove_note()
 
     def _connect(self) -> Connection:
         if self._path is None:
@@ -234,9 +240,10 @@ class SQLite(Database):
     def _claim_log(self, connection: Connection, identity: Identity) -> None:
         connection.rows("PRAGMA schema_version")  # Any read opens the log.
         connection.log = self._log.inodes()
-        self._log.claim(identity)
+        self._log.write_note(identity)
 
     def _check_files(self, connection: Connection, writes: bool) -> None:
+        """Raise if the file, or for a write its log, is no longer the one that was opened."""
         if self._identity is not None and (
             (inode(self.location), token_of(connection)) != self._identity
             or (writes and self._log.inodes() != connection.log)
@@ -262,9 +269,7 @@ class SQLite(Database):
             # The writes in the lost log are saved, unless another process has begun a new one.
             if self._log.inodes()[0] in (None, own_log):
                 with suppress(apsw.Error):
-                    connection.rows_without_waiting(
-                        "PRAGMA wal_checkpoint(TRUNCATE)", _SCRUB_MILLISECONDS
-                    )
+                    connection.checkpoint("TRUNCATE", _SCRUB_MILLISECONDS)
         refusal = unavailable(
             f"{self.location} {cause}. Restart the process, or open the memory again, to use what "
             "is there now"

@@ -36,6 +36,11 @@ class Identity(NamedTuple):
     token: int
 
 
+class _Note(NamedTuple):
+    owner: Identity
+    log_inode: int | None
+
+
 def new_token() -> str:
     """Return the statement that gives a file its token."""
     return f"PRAGMA user_version = {random.SystemRandom().randrange(1, 1 << 31)}"
@@ -73,13 +78,13 @@ class Log:
         except OSError:
             return False
 
-    def claim(self, owner: Identity) -> None:
+    def write_note(self, owner: Identity) -> None:
         """Write the note. It only adds safety, so a failure to write it is ignored."""
-        if self._read_note() != (noted := (*owner, inode(self._wal))):
-            with suppress(OSError), open(self._note, "w", opener=_private) as note:
-                note.write(" ".join(map(str, noted)))
+        if self._read_note() != (note := _Note(owner, inode(self._wal))):
+            with suppress(OSError), open(self._note, "w", opener=_private) as file:
+                file.write(f"{owner.inode} {owner.token} {note.log_inode}")
 
-    def tidy(self) -> None:
+    def remove_note(self) -> None:
         """Remove the note once the last connection has closed and removed the log."""
         with suppress(OSError):
             if inode(self._wal) is None:
@@ -91,16 +96,17 @@ class Log:
         `known_stray` is the inode of a log that the caller knows to be another file's.
         """
         # The note is read first: a process that is creating the store writes it last.
-        if (noted := self._read_note()) is None or noted[:2] == self._current_identity():
+        if (note := self._read_note()) is None or note.owner == self._current_identity():
             return
         # Processes take turns, or the slower of two would move the quicker one's new log.
         folder = os.open(Path(self._store).parent, os.O_RDONLY)
         try:
             _lock(folder)
-            if self._read_note() == noted and (now := self._current_identity()) != noted[:2]:
+            if self._read_note() == note and (current := self._current_identity()) != note.owner:
                 # A log with another inode is not the noted one. The folder may have been copied.
-                if inode(self._wal) in (noted[2], None):
-                    self._set_aside(now[1], noted[1], certain=noted[2] == known_stray)
+                if inode(self._wal) in (note.log_inode, None):
+                    _, token = current
+                    self._set_aside(token, note.owner.token, certain=note.log_inode == known_stray)
                 Path(self._note).unlink(missing_ok=True)
         finally:
             os.close(folder)
@@ -136,15 +142,14 @@ class Log:
                 if int.from_bytes(frame[:4]) == 1:
                     yield int.from_bytes(frame[_FRAME_BYTES + _TOKEN_OFFSET :][:4])
 
-    def _read_note(self) -> tuple[int, ...] | None:
-        """Return the noted inode and token of the file, and the noted inode of the log."""
+    def _read_note(self) -> _Note | None:
         if sys.platform == "win32":  # Windows lets nobody replace or delete an open file.
             return None
         try:
             file, token, log = map(int, Path(self._note).read_bytes().split())
         except (OSError, ValueError):
             return None
-        return file, token, log
+        return _Note(Identity(file, token), log)
 
 
 def _lock(descriptor: int) -> None:
