@@ -168,17 +168,16 @@ def query_terms(texts: Iterable[tuple[str, bool]], languages: tuple[str, ...] = 
             chunk = _chunk(word)
             sought += chunk.sought
             fragments += chunk.fragments
+            # A capital at the start of a sentence does not make a stop word into a name.
             if chunk.names and (word.isupper() or not opens_sentence):
                 sought += chunk.names
             elif quoted:
                 fallback += chunk.stops
             opens_sentence = word[-1] in ".?!:"
     found = dict.fromkeys(sought or fallback)
-    extras = [
-        [term for term in dict.fromkeys(some) if term not in found]
-        for some in (variants, fragments)
-    ]
-    return Terms(list(found), *extras)
+    variants = [term for term in dict.fromkeys(variants) if term not in found]
+    fragments = [term for term in dict.fromkeys(fragments) if term not in found]
+    return Terms(list(found), variants, fragments)
 
 
 def phrase_terms(text: str) -> set[int]:
@@ -268,7 +267,7 @@ def _analyse_chunk(text: str) -> _Chunk:
             stops.append(spellings[0])
             names += spellings if len(spellings) > 1 else ()
             continue
-        whole, *parts = _word_terms(word)
+        whole, *parts = _whole_and_part_terms(word)
         stored += [(whole, WHOLE), *[(term, PART) for term in parts]]
         sought += [whole, *parts]
         length += 1
@@ -309,7 +308,7 @@ def _stop_word_terms(word: str) -> list[int]:
     return [plain, digest("^" + word)] if may_be_name else [plain]
 
 
-def _word_terms(word: str) -> list[int]:
+def _whole_and_part_terms(word: str) -> list[int]:
     """Return the term of the whole word, then those of its parts: path, file name, symbol, word."""
     if word.isascii() and word.isalpha() and word[1:].islower():  # It has no parts.
         return [_term(word)]

@@ -79,6 +79,7 @@ class Wording:
 
     def clearly_outdates(self, earlier: "Wording") -> bool:
         """Return whether this repeats the earlier text with another value, or gives one up."""
+        # These count the words that the two texts share at their start, and then at their end.
         start = _common_prefix_length(self.words, earlier.words)
         end = _common_prefix_length(self.words[start:][::-1], earlier.words[start:][::-1])
         if start >= _SAME_WORDS and start + end >= len(earlier.words) * _SAME_SHARE:
@@ -97,7 +98,8 @@ def speaker(text: str) -> str:
 
 def is_in_force(text: str) -> bool | None:
     """Return whether a decision record is accepted, or None if the text has no such status."""
-    status = _STATUS.search(start.lower()) if ":" in (start := text[:400]) else None
+    start = text[:400]
+    status = _STATUS.search(start.lower()) if ":" in start else None
     return None if status is None else not status["over"]
 
 

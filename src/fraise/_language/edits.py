@@ -2,7 +2,7 @@
 
 from difflib import SequenceMatcher
 
-from .changes import WORD
+from .changes import WORD, dice
 
 _LEAST_SIMILARITY = 0.6
 # If one line went and one came, less is enough: "use tabs" became "use spaces".
@@ -24,13 +24,17 @@ def edited_pairs(dropped: list[str], added: list[str]) -> list[tuple[int, int]]:
         for new, later in enumerate(added)
         if (score := _similarity(earlier, later)) >= least
     )
-    # This maps each line, by its side and index, to its best score and how many matches have that.
-    best: dict[tuple[int, int], tuple[float, int]] = {}
+    # For each line: its best score, which comes first, and how many of its matches have that score.
+    best: dict[tuple[str, int], tuple[float, int]] = {}
     for score, old, new in candidates:
-        for line in ((0, old), (1, new)):
+        for line in (("old", old), ("new", new)):
             top, count = best.get(line, (score, 0))
             best[line] = top, count + (score == top)
-    return [(old, new) for s, old, new in candidates if best[0, old] == best[1, new] == (s, 1)]
+    return [
+        (old, new)
+        for score, old, new in candidates
+        if best["old", old] == best["new", new] == (score, 1)
+    ]
 
 
 def _similarity(earlier: str, later: str) -> float:
@@ -42,6 +46,6 @@ def _similarity(earlier: str, later: str) -> float:
     shares_heading = old_line and new_line and old_heading == new_heading
     texts = (old_line, new_line) if shares_heading else (earlier, later)
     first, second = (WORD.findall(text[: 20 * _MOST_WORDS].lower())[:_MOST_WORDS] for text in texts)
-    if 2 * len({*first} & {*second}) < _LEAST_SIMILARITY_ALONE * (len({*first}) + len({*second})):
+    if dice(set(first), set(second)) < _LEAST_SIMILARITY_ALONE:  # This quick test rejects most.
         return 0
-    return SequenceMatcher(None, first, second, autojunk=False).ratio() if first else 0
+    return SequenceMatcher(None, first, second, autojunk=False).ratio()

@@ -4,6 +4,7 @@ For budgets, a token is four characters or one CJK character. Query words are fo
 substrings, because analysing every long hit would take longer than the recall itself.
 """
 
+import math
 import re
 from bisect import bisect_left
 
@@ -12,10 +13,16 @@ import regex
 from . import analyser, changes, inflection
 
 CHARACTERS_A_TOKEN = 4
+CUT = "…"
+
 # The standard library takes milliseconds to compile such wide ranges.
 _CJK = regex.compile(
     "[\u1100-\u11ff\u2e80-\u9fff\uac00-\ud7af\uf900-\ufaff\uff00-\uffef\U00020000-\U0003ffff]"
 )
+_WORD = re.compile(r"\w+")
+_UNSPACED = regex.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
+_SENTENCE_END = re.compile(r"[.!?:;]\s+|\n\s*|[。！？；]")
+_MAX_STEMS, _MAX_OCCURRENCES = 32, 24
 
 
 def width(text: str) -> int:
@@ -24,15 +31,7 @@ def width(text: str) -> int:
 
 
 def tokens(text: str) -> int:
-    return -(-width(text) // CHARACTERS_A_TOKEN)
-
-
-CUT = "…"
-
-_WORD = re.compile(r"\w+")
-_UNSPACED = regex.compile("[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]")
-_SENTENCE_END = re.compile(r"[.!?:;]\s+|\n\s*|[。！？；]")
-_MAX_STEMS, _MAX_OCCURRENCES = 32, 24
+    return math.ceil(width(text) / CHARACTERS_A_TOKEN)
 
 
 def stems(query: str) -> list[str]:
@@ -56,19 +55,25 @@ def excerpt(text: str, room: int, sought: list[str], from_end: bool = False) -> 
     size = max(room * len(text) // width(text), 1)
     speaker = changes.speaker(text)
     body, size = text[len(speaker) :], max(size - len(speaker), size // 2)
-    first, last = _densest(body.lower(), size, sought) or (len(body) * from_end,) * 2
+    edge = len(body) if from_end else 0
+    first, last = _densest(body.lower(), size, sought) or (edge, edge)
+    # A third of the spare room goes before the matches, and the rest after them.
     start = max(min(first - (size - (last - first)) // 3, len(body) - size), 0)
-    if start:
-        after = _SENTENCE_END.search(body, start, min(first, start + size // 2) + 1)
-        start = after.end() if after else body.find(" ", start, first) + 1 or start
+    if start:  # Move on to the start of a sentence, or failing that, of a word.
+        if boundary := _SENTENCE_END.search(body, start, min(first, start + size // 2) + 1):
+            start = boundary.end()
+        elif (space := body.find(" ", start, first)) >= 0:
+            start = space + 1
     end = start + size
     if end < len(body):
         # End early at a sentence boundary if there is one after the last matching word.
         least = min(max(last + 1, start + 2 * size // 3), end)
-        ends = [found.end() for found in _SENTENCE_END.finditer(body, least, end)]
-        end = ends[-1] if ends else max(body.rfind(" ", least, end), 0) or end
-    passage = body[start:end].strip()
-    return speaker + f"{CUT} " * (start > 0) + passage + f" {CUT}" * (end < len(body))
+        if boundaries := list(_SENTENCE_END.finditer(body, least, end)):
+            end = boundaries[-1].end()
+        elif (space := body.rfind(" ", least, end)) > 0:
+            end = space
+    opening, closing = f"{CUT} " if start else "", f" {CUT}" if end < len(body) else ""
+    return speaker + opening + body[start:end].strip() + closing
 
 
 def _densest(text: str, size: int, sought: list[str]) -> tuple[int, int] | None:
@@ -87,6 +92,7 @@ def _densest(text: str, size: int, sought: list[str]) -> tuple[int, int] | None:
     best, span = 0.0, None
     for first, (start, _) in enumerate(places):
         within = places[first : bisect_left(places, (start + 3 * size // 4 + 1, ""))]
-        if (score := sum(map(weights.__getitem__, {stem for _, stem in within}))) > best + 1e-9:
+        score = sum([weights[stem] for stem in {stem for _, stem in within}])
+        if score > best + 1e-9:
             best, span = score, (start, within[-1][0] + len(within[-1][1]))
     return span

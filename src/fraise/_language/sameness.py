@@ -35,7 +35,7 @@ _NEGATIONS = _set("no not never 不")
 _DETACHED_NEGATION = "no,"
 _SIGNIFICANT_LINKS = _PREPOSITIONS | {"A", _DETACHED_NEGATION}
 _LINKS = _BE | _PREPOSITIONS | _PUNCTUATION | _set("and 和")
-# The words that a rewording may add or drop, and then the words that it may exchange.
+# The words that a rewording may add or drop.
 _FILLERS = _set(
     """
     actually basically currently definitely certainly really quite simply truly indeed
@@ -43,6 +43,7 @@ _FILLERS = _set(
     目前 现在 其实 非常 真的
     """
 )
+# The words that a rewording may exchange. Each maps to the first of its family.
 _SYNONYMS = {
     word: family.split()[0]
     for family in (
@@ -60,7 +61,9 @@ _SPELT_OUT = {
 }
 _ENDINGS = regex.compile(r"[ey]?|i?e?s|.?(?:ed|ing)|d")
 _CHINESE_TIME = r"[今昨明每][天年晚]|[上下本每]?(?:周|星期)[一二三四五六日末]|[早晚]上|[上中下]午"
-_CHINESE_WORDS = "|".join(word for word in (*_FILLERS, *_SYNONYMS) if word[1:] > "\x7f")
+_CHINESE_WORDS = "|".join(
+    word for word in (*_FILLERS, *_SYNONYMS) if len(word) > 1 and not word.isascii()
+)
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _LETTER = rf"[[\p{{L}}\p{{M}}\p{{N}}]--{_UNSPACED}]"
 _TOKEN = regex.compile(
@@ -237,14 +240,15 @@ def _stem(word: str) -> str:
 _SENSES = {_stem(word): _stem(first) for word, first in _SYNONYMS.items()}
 
 
-def _tokens(chunk: str) -> tuple[_Token, ...]:
+def _chunk_tokens(chunk: str) -> tuple[_Token, ...]:
     if not chunk.isascii():
         chunk = unicodedata.normalize("NFKC", chunk).replace("’", "'")
     tokens = []
     for found in _TOKEN.finditer(chunk):
         written = found[0]
-        # -r is not -R.
+        # A command-line option keeps its case, because -r is not -R.
         lower = written if found["option"] else written.casefold()
+        # "ca" and "wo" are spelt out only as the first half of "can't" and "won't".
         if lower not in ("ca", "wo") or chunk[found.end() :].lower().startswith("n't"):
             lower = _SPELT_OUT.get(lower, lower)
         if lower == "'s" and chunk.lower().startswith(("it'", "that'", "he'", "she'", "there'")):
@@ -259,9 +263,11 @@ def _tokens(chunk: str) -> tuple[_Token, ...]:
     return tuple(tokens)
 
 
-_cached_tokens = lru_cache(maxsize=32_768)(_tokens)
+_cached_chunk_tokens = lru_cache(maxsize=32_768)(_chunk_tokens)
 
 
 def _tokenise(text: str) -> Iterator[_Token]:
     for chunk in text.split():
-        yield from _cached_tokens(chunk) if len(chunk) <= _LONGEST_CACHED else _tokens(chunk)
+        yield from (
+            _cached_chunk_tokens(chunk) if len(chunk) <= _LONGEST_CACHED else _chunk_tokens(chunk)
+        )

@@ -75,8 +75,11 @@ def asks_when(text: str) -> bool:
     low = text.lower().lstrip("¿")
     if re.search(words.ASKS_WHEN, low):
         return True
-    no, yes = ("|".join(them.split()) for them in (words.NOT_WHEN, words.ASKS_WHEN_UNSPACED))
-    return not low.isascii() and any(re.findall(f"{no}|({yes})".replace("_", " ?"), low))
+    # A look-alike matches first and captures nothing, which hides the question word inside it.
+    look_alikes = "|".join(words.NOT_WHEN.split())
+    asking = "|".join(words.ASKS_WHEN_UNSPACED.split())
+    pattern = f"{look_alikes}|({asking})".replace("_", " ?")
+    return not low.isascii() and any(re.findall(pattern, low))
 
 
 def _expressions(
@@ -89,16 +92,16 @@ def _expressions(
         found = list(islice(language.find(low), _MAX_EXPRESSIONS))[::-1]
         while found:
             first = found.pop()
-            if found and _is_range(first, found[-1], low):
-                # "March to May" is a range, but "2000 to 2048" is one only after a word like
-                # "from".
-                opened = bool(first.roles) or "month" in first.fields
-                if is_date(first, text, low, present, opened) and is_date(
-                    found[-1], text, low, present, True
-                ):
-                    readings.append((first, found.pop()))
-                    continue
-            if is_date(first, text, low, present, False):
+            # "March to May" is a range, but "2000 to 2048" is one only after a word like "from".
+            opens_range = bool(first.roles) or "month" in first.fields
+            if (
+                found
+                and _is_range(first, found[-1], low)
+                and is_date(first, text, low, present, in_range=opens_range)
+                and is_date(found[-1], text, low, present, in_range=True)
+            ):
+                readings.append((first, found.pop()))
+            elif is_date(first, text, low, present, in_range=False):
                 readings.append((first, None))
     # Where the matches of several languages overlap, the longest wins.
     readings.sort(key=lambda ends: _start(ends[0]) - (ends[1] or ends[0]).end)

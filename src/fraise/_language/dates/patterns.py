@@ -101,6 +101,7 @@ class Expression(NamedTuple):
     end: int
     # Where the date itself starts, after any preposition.
     date_start: int
+    # The text of each <name:…> of the template that matched.
     fields: dict[str, str]
     # The members of `_ROLES` that its preposition can mean.
     roles: frozenset[str]
@@ -180,11 +181,9 @@ class Language:
                 name = f"{field}__{next(serial)}" if field in seen else field
                 seen.add(field)
                 return f"(?P<{name}>"
-            return (
-                (parts.get(key) or self._alternation(key))
-                if key
-                else {">": ")", "~": gap}[match[0]]
-            )
+            if key:
+                return parts.get(key) or self._alternation(key)
+            return gap if match[0] == "~" else ")"
 
         return re.compile(re.sub(r"<(\w+):|\{([a-z_]+)\}|[>~]", expand, source), re.VERBOSE)
 
@@ -197,7 +196,8 @@ def _without_accents(word: str) -> str:
     return unicodedata.normalize("NFKD", word).encode("ascii", "ignore").decode() or word
 
 
-_ENGLISH, *_OTHERS = map(Language, words.SPACED)
+_SPACED_LANGUAGES = [Language(table) for table in words.SPACED]
+_ENGLISH, *_OTHERS = _SPACED_LANGUAGES
 _EAST_ASIAN = Language(words.EAST_ASIAN)
 _NUMERIC_DATE = re.compile(
     r"[0-9](?:(?<=19|20)[0-9][0-9](?![0-9])|/[0-9]|\.[0-9]{1,2}\.(?![0-9])|(?<=\b[qh][1-4]))"
@@ -210,7 +210,7 @@ _RELATIVE = ("this", "last", "past", "last_after", "ago", "ago_after")
 def _trigger_words() -> dict[str, list[Language]]:
     """Map words to languages. A date without digits always contains one of its language's."""
     triggers: dict[str, list[Language]] = {}
-    for language in (_ENGLISH, *_OTHERS):
+    for language in _SPACED_LANGUAGES:
         keys = ("months", "weekdays", "units", "days", "hours")
         phrases = {phrase for key in keys for phrase in language.positions(key)}
         for word in {max(reversed(WORD.findall(phrase)), key=len) for phrase in phrases}:
@@ -251,14 +251,9 @@ def languages(text: str) -> list[Language]:
         triggered.update(
             other for other in _OTHERS if not present.isdisjoint(_distinctive_leads(other))
         )
-    found = (
-        [language for language in (_ENGLISH, *_OTHERS) if language in triggered]
-        if triggered
-        else []
-    )
-    if not text.isascii() and (
-        re.search(_UNSPACED_TRIGGER, text) or (triggered and max(text) >= "ぁ")
-    ):
+    found = [language for language in _SPACED_LANGUAGES if language in triggered]
+    # Kana, Han and Hangul all come after ぁ in Unicode.
+    if not text.isascii() and (re.search(_UNSPACED_TRIGGER, text) or (found and max(text) >= "ぁ")):
         found.append(_EAST_ASIAN)
     return found
 
@@ -277,7 +272,8 @@ def _relative_words(language: Language) -> frozenset[str]:
 @cache
 def _distinctive_leads(language: Language) -> frozenset[str]:
     """Return the prepositions of the language that are not also common in English."""
-    leads = {WORD.findall(phrase)[0] for role in _ROLES[:7] for phrase in language.positions(role)}
+    roles = set(_ROLES) - {"to", "and"}
+    leads = {WORD.findall(phrase)[0] for role in roles for phrase in language.positions(role)}
     return frozenset(leads - {"in", "a", "no", "ad", "van"})
 
 
@@ -295,14 +291,15 @@ def is_date(found: Expression, text: str, low: str, present: set[str], in_range:
 
     `low` is `text` in lower case, and `present` is the set of its words.
     """
-    fields, language = found.fields, found.language
+    fields, language, lead = found.fields, found.language, found.fields.get("lead")
     time, name = fields["time"], fields.get("month") or fields.get("weekday") or ""
     before = low[max(0, found.date_start - _CONTEXT_CHARACTERS) : found.date_start].rstrip(" :")
+    # A number after a word such as "version" is not a date.
     if time[0].isdigit() and not name.isalpha() and before.rpartition(" ")[2] in _LABELS:
         return False
     if not language.spaced:
         return True
-    if time == name and _FILE_ENDING.match(low, found.end):
+    if time == name and _FILE_ENDING.match(low, found.end):  # A file, such as "march.csv".
         return False
     english = language.table is words.ENGLISH
     has_lead = in_range or "vague" in fields or bool(found.roles - {"to", "and", "from", "between"})
@@ -314,7 +311,7 @@ def is_date(found: Expression, text: str, low: str, present: set[str], in_range:
     # Words such as "hier" and "mars" need a sign that the text is in their language.
     if (name or fields.get("days")) in _FALSE_FRIENDS and not (day and (year or not next_word)):
         has_marker = not present.isdisjoint(language.positions("markers"))
-        own_lead = has_lead and name and fields.get("lead") not in ("in", "a", "no")
+        own_lead = has_lead and name and lead not in ("in", "a", "no")
         if not (has_marker or own_lead or (year and name != "mars") or time == "hoy"):
             return False
     # Words such as "May" and "March" need a day, a year or a preposition.
@@ -323,34 +320,26 @@ def is_date(found: Expression, text: str, low: str, present: set[str], in_range:
         if name == "may" and next_word in _MEASURES and not has_lead:
             return False
         if name == "may" and not capital and not ends_phrase and "day" not in fields:
-            return bool(day and has_lead) or fields.get("lead") in ("during", "since", "until")
+            return bool(day and has_lead) or lead in ("during", "since", "until")
         return bool(
             day or has_lead or "which" in fields or "week" in fields or "from" in found.roles
         )
     # "3/4" may be a fraction, and "1.2.2020" a version.
     if "first" in fields and not year:
-        return (
-            has_lead
-            and fields.get("lead") not in ("in", "at", "over")
-            and (ends_phrase or not english)
-        )
+        return has_lead and lead not in ("in", "at", "over") and (ends_phrase or not english)
     if "dotted" in fields:
         return (has_lead and (year or not english)) or (year and len(time) > len("1.2.2020"))
     if "quarter" in fields or "half" in fields:
         return year or not time[-1].isdigit() or (has_lead and "quarter" in fields)
     # A bare number such as 2048 may be an amount.
     if year and not name and "first" not in fields:
-        has_clear_lead = "on" in found.roles and fields["lead"] not in (
-            "on",
-            "at",
-            "over",
-            "around",
-        )
         if next_word in _MEASURES or not (has_lead or "from" in found.roles or time[-1].isalpha()):
             return False
-        if "on" in found.roles and not (has_clear_lead or "vague" in fields):
-            return False
-        return has_clear_lead or "vague" in fields or ends_phrase or not english
+        if "vague" in fields:
+            return True
+        if "on" in found.roles:
+            return lead not in ("on", "at", "over", "around")
+        return ends_phrase or not english
     if "unit" in fields:
         if "ago_word" in fields:
             return "ago" in fields or language.table is words.RUSSIAN

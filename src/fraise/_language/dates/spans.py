@@ -12,6 +12,7 @@ Span = tuple[datetime, datetime]
 DAY = timedelta(days=1)
 # A day or month with no year gives an interval in each of this many past years.
 _YEARS_BACK = 8
+# The rough length of each unit, from `words.HOUR` to `words.WEEKEND`.
 _LENGTHS = (DAY / 24, DAY, DAY * 7, DAY * 30, DAY * 91, DAY * 365, DAY * 7)
 _MONTHS_IN = {words.MONTH: 1, words.QUARTER: 3, words.YEAR: 12}
 # This morning, afternoon and evening, and last night, in hours from midnight.
@@ -67,13 +68,16 @@ def spans(found: Expression, now: datetime) -> list[Span]:
 def _number(found: Expression, word: str) -> int:
     if word in (counts := found.language.positions("counts")):
         return counts[word] + 1
+    # Digits and Chinese numerals both go this way: 二十三 is 2 tens and 3.
     tens, ten, ones = word.translate(_DIGITS).partition("十")
     return int(tens or 1) * 10 + int(ones or 0) if ten else int(tens)
 
 
 def _steps_back(found: Expression, word: str) -> int:
-    positions = found.language.positions
-    return 0 if word in positions("this") else 2 if word in positions("before_last") else 1
+    """Return 0 for a word like "this", 1 for "last", and 2 for "the one before last"."""
+    if word in found.language.positions("this"):
+        return 0
+    return 2 if word in found.language.positions("before_last") else 1
 
 
 def _months(year: int, first: int, count: int) -> Span:
@@ -119,9 +123,10 @@ def _relative(found: Expression, now: datetime, today: datetime) -> Span:
         middle -= length * _number(found, fields.get("ago", "1"))
         return middle - length / 2, middle + length / 2
     if unit == words.WEEKEND and "span" not in fields:
-        return _calendar_unit(
-            today, unit, _steps_back(found, which) if which else today.weekday() < 5
-        )
+        # On a weekday, "the weekend" is the last one.
+        back = _steps_back(found, which) if which else int(today.weekday() < 5)
+        return _calendar_unit(today, unit, back)
+    # "The past week" is the seven days up to today, but "last week" is a calendar week.
     rolling = which in positions("past") and which not in positions("this") | positions("last")
     if "span" in fields or rolling or unit == words.HOUR:
         length *= _number(found, fields.get("span", "1"))
