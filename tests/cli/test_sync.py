@@ -184,7 +184,11 @@ def test_forgetting_a_source_that_names_several_files_warns(anywhere, command):
     assert "warning" not in cli_here("explain", "forget", "source:README.md", *notes.where).stderr
     done = cli_here("forget", "source:CLAUDE.md", *notes.where)
     assert (done.stdout, "2 different files" in done.stderr) == ("forgot 2 facts\n", True)
-    cli_here("import", *notes.where, str(notes.root / "hen/CLAUDE.md"))
+    again = "import", *notes.where, str(notes.root / "hen/CLAUDE.md")
+    if command == "sync":
+        assert "skipped 1 that you forgot" in cli_here(*again).stdout
+        assert notes.hits().keys() == {"a farm"}
+    cli_here(*again, *["--revive"] * (command == "sync"))
     assert notes.hits().keys() == {"a farm", "feed at dawn"}
 
 
@@ -304,18 +308,114 @@ def test_a_pin_and_a_topic_follow_their_line_through_an_edit_and_a_slow_save(any
     assert len(notes.hits(id=notes.hits()["deploys go out on Mondays"].id)) == 3
 
 
-def test_a_correction_holds_through_checkouts_and_a_long_absence(notes):
+def test_a_correction_holds_until_the_wrong_words_are_edited_and_returns_with_them(anywhere):
+    notes, wrong, right = anywhere, "the door code is 4711", "the door code is 9999"
+    notes.write("README.md", wrong)
+    notes.sync()
+    notes.remember(right, replaces=notes.hits()[wrong].id, pin=True)
+    for lines, current in (
+        ([f"{wrong} for now"], right),
+        (["the door code is 1234"], "the door code is 1234"),
+        ([wrong], right),
+        (["the door code is 1234"], "the door code is 1234"),
+        ([wrong], right),
+        ([], right),
+        ([wrong], right),
+    ):
+        notes.write("README.md", *lines)
+        said = notes.run().stderr
+        assert ("1 line that you forgot or corrected" in said) == (bool(lines) and current == right)
+        notes.wait(days=8)
+        assert {text: hit.pinned for text, hit in notes.hits().items()} == {current: True}
+    assert cli_here("check", "--db", notes.db).returncode == 0
+
+
+def test_a_line_that_has_caught_up_with_its_correction_can_be_edited_again(notes):
     notes.write("README.md", "the code is 4711")
     notes.sync()
     notes.remember("the code is 9999", replaces=notes.hits()["the code is 4711"].id)
-    for lines in (["the code is 1234"], []):
-        notes.write("README.md", *lines)
+    for code in (9999, 5555):
+        notes.write("README.md", f"the code is {code}")
         notes.sync()
-        assert notes.hits().keys() == {"the code is 9999", *lines}
-        notes.wait(days=8)
-        notes.write("README.md", "the code is 4711")
-        assert "1 line that you forgot or corrected" in notes.run().stderr
-        assert notes.hits().keys() == {"the code is 9999"}
+        assert notes.hits().keys() == {f"the code is {code}"}
+
+
+def test_a_line_that_is_pasted_into_another_file_is_still_the_same_line(notes):
+    staying, moving = ["a b", "c d", "e f", "g h"], ["Marta is ill", "code is 4711", "never push"]
+    notes.write("ops.md", *staying, *moving)
+    notes.sync()
+    notes.forget("ops: Marta is ill")
+    notes.remember("code is 9999", replaces=notes.hits()["ops: code is 4711"].id)
+    id_ = notes.remember("ops: never push", pin=True)
+    notes.write("ops.md", *staying)
+    notes.write("team.md", *moving)
+    notes.sync()
+    hits = notes.hits()
+    assert hits.keys() - {f"ops: {line}" for line in staying} == {
+        "code is 9999",
+        "team: never push",
+    }
+    assert (hits["team: never push"].id, hits["team: never push"].pinned) == (id_, True)
+
+
+@pytest.mark.parametrize("anywhere", ["postgres", "server"], indirect=True)
+def test_two_people_with_one_path_do_not_overwrite_each_other(anywhere, monkeypatch):
+    notes = anywhere
+    monkeypatch.setenv("FRAISE_USER", "ann")
+    notes.write("README.md", "feed at dawn")
+    notes.write("CLAUDE.md", "use tabs")
+    notes.sync()
+    monkeypatch.setenv("FRAISE_USER", "bob")
+    assert notes.sync() == {"unchanged": 2}
+    notes.write("README.md", "glaze on Fridays")
+    (notes.root / "CLAUDE.md").unlink()
+    done = notes.run()
+    assert (done.returncode, "--take-over" in done.stderr) == (1, True)
+    assert notes.hits().keys() == {"feed at dawn", "use tabs"}
+    notes.sync(notes.root, "--take-over")
+    notes.write("README.md", "glaze on Mondays")
+    notes.sync()
+    assert notes.hits().keys() == {"glaze on Mondays"}
+
+
+def test_a_file_that_a_wildcard_no_longer_matches_is_removed(notes):
+    notes.write("README.md", "feed at dawn")
+    notes.write("CLAUDE.md", "use tabs")
+    notes.sync(notes.root / "*.md")
+    assert notes.sync(notes.root / "README.md") == {"unchanged": 1}
+    (notes.root / "CLAUDE.md").unlink()
+    notes.sync(notes.root / "*.md")
+    assert notes.hits().keys() == {"feed at dawn"}
+
+
+def test_an_unfinished_merge_and_a_file_that_is_in_the_cloud_keep_their_facts(notes):
+    notes.write("README.md", "bins go out on Monday")
+    notes.write("CLAUDE.md", "use tabs")
+    notes.sync()
+    merge = "<<<<<<< HEAD\n- bins go out on Friday\n=======\n- no bins\n>>>>>>> topic\n"
+    (notes.root / "README.md").write_text(merge)
+    (notes.root / "CLAUDE.md").rename(notes.root / ".CLAUDE.md.icloud")
+    assert "line 1: has an unfinished merge" in notes.run().stderr
+    assert notes.hits().keys() == {"bins go out on Monday", "use tabs"}
+    (notes.root / "README.md").write_text(f"```\n{merge}```\n")
+    notes.sync()
+    assert any("<<<<<<< HEAD" in text for text in notes.hits())
+
+
+def test_the_options_for_reading_a_file_need_not_be_repeated(anywhere):
+    notes, faq = anywhere, "Frage,Antwort,date\nwo?,{},03/04/2025\n"
+    (notes.root / "faq.csv").write_text(faq.format("в сарае"), "cp1251")
+    (notes.root / "kiln.csv").write_text("Was,Wie\nOfen,elektrisch\n")
+    notes.sync(notes.root, "--column=text=Antwort", "--date-order=dmy", "--encoding=cp1251")
+    notes.sync(notes.root, "--column=text=Wie")
+    assert notes.sync() == {"unchanged": 2}
+    assert notes.hits().keys() == {"в сарае", "elektrisch"}
+    (notes.root / "faq.csv").write_text(faq.format("в саду"), "utf-8")
+    (notes.root / "more.csv").write_text(faq.format("в доме"), "cp1251")
+    notes.sync()
+    notes.root = notes.root.rename(notes.root.with_name("elsewhere"))
+    notes.sync()
+    assert notes.hits().keys() == {"в саду", "в доме", "elektrisch"}
 
 
 def test_a_forgotten_line_stays_forgotten_until_it_changes_and_leaves_no_trace(anywhere):
@@ -373,9 +473,6 @@ def test_a_table_with_unknown_headers_is_read_as_the_advice_says(notes):
     assert "--column text=" in notes.run(table).stderr
     notes.sync(notes.root, "--column", "text=Antwort")
     assert notes.hits().keys() == {"im Schuppen", "the door is oak", "the roof is tin"}
-    assert "each whole row" in notes.run().stderr
-    assert "Frage: wo?; Antwort: im Schuppen" in notes.hits()
-    assert len(notes.hits()) == 3
 
 
 def test_a_folder_that_is_away_loses_nothing_to_one_that_shares_a_file(notes, tmp_path):

@@ -1,16 +1,20 @@
 """`fraise sync`: make a graph match files and folders."""
 
+import hashlib
 import json
+import os
 import signal
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from contextlib import closing
-from io import BytesIO
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+import msgspec
+
+from .._core import projects
+from .._core.batching import batched
 from .._core.config import Settings
 from .._core.facts import Fact, GraphName
 from .._fql import render_graph
@@ -25,7 +29,9 @@ if TYPE_CHECKING:
 
 # Files are sent in groups of about this size. Each group is one transaction, and fits in the body
 # that a server accepts by default.
-_GROUP_BYTES, _FILE_BYTES, _PREFIX_BYTES = 700_000, 600, 6
+_GROUP_BYTES = 700_000
+# Each file counts for this much more, which limits how many a transaction has.
+_FILE_BYTES = 400
 _FILES = ("new", "changed", "moved", "removed", "unchanged")
 _FACTS = ("added", "edited", "relabelled", "restored", "erased")
 _WORDING = {"erased": "hidden (erased in a week)"}
@@ -47,16 +53,13 @@ def _run(args: Namespace, settings: Settings) -> int:
 def _watch(store: "Transport", graph: GraphName, args: Namespace, settings: Settings) -> None:
     import watchfiles
 
-    from .._formats.document import File
     from .._formats.folders import located
     from .._formats.recognise import is_candidate
 
     def is_relevant(change: object, path: str) -> bool:
         """Ignore other files: the store may be in the folder, and must not set off a sync."""
         file = Path(path)
-        is_note = (
-            is_candidate(File(path, None, 0, BytesIO)) or file.name == ".gitignore" or file in paths
-        )
+        is_note = is_candidate(path) or file.name == ".gitignore" or file in paths
         is_folder = file.is_dir() or not (file.suffix or file.exists())
         return ".git" not in file.parts and (is_note or is_folder)
 
@@ -94,33 +97,27 @@ def _sync_once(
     settings: Settings,
     quiet: bool = False,
 ) -> int:
-    from .._formats.document import Options
     from .._formats.folders import Survey
 
-    options = Options(
-        encoding=args.encoding,
-        date_order=args.date_order,
-        columns=transfer.chosen_columns(args),
-        longest_vector=settings.max_vector_dimension,
-    )
+    known, options = list(store.tracked(graph)), transfer.reading_options(args, settings)
+    survey = Survey(args.paths, known, options, _owner(args, settings), args.take_over)
     facts, sample = Counter[str](), list[Fact]()
-    with closing(Survey(args.paths, list(store.tracked(graph)), options)) as survey:
-        try:
-            for changes, removed in _groups(survey.removed, survey.changes()):
-                try:
-                    done = store.sync(graph, changes, removed, dry_run=args.dry_run)
-                except FraiseAPIError as refusal:
-                    # A file that is too large for the server is sent alone, and the rest go on.
-                    if refusal.status_code != 400 or len(changes) != 1 or removed:
-                        raise
-                    survey.report.add_problem(changes[0].file.path, None, refusal.message)
-                    continue
-                facts.update({name: getattr(done, name) for name in (*_FACTS, "withheld")})
-                sample = sample or [fact for change in changes for fact in change.facts or ()]
-        except (KeyboardInterrupt, FraiseError):
-            if facts.total() and not args.dry_run:
-                terminal.say("stopped partway, with each file whole; sync again to go on")
-            raise
+    try:
+        for changes, removed in _groups(survey.removed, survey.changes()):
+            try:
+                done = store.sync(graph, changes, removed, dry_run=args.dry_run)
+            except FraiseAPIError as refusal:
+                # A file that is too large for the server is sent alone, and the rest go on.
+                if refusal.status_code != 400 or len(changes) != 1 or removed:
+                    raise
+                survey.report.add_problem(changes[0].file.path, None, refusal.message)
+                continue
+            facts.update({name: getattr(done, name) for name in (*_FACTS, "withheld")})
+            sample = sample or [fact for change in changes for fact in change.facts or ()]
+    except (KeyboardInterrupt, FraiseError):
+        if facts.total() and not args.dry_run:
+            terminal.say("stopped partway, with each file whole; sync again to go on")
+        raise
     report = survey.report
     if not (quiet and survey.counts.total() == survey.counts["unchanged"] and not facts.total()):
         _print_notices(report, facts["withheld"])
@@ -130,6 +127,14 @@ def _sync_once(
     return 1 if report.bad else 0
 
 
+def _owner(args: Namespace, settings: Settings) -> str:
+    """Identify the user of a shared store as `me` does: by their key, or else by their name."""
+    if not (settings.addr or "://" in settings.db):
+        return ""
+    key = settings.addr and (args.api_key or os.environ.get("FRAISE_API_KEY"))
+    return hashlib.sha256(ascii(key or projects.person()).encode()).hexdigest()[:12]
+
+
 def _groups(
     removed: list[str], changes: Iterable["Change"]
 ) -> Iterator[tuple[list["Change"], list[str]]]:
@@ -137,30 +142,24 @@ def _groups(
 
     Removed paths come first, so that the store can tell which of them a new file was renamed from.
     """
-    from .._formats.uploads import size
+    from .._formats import uploads
 
-    group, paths, room = list["Change"](), list[str](), _GROUP_BYTES
-    for item in chain[Any](removed, changes):
-        if isinstance(item, str):
-            needed = _FILE_BYTES + 2 * len(item)
-        else:
-            needed = _FILE_BYTES + 2 * len(item.file.path)
-            needed += sum(size(fact) + _PREFIX_BYTES for fact in item.facts or ())
-        if (group or paths) and needed > room:
-            yield group, paths
-            group, paths, room = [], [], _GROUP_BYTES
-        (paths if isinstance(item, str) else group).append(item)
-        room -= needed
-    if group or paths:
-        yield group, paths
+    def size(item: "Change | str") -> int:
+        sent = item if isinstance(item, str) else uploads.sent_file(item)
+        return _FILE_BYTES + len(msgspec.json.encode(sent))
+
+    items = chain["Change | str"](removed, changes)
+    for group in batched(items, max_size=_GROUP_BYTES, size=size):
+        paths = [item for item in group if isinstance(item, str)]
+        yield [item for item in group if not isinstance(item, str)], paths
 
 
 def _print_notices(report: "Report", withheld: int) -> None:
-    transfer.tell_what_was_passed(report)
+    transfer.print_skipped(report)
     if withheld:
         terminal.say(
             f"left out {terminal.counted(withheld, 'line')} that you forgot or corrected; to bring "
-            "one back, edit it or remember its text"
+            "one back, change what was wrong in it, or remember its text"
         )
     for problem in report.problems:
         terminal.complain(problem)
@@ -202,6 +201,7 @@ def _add_arguments(parser: ArgumentParser) -> None:
     add_graph(parser)
     add("--watch", action="store_true", help="go on, and sync whenever something changes")
     add("--dry-run", action="store_true", help="say what would change, and change nothing")
+    add("--take-over", action="store_true", help="replace what others synced from these paths")
     transfer.add_reading_arguments(parser)
 
 

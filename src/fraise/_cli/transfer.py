@@ -62,18 +62,13 @@ def _import(args: Namespace, settings: Settings) -> None:
 
 def _options(args: Namespace, settings: Settings) -> "Options":
     from .._formats import recognise
-    from .._formats.document import Options
 
     if args.format not in (None, *recognise.READERS):
         raise FraiseQueryError(f"--format takes one of {', '.join(recognise.READERS)}")
-    return Options(
+    return reading_options(args, settings)._replace(
         graph=args.named_graph,
         format=args.format,
-        encoding=args.encoding,
-        date_order=args.date_order,
-        columns=chosen_columns(args),
         skip_bad=args.skip_bad,
-        longest_vector=settings.max_vector_dimension,
         default_graph=args.graph or 0,
         project=str(args.graph) if args.project else None,
     )
@@ -94,8 +89,9 @@ def expand_wildcards(arguments: list[str]) -> list[str]:
     return paths
 
 
-def chosen_columns(args: Namespace) -> dict[str, list[str]]:
-    """For each field of a fact, the columns that --column names."""
+def reading_options(args: Namespace, settings: Settings) -> "Options":
+    """Collect the options that import and sync share."""
+    from .._formats.document import Options
     from .._formats.tables import records
 
     columns: dict[str, list[str]] = {}
@@ -105,10 +101,15 @@ def chosen_columns(args: Namespace) -> dict[str, list[str]]:
                 f"--column takes FIELD=NAME, where FIELD is one of {', '.join(records.NAMES)}"
             )
         columns.setdefault(field, []).append(name)
-    return columns
+    return Options(
+        encoding=args.encoding,
+        date_order=args.date_order,
+        columns=columns,
+        longest_vector=settings.max_vector_dimension,
+    )
 
 
-def tell_what_was_passed(report: "Report") -> None:
+def print_skipped(report: "Report") -> None:
     for note in report.notes:
         terminal.notice(note)
     if passed := report.passed_over:
@@ -124,7 +125,7 @@ def _report_input(intake: "Intake", skip_bad: bool) -> None:
     from .._formats.recognise import CHATS
 
     report = intake.report
-    tell_what_was_passed(report)
+    print_skipped(report)
     for problem in report.problems:
         (terminal.notice if skip_bad else terminal.complain)(problem)
     if unshown := report.bad - len(report.problems):
@@ -336,7 +337,7 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
         "json",
     )
     add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
-    add("--revive", action="store_true", help="also store the turns that you forgot")
+    add("--revive", action="store_true", help="also store the turns and lines that you forgot")
     add("--skip-bad", action="store_true", help="store what can be read, and report the rest")
     add_reading_arguments(parser)
 

@@ -1,4 +1,4 @@
-"""Move whole graphs in and out, a bounded piece at a time."""
+"""The store's side of import, sync and export, which all work in short transactions."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -81,23 +81,39 @@ def load(
     dry_run: bool,
     skips_forgotten: bool,
 ) -> Iterator[Loaded]:
-    stored = seen = barred = 0
+    """Import a chunk in each transaction, and yield the totals so far after each."""
+
+    def not_forgotten(sql: Sql, chunk: list[Fact]) -> list[Fact]:
+        if not skips_forgotten:
+            return chunk
+        kept = forgotten.without(sql, graph, chunk)
+        return syncing.without_forgotten(Reader.of(sql, graph), kept)
+
+    total = Loaded(0, 0)
     for chunk in _chunks(facts):
         if dry_run:
             with store.reading() as sql:
-                kept = forgotten.without(sql, graph, chunk) if skips_forgotten else chunk
-                stored += loading.rehearse(Reader.of(sql, graph), kept)
+                kept = not_forgotten(sql, chunk)
+                stored = loading.rehearse(Reader.of(sql, graph), kept)
         else:
+            # Texts are analysed before the write lock is taken.
             drafts = {id(fact): draft(fact) for fact in chunk}
             with store.writing(graph, clock()) as writer:
-                kept = forgotten.without(writer.sql, graph, chunk) if skips_forgotten else chunk
-                stored += loading.store(writer, [drafts[id(fact)] for fact in kept])
-        seen, barred = seen + len(kept), barred + len(chunk) - len(kept)
-        yield Loaded(stored, seen - stored, barred)
+                kept = not_forgotten(writer.sql, chunk)
+                stored = loading.store(writer, [drafts[id(fact)] for fact in kept])
+        total = Loaded(
+            total.stored + stored,
+            total.skipped + len(kept) - stored,
+            total.forgotten + len(chunk) - len(kept),
+        )
+        yield total
 
 
 def export(store: Store, graph: GraphName, now: int, hidden: bool = False) -> Iterator[Fact]:
-    """The facts that there were when it began, less those erased before it reached them."""
+    """Yield the facts that the graph has now, except any that are erased before their turn.
+
+    With `hidden`, this includes the facts that a sync has hidden.
+    """
     with store.reading_graph(graph) as reader:
         if reader is None:
             return

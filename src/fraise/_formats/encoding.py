@@ -22,7 +22,7 @@ _VALID = re.compile("[^\x00-\x7f\udc80-\udcff]")
 def detect(file: File) -> str:
     with file.open() as stream:
         head = stream.read(_HEAD_BYTES)
-    if len(head) < _HEAD_BYTES and not head.strip(b"\xef\xbb\xbf\xff\xfe\0\r\n\t "):
+    if _is_blank(head):
         raise Unrecognised("is empty; check what wrote it")
     for signatures, problem in _NOT_TEXT:
         if head.startswith(signatures):
@@ -36,6 +36,16 @@ def detect(file: File) -> str:
         "the text is neither UTF-8 nor Western European; name its encoding with --encoding (such "
         "as cp1250, cp1251, cp932, gbk or cp949), or save it as UTF-8"
     )
+
+
+def is_blank(file: File) -> bool:
+    with file.open() as stream:
+        return _is_blank(stream.read(_HEAD_BYTES))
+
+
+def _is_blank(head: bytes) -> bool:
+    """Whether these are all of a file's bytes, and only white space and byte-order marks."""
+    return len(head) < _HEAD_BYTES and not head.strip(b"\xef\xbb\xbf\xff\xfe\0\r\n\t ")
 
 
 def _sample(file: File) -> bytes:

@@ -25,10 +25,10 @@ from .document import Document, Entry, File, Options, Report, Unreadable, Unreco
 from .files import decompressed, files, spooling
 from .tables import records
 
-_HELD_BYTES = 4 << 20
+_BUFFER_BYTES = 4 << 20
 # Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
 _MOST_BAD = 1000
-_ROWS = ("csv", "tsv", "json")
+_TABLES = ("csv", "tsv", "json")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ZstdError)
 
 _encode = msgspec.json.Encoder().encode
@@ -39,7 +39,8 @@ _decode_lines = msgspec.json.Decoder(Fact).decode_lines
 class _SpooledGraph:
     vector_size: int | None
     count: int = 0
-    held: list[bytes] = field(default_factory=list)
+    # The encoded facts that are not in the spool yet.
+    buffer: list[bytes] = field(default_factory=list)
     # The source and a digest of the path, for each file whose name is its facts' source.
     files: set[tuple[str, int]] = field(default_factory=set)
     # Where its facts lie in the spool, as (offset, length).
@@ -50,7 +51,7 @@ class Intake:
     """The checked facts of an import, by graph, in a temporary file that only this user can read.
 
     `dimension` gives the size of the vectors that a graph has, and raises FraiseAPIError for a
-    graph that cannot be. `advance` is called for each fact that is read.
+    graph name that is not allowed. `advance` is called for each fact that is read.
     """
 
     def __init__(
@@ -63,7 +64,7 @@ class Intake:
         self._options, self._dimension, self._advance = options, dimension, advance
         self._graphs: dict[GraphName, _SpooledGraph] = {}
         self._spool: IO[bytes] = tempfile.TemporaryFile(prefix="fraise-")  # noqa: SIM115
-        self._held_bytes = 0
+        self._buffered_bytes = 0
         self._now = times.now()
 
     def close(self) -> None:
@@ -104,53 +105,13 @@ class Intake:
             file.source or "",
             digest(os.path.realpath(file.name).encode(errors="backslashreplace").decode()),
         )
-        for entry in self.entries(file):
+        for entry in entries(file, self._options, self.report):
             try:
                 self._keep(entry, origin)
             except ValueError as problem:
-                self.report.add_problem(file.name, entry.where, _worded(problem, entry.fact))
+                self.report.add_problem(file.name, entry.where, _fault_in(problem, entry.fact))
             if self.has_given_up():
                 return
-
-    def entries(self, file: File) -> Iterator[Entry]:
-        try:
-            if not (file.named or recognise.is_candidate(file)):
-                raise Unrecognised("")
-            document = self._document(file)
-            name = self._options.format or recognise.recognise(document)
-            read = recognise.READERS[name]
-            document.dates = Dates(self._options.date_order, partial(_date_orders, document, read))
-            watched = _counting_masks if name in recognise.CHATS else _noting_secrets
-            entries = records.disambiguated(document, read) if name in _ROWS else read(document)
-            # An export of an empty graph is whole and understood, though it has no facts.
-            before, is_empty = self._accounted(), name != "fraise"
-            for entry in watched(document, entries):
-                is_empty = False
-                yield entry
-            if is_empty and self._accounted() == before:
-                self.report.passed_over.append(file.source or file.name)
-            else:
-                self.report.formats[name] += 1
-        except (Unreadable, OSError, UnicodeError, RecursionError, *_DAMAGE) as problem:
-            if isinstance(problem, Unrecognised) and not file.named:
-                self.report.passed_over.append(file.source or file.name)
-            else:
-                where = problem.where if isinstance(problem, Unreadable) else None
-                self.report.add_problem(file.name, where, _explained(problem))
-
-    def _accounted(self) -> tuple[int, int]:
-        """Count the other reasons for a file to give no facts: faults, and another project."""
-        return self.report.bad, self.report.left_out[sessions.ELSEWHERE]
-
-    def _document(self, file: File) -> Document:
-        file = decompressed(file)
-        coding = self._options.encoding or (
-            "utf-8" if opencode.is_database(file) else encoding.detect(file)
-        )
-        document = Document(file, coding, self._options, Dates(None), self.report)
-        if coding == WESTERN and not self._options.encoding:
-            document.note("read as Windows-1252; if its accents look wrong, name the --encoding")
-        return document
 
     def _keep(self, entry: Entry, origin: tuple[str, int]) -> None:
         self._advance()
@@ -171,9 +132,9 @@ class Intake:
         graph.count += 1
         if fact.source == origin[0]:
             graph.files.add(origin)
-        graph.held.append(_encode(fact))
-        self._held_bytes += len(graph.held[-1])
-        if self._held_bytes > _HELD_BYTES:
+        graph.buffer.append(_encode(fact))
+        self._buffered_bytes += len(graph.buffer[-1])
+        if self._buffered_bytes > _BUFFER_BYTES:
             self._flush()
 
     def _graph(self, name: GraphName) -> _SpooledGraph:
@@ -187,37 +148,69 @@ class Intake:
         return self._graphs[name]
 
     def _flush(self) -> None:
-        if not self._held_bytes:
+        if not self._buffered_bytes:
             return
-        self._held_bytes = 0
+        self._buffered_bytes = 0
         with spooling():
             for graph in self._graphs.values():
-                if graph.held:
+                if graph.buffer:
                     offset = self._spool.seek(0, 2)
-                    graph.spans.append((offset, self._spool.write(b"\n".join(graph.held))))
-                    graph.held.clear()
+                    graph.spans.append((offset, self._spool.write(b"\n".join(graph.buffer))))
+                    graph.buffer.clear()
             self._spool.flush()
 
 
-def _counting_masks(document: Document, entries: Iterator[Entry]) -> Iterator[Entry]:
-    for entry in entries:
-        texts = (entry.fact.text, *entry.fact.topics)
-        document.report.masked += any(secrets.MARKER in text for text in texts)
-        yield entry
+def entries(file: File, options: Options, report: Report) -> Iterator[Entry]:
+    """Read one file in whichever format it has. Faults go in the report."""
+    try:
+        if not (file.named or recognise.is_candidate(file.name)):
+            raise Unrecognised("")
+        document = _document(decompressed(file), options, report)
+        format_ = options.format or recognise.recognise(document)
+        read = recognise.READERS[format_]
+        document.dates = Dates(options.date_order, partial(_date_orders, document, read))
+        found = records.disambiguated(document, read) if format_ in _TABLES else read(document)
+        before = report.bad, report.left_out[sessions.ELSEWHERE]
+        is_empty, has_warned = True, False
+        for entry in found:
+            is_empty = False
+            if format_ in recognise.CHATS:
+                texts = (entry.fact.text, *entry.fact.topics)
+                report.masked += any(secrets.MARKER in text for text in texts)
+            elif not has_warned:
+                has_warned = _warn_of_secret(document, entry)
+            yield entry
+        # A fault, another project's session or an export of an empty graph explains an empty file.
+        is_explained = before != (report.bad, report.left_out[sessions.ELSEWHERE])
+        if is_empty and not is_explained and format_ != "fraise":
+            report.passed_over.append(file.source or file.name)
+        else:
+            report.formats[format_] += 1
+    except (Unreadable, OSError, UnicodeError, RecursionError, *_DAMAGE) as problem:
+        if isinstance(problem, Unrecognised) and not file.named:
+            report.passed_over.append(file.source or file.name)
+        else:
+            where = problem.where if isinstance(problem, Unreadable) else None
+            report.add_problem(file.name, where, _explained(problem))
 
 
-def _noting_secrets(document: Document, entries: Iterator[Entry]) -> Iterator[Entry]:
-    """Warn once for each file that holds a secret. Notes and tables are stored as written."""
-    for entry in entries:
-        yield entry
-        if kinds := secrets.kinds_in_fact(entry.fact):
-            place = f"line {entry.where}" if isinstance(entry.where, int) else entry.where
-            document.note(
-                f"{place} seems to hold a secret ({', '.join(kinds)}), and only chats are masked; "
-                "`fraise check --secrets` lists the stored facts that hold one"
-            )
-            break
-    yield from entries
+def _document(file: File, options: Options, report: Report) -> Document:
+    coding = options.encoding or ("utf-8" if opencode.is_database(file) else encoding.detect(file))
+    document = Document(file, coding, options, Dates(None), report)
+    if coding == WESTERN and not options.encoding:
+        document.note("read as Windows-1252; if its accents look wrong, name the --encoding")
+    return document
+
+
+def _warn_of_secret(document: Document, entry: Entry) -> bool:
+    """Warn, and return True, if a fact holds a secret. Notes and tables are stored as written."""
+    if kinds := secrets.kinds_in_fact(entry.fact):
+        place = f"line {entry.where}" if isinstance(entry.where, int) else entry.where
+        document.note(
+            f"{place} seems to hold a secret ({', '.join(kinds)}), and only chats are masked; "
+            "`fraise check --secrets` lists the stored facts that hold one"
+        )
+    return bool(kinds)
 
 
 def _date_orders(document: Document, read: Callable[[Document], Iterator[Entry]]) -> Orders:
@@ -229,7 +222,7 @@ def _date_orders(document: Document, read: Callable[[Document], Iterator[Entry]]
     return copy.dates.orders
 
 
-def _worded(problem: ValueError, fact: Fact) -> str:
+def _fault_in(problem: ValueError, fact: Fact) -> str:
     texts = (fact.text, *fact.topics, *fact.entities)
     if any("\udc80" <= lone <= "\udcff" for lone in LONE_SURROGATE.findall("".join(texts))):
         return "holds bytes of another encoding; type them again, or name the --encoding"

@@ -18,7 +18,7 @@ from .chats import (
     messages,
     opencode,
 )
-from .document import Document, Entry, File, Report, Unrecognised
+from .document import Document, Entry, Report, Unrecognised
 from .notes import markdown, plain
 from .tables import delimited, json_records
 
@@ -75,9 +75,9 @@ _VALUES_LOOKED_AT = 20
 _LARGEST_NOTE_BYTES = 1 << 20
 
 
-def is_candidate(file: File) -> bool:
+def is_candidate(name: str) -> bool:
     """Whether a file in a folder or zip is worth opening."""
-    path = PurePath(file.name.lower())
+    path = PurePath(name.lower())
     is_history = path.name.endswith(".jsonl.zst") or path.match("opencode*.db")
     return path.suffix in _SUFFIXES or is_history
 

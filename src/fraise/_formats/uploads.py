@@ -80,7 +80,7 @@ def received_file(file: SentFile, longest_vector: int) -> Change:
     ):
         raise ValueError(f"a path has 1 to {limits.PATH_CHARACTERS} characters")
     marks = file.stamp + file.content
-    if not (marks.isascii() and marks.isprintable() and len(marks) <= limits.LABEL_CHARACTERS):
+    if not (marks.isascii() and marks.isprintable() and len(marks) <= limits.PATH_CHARACTERS):
         raise ValueError("stamp and content are short, and in printable ASCII")
     facts = None if file.facts is None else [received(one, longest_vector) for one in file.facts]
     if any(

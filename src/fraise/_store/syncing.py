@@ -1,7 +1,8 @@
 """Keep a graph in step with files: it holds each line for as long as some file claims that line.
 
-A claim names its fact by the digest of the text, and holds the labels that its file gives the fact.
-When several files claim one text, the first path labels it, so the order of syncs does not matter.
+A claim is a row that says "this file has a line with this text". It holds the text's digest, and
+the labels (topics, date and so on) that the file gives the fact. When several files claim one text,
+the first path labels it, so the order of syncs does not matter.
 
 A sync never erases. When a line leaves its file, the claim is kept as a dropped one, and a fact
 that is left with no claim is hidden. The expiry sweep erases both a week later, and until then the
@@ -16,9 +17,11 @@ from typing import Any, NamedTuple
 import msgspec
 from msgspec.structs import replace
 
+from .._core.batching import batched
 from .._core.facts import Fact, digest
 from .._core.limits import ANCHORS
 from .._core.times import DAY
+from .._language.changes import WORD
 from .._language.edits import edited_pairs
 from . import rows
 from .reader import Reader
@@ -26,7 +29,7 @@ from .rows import HIDDEN
 from .writer import Writer
 
 _GRACE = 7 * DAY
-_AT_ONCE = 2000
+_VALUES_PER_QUERY = 2000
 # A line that this many files have dropped is boilerplate, and is no sign of a rename.
 _MOST_SHARERS = 20
 _FORGOTTEN = b""
@@ -52,13 +55,15 @@ class Change(NamedTuple):
 
 
 class _Labels(NamedTuple):
+    """What a file says about a fact besides its text."""
+
     path: str
     topics: tuple[str, ...]
     entities: tuple[str, ...]
     said: int | None
     source: str | None
     meta: dict[str, Any] | None
-    pinned: bool
+    pinned: bool | None
     expires: int | None = None
 
 
@@ -74,25 +79,47 @@ class _Claim(NamedTuple):
     erase_after: int | None = None
 
 
+class _Difference(NamedTuple):
+    """How the claims of a file that was read differ from its stored ones."""
+
+    # These include the claims of the file that it was renamed from, and those dropped earlier.
+    dropped: list[_Claim]
+    added: list[_Claim]
+    # Whether the file was missing or empty at the last sync.
+    was_absent: bool
+
+
+class _Correction(NamedTuple):
+    """What became of a line's fact after the user corrected it with `replaces:`."""
+
+    # The last version that the user wrote.
+    by_hand: Fact
+    # The current version, which is a later one if the line has been edited since.
+    key: int
+    current: Fact
+
+
 _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(_Labels).decode
 
 
 class Plan:
-    """The writes that would make a graph match some changed files, and some removed ones."""
+    """The writes that would make a graph match some changed files, and some removed ones.
+
+    Throughout this class, `text` and `file` are the digests of a fact's text and of a path.
+    """
 
     def __init__(
         self, reader: Reader | None, changes: Sequence[Change], removed: Sequence[str], now: int
     ) -> None:
         self._reader, self._changes, self._now = reader, changes, now
         self._removed = {digest(path) for path in (*removed, *[c.was for c in changes if c.was])}
-        self.added: list[Fact] = []
         self.restored: list[Fact] = []
-        self.hidden: list[Fact] = []
-        # These three hold a stored fact's key, the fact, and what it is to become.
+        # These two hold a stored fact's key, the fact, and what it is to become.
         self.edited: list[tuple[int, Fact, Fact]] = []
         self.relabelled: list[tuple[int, Fact, Fact]] = []
-        self._still_corrected: list[tuple[int, Fact, Fact]] = []
+        # New wordings of corrected lines. Each is stored as a version that is superseded already.
+        self._still_corrected: list[Fact] = []
         # How many lines are left out because the user forgot or corrected their facts.
         self.withheld = 0
         # Whether the plan leads to any erasure later, which only some keys may cause.
@@ -100,25 +127,26 @@ class Plan:
 
         # The claims to store, by text and file. None deletes one.
         self._claims: dict[tuple[int, int], _Claim | None] = {}
-        # The facts that were read, by the digest of their text.
+        # The facts that were read from the files, by text.
         self._read: dict[int, Fact] = {}
         differences = self._compare_files()
-        dropped_texts = {claim.text for dropped, _, _ in differences for claim in dropped}
+        just_dropped = [claim for claim in self._claims.values() if claim and claim.erase_after]
+        dropped_texts = {claim.text for one in differences for claim in one.dropped}
         self._load_texts(dropped_texts.union(text for text, _ in self._claims))
-        for dropped, added, _ in differences:
-            self._match_reworded(dropped, added)
+
+        for one in differences:
+            self._match_moved(one.dropped, one.added)
+        # A line may also have been cut from one file and pasted into another.
+        self._match_moved(just_dropped, [claim for one in differences for claim in one.added])
         new = self._settle_claimed()
-        for dropped, added, was_absent in differences:
-            # Only a file that was away as a whole can edit a line that an earlier sync dropped.
-            recent = [claim for claim in dropped if was_absent or claim.erase_after is None]
-            self._match_edited(recent, [claim.text for claim in added if claim.text in new], new)
+        for one in differences:
+            self._match_edited(one, new)
         self.added = list(new.values())
         self.hidden = [fact for _, fact in self._unclaimed.values() if fact.expires != HIDDEN]
         self.erases |= bool(self.hidden) or any(f.expires is not None for f in self._read.values())
 
-    def _compare_files(self) -> list[tuple[list[_Claim], list[_Claim], bool]]:
-        """Note the claims that change. For each file that was read, return the claims that it
-        dropped, the ones that it added, and whether it had no lines before."""
+    def _compare_files(self) -> list[_Difference]:
+        """Record the claims that change in `_claims`, and compare each file that was read."""
         read = {
             digest(change.file.path): (change, self._claims_of(change))
             for change in self._changes
@@ -156,7 +184,7 @@ class Plan:
             self._claims |= {(c.text, c.file): None for c in inherited if (c.text, file) in kept}
             self._claims |= {(c.text, file): c for c in claims if c != present.get(c.text)}
             gone = [c for c in (*dropped[file], *inherited) if (c.text, file) not in kept]
-            differences.append((gone, added, not present))
+            differences.append(_Difference(gone, added, was_absent=not present))
         return differences
 
     def _claims_of(self, change: Change) -> list[_Claim]:
@@ -165,10 +193,7 @@ class Plan:
         for at, fact in enumerate(change.facts or ()):
             if (text := _text_digest(fact.text)) not in claims:
                 line = fact.text[change.prefixes[at] if at < len(change.prefixes) else 0 :]
-                labels = _Labels(
-                    *(path, fact.topics, fact.entities, fact.said, fact.source, fact.meta),
-                    *(bool(fact.pinned), fact.expires),
-                )
+                labels = _Labels(path, *(getattr(fact, name) for name in _Labels._fields[1:]))
                 claims[text] = _Claim(text, file, _encode(labels), _line_digest(line, seen[line]))
                 seen[line] += 1
                 self._read.setdefault(text, fact)
@@ -191,39 +216,71 @@ class Plan:
         stored = self._reader.facts_by_digest(sorted(texts)) if self._reader else {}
         ordered = sorted(stored.items(), key=lambda item: (item[1].valid_to is None, item[0]))
         self._latest = {_text_digest(fact.text): (key, fact) for key, fact in ordered}
-        ids = [fact.replaced_by for _, fact in self._latest.values() if fact.replaced_by]
-        successors = self._reader.facts_by_id(ids).values() if self._reader else ()
-        by_hand = {fact.id for fact in successors if not fact.synced and fact.expires != HIDDEN}
-        self._corrected = {t for t, (_, f) in self._latest.items() if f.replaced_by in by_hand}
         self._current = {t: held for t, held in self._latest.items() if held[1].valid_to is None}
         self._forgotten -= self._current.keys()
+        # The facts that sync made and no file claims any more. Those left at the end are hidden.
         self._unclaimed = {
             text: (key, fact)
             for text, (key, fact) in self._current.items()
             if fact.synced and text not in self._labels
         }
-        self._reworded: set[int] = set()
+        self._corrected = {
+            text: correction
+            for text, (_, fact) in self._latest.items()
+            if (correction := self._correction_of(fact))
+        }
+        # The new texts that `_match_moved` has given an existing fact.
+        self._moved: set[int] = set()
 
-    def _match_reworded(self, dropped: list[_Claim], added: list[_Claim]) -> None:
+    def _correction_of(self, fact: Fact) -> _Correction | None:
+        """Follow a fact's later versions, if the user wrote the first of them."""
+        correction = None
+        while self._reader and fact.replaced_by:
+            if not (later := self._reader.facts_by_id([fact.replaced_by])):
+                return None
+            [(key, fact)] = later.items()
+            if not fact.synced:
+                correction = _Correction(fact, key, fact)
+            elif correction:
+                correction = _Correction(correction.by_hand, key, fact)
+            else:
+                return None
+        is_gone = fact.expires == HIDDEN and _text_digest(fact.text) not in self._unclaimed
+        return None if is_gone else correction
+
+    def _match_moved(self, dropped: list[_Claim], added: list[_Claim]) -> None:
         """Carry over each line whose text changed only in its prefix, as it does in a rename."""
-        by_line = {line: claim for claim in dropped for line in self._line_digests(claim)}
+        by_line = {
+            line: claim for claim in self._unmatched(dropped) for line in self._line_digests(claim)
+        }
         for new in added:
-            if new.text in self._current or new.text in self._reworded or new.line not in by_line:
+            if new.text in self._current or new.text in self._moved or new.line not in by_line:
                 continue
             old = by_line[new.line]
             if old.text in self._forgotten:
                 self._forgotten.add(new.text)
             elif old.text in self._corrected and new.text not in self._corrected:
-                self._still_corrected.append((*self._latest[old.text], self._read[new.text]))
-                self._corrected.add(new.text)
-                self._latest[new.text] = self._latest[old.text]
+                self._keep_corrected(old.text, new.text)
             elif old.text in self._unclaimed and not self._is_withheld(new.text):
                 key, fact = self._take_unclaimed(old.text)
                 self.relabelled.append((key, fact, self._labelled(new.text, fact)))
-                self._reworded.add(new.text)
+                self._moved.add(new.text)
             else:
                 continue
             self._claims[old.text, old.file] = None
+
+    def _unmatched(self, dropped: list[_Claim]) -> list[_Claim]:
+        """Leave out the claims that a new line has taken the place of."""
+        return [claim for claim in dropped if self._claims.get((claim.text, claim.file), claim)]
+
+    def _keep_corrected(self, old: int, new: int) -> None:
+        """Make the correction of one text hold for its new wording too."""
+        _, fact = self._latest[new] = self._latest[old]
+        self._corrected[new] = self._corrected[old]
+        text = self._read[new].text
+        self._still_corrected.append(
+            replace(fact, text=text, id=None, replaces=None, valid_from=fact.valid_to)
+        )
 
     def _line_digests(self, claim: _Claim) -> list[int | None]:
         """For a claim that format 2 stored, guess the line from its fact's text."""
@@ -237,12 +294,13 @@ class Plan:
         new, changed = {}, {text for (text, _), claim in self._claims.items() if claim}
         fresh = {c.text for c in self._claims.values() if c and c.erase_after is None}
         for text in dict.fromkeys((*self._read, *changed)):
-            if text not in changed or text not in self._labels or text in self._reworded:
+            if text not in changed or text not in self._labels or text in self._moved:
                 continue
             if text in self._current:
                 self._relabel(text, *self._current[text])
             elif text in fresh and self._is_withheld(text):
                 self.withheld += 1
+                self._reinstate_correction(text)
             elif text in fresh:
                 new[text] = self._labelled(text, None)
         for (text, file), claim in self._claims.items():
@@ -264,14 +322,72 @@ class Plan:
             self.erases |= wanted.expires != fact.expires
             self.relabelled.append((key, fact, wanted))
 
-    def _match_edited(self, dropped: list[_Claim], added: list[int], new: dict[int, Fact]) -> None:
-        """Make each new line that is plainly a dropped one, edited, the successor of that one."""
-        olds = list({c.text: c for c in dropped if c.text in self._unclaimed}.values())
-        old_texts = [self._unclaimed[claim.text][1].text for claim in olds]
-        for old, at in edited_pairs(old_texts, [new[text].text for text in added]):
-            key, fact = self._take_unclaimed(olds[old].text)
-            self.edited.append((key, fact, self._with_users_labels(new.pop(added[at]), fact)))
-            self._claims[olds[old].text, olds[old].file] = None
+    def _reinstate_correction(self, text: int) -> None:
+        """If a checkout undoes the edit of a corrected line, make the correction current again."""
+        if text not in self._corrected:
+            return
+        by_hand, _, current = self._corrected[text]
+        if (edit := _text_digest(current.text)) in self._unclaimed and current is not by_hand:
+            # The copy is marked as synced, or it would count as a correction of the edit.
+            copy = replace(
+                by_hand, id=None, valid_to=None, replaced_by=None, expires=None, synced=True
+            )
+            self.edited.append((*self._take_unclaimed(edit), copy))
+
+    def _match_edited(self, difference: _Difference, new: dict[int, Fact]) -> None:
+        """Take out of `new` each line that is plainly a dropped one, edited."""
+        olds = {
+            claim.text: claim
+            for claim in self._unmatched(difference.dropped)
+            # Only a file that was away as a whole can edit a line that an earlier sync dropped.
+            if (difference.was_absent or claim.erase_after is None) and self._can_edit(claim.text)
+        }
+        dropped, added = list(olds), [claim.text for claim in difference.added if claim.text in new]
+        for old_at, new_at in edited_pairs(
+            [self._latest[text][1].text for text in dropped], [new[text].text for text in added]
+        ):
+            old, text = dropped[old_at], added[new_at]
+            line = new.pop(text)
+            self._claims[old, olds[old].file] = None
+            if old in self._unclaimed:
+                key, fact = self._take_unclaimed(old)
+            elif old in self._current:
+                key, fact = self._current[old]
+            elif self._overrules_correction(old, line):
+                _, key, fact = self._corrected[old]
+            else:
+                self._keep_corrected(old, text)
+                self.withheld += 1
+                continue
+            self.edited.append((key, fact, self._with_users_labels(line, fact)))
+
+    def _can_edit(self, text: int) -> bool:
+        """Whether a dropped line's fact is sync's own, was corrected, or is itself a correction."""
+        if text in self._unclaimed:
+            return True
+        if text in self._current:
+            _, fact = self._current[text]
+            return bool(fact.replaces) and not fact.synced and self._can_supersede(fact)
+        return text in self._corrected and text not in self._labels
+
+    def _overrules_correction(self, old: int, edited: Fact) -> bool:
+        """Whether the edit of a corrected line changes any word that the correction took out.
+
+        If it changes none, the line is still wrong. Otherwise the edit is the user's latest word.
+        """
+        correction, words = self._corrected[old], _words(self._latest[old][1])
+        wrong = words - _words(correction.by_hand) or words
+        return not wrong <= _words(edited) and self._can_supersede(correction.current)
+
+    def _can_supersede(self, correction: Fact) -> bool:
+        """A line cannot take the place of another line's fact, nor of one with its own lifetime."""
+        text = _text_digest(correction.text)
+        if text in self._latest:
+            is_taken = text in self._labels or text in self._unclaimed
+        else:
+            is_taken = any(claim.erase_after is None for claim in self._stored("digest", [text]))
+        is_taken |= any(fact.id == correction.id for _, fact, _ in self.edited)
+        return not (is_taken or correction.key or correction.thread or correction.expires)
 
     def _take_unclaimed(self, text: int) -> tuple[int, Fact]:
         key, fact = self._unclaimed.pop(text)
@@ -285,6 +401,7 @@ class Plan:
         """The fact as its first file labels it, keeping what it can of an earlier version."""
         labels = min(self._labels[text], key=lambda one: one.path)._asdict()
         del labels["path"]
+        labels["pinned"] = bool(labels["pinned"])
         if earlier is None:
             return replace(self._read[text], synced=True, **labels)
         labels["said"] = earlier.said if labels["said"] is None else labels["said"]
@@ -327,12 +444,7 @@ class Plan:
         writer.renumber([held for _, held, wanted in successors if wanted.id])
         for _, held, fact in successors:
             fact.replaces, fact.valid_from = held.id, max(now, held.valid_from or now)
-        # The new wording of a corrected line is stored as a version that was superseded already.
-        corrected = [
-            replace(held, text=fact.text, id=None, replaces=None, valid_from=held.valid_to)
-            for _, held, fact in self._still_corrected
-        ]
-        facts = [*[fact for _, _, fact in successors], *self.added, *corrected]
+        facts = [*[fact for _, _, fact in successors], *self.added, *self._still_corrected]
         for fact in facts:
             fact.written, fact.said = now, now if fact.said is None else fact.said
             fact.valid_from = fact.said if fact.valid_from is None else fact.valid_from
@@ -413,6 +525,19 @@ def mark_forgotten(writer: Writer, keys: Sequence[int]) -> list[str]:
     return sorted(paths)
 
 
+def without_forgotten(reader: Reader | None, facts: list[Fact]) -> list[Fact]:
+    """Drop the incoming facts that are forgotten lines of synced files. An export's are kept."""
+    query = "SELECT 1 FROM claims WHERE graph = ? LIMIT 1"
+    if reader is None or not reader.sql.rows(query, (reader.graph.id,)):
+        return facts
+    texts = [None if fact.id or fact.thread else _text_digest(fact.text) for fact in facts]
+    query = """SELECT digest FROM claims WHERE graph = ? AND digest IN carray(?)
+        AND length(labels) = 0 AND NOT EXISTS
+        (SELECT 1 FROM facts WHERE facts.graph = claims.graph AND facts.digest = claims.digest)"""
+    forgotten = {text for (text,) in _rows(reader, query, filter(None, texts))}
+    return [fact for fact, text in zip(facts, texts, strict=True) if text not in forgotten]
+
+
 def note_imported(writer: Writer, files: Iterable[tuple[str, int]]) -> None:
     """Record each imported file's source and the digest of its path, for `files_named`.
 
@@ -447,11 +572,13 @@ def _origin(
 
 def _rows(reader: Reader | None, query: str, wanted: Iterable[int]) -> Iterator[Any]:
     """Run a query that takes the graph's id and an array, on a part of the array at a time."""
-    values = list(wanted)
-    for start in range(0, len(values), _AT_ONCE):
-        if reader is not None:
-            some = reader.sql.array(values[start : start + _AT_ONCE])
-            yield from reader.sql.rows(query, (reader.graph.id, some))
+    if reader is not None:
+        for some in batched(wanted, _VALUES_PER_QUERY):
+            yield from reader.sql.rows(query, (reader.graph.id, reader.sql.array(some)))
+
+
+def _words(fact: Fact) -> set[str]:
+    return set(WORD.findall(fact.text.lower()))
 
 
 def _text_digest(text: str) -> int:
