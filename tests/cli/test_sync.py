@@ -340,7 +340,8 @@ def test_a_line_that_has_caught_up_with_its_correction_can_be_edited_again(notes
         assert notes.hits().keys() == {f"the code is {code}"}
 
 
-def test_a_line_that_is_pasted_into_another_file_is_still_the_same_line(notes):
+@pytest.mark.parametrize("syncs_between", [False, True])
+def test_a_line_that_is_pasted_into_another_file_is_still_the_same_line(notes, syncs_between):
     staying, moving = ["a b", "c d", "e f", "g h"], ["Marta is ill", "code is 4711", "never push"]
     notes.write("ops.md", *staying, *moving)
     notes.sync()
@@ -348,6 +349,8 @@ def test_a_line_that_is_pasted_into_another_file_is_still_the_same_line(notes):
     notes.remember("code is 9999", replaces=notes.hits()["ops: code is 4711"].id)
     id_ = notes.remember("ops: never push", pin=True)
     notes.write("ops.md", *staying)
+    if syncs_between:
+        notes.sync()
     notes.write("team.md", *moving)
     notes.sync()
     hits = notes.hits()

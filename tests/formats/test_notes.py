@@ -108,6 +108,26 @@ def test_what_a_program_keeps_in_a_note_is_left_out(read, note):
     assert read("a.md", note).texts == ["Paint it"]
 
 
+@pytest.mark.parametrize(
+    "note",
+    [
+        "- id:: 65f1c2a0-1111-2222-3333-444455556667\n  Feed them",
+        "- collapsed:: true\n  Feed them",
+        "Feed them ^feeding-rule\n\n^a1b2c3",
+        "<% tp.date.now() %>\n\n> [!note]\n> Feed them",
+        "<!-- a draft\n```\nof code -->\nFeed them",
+    ],
+)
+def test_block_ids_templates_and_callout_types_are_no_facts(read, note):
+    assert read("README.md", note).texts == ["Feed them"]
+
+
+@pytest.mark.parametrize("heading", ["Version 1.1, released 3 March 2024", "v0.8 [2024-03-03]"])
+def test_a_release_dates_its_changes(read, heading):
+    (fact,) = read("a.md", f"## {heading}\n- a leak is fixed").facts
+    assert fact.said.startswith("2024-03-03")
+
+
 def test_a_journal_is_dated_by_its_headings_or_its_name(read):
     facts = read("2025-01-02.md", "rain\n## Tuesday, 25 March 2025\nsun\n## Plans\nsow").facts
     assert [(fact.text, fact.said[:10]) for fact in facts] == [

@@ -85,7 +85,7 @@ def test_a_folder_is_listed_as_git_lists_it(folder):
     subprocess.run([shutil.which("git") or lacking("git"), "init", "-q"], check=True)
     listing = ["git", "ls-files", "-oz", "--exclude-per-directory=.gitignore", folder or "."]
     by_git = subprocess.check_output(listing, text=True).split("\0")
-    found = {Path(file.name).as_posix() for file in files(folder or ".", ExitStack())}
+    found = {Path(file.name).as_posix() for file in files(folder or ".", ExitStack(), Report())}
     assert found == {name for name in by_git if name.endswith((".md", ".txt", ".csv"))}
 
 
@@ -106,6 +106,8 @@ def test_what_is_left_out_is_named_and_is_read_when_asked_for(command):
 
 def test_backups_and_conflict_copies_are_left_out_and_named(read):
     copies = [
+        "a.conflict1.md",
+        "a_Ann-PC_Jan-01-101010-2025_Conflict.md",
         "Hive (Ilse's conflicted copy 2025-03-25).md",
         "Hive.sync-conflict-20250325-101500-AAAAAAA.md",
         "logseq/bak/Hive.md",

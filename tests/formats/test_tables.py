@@ -108,6 +108,11 @@ def test_a_title_and_unknown_columns_are_part_of_the_fact(read, table, texts):
     assert read("a.csv", table).texts == texts
 
 
+def test_labels_may_be_objects_with_a_name(read):
+    issue = {"title": "Crash", "body": None, "labels": [{"id": 7, "name": "bug"}]}
+    assert [(f.text, f.topics) for f in read("i.json", [issue]).facts] == [("Crash", ("bug",))]
+
+
 def test_columns_that_share_a_name_are_all_kept(read):
     (fact,) = read("a.csv", "Summary,Labels,Labels,Comment,Comment\nLeak,roof,barn,a,b").facts
     assert fact.topics == ("roof", "barn")

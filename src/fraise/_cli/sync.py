@@ -86,8 +86,9 @@ def _watch(store: "Transport", graph: GraphName, args: Namespace, settings: Sett
                 _sync_once(store, graph, args, settings, quiet=not changes)
                 problem = None
             except FraiseError as error:
-                if problem != (problem := str(error)):
-                    terminal.complain(problem)
+                if str(error) != problem:
+                    terminal.complain(str(error))
+                problem = str(error)
 
 
 def _sync_once(
@@ -101,6 +102,7 @@ def _sync_once(
 
     known, options = list(store.tracked(graph)), transfer.reading_options(args, settings)
     survey = Survey(args.paths, known, options, _owner(args, settings), args.take_over)
+    # `sample` is the first group's facts, which show whether the model suits their language.
     facts, sample = Counter[str](), list[Fact]()
     try:
         for changes, removed in _groups(survey.removed, survey.changes()):
@@ -119,7 +121,8 @@ def _sync_once(
             terminal.say("stopped partway, with each file whole; sync again to go on")
         raise
     report = survey.report
-    if not (quiet and survey.counts.total() == survey.counts["unchanged"] and not facts.total()):
+    has_changes = survey.counts.total() > survey.counts["unchanged"] or facts.total() > 0
+    if has_changes or not quiet:
         _print_notices(report, facts["withheld"])
         print(_summary(graph, survey.counts, facts, report, args), flush=True)
     if not args.dry_run:

@@ -23,7 +23,6 @@ from .command import Command, add_graph, connect, require_store
 from .upkeep import embed_with_progress
 
 if TYPE_CHECKING:
-    from .._engine import Engine
     from .._formats.document import Options, Report
     from .._formats.intake import Intake
     from ..client._transport import Transport
@@ -114,10 +113,10 @@ def print_skipped(report: "Report") -> None:
         terminal.notice(note)
     if passed := report.passed_over:
         files = terminal.counted(len(passed), "file")
-        terminal.say(f"passed over {files} with no facts to read: {_some(passed)}")
+        terminal.say(f"passed over {files} with no facts to read: {_first_few(passed)}")
     for why, names in report.unopened.items():
         if names:
-            terminal.say(f"left out {len(names):,} {why}: {_some(names)}")
+            terminal.say(f"left out {len(names):,} {why}: {_first_few(names)}")
 
 
 def _report_input(intake: "Intake", skip_bad: bool) -> None:
@@ -146,7 +145,9 @@ def _adopt_model(store: "Transport", name: str) -> None:
     """Give a new store the export's model, or else say that search by meaning will differ."""
     from .._engine import Engine
 
-    if store.embeddings.adopt(name) if isinstance(store, Engine) else name == DEFAULT_MODEL:
+    # A server keeps its own model, which is assumed to be the default.
+    is_same = store.embeddings.adopt(name) if isinstance(store, Engine) else name == DEFAULT_MODEL
+    if is_same:
         return
     terminal.notice(
         f"the export comes from a store with the model {name[:200]!r}, and this store keeps its "
@@ -184,7 +185,7 @@ def _summarise(totals: Totals, intake: "Intake", dry_run: bool) -> None:
         facts = (fact for graph in totals for fact in intake.facts(graph))
         lines += [f"  {fact.text[:_PREVIEW_CHARACTERS]}" for fact in islice(facts, _MOST_NAMED)]
     stored = terminal.counted(sum(one.stored for one in totals.values()), "fact")
-    into = f" in {_some([render_graph(graph) for graph in totals])}" if totals else ""
+    into = f" in {_first_few([render_graph(graph) for graph in totals])}" if totals else ""
     outcome = [f"{'would store' if dry_run else 'stored'} {stored}{into}"]
     if held := sum(one.skipped for one in totals.values()):
         outcome.append(f"skipped {held:,} already there")
@@ -216,32 +217,31 @@ def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:
     )
 
 
-def _some(names: list[str]) -> str:
+def _first_few(names: list[str]) -> str:
     more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
     return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def embed(store: "Transport", graphs: list[GraphName], facts: Iterable[Fact]) -> None:
-    """Embed the facts that were just stored. A server does this by itself."""
+    """Embed the facts that were just stored. A server does this by itself.
+
+    Their text is committed already, so a model that cannot be used is only a warning.
+    """
     from .._engine import Engine
 
-    if isinstance(store, Engine):
-        _embed(store, graphs)
-        for advice in store.embeddings.advice(f.text for f in facts if f.vector is None):
-            terminal.notice(advice)
-
-
-def _embed(engine: "Engine", graphs: list[GraphName]) -> None:
-    """The text is committed, so a model that cannot help is no reason for the import to fail."""
-    embeddings = engine.embeddings
-    if not (embeddings.on and embeddings.pending()):
+    if not isinstance(store, Engine):
         return
-    if embeddings.loader.load() is None:
-        terminal.notice(f"not embedded yet: {embeddings.loader.failure}; then run `fraise embed`")
-    elif mismatch := embeddings.mismatch(engine.store.model()):
-        terminal.notice(f"not embedded, so {mismatch}")
-    else:
-        embed_with_progress(engine, embeddings.drain(graphs))
+    embeddings = store.embeddings
+    if embeddings.on and embeddings.pending():
+        if embeddings.loader.load() is None:
+            failure = embeddings.loader.failure
+            terminal.notice(f"not embedded yet: {failure}; then run `fraise embed`")
+        elif mismatch := embeddings.mismatch(store.store.model()):
+            terminal.notice(f"not embedded, so {mismatch}")
+        else:
+            embed_with_progress(store, embeddings.drain(graphs))
+    for advice in embeddings.advice(fact.text for fact in facts if fact.vector is None):
+        terminal.notice(advice)
 
 
 def _export(args: Namespace, settings: Settings) -> None:
@@ -260,10 +260,11 @@ def _export(args: Namespace, settings: Settings) -> None:
     count = 0
     with connect(args, settings) as source, _sink(path) as write:
         names = (graph.id for graph in every_graph(source))
-        one = 0 if args.graph is None else args.graph
+        chosen = 0 if args.graph is None else args.graph
         with terminal.progress("exporting", None) as bar:
             # An empty store still gives a whole export, of an empty graph.
-            for graph in (args.all and list(names)) or [one]:
+            graphs = list(names) if args.all else []
+            for graph in graphs or [chosen]:
                 export = ExportStream(graph, source.export_lines(graph))
                 for line in export.written_as(format_):
                     write(line)
@@ -271,13 +272,16 @@ def _export(args: Namespace, settings: Settings) -> None:
                         bar.update(count + export.count - bar.n)
                 count += export.count
         if not count and not args.all:
-            _suggest_graphs(one, names)
+            _suggest_graphs(chosen, names)
     if path:
         terminal.say(f"exported {terminal.counted(count, 'fact')} to {path}")
 
 
 def _check_target(path: Path) -> None:
-    """Called before the store is opened, since a second handle on its file would drop its locks."""
+    """Refuse to overwrite a database.
+
+    Call this before opening the store, since closing a second handle on its file drops its locks.
+    """
     database = Path(str(path).removesuffix("-wal").removesuffix("-shm"))
     if database.is_file():
         with database.open("rb") as existing:
@@ -290,7 +294,7 @@ def _sink(path: Path | None) -> Iterator[Callable[[bytes], object]]:
     from .._formats.output import private_file
 
     if path is None:
-        yield _show if sys.stdout.isatty() else sys.stdout.buffer.write
+        yield _print_safely if sys.stdout.isatty() else sys.stdout.buffer.write
         return
     # SIGTERM then removes the unfinished file, as Ctrl-C does.
     before = signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -303,7 +307,7 @@ def _sink(path: Path | None) -> Iterator[Callable[[bytes], object]]:
         signal.signal(signal.SIGTERM, before)
 
 
-def _show(lines: bytes) -> None:
+def _print_safely(lines: bytes) -> None:
     for line in lines.decode("utf-8-sig").removesuffix("\n").split("\n"):
         print(terminal.plain(line.removesuffix("\r")))
 

@@ -90,8 +90,9 @@ class Dates:
         return datetime(century + int(year), int(month), int(day), tzinfo=UTC)
 
     def _order(self, first: int, second: int, *, dotted: bool) -> str:
+        """Decide which of a date's first two numbers is the day."""
         if first == second or min(first, second) > 12 or max(first, second) > 31:
-            return "dmy"
+            return "dmy"  # Both orders give the same date, or neither gives one.
         evident = "dmy" if first > 12 else "mdy" if second > 12 else None
         if evident:
             self.orders.setdefault(dotted, evident)
@@ -119,6 +120,7 @@ def _from_number(text: str) -> int:
         return round((float(text) - _SERIAL_OF_1970) * (DAY // SECOND)) * SECOND
     if len(whole) in (8, 14) and not fraction:
         return micros(datetime.strptime(whole.ljust(14, "0") + "Z", "%Y%m%d%H%M%S%z"))
+    # The number's length shows its unit. This many more digits turn it into microseconds.
     places = {9: 6, 10: 6, 12: 3, 13: 3, 15: 0, 16: 0, 18: -3, 19: -3}[len(whole)]
     return int((whole + fraction + "000000")[: len(whole) + places])
 

@@ -129,6 +129,7 @@ class Document:
                 yield line.removeprefix("\ufeff")
 
     def bad(self, where: Where, problem: object) -> None:
+        """Report a fault, after which the rest of the file can still be read."""
         repair = "; correct it" if isinstance(problem, msgspec.ValidationError) else ""
         self.report.add_problem(self.file.name, where, f"{problem}{repair}")
 
@@ -140,7 +141,10 @@ class Document:
 
 
 class Feed:
-    """Supplies lines to a parser of records, and can retry those after a bad record's first."""
+    """Supplies lines to a parser whose records may span several of them.
+
+    `taken` holds the current record's lines, and `first` the number of the first one.
+    """
 
     def __init__(self, lines: Iterable[str]) -> None:
         self._lines = iter(lines)
@@ -161,6 +165,7 @@ class Feed:
         self.taken = []
 
     def give_back(self) -> None:
+        """After a bad record, put back all but its first line, since they may be good records."""
         self._returned.extendleft(reversed(self.taken[1:]))
         del self.taken[1:]
 

@@ -15,8 +15,8 @@ _NOT_TEXT = (
     ((b"%PDF-", b"{\\rtf", b"\xd0\xcf\x11\xe0"), "is a document; save it as text or CSV first"),
 )
 # Python decodes each byte that is not UTF-8 as one of these surrogates.
-_INVALID = re.compile("[\udc80-\udcff]")
-_VALID = re.compile("[^\x00-\x7f\udc80-\udcff]")
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_NOT_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
 
 
 def detect(file: File) -> str:
@@ -27,6 +27,7 @@ def detect(file: File) -> str:
     for signatures, problem in _NOT_TEXT:
         if head.startswith(signatures):
             raise Unrecognised(problem)
+    # UTF-16 and UTF-32 have a byte-order mark or many NULs.
     is_wide = head.count(0) > len(head) // 20 or head.startswith((b"\xff\xfe", b"\xfe\xff"))
     if encoding := encoding_of(head if is_wide else _sample(file)):
         return encoding
@@ -54,15 +55,18 @@ def _sample(file: File) -> bytes:
     A few stray bytes in a UTF-8 file then spoil only their own lines, which are reported.
     """
     lines: list[str] = []
+    # How many more valid characters than stray bytes the file has, leaving out ASCII.
     balance = 0
     with io.TextIOWrapper(file.open(), "utf-8", "surrogateescape") as text:
         while block := text.read(_BLOCK_CHARACTERS):
             if block.isascii():
                 continue
-            balance += _VALID.subn("", block)[1] - _INVALID.subn("", block)[1]
+            balance += _NOT_ASCII.subn("", block)[1] - STRAY_BYTE.subn("", block)[1]
             if len(lines) < _SAMPLE_LINES:
-                lines += filter(_INVALID.search, block.splitlines(keepends=True))
+                lines += filter(STRAY_BYTE.search, block.splitlines(keepends=True))
     # A transcript that is being written may end in the middle of a character.
-    is_cut = file.name.endswith(".jsonl") and len(lines) == 1 and bool(_INVALID.match(lines[0][-1]))
+    is_cut = (
+        file.name.endswith(".jsonl") and len(lines) == 1 and bool(STRAY_BYTE.match(lines[0][-1]))
+    )
     sample = "" if balance >= 0 or is_cut else "".join(lines[:_SAMPLE_LINES])
     return sample.encode(errors="surrogateescape")

@@ -1,7 +1,7 @@
 """Write and read Fraise's own export: JSON Lines that hold all there is to know about a graph."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import msgspec
@@ -14,6 +14,7 @@ from .document import Document, Entry, Unreadable, Where
 
 VERSION = 1
 
+_TIMES = ("said", "written", "valid_from", "valid_to", "expires")
 _INCOMPLETE = "export it again, or take the facts that are there with --skip-bad"
 
 
@@ -49,7 +50,7 @@ class Record(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
 
 
 class Footer(msgspec.Struct):
-    """The count of facts. It comes last, so that an export cut short is known by its absence."""
+    """The count of facts. It comes last, so an export that lacks it was cut short."""
 
     fraise_end: int
 
@@ -89,6 +90,15 @@ def record(fact: Fact) -> Record:
     )
 
 
+def fact_of(record: Record, read_time: Callable[[str], int | None], longest_vector: int) -> Fact:
+    """The reverse of `record`. Raises ValueError for a bad time or vector."""
+    fields = msgspec.structs.asdict(record)
+    fields |= {name: read_time(fields[name]) for name in _TIMES if fields[name] is not None}
+    if record.vector is not None:
+        fields["vector"] = checked_vector(record.vector, longest_vector)
+    return Fact(**fields)
+
+
 def _stamp(instant: int | None) -> str | None:
     return None if instant is None else stamp(instant)
 
@@ -120,7 +130,8 @@ def read(document: Document) -> Iterator[Entry]:
                 if count is None:
                     document.bad(where, f"the export's first line is missing; {_INCOMPLETE}")
                 count = (count or 0) + 1
-                fact = _fact(document, msgspec.convert(value, Record))
+                stored = msgspec.convert(value, Record)
+                fact = fact_of(stored, document.dates.read, document.options.longest_vector)
                 yield Entry(where, fact, graph if document.options.graph is None else None)
         except ValueError as problem:
             document.bad(where, problem)
@@ -147,13 +158,3 @@ def _check_one_graph(document: Document, where: Where, first: GraphName, graph: 
             "goes to the graph that it came from",
             where,
         )
-
-
-def _fact(document: Document, record: Record) -> Fact:
-    fields = msgspec.structs.asdict(record)
-    for name in ("said", "written", "valid_from", "valid_to", "expires"):
-        if fields[name] is not None:
-            fields[name] = document.dates.read(fields[name])
-    if record.vector is not None:
-        fields["vector"] = checked_vector(record.vector, document.options.longest_vector)
-    return Fact(**fields)

@@ -11,6 +11,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import islice
 from pathlib import Path, PurePosixPath
 from typing import IO, BinaryIO, cast
 
@@ -26,36 +27,46 @@ _SKIPPED = {"node_modules", "site-packages", "__pycache__", "__MACOSX", "subagen
 # Nobody expects notes in these, so the report does not name them.
 _SKIPPED_SILENTLY = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".DS_Store", "__MACOSX"}
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
-_UNWANTED = "hidden or kept by a program"
-BESIDE_EXPORT = "beside an export's conversations"
+_WHY_SKIPPED = "hidden or kept by a program"
 # Syncing and merging tools leave these outdated copies beside a file, and Logseq keeps backups.
-_COPY = re.compile(
+_CONFLICT_COPY = re.compile(
     r"(?:\.sync-conflict-\d{8}|_conflict-\d{8}|\([^()/]*conflicted copy|\[conflict ?\d*\]"
     r"|\((?:[^()/]*(?:conflict|konflikt|conflit)[^()/]*\d{4}-\d\d-\d\d|case conflict|conflict\))"
+    r"|\.conflict\d+\.|-\d{4}_(?:case)?conflict\."
     r"|(?-i:-(?:DESKTOP|LAPTOP)-[A-Z0-9]{7,8}|_(?:BACKUP|BASE|LOCAL|REMOTE)_\d+)[.-])[^/]*$"
     r"|(?:^|/)(?:logseq/(?:bak|version-files)|#recycle|\$recycle\.bin)/",
     re.IGNORECASE,
 )
-_OUTDATED = "as a backup or a conflict copy"
+_WHY_COPY = "as a backup or a conflict copy"
 _CONVERSATIONS = re.compile(r"conversations(-\d+)?\.json")
 _ACCOUNT_FILES = {"chat.html", "user.json", "users.json"}
 
 
-def files(argument: str, stack: ExitStack, report: Report | None = None) -> list[File]:
+def files(argument: str, stack: ExitStack, report: Report) -> list[File]:
     """List files that can be opened until `stack` closes, and name those left out in `report`.
 
     Raises Unreadable, OSError or BadZipFile.
     """
-    report = report or Report()
     if argument == "-":
-        return _file(_copied(sys.stdin.buffer, stack), "standard input", None, stack, report)
+        return _file_or_zip(_copied(sys.stdin.buffer, stack), "standard input", None, stack, report)
     path = Path(argument).expanduser()
     if path.is_dir():
-        return _chosen(_folder(path, report), report)
+        return _limited(_folder(path, report))
     if path.is_file():
-        return _file(path, argument, _source(path.name), stack, report)
+        return _file_or_zip(path, argument, _source(path.name), stack, report)
     with path.open("rb") as pipe:
-        return _file(_copied(pipe, stack), argument, None, stack, report)
+        return _file_or_zip(_copied(pipe, stack), argument, None, stack, report)
+
+
+def only_conversations(found: list[File], report: Report) -> list[File]:
+    """Keep only the conversations if the files are a chat account's export, and otherwise all."""
+    conversations = [file for file in found if _CONVERSATIONS.fullmatch(file.source or "")]
+    if not (conversations and any(file.source in _ACCOUNT_FILES for file in found)):
+        return found
+    for file in found:
+        if file not in conversations:
+            report.add_unopened("beside an export's conversations", file.source or file.name)
+    return conversations
 
 
 def decompressed(file: File) -> File:
@@ -82,20 +93,20 @@ def spooling() -> Iterator[None]:
 
 
 def _copied(stream: IO[bytes], stack: ExitStack) -> Path:
-    """A pipe can be read only once, so it goes to a folder that only this user can enter."""
+    """Copy a pipe, which can be read only once, to a folder that only this user can enter."""
     path = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fraise-"))) / "input"
     with spooling(), path.open("wb") as copy:
         shutil.copyfileobj(stream, copy)
     return path
 
 
-def _file(
+def _file_or_zip(
     path: Path, name: str, source: str | None, stack: ExitStack, report: Report
 ) -> list[File]:
     with path.open("rb") as stream:
         zipped = stream.read(4) in (b"PK\x03\x04", b"PK\x05\x06")
     if zipped:
-        return _chosen(_zip(stack.enter_context(zipfile.ZipFile(path)), name, report), report)
+        return _limited(_zip(stack.enter_context(zipfile.ZipFile(path)), name, report))
     return [File(name, source, path.stat().st_size, partial(_open, path))]
 
 
@@ -104,8 +115,10 @@ def _open(path: Path | str) -> IO[bytes]:
 
 
 def _folder(root: Path, report: Report) -> Iterator[File]:
-    """Paths are joined as text, since making a `Path` costs more than listing a file does."""
-    waiting = [(str(root / "_")[:-1], "", Ignored.above(root))]
+    """List a folder's files. Paths are joined as text, which is much faster than making Paths."""
+    prefix = "" if root == Path() else os.path.join(root, "")  # noqa: PTH118
+    # Each folder has its path and its path within the root, which both end with a separator.
+    waiting = [(prefix, "", Ignored.above(root))]
     while waiting:
         folder, within, ignored = waiting.pop()
         with os.scandir(folder or ".") as listing:
@@ -122,10 +135,10 @@ def _folder(root: Path, report: Report) -> Iterator[File]:
             shown = f"{name}/" if is_folder else name
             if not _is_wanted(name):
                 if name not in _SKIPPED_SILENTLY:
-                    report.add_unopened(_UNWANTED, within + shown)
-            elif _COPY.search(f"{os.path.basename(folder[:-1])}/{shown}"):  # noqa: PTH119
-                report.add_unopened(_OUTDATED, within + shown)
-            elif ignored.holds(shown):
+                    report.add_unopened(_WHY_SKIPPED, within + shown)
+            elif _CONFLICT_COPY.search(f"{os.path.basename(folder[:-1])}/{shown}"):  # noqa: PTH119
+                report.add_unopened(_WHY_COPY, within + shown)
+            elif ignored.matches(shown):
                 report.add_unopened("that git ignores", within + shown)
             elif is_folder:
                 folders.append((folder + name + os.sep, within + shown, ignored.inside(name)))
@@ -164,10 +177,10 @@ def _zip(archive: zipfile.ZipFile, name: str, report: Report) -> Iterator[File]:
         path = PurePosixPath(member.filename.replace("\\", "/"))
         if not all(map(_is_wanted, path.parts)):
             if _SKIPPED_SILENTLY.isdisjoint(path.parts):
-                report.add_unopened(_UNWANTED, str(path))
+                report.add_unopened(_WHY_SKIPPED, str(path))
             continue
-        if _COPY.search(str(path)):
-            report.add_unopened(_OUTDATED, str(path))
+        if _CONFLICT_COPY.search(str(path)):
+            report.add_unopened(_WHY_COPY, str(path))
             continue
         # With other methods, Python does not limit how much one read unpacks.
         usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
@@ -183,20 +196,11 @@ def _is_wanted(name: str) -> bool:
     return name == ".claude" or not (name.startswith((".", "~$")) or name in _SKIPPED)
 
 
-def _chosen(found: Iterator[File], report: Report) -> list[File]:
-    """Return all the files, or only the conversations if this is an account's export."""
-    chosen = []
-    for file in found:
-        chosen.append(file)
-        if len(chosen) > limits.IMPORT_FILES:
-            raise Unreadable(f"holds over {limits.IMPORT_FILES} files; import a part at a time")
-    conversations = [file for file in chosen if _CONVERSATIONS.fullmatch(file.source or "")]
-    if conversations and any(file.source in _ACCOUNT_FILES for file in chosen):
-        for file in chosen:
-            if file not in conversations:
-                report.add_unopened(BESIDE_EXPORT, file.source or file.name)
-        return conversations
-    return chosen
+def _limited(found: Iterator[File]) -> list[File]:
+    listed = list(islice(found, limits.IMPORT_FILES + 1))
+    if len(listed) > limits.IMPORT_FILES:
+        raise Unreadable(f"holds over {limits.IMPORT_FILES} files; import a part at a time")
+    return listed
 
 
 def _source(name: str) -> str:

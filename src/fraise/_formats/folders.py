@@ -20,10 +20,7 @@ from .._version import __version__
 from ..errors import FraiseError
 from . import encoding, intake, recognise
 from .document import File, Options, Report, Unreadable
-from .files import BESIDE_EXPORT, files
-
-# A synced fact has its file's path under this key of its meta.
-FILE = "file"
+from .files import files
 
 # A file that was written this recently could change again without its times showing it. Some file
 # systems count time in steps of two seconds.
@@ -137,13 +134,6 @@ class Survey:
                 raise Unreadable("is not a file or folder; use `fraise import` for a stream")
             with ExitStack() as stack:
                 listed = files(str(root), stack, self.report)
-                # Import takes only the conversations from an export's folder, but the notes that
-                # were synced before the export was unpacked there are still followed.
-                for source in self.report.unopened.get(BESIDE_EXPORT, [])[:]:
-                    if str(path := root / source) in self._known and path.is_file():
-                        listed += [files(str(path), stack)[0]._replace(source=source, named=False)]
-                        self.report.unopened[BESIDE_EXPORT].remove(source)
-                        self.report.left_out -= Counter([BESIDE_EXPORT])
             if root.is_file() and not (listed and listed[0].named):
                 raise Unreadable("is a zip; unpack it, or use `fraise import`")
             for file in listed:
@@ -198,10 +188,9 @@ class Survey:
         changed = {}
         for path, (file, _) in self._found.items():
             known = self._known.get(path)
-            # An import of the file empties `content`, so that it is read again.
-            has_content = known is not None and bool(known.content)
             stamp = self._tracked(path, self._choices(path)).stamp
-            if has_content and self._known[path].stamp == stamp:
+            # An import of the file empties `content`, so that it is read again.
+            if known and known.stamp == stamp and known.content:
                 self.counts["unchanged"] += 1
             elif content := self._content_digest(file):
                 changed[path] = content
@@ -316,7 +305,7 @@ class Survey:
                     "a table's column named thread means something else, add --column meta=thread"
                 )
                 return None if had_facts else change
-            fact.meta = (fact.meta or {}) | {FILE: _shortened(tracked.path)}
+            fact.meta = (fact.meta or {}) | {"file": _shortened(tracked.path)}
             fact.source = fact.source or file.source
             try:
                 if _MERGE_CONFLICT.match(fact.text):

@@ -51,7 +51,7 @@ def _global_excludes() -> str:
 
 
 class Ignored:
-    """The rules that hold in one folder. Paths are whole, and a folder's ends with a slash."""
+    """The rules that hold in one folder. Paths are absolute, and a folder's ends with a slash."""
 
     def __init__(self, folder: str, rules: tuple[_Rules, ...] = ()) -> None:
         self._folder, self._rules = folder, rules
@@ -64,7 +64,7 @@ class Ignored:
         ignored = cls(top.as_posix().rstrip("/") + "/")
         for name in root.relative_to(top).parts:
             ignored = ignored.with_own_rules()
-            if ignored.holds(name + "/"):
+            if ignored.matches(name + "/"):
                 return cls(root.as_posix() + "/")
             ignored = ignored.inside(name)
         return ignored
@@ -82,7 +82,8 @@ class Ignored:
                 rules = (_Rules(path, len(self._folder)), *rules)
         return Ignored(self._folder, rules)
 
-    def holds(self, name: str) -> bool:
+    def matches(self, name: str) -> bool:
+        """Whether git ignores this entry of the folder. The nearest rule that matches decides."""
         for rules in self._rules:
             if (verdict := rules.verdict(self._folder + name)) is not None:
                 return verdict

@@ -15,14 +15,14 @@ from zstandard import ZstdError
 
 from .._core import secrets, times
 from .._core.checks import checked_fact
-from .._core.facts import LONE_SURROGATE, Fact, GraphName, digest
+from .._core.facts import Fact, GraphName, digest
 from .._core.strings import WESTERN
 from ..errors import FraiseAPIError
 from . import encoding, recognise
 from .chats import opencode, sessions
 from .dates import Dates, Orders
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
-from .files import decompressed, files, spooling
+from .files import decompressed, files, only_conversations, spooling
 from .tables import records
 
 _BUFFER_BYTES = 4 << 20
@@ -88,7 +88,7 @@ class Intake:
         """Take in a file, folder or zip, or standard input for `-`. Faults go in the report."""
         with ExitStack() as stack:
             try:
-                found = files(argument, stack, self.report)
+                found = only_conversations(files(argument, stack, self.report), self.report)
             except (Unreadable, OSError, *_DAMAGE) as problem:
                 self.report.add_problem(argument, None, _explained(problem))
                 return
@@ -101,10 +101,8 @@ class Intake:
         return self.report.bad >= _MOST_BAD and not self._options.skip_bad
 
     def _read_file(self, file: File) -> None:
-        origin = (
-            file.source or "",
-            digest(os.path.realpath(file.name).encode(errors="backslashreplace").decode()),
-        )
+        path = os.path.realpath(file.name).encode(errors="backslashreplace").decode()
+        origin = file.source or "", digest(path)
         for entry in entries(file, self._options, self.report):
             try:
                 self._keep(entry, origin)
@@ -223,8 +221,7 @@ def _date_orders(document: Document, read: Callable[[Document], Iterator[Entry]]
 
 
 def _fault_in(problem: ValueError, fact: Fact) -> str:
-    texts = (fact.text, *fact.topics, *fact.entities)
-    if any("\udc80" <= lone <= "\udcff" for lone in LONE_SURROGATE.findall("".join(texts))):
+    if encoding.STRAY_BYTE.search("".join((fact.text, *fact.topics, *fact.entities))):
         return "holds bytes of another encoding; type them again, or name the --encoding"
     return str(problem)
 

@@ -93,17 +93,19 @@ def _items(scanner: "_Scanner", list_number: int) -> Iterator[Value]:
 
 
 class _Scanner:
+    """Decodes one value at a time. `at` is an index into the buffer, on line `line` of the file."""
+
     def __init__(self, text: IO[str]) -> None:
         self._text = text
-        self._held = ""
-        self._is_cut = False
+        self._buffer = ""
+        self._is_cut_short = False
         self.at = 0
         self.line = 1
 
     def peek(self) -> str:
-        """Move to the next character that is not space, and give it; nothing at the end."""
-        while not (found := _NOT_SPACE.search(self._held, self.at)):
-            self._move(len(self._held))
+        """Skip white space and return the next character, or "" at the end of the file."""
+        while not (found := _NOT_SPACE.search(self._buffer, self.at)):
+            self._move(len(self._buffer))
             if not self._read_more():
                 return ""
         self._move(found.start())
@@ -112,57 +114,65 @@ class _Scanner:
     def value(self) -> Any:
         while True:
             try:
-                value, end = _decode(self._held, self.at)
+                value, end = _decode(self._buffer, self.at)
             except json.JSONDecodeError as error:
-                # The longest token that fails for being cut, a pair of escapes, is 12 characters.
+                # An error near the buffer's end may only mean that a token goes on past it. The
+                # longest such token is a pair of escapes, with 12 characters.
                 unclosed = error.msg.startswith("Unterminated")
-                if (unclosed or error.pos > len(self._held) - 13) and self._read_more():
+                if (unclosed or error.pos > len(self._buffer) - 13) and self._read_more():
                     continue
-                self._is_cut = cut = unclosed or not _NOT_SPACE.search(self._held, error.pos)
+                self._is_cut_short = cut = unclosed or not _NOT_SPACE.search(
+                    self._buffer, error.pos
+                )
                 problem = "the file is cut short" if cut else error.msg.removesuffix(" at").lower()
-                if self._held.startswith("'", error.pos):
+                if self._buffer.startswith("'", error.pos):
                     problem = "it has single quotes; from Python, save it with json.dump"
-                line = self.line + self._held.count("\n", self.at, error.pos)
+                line = self.line + self._buffer.count("\n", self.at, error.pos)
                 raise Unreadable(f"this is not JSON ({problem}); correct it", line) from None
             except (RecursionError, ValueError):
                 raise Unreadable(
                     "the JSON nests too deeply or holds a huge number; simplify it", self.line
                 ) from None
-            if end < len(self._held) or not isinstance(value, int | float) or not self._read_more():
+            # A number at the buffer's end may have more digits to come.
+            if (
+                end < len(self._buffer)
+                or not isinstance(value, int | float)
+                or not self._read_more()
+            ):
                 self._move(end)
                 return value
 
     def is_on_unfinished_line(self) -> bool:
         """Whether the value that failed is an object on the last line, with nothing to close it."""
-        rest = self._held[self.at :].rstrip()
+        rest = self._buffer[self.at :].rstrip()
         if not rest.startswith("{") or "\n" in rest:
             return False
-        return self._is_cut or not self._held.endswith(("}", "\n"))
+        return self._is_cut_short or not self._buffer.endswith(("}", "\n"))
 
     def skip_to(self, line_start: str) -> bool:
         """Move past the newline that `line_start` begins with, or to the end if there is none."""
-        while (start := self._held.find(line_start, self.at)) < 0:
-            self._move(max(self.at, len(self._held) - 1))
+        while (start := self._buffer.find(line_start, self.at)) < 0:
+            self._move(max(self.at, len(self._buffer) - 1))
             if not self._read_more():
-                self._move(len(self._held))
+                self._move(len(self._buffer))
                 return False
         self._move(start + 1)
         return True
 
     def _move(self, to: int) -> None:
-        self.line += self._held.count("\n", self.at, to)
+        self.line += self._buffer.count("\n", self.at, to)
         self.at = to
 
     def _read_more(self) -> bool:
-        """Quadruple what is held, so that decoding a long value again and again stays linear."""
-        held = len(self._held) - self.at
-        if held >= limits.JSON_VALUE_CHARACTERS:
+        """Quadruple the buffer, so that decoding a long value again and again stays linear."""
+        unread = len(self._buffer) - self.at
+        if unread >= limits.JSON_VALUE_CHARACTERS:
             raise Unreadable(
                 f"one JSON value is over {limits.JSON_VALUE_CHARACTERS} characters; make the file "
                 "a list, or a value to a line",
                 self.line,
             )
-        more = self._text.read(min(max(_BLOCK, 3 * held), limits.JSON_VALUE_CHARACTERS - held))
+        more = self._text.read(min(max(_BLOCK, 3 * unread), limits.JSON_VALUE_CHARACTERS - unread))
         if more:
-            self._held, self.at = self._held[self.at :] + more, 0
+            self._buffer, self.at = self._buffer[self.at :] + more, 0
         return bool(more)

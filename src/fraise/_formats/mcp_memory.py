@@ -70,16 +70,18 @@ def _facts(document: Document, value: object) -> Iterator[Fact]:
 
 def _observations(document: Document, entity: _Entity) -> Iterator[Fact]:
     name, topics = entity.name.strip(), turns.label(entity.entity_type)
-    noted = [fact for one in entity.observations or () if (fact := _noted(document, one)).text]
-    for fact in noted:
-        # "keeps bees" says nothing alone, and said of two people would be stored once.
+    facts = [
+        fact for one in entity.observations or () if (fact := _observation(document, one)).text
+    ]
+    for fact in facts:
+        # Without the name, "keeps bees" would mean little, and two people would share one fact.
         fact.text = fact.text if fact.text.startswith(f"{name} ") else f"{name}: {fact.text}"
-    for fact in noted or [Fact(f"{name}: {entity.entity_type}" if entity.entity_type else name)]:
+    for fact in facts or [Fact(f"{name}: {entity.entity_type}" if entity.entity_type else name)]:
         fact.topics, fact.entities, fact.source = topics, (name,), _SOURCE
         yield fact
 
 
-def _noted(document: Document, observation: str | dict[str, Any]) -> Fact:
+def _observation(document: Document, observation: str | dict[str, Any]) -> Fact:
     if isinstance(observation, str):
         return Fact(observation.strip())
     rest = dict(observation)

@@ -106,7 +106,7 @@ def _entry(document: Document, where: Where, value: object) -> Entry:
     )
     columns = document.options.columns.get("graph")
     column = _snake(columns[0]) if columns else None
-    # "Is vegetarian" does not say who, and said of two users in one graph would be stored once.
+    # Without the name, "Is vegetarian" would mean little, and two users would share one fact.
     if fact.text and fact.entities and column != "user_id":
         (user,) = fact.entities
         if not fact.text.casefold().startswith(f"{user} ".casefold()):

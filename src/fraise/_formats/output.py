@@ -35,7 +35,7 @@ class ExportStream:
         return self._read - self._left_out
 
     def written_as(self, format_: str) -> Iterator[bytes]:
-        """Raises FraiseError, after what did arrive, unless the export was whole."""
+        """Yield the export in a format. If it was cut short, raise FraiseError at the end."""
         try:
             if format_ == "jsonl":
                 yield from self._checked()

@@ -49,12 +49,13 @@ READERS: dict[str, _Reader] = {
 CHATS = {"chatgpt", "claude", "claude-code", "codex", "opencode", "messages"}
 CHATS |= {"gemini", "copilot", "cursor"}
 
+# The endings that are read in a folder. A .txt file is recognised by its content.
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "markdown"),
     **{".csv": "csv", ".tsv": "tsv", ".fql": "fql", ".txt": None},
 }
-_SHAPES = {
+_JSON_FORMATS = {
     "fraise": export.recognises,
     "chatgpt": chatgpt.recognises,
     "claude": claude_ai.recognises,
@@ -94,7 +95,7 @@ def recognise(document: Document) -> str:
     with document.open() as text:
         head = text.read(1 << 16).lstrip("\ufeff")
     if by_name or _JSON.match(head):
-        return _shape(replace(document, report=Report()))
+        return _json_format(replace(document, report=Report()))
     if _MARKUP.match(head):
         raise Unrecognised("is HTML or XML; save it as text, or read it as such with --format text")
     if statements.recognises(head):
@@ -105,14 +106,14 @@ def recognise(document: Document) -> str:
     return "markdown" if is_note else "text"
 
 
-def _shape(document: Document) -> str:
+def _json_format(document: Document) -> str:
     leading = []
     # A session that has only just begun is no reason to refuse the folder that it is in.
     growing = not document.file.named and document.file.name.endswith(".jsonl")
     for _, value, _ in islice(json_values.values(document, growing=growing), _VALUES_LOOKED_AT):
         first = value[0] if isinstance(value, list) and value else value
         if isinstance(first, dict) and "text" not in document.options.columns:
-            for name, recognises in _SHAPES.items():
+            for name, recognises in _JSON_FORMATS.items():
                 if recognises(first):
                     return name
         leading.append(value)

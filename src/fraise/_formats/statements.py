@@ -14,9 +14,11 @@ from .document import Document, Entry, Feed
 
 _COMMENTS = ("#", "--", "//")
 _START = re.compile(r"remember(?:@\S+|@'[^']*')?\s+'")
-_INSIDE = "(?:[^']++|'')*+"
-# A phrase that runs into a letter was closed by a stray apostrophe, and opens nothing.
-_LEAVES_A_PHRASE_OPEN = re.compile(rf"(?:{WORD.pattern}|'{_INSIDE}'(?!\w)|[^'])*+'{_INSIDE}")
+_QUOTED_TEXT = "(?:[^']++|'')*+"
+# A quote that is followed by a letter is a stray apostrophe, so such a line does not match.
+_ENDS_INSIDE_QUOTES = re.compile(
+    rf"(?:{WORD.pattern}|'{_QUOTED_TEXT}'(?!\w)|[^'])*+'{_QUOTED_TEXT}"
+)
 
 
 def recognises(head: str) -> bool:
@@ -32,7 +34,7 @@ def read(document: Document) -> Iterator[Entry]:
     for line in feed:
         if line.strip() and not line.lstrip().startswith(_COMMENTS):
             try:
-                statement, _ = parse(_whole(line, feed).strip().removesuffix(";"))
+                statement, _ = parse(_statement_text(line, feed).strip().removesuffix(";"))
                 if statement.writes:
                     yield Entry(feed.first, _fact(statement, clock, places), statement.graph)
                 else:
@@ -45,10 +47,10 @@ def read(document: Document) -> Iterator[Entry]:
         feed.begin_record()
 
 
-def _whole(line: str, feed: Feed) -> str:
+def _statement_text(line: str, feed: Feed) -> str:
     """Take more lines until the statement's quotes are closed."""
     size = len(line)
-    while size <= limits.STATEMENT_CHARACTERS and _LEAVES_A_PHRASE_OPEN.fullmatch(line):
+    while size <= limits.STATEMENT_CHARACTERS and _ENDS_INSIDE_QUOTES.fullmatch(line):
         if (following := next(feed, None)) is None:
             break
         line, size = "'" + following, size + len(following)

@@ -9,8 +9,6 @@ from .._core.facts import Fact
 from .._store.syncing import Change, Tracked
 from . import export
 
-_TIMES = ("said", "written", "valid_from", "valid_to", "expires")
-
 
 class SentFact(export.Record, omit_defaults=True, kw_only=True):
     row_length: int = 0
@@ -48,6 +46,7 @@ def sent(fact: Fact) -> SentFact:
 
 
 def size(fact: Fact) -> int:
+    """The bytes that a fact takes in a request's body."""
     return len(msgspec.json.encode(sent(fact))) + 1
 
 
@@ -60,17 +59,15 @@ def sent_file(change: Change) -> SentFile:
 
 
 def received(record: SentFact, longest_vector: int) -> Fact:
-    """Raises ValueError, as for the same fact in a file."""
-    fields = msgspec.structs.asdict(record)
-    for name in _TIMES:
-        if fields[name] is not None:
-            moment = msgspec.convert(fields[name], datetime)
-            if moment.utcoffset() is None:
-                raise ValueError(f"{name} has no time zone; end it with Z or an offset")
-            fields[name] = times.micros(moment)
-    if record.vector is not None:
-        fields["vector"] = checks.checked_vector(record.vector, longest_vector)
-    return checks.checked_fact(Fact(**fields))
+    """Check a fact that a client sent. Raises ValueError, as for the same fact in a file."""
+    return checks.checked_fact(export.fact_of(record, _instant, longest_vector))
+
+
+def _instant(text: str) -> int:
+    moment = msgspec.convert(text, datetime)
+    if moment.utcoffset() is None:
+        raise ValueError(f"{text} has no time zone; end it with Z or an offset")
+    return times.micros(moment)
 
 
 def received_file(file: SentFile, longest_vector: int) -> Change:

@@ -29,6 +29,8 @@ from .rows import HIDDEN
 from .writer import Writer
 
 _GRACE = 7 * DAY
+# A line that appears this soon after leaving another file was cut and pasted.
+_PASTE_WITHIN = DAY // 24
 _VALUES_PER_QUERY = 2000
 # A line that this many files have dropped is boilerplate, and is no sign of a rename.
 _MOST_SHARERS = 20
@@ -129,15 +131,13 @@ class Plan:
         self._claims: dict[tuple[int, int], _Claim | None] = {}
         # The facts that were read from the files, by text.
         self._read: dict[int, Fact] = {}
-        differences = self._compare_files()
-        just_dropped = [claim for claim in self._claims.values() if claim and claim.erase_after]
-        dropped_texts = {claim.text for one in differences for claim in one.dropped}
+        differences, cut = self._compare_files()
+        dropped_texts = {c.text for c in chain(cut, *(one.dropped for one in differences))}
         self._load_texts(dropped_texts.union(text for text, _ in self._claims))
 
         for one in differences:
             self._match_moved(one.dropped, one.added)
-        # A line may also have been cut from one file and pasted into another.
-        self._match_moved(just_dropped, [claim for one in differences for claim in one.added])
+        self._match_moved(cut, [claim for one in differences for claim in one.added])
         new = self._settle_claimed()
         for one in differences:
             self._match_edited(one, new)
@@ -145,8 +145,12 @@ class Plan:
         self.hidden = [fact for _, fact in self._unclaimed.values() if fact.expires != HIDDEN]
         self.erases |= bool(self.hidden) or any(f.expires is not None for f in self._read.values())
 
-    def _compare_files(self) -> list[_Difference]:
-        """Record the claims that change in `_claims`, and compare each file that was read."""
+    def _compare_files(self) -> tuple[list[_Difference], list[_Claim]]:
+        """Record the claims that change in `_claims`.
+
+        Return the difference in each file that was read, and the claims that any file dropped
+        so lately that their lines may have been pasted into one of these.
+        """
         read = {
             digest(change.file.path): (change, self._claims_of(change))
             for change in self._changes
@@ -185,7 +189,11 @@ class Plan:
             self._claims |= {(c.text, file): c for c in claims if c != present.get(c.text)}
             gone = [c for c in (*dropped[file], *inherited) if (c.text, file) not in kept]
             differences.append(_Difference(gone, added, was_absent=not present))
-        return differences
+        recent = self._now + _GRACE - _PASTE_WITHIN
+        cut = [
+            c for c in chain(*dropped.values()) if c.erase_after is None or c.erase_after > recent
+        ]
+        return differences, cut
 
     def _claims_of(self, change: Change) -> list[_Claim]:
         path, file = change.file.path, digest(change.file.path)

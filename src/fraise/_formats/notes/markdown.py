@@ -16,11 +16,8 @@ from ..._core.facts import Fact
 from ..dates import AmbiguousDate
 from ..document import Document, Entry, Unreadable
 from ..tables import records
-from . import front_matter, markup, naming, plain, sections
+from . import front_matter, markup, naming, sections
 from .outline import NotePart, Outline, is_title
-
-# A line this long may have been ended by an editor's wrapping.
-_FULL_LINE = 70
 
 
 def recognises(head: str) -> bool:
@@ -29,6 +26,7 @@ def recognises(head: str) -> bool:
 
 
 def read(document: Document) -> Iterator[Entry]:
+    # This counts lines, and the cells of Markdown and HTML tables.
     parts = (1 + line.count("|") + line.count("<t") for line in document.lines())
     if document.file.size > limits.MARKDOWN_BYTES or sum(parts) > limits.MARKDOWN_PARTS:
         raise Unreadable(
@@ -53,7 +51,7 @@ class _Note:
         # The top heading names the note only if no text comes before it.
         top = outline.top_heading()
         self._top = top if top and all(top[0] <= part.line for part in self._body[:1]) else None
-        name = naming.of(document.file, document.options.date_order)
+        name = naming.from_file_name(document.file, document.options.date_order)
         self._titles, self._subject = self._names(title, name.subject)
         if description := " ".join(self._take("description")):
             self._body.insert(
@@ -86,7 +84,7 @@ class _Note:
 
     def _parts(self) -> list[NotePart]:
         """Drop the lines that only give a status or date, where another fact will show it."""
-        parts = [*self._properties(), *self._rejoined()]
+        parts = [*self._properties(), *self._body]
         redundant = {
             part: section
             for part in parts
@@ -98,24 +96,6 @@ class _Note:
         kept = [part for part in parts if part not in redundant]
         shown = {section for part in kept for section in self._sections.around(part.line)}
         return [part for part in parts if part not in redundant or redundant[part] not in shown]
-
-    def _rejoined(self) -> Iterator[NotePart]:
-        """Join a sentence that was wrapped just before a name, and so looks like two facts."""
-        run: list[NotePart] = []
-        for part in self._body:
-            # Only a line of a paragraph becomes a part word for word.
-            is_line = self._lines[part.line][1].strip() == part.text
-            if run and not (is_line and part.line == run[-1].line + 1):
-                yield from run
-                run = []
-            run.append(part)
-            if is_line and plain.ends_sentence(part.text):
-                yield run[0]._replace(text=" ".join(one.text for one in run))
-                run = []
-            elif not (is_line and len(part.text) >= _FULL_LINE):
-                yield from run
-                run = []
-        yield from run
 
     def _properties(self) -> Iterator[NotePart]:
         """Make a part of each setting in the front matter that has no other use."""
@@ -147,17 +127,18 @@ class _Note:
             titles.insert(0, self._subject)
         day = times.readable(part.said or of_section or self._day or of_note)
         return Fact(
-            naming.worded(part.text, [*titles, *part.leads], status, day),
+            naming.with_context(part.text, [*titles, *part.leads], status, day),
             (*self._tags, *titles, *self._aliases),
             said=part.said or self._said or of_section or of_note or created,
             source=self._document.file.source,
         )
 
     def _take(self, *names: str) -> list[str]:
+        """Remove these settings and return their values. Those that remain become facts."""
         return [value for name in names for value in self._settings.pop(name, ())]
 
     def _take_statuses(self) -> list[str]:
-        """A status that says more than its known word also stays as a setting."""
+        """Take the statuses. One with more words, as in "rejected on cost", is also a fact."""
         successors = self._take("superseded_by", "superseded-by", "superseded by", "supersededby")
         statuses = [f"superseded by {name}" for name in records.labels(successors)]
         for value in self._take("status"):
@@ -167,7 +148,7 @@ class _Note:
         return list(filter(None, map(sections.status, statuses)))
 
     def _take_date(self, *names: str) -> int | None:
-        """A date that cannot be read stays among the settings, and so becomes a fact."""
+        """Take the first of these settings that is a date. Any other stays, and becomes a fact."""
         for name in names:
             value = " ".join(self._settings.get(name, ()))
             if said := self._date(value) or self._date(naming.iso_day_in(value)):

@@ -11,8 +11,8 @@ _CODE = (
     r".*?(?:^[ \t>]*+(?P=fence)|\Z)|``[^\n]{1,500}?``|`[^`\n]*+`)"
 )
 # Logseq's block properties, time logs, queries and macros.
-_MACHINERY = (
-    r"^[ \t]*+(?:id(?=:: [0-9a-f-]{36})|collapsed|heading|background-color|ls-type"
+_LOGSEQ_SYNTAX = (
+    r"(?:^[ \t]*+|(?<=- ))(?:id(?=:: [0-9a-f-]{36})|collapsed|heading|background-color|ls-type"
     r"|(?:created|updated)-at|(?:logseq\.|query-|card-|hl-)[\w.-]++)::[^\n]*+"
     r"|^[ \t]*+:(?:logbook|properties):"
     r"(?:\n[ \t]*+(?:clock:|[*-] state|:(?!end:|logbook:|properties:))[^\n]*+)*+"
@@ -24,13 +24,22 @@ _PLUGIN_CODE = re.compile(
     r"`(?:\$=|= ?this\.)|[^`~]*+(?:`{3,}|~{3,}) ?(?:tasks|dataview(?:js)?|datacore\w*|query|base"
     r"|button|meta-bind[\w-]*|todoist|tracker|toc|table-of-contents|compressed-json) *\n"
 )
+_TEMPLATE_CODE = r"<%[*_+-]* ?tp\.[^\n]{0,500}?%>"
+# An HTML comment may span lines only if it starts one. Obsidian puts its comments between %% signs.
+_COMMENT = (
+    r"^[ \t]*+<!--(?:(?!\n[ \t]*+<!--).)*?-->[ \t]*+"
+    r"| ?<!--[^\n]{0,500}?-->| ?(?<![\d%])%%.*?%%"
+)
+# Obsidian makes ids of six letters and digits, and people choose ones such as ^my-quote.
+_BLOCK_ID = r"(?:^| )\^(?:(?=[a-z]*+\d)[a-z0-9]{6}|[a-z][a-z0-9]++(?:-[a-z0-9]++)++)$"
 _FLAGS = re.MULTILINE | re.DOTALL | re.IGNORECASE
+# Code comes first, so that nothing inside it is changed.
 _INLINE = re.compile(
-    _CODE + r"| ?(?P<comment>(?<![\d%])%%.*?%%|<!--[^\n]{0,500}?-->)"
+    _CODE + rf"|(?P<comment>{_COMMENT})"
     r"| ?(?P<embed>!\[\[[^\[\]\n]++\]\]|\(\([0-9a-f-]{36}\)\))"
-    rf"|(?P<machinery>{_MACHINERY})"
+    rf"|(?P<syntax>{_LOGSEQ_SYNTAX}|{_TEMPLATE_CODE})"
     r"|(?<![a-z0-9_])\[\[(?P<link>[^\s\[\]][^\[\]\n]*+)\]\](?!\()"
-    r"| \^(?=[a-z-]*+\d)[a-z0-9-]{6}$",
+    rf"|{_BLOCK_ID}",
     _FLAGS,
 )
 _TABLE = re.compile(_CODE + r"|<table\b.*?(?:(?P<closed></table>)|\Z)", _FLAGS)
@@ -39,12 +48,11 @@ _WIDEST_SPAN = 50
 
 def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int, str]]:
     """Return lines of plain Markdown, each with the index of the line that it came from."""
-    lines = _without_comments(lines, leave_out)
 
-    def shown(found: re.Match[str]) -> str:
+    def replacement(found: re.Match[str]) -> str:
         if found["link"]:
             return _link_text(found["link"])
-        if found["machinery"] or _PLUGIN_CODE.match(found["code"] or ""):
+        if found["syntax"] or _PLUGIN_CODE.match(found["code"] or ""):
             leave_out("as a program's queries and bookkeeping")
             # A rule takes a query's place, or the heading above would be empty and become a fact.
             return "***" * found[0].startswith(("```", "~~~")) + "\n" * found[0].count("\n")
@@ -52,7 +60,7 @@ def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int
             leave_out("in comments" if found["comment"] else "embedded from other files")
         return found["code"] or "\n" * found[0].count("\n")
 
-    text = _INLINE.sub(shown, cleaned("\n".join(lines)))
+    text = _INLINE.sub(replacement, cleaned("\n".join(lines)))
     tidy: list[tuple[int, str]] = []
     at = done = 0
 
@@ -71,28 +79,12 @@ def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int
             at, done = at + table[0].count("\n"), table.end()
             tidy.append((at, ""))
     keep(text[done:])
-    # An item that is now empty would underline the line above it, and make it a heading.
+    # A list item that is now a bare "-" would make a heading of the line above it. An empty
+    # checkbox prevents that, and gives no fact.
     return [
-        (at, f"{line} [ ]" if line.strip() == "-" != lines[at].strip() else line)
+        (at, f"{line} [ ]" if line.strip() == "-" and lines[at].strip() != "-" else line)
         for at, line in tidy
     ]
-
-
-def _without_comments(lines: list[str], leave_out: Callable[[str], None]) -> list[str]:
-    """Blank the HTML comments that start a line, except in code."""
-    lines = lines.copy()
-    fenced = False
-    opened: int | None = None
-    for at, line in enumerate(lines):
-        if opened is None and line.lstrip().startswith(("```", "~~~")):
-            fenced = not fenced
-        elif opened is None and not fenced and line.lstrip().startswith("<!--"):
-            opened = at
-        if opened is not None and "-->" in line:
-            lines[opened : at + 1] = [""] * (at - opened) + [line.partition("-->")[2].strip()]
-            opened = None
-            leave_out("in comments")
-    return lines
 
 
 def _link_text(link: str) -> str:
@@ -161,11 +153,12 @@ class _Table(HTMLParser):
                     if names.get(at) != str(cell):
                         names[at] = f"{names.get(at, '')} {cell}".strip()
             elif cells:
-                first, *rest = dict.fromkeys(
+                # A cell that spans several columns of one name is given once.
+                (first, label), *rest = dict.fromkeys(
                     (cell, f"{names[at]}: {cell}" if at in names else str(cell))
                     for at, cell in cells.items()
                 )
-                joint = ": " if first[0].is_heading and first[1] == str(first[0]) else "; "
-                text = joint.join(filter(None, [first[1], "; ".join(text for _, text in rest)]))
+                joint = ": " if first.is_heading and label == str(first) else "; "
+                text = joint.join(filter(None, [label, "; ".join(text for _, text in rest)]))
                 facts.append((max(cell.line for cell in cells.values()), caption + text))
         return facts

@@ -27,7 +27,7 @@ class FileName(NamedTuple):
     said: int | None = None
 
 
-def of(file: File, order: str | None) -> FileName:
+def from_file_name(file: File, order: str | None) -> FileName:
     stem = PurePosixPath(file.source or "").stem
     if folders := _DAY_BY_FOLDERS.search(file.name):
         stem = "-".join(folders.groups())
@@ -56,10 +56,12 @@ def iso_day_in(text: str) -> str:
     return found[0] if found else ""
 
 
-def worded(text: str, path: list[str], status: str | None = None, day: str | None = None) -> str:
+def with_context(
+    text: str, path: list[str], status: str | None = None, day: str | None = None
+) -> str:
     """Put the headings that a text stood under before it, with its status and date.
 
-    Facts are known by their text, so whatever tells two of them apart has to be in it.
+    A graph holds each text once, so whatever distinguishes two facts has to be in their text.
     """
     context = " > ".join(
         part for part in dict.fromkeys(path) if part and not text.startswith(f"{part} ")

@@ -25,18 +25,25 @@ _GENERIC_HEADING = re.compile(
     r"|(?:claude|agents|gemini|readme|memory)(?:\.local)?\.md|(?:table of )?contents",
     re.IGNORECASE,
 )
-# A line of only HTML tags, images, badges or links to headings holds no fact.
+# A line of only HTML tags, images, badges, links to headings, checkboxes or callout types holds
+# no fact.
 _DECORATION = re.compile(
     r"(?:</?[a-zA-Z][\w-]*(?:\s[^<>]*)?/?>|\[?!\[[^\[\]]*\]\([^()]*\)(?:\]\([^()]*\))?"
-    rf"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\s{OR_STOP})*+"
+    rf"|\[[^\[\]]*\]\(#[^()]*\)|\[[ xX!A-Z]+\]|\[![a-z]+\][+-]?|\s{OR_STOP})*+"
 )
 _INCLUDE = re.compile(r"@[\w~-]*+[/.][\w./-]++")
 _BOLD = re.compile(r"(\*\*|__)[^*_]+(?<![.!?])\1")
-# A heading such as "[2.0.0] - 2024-05-01", "v2 (May 1, 2024)" or "2024-05-01 Standup" dates its
-# section. One such as "Plans for 2024-05-01" does not.
+# These headings date their sections. One such as "Plans for 2024-05-01" does not.
 _DATED_HEADING = re.compile(
-    r".*\(([^()]+)\)|.*? [-–—/|·] ([^\[]+)(?:\[\w+\])?|([\d./-]{8,10})[ :,].*"
-    r"|\D*\d+\.\d\S* (?:on )?(.+)|([^-–—:|]+)(?: [-–—|]|:) .*"
+    r"""
+    .* \( ([^()]+) \)                                # v2 (May 1, 2024)
+    | .* \[ (\d{4}-\d\d-\d\d) \]                     # v2 [2024-05-01]
+    | .*? \ [-–—/|·]\ ([^\[]+) (?:\[\w+\])?          # 2.0.0 - 2024-05-01 [YANKED]
+    | ([\d./-]{8,10}) [ :,] .*                       # 2024-05-01 Standup
+    | \D* \d+\.\d\S*\ (?:released\ )? (?:on\ )? (.+)  # Version 1.1, released 3 March 2024
+    | ([^-–—:|]+) (?:\ [-–—|]|:)\ .*                 # May 1, 2024: Standup
+    """,
+    re.VERBOSE,
 )
 _LINK = re.compile(r"\[([^\[\]]*)\]\([^()]*\)")
 
@@ -86,14 +93,15 @@ class Outline:
     def top_heading(self) -> tuple[int, str] | None:
         """Return the line and text of the first-level heading, if there is exactly one."""
         tops = [
-            (token.map[0], _bare(self.tokens[at + 1].content))
+            (token.map[0], _undecorated(self.tokens[at + 1].content))
             for at, token in enumerate(self.tokens)
             if token.type == "heading_open" and token.tag == "h1" and token.map
         ]
         return tops[0] if len(tops) == 1 and is_title(tops[0][1]) else None
 
     def _blocks(self, nodes: Sequence[Node], leads: tuple[str, ...]) -> Iterator[NotePart]:
-        # A lead-in waits for the next block, and is a fact itself if that block gives none.
+        # A lead-in is a line such as "Never:" that introduces the next block. It is a fact itself
+        # only if that block gives none.
         waiting: tuple[int, str] | None = None
         for node, following in zip(nodes, [*nodes[1:], None], strict=False):
             lead, waiting = waiting, None
@@ -134,9 +142,11 @@ class Outline:
             yield from (self._part(at, text, ()) for at, text in self._paragraph(node))
             return
         self._headings = [heading for heading in self._headings if heading.level < level]
-        text = _bare(written)
-        bare = following is None or (following.type == "heading" and following.tag <= node.tag)
-        if len(text) > _LONGEST_LEAD or (bare and len(text.split()) >= 3):
+        text = _undecorated(written)
+        has_no_body = following is None or (
+            following.type == "heading" and following.tag <= node.tag
+        )
+        if len(text) > _LONGEST_LEAD or (has_no_body and len(text.split()) >= 3):
             yield self._part(_line(node), written, ())
         elif said := self._date(text, _line(node)):
             self._headings.append(_Heading(level, "", said))
@@ -155,7 +165,7 @@ class Outline:
                 places.append(at)
             elif "![" in line:
                 self._document.leave_out("with only an image")
-        texts = plain.unwrapped(lines, any) if lines else ()
+        texts = plain.unwrapped(lines, is_markdown=True) if lines else ()
         return [(places[offset], text) for offset, text in texts]
 
     def _item(self, item: Node, leads: tuple[str, ...]) -> Iterator[NotePart]:
@@ -178,7 +188,7 @@ class Outline:
 
     def _table(self, table: Node, leads: tuple[str, ...]) -> Iterator[NotePart]:
         header, *rows = (row for part in table.children for row in part.children)
-        names = [_bare(cell.children[0].content) for cell in header.children]
+        names = [_undecorated(cell.children[0].content) for cell in header.children]
         for row in rows:
             cells = zip(names, (cell.children[0].content for cell in row.children), strict=False)
             if text := "; ".join(
@@ -189,7 +199,7 @@ class Outline:
     def _part(self, index: int, text: str, leads: tuple[str, ...]) -> NotePart:
         titles = tuple(heading.text for heading in self._headings if is_title(heading.text))
         said = next((h.said for h in reversed(self._headings) if h.said), None)
-        return NotePart(index, text, titles, tuple(map(_bare, leads)), said)
+        return NotePart(index, text, titles, tuple(map(_undecorated, leads)), said)
 
     def _date(self, text: str, index: int | None) -> int | None:
         """Read a heading's date. `index` is its line, if the date is the whole heading."""
@@ -213,7 +223,7 @@ def _line(node: Node) -> int:
     return node.map[0] if node.map else 0
 
 
-def _bare(text: str) -> str:
+def _undecorated(text: str) -> str:
     """Strip a heading or lead-in of its emphasis, links, leading emoji and closing colon."""
     text = _LINK.sub(r"\1", text).replace("**", "").strip(" *:：")
     return re.sub("^[\u2600-\u27bf\U0001f300-\U0001faff\ufe0f\u200d]+ ", "", text)

@@ -1,7 +1,7 @@
 """Plain text: a fact to a line, except that a paragraph wrapped over several lines is one."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
 from itertools import groupby, islice, pairwise
 
 from ..._core import times
@@ -18,56 +18,56 @@ _UNFINISHED = re.compile(
 _RULE = re.compile(r"[-=_*~#\s]+")
 # Editors wrap at 60 columns or more, so a line that ends well before was ended on purpose.
 _NARROWEST_WRAP = 55
+_LONG_LINE = 70
 _LONGEST_PARAGRAPH_LINES = 200
 
 
 def read(document: Document) -> Iterator[Entry]:
-    subject, said = naming.of(document.file, document.options.date_order)
-    # Most text files are lists of whole facts, named as data is. A note is named like `Ilse.txt`.
+    subject, said = naming.from_file_name(document.file, document.options.date_order)
+    # Only a capitalised name such as `Ilse.txt` is a subject. Most text files are lists of facts.
     path = [subject] if subject[:1].isupper() and not subject.isupper() else []
     day = times.readable(said)
     # Old DOS programs end a file with Ctrl-Z.
     lines = enumerate((cleaned(line).strip().strip("\x1a") for line in document.lines()), 1)
     for blank, run in groupby(lines, lambda line: not line[1] or bool(_RULE.fullmatch(line[1]))):
         while not blank and (block := list(islice(run, _LONGEST_PARAGRAPH_LINES))):
-            for offset, text in unwrapped([line for _, line in block], all):
-                worded = naming.worded(text, path, day=day) if path or day else text
-                fact = Fact(worded, tuple(path), said=said, source=document.file.source)
+            for offset, text in unwrapped([line for _, line in block]):
+                whole = naming.with_context(text, path, day=day) if path or day else text
+                fact = Fact(whole, tuple(path), said=said, source=document.file.source)
                 yield Entry(block[0][0] + offset, fact, line=text)
 
 
-def unwrapped(
-    lines: list[str], enough: Callable[[Iterable[bool]], bool]
-) -> Iterator[tuple[int, str]]:
-    """Yield the facts in a block of lines, each with the index of its first line.
-
-    `enough` is `all` or `any`: how many breaks inside a sentence must look like wrapping.
-    """
+def unwrapped(lines: list[str], *, is_markdown: bool = False) -> Iterator[tuple[int, str]]:
+    """Yield the facts in a block of lines, each with the index of its first line."""
     starts = [0] + [at for at, line in enumerate(lines) if at and BULLET.match(line)]
     for start, end in pairwise([*starts, len(lines)]):
         first = BULLET.sub("", lines[start], 1) if BULLET.match(lines[start]) else lines[start]
         run = [first, *lines[start + 1 : end]]
-        if first and _is_wrapped(run, enough):
+        if first and _is_wrapped(run, is_markdown):
             yield start, " ".join(run)
         else:
             yield from ((at, line) for at, line in enumerate(run, start) if line)
 
 
-def ends_sentence(line: str) -> bool:
+def _ends_sentence(line: str) -> bool:
     return bool(_SENTENCE_END.search(line[-8:]))
 
 
-def _is_wrapped(lines: list[str], enough: Callable[[Iterable[bool]], bool]) -> bool:
-    breaks = [(a, b) for a, b in pairwise(lines) if not ends_sentence(a)]
-    # A list of unpunctuated facts has breaks everywhere, and is no prose.
-    is_prose = ends_sentence(lines[-1]) or (
+def _is_wrapped(lines: list[str], is_markdown: bool) -> bool:
+    """Whether some lines are one paragraph that an editor wrapped, and not a fact each."""
+    breaks = [(a, b) for a, b in pairwise(lines) if not _ends_sentence(a)]
+    # In a list of unpunctuated facts, every line ends in mid-sentence without being wrapped.
+    is_prose = _ends_sentence(lines[-1]) or (
         lines[0][0].isupper() and all(b[0].islower() for _, b in breaks)
     )
-    return (
-        is_prose
-        and any(_is_unfinished(a) or not b.lstrip("*_")[:1].isupper() for a, b in breaks)
-        and enough(_is_unfinished(a) or _is_full(a, b) for a, b in breaks)
-    )
+    continues = any(_is_unfinished(a) or not b.lstrip("*_")[:1].isupper() for a, b in breaks)
+    wraps = [_is_unfinished(a) or _is_full(a, b) for a, b in breaks]
+    if not is_markdown:
+        return is_prose and continues and all(wraps)
+    # Markdown shows a paragraph's lines joined, so less evidence is needed. If each line is long,
+    # a capital letter after a break is taken for a name.
+    are_long = bool(breaks) and all(len(a) >= _LONG_LINE for a, _ in breaks)
+    return is_prose and (continues or are_long) and any(wraps)
 
 
 def _is_unfinished(line: str) -> bool:
@@ -75,4 +75,5 @@ def _is_unfinished(line: str) -> bool:
 
 
 def _is_full(line: str, following: str) -> bool:
+    """Whether the next line's first word may not have fitted on this one."""
     return len(line) + len(following.split(maxsplit=1)[0]) >= _NARROWEST_WRAP

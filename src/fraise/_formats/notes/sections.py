@@ -10,17 +10,19 @@ from markdown_it.token import Token
 from ..._language.changes import OVER
 from . import naming
 
-# Only these words and those of `OVER` are statuses, since "Status: 404" and a README's "## Status"
-# are about something else.
-_NOT_OVER = (
+# `OVER` has the statuses that end a decision, such as "rejected", and these are the others. No
+# other word counts, since "Status: 404" and a README's "## Status" are about something else.
+_STANDING = (
     "accepted|approved|adopted|decided|implemented|proposed|draft|pending|deferred|postponed"
     "|on hold|(?:in|under) review|akzeptiert|angenommen|vorgeschlagen|acceptée?|proposée?"
     "|aceptad[oa]|propuest[oa]"
 )
 _STATUS = re.compile(
+    # A status starts the line or a clause.
     r"(?:^\W*+(?:[\d-]{10}\W++|(?:this|the decision)(?: \w+)? (?:is|was|has been) )?"
     r"|[,;.(→>–—-] ?|\b(?:now|then|later|but) )"
-    rf"(?P<word>(?:part(?:ial)?ly )?(?:(?P<over>{OVER})|{_NOT_OVER}))\b"
+    rf"(?P<word>(?:part(?:ial)?ly )?(?:(?P<over>{OVER})|{_STANDING}))\b"
+    # It may name a successor, and is not followed by a noun, as in "draft beer".
     r"(?::? by:? (?P<by>[^,;()]{1,60}?)(?=[,;()]|\.?$| on \d| [-–—] )"
     r"|(?!\s+(?!(?:by|on|in|at|as|for|with|and|after|since|because|due|durch|par|por)\b)[^\W\d]))",
     re.IGNORECASE,
@@ -79,22 +81,22 @@ class Sections:
                 self._starts.append(token.map[0])
                 self._paths.append([*path, Section(level, name)])
                 if ":" in title and name in _METADATA_NAMES:
-                    self._take(title)
+                    self._read_line(title)
                     self._paths[-1][-1].name = "meta"
             elif token.type == "paragraph_open" and token.level < _LIST_LEVEL:
                 # A name may stand alone, with its value on the next line.
                 text = re.sub(r":(\**) *\n", r":\1 ", tokens[at + 1].content)
                 for line in text.split("\n"):
-                    self._take(visible(line))
+                    self._read_line(visible(line))
             elif token.type == "table_open":
                 for line in _pairs(tokens, at):
-                    self._take(visible(line))
+                    self._read_line(visible(line))
 
     def around(self, line: int) -> list[Section]:
         """Return the sections that a line is in, the innermost first."""
         return self._paths[bisect_right(self._starts, line) - 1][::-1]
 
-    def _take(self, line: str) -> None:
+    def _read_line(self, line: str) -> None:
         path = self._paths[-1]
         section = next(one for one in reversed(path) if one.name not in _METADATA_NAMES)
         pairs = re.split(r" [|·•] ", line)

@@ -42,7 +42,8 @@ _EXPORT_COLUMNS = (
     "expires",
     "meta",
 )
-# A spreadsheet would run such a cell. Leading apostrophes count, so that guarding can be undone.
+# A spreadsheet would run such a cell as a formula, so export puts an apostrophe in front. A cell
+# that has apostrophes there already gets one too, so that import can always take one off.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _PLAIN_LABEL = re.compile(r"[^\[{#;；|,，、\n]+")
 
@@ -155,24 +156,25 @@ def _with_header(document: Document, head: list[str]) -> _TableLayout | None:
             filled = sum(map(bool, cells or ()))
             if cells and (len(cells) == 1) == (separator == _NO_SEPARATOR):
                 fields, usual = records.assign(cells, chosen), records.assign(cells, {})
-                named = len(usual) > 1 or ("text" in chosen and not by_number)
-                stands_out = _stands_out(filled, above) and (usual or not by_number)
+                is_named = len(usual) > 1 or ("text" in chosen and not by_number)
+                is_on_top = _is_below_titles(filled, above) and (usual or not by_number)
                 # A lone "Summary" is a title above the table, not its header.
                 has_text = "text" in fields or ("title" in fields and filled > 1)
-                if has_text and (named or stands_out):
+                if has_text and (is_named or is_on_top):
                     layouts.append(_TableLayout(separator, line, cells, fields))
             above.append(filled)
     return max(layouts, key=_likelihood, default=None)
 
 
-def _stands_out(filled: int, above: list[int]) -> bool:
-    """Whether the rows above, by how many cells each has filled, are a title and not a table."""
+def _is_below_titles(filled: int, above: list[int]) -> bool:
+    """Whether the rows above a row are titles and not a table. The numbers count filled cells."""
     if filled == 1:
         return sum(above) <= 2
     return not any(above) or max(above) < filled or (max(above) == 2 and not above[-1])
 
 
 def _likelihood(layout: _TableLayout) -> tuple[int, ...]:
+    """Rank a possible header: first by how many fields it names, and last by being early."""
     texts = [records.plain_name(layout.names[at]) for at in layout.fields.get("text", ())]
     is_certain = any(name in _CERTAIN_NAMES for name in texts)
     filled = sum(map(bool, layout.names))
@@ -196,7 +198,8 @@ def _without_known_header(document: Document, head: list[str]) -> _TableLayout:
     names = [f"column {number + 1}" for number in range(max(map(len, table)))]
     if "text" in (fields := records.assign(names, document.options.columns)):
         return _TableLayout(separator if len(names) > 1 else _NO_SEPARATOR, 0, names, fields)
-    if len(table[0]) == 1 and len(table[0][0].split()) >= 3 and len(table[-1]) * len(widest) == 1:
+    is_one_column = len(table[0]) == len(table[-1]) == len(widest) == 1
+    if is_one_column and len(table[0][0].split()) >= 3:
         return _TableLayout(_NO_SEPARATOR, 0, ["text"], {"text": [0]})
     # In a folder, such a table may well be a data set and not notes.
     is_wanted = document.file.named or _NOTION_DATABASE.search(document.file.name)

@@ -89,11 +89,11 @@ class Records:
     def use(self, names: Sequence[str], fields: dict[str, list[int]]) -> None:
         """Set the columns of the records that follow. A column with no name is dropped."""
         self._columns = [(field, index) for field, columns in fields.items() for index in columns]
-        self._names_graphs = "graph" in self._document.options.columns
+        self._has_graph_column = "graph" in self._document.options.columns
         names = _numbered(names)
         used = {index: field for field, index in self._columns if field != "title"}
         self._others = [(i, name) for i, name in enumerate(names) if name and i not in used]
-        # With no column for the text, a row reads as one of a Markdown table does.
+        # With no column for the text, a row reads like "Name: Mill; Town: Ely".
         self._labelled = [
             (i, name)
             for i, name in enumerate(names if "text" not in fields else ())
@@ -132,7 +132,7 @@ class Records:
             fact.expires = self._document.dates.read(expires[0])
         if vector := given.get("vector"):
             fact.vector = checked_vector(_parsed(vector[0]), self._document.options.longest_vector)
-        graph = graph_name(_text(given.get("graph"))) if self._names_graphs else None
+        graph = graph_name(_text(given.get("graph"))) if self._has_graph_column else None
         if speaker := _text(given.get("speaker")):
             turns.attribute(fact, speaker)
         if name := _text(given.get("thread")):
@@ -228,6 +228,8 @@ def labels(cells: Iterable[Any]) -> tuple[str, ...]:
             continue
         parsed = _parsed(cell)
         parts = parsed if isinstance(parsed, list) else _split(_text([parsed]) or "")
+        # GitHub and Notion give each label as an object with a name.
+        parts = [part.get("name", part) if isinstance(part, dict) else part for part in parts]
         found += [_text([part]) for part in parts if not _is_empty(part)]
     return tuple(filter(None, found))
 
