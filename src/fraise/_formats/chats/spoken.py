@@ -9,15 +9,22 @@ OURS = "fraise-memory"
 # A longer prompt is mostly a pasted log or file, and only its two ends are kept.
 KEPT_CHARACTERS = 32_000
 
-# Programs wrap what they add in tags with compound names, which HTML's own elements never have.
-_COMPOUND_TAG = re.compile(r"<([a-z][a-z0-9]*(?:[-_][a-z0-9]+)+)(?:\s[^<>]{0,500})?>")
-_MACHINERY = re.compile(
-    r"fraise|system|reminder|instruction|notification|teammate|session|command|hook|environment"
-    r"|^ide_|^bash-"
+# The tags in which programs wrap what they add to a prompt. Any other tag may be the user's own
+# HTML or XML, and is kept.
+_WRAPPER_NAMES = (
+    OURS,
+    r"system[-_](?:reminder|instructions?|notification)|\w+_preamble",
+    r"task-notification|(?:teammate|agent|cross-session)-message",
+    r"(?:local-)?command-(?:name|message|args|stdout|stderr|caveat)|bash-(?:input|stdout|stderr)",
+    r"(?:session-start|user-prompt-submit)-hook|(?:environment|hook|session)_context",
+    r"ide_(?:selection|opened_file|diagnostics)|additional_data|attached_files",
+    r"user_(?:instructions|shell_command)",
 )
+_WRAPPER = re.compile(rf"<({'|'.join(_WRAPPER_NAMES)})(?:\s[^<>]{{0,500}})?>")
+_BLANK = re.compile(r"\s*")
 _OUR_TAG = re.compile(f"<({OURS})>")
 # A message that opens like this is all a program's, whatever follows the opening.
-_NOTICE = re.compile(r"\[(?:SYSTEM|AUTOMATED)\b[^]\n]*\]|<[a-z]+[-_]notification\b")
+_NOTICE = re.compile(r"\[[^]\n]*NOT USER INPUT\]|<(?:task-|subagent_)notification\b")
 # Codex's editors put the open files first, and the user's words under this heading.
 _EDITOR_CONTEXT = re.compile(r"(?s)\A#.*?\n## My request(?: for \w+)?:")
 # Gemini CLI appends the content of each file that the prompt names with an @.
@@ -34,18 +41,13 @@ def own_words(prompt: str) -> str:
     text = _EDITOR_CONTEXT.sub("", text)
     if _NOTICE.match(text):
         return ""
-    text = _without(text, _COMPOUND_TAG, _MACHINERY)
-    # Any other such block is a wrapper if it opens the prompt, and the user's words follow it.
-    while (tag := _COMPOUND_TAG.match(text)) and not tag[1].startswith("user"):
-        if not (rest := text.partition(f"</{tag[1]}>")[2].strip()):
-            break
-        text = rest
+    text = _without(text, _WRAPPER)
     return _ends(text) if text not in (_CUT, _CUT_TO_END) else ""
 
 
 def answer_words(answer: str) -> str:
     """An answer may well discuss the tags that programs add, so only our own block is removed."""
-    return _without(_without_private(answer), _OUR_TAG, _MACHINERY)
+    return _without(_without_private(answer), _OUR_TAG)
 
 
 def has_private(text: str) -> bool:
@@ -56,16 +58,21 @@ def mended(text: str) -> str:
     return _HALF_PAIR.sub("\ufffd", text).strip()
 
 
-def _without(text: str, tags: re.Pattern[str], names: re.Pattern[str]) -> str:
-    """Remove each closed block whose opening tag matches `tags`, with a name among `names`."""
+def _without(text: str, tags: re.Pattern[str]) -> str:
+    """Remove each closed block that `tags` opens, unless the user is only quoting it.
+
+    A program's block starts a line or follows another block. Ours is removed wherever it is.
+    """
     kept, at, unclosed = [], 0, set()
     for tag in tags.finditer(text):
-        if tag.start() < at or tag[1] in unclosed or not names.search(tag[1]):
+        start = tag.start()
+        stands_apart = text[start - 1] == "\n" or _BLANK.fullmatch(text, at, start)
+        if start < at or tag[1] in unclosed or not (stands_apart or tag[1] == OURS):
             continue
         if (end := text.find(closing := f"</{tag[1]}>", tag.end())) < 0:
             unclosed.add(tag[1])
             continue
-        kept.append(text[at : tag.start()])
+        kept.append(text[at:start])
         at = end + len(closing)
     return "".join([*kept, text[at:]]).strip()
 
