@@ -2,7 +2,8 @@
 
 A project is first named after its remote, or else its path. Both can change, so a repository
 records its graph in `.git/fraise` on first use, and keeps it from then on. The user's
-`projects.json` maps each name to its graph, which leads a later clone to the same one.
+`projects.json` maps each name to its graph. That leads a later clone to the same graph, and a
+plain folder to its old one after `git init`.
 
 Git's files are read directly. To run git would make the name depend on whether it is installed,
 and on whether it trusts the folder's owner.
@@ -58,6 +59,16 @@ class Repository(NamedTuple):
         head = _read(self.git / "HEAD").strip()
         return head.removeprefix("ref: refs/heads/") if head.startswith("ref: ") else None
 
+    @property
+    def is_clone(self) -> bool:
+        return "\tclone: " in _read(self.common / "logs/HEAD").partition("\n")[0]
+
+    @property
+    def worktrees(self) -> list[Path]:
+        """The other working trees. One that was deleted is listed until git prunes it."""
+        links = self.common.glob("worktrees/*/gitdir")
+        return [(link.parent / _read(link).strip()).resolve().parent for link in links]
+
 
 class _Record(msgspec.Struct):
     """The content of `.git/fraise`: the graph, and the repository's name and path at last use."""
@@ -100,13 +111,14 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
     Without `records` it gives the same answer and writes nothing.
     """
     if (found := repository(folder)) is None:
-        return local_name(folder.resolve())
+        return _graph_of_plain(folder.resolve(), records)
     name, path, file = found.name, found.common.as_uri(), found.common / "fraise"
     record = user_files.read(file, _Record)
     if record and (record.name, record.path) == (name, path):
         return record.graph
-    index = user_files.config_folder() / "projects.json"
-    graphs = user_files.read(index, dict[str, str]) or {}
+    graphs, by_path = _known_graphs(), local_name(found.main)
+    if record is None and by_path in graphs and name not in graphs and not found.is_clone:
+        record = _Record(graphs[by_path], by_path, path)  # It was a plain folder at its last use.
     if record is None or _is_inherited(record, name, path, graphs):
         graph = graphs.setdefault(name, name)
     else:
@@ -119,8 +131,26 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
         # A sandbox may forbid these writes. The next command outside it makes them.
         with suppress(OSError):
             user_files.write(file, _Record(graph, name, path))
-            user_files.write(index, graphs)
+            user_files.write(_index(), graphs)
     return graph
+
+
+def _graph_of_plain(folder: Path, records: bool) -> str:
+    name, graphs = local_name(folder), _known_graphs()
+    if not os.path.isdir(folder):  # noqa: PTH112
+        return name  # It has moved or gone, and its past sessions belong to the graph that it had.
+    if records and name not in graphs:
+        with suppress(OSError):
+            user_files.write(_index(), graphs | {name: name})
+    return graphs.get(name, name)
+
+
+def _known_graphs() -> dict[str, str]:
+    return user_files.read(_index(), dict[str, str]) or {}
+
+
+def _index() -> Path:
+    return user_files.config_folder() / "projects.json"
 
 
 def _is_inherited(record: _Record, name: str, path: str, graphs: dict[str, str]) -> bool:
