@@ -3,16 +3,33 @@
 A tombstone holds no text and no digest of any. It is a hash of the graph's and the thread's names,
 with the time of the forget and the thread's length then. Whatever that thread said earlier is not
 loaded again. Tombstones outlive their graph, which the forget may have emptied.
+
+A coding agent's fork copies turns into a new thread, and keeps their times. So each erased turn of
+an agent also gets a tombstone, under a hash of its speaker and its time.
 """
 
 from collections.abc import Iterable, Sequence
 
-from .._core.facts import Fact, GraphName, digest, thread_digest
+import msgspec
+
+from .._core.facts import (
+    CAPTURED,
+    CODING_AGENTS,
+    SUMMARY,
+    TURN_KEY,
+    USER,
+    Fact,
+    GraphName,
+    digest,
+    thread_digest,
+)
 from . import rows
+from .copied_turns import HOOK_LAG
 from .database import Queries
 from .writer import Writer
 
-_THREADS = "SELECT DISTINCT thread_digest FROM facts WHERE thread_digest IS NOT NULL AND "
+_TURNS = """SELECT thread_digest, said, source, meta, substr(text, 1, 6) FROM facts
+    WHERE thread_digest IS NOT NULL AND """
 _END = "SELECT coalesce(max(place) + 1, 0) FROM facts WHERE graph = ? AND thread_digest = ?"
 _PUT = """INSERT INTO forgotten VALUES (?, ?, ?) ON CONFLICT (thread) DO UPDATE SET
     said = excluded.said, place = CASE
@@ -21,31 +38,34 @@ _AT_ONCE = 2000
 
 
 def note(writer: Writer, keys: Sequence[int], thread: str | None) -> None:
-    """Mark the threads of facts that are about to be erased.
+    """Leave tombstones for the turns among the facts that are about to be erased.
 
-    `thread` is one that was named. It is marked even if all of its turns are still waiting.
+    `thread` is one that was named. It gets one even if all of its turns are still waiting.
     """
-    threads = set() if thread is None else {thread_digest(thread)}
+    if thread is not None:
+        _note_thread(writer, thread_digest(thread))
     for start in range(0, len(keys), _AT_ONCE):
-        among = writer.among(keys[start : start + _AT_ONCE])
-        threads.update(
-            one for (one,) in writer.sql.rows(_THREADS + "address IN carray(?)", (among,))
-        )
-    _put(writer, threads)
+        _note_turns(writer, "address IN carray(?)", writer.among(keys[start : start + _AT_ONCE]))
 
 
 def note_all(writer: Writer) -> None:
-    _put(writer, [one for (one,) in writer.sql.rows(_THREADS + "graph = ?", (writer.graph.id,))])
+    _note_turns(writer, "graph = ?", writer.graph.id)
 
 
 def without(sql: Queries, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
     """Drop the incoming turns that were forgotten. An export's facts have ids, and are all kept."""
-    marks = [f.thread and not f.id and mark(graph, thread_digest(f.thread)) for f in facts]
-    wanted = sorted({one for one in marks if one})
+    marks = [_marks_of(graph, fact) for fact in facts]
+    wanted = sorted({one for own in marks for one in own})
     query = "SELECT thread, said, place FROM forgotten WHERE thread IN carray(?)"
     found = {row[0]: row[1:] for row in sql.rows(query, (sql.array(wanted),))} if wanted else {}
-    pairs = zip(facts, marks, strict=True)
-    kept = [fact for fact, one in pairs if not (one in found and _is_before(fact, *found[one]))]
+    kept, with_tombstones = [], set()
+    for fact, own in zip(facts, marks, strict=True):
+        if tombstones := [found[one] for one in own if one in found]:
+            with_tombstones.add(fact.thread)
+        # The agent has not forgotten, so a later summary of its session would say it all again.
+        may_repeat = own and fact.thread in with_tombstones and (fact.meta or {}).get(SUMMARY)
+        if not (may_repeat or any(_is_before(fact, *one) for one in tombstones)):
+            kept.append(fact)
     return _without_expired(sql, graph, kept)
 
 
@@ -71,10 +91,44 @@ def _is_before(turn: Fact, said: int, place: int) -> bool:
     return (turn.place or 0) < place if turn.said is None else turn.said <= said
 
 
-def _put(writer: Writer, threads: Iterable[int]) -> None:
+def _note_thread(writer: Writer, thread: int) -> None:
+    [(end,)] = writer.sql.rows(_END, (writer.graph.id, thread))
+    writer.sql.rows(_PUT, (mark(writer.name, thread), writer.now, end))
+
+
+def _note_turns(writer: Writer, condition: str, value: object) -> None:
+    threads, marks = set(), set()
+    for thread, said, source, data, opening in writer.sql.rows(_TURNS + condition, (value,)):
+        threads.add(thread)
+        if (source := source and source.decode()) in CODING_AGENTS:
+            meta = msgspec.json.decode(data) if data else {}
+            moments = [meta.get(TURN_KEY) or said]
+            if meta.get(CAPTURED):  # It has the hook's time, which is only near the transcript's.
+                moments = [said // HOOK_LAG + step for step in (-1, 0, 1)]
+            marks.update(_moment_marks(writer.name, source, opening == USER.encode(), moments))
     for thread in threads:
-        [(end,)] = writer.sql.rows(_END, (writer.graph.id, thread))
-        writer.sql.rows(_PUT, (mark(writer.name, thread), writer.now, end))
+        _note_thread(writer, thread)
+    if marks:
+        writer.sql.many(_PUT, [(one, writer.now, 0) for one in marks])
+
+
+def _marks_of(graph: GraphName, fact: Fact) -> list[int]:
+    """Return the marks under which an incoming fact could have a tombstone."""
+    if fact.id or not fact.thread:
+        return []
+    marks, meta = [mark(graph, thread_digest(fact.thread))], fact.meta or {}
+    # What a hook has just heard is never a fork's copy.
+    if fact.source in CODING_AGENTS and fact.said and not meta.get(CAPTURED):
+        moments = meta.get(TURN_KEY) or fact.said, fact.said // HOOK_LAG
+        marks += _moment_marks(graph, fact.source, fact.text.startswith(USER), moments)
+    return marks
+
+
+def _moment_marks(
+    graph: GraphName, agent: str, is_user: bool, moments: Iterable[object]
+) -> list[int]:
+    """A moment is a turn's exact time, its id in a Codex session, or a slot of `HOOK_LAG`."""
+    return [digest(repr((graph, agent, is_user, moment))) for moment in moments]
 
 
 def mark(graph: GraphName, thread: int) -> int:
