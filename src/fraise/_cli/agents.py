@@ -7,7 +7,14 @@ from pathlib import Path
 from .._core.config import Settings
 from .._core.times import read_stamp
 from . import display
-from .command import Command, add_graph, connect, project_graph
+from .command import (
+    Command,
+    add_graph,
+    agents_other_store,
+    connect,
+    project_graph,
+    say_where_agents_remember,
+)
 from .terminal import counted, notice, plain, say, styled
 
 _SHOWN_CHARACTERS = 160
@@ -27,7 +34,16 @@ def _doctor(args: Namespace, settings: Settings) -> int:
 
 
 def _told(args: Namespace, settings: Settings) -> None:
+    from .._agents.setup import wired_stores
+
     graph = project_graph() if args.graph is None else args.graph
+    if other := agents_other_store(args, settings, wired_stores(Path.cwd())):
+        option, place = other
+        # A project's files may have come with a clone, and must not choose where the key goes.
+        if other in wired_stores(Path.home()):
+            settings.addr, settings.db = (place, settings.db) if option == "addr" else ("", place)
+        else:
+            say_where_agents_remember(option, place)
     with connect(args, settings) as transport:
         told = transport.told(graph, args.session)
     if args.json:

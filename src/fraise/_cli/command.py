@@ -1,6 +1,7 @@
 """What a command is, and how it reaches the store or a server."""
 
 import os
+import shlex
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -58,23 +59,49 @@ def choose_graph(args: Namespace) -> None:
 
 
 def default_to_project(args: Namespace, settings: Settings) -> None:
-    """In a repository, use the project's graph if an agent is set up on the store in use."""
+    """In a repository, use the project's graph if an agent is set up on the store in use.
+
+    If the agents are set up on another store, say which.
+    """
     first_words = " ".join(getattr(args, "words", ())).partition("'")[0].split()[:2]
     is_in_statement = args.command in ("q", "explain") and "@" in "".join(first_words)
-    if args.graph is not None or is_in_statement or getattr(args, "all", False):
-        return
+    names_graph = args.graph is not None or is_in_statement or getattr(args, "all", False)
     try:
         folder = Path.cwd()
     except FileNotFoundError:
         return
-    if projects.repository(folder) is None:
+    may_default = not names_graph and projects.repository(folder) is not None
+    if not (may_default or args.project or args.graph == projects.ME):
         return
-    from .._agents.setup import launch, wired_hooks
+    from .._agents.setup import wired_stores
 
-    place = launch.place_of(settings.addr, settings.db)
-    if any(launch.place_in(words, "", "") == place for _, words in wired_hooks(folder)):
+    stores = wired_stores(folder)
+    if other := agents_other_store(args, settings, stores):
+        say_where_agents_remember(*other)
+    elif may_default and _is_among(settings, stores):
         args.graph, args.project = project_graph(), True
         terminal.say(f"using this project's graph, {args.graph}; --graph 0 is the general one")
+
+
+def agents_other_store(
+    args: Namespace, settings: Settings, stores: list[tuple[str, str]]
+) -> tuple[str, str] | None:
+    """Return one of the agents' `stores`, if the command would use another that no flag named."""
+    is_meant = args.db or args.addr or args.config or _is_among(settings, stores)
+    return stores[0] if stores and not is_meant else None
+
+
+def say_where_agents_remember(option: str, place: str) -> None:
+    terminal.notice(
+        "your coding agent does not read this store. To reach its memory, add "
+        f"--{option} {shlex.quote(place)}"
+    )
+
+
+def _is_among(settings: Settings, stores: list[tuple[str, str]]) -> bool:
+    from .._agents.setup import launch
+
+    return launch.place_of(settings.addr, settings.db) in [place for _, place in stores]
 
 
 def project_graph(records: bool = True) -> str:

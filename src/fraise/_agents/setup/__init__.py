@@ -8,6 +8,7 @@ from pathlib import Path
 from ...errors import FraiseError
 from ..known import AGENTS
 from ..known.agent import SCOPES, Agent, Plugin, Scope
+from . import launch
 from .wiring import PluginSetup, SettingsSetup, Setup
 
 
@@ -23,6 +24,16 @@ def wired_hooks(folder: Path) -> Iterator[tuple[str, list[str]]]:
             with suppress(FraiseError):  # The doctor reports a file that cannot be read.
                 if words := _setup_in(agent, scope, root).hook_command():
                     yield agent.name, words
+
+
+def wired_stores(folder: Path) -> list[tuple[str, str]]:
+    """Return the server or store of each hook for this folder, as an option and its value."""
+    hooks = [words for _, words in wired_hooks(folder)]
+    return [
+        ("addr" if launch.option(words, "addr") else "db", launch.place_in(words, "", ""))
+        for words in hooks
+        if launch.option(words, "addr") or launch.option(words, "db")
+    ]
 
 
 def _setup_in(agent: Agent, scope: Scope, root: Path) -> Setup:
