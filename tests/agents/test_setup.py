@@ -360,6 +360,7 @@ def test_offline_is_a_notice(tmp_path):
 def past_session(home, folder, prompt):
     name = f"session-{len([*home.rglob('*.jsonl')])}"
     line = {"type": "user", "sessionId": name, "cwd": str(folder), "parentUuid": None}
+    line |= {"gitBranch": "new-theme"}
     line |= {"timestamp": "2026-03-01T10:00:00Z", "message": {"content": prompt}}
     write(home / f".claude/projects/any/{name}.jsonl", json.dumps(line) + "\n")
 

@@ -11,11 +11,11 @@ from importlib import import_module
 from pathlib import Path
 
 from .._core import checks
-from .._core.facts import ASSISTANT, CAPTURED, FILES, SUMMARY, USER, Fact, digest
+from .._core.facts import ASSISTANT, BRANCH, CAPTURED, FILES, SUMMARY, USER, Fact, digest
 from .._formats.chats import sessions, spoken, turns
 from .._formats.dates import Dates
 from .._formats.document import Document, File, Options, Report
-from .events import COMPACTED, PROMPT, START, Event
+from .events import COMPACTED, PROMPT, START, STOP, Event
 from .state import SessionState
 
 # An exchange that has written more than this to the transcript is read from its last part.
@@ -35,52 +35,64 @@ def new_turns(
     event: Event, session: SessionState, branch: str | None, now: int
 ) -> tuple[list[Fact], int | None]:
     """Return the turns that this event completes, and the transcript's offset after them."""
-    name = event.hook_event_name
-    has_transcript = session.transcript != "" and is_readable(session.transcript)
+    name, has_transcript = event.hook_event_name, is_readable(session.transcript)
+    # An exchange that was interrupted had no Stop, so the next start or prompt ends it.
+    ends_exchange = name == STOP or (name in (START, PROMPT) and session.is_open)
     read, offset = list[Fact](), session.offset
-    # An exchange that was interrupted had no Stop, so the next event reads it.
-    if has_transcript and (
-        name not in (START, PROMPT, COMPACTED) or (session.is_open and name != COMPACTED)
-    ):
+    if has_transcript and ends_exchange:
         read, offset = from_transcript(session)
     elif event.transcript:
         read = _parsed(json.dumps(event.transcript).encode(), session)
     if session.is_private:
-        read = [turn for turn in read if turn.text.startswith(USER)]
-    if name == START or (session.transcript != "" and not has_transcript):
+        read = prompts_among(read)
+    # A transcript that is named and not there may be of a session that the agent will not keep.
+    if name == START or (session.transcript and not has_transcript):
         return read, offset
 
+    reported = _reported(event, session, branch, now)
+    for turn in read:
+        turn.meta = ({BRANCH: branch} if branch else {}) | (turn.meta or {})
+    return [*read, *reported] if name == PROMPT else _with_answer(read, reported), offset
+
+
+def _reported(event: Event, session: SessionState, branch: str | None, now: int) -> list[Fact]:
+    """Return the prompt, summary or answer that the event itself carries."""
+    name, speaker = event.hook_event_name, sessions.ASSISTANT
     if name == PROMPT:
-        said = sessions.Said(0, sessions.USER, users_words(event, session), now, branch)
-    elif name == COMPACTED:
-        summary = "" if session.had_private else sessions.summary_words(event.compact_summary or "")
-        said = sessions.Said(0, sessions.ASSISTANT, summary, now, branch, is_summary=True)
+        speaker, text = sessions.USER, users_words(event, session)
+    elif name == COMPACTED and not session.withholds_summaries:
+        text = sessions.summary_words(event.compact_summary or "")
+    elif name == STOP and not session.is_private:
+        text = spoken.answer_words(event.last_assistant_message or "")
     else:
-        answer = (
-            "" if session.is_private else spoken.answer_words(event.last_assistant_message or "")
-        )
-        said = sessions.Said(0, sessions.ASSISTANT, answer, now, branch)
+        return []
+    said = sessions.Said(0, speaker, text, now, branch, is_summary=name == COMPACTED)
     edited = [] if name == PROMPT else sessions.project_files(session.edited, session.folder)
     thread = turns.Thread(session.thread, session.agent)
-    own = sessions.facts_of(said, thread, session.folder, edited)
-    for turn in (*read, *own):
-        turn.meta = ({"branch": branch} if branch else {}) | (turn.meta or {})
-    for turn in own:
+    facts = sessions.facts_of(said, thread, session.folder, edited)
+    for turn in facts:
         checks.checked_fact(turn).meta = (turn.meta or {}) | {CAPTURED: True}
-    if name == PROMPT or not (own and read):
-        return [*read, *own], offset
-    # An agent may report its answer before it has written that down, or after.
-    last = read[-1]
-    written, reported = (turn.text.removeprefix(ASSISTANT) for turn in (last, own[-1]))
-    # Gemini CLI reports all that it said in the exchange, of which the transcript has the parts.
-    if last.text.startswith(ASSISTANT) and (
-        written.endswith(reported) or reported.endswith(written)
-    ):
-        return read, offset
-    if files := (last.meta or {}).pop(FILES, None):
-        own[-1].entities, last.entities = last.entities, ()
-        own[-1].meta = (own[-1].meta or {}) | {FILES: files}
-    return [*read, *own], offset
+    return facts
+
+
+def _with_answer(read: list[Fact], answer: list[Fact]) -> list[Fact]:
+    """Add the answer that the agent reported, unless it had already written that down."""
+    if read and answer:
+        last = read[-1]
+        written, reported = (turn.text.removeprefix(ASSISTANT) for turn in (last, answer[-1]))
+        # Gemini CLI reports all that it said in the exchange, and its transcript has the parts.
+        is_same = written.endswith(reported) or reported.endswith(written)
+        if last.text.startswith(ASSISTANT) and is_same:
+            return read
+        # The edited files belong to the exchange's last turn, which is now the answer.
+        if files := (last.meta or {}).pop(FILES, None):
+            answer[-1].entities, last.entities = last.entities, ()
+            answer[-1].meta = (answer[-1].meta or {}) | {FILES: files}
+    return [*read, *answer]
+
+
+def prompts_among(facts: list[Fact]) -> list[Fact]:
+    return [turn for turn in facts if turn.text.startswith(USER)]
 
 
 def from_transcript(session: SessionState) -> tuple[list[Fact], int]:
@@ -117,6 +129,6 @@ def _parsed(data: bytes, session: SessionState) -> list[Fact]:
     facts: list[Fact] = [entry.fact for entry in reader.read(document)]
     for turn in facts:
         turn.thread, turn.place = session.thread, None
-    # A summary may repeat a private part from before the lines that were read.
-    kept = (turn for turn in facts if not (session.had_private and (turn.meta or {}).get(SUMMARY)))
-    return [checks.checked_fact(turn) for turn in kept]
+    if session.withholds_summaries:
+        facts = [turn for turn in facts if not (turn.meta or {}).get(SUMMARY)]
+    return [checks.checked_fact(turn) for turn in facts]

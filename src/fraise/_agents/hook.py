@@ -11,14 +11,14 @@ from typing import NamedTuple
 
 from .._core import projects, secrets
 from .._core.context import Context, Occasion, Situation, Telling
-from .._core.facts import USER, Fact, GraphName, digest
+from .._core.facts import Fact, GraphName, digest
 from .._formats.chats import spoken
 from .._language import prompts
 from ..client._transport import Transport
 from ..errors import FraiseAPIError, FraiseError
 from . import capture, switches
 from .events import COMPACTED, EDITED, PROMPT, START, STOP, Event
-from .state import HookState, SessionState
+from .state import HookState, SessionState, note_uncaptured
 
 _RULE_HINT = (
     "If the user has just stated a standing rule, save it with Fraise's remember tool, as "
@@ -74,7 +74,12 @@ def handle(
     folder = Path(event.cwd or session.folder)
     graph = progress.graph = session.project if options.graph is None else options.graph
     mode = switches.mode_in(session.project, projects.graph_of(folder, records=False))
-    captures = mode == "on" and options.captures and session.transcript is not None
+    is_on = mode == "on" and options.captures
+    if name == PROMPT:
+        session.is_uncaptured = not is_on
+        if not is_on:
+            note_uncaptured(session.thread)
+    captures = is_on and not session.is_uncaptured and session.transcript is not None
     branch = repository.branch if (repository := projects.repository(folder)) else None
 
     if captures and not session.is_private:
@@ -104,7 +109,7 @@ def handle(
             told = transport.context(graph, situation) if situation else told
         except FraiseError as refusal:  # The turns may be stored all the same.
             progress.refusals.append(refusal)
-        progress.context = _wrapped([told.text, _RULE_HINT * prompts.may_be_rule(prompt)])
+        progress.context = _wrapped([told.text, _RULE_HINT if prompts.may_be_rule(prompt) else ""])
         progress.message = _message(told)
         progress.on_answered()
         session.given += [item.id for item in told.items if event.context_lasts]
@@ -168,10 +173,12 @@ def _advance(session: SessionState, event: Event, captures: bool) -> None:
         if event.source == "startup" and session.offset is None and not session.has_prompted:
             session.offset = 0
         session.is_open &= event.source == "compact"
+        # A fork knows all that its parent was told, which may be private or forgotten.
+        session.withholds_summaries |= event.source == "fork"
     elif name == PROMPT:
         is_private = spoken.has_private(event.prompt or "")
         session.is_private = is_private or (session.is_open and session.is_private)
-        session.had_private |= is_private
+        session.withholds_summaries |= is_private or session.is_uncaptured
         session.has_prompted = session.is_open = True
         session.edited = []
     elif name == STOP:
@@ -192,17 +199,13 @@ def _catch_up(
     if not is_start:
         return
     state.drop_old_sessions()
+    # An agent has no transcript yet at its first prompt, and that session may have ended there.
     for other in state.unread():
-        if capture.is_readable(other.transcript) and switches.mode_in(other.project) == "on":
-            asked = [
-                turn for turn in capture.from_transcript(other)[0] if turn.text.startswith(USER)
-            ]
-            _store(
-                transport,
-                other.project if options.graph is None else options.graph,
-                asked,
-                progress,
-            )
+        may_capture = switches.mode_in(other.project) == "on" and not other.is_uncaptured
+        if may_capture and capture.is_readable(other.transcript):
+            turns, _ = capture.from_transcript(other)
+            graph = other.project if options.graph is None else options.graph
+            _store(transport, graph, capture.prompts_among(turns), progress)
             state.note_unread(other.thread, False)
 
 
@@ -222,8 +225,6 @@ def _wrapped(parts: list[str]) -> str:
 
 
 def _message(told: Context) -> str:
-    count = len(told.items)
-    return (
-        f"Fraise recalled {count} memor{'y' if count == 1 else 'ies'}; `fraise told` shows them"
-        * bool(count)
-    )
+    if not (count := len(told.items)):
+        return ""
+    return f"Fraise recalled {count} memor{'y' if count == 1 else 'ies'}; `fraise told` shows them"

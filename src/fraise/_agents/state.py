@@ -46,10 +46,13 @@ class SessionState(msgspec.Struct):
     has_started: bool = False
     has_prompted: bool = False
     is_open: bool = False
-    # Whether a prompt with a private part came last, came before `offset`, or has come at all.
+    # Whether the last prompt had a private part, and whether the last one before `offset` had.
     is_private: bool = False
     was_private: bool = False
-    had_private: bool = False
+    # Whether the last prompt came while capture was off.
+    is_uncaptured: bool = False
+    # Whether a summary of it could repeat something that must not be stored.
+    withholds_summaries: bool = False
     # When it was last compacted, and the ids of the facts that it has been told since.
     compacted: int = 0
     given: list[str] = []
@@ -97,6 +100,20 @@ def last_run() -> int | None:
 def note_run() -> None:
     with suppress(OSError):
         user_files.write(state_folder() / "last-run", None)
+
+
+def note_uncaptured(thread: str) -> None:
+    """Mark a session that had a prompt while capture was off, so that no import stores it."""
+    with suppress(OSError):
+        user_files.write(_uncaptured_file(thread), None)
+
+
+def was_uncaptured(thread: str) -> bool:
+    return _uncaptured_file(thread).exists()
+
+
+def _uncaptured_file(thread: str) -> Path:
+    return state_folder() / "uncaptured" / f"{digest(ascii(thread)):016x}"
 
 
 def waiting() -> int:

@@ -9,7 +9,7 @@ from typing import Literal
 
 import msgspec
 
-from .._core import user_files
+from .._core import times, user_files
 from ..errors import FraiseError
 
 # From the least to the most that the hooks do. With "recall" they tell, and store nothing.
@@ -22,13 +22,21 @@ MEANINGS: dict[Mode, str] = {
 }
 
 
-class Switches(msgspec.Struct):
+class _Modes(msgspec.Struct):
     everywhere: Mode = "on"
     # By graph, the projects that are exceptions to `everywhere`.
     projects: dict[str, Mode] = {}
 
     def mode(self, project: str) -> Mode:
         return self.projects.get(project, self.everywhere)
+
+
+class Switches(_Modes):
+    # How they stood before each change, with the time of that change, oldest first.
+    earlier: list[tuple[int, _Modes]] = []
+
+    def mode_at(self, project: str, time: int) -> Mode:
+        return next((modes for until, modes in self.earlier if time < until), self).mode(project)
 
     def turn_down(self, mode: Mode, project: str | None) -> None:
         """Limit one project to `mode`, or with None all of them. This never turns anything on."""
@@ -46,6 +54,8 @@ class Switches(msgspec.Struct):
             self.projects[project] = "on"
 
     def save(self) -> None:
+        before = load()
+        self.earlier = [*before.earlier, (times.now(), _Modes(before.everywhere, before.projects))]
         user_files.write(_file(), self)
 
 

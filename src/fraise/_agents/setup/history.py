@@ -1,21 +1,23 @@
 """Load an agent's past sessions, each into the graph of the project that it began in."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from ..._core.facts import Fact
+from ..._core import projects
+from ..._core.facts import BRANCH, CODING_AGENTS, Fact, GraphName
 from ..._formats.chats import sessions
 from ..._formats.intake import Intake
 from ...client._transport import Transport
 from ...errors import FraiseAPIError
-from .. import switches
+from .. import state, switches
 
 # Why a session is left out, as it reads after "sessions".
 _NO_FOLDER = "whose folder is unknown"
 _SWITCHED_OFF = "of projects where capture is off"
+UNCAPTURED = "that ran while capture was off, which `fraise import --revive` stores"
 _OTHER_PROJECT = "of other projects"
 _FORBIDDEN = "of projects that the key does not open"
 
@@ -37,24 +39,58 @@ def load(
     imported, modes = Imported(), switches.load()
     if not intake.counts():
         return imported
-    # A worktree that was deleted is matched against the folders of all the other sessions.
-    folders = {_folder(turn) for turn in intake.facts(0)} | {str(Path.cwd())}
-    known = tuple(sorted(filter(None, folders)))
-    projects = {folder: sessions.project_of(folder, known) for folder in folders}
-    for project, run in groupby(intake.facts(0), lambda turn: projects[_folder(turn)]):
-        for thread, turns in groupby(_counted(run, advance), lambda turn: turn.thread):
-            if project is None:
-                reason = _NO_FOLDER
-            elif only not in (None, project):
-                reason = _OTHER_PROJECT
-            elif modes.mode(project) != "on":
-                reason = _SWITCHED_OFF
-            elif _store(transport, project, list(turns), imported):
-                continue
-            else:
-                reason = _FORBIDDEN
-            imported.left_out.setdefault(reason, set()).add(thread)
+    project_of, uncaptured = _projects_by_thread(intake.facts(0)), uncaptured_threads(intake, 0)
+    for thread, run in groupby(_counted(intake.facts(0), advance), lambda turn: turn.thread):
+        turns = list(run)
+        if (project := project_of[thread]) is None:
+            reason = _NO_FOLDER
+        elif only not in (None, project):
+            reason = _OTHER_PROJECT
+        elif modes.mode(project) != "on":
+            reason = _SWITCHED_OFF
+        elif thread in uncaptured:
+            reason = UNCAPTURED
+        elif _store(transport, project, turns, imported):
+            # This records the graph, so that the project keeps it if its remote changes.
+            projects.graph_of(Path(_folder(turns[0])))
+            continue
+        else:
+            reason = _FORBIDDEN
+        imported.left_out.setdefault(reason, set()).add(thread)
     return imported
+
+
+def uncaptured_threads(intake: Intake, graph: GraphName) -> set[str | None]:
+    """Return the sessions of which any part was said while capture was off.
+
+    Each is left out whole, since its later turns may repeat that part.
+    """
+    if intake.report.formats.keys().isdisjoint(CODING_AGENTS):
+        return set()
+
+    def turns() -> Iterator[Fact]:
+        return (f for f in intake.facts(graph) if f.source in CODING_AGENTS and not f.id)
+
+    project_of, modes = _projects_by_thread(turns()), switches.load()
+    # Only a hook sees FRAISE_HOOK=off, and it marks the session.
+    marked = {thread for thread in project_of if state.was_uncaptured(thread or "")}
+    # A fork has another id, and copies its parent's turns with their times.
+    copied = {(turn.said, turn.text) for turn in turns() if turn.thread in marked}
+    return {
+        turn.thread
+        for turn in turns()
+        if (turn.said, turn.text) in copied
+        or (turn.said and modes.mode_at(project_of[turn.thread] or "", turn.said) != "on")
+    }
+
+
+def _projects_by_thread(turns: Iterable[Fact]) -> dict[str | None, str | None]:
+    began: dict[str | None, tuple[str, str | None]] = {}
+    for turn in turns:
+        began.setdefault(turn.thread, (_folder(turn), (turn.meta or {}).get(BRANCH)))
+    # A worktree that was deleted is matched against the folders of all the other sessions.
+    known = tuple(sorted({folder for folder, _ in began.values() if folder} | {str(Path.cwd())}))
+    return {thread: sessions.project_of(*place, known) for thread, place in began.items()}
 
 
 def _store(transport: Transport, project: str, turns: list[Fact], imported: Imported) -> bool:
@@ -70,8 +106,8 @@ def _store(transport: Transport, project: str, turns: list[Fact], imported: Impo
     return True
 
 
-def _folder(turn: Fact) -> str | None:
-    return (turn.meta or {}).get("cwd")
+def _folder(turn: Fact) -> str:
+    return str((turn.meta or {}).get("cwd") or "")
 
 
 def _counted(turns: Iterator[Fact], advance: Callable[[int], object]) -> Iterator[Fact]:

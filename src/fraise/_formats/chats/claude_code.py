@@ -85,7 +85,7 @@ def read(document: Document) -> Iterator[Entry]:
                 # A session's project is the folder that it began in, wherever it went afterwards.
                 if line.cwd and not session.folder:
                     session.folder = line.cwd
-                    if not sessions.is_wanted(document, line.cwd):
+                    if not sessions.is_wanted(document, line.cwd, line.git_branch):
                         others.add(name)
                 if name not in others:
                     session.take(where, line, is_added=any(map(event.get, _ADDED)))

@@ -76,7 +76,7 @@ class _Session(sessions.Session):
         is_subagents = isinstance(meta.source, dict) and "subagent" in meta.source
         if is_subagents:
             document.leave_out(sessions.SUBAGENTS)
-        self.is_wanted = not is_subagents and sessions.is_wanted(document, meta.cwd)
+        self.is_wanted = not is_subagents and sessions.is_wanted(document, meta.cwd, self.branch)
         self._line_of_descent = [meta.id, *filter(None, [meta.forked_from_id])]
         self._turn: str | None = None
         self._repeats: Counter[tuple[object, ...]] = Counter()

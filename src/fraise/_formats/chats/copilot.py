@@ -39,7 +39,9 @@ def read(document: Document) -> Iterator[Entry]:
                 yield from session.entries()  # Files may have been joined end to end.
                 folder = msgspec.convert(context.get("cwd"), str | None)
                 session = _CopilotSession(document, str(event.data.get("sessionId")), folder)
-                is_wanted = sessions.is_wanted(document, session.folder)
+                is_wanted = sessions.is_wanted(
+                    document, session.folder, str(context.get("branch") or "")
+                )
             if event.type.startswith("session."):
                 branch = context.get("branch") or event.data.get("branch")
                 session.branch = str(branch) if branch else session.branch

@@ -172,7 +172,9 @@ def _relative(paths: list[str], root: str, folder: str | None) -> list[str]:
     return list(dict.fromkeys(files))[:_MOST_FILES]
 
 
-def is_wanted(document: Document, folder: str | None, *, among_many: bool = False) -> bool:
+def is_wanted(
+    document: Document, folder: str | None, branch: str | None = None, *, among_many: bool = False
+) -> bool:
     """Say whether a session is of the project that `--project` asks for.
 
     A file that was named, or lies right in the named folder, is always taken, since its project may
@@ -181,36 +183,43 @@ def is_wanted(document: Document, folder: str | None, *, among_many: bool = Fals
     project, is_chosen = document.options.project, "/" not in (document.file.source or "")
     if project is None or (is_chosen and not among_many):
         return True
-    if project_of(folder, (os.getcwd(),)) == project:  # noqa: PTH109
+    if project_of(folder, branch, (os.getcwd(),)) == project:  # noqa: PTH109
         return True
     document.leave_out(ELSEWHERE)
     return False
 
 
 @lru_cache(1024)
-def project_of(folder: str | None, known: tuple[str, ...]) -> str | None:
+def project_of(folder: str | None, branch: str | None, known: tuple[str, ...]) -> str | None:
     """Return the graph of the project that a session began in.
 
-    A worktree that was deleted joins the one repository among the `known` folders that its path
-    names, as `workspaces/shop/lisbon` and `shop-fix-login` both name `shop`.
+    A deleted folder joins a repository among the `known` folders, if it was a worktree of that one.
     """
     if not (folder and _is_local(folder)):
         return None
     path = Path(folder)
     if not path.exists() and projects.repository(path) is None:
         repositories = filter(None, (projects.repository(Path(one)) for one in known))
-        named = {one.main for one in repositories if _names_worktree(path, one.main)}
-        path = named.pop() if len(named) == 1 else path
+        owners = {one.main for one in repositories if _was_worktree(path, branch, one)}
+        path = owners.pop() if len(owners) == 1 else path
     return projects.graph_of(path, records=False)
 
 
-def _names_worktree(path: Path, main: Path) -> bool:
-    if path.parent == main.parent:
-        return bool(re.match(rf"{re.escape(main.name)}[-_.]", path.name))
-    is_among_worktrees = re.search(r"(?i)work(?:tree|space)s", str(path.parent))
-    return bool(is_among_worktrees) and main.name in {
-        re.split(r"[.-]work", p)[0] for p in path.parts[-2:]
-    }
+def _was_worktree(path: Path, branch: str | None, repository: projects.Repository) -> bool:
+    """A like name is not enough, since `app-store-scraper` may have nothing to do with `app`."""
+    name = re.escape(repository.main.name)
+    # The places where tools keep worktrees, as in `.codex/worktrees/ab12/shop`.
+    places = (
+        rf"/(?:worktrees|conductor/workspaces)/{name}/|/\.codex/worktrees/[^/]+/{name}/"
+        rf"|/{name}[-_.]worktrees/"
+    )
+    if re.search(places, f"{path.as_posix()}/") or path.resolve() in repository.worktrees:
+        return True
+    # People name a worktree after its branch: `shop-fix-login` or `shop-login` for `fix/login`.
+    suffix = re.fullmatch(rf"{name}[-_.](.+)", path.name)
+    if not (suffix and branch and path.parent == repository.main.parent):
+        return False
+    return suffix[1] in (branch.replace("/", "-"), branch.rpartition("/")[2])
 
 
 def _is_local(folder: str) -> bool:
