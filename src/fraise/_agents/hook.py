@@ -33,7 +33,7 @@ _OCCASIONS: dict[str | None, Occasion] = {
 }
 _PROMPT_CHARACTERS = 8000
 # The most waiting turns that one run stores.
-_CATCHING_UP = 20
+_WAITING_AT_ONCE = 20
 
 
 class Options(NamedTuple):
@@ -58,13 +58,17 @@ class Progress:
     on_answered: Callable[[], None] = lambda: None
 
 
-# It opens the memory, and is told the graph to search if the model will be needed.
+# Opens the memory. Its argument is the graph to search, or None if no model will be needed.
 Connect = Callable[[GraphName | None], AbstractContextManager[Transport]]
 
 
 def handle(
     event: Event, options: Options, state: HookState, connect: Connect, progress: Progress, now: int
 ) -> None:
+    """Update the session's state, answer the agent, and then store the new turns.
+
+    The agent is answered before any write, since a write may have to wait for a lock.
+    """
     name = event.hook_event_name
     if name not in (START, PROMPT, STOP, COMPACTED, EDITED) or event.agent_id:
         return
@@ -73,13 +77,9 @@ def handle(
         return
     folder = Path(event.cwd or session.folder)
     graph = progress.graph = session.project if options.graph is None else options.graph
+    # The agent may have moved into another project, and then the switches of both hold.
     mode = switches.mode_in(session.project, projects.graph_of(folder, records=False))
-    is_on = mode == "on" and options.captures
-    if name == PROMPT:
-        session.is_uncaptured = not is_on
-        if not is_on:
-            note_uncaptured(session.thread)
-    captures = is_on and not session.is_uncaptured and session.transcript is not None
+    captures = _captures(event, session, is_on=mode == "on" and options.captures)
     branch = repository.branch if (repository := projects.repository(folder)) else None
 
     if captures and not session.is_private:
@@ -97,9 +97,8 @@ def handle(
     if mode == "off":
         return
     if captures and session.transcript and name in (PROMPT, STOP):
-        state.note_unread(
-            session.thread, name == PROMPT and not capture.is_readable(session.transcript)
-        )
+        is_unread = name == PROMPT and not capture.is_readable(session.transcript)
+        state.note_unread(session.thread, is_unread)
 
     progress.step = "opening the memory"
     with connect(graph if situation and prompt else None) as transport:
@@ -116,7 +115,11 @@ def handle(
         state.save(session)
 
         progress.step = "the write, as the store is locked or slow"
-        _catch_up(transport, state, options, progress, is_start=name == START)
+        # What earlier runs left goes first, so that each thread stays in order.
+        _store_waiting(transport, state, progress)
+        if name == START:
+            state.drop_old_sessions()
+            _store_unanswered(transport, state, options, progress)
         _store(transport, graph, turns, progress)
         progress.unstored = []
         if offset not in (None, session.offset):
@@ -140,6 +143,15 @@ def _session_of(event: Event, agent: str, state: HookState) -> SessionState:
     return session
 
 
+def _captures(event: Event, session: SessionState, is_on: bool) -> bool:
+    """Say whether to store this event. If a prompt is left out, so is the rest of its exchange."""
+    if event.hook_event_name == PROMPT:
+        session.is_uncaptured = not is_on
+        if not is_on:
+            note_uncaptured(session.thread)
+    return is_on and not session.is_uncaptured and session.transcript is not None
+
+
 def _is_repeat(event: Event, session: SessionState) -> bool:
     """Say whether the agent reports the same answer a second time."""
     answer = event.last_assistant_message if event.hook_event_name == STOP else None
@@ -155,7 +167,8 @@ def _situation(
     if event.hook_event_name == START:
         occasion = _OCCASIONS.get(event.source, "start")
         if occasion != "resume":  # Its context is empty again.
-            session.given, session.compacted = [], now if event.source != "startup" else 0
+            session.given = []
+            session.compacted = 0 if event.source == "startup" else now
     text = secrets.masked("\n".join(prompts.ends(prompt, _PROMPT_CHARACTERS)))
     if occasion == "prompt" and not prompts.is_worth_searching(text, not session.has_prompted):
         return None
@@ -189,17 +202,16 @@ def _advance(session: SessionState, event: Event, captures: bool) -> None:
         session.offset, session.is_open = None, False
 
 
-def _catch_up(
-    transport: Transport, state: HookState, options: Options, progress: Progress, is_start: bool
-) -> None:
-    """Store what earlier runs could not. It goes first, so that each thread stays in order."""
-    for path, turn in islice(state.waiting(), _CATCHING_UP):
+def _store_waiting(transport: Transport, state: HookState, progress: Progress) -> None:
+    for path, turn in islice(state.waiting(), _WAITING_AT_ONCE):
         _store(transport, turn.graph, [turn.fact()], progress)
         path.unlink(missing_ok=True)
-    if not is_start:
-        return
-    state.drop_old_sessions()
-    # An agent has no transcript yet at its first prompt, and that session may have ended there.
+
+
+def _store_unanswered(
+    transport: Transport, state: HookState, options: Options, progress: Progress
+) -> None:
+    """Store the prompts of sessions that had no transcript yet at their only prompt."""
     for other in state.unread():
         may_capture = switches.mode_in(other.project) == "on" and not other.is_uncaptured
         if may_capture and capture.is_readable(other.transcript):

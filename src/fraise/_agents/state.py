@@ -1,6 +1,6 @@
 """What the hook keeps between runs, in the user's state folder.
 
-That is ids, offsets and the causes of failures. The only text is that of turns which could not be
+It holds ids, offsets and the causes of failures. The only text is that of turns which could not be
 stored yet.
 """
 

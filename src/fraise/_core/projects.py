@@ -119,14 +119,15 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
     graphs, by_path = _known_graphs(), local_name(found.main)
     if record is None and by_path in graphs and name not in graphs and not found.is_clone:
         record = _Record(graphs[by_path], by_path, path)  # It was a plain folder at its last use.
-    if record is None or _is_inherited(record, name, path, graphs):
+    if record is None or _is_anothers(record, name, path, graphs):
         graph = graphs.setdefault(name, name)
     else:
         graph = record.graph
         if record.name != name and graphs.get(record.name) == graph:
             # The next clone of a template must not get the memory of the last one.
             graphs[record.name] = _fitted(record.name, apart_by=ascii((graph, name)))
-        graphs[name] = graph if name == graph else graphs.get(name, graph)
+        if name not in graphs or name == graph:
+            graphs[name] = graph
     if records:
         # A sandbox may forbid these writes. The next command outside it makes them.
         with suppress(OSError):
@@ -153,13 +154,13 @@ def _index() -> Path:
     return user_files.config_folder() / "projects.json"
 
 
-def _is_inherited(record: _Record, name: str, path: str, graphs: dict[str, str]) -> bool:
+def _is_anothers(record: _Record, name: str, path: str, graphs: dict[str, str]) -> bool:
     """Whether the recorded graph belongs to another project, from which this one has parted."""
     if record.path != path and _has_record(record.path):
         return True  # The folder was copied, not moved.
     # Two clones of a template shared the graph, and the other was first to get its own remote.
-    heirs = {other for other, graph in graphs.items() if graph == record.graph} - {record.name}
-    return record.name != name and bool(heirs) and name not in heirs
+    other_names = {one for one, graph in graphs.items() if graph == record.graph} - {record.name}
+    return record.name != name and bool(other_names) and name not in other_names
 
 
 def _has_record(uri: str) -> bool:

@@ -5,7 +5,6 @@ may have cleaned or masked a turn's text differently.
 """
 
 from collections.abc import Sequence
-from itertools import islice
 
 import msgspec
 
@@ -34,12 +33,14 @@ class CopiedTurns:
         self._captured.clear()
 
     def hold(self, turn: Fact) -> None:
+        """Note a turn that the graph has, or is about to get."""
         if turn.meta and turn.meta.get(CAPTURED):
             self._captured.setdefault((turn.source, turn.text), []).append(turn)
         elif mark := mark_of(turn):
             self._held.add(mark)
 
     def hold_captured(self, turn: Fact) -> None:
+        """Note a transcript's turn that the graph has in the form that a hook stored."""
         self._found.add(mark_of(turn))
 
     def holds(self, turn: Fact) -> bool:
@@ -70,12 +71,13 @@ def reworded(reader: Reader, facts: Sequence[Fact], new: Sequence[Fact]) -> set[
         for said, meta, data in reader.sql.rows(
             _TURNS, (reader.graph.id, thread_digest(thread), *span)
         ):
-            if (text := data.decode()) not in texts:
-                is_captured = bool(meta and msgspec.json.decode(meta).get(CAPTURED))
-                same = (
-                    t for t in turns if id(t) not in found and _is_same(t, said, text, is_captured)
-                )
-                found.update(map(id, islice(same, 1)))
+            if (text := data.decode()) in texts:
+                continue
+            is_captured = bool(meta and msgspec.json.decode(meta).get(CAPTURED))
+            for turn in turns:
+                if id(turn) not in found and _is_same(turn, said, text, is_captured):
+                    found.add(id(turn))
+                    break
     return found
 
 

@@ -195,11 +195,12 @@ class _Session(sessions.Session):
             self.document.leave_out("prompts that were taken back")
 
     def _settle(self) -> None:
+        """Keep the prompts that left the queue and never came again on a line of their own."""
         self.said += [said for said in self._taken if said.text and not _is_bare_command(said.text)]
         self._taken.clear()
 
     def _call(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
-        """Whether anything of it is kept."""
+        """Note a tool's call. Return whether it gave a turn, which only a plan does."""
         self.acts()
         call = str(block.get("id"))
         self._tools[call] = block.get("name")
@@ -219,6 +220,7 @@ class _Session(sessions.Session):
         return said is not None
 
     def _result(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
+        """Note a tool's result. Return whether it held the user's words, or approved a plan."""
         call, text = str(block.get("tool_use_id")), turns.text_of(block.get("content"))
         # What other tools return may look like an answer, and is not the user's.
         tool, words, path = self._tools.get(call), "", self._edits.pop(call, None)

@@ -21,7 +21,8 @@ ELSEWHERE = "sessions of other projects"
 UNKNOWN = "messages of a kind that import does not know"
 SUBAGENTS = "subagents' sessions"
 
-# Only a step that decides nothing. "I'll use DuckDB" and "The test fails. Let me look" are kept.
+# An agent's announcement of a step that decides nothing, such as "Let me read the tests". It does
+# not match "I'll use DuckDB" or "The test fails. Let me look".
 _NARRATION = re.compile(
     r"(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)[,.!]? ){0,3}"
     r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to) "
@@ -30,8 +31,7 @@ _NARRATION = re.compile(
     r"|investigat|open|list)(?:e|n?ing)?\b(?:(?![.!?;:] |because|since| — ).){0,160}",
     re.IGNORECASE,
 )
-
-
+# What surrounds a compaction's summary, and the code that is quoted in it.
 _SUMMARY_FRAME = re.compile(
     r"(?s)\AThis session is being continued[^\n]*|<analysis>.*?</analysis>|</?summary>"
     r"|\AAnalysis:.*?(?=\nSummary:)|\n(?:If you need specific details|Please continue the conv).*"
@@ -146,8 +146,10 @@ def facts_of(said: Said, thread: turns.Thread, folder: str | None, files: list[s
 
 
 def summary_words(summary: str) -> str:
-    text = _SUMMARY_FRAME.sub("", _SUMMARY_FRAME.sub("", spoken.answer_words(summary)).strip())
-    text = text.strip().removeprefix("Summary:").strip()
+    text = spoken.answer_words(summary)
+    for _ in range(2):  # An analysis is at the start only once the line before it is gone.
+        text = _SUMMARY_FRAME.sub("", text).strip()
+    text = text.removeprefix("Summary:").strip()
     return text and f"Summary of the session so far: {text}"
 
 
