@@ -121,3 +121,27 @@ def test_a_narrower_pattern_for_writing_wins():
     assert access.check("shop/ann", writes=True) == "shop/ann"
     with pytest.raises(fraise.FraiseAPIError, match="only read"):
         access.check("shop/bo", writes=True)
+
+
+def test_python_has_the_same_me_as_the_command_line(postgres, start_server, monkeypatch):
+    url, address = postgres.new_database(), start_server().url
+    for connect, place in (
+        (partial(fraise.open, url), ("--db", url)),
+        (partial(fraise.FraiseClient, address), ("--addr", address)),
+    ):
+        monkeypatch.setenv("FRAISE_USER", "ann")
+        with connect(graph="me") as ann:
+            ann.remember("I keep bees")
+        assert "bees" in cli_here("brief", "--graph", "me", *place).stdout
+        monkeypatch.setenv("FRAISE_USER", "bo")
+        with connect(graph="me") as bo:
+            assert not bo.brief()
+
+
+@pytest.mark.parametrize("owner", [None, "ann"])
+def test_every_stored_graph_has_a_name_of_its_own(db, owner):
+    names = ["me", "me:", "me::", "me:ann"]
+    with engine_on(db) as engine:
+        fraise.Memory(engine).remember_many({"value": name, "graph": name} for name in names)
+        caller = fraise.Memory(engine.for_caller(Access(owner=owner)))
+        assert [fact["text"] for graph in caller.graphs() for fact in caller.export(graph)] == names

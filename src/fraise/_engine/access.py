@@ -8,8 +8,8 @@ from .._core.projects import ME
 from .._store import Rights, Store, keys
 from ..errors import FraiseAPIError
 
-# Where several people share a store, each one's `me` is stored as `me:OWNER`. With no owner after
-# it, the prefix names the graph that is stored as plain `me`.
+# Where several people share a store, each one's `me` is stored as `me:OWNER`. They reach the
+# graph that is stored as plain `me` by adding a colon, and so too a stored `me:`, as `me::`.
 _PERSONAL = f"{ME}:"
 
 
@@ -25,13 +25,13 @@ class Access(NamedTuple):
     readable: tuple[str, ...] = ()
 
     def stored_name(self, graph: GraphName) -> GraphName:
-        if graph == ME and self.owner:
-            return _PERSONAL + self.owner
-        return ME if graph == _PERSONAL else graph
+        if not (self.owner and str(graph).rstrip(":") == ME):
+            return graph
+        return _PERSONAL + self.owner if graph == ME else str(graph).removesuffix(":")
 
     def listed_name(self, stored: GraphName) -> GraphName:
         """The name by which this caller reaches a stored graph."""
-        return _PERSONAL if stored == ME and self.owner else stored
+        return f"{stored}:" if self.owner and str(stored).rstrip(":") == ME else stored
 
     def sees(self, graph: GraphName) -> bool:
         return bool(self._matching(self._opened + self.readable, graph))

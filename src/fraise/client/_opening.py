@@ -3,7 +3,7 @@
 import os
 import re
 
-from .._core import forks
+from .._core import forks, projects
 from ..constants import (
     DEFAULT_BASE_URL,
     DEFAULT_TIMEOUT_SECONDS,
@@ -49,7 +49,7 @@ def open(
     try:
         # This is not the memory's own graph, which `forget(all=True)` would take as spelled out.
         engine.default_graph = (default_graph() or 0) if graph is None else 0
-        return Memory(engine, graph=graph, embedder=embedder, extractor=extractor)
+        return Memory(engine.for_this_user(), graph=graph, embedder=embedder, extractor=extractor)
     except BaseException:
         engine.close()
         raise
@@ -78,7 +78,7 @@ class FraiseClient(Memory):
         from ._http import Http
 
         key = os.environ.get("FRAISE_API_KEY") if api_key is None else api_key
-        self._http = Http(base_url, timeout, key, _arguments.timezone(timezone))
+        self._http = Http(base_url, timeout, key, _arguments.timezone(timezone), projects.person())
         self.base_url = self._http.base_url
         super().__init__(self._http, graph=graph, embedder=embedder, extractor=extractor)
 
