@@ -114,6 +114,9 @@ def test_a_random_value_is_known_by_its_name(sentence, kind):
     [
         ("API_KEY_2={}", "API key"),
         ("AZURE_OPENAI_KEY={}", "key"),
+        ("STRIPE_WEBHOOK_SIGNING={}", "secret"),
+        ("MLFLOW_TRACKING_TOKEN={}", "token"),
+        ("the token from the service account: {}", "token"),
         ("HASH_SALT={}", "credentials"),
         ("/v1/places?key={}&q=cafe", "key"),
         ("https://{}@git.invalid/shop.git", "token"),
@@ -178,6 +181,20 @@ def test_a_private_key_may_be_escaped_indented_or_cut_off(sort):
 )
 def test_code_and_placeholders_are_left(text):
     assert masked(text) == text
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "I forgot my password, my customer number is C1029384X",
+        "My password reset for order 8837261A9 failed",
+        "I can't reset the password on account C1029384X, see ticket #A7F3K29Q1",
+        "the tracking key is 1Z999AA10123456784, or is it tracking code 1Z999AA10123456785?",
+    ],
+)
+def test_a_value_that_a_nearer_name_explains_is_left(text):
+    assert masked(text) == text
+    assert_masked(text + " My password is {}", Inventor().password(), "password")
 
 
 def test_hashes_ids_and_data_are_left():

@@ -113,3 +113,15 @@ def test_check_finds_history_and_meta_in_every_graph(any_db, command):
     for row in rows:
         command("q", row[3], "--db", any_db)
     assert "no secret in 1 fact" in command("check", "--secrets", "--db", any_db)
+
+
+def test_a_facts_key_is_a_name_for_its_text(memory, db, capsys):
+    with pytest.warns(fraise.FraiseWarning, match="secret"):
+        memory.remember(PASSWORD, key="db_password")
+    memory.remember("was reset last week", key="password")
+    brief = memory.brief()
+    assert sorted(hit.value for hit in brief.hits) == ["[masked password]", "was reset last week"]
+    [listed] = memory._transport.review(0)["secrets"]
+    assert PASSWORD not in brief.text + listed["value"]
+    assert run(["check", "--secrets", "--db", db]) == 1
+    assert capsys.readouterr().out.count("forget") == 1

@@ -171,7 +171,7 @@ _NAMES = {
     "login": "login logon signin log_in sign_in logged_in logging_in connect connection pdo user "
     "username admin root account auth cred credential secret",
     "service": "api client license licence access login cipher encrypt decrypt fernet",
-    "hint": "session sessionid sessid sid signature seed code dsn sk otp totp appid",
+    "hint": "session sessionid sessid sid signature signing seed code dsn sk otp totp appid",
 }
 _STEMS = [(s.replace("_", " "), kind) for kind, stems in _NAMES.items() for s in stems.split()]
 # Apart from a vendor's token, a secret is found only in a text that holds one of these words.
@@ -202,10 +202,13 @@ _OPEN_AFTER = (
     r"s?[_.-]?(?:(?<!secret_)ids?|name|file|path|dir|ur[il]|type|len\w*|count|hash|sha\d*|digest|field|label|prefix"
     r"|endpoint|expir\w+|algorithm|version|policy|arn|ref|error|prompt)(?![a-z])"
 )
+# These have a number, a code or a key that is no secret.
+_RECORDS = "order|invoice|receipt|ticket|booking|reservation|tracking|parcel|shipment|reference"
 # A value that follows one of these words belongs to that word, and not to a name further back.
 _OTHER_NAME = (
     r"(?i)(?:(?<![a-z])(?:[ug]?u?id|sha\d*|md5|hash|commits?|digest|checksum|fingerprint|etag|rev"
-    r"|version|request|trace|nonce|name|host|ssh-\w+|branch|model|session|checkpoint)"
+    r"|version|request|trace|nonce|name|host|ssh-\w+|branch|model|session|checkpoint|number"
+    rf"|(?:{_RECORDS})(?: code| key| no)?|(?:customer|account)(?: no|(?= #?$)))"
     rf"|(?-i:I[dD])|;base64|{_OPEN_BEFORE}(?:key|token))(?: is| was)?[^\w\n]{{1,6}}$"
 )
 # What follows a name that is given a value: the rest of the name, a sign, and the value.
@@ -270,11 +273,14 @@ class _Found(NamedTuple):
     kind: str
 
 
-def masked(text: str) -> str:
-    """The text with a marker such as `[masked GitHub token]` in place of each secret."""
+def masked(text: str, key: str | None = None) -> str:
+    """The text with a marker such as `[masked GitHub token]` in place of each secret.
+
+    A fact's `key` counts as a name that its text is given to.
+    """
     # Taking one away can lay bare another that was joined to it.
     for _ in range(4):
-        if not (found := _find(text)):
+        if not (found := _find_under(key, text)):
             break
         text = _marked(text, found, 0, len(text))
     return text
@@ -289,9 +295,9 @@ def masked_pieces(text: str, size: int) -> Iterator[str]:
         yield masked(piece) if within else piece
 
 
-def kinds(text: str) -> list[str]:
+def kinds(text: str, key: str | None = None) -> list[str]:
     """The kinds of secret that the text holds, each once, in the order that they come."""
-    found = _find(text)
+    found = _find_under(key, text)
     return list(dict.fromkeys(one.kind for one in found)) if found else []
 
 
@@ -301,8 +307,9 @@ def kinds_in_fact(fact: Fact) -> list[str]:
     if fact.meta:
         labels += _texts([fact.meta])
     # These are judged apart, or a session's random id would be the value of a name in the text.
-    parts = fact.text, "\n".join(labels).strip(), fact.thread
-    return list(dict.fromkeys(kind for part in parts if part for kind in kinds(part)))
+    others = "\n".join(labels).strip(), fact.thread
+    in_others = (kind for part in others if part for kind in kinds(part))
+    return list(dict.fromkeys([*kinds(fact.text, fact.key), *in_others]))
 
 
 def _marked(text: str, found: list[_Found], at: int, stop: int) -> str:
@@ -327,6 +334,15 @@ def _texts(values: Iterable[object]) -> Iterator[str]:
 @cache
 def _pattern(source: str) -> re.Pattern[str]:
     return re.compile(source, re.ASCII)
+
+
+def _find_under(key: str | None, text: str) -> list[_Found]:
+    """The text's own secrets, and those that show once it is read as "key: text"."""
+    if not key:
+        return _find(text)
+    at, named = len(key) + 2, _find(f"{key}: {text}")
+    moved = (_Found(max(start - at, 0), end - at, kind) for start, end, kind in named if end > at)
+    return _merged([*_find(text), *moved])
 
 
 def _find(text: str) -> list[_Found]:
@@ -396,6 +412,8 @@ def _is_telling(text: str, lower: str, start: int, end: int) -> bool:
     """Whether a name is neither that of a public thing nor a chance part of encoded data."""
     before = lower[max(0, start - 16) : start]
     if lower.startswith(("key", "token"), start) and _pattern(_OPEN_BEFORE + "$").search(before):
+        return False
+    if lower.startswith(("key", "code"), start) and _pattern(f"(?:{_RECORDS}) $").search(before):
         return False
     if _pattern(_OPEN_AFTER).match(lower, end):
         return False

@@ -184,16 +184,16 @@ def _subject(text: str) -> str:
 
 def _of_fact(fact: Fact, sought: str = secrets.MARKER.strip()) -> Body:
     superseded = {"replaced_by": fact.replaced_by} if fact.replaced_by else {}
-    return _shown(fact.id, fact.text, times.stamp(fact.said or 0), sought) | superseded
+    return _shown(fact.id, fact.text, fact.key, times.stamp(fact.said or 0), sought) | superseded
 
 
 def _of_hit(hit: Hit) -> Body:
-    return _shown(hit.id, hit.value, hit.timestamp, secrets.MARKER.strip())
+    return _shown(hit.id, hit.value, hit.key, hit.timestamp, secrets.MARKER.strip())
 
 
-def _shown(id_: str | None, text: str, timestamp: str | None, sought: str) -> Body:
+def _shown(id_: str | None, text: str, key: str | None, timestamp: str | None, sought: str) -> Body:
     """Mask the secrets, and cut a long text to where it has `sought`, or else to its start."""
-    text = secrets.masked(text)
+    text = secrets.masked(text, key)
     if len(text) > _SHOWN_CHARACTERS:
         text = excerpts.excerpt(text, _SHOWN_CHARACTERS, [sought])
     return {"id": id_, "value": text, "timestamp": timestamp}

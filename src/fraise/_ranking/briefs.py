@@ -215,7 +215,7 @@ class _Page:
                 self._truncated = True  # It cannot fit, and masking it would take time.
                 return
             # Only the first thing on a page is cut further to fit, rather than leave it empty.
-            hit = replace(entry.hit, value=secrets.masked(entry.hit.value))
+            hit = replace(entry.hit, value=secrets.masked(entry.hit.value, entry.hit.key))
             text = self._line(entry._replace(hit=hit), None if self._lines or lines else room - 2)
             if text is None or (room := room - width(text) - 2) < 0:
                 self._truncated = True
