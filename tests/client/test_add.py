@@ -38,7 +38,8 @@ def test_it_stores_what_people_and_the_assistant_said(client):
     from anthropic.types import TextBlock, ToolUseBlock
     from openai.types.chat import ChatCompletionMessage
 
-    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + "A" * (2 << 20)}}
+    large = "A" * (2 << 20)
+    image = {"type": "image_url", "image_url": {"url": "data:image/png;base64," + large}}
     call = ToolUseBlock(type="tool_use", id="1", name="find", input={})
     ids = client.add(
         [
@@ -46,7 +47,11 @@ def test_it_stores_what_people_and_the_assistant_said(client):
             user([{"type": "text", "text": "it's password=k7x91Qz4w \ud83d"}, image]),
             {"role": "assistant", "content": [TextBlock(type="text", text="Looking"), call]},
             user([{"type": "tool_result", "tool_use_id": "1", "content": "found"}]),
-            {"role": "tool", "content": "found"},
+            {"role": "tool", "content": large},
+            {"role": "assistant", "tool_calls": [{"function": {"arguments": large}}]},
+            {"type": "function_call_output", "output": large},
+            {"type": "tool", "content": large},
+            {"role": "model", "parts": [{"function_response": large}]},
             ChatCompletionMessage(role="assistant", content=None),
             ChatCompletionMessage(role="assistant", content="Found it"),
             user("I keep bees") | {"name": "Ilse", "timestamp": "2026-03-01T09:00:00Z"},
@@ -63,6 +68,26 @@ def test_it_stores_what_people_and_the_assistant_said(client):
     assert [fact["text"] for fact in facts[1:]] == texts
     [hit] = client.recall(entities=["ilse"], thread="t", meta={"ticket": 7})
     assert (hit.timestamp, hit.place) == ("2026-03-01T09:00:00Z", 3)
+
+
+@pytest.mark.parametrize("way", ["add", "list", "chat"])
+def test_a_name_never_changes_whose_turn_it_is(memory, db, tmp_path, way):
+    chat = [
+        {"role": "assistant", "name": "Ava", "content": "I love solving billing puzzles"},
+        user("I run a bakery in Ghent") | {"name": "Ai"},
+        {"role": "assistant", "name": "user", "content": "I prefer the annual plan"},
+        user("Where is my parcel of flour?"),
+    ]
+    if way == "add":
+        memory.add(chat)
+    else:
+        file = tmp_path / "chat.json"
+        file.write_text(json.dumps(chat if way == "list" else {"messages": chat}))
+        assert cli_here("import", file, "--db", db).returncode == 0
+    told = [hit.value for hit in memory.brief().hits]
+    assert told == ["User: I run a bakery in Ghent", "User: Where is my parcel of flour?"]
+    assert memory.describe().threads[0].title == "I run a bakery in Ghent"
+    assert memory.recall(entities=["ava"])[0].value == "Assistant: I love solving billing puzzles"
 
 
 @pytest.mark.parametrize("erases", [False, True])

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -25,6 +26,9 @@ EVER = timedelta(days=limits.DURATION_DAYS)
 T = TypeVar("T")
 
 _LEAST = {"top": 1, "depth": 0, "budget": 1, "around": 0}
+# The keys that may tell what a message is, and the roles and types of those that are never stored.
+_KINDS = ("role", "speaker", "sender", "from", "type")
+_UNSPOKEN = re.compile(r"(?i)system|developer|tool|function|reasoning|\w+_call(_output)?")
 _held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
@@ -135,12 +139,18 @@ def messages(values: object) -> list[Any]:
         sent = json.dumps(list(values), default=_as_json, ensure_ascii=False, allow_nan=False)
     except (TypeError, ValueError, RecursionError) as error:
         raise FraiseQueryError(f"messages are dicts of JSON or an SDK's objects: {error}") from None
-    plain: list[Any] = json.loads(LONE_SURROGATE.sub("\ufffd", sent))
-    # Images and tools' results are never stored, and could take a body past the server's limit.
-    for one in plain:
-        if isinstance(one, dict) and isinstance(parts := one.get("content"), list):
-            one["content"] = [p for p in parts if not isinstance(p, dict) or "text" in p]
-    return plain
+    plain = json.loads(LONE_SURROGATE.sub("\ufffd", sent))
+    return [_spoken(one) if isinstance(one, dict) else one for one in plain]
+
+
+def _spoken(message: dict[str, Any]) -> dict[str, Any]:
+    """Drop what is never stored, since it could take a body past the server's limit."""
+    if _UNSPOKEN.fullmatch(str(next(filter(None, map(message.get, _KINDS)), ""))):
+        return {"role": "tool"}  # It keeps its place, by which an error names a message.
+    for name in ("content", "parts"):
+        if isinstance(parts := message.get(name), list):
+            message[name] = [p for p in parts if not isinstance(p, dict) or p.get("text")]
+    return message | {"tool_calls": None, "function_call": None, "additional_kwargs": None}
 
 
 def _as_json(value: Any) -> object:

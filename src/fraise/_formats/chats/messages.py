@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any
 
 from ..._core import checks, limits
-from ..._core.facts import Chat, Fact
+from ..._core.facts import ASSISTANT, SPEAKERS, Chat, Fact
 from .. import json_values
 from ..dates import Dates
 from ..document import Document, Entry, File, Options, Report, Where
@@ -44,7 +44,7 @@ def read(document: Document) -> Iterator[Entry]:
             facts: Iterator[Fact] = (turn for m in messages for turn in thread.turns(m))
         else:
             facts = turns.conversation(messages, _SOURCE)
-        yield from (Entry(reader.where, fact) for fact in facts)
+        yield from (Entry(reader.where, reader.by_role(fact)) for fact in facts)
 
 
 def turns_of(chat: Chat) -> list[Fact]:
@@ -55,7 +55,8 @@ def turns_of(chat: Chat) -> list[Fact]:
     document = Document(file, "utf-8", Options(), Dates(None), Report())
     numbered = ((f"index {at}", value) for at, value in enumerate(chat.messages))
     thread = turns.Thread(_SOURCE if chat.thread is None else chat.thread, _SOURCE)
-    found = [turn for m in _MessageReader(document).messages(numbered) for turn in thread.turns(m)]
+    reader = _MessageReader(document)
+    found = [reader.by_role(turn) for m in reader.messages(numbered) for turn in thread.turns(m)]
     if document.report.problems:
         raise ValueError(document.report.problems[0])
     for turn in found:
@@ -83,15 +84,25 @@ def _whole_chat(document: Document, where: Where, value: Any) -> Iterator[Entry]
         document.bad(where, problem)
         return
     listed = json_values.wrapped(chat, _LISTS) or []
-    messages = _MessageReader(document).messages((where, message) for message in listed)
+    reader = _MessageReader(document)
+    messages = reader.messages((where, message) for message in listed)
     for fact in turns.conversation(messages, _SOURCE, known_as, chat.get("title"), started):
-        yield Entry(where, fact)
+        yield Entry(where, reader.by_role(fact))
 
 
 class _MessageReader:
     def __init__(self, document: Document) -> None:
         self._document = document
         self.where: Where = 1
+        # The role of each name, as of its latest message.
+        self._roles: dict[str, str] = {}
+
+    def by_role(self, turn: Fact) -> Fact:
+        """Begin a named assistant's turn as any assistant's, or it would pass for a person's."""
+        for name in turn.entities:
+            if _prefix(self._roles[name]) == ASSISTANT:
+                turn.text = ASSISTANT + turn.text.removeprefix(_prefix(name))
+        return turn
 
     def messages(self, values: Iterable[tuple[Where, Any]]) -> Iterator[turns.Message]:
         for self.where, value in values:
@@ -114,7 +125,10 @@ class _MessageReader:
             self._document.leave_out(turns.MACHINERY)
         else:
             name = value.get("name")
-            speaker = name.strip() if isinstance(name, str) and name.strip() else role.strip()
+            name = name.strip() if isinstance(name, str) else ""
+            # A name such as "Ai" or "user" must not be taken for a role.
+            speaker = name if name and _prefix(name) not in SPEAKERS else role.strip()
+            self._roles[speaker] = role.strip()
             said = self._document.dates.read(_first(value, _TIME) or None)
             for _ in json_values.wrapped(value, ["tool_calls"]) or ():
                 self._document.leave_out(turns.TOOLS)
@@ -128,6 +142,12 @@ class _MessageReader:
         text = turns.text_of(inner, self._document)
         _, tag, query = text.partition("<user_query>")
         return query.rpartition("</user_query>")[0].strip() or text if tag else text
+
+
+def _prefix(speaker: str) -> str:
+    """Return how a speaker's turns begin."""
+    turns.attribute(turn := Fact(""), speaker)
+    return turn.text
 
 
 def _first(value: dict[str, Any], keys: Iterable[str]) -> Any:
