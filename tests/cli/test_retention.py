@@ -10,6 +10,9 @@ from support import cli_here, engine_on
 
 import fraise
 from fraise._core import times
+from fraise._engine import Access
+from fraise._store import Rights
+from fraise._store.retention import overdue
 
 CHAT = [{"role": "user", "content": "my card was refused"}, {"role": "assistant", "content": "ok"}]
 
@@ -81,6 +84,35 @@ def test_the_shortest_policy_wins_and_a_pin_or_a_plain_fact_outlasts_it(shop):
     assert shop.texts() == ["call me Ann", "lasting"]
     shop.memory.remember(**turn, pin=False)
     assert shop.texts() == ["lasting"]
+
+
+def test_a_key_that_may_not_erase_cannot_unpin_a_turn(shop):
+    turn = {"value": "I consent", "thread": "t", "said": "2020-01-01"}
+    pinned = shop.memory.remember(**turn, pin=True)
+    shop.memory.remember("a rule", pin=True)
+    shop.run("retention", "set", "shop/*", "10d")
+    access = Access(rights=Rights.NO_FORGET)
+    agent = fraise.Memory(shop.engine.for_caller(access), graph="shop/ann")
+    for unpinning in (turn, *({"value": v, "replaces": pinned} for v in ("I consent", "No"))):
+        with pytest.raises(fraise.FraiseAPIError, match="403"):
+            agent.remember(**unpinning, pin=False)
+    agent.remember("a rule", pin=False)
+    agent.remember("I do consent", replaces=pinned)
+    assert shop.texts() == ["I do consent", "a rule"]
+
+
+def test_langgraphs_items_are_no_turns(shop):
+    from fraise.integrations.langgraph import FraiseStore
+
+    store = FraiseStore(shop.memory)
+    store.put(("notes",), "before", {"text": "keeps bees"})
+    shop.memory.remember("a turn", thread="t")
+    shop.run("retention", "set", "shop/*", "10d")
+    store.put(("notes",), "after", {"text": "has a van"})
+    shop.days = 11
+    assert shop.texts() == ["has a van", "keeps bees"]
+    with shop.engine.store.reading() as sql:
+        assert overdue(sql, "*", times.DAY, times.now() + 2 * times.DAY) == 1
 
 
 def test_expired_turns_do_not_come_back(shop, tmp_path):

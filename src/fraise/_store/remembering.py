@@ -43,6 +43,7 @@ def remember(writer: Writer, new: Draft, replaces: Sequence[str], may_erase: boo
     if (new.dated or not fact.thread) and (twin := writer.current_twin(fact)):
         if not (may_erase and fact.pinned is None):
             _keep_expiry(fact, [twin[1]])
+        _check_unpinning(writer, fact, [twin[1]], may_erase)
         _refresh(writer, new, *twin)
         return False
     fact.place = writer.next_place(fact.thread) if fact.thread else None
@@ -195,6 +196,7 @@ def _replace(
             "this graph's turns expire, and would take a plain fact's history with them; replace "
             "it with a plain fact: leave out thread:, and name it first in replaces:",
         )
+    _check_unpinning(writer, fact, [*olds.values(), *(twin[1:] if twin else ())], may_erase)
     if twin is not None and twin[0] not in olds:
         _take_over(writer, new, twin, olds, is_dated)
         return False
@@ -202,6 +204,17 @@ def _replace(
     for key in olds:
         writer.supersede(key, fact)
     return True
+
+
+def _check_unpinning(writer: Writer, fact: Fact, olds: Iterable[Fact], may_erase: bool) -> None:
+    """Under retention only its pin keeps a turn, so to take that away is to erase it."""
+    unpins = fact.pinned is False and any(old.pinned for old in olds)
+    if unpins and fact.thread and writer.graph.retention and not may_erase:
+        raise FraiseAPIError(
+            403,
+            "this key may not erase, and this graph's turns expire once they are unpinned; unpin "
+            "it with a key that may erase",
+        )
 
 
 def _keep_expiry(fact: Fact, sources: Iterable[Fact]) -> None:

@@ -7,27 +7,30 @@ The turn's own expiry waits in `ttl_expires`, and is put back when the policy ch
 
 from collections.abc import Iterator
 
-from .._core.facts import GraphName, matches_pattern
+from .._core.facts import TOPIC, GraphName, anchor_digest, matches_pattern
 from .._core.times import LATEST, NEVER
 from ..errors import FraiseAPIError
 from . import rows, schema
 from .database import Queries, Sql
 from .rows import BLOCK, KEY_BITS
-from .writer import Writer, policies, retention_of
+from .writer import ITEM_TOPIC, Writer, policies, retention_of
 
 _TURNS = "address >= ? AND address < ? AND thread_digest IS NOT NULL AND pinned = 0"
+# `anchors` begins with the digest of a fact's first topic.
+_NO_ITEM = "substr(anchors, 1, 8) IS DISTINCT FROM ?"
+_ITEM = anchor_digest(TOPIC, ITEM_TOPIC).to_bytes(8, "little")
 _RESET = f"""UPDATE facts SET expires = nullif(ttl_expires, {NEVER}), ttl_expires = NULL
     WHERE {_TURNS} AND ttl_expires IS NOT NULL RETURNING address"""
 _APPLY = f"""UPDATE facts SET ttl_expires = coalesce(expires, {NEVER}), expires = said + ?
-    WHERE {_TURNS} AND said + ? < coalesce(expires, {LATEST}) RETURNING address"""
+    WHERE {_TURNS} AND {_NO_ITEM} AND said + ? < coalesce(expires, {LATEST}) RETURNING address"""
 _OVERDUE = f"""SELECT count(*) FROM facts
-    WHERE {_TURNS} AND said <= ? AND coalesce(expires, {NEVER}) > ?"""
+    WHERE {_TURNS} AND {_NO_ITEM} AND said <= ? AND coalesce(expires, {NEVER}) > ?"""
 
 
 def overdue(sql: Queries, pattern: str, span: int, now: int) -> int:
     """Count the turns that this policy would erase at once."""
     ranges = ((id_ << KEY_BITS, id_ + 1 << KEY_BITS) for _, id_, _ in _graphs(sql, pattern))
-    return sum(sql.rows(_OVERDUE, (*whole, now - span, now))[0][0] for whole in ranges)
+    return sum(sql.rows(_OVERDUE, (*whole, _ITEM, now - span, now))[0][0] for whole in ranges)
 
 
 def put(sql: Sql, pattern: str, span: int | None, now: int) -> int:
@@ -68,5 +71,5 @@ def _retain(writer: Writer, span: int | None) -> None:
     for low in range(base, base + writer.graph.next_key, BLOCK):
         changed = sql.rows(_RESET, (low, low + BLOCK))
         if span is not None:
-            changed += sql.rows(_APPLY, (span, low, low + BLOCK, span))
+            changed += sql.rows(_APPLY, (span, low, low + BLOCK, _ITEM, span))
         writer.announce([address - base for (address,) in changed])

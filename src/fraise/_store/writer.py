@@ -16,6 +16,9 @@ from .rows import BLOCK, COLUMNS, DERIVED, GRAPH_COLUMNS, Draft, Graph, Passage
 _LOGGED_CHANGES = 4096
 _LOGGED_KEYS = 4096
 
+# The first topic of each item of a LangGraph store. Items have threads, but are no one's turns.
+ITEM_TOPIC = "lgf71be624039f50aca9a7938cbf69bcf2"
+
 _LOCK = f"UPDATE graphs SET change = change + 1 WHERE name = ? RETURNING {GRAPH_COLUMNS}"
 _ALL_COLUMNS = ("address", "graph", *COLUMNS, *DERIVED)
 _INSERT = (
@@ -222,9 +225,10 @@ class Writer(Reader):
         )
 
     def _encode(self, fact: Fact) -> tuple[object, ...]:
-        end = rows.retained_until(fact, self.graph.retention)
+        retention = None if fact.topics[:1] == (ITEM_TOPIC,) else self.graph.retention
+        end = rows.retained_until(fact, retention)
         self.has_overdue |= end is not None and end <= self.now
-        return rows.encode(fact, self.graph.retention)
+        return rows.encode(fact, retention)
 
     def _drop_graph(self) -> None:
         self.drop_lease()
