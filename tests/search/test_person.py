@@ -54,6 +54,10 @@ def test_three_short_chats_give_pins_keys_and_statements_but_no_small_talk(memor
             "I gave up steampunk and I love cyberpunk: striking, edgy, neon, vivid, stylish.",
             "I used to read cyberpunk.",
         ),
+        (
+            "I'm on the Basic plan and I run a bakery in Ghent with 4 staff.",
+            "I upgraded to the Pro plan yesterday",
+        ),
         ("My favourite colour is blue.", "My favourite colour is green."),
         ("Ich trinke am liebsten Kaffee.", "Ich trinke keinen Kaffee mehr, nur Tee."),
         ("我最喜欢喝咖啡。", "我现在不喝咖啡了。"),

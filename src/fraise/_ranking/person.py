@@ -70,6 +70,8 @@ _SMALL_TALK = (
 _PARTING, _PARTING_WORDS = "thanks bye goodbye danke tschüss merci gracias спасибо 谢谢 再见", 4
 # The last clause of a question is what it asks. What comes before that may tell something.
 _ASKED = re.compile(r"(?:[^.!?,;。！？，；؟\n]|[.,](?=\w))*+([?？؟]?)")
+# One turn may tell several things, and a later one change only one of them.
+_NEXT_CLAIM = re.compile(r" (?:and|but) (?=I\b|my\b|we\b)")
 _NAME = regex.compile(r"(?<=[\p{L},] [\p{Pi}\"'*]?)\p{Lu}\p{L}[\p{L}\p{M}]*")
 _FIRST_PERSON = re.compile(r"\b(?:I|[Mm]y|me)\b")
 # The index has only stems, in which "used to" is no different from "uses".
@@ -249,7 +251,7 @@ def _log_odds(cues: "dict[str, Array] | dict[str, float]") -> Array:
 def _on_subject(
     index: Index, is_theirs: Array, may_end: Array, row: int, told: _Told
 ) -> tuple[Array, dict[int, float]]:
-    """Return the later turns most like this one, and the share of its words that each has."""
+    """Return the later turns most like this one, and the most that each shares of a claim."""
     terms = np.array(sorted(told.terms), np.int64)
     counts = np.maximum(index.postings.count(terms), 2)
     weights = np.log1p(index.size / counts) ** 2
@@ -260,7 +262,11 @@ def _on_subject(
     is_later = (said > index.said[row]) | ((said == index.said[row]) & (others > row))
     kept = is_later & is_theirs.take(others)
     later, groups = np.unique(others[kept], return_inverse=True)
-    shares = np.bincount(groups, weights[is_rare].take(owners[kept])) / weights.sum()
+    shares = np.zeros(len(later))
+    for claim in {told.claim, *_NEXT_CLAIM.split(told.claim)}:
+        if (own := weights * np.isin(terms, [*_subject_terms(claim)])).any():
+            shared = np.bincount(groups, own[is_rare].take(owners[kept]))
+            shares = np.maximum(shares, shared / own.sum())
     is_name = np.array([term in told.names for term in terms[is_rare].tolist()], bool)
     names = np.bincount(groups, is_name.take(owners[kept]))
     shares = np.where(names > 0, np.maximum(shares, _SAME_SUBJECT), shares)
