@@ -121,3 +121,21 @@ def test_no_recall_waits_for_the_end_of_a_backlog_that_was_too_long(db, model, m
         assert [engine.embeddings.embed_few(0, pending) for pending in (11, 5)] == [False, False]
         engine.embeddings.wake()
         eventually(lambda: engine.embeddings.embed_few(0, 5))
+
+
+SLOW_AT_EXIT = """
+import threading, time
+from fraise._core import background, forks
+def step():
+    with forks.unforked():
+        began.set()
+        time.sleep(1)
+        print("finished")
+began, background._STOP_SECONDS = threading.Event(), 0
+background.Background("embedding", step).wake()
+began.wait()
+"""
+
+
+def test_exit_waits_for_the_model_however_slow_it_is():
+    assert subprocess.check_output([sys.executable, "-c", SLOW_AT_EXIT], text=True) == "finished\n"

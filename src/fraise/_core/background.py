@@ -73,6 +73,9 @@ def _stop_all() -> None:
     """Stop all work at exit. The model's runtime aborts if Python exits while a thread uses it."""
     for background in list(_all):
         background.stop()
+    # On a busy machine one step can outlast that wait. The model runs only in `unforked` blocks.
+    while any(one.name == THREAD and one.ident in forks._inside for one in threading.enumerate()):
+        time.sleep(0.01)
 
 
 def start(work: Callable[[], None]) -> threading.Thread:
