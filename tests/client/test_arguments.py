@@ -92,3 +92,11 @@ def test_an_empty_list_does_not_widen_a_forget(memory):
     with pytest.raises(FraiseAPIError, match="selects nothing"):
         memory.forget(source="vet", ids=[])
     assert memory.describe().facts == 1
+
+
+@pytest.mark.parametrize("name", ["since", "until", "meta", "author"])
+def test_none_does_not_widen_a_forget_to_the_whole_graph(memory, name):
+    memory.remember("the parrot is turquoise", source="vet")
+    with pytest.raises(FraiseQueryError, match=f"{name} is None"):
+        memory.forget(graph=0, all=True, **{name: None})
+    assert memory.forget(source="vet", **{name: None}) == 1

@@ -21,6 +21,8 @@ from ._providers import Providers, Wanted
 from ._transport import Transport, every_graph
 
 _FIELDS = {verb: _arguments.fields_of(verb) for verb in ("recall", "brief", "forget", "describe")}
+# The default of what narrows a forget of everything, where None may be a value that is missing.
+_LEFT_OUT: Any = ...
 
 A = TypeVar("A", bound=Answer)
 
@@ -268,10 +270,10 @@ class Memory:
         thread: str | None = None,
         source: str | None = None,
         key: str | None = None,
-        author: str | None = None,
-        since: When | None = None,
-        until: When | None = None,
-        meta: Mapping[str, Any] | None = None,
+        author: str | None = _LEFT_OUT,
+        since: When | None = _LEFT_OUT,
+        until: When | None = _LEFT_OUT,
+        meta: Mapping[str, Any] | None = _LEFT_OUT,
         all: bool = False,
         timeout: float | None = None,
     ) -> int:
@@ -280,7 +282,13 @@ class Memory:
         `value` is a fact's exact text. `all=True` erases the graph, which must be named, or what
         `since`, `until`, `meta` and `author` leave of it.
         """
-        clauses = _clauses(locals(), "forget")
+        given = dict(locals())
+        for name in ("author", "since", "until", "meta"):
+            if given[name] is None and all:
+                # Dropping it would erase the whole graph.
+                raise FraiseQueryError(f"{name} is None; give it a value, or leave it out")
+            given[name] = None if given[name] is _LEFT_OUT else given[name]
+        clauses = _clauses(given, "forget")
         for name in ("topics", "entities", "ids"):
             if clauses[name] is not None and not (
                 selected := _arguments.texts(clauses[name], name)
@@ -289,7 +297,7 @@ class Memory:
                 raise FraiseAPIError(400, f"{name} is empty, so it selects nothing; leave it out")
             clauses[name] = clauses[name] and selected
         text = None if value is None else _arguments.text(value, "the fact")
-        fields, parameters = _remembering.bound(None, meta)
+        fields, parameters = _remembering.bound(None, given["meta"])
         forget = _arguments.statement("forget", self._in(graph), clauses, text=text, **fields)
         return self._run(request(forget, parameters), Forgotten, timeout).forgotten
 
