@@ -53,6 +53,7 @@ import {
 type Keywords = string | readonly string[];
 type Remembering = RememberOptions & { similar?: boolean | undefined };
 type GraphsPage = { graphs: { id: Graph }[]; truncated?: boolean };
+type Message = Record<string, unknown>;
 type Warned = { warnings?: string[] };
 
 const QUERY_PATH = "/api/v1/q";
@@ -60,6 +61,7 @@ const BATCH = 1000;
 // The server's default limit on a body, less room for what surrounds the queries.
 const BATCH_BYTES = 2 ** 20 - 64;
 const READS = /^\s*(recall|brief|explain|describe)/;
+const UNSPOKEN = /^(system|developer|tool|function|reasoning|\w+_call(_output)?)$/i;
 const CALL = ["timeoutMs", "signal"];
 const IN_GRAPH = ["graph", ...CALL];
 const FACT = ["graph", "meta", "vector", "embed"];
@@ -150,7 +152,7 @@ export class FraiseClient {
       throw new FraiseQueryError("add takes an array of messages; for a plain fact, use remember");
     }
     const { thread, meta } = options;
-    const body = json({ messages: messages.map(textOnly), thread, meta });
+    const body = json({ messages: messages.map(spoken), thread, meta });
     const request = {
       path: `/api/v1/add${search("graph", this.#in(options))}`,
       body,
@@ -367,13 +369,20 @@ function search(name: string, graph: Graph | undefined): string {
   return `?${new URLSearchParams({ [name]: typeof graph === "string" ? `'${graph}'` : `${graph}` })}`;
 }
 
-/** Images and tools' results are never stored, and could take a body past the server's limit. */
-function textOnly(message: { content?: unknown }): unknown {
-  const content = message?.content;
-  if (typeof content === "string") return { ...message, content: wellFormed(content) };
-  if (!Array.isArray(content)) return message;
-  const parts = content.filter((part) => typeof part !== "object" || part?.text != null);
-  return { ...message, content: parts };
+/** Drop what is never stored, since it could take a body past the server's limit. */
+function spoken(message: unknown): unknown {
+  if (typeof message !== "object" || message === null || Array.isArray(message)) return message;
+  const { tool_calls, function_call, additional_kwargs, ...kept } = message as Message;
+  const kind = kept.role ?? kept.speaker ?? kept.sender ?? kept.from ?? kept.type;
+  // It keeps its place, by which an error names a message.
+  if (UNSPOKEN.test(`${kind}`)) return { role: "tool" };
+  return { ...kept, content: textOnly(kept.content), parts: textOnly(kept.parts) };
+}
+
+function textOnly(content: unknown): unknown {
+  if (typeof content === "string") return wellFormed(content);
+  if (!Array.isArray(content)) return content;
+  return content.filter((part) => typeof part !== "object" || part?.text != null);
 }
 
 /** The parameter that a `meta` filter's clause names. */

@@ -35,11 +35,14 @@ export class Http {
     this.#timeoutMs = checkedTimeout(options.timeoutMs ?? DEFAULT_TIMEOUT_MS);
     // Browsers refuse a fetch that is called as a method of anything but the window.
     this.#fetch = (url, init) => (options.fetch ?? fetch)(url, init);
-    const key = (options.apiKey ?? keyInEnvironment() ?? "").trim();
+    const key = (options.apiKey ?? variable("FRAISE_API_KEY") ?? "").trim();
     if (/[^ -~]/.test(key)) {
       throw new FraiseError("the API key holds characters that no key has; copy it again");
     }
     if (key) this.#headers.Authorization = `Bearer ${key}`;
+    // This tells a server with no keys whose `me` to use. It is escaped as the command line does.
+    const person = variable("FRAISE_USER")?.replace(/[^\w.~@+-]/gu, percentEncoded);
+    if (person) this.#headers["Fraise-User"] = person.slice(0, 100);
   }
 
   /** The answer's JSON, or undefined for a graph that holds nothing. */
@@ -193,9 +196,14 @@ function checkedTimeout(ms: number): number {
   throw new FraiseQueryError("timeoutMs takes a number of milliseconds above 0");
 }
 
-function keyInEnvironment(): string | undefined {
+function percentEncoded(character: string): string {
+  const bytes = [...new TextEncoder().encode(character)];
+  return bytes.map((byte) => `%${byte.toString(16).toUpperCase().padStart(2, "0")}`).join("");
+}
+
+function variable(name: string): string | undefined {
   const { process } = globalThis as { process?: { env?: Record<string, string | undefined> } };
-  return process?.env?.FRAISE_API_KEY;
+  return process?.env?.[name];
 }
 
 function parsed(text: string): Record<string, unknown> | undefined {

@@ -16,6 +16,10 @@ test("add stores only what is new, and export gives it back", async () => {
   const chat = [
     { role: "system", content: "Be kind" },
     { role: "user", content: [{ type: "text", text: "I keep bees" }, image] },
+    { role: "assistant", content: null, tool_calls: [image] },
+    { role: "tool", content: image.source.data },
+    { type: "function_call_output", output: image.source.data },
+    { role: "assistant", parts: [image] },
     { role: "assistant", content: "Lovely \ud83d" },
   ];
   const ids = await memory.add(chat, { thread: "t", meta: { ticket: 7 } });
@@ -76,4 +80,15 @@ test("a brief takes whatever a person typed", async () => {
   await memory.rememberMany(["Ilse keeps bees", "the van is blue", "the kettle is on loan"]);
   for (const typed of ["", " ", "who is it?"]) assert.equal((await memory.brief(typed)).count, 3);
   assert.equal((await memory.brief(`bees ${"🐟 ".repeat(10 ** 6)}van`)).count, 2);
+});
+
+test("FRAISE_USER says whose `me` it is", async () => {
+  const [ann, bo] = ["Zoë O'Neil", "bo"].map((name) => {
+    process.env.FRAISE_USER = name;
+    return fresh({ graph: "me" });
+  });
+  delete process.env.FRAISE_USER;
+  await ann?.remember("I keep bees");
+  assert.equal((await bo?.describe())?.facts, 0);
+  assert.deepEqual(await all(fresh().graphs({ pattern: "me:*" })), ["me:Zo%C3%AB%20O%27Neil"]);
 });
