@@ -147,6 +147,7 @@ def locked(tmp_path_factory):
     """A server that needs a key, and that allows shorter lists than the explorer asks for."""
     db = tmp_path_factory.mktemp("locked") / "memory.db"
     rights = {"all": [], "reader": ["--read-only", "--graph=theirs*"], "new": ["--graph=new/*"]}
+    rights["keeper"] = ["--no-forget"]
     keys = {
         name: cli_here("keys", "add", name, "--db", db, *options).stdout.strip()
         for name, options in rights.items()

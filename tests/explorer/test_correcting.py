@@ -4,6 +4,7 @@ import json
 import re
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from playwright.sync_api import expect
 
 
@@ -125,3 +126,49 @@ def test_a_keyed_fact_shows_its_author_and_expiry_and_is_edited_under_its_key(an
     expect(tab.pane.locator(".history .text")).to_have_text(["on the Pro plan", "on the Free plan"])
     (hit,) = tab.server.q(f"recall@{tab.graph} key:plan", keys["all"]).body["results"]["hits"]
     assert (hit["value"], "expires" in hit) == ("on the Pro plan", True)
+
+
+@pytest.mark.parametrize("key", [None, "plan"])
+@pytest.mark.parametrize(("ttl", "typed"), [("30d", ""), (None, "1h")])
+def test_a_lifetime_changes_with_the_text_and_comes_back_with_undo(tab, client, key, ttl, typed):
+    def stored():
+        return [(hit.value, hit.key, bool(hit.expires)) for hit in client.recall(since="1d")]
+
+    tab.open(fact=client.remember("on the Free plan", key=key, ttl=ttl, source="shop"))
+    tab.press("Edit" if key else "Supersede")
+    tab.fill("New version", "on the Pro plan")
+    tab.fill("Forget after", typed)
+    tab.press("Save" if key else "Supersede", tab.dialog)
+    expect(tab.dialog).to_have_count(0)
+    assert stored() == [("on the Pro plan", key, bool(typed))]
+    tab.press("Undo")
+    expect(tab.toast).to_have_text("Undone.")
+    assert stored() == [("on the Free plan", key, bool(ttl))]
+
+
+def test_a_keyed_fact_is_pinned_under_its_key(tab, client):
+    tab.open(fact=client.remember("on the Free plan", key="plan"))
+    tab.press("Pin")
+    expect(tab.toast).to_contain_text("Pinned")
+    assert [(hit.key, hit.pinned) for hit in client.recall(since="1d")] == [("plan", True)]
+
+
+def test_a_keyed_fact_supersedes_an_older_one_under_its_key(tab, client):
+    client.remember("the choir meets on Mondays", said="30d")
+    client.remember("the choir meets on Fridays", key="rehearsal")
+    tab.open(page="review")
+    tab.press("Supersede the older")
+    expect(tab.cards).to_have_count(0)
+    assert current(tab)["key"] == "rehearsal"
+
+
+def test_a_key_that_may_not_erase_corrects_a_fact_that_expires(tab, locked):
+    tab.server, keys = locked
+    fact = tab.server.q(f"remember@{tab.graph} 'on the Free plan' ttl:30d", keys["all"]).body["id"]
+    tab.open(fact=fact)
+    tab.unlock(keys["keeper"])
+    tab.press("Supersede")
+    tab.fill("New version", "on the Pro plan")
+    tab.press("Supersede", tab.dialog)
+    expect(tab.pane.locator(".statement")).to_have_text("on the Pro plan")
+    expect(tab.pane).to_contain_text("Expires")

@@ -65,7 +65,8 @@ def test_a_dismissal_holds_in_another_browser_and_can_be_undone(tab, phone, clie
     assert client.describe().facts == 5
 
 
-def test_settling_the_newest_of_three_versions_leaves_the_older_pair(tab, client):
+def test_settling_the_newest_of_three_versions_leaves_the_older_pair(any_tab, client):
+    tab = any_tab
     for days, text in (("30d", OLD), ("9d", NEW), ("1d", "the choir meets on Sundays")):
         client.remember(text, said=days)
     tab.open(page="review")

@@ -60,6 +60,36 @@ def test_a_second_press_does_nothing_to_the_next_card(any_tab, client, label):
     expect(tab.dialog).to_have_count(0)
 
 
+@pytest.mark.parametrize(
+    ("label", "version", "writes"),
+    [
+        ("Forget", "new", 0),
+        ("Forget all", None, 0),
+        ("Supersede", "new", 0),
+        ("Pin", "new", 1),
+        ("Restore", "old", 1),
+        ("Revert to this", "old", 1),
+    ],
+)
+def test_a_double_tap_acts_once(any_tab, client, label, version, writes):
+    tab = any_tab
+    ids = {"old": client.remember(f"the router's password is {PASSWORD}", topics=["lan"])}
+    ids["new"] = client.remember(f"its password is now {PASSWORD}2", replaces=ids["old"])
+    tab.open(topic="lan", fact=ids.get(version, ""))
+    button = tab.page.get_by_role("button", name=label, exact=True)
+    expect(button).to_be_enabled()
+    tab.settle()
+    spot = middle(button)
+    with tab.slow():
+        tab.touch(*spot)
+        tab.touch(*spot)
+    expect(tab.toast.locator("p") if writes else tab.page.locator("dialog").first).to_be_visible()
+    tab.settle()
+    assert tab.page.locator("dialog").count() == 1 - writes
+    sent = [query for query in tab.statements if query.startswith(("remember", "forget"))]
+    assert len(sent + [url for url in tab.requested if "/restore" in url]) == writes
+
+
 def test_a_double_click_does_not_follow_what_the_first_click_drew(tab, client):
     client.remember("one", topics=["a"], entities=["b"])
     tab.open(topic="a", entity="b")
@@ -91,6 +121,18 @@ def test_cancel_and_reload_ask_before_dropping_a_draft(any_tab):
     assert asked == ["beforeunload"] * 2
 
 
+def test_a_typed_write_outlives_a_change_of_search(any_tab, client):
+    tab = any_tab
+    client.remember("the parrot talks")
+    tab.open()
+    tab.search("parrot")
+    expect(tab.page.get_by_role("heading", name="Best matches")).to_be_visible()
+    tab.box.fill("remember 'typed and not sent'")
+    tab.page.go_back()
+    expect(tab.page.get_by_role("heading", name="All facts")).to_be_visible()
+    expect(tab.box).to_have_value("remember 'typed and not sent'")
+
+
 def test_a_refused_draft_is_saved_with_another_key(any_tab, locked):
     tab = any_tab
     tab.server, keys = locked
@@ -112,18 +154,21 @@ def test_a_wrong_supersede_or_merge_is_undone_in_one_step(any_tab, client):
     client.remember("the choir meets on Fridays", topics=["rooms"])
     client.remember("Money is kept as whole cents", topics=["billing"], said="5d")
     client.remember("money is kept as whole cents.", topics=["style"])
+    client.remember("We left Jenkins for Buildkite", said="9d")
+    client.remember("we left Sentry for Rollbar")
     before = filed(client)
     tab.open(page="review")
     for label in ("Supersede the older", "Merge 2 facts"):
         tab.press(label)
         expect(tab.cards).to_have_count(1)
-        assert len(filed(client)) == 3
+        assert len(filed(client)) == 5
         tab.press("Undo")
         expect(tab.cards).to_have_count(2)
         assert filed(client) == before
 
 
-def test_an_earlier_version_is_restored_or_reverted_to_from_its_history(tab, client):
+def test_an_earlier_version_is_restored_or_reverted_to_from_its_history(any_tab, client):
+    tab = any_tab
     old = client.remember("we left Jenkins", topics=["ci"], said="9d")
     client.remember("we left Sentry", topics=["errors"])
     client.remember("we left Sentry", replaces=old)
@@ -169,7 +214,8 @@ def test_a_secret_is_masked_until_it_is_asked_for(any_tab, client):
     )
 
 
-def test_the_review_covers_the_users_own_graph(tab, start_server):
+def test_the_review_covers_the_users_own_graph(any_tab, start_server):
+    tab = any_tab
     tab.server = start_server()
     with fraise.FraiseClient(tab.server.url, graph="me") as client:
         client.remember(f"my password is {PASSWORD}")

@@ -68,6 +68,8 @@ def test_imported_sessions_go_by_task_and_date_and_narrow_by_file_or_branch(any_
     expect(tab.turns.first).to_contain_class("start")
     expect(tab.page.get_by_role("heading", name=tasks[0])).to_be_visible()
     expect(tab.page.locator(".told")).to_have_count(0)
+    tab.turns.first.locator("a[data-fact]").click()
+    expect(tab.pane.locator(".node.thread")).to_have_accessible_name(f"thread: {tasks[0]}")
 
 
 @pytest.fixture
@@ -116,12 +118,17 @@ def test_the_pages_show_what_the_hook_tells_and_put_it_right(tab, phone, client,
     assert not client.recall(pin=True)
 
 
-def test_a_projects_hooks_retention_and_rules_show_at_a_glance(any_tab, client, graph, server):
+def test_a_projects_hooks_retention_and_rules_show_at_a_glance(
+    any_tab, client, graph, server, hook
+):
     tab = any_tab
     client.remember("never push to main", pin=True)
     parts = tab.page.locator("#results").get_by_role("group")
     tab.open(page="sessions")
-    expect(parts).to_contain_text(["On", "Until you forget it", "1 pinnednever push to main"])
+    expect(parts).to_contain_text(["Not used", "Until you forget it", "1 pinnednever push to main"])
+    hook("SessionStart", source="startup")
+    tab.page.reload()
+    expect(parts.first).to_contain_text("OnThey store turns and tell memories. Last used")
     chosen = switches.load()
     chosen.turn_down("recall", graph)
     chosen.save()

@@ -40,6 +40,12 @@ def test_markdown_is_rendered_with_no_html_and_nothing_fetched(any_tab, client):
     expect(tab.pane.locator(".statement td")).to_have_count(2)
 
 
+def test_an_excerpt_of_an_answer_has_no_markdown_marks(tab, client):
+    client.remember("Assistant: ## Done\n\n**Two** fixes in `src/**/a/**`:\n```sh\nls 2**3**4\n```")
+    tab.open()
+    assert tab.rows.inner_text() == "Assistant: Done Two fixes in src/**/a/**: ls 2**3**4"
+
+
 def test_every_verb_and_clause_of_the_servers_grammar_is_read_as_fql(tab, client):
     client.remember("the parrot is turquoise")
     tab.open()
@@ -50,7 +56,8 @@ def test_every_verb_and_clause_of_the_servers_grammar_is_read_as_fql(tab, client
     expect(tab.page.locator(".lines")).to_contain_text("the parrot is turquoise")
 
 
-def test_the_timeline_marks_every_period_with_a_match(tab, client):
+def test_the_timeline_marks_every_period_with_a_match(any_tab, client):
+    tab = any_tab
     client.remember_many(
         [{"value": f"parrot {n}", "said": "2024-01-20"} for n in range(30)]
         + [{"value": "a parrot, in a far longer note than those", "said": "2024-01-02"}]
@@ -60,7 +67,7 @@ def test_the_timeline_marks_every_period_with_a_match(tab, client):
     expect(tab.rows).to_have_count(25)
     marked = tab.page.locator("#timeline .hit")
     expect(marked).to_have_count(2)
-    expect(marked.first).to_have_accessible_name(re.compile("^2 Jan"))
+    expect(marked.first).to_have_accessible_name(re.compile(r"^(2 Jan|1\W+7 Jan)"))
     tab.press("Show more")
     expect(tab.rows).to_have_count(31)
 
@@ -81,6 +88,18 @@ def test_the_box_and_the_filters_show_what_is_applied(tab, client):
     tab.search("topic:b")
     expect(tab.rows).to_have_text(["in b"])
     expect(tab.page.locator("#filters a")).to_have_count(0)
+
+
+def test_on_a_phone_a_chosen_topic_replaces_what_was_typed(phone, client):
+    client.remember("in a", topics=["a"])
+    client.remember("in b", topics=["b"])
+    phone.open(q="topic:a")
+    expect(phone.rows).to_have_text(["in a"])
+    phone.box.fill("never entered")
+    phone.press("Browse")
+    phone.rail.get_by_role("link", name="b 1").tap()
+    expect(phone.rows).to_have_text(["in b"])
+    expect(phone.box).to_have_value("")
 
 
 def test_an_outdated_row_of_a_listing_opens_with_the_newer_fact(any_tab, client):
@@ -124,7 +143,30 @@ def test_notices_have_links_in_place_of_ids_and_fql(tab, client):
     expect(tab.toast).not_to_contain_text(RAW)
 
 
-def test_a_refile_says_what_it_changed(tab, client):
+def test_a_forms_refusals_are_in_the_pages_own_words(any_tab, locked):
+    tab = any_tab
+    tab.server, keys = locked
+    tab.open()
+    tab.unlock(keys["keeper"])
+    tab.press("Add fact")
+    tab.fill("Fact", "the gate is green")
+    tab.dialog.get_by_text("Thread, key, source and time").click()
+    alert = tab.dialog.get_by_role("alert")
+    for label, typed, words in (
+        ("Forget after", "soon", "does not suit “Forget after”"),
+        ("Forget after", "3d", "Your key may not erase"),
+        ("Source", "x" * 5000, "“Source”"),
+        ("Topics", "x" * 5000, "“Topics”"),
+    ):
+        tab.fill(label, typed)
+        tab.press("Remember")
+        expect(alert).to_contain_text(words)
+        expect(alert).not_to_contain_text(RAW)
+        tab.fill(label, "")
+
+
+def test_a_refile_says_what_it_changed(any_tab, client):
+    tab = any_tab
     tab.open(fact=client.remember("we deploy on Tuesdays", topics=["misc"]))
     tab.press("Refile")
     tab.press("Remove misc")

@@ -1,7 +1,7 @@
 """Find the facts that a person should look at, and record what they decide.
 
-A graph is gone through a page at a time, from the fact stored last. No snapshot is open while a
-fact is judged.
+A graph is reviewed a page at a time, newest fact first. No read transaction stays open while a
+fact is checked.
 """
 
 import re
@@ -19,7 +19,7 @@ from ..models import Hit
 from .call import Call
 
 _SHOWN_CHARACTERS = 500
-# A long fact is known by its opening.
+# Only the start of a long fact is compared.
 _COMPARED_CHARACTERS = 240
 _FEWEST_WORDS = 3
 # How many of a forget's entities are looked for in other facts, and how many of those are shown.
@@ -87,12 +87,12 @@ def is_no_secret(known: Dismissals, fact: Fact, kinds: list[str]) -> bool:
 
 
 def _secret_kind(kinds: list[str]) -> str:
-    """Name what was dismissed, so that another secret in the fact's new labels is still listed."""
+    """Key a dismissal by the kinds found, so that a new kind of secret is still listed."""
     return f"secret: {', '.join(sorted(kinds))}"
 
 
 def mentions(store: Store, call: Call) -> list[Body]:
-    """For each entity of a forget, list the versions that have it only in their text, and stay."""
+    """List the versions that a forget leaves because they name its entity only in their text."""
     wanted = call.filter()
     with store.reading_graph(call.graph) as reader:
         if reader is None or not wanted.entities:
@@ -127,7 +127,7 @@ def _latest_first(store: Store, graph: Graph, low: int, high: int) -> Iterator[t
 
 
 def _outdated(store: Store, graph: Graph, fact: Fact, search: Search) -> list[tuple[Body, Body]]:
-    """Return the pairs of an older and a newer current fact that this plain fact leads to."""
+    """Search with a plain fact, and return the (older, newer) pairs that this finds."""
     text = fact.text.strip()[:_COMPARED_CHARACTERS]
     hits = [
         hit
@@ -175,7 +175,7 @@ def _current_version(store: Store, graph: Graph, fact: Fact) -> Fact:
 
 
 def _subject(text: str) -> str:
-    """Return the first half, as a stand-in for a question: a value tends to come last."""
+    """Return a text's first half to search by, since the part that changes tends to be last."""
     words = text.split()
     if len(words) < _FEWEST_WORDS and not text.isascii():  # A script without spaces.
         return text[: (len(text) + 1) // 2]

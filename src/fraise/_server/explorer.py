@@ -1,4 +1,4 @@
-"""Serve the explorer: its files, which hold no data and need no key, and its own routes."""
+"""Serve the explorer's files, which hold no data and need no key, and the routes only it uses."""
 
 import mimetypes
 from pathlib import Path
@@ -15,6 +15,7 @@ from .._core.facts import Body
 from .._core.facts import Request as Query
 from .._engine import Engine
 from .._fql import grammar
+from .._store import told
 from .._store.writer import policies, retention_of
 from ..errors import FraiseError
 from . import wire
@@ -101,16 +102,19 @@ class Explorer:
         return wire.answer(await self._service.run(request.scope, find))
 
     async def project(self, request: Request) -> Response:
-        """Give a graph's retention in seconds, and the mode of the viewer's hooks if known."""
+        """Give a graph's retention in seconds, and its hooks' mode and last use if known."""
 
         def read(engine: Engine) -> Body:
             graph = engine.open_graph(graph_of(request))
             span = retention_of(graph, policies(engine.store.database))
-            # The switches belong to the user who runs the server, and say nothing of anyone else.
+            with engine.store.reading() as sql:
+                latest = told.latest(sql, graph)
+            # The switches are those of the user who runs the server, so no one else is shown them.
             is_viewers = self._is_local and engine.access.key is None
             return {
                 "retention": span and span // times.SECOND,
                 "hooks": _hooks_mode(str(graph)) if is_viewers else None,
+                "last_used": latest and times.stamp(latest.at),
             }
 
         return wire.answer(await self._service.run(request.scope, read))

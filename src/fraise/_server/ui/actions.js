@@ -1,4 +1,4 @@
-// What can be done to one fact, from a button or a key, and which fact a key means.
+// Actions on one fact, run from a button or a shortcut, and the selection that shortcuts act on.
 
 import { setPinned } from "./changes.js";
 import { byId, narrow } from "./dom.js";
@@ -12,8 +12,8 @@ import { current, go } from "./route.js";
 let pinning = false;
 
 /**
- * The address changes with the key that moves the selection, and the pane only when its answer
- * comes. So this goes by the address, and gives nothing rather than a fact that it does not name.
+ * Return the selected fact, if it has loaded. The address changes as soon as the selection moves,
+ * while the pane waits for the server, so the address decides which fact is selected.
  */
 export function selectedFact() {
   const { fact } = current();

@@ -7,9 +7,6 @@ import { askForKey, storedKey } from "./key.js";
 export const SERVER = new URL("../", import.meta.url);
 export const MOST_LISTED = 1000;
 
-/** Asks for the dismissed guesses too. The page shows a secret only when the reader asks for it. */
-export const ALL_MASKED = { dismissed: true, mask: true };
-
 const NO_HITS = { results: { count: 0, hits: [] } };
 const summaries = new Map();
 let maxTop = MOST_LISTED;
@@ -44,7 +41,7 @@ export async function describe(graph, scope, top, signal) {
   return (await withTop(top, ask)).results;
 }
 
-/** Several parts of a view need this, and counting a large graph is its slowest request. */
+/** A cached `describe`. Several parts of a view need it, and it is slow on a large graph. */
 export function summary(graph, scope) {
   const key = JSON.stringify([graph, clauses(scope)]);
   if (!summaries.has(key)) summaries.set(key, describe(graph, scope, 1));
@@ -58,14 +55,14 @@ export async function threadTitle(graph, thread) {
 
 export const dropSummaries = () => summaries.clear();
 
-/** Newest first. */
+/** List the facts in a scope, newest first. */
 export async function list(graph, scope, top, signal) {
   const filters = clauses({ ...scope, all: "true" });
   const { results } = await withTop(top, (limit) => run(graph, `recall${filters}${limit}`, signal));
   return withEachKind(results, [scope.topic].filter(Boolean), [scope.entity].filter(Boolean));
 }
 
-/** A listing takes a fact with any of its anchors, most first. Filters want one of each kind. */
+/** Keep the hits that have both a chosen topic and a chosen entity. The server accepts either. */
 export function withEachKind(results, topics, entities) {
   if (!topics.length || !entities.length) return results;
   const has = (own = [], names) =>
@@ -106,7 +103,7 @@ async function request(route, parameters, body, signal) {
   }
 }
 
-/** A browser may name a zone that the server does not know. The server's own then has to do. */
+/** Whether the server does not know the browser's time zone, and so must use its own. */
 async function refusesZone(response) {
   return response.status === 400 && (await response.clone().text()).includes('"timezone takes');
 }

@@ -82,7 +82,7 @@ function settings(route) {
   );
 }
 
-/** A brief's text, in which each line about one of the `hits` opens it. */
+/** Show a brief's text, with each line that quotes one of the `hits` as a link to that fact. */
 export function sheet(route, { text, hits }) {
   function line(written) {
     const [, label, id, words] = ITEM.exec(written) ?? [];

@@ -1,4 +1,4 @@
-// Change stored facts without losing what `remember` would drop: their dates, lifetimes and sources.
+// Change stored facts, keeping the dates, keys, lifetimes and sources that `remember` could drop.
 
 import * as api from "./api.js";
 import * as format from "./format.js";
@@ -7,7 +7,7 @@ import { clauses, quote } from "./fql.js";
 const stale = (message) => Object.assign(new Error(message), { isStale: true });
 const changed = () => stale("That fact has been superseded or forgotten since it was shown.");
 
-/** The fact as it is stored. Sending the text of one that has gone would bring it back. */
+/** Read the stored fact, and refuse if it is gone: remembering its text would bring it back. */
 async function currentRecord(graph, id) {
   const record = await api.record(graph, id);
   if (!record || record.replaced_by) throw changed();
@@ -19,14 +19,16 @@ export const remember = (graph, text, values) =>
 
 export const restore = (graph, ids) => api.post("restore", { graph }, { ids });
 
-/** Give the current fact `id` the text and the filing of an `earlier` record of it. */
-export function revert(graph, id, earlier) {
+/** Give the fact `id` the text and labels of an `earlier` record, and optionally its lifetime. */
+export function revert(graph, id, earlier, { withLifetime = false } = {}) {
   if (!earlier) throw changed();
   const { text, topics = [], entities = [], source } = earlier;
-  return reviser(graph, id)({ text, topics, entities, ...(source && { source }) }, () => {});
+  const changes = { text, topics, entities, ...(source && { source }) };
+  if (withLifetime) changes.ttl = lifeLeft(earlier);
+  return reviser(graph, id)(changes, () => {});
 }
 
-/** The answer's id is new if the fact has a lifetime, which only refiling keeps exactly. */
+/** Pin or unpin. A fact that expires is refiled, which keeps its expiry and gives it a new id. */
 export async function setPinned(graph, id, pinned) {
   const record = await currentRecord(graph, id);
   const { text, topics: topic, entities: entity, expires } = record;
@@ -44,7 +46,7 @@ export async function takeOver(graph, id, outdated) {
         "To supersede it, first open the newer and refile it without a lifetime.",
     );
   }
-  await remember(graph, record.text, { replaces: outdated, ttl: lifeLeft(record) });
+  await remember(graph, record.text, { replaces: outdated, key: record.key });
 }
 
 /** Run the statement that merges duplicates into the fact `id`. It would clear a lifetime. */
@@ -55,9 +57,9 @@ export async function mergeInto(graph, id, statement) {
 }
 
 /**
- * A function that brings a fact to what a form asks for, and gives the last answer with the
- * records from `before` and `after`. It starts each time from what is stored, so it may be called
- * again after a failure. What `changes` leaves out is kept, even if an agent has just changed it.
+ * Return a function that applies a form's `changes` to a fact, and resolves to the server's last
+ * answer with the records from `before` and `after`. Each call starts from the stored fact, so a
+ * retry is safe. Fields missing from `changes` are kept, and an empty `ttl` removes the lifetime.
  */
 export function reviser(graph, id) {
   const sent = new Set();
@@ -94,16 +96,17 @@ export function reviser(graph, id) {
 
     if (text !== old.text) {
       said ||= old.thread && timeOfTurn(old);
-      await send({ ...filing, said, ttl: ttl ?? lifeLeft(old), replaces: old.id });
-      // Another stored fact has taken over, and its own anchors are not this form's to remove.
+      await send({ ...filing, said, ttl, replaces: old.id });
+      // Another fact already had this text and became the successor. Leave its labels alone.
       if (!answer.created) return { ...answer, before, after: old, isTakenOver: true };
-      said = ttl = undefined;
+      said = undefined;
+      ttl &&= undefined;
     } else if (old.source && !wanted.source) {
       throw new Error(
         "A source can be removed only with a change of text. Give another, or keep it.",
       );
     }
-    // A new text inherits each kind of anchor that it does not send. Only refiling takes them off.
+    // A new text sent with no topics or entities inherits the old ones, so refile to remove them.
     const isFiled = same(wanted.topics, old.topics) && same(wanted.entities, old.entities);
     if (!isFiled || said || ttl || wanted.source !== (old.source ?? "")) {
       await send({ ...filing, said, ttl, replaces: old.id });
@@ -115,13 +118,13 @@ export function reviser(graph, id) {
   };
 }
 
-/** With these, remembering a text again finds the same fact or turn, and leaves its date. */
-const identity = ({ said, thread, source }) => ({ said, thread, source });
+/** The clauses that make `remember` find the same fact or turn again, and keep its date. */
+const identity = ({ said, thread, source, key }) => ({ said, thread, source, key });
 
 const lifeLeft = ({ expires }) =>
-  expires && `${Math.max(1, Math.ceil((new Date(expires) - Date.now()) / 1000))}s`;
+  expires ? `${Math.max(1, Math.ceil((new Date(expires) - Date.now()) / 1000))}s` : "";
 
-/** A corrected turn was said when it was said, but no version may start before the last one did. */
+/** A corrected turn keeps its time, except that a version cannot start before the previous one. */
 const timeOfTurn = ({ said, valid_from: since }) =>
   new Date(said) > new Date(since) ? said : since;
 

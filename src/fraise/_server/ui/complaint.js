@@ -8,7 +8,7 @@ import { current, go } from "./route.js";
 const LOCATED = /^parse (?:error|warning) at column (\d+): ("(.*?)" .*?)(?:\. Try: (.*))?$/s;
 const CONTEXT = 60;
 
-/** `added` names the clauses that the page put after the statement, which a repair must not repeat. */
+/** `added` names the clauses that the page appended, which a repair must not repeat. */
 export function complaint(error, statement, severity, added = []) {
   const [, column, cause, token, repairs] = LOCATED.exec(error.message) ?? [];
   const end = Math.max(1, column - statement.prefix.length);

@@ -12,13 +12,13 @@ import { current, go } from "./route.js";
 import { toldIn } from "./told.js";
 import { soughtIn } from "./words.js";
 
-// The most that `around:` gives. The farthest is not shown, and only tells that there are more.
+// The maximum for `around:`. The farthest turn is fetched only to learn whether there are more.
 const AROUND = 20;
 const LATEST = 25;
 const SPEAKER_COLOURS = 4;
 const VERSIONS = 100;
 
-/** Its `title`, its `content` and the `hit` that it was opened at, or nothing if it has no turn. */
+/** Return the thread's `title`, its `content` and the `hit` to open at, or null if it is empty. */
 export async function conversation(route, place, signal) {
   const near = (id) => withNeighbours(route, id, signal);
   const [hit, title, told] = await Promise.all([
@@ -57,7 +57,7 @@ export async function conversation(route, place, signal) {
     const isBefore = name === "before";
     const more = button({ class: "more", onclick: extend }, label);
     const edge = html("p", { class: "edge-note" }, end);
-    let outermost, busy;
+    let outermost;
 
     function add(turns = []) {
       const outwards = (isBefore ? turns.toReversed() : turns).slice(0, AROUND - 1);
@@ -71,8 +71,6 @@ export async function conversation(route, place, signal) {
     }
 
     async function extend() {
-      if (busy) return;
-      busy = true;
       try {
         const turn = await near(outermost.id);
         if (!turn)
@@ -81,14 +79,12 @@ export async function conversation(route, place, signal) {
         const held = isBefore ? list.firstChild : list.lastChild;
         const { top } = held.getBoundingClientRect();
         add(turn[name])?.querySelector("a[data-fact]").focus({ preventScroll: true });
-        // What was being read stays where it was.
+        // Scroll so that the turn being read does not move.
         const moved = held.getBoundingClientRect().top - top;
         for (const box of [document.querySelector("main"), window]) box.scrollBy(0, moved);
         savePlace();
       } catch (error) {
         if (!signal.aborted) complain(error);
-      } finally {
-        busy = false;
       }
     }
 
@@ -101,7 +97,10 @@ export async function conversation(route, place, signal) {
   return { title, hit, content: [earlier, list, later, told.last] };
 }
 
-/** Once the reader has left the hit: the turn in mid-screen or, if that is erased, the one before. */
+/**
+ * Choose the turn to reload around. If the reader has scrolled away from the hit, that is the turn
+ * in the middle of the screen, or the one before if it was erased.
+ */
 async function inSight(near, place, hit) {
   const ids = place?.inSight.map(({ id }) => id) ?? [];
   const loaded = hit
@@ -128,7 +127,7 @@ async function first({ graph, thread }, signal) {
   return hits.toSorted((a, b) => a.place - b.place)[0]?.id;
 }
 
-/** A listing goes by time, and a turn that was corrected may have a later one than its place. */
+/** Find the last turn by its position, since a corrected turn may have a later time. */
 async function last({ graph, thread }, signal) {
   const { hits } = await api.list(graph, { thread }, LATEST, signal);
   return hits.toSorted((a, b) => b.place - a.place)[0]?.id;
@@ -140,7 +139,7 @@ function turnRow(route, turn, { isHit, sought, speakers, prose, told }) {
   if (!speakers.includes(speaker)) speakers.push(speaker);
   const colour = `var(--speaker-${speakers.indexOf(speaker) % SPEAKER_COLOURS})`;
 
-  // The text is no link, so that it can be selected and copied.
+  // The text is not a link, so that it can be selected and copied.
   function onclick({ target }) {
     if (!target.closest("a, button, details") && getSelection().isCollapsed)
       go({ ...current(), fact: turn.id });

@@ -10,7 +10,7 @@ let made = 0;
 
 /**
  * `submit(commit)` must call `commit` just before it sends a write. That throws if the form has
- * been cancelled, and otherwise keeps it open until the answer comes, so a Cancel is always true.
+ * been cancelled, and otherwise keeps it open until the answer comes, so Cancel never misleads.
  * `submit` may throw, which shows the message. If it returns a function, that runs once the form
  * has closed. A `required` dialog cannot be cancelled. While `hasDraft()`, Cancel, Esc and
  * leaving the page all ask first.
@@ -118,7 +118,7 @@ export function openDialog(options) {
   addEventListener("beforeunload", onbeforeunload);
   if (danger) {
     cancel.focus();
-    // Whoever goes Back has thought better of it.
+    // The browser's Back button cancels a destructive dialog.
     addEventListener("hashchange", close);
   }
   return dialog;

@@ -14,19 +14,26 @@ export const svg = (tag, attributes, ...children) =>
 export const icon = (name) =>
   svg("svg", { class: "icon", "aria-hidden": "true" }, svg("use", { href: `#i-${name}` }));
 
-// A button that is `off` takes no press, and one that is `arming` takes none from a pointer.
+// A button in `off` ignores every press. One in `arming` ignores taps and clicks, but not keys.
 const off = new WeakSet();
 const arming = new WeakMap();
 const ARMING_MS = 600;
 
+/** Make a button. If `onclick` returns a promise, presses are ignored until it settles. */
 export function button({ onclick, ...attributes }, ...children) {
-  function guarded(event) {
+  let isPending = false;
+  async function guarded(event) {
     const { currentTarget: element, detail } = event;
     const isEarly = detail > 0 && arming.has(element);
     // Each early tap starts the wait again, so that no run of taps gets through.
     if (isEarly) arm(element);
-    if (isEarly || off.has(element)) event.preventDefault();
-    else onclick?.(event);
+    if (isEarly || isPending || off.has(element)) return event.preventDefault();
+    isPending = true;
+    try {
+      await onclick?.(event);
+    } finally {
+      isPending = false;
+    }
   }
   return html("button", { type: "button", ...attributes, onclick: guarded }, children);
 }
@@ -38,7 +45,7 @@ export function setEnabled(element, enabled) {
 }
 
 /**
- * Keep a pointer off a button for a moment. Call this when a button that writes at one press has
+ * Ignore taps on a button for a moment. Call this when a button that writes at one press has
  * just appeared or moved, since a tap that comes so soon was meant for what was there before.
  */
 export function arm(element) {
@@ -60,8 +67,11 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** As `fill`, but the focus stays on what has the same `data-key` or id, or goes to the `heir`. */
-export function refill(element, children, heir) {
+/**
+ * Like `fill`, but keep the focus on the element with the same `data-key` or id. If there is none,
+ * focus the first match of the selector `fallback`.
+ */
+export function refill(element, children, fallback) {
   const focused = element.contains(document.activeElement) && document.activeElement;
   fill(element, children);
   if (!focused || focused === element) return element;
@@ -69,13 +79,13 @@ export function refill(element, children, heir) {
   const twin = [...element.querySelectorAll("[data-key], [id]")].find(
     (one) => keyOf(one) === keyOf(focused),
   );
-  (twin ?? (heir && element.querySelector(heir)) ?? element).focus({ preventScroll: true });
+  (twin ?? (fallback && element.querySelector(fallback)) ?? element).focus({ preventScroll: true });
   return element;
 }
 
 let toastTimer;
 
-/** Show a message, or with null none. One that offers a link or a button stays long enough to use. */
+/** Show a message, or clear it with null. A message with a link or a button stays for a minute. */
 export function toast(content) {
   const message = content && html("p", {}, content);
   const close = () => toast(null);

@@ -22,7 +22,7 @@ export function addFact() {
 
   async function submit(commit) {
     const { text, topics: topic, entities: entity, said, ...rest } = form.read();
-    // A turn is known by its time, so with one that is fixed a second try cannot store it twice.
+    // A turn is identified by its time. A retry reuses the first time, so it is stored once.
     const isRetry = Boolean(firstTry);
     firstTry ??= new Date().toISOString();
     const values = { topic, entity, ...rest, said: said || (rest.thread && firstTry) };
@@ -37,10 +37,10 @@ export function addFact() {
   form.text.focus();
 }
 
-/** With `refile`, it starts at the topics, for a fact whose text is right. */
+/** Open the form for a fact's next version. With `refile`, the focus starts on the topics. */
 export function supersede(graph, fact, options) {
   if (!isMasked(fact.value)) return openRevision(graph, fact, options);
-  // The form needs the text as it is stored, or saving it would put the mask in place of the secret.
+  // The form needs the text as it is stored, or saving would replace the secret with its mask.
   api
     .record(graph, fact.id)
     .then((record) => openRevision(graph, { ...fact, value: record?.text ?? fact.value }, options))
@@ -48,13 +48,15 @@ export function supersede(graph, fact, options) {
 }
 
 function openRevision(graph, fact, { refile = false } = {}) {
+  // The fact may have taken a while to load, and a second press may have opened a form meanwhile.
+  if (document.querySelector("dialog[open]")) return;
   const from = current();
   const form = fields(fact);
   const revise = reviser(graph, fact.id);
 
   async function submit(commit) {
     const wanted = form.read();
-    // What is stored may be newer, and a text box changes line endings.
+    // Send only what was edited: the stored fact may be newer, and a text box alters line endings.
     for (const name of Object.keys(wanted).filter(form.isUntouched)) delete wanted[name];
     const answer = await revise(wanted, commit);
     const { before, after } = answer;
@@ -64,13 +66,15 @@ function openRevision(graph, fact, { refile = false } = {}) {
         ? "Saved."
         : "Superseded."
       : refiled(differences(before, after));
-    // A revert brings back the text and the labels, but not a date or a lifetime.
-    const canUndo = isNewText || (before.said === after.said && before.expires === after.expires);
+    // Undo brings back the text, the labels and the lifetime, but cannot bring back a date.
+    const canUndo = isNewText || before.said === after.said;
     return () => stored(graph, answer, { news, from, undo: canUndo && (() => undo(answer)) });
   }
 
-  async function undo({ id, before, isTakenOver }) {
-    const back = await (isTakenOver ? restore(graph, [before.id]) : revert(graph, id, before));
+  async function undo({ id, before, after, isTakenOver }) {
+    const back = isTakenOver
+      ? await restore(graph, [before.id])
+      : await revert(graph, id, before, { withLifetime: before.expires !== after.expires });
     announce("Undone.");
     if (current().fact === id) go({ ...current(), fact: back.id ?? before.id }, { stale: true });
     else reload();
@@ -89,13 +93,13 @@ function openRevision(graph, fact, { refile = false } = {}) {
   (refile ? form.topics : form.text).focus();
 }
 
-/** Show the fact that a `remember` stored, in the view that it came `from` if that is still up. */
+/** Announce a `remember` and open its fact, staying in the view `from` if that is still shown. */
 export function stored(graph, { id, created, warnings }, { news, from, undo } = {}) {
   const stays = from && viewOf(from) === viewOf(current());
   const where = graph !== current().graph && `It is in the graph ${graph}.`;
   news ??= created ? "Remembered." : "Already known, and refreshed.";
   announce([news, where].filter(Boolean).join(" "), { graph, warnings, undo });
-  // The other pages are for reading, and a fact opens beside them only if one was open already.
+  // On the review, brief and sessions pages, open the fact only if the pane was already open.
   const isAside = stays && (from.graph !== graph || (from.page && !from.fact));
   go({ ...(stays ? from : { graph }), fact: isAside ? null : id }, { stale: true });
 }

@@ -9,7 +9,7 @@ import { changeKey } from "./key.js";
 export const nothing = (title, advice) =>
   html("div", { class: "empty" }, html("h1", {}, title), html("p", {}, advice));
 
-/** Also where a key starts if all its graphs are empty, since only those with facts are listed. */
+/** Shown when the key is refused a graph, and at the start if all the key's graphs are empty. */
 export const closedGraph = () =>
   html(
     "div",
@@ -50,6 +50,6 @@ export function emptyGraph(graph) {
 
 const way = (title, text) => [html("dt", {}, title), html("dd", {}, html("code", {}, text))];
 
-/** These commands get pasted, and a graph's name can hold anything. */
+/** Quote for a shell, since these commands get pasted and a graph's name can hold anything. */
 const shellWord = (text) =>
   /^[\w./:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;

@@ -24,7 +24,7 @@ export const anchorsOf = ({ topics = [], entities = [], thread }) => [
 /** With `also:`, a hit may be from another graph than the one that is open. */
 export const graphOf = (route, hit) => graphParameter(hit.graph ?? "") || route.graph;
 
-/** It narrows the route, except that the thread of a `turn` opens at that turn. */
+/** A chip that narrows the view by an anchor. The chip of a `turn`'s thread opens at that turn. */
 export function anchorChip(route, { kind, name }, { count, title, tabindex, turn, mark } = {}) {
   const isOwn = turn && kind === "thread";
   const target = isOwn ? atTurn(route.graph, turn, mark) : narrowed(route, { [kind]: name });
@@ -65,22 +65,30 @@ export function sessionChips(route, { branches = [], files = [] }) {
   return draw(ROW_FILES);
 }
 
-/** The start of its text, or the passage that has the words `sought`. */
-export const excerpt = ({ value }, sought) =>
-  sought
-    ? html(
-        "span",
-        { class: "text passage", dir: "auto" },
-        marked(passage(value, sought, PASSAGE_CHARACTERS), sought),
-      )
-    : html("span", { class: "text", dir: "auto" }, format.clip(value, ROW_CHARACTERS));
+/** Show the start of a fact's text, or the passage that has the words `sought`. */
+export function excerpt({ value }, sought) {
+  const text = value.startsWith("Assistant: ") ? withoutMarkdown(value) : value;
+  const shown = sought
+    ? marked(passage(text, sought, PASSAGE_CHARACTERS), sought)
+    : format.clip(text, ROW_CHARACTERS);
+  return html("span", { class: sought ? "text passage" : "text", dir: "auto" }, shown);
+}
+
+/** Remove line breaks and the commonest Markdown marks, which would crowd a short excerpt. */
+const withoutMarkdown = (text) =>
+  text
+    .replace(/^(?:```.*|[ |:-]{3,})$|(?<=^|^Assistant: )#{1,6} /gm, "")
+    .replace(/(?<![\w/])\*\*(?![\s/])([^*\n]+)(?<![\s/])\*\*/g, "$1")
+    .replace(/`([^`\n]+)`/g, "$1")
+    .replace(/\s+/g, " ")
+    .trim();
 
 export const isMasked = (text) => MASK.test(text);
 
 export const withMasks = (text) =>
   text.split(MASK).map((piece, at) => (at % 2 ? html("mark", {}, piece) : piece));
 
-/** Imports and the hook put a turn's speaker before its text. Otherwise its source is the speaker. */
+/** Split a turn into its speaker and text. With no "Name: " prefix, the source is the speaker. */
 export function spoken({ value, thread, source, entities = [] }) {
   const [opening, name] = (thread && /^([^:\n]{1,60}): /.exec(value)) || [];
   const isSpeaker = ["User", "Assistant"].includes(name) || entities.includes(name?.toLowerCase());
@@ -99,7 +107,7 @@ export const badges = ({ replaced_by, pinned, newer, key, expires }) => [
   expires && html("span", { class: "badge" }, icon("time"), `Expires ${format.day(expires)}`),
 ];
 
-/** The link that opens a fact. Those of the open graph are the stops of `j` and `k`. */
+/** The link that opens a fact. The keys `j` and `k` move among these links in the open graph. */
 export function factLink(route, hit, ...content) {
   const graph = graphOf(route, hit);
   if (graph !== route.graph) return html("a", { href: href({ graph, fact: hit.id }) }, content);
@@ -109,7 +117,7 @@ export function factLink(route, hit, ...content) {
   return link;
 }
 
-/** In a search, `mark` is its words, and `sought` what to look for in the text. */
+/** A row of a list. In a search, `mark` is the words typed, and `sought` is their stems. */
 export function factRow(route, hit, { bar, mark, sought } = {}) {
   const anchors = anchorsOf(hit.secret_labels ? {} : hit).filter(
     ({ kind, name }) => kind === "thread" || route[kind] !== name,
@@ -132,7 +140,7 @@ export function factRow(route, hit, { bar, mark, sought } = {}) {
         html("bdi", { class: "speaker" }, format.clip(hit.source, 40)),
       hit.author && html("bdi", { class: "author" }, `by ${hit.author}`),
       badges(hit),
-      // A row is one stop for Tab. The pane has the same chips.
+      // Tab skips these chips, since the pane has the same ones.
       anchors
         .slice(0, ROW_ANCHORS)
         .map((one) => anchorChip(home, one, { tabindex: -1, turn: hit, mark })),

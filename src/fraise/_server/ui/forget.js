@@ -11,8 +11,8 @@ import { current, go, href, reload } from "./route.js";
 import { soughtIn } from "./words.js";
 
 /**
- * The dialog opens at once, so that no key pressed meanwhile can act on the page behind it.
- * `done` runs afterwards if the page is still the same, with the ids that were listed.
+ * Preview a `forget`, and run it once confirmed. The dialog opens before the preview loads, so that
+ * no key can act on the page behind it. `done` gets the erased ids, if the view has not changed.
  */
 export function confirmForget(
   graph,
@@ -80,7 +80,7 @@ export function confirmForget(
   );
 }
 
-/** For each entity that a `forget` names, the versions that have it only in their text, and stay. */
+/** Warn of the facts that a `forget` would leave, which name its entity only in their text. */
 export async function mentions(graph, query, signal) {
   if (!valuesOf(query, "entity").length) return null;
   const found = await api.post("../../ui/api/mentions", { graph }, { query }, signal);

@@ -20,13 +20,13 @@ export function ago(time) {
   return past > 14 * UNITS[0][1] ? day(time) : relative.format(-Math.floor(past / size), unit);
 }
 
-/** Roughly, as FQL writes it. */
+/** Round a duration and write it as FQL does, such as "30d". */
 export function duration(milliseconds) {
   const [unit, size] = UNITS.find(([, size]) => milliseconds >= 2 * size) ?? UNITS.at(-1);
   return `${Math.max(1, Math.round(milliseconds / size))}${unit[0]}`;
 }
 
-/** Exactly, in the largest unit that divides it. */
+/** Write a duration exactly, in the largest unit that divides it, such as "120 days". */
 export function span(milliseconds) {
   const [unit, size] = UNITS.find(([, size]) => milliseconds % size === 0) ?? UNITS.at(-1);
   return counted(milliseconds / size, unit);
@@ -35,13 +35,13 @@ export function span(milliseconds) {
 /** Whether a thread is named by an id that no person chose, as a session's is. */
 export const isOpaque = (name) => /[\da-f]{8}-[\da-f]{4}-|[\da-f]{16}|^ses_\w{20}/i.test(name);
 
-/** An anchor in little room. A file is known by the end of its path, and a session's id says nothing. */
+/** Shorten an anchor's name: a path to its file name, and a session's id to its title. */
 export function anchorName({ kind, name, title }) {
   if (kind === "thread") return isOpaque(name) ? title || "conversation" : name;
   return /^\S+\/([^/]+\.\w+)$/.exec(name)?.[1] ?? name;
 }
 
-/** A project's graph is named for its remote, or for its folder with a hash. People know it by less. */
+/** Split a graph's name into a short `name` and a `detail`, which is a host or a hash. */
 export function graphName(graph) {
   const [, host, path] = /^([\w-]+(?:\.[\w-]+)+)\/(.+)$/.exec(graph) ?? [];
   const [, folder, hash] = /^(.+)-([\da-f]{8})$/.exec(graph) ?? [];

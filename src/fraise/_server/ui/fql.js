@@ -44,7 +44,7 @@ export function wordsOf({ text, typed }) {
 
 const valueOf = ([, , quoted, bare]) => bare ?? quoted.replaceAll("''", "'");
 
-/** A graph's number or name as `?graph=` reads it: a name that looks like more goes in quotes. */
+/** A graph's number or name as `?graph=` reads it: a name that looks like a number is quoted. */
 export const graphParameter = (id) =>
   typeof id === "string" && /^(?:\d{1,18}|'.+')$/s.test(id) ? `'${id}'` : String(id);
 

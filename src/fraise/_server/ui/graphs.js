@@ -52,12 +52,12 @@ export function pickGraph() {
     }
   }
 
-  /** Past the latest, the rest come by name. */
+  /** The first page has the latest graphs. Further pages are in order of name. */
   function loadMore() {
     load(after ? { after } : {});
   }
 
-  /** The graphs that fit, the one that is named first, and last the name itself if it is new. */
+  /** List the graphs that match, an exact match first. A new name is offered at the end. */
   function choices() {
     const typed = name.value.trim();
     const sought = typed.toLowerCase();

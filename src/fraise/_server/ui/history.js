@@ -10,7 +10,7 @@ import { current, go, href } from "./route.js";
 
 const VERSIONS = 100;
 
-/** Newest first. `id:` gives a fact and those before it, so later ones are followed one by one. */
+/** List a fact's versions, newest first. `id:` omits later ones, so each is fetched in turn. */
 export async function versionsOf(graph, id, signal) {
   const { hits } = await api.list(graph, { id }, VERSIONS, signal);
   for (let later = 0; later < VERSIONS && hits[0]?.replaced_by; later++) {
@@ -39,6 +39,7 @@ export function differences(before, after) {
     ...names("entity", "entities"),
     label("source"),
     label("key"),
+    JSON.stringify(before.meta) !== JSON.stringify(after.meta) && "changed its meta",
     said(before) !== said(after) && `dated it ${format.moment(said(after))}`,
     !before.pinned !== !after.pinned && (after.pinned ? "pinned it" : "unpinned it"),
     before.expires !== after.expires &&
@@ -46,9 +47,10 @@ export function differences(before, after) {
   ].filter(Boolean);
 }
 
-export const refiled = (changes) => `Refiled${changes.length ? `: ${changes.join(", ")}` : ""}.`;
+export const refiled = (changes) =>
+  changes.length ? `Refiled: ${changes.join(", ")}.` : "Stored again with the same text.";
 
-/** A version that only refiled the one before it says what changed, in place of the same text. */
+/** List versions. One with the same text as the version before it shows what changed instead. */
 export function versionList(route, facts, shown) {
   function version(fact) {
     const same = facts.find((one) => one.replaced_by === fact.id && one.value === fact.value);

@@ -10,7 +10,7 @@ import { atTurn, current, go, reload } from "./route.js";
 
 const press = (id) => () => byId(id)?.click();
 
-/** Nothing is settled unread: not a card that is out of sight, or one that has just appeared. */
+/** Press a button of the selected card, unless the card is out of sight or has just appeared. */
 const onCard = (key) => () => {
   const card = document.querySelector("#results[aria-busy=false] .card[aria-current=true]");
   if (!card) return;

@@ -53,7 +53,7 @@ function showFrame(route) {
   fill(byId("graph-name"), name);
   document.title = `${name} · Fraise`;
   document.body.dataset.page = pageOf(route);
-  // At once, so that the list is laid out at its final width before its place is restored.
+  // Do this first, so that the list has its final width before its scroll position is restored.
   byId("pane").hidden = !hasPane(route);
   if (!route.fact) document.body.classList.remove("reading");
   for (const link of byId("pages").children) {
@@ -65,7 +65,7 @@ function showFrame(route) {
   }
 }
 
-/** The one last written to. If this fails, so will the results, which say why. */
+/** Find the graph last written to. Errors are ignored here, since the results will show them. */
 async function firstGraph() {
   const page = await api.graphs({ order: "latest", limit: 1 }).catch(() => null);
   return graphParameter(page?.graphs[0]?.id ?? 0);

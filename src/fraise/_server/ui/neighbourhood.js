@@ -1,4 +1,4 @@
-// Choose the few facts and anchors near one of them: a centre, its links, and theirs.
+// Choose the nodes of a picture: a fact or anchor, its neighbours, and some of their neighbours.
 
 import * as api from "./api.js";
 import { anchorsOf } from "./fact.js";
@@ -15,7 +15,7 @@ export async function aroundFact(graph, fact, signal) {
   const inner = anchorNodes(fact).slice(0, ANCHORS_OF_A_FACT);
   const newest = ({ kind, name }) => api.list(graph, { [kind]: name }, OUTER.facts + 1, signal);
   const linked = (await Promise.all(inner.map(newest))).map(({ hits }) => hits.map(factNode));
-  return neighbourhood(factNode(fact), inner, linked, OUTER.facts);
+  return neighbourhood(graph, factNode(fact), inner, linked, OUTER.facts);
 }
 
 export async function aroundAnchor(graph, anchor, signal) {
@@ -26,11 +26,11 @@ export async function aroundAnchor(graph, anchor, signal) {
     signal,
   );
   const linked = hits.map((hit) => anchorNodes(hit).slice(0, OUTER.anchors));
-  return neighbourhood(anchorNode(anchor), hits.map(factNode), linked, OUTER.anchors);
+  return neighbourhood(graph, anchorNode(anchor), hits.map(factNode), linked, OUTER.anchors);
 }
 
 /** `linked[n]` are the neighbours of `inner[n]`, which take turns to add one to the outer ring. */
-function neighbourhood(centre, inner, linked, most) {
+async function neighbourhood(graph, centre, inner, linked, most) {
   const taken = new Set([centre.key]);
   const brought = inner.map(() => []);
   for (let round = 0; round < most; round++) {
@@ -42,6 +42,9 @@ function neighbourhood(centre, inner, linked, most) {
     });
   }
   const outer = brought.flat();
+  const threads = [centre, ...inner, ...outer].filter(({ kind }) => kind === "thread");
+  const addTitle = async (node) => (node.title = await api.threadTitle(graph, node.name));
+  await Promise.all(threads.map(addTitle));
   const holds = (one, other) =>
     one.fact && anchorNodes(one.fact).some(({ key }) => key === other.key);
   const edges = inner.flatMap((node) => [

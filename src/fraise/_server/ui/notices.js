@@ -58,11 +58,8 @@ const WORDINGS = [
       "Give a later time under Said, or none.",
   ],
   [
-    /^(\w+) has no ttl, and would expire/,
-    (graph, fact) => [
-      link({ graph, fact }, "One of these facts"),
-      " is kept for good, and would expire with the other. First refile that without a lifetime.",
-    ],
+    /^only some of these facts have a ttl:/,
+    () => "Only some of these facts expire, and your key may not change a lifetime.",
   ],
   [
     /^\w+ was already replaced by (\w+)/,
@@ -97,11 +94,12 @@ const WORDINGS = [
   [/^source: names (\d+) different files/, (graph, count) => `${count} files have that name.`],
   [/^this key does not open that graph/, () => "Your key does not open that graph."],
   [/^this key is read-only/, () => "Your key is read-only."],
+  [/^this key may only read that graph/, () => "Your key may only read that graph."],
   [/^this key may not erase/, () => "Your key may not erase facts, or give them a lifetime."],
 ];
 
-/** A message as nodes. One that has no wording here loses its FQL, and its ids become links. */
-export function inWords(message, graph = current().graph) {
+/** Turn a message into nodes. If it has no wording above, drop its FQL repair and link its ids. */
+function inWords(message, graph = current().graph) {
   const text = message.replace(/^parse (?:error|warning) at column \d+: /, "");
   for (const [pattern, wording] of WORDINGS) {
     const match = pattern.exec(text);
@@ -113,7 +111,7 @@ export function inWords(message, graph = current().graph) {
   return pieces.map((piece, at) => piece && shown[at % 3](piece));
 }
 
-/** An error in words, with the button that gets past it. */
+/** Describe an error, with a button to change the key or to refresh where that would help. */
 export const problem = (error, graph) => [
   html("span", {}, inWords(error.message, graph)),
   error.status === 403 && [" ", button({ onclick: changeKey }, "Use another key")],

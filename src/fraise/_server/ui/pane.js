@@ -43,7 +43,7 @@ export async function showPane(route, hits, revision) {
     return overview(route, signal).catch(() => null);
   });
   if (!drawn) return;
-  // On a narrow screen an open fact covers the list, which then leaves the order of Tab too.
+  // On a narrow screen an open fact covers the list, which is hidden so that Tab skips it.
   document.body.classList.toggle("reading", Boolean(route.fact));
   if (!id || id !== shownId) region.element.scrollTop = 0;
   shownId = id;
@@ -51,7 +51,7 @@ export async function showPane(route, hits, revision) {
   if (route.fact && narrow.matches && lacksFocus) region.element.focus();
 }
 
-/** The other pages are for reading, and keep its room until a fact is opened. */
+/** The facts page always has the pane. The other pages have it only while a fact is open. */
 export const hasPane = (route) => Boolean(route.fact) || pageOf(route) === "facts";
 
 /** The words that are marked in the route's facts. */
@@ -132,7 +132,7 @@ function actions(graph, fact, versions) {
   const write = (id, name, symbol, act, title) =>
     arm(action(id, name, symbol, () => act().catch((error) => complain(error, graph)), { title }));
   const latest = versions.find((one) => !one.replaced_by);
-  // A turn has one place in its conversation, and a text or a key is current only once.
+  // Two current facts cannot share a text, a key or a position in a conversation.
   const fitsBeside = !fact.thread && !fact.key && latest?.value !== fact.value;
   const restore = () => restoreFact(graph, fact.id);
   const revert = () => revertFact(graph, fact.id, latest.id);
@@ -185,6 +185,7 @@ async function overview(route, signal) {
   const scope = chosen ? { [chosen.kind]: chosen.name } : {};
   const census = await api.summary(graph, scope);
   if (!census.facts) return null;
+  const name = chosen?.kind === "thread" ? await api.threadTitle(graph, chosen.name) : chosen?.name;
   const kind = Object.keys(KINDS).find((kind) => census[KINDS[kind]].length);
   const anchor = chosen ?? (kind && { kind, name: census[KINDS[kind]][0].value });
   return [
@@ -194,7 +195,7 @@ async function overview(route, signal) {
       html(
         "p",
         { class: "statement name text", dir: "auto" },
-        chosen?.name ?? format.graphName(graph).name.replace(/^\d+$/, "Number $&"),
+        name ?? format.graphName(graph).name.replace(/^\d+$/, "Number $&"),
       ),
       properties({
         Name: !chosen && format.graphName(graph).name !== graph && graph,

@@ -19,7 +19,7 @@ export function picture(route, { centre, inner, brought, edges }) {
   const lines = edges.map((ends) => edge(ends, places, centre));
 
   function light(node) {
-    caption.textContent = node ? clip(node.name, 200) : HINT;
+    caption.textContent = node ? clip(node.title ?? node.name, 200) : HINT;
     lines.forEach((line, at) => line.classList.toggle("lit", edges[at].includes(node)));
   }
 
@@ -29,7 +29,7 @@ export function picture(route, { centre, inner, brought, edges }) {
       {
         class: `node ${node.kind}${node === centre ? " centre" : ""}`,
         href: node.fact ? href({ ...route, fact: node.key }) : anchorHref(route.graph, node),
-        "aria-label": `${node.kind}: ${clip(node.name, 200)}`,
+        "aria-label": `${node.kind}: ${clip(node.title ?? node.name, 200)}`,
         onpointerenter: () => light(node),
         onpointerleave: () => light(null),
         onfocus: () => light(node),
@@ -54,7 +54,7 @@ function layOut(centre, inner, brought) {
     nodes.map((node) => turn(inner, at) - turn(outer, outer.indexOf(node))),
   );
   const offset = offsets.reduce((sum, one) => sum + one / offsets.length, 0);
-  // Half a step round, so that no label is level with the centre, where there is least room.
+  // Rotate by half a step if a label would be level with the centre, where there is least room.
   const start = outer.length % 4 ? 0 : Math.PI / (outer.length || 1);
   const ring = (nodes, [across, down], from) =>
     nodes.map((node, at) => {

@@ -29,7 +29,7 @@ export function savePlace() {
   if (shownView === viewOf(current())) history.replaceState(placeIn(shownView), "");
 }
 
-/** If the reader has been in this view: how many rows it had, and where those in sight were. */
+/** Return a view's saved position, if any: its number of rows, and where the visible ones were. */
 export function placeIn(view) {
   if (view !== shownView) return history.state?.view === view ? history.state : null;
   const inSight = rows()
@@ -39,7 +39,7 @@ export function placeIn(view) {
   return { view, count: rows().length, inSight, scroll: scroller().scrollTop };
 }
 
-/** Call once the view is drawn. With no place, it starts at its `.start`, or else at the top. */
+/** Scroll a drawn view to `place`, or else to its `.start` element, or else to the top. */
 export function returnTo(view, place) {
   shownView = view;
   const box = scroller();

@@ -8,26 +8,29 @@ import { ME, href } from "./route.js";
 
 const [RULES, MOST_COUNTED] = [3, 100];
 const HOOKS = {
-  on: ["On", "Once set up, they store turns and tell memories.", "fraise off"],
+  on: ["On", "They store turns and tell memories.", "fraise off"],
+  unused: ["Not used yet", "No agent has started a session here.", "fraise setup"],
   recall: ["Not storing", "They tell memories, and store no turn.", "fraise on"],
   off: ["Off", "They store and tell nothing.", "fraise on"],
 };
 
 export async function projectState(graph, signal) {
-  const [{ hooks, retention }, all, pinned] = await Promise.all([
+  const [{ hooks, last_used: lastUsed, retention }, all, pinned] = await Promise.all([
     api.get("../../ui/api/project", { graph }, signal),
     api.summary(graph, {}),
     api.list(graph, { pin: "true" }, MOST_COUNTED, signal),
   ]);
   const rules = pinned.hits;
-  const [mode, meaning, command] = (graph !== ME && HOOKS[hooks]) || [];
+  const state = hooks === "on" && !lastUsed ? "unused" : hooks;
+  const [mode, meaning, command] = (graph !== ME && HOOKS[state]) || [];
+  const since = lastUsed && ` Last used: ${format.ago(lastUsed)}.`;
   const span = retention && format.span(retention * 1000);
   const link = (to, text) => html("a", { class: "inline", href: href({ graph, ...to }) }, text);
   const rule = (hit) => html("a", { href: href({ graph, fact: hit.id }) }, excerpt(hit));
   return html(
     "div",
     { class: "state" },
-    mode && part("Hooks", mode, meaning, " To change it: ", html("code", {}, command)),
+    mode && part("Hooks", mode, meaning, since, " To change it: ", html("code", {}, command)),
     part(
       "Kept",
       span ? `Turns for ${span}` : "Until you forget it",

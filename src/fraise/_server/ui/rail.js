@@ -1,4 +1,4 @@
-// The topics, entities and threads that the filters leave to choose from, as the server orders them.
+// The left column: the topics, entities and threads that match the current filters.
 
 import * as api from "./api.js";
 import { button, byId, html, icon, refill } from "./dom.js";
@@ -9,8 +9,8 @@ import { KINDS, current, href, narrowed, pageOf, scopeOf } from "./route.js";
 
 const FIRST = 7;
 const STEP = 50;
-// The results say what went wrong, and once is enough.
-const region = new Region("rail", { onError: () => null, heir: "a" });
+// Errors are not shown here, since the results show the same ones.
+const region = new Region("rail", { onError: () => null, fallback: "a" });
 const groups = html("div", {});
 const finder = html("input", {
   id: "finder",
@@ -19,9 +19,9 @@ const finder = html("input", {
   "aria-label": "Find a topic, entity or thread",
   oninput: draw,
 });
-// What has been asked about one revision of one graph.
+// The server's answers, cached for one revision of one graph.
 let known = {};
-// By kind: what the filters leave, what the whole graph has, and how many of them to show.
+// For each kind of anchor: its counts within the filters and overall, and how many names to show.
 let tallies = {};
 let lengths = {};
 
@@ -48,7 +48,7 @@ export async function showRail(route, revision) {
   if (known.graph !== graph || page) {
     [finder.value, tallies, lengths] = ["", {}, {}];
   }
-  // The other pages have no rail, and may change facts behind its back.
+  // The other pages can change facts without a new revision, so visiting one clears the cache.
   if (known.graph !== graph || known.revision !== revision || page) {
     known = { graph, revision, answers: new Map() };
   }
@@ -67,7 +67,7 @@ export async function showRail(route, revision) {
     const { facts } = whole;
     return [entry({ kind: "all", name: "All facts" }, facts), facts > 0 && finder, groups];
   });
-  // The links lead on from the route, so they change before the counts do.
+  // The links depend on the route, so update them without waiting for the counts.
   draw();
   if (await loading) draw();
 }

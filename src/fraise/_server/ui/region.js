@@ -17,14 +17,14 @@ export class Region {
   #key;
 
   /**
-   * `onError` gives what to show in place of content that could not be loaded. `heir` selects what
-   * takes the focus when what had it is gone.
+   * `onError` returns what to show if loading fails. `fallback` is a selector for the element to
+   * focus when a redraw removes the focused one.
    */
-  constructor(id, { onError = failure, heir } = {}) {
-    Object.assign(this, { element: byId(id), onError, heir });
+  constructor(id, { onError = failure, fallback } = {}) {
+    Object.assign(this, { element: byId(id), onError, fallback });
   }
 
-  /** Show what `load(signal)` gives, unless `key` is on show already. Says whether it drew. */
+  /** Show the result of `load(signal)`, unless `key` is already shown. Return whether it drew. */
   async show(key, load) {
     if (JSON.stringify(key) === this.#key) return false;
     this.#key = JSON.stringify(key);
@@ -33,7 +33,7 @@ export class Region {
     this.element.ariaBusy = true;
     const content = await load(signal).catch(this.onError);
     if (signal.aborted) return false;
-    refill(this.element, content, this.heir).ariaBusy = false;
+    refill(this.element, content, this.fallback).ariaBusy = false;
     return true;
   }
 }

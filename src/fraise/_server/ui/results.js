@@ -32,11 +32,11 @@ const PAGE = 25;
 const region = new Region("results", {
   onError: (error) =>
     /does not open that graph/.test(error.message) && !current().q ? closedGraph() : failure(error),
-  heir: "a[data-fact], .card",
+  fallback: "a[data-fact], .card",
 });
 let loading = Promise.resolve([]);
 
-/** Gives the hits of the route's search, or the turn that it opens at, once they are on show. */
+/** Draw the view. Resolve to the search's hits, or to the turn where a conversation opens. */
 export function showResults(route, revision) {
   const view = viewOf(route);
   let found, place;
@@ -45,7 +45,7 @@ export function showResults(route, revision) {
     try {
       return await content(route, placeIn(view), found, signal);
     } finally {
-      // Again, since the reader may have scrolled meanwhile.
+      // Read the position again, since the reader may have scrolled during the load.
       place = placeIn(view);
     }
   });
@@ -75,7 +75,7 @@ async function listing(route, place, signal) {
   const scope = scopeOf(route);
   const list = html("ol", { class: "facts" });
   const more = button({ class: "more", onclick: next }, "Show more");
-  let after, busy;
+  let after;
 
   async function add(count) {
     const { hits, truncated } = await api.list(route.graph, { ...scope, after }, count, signal);
@@ -87,19 +87,15 @@ async function listing(route, place, signal) {
   }
 
   async function next() {
-    if (busy) return;
-    busy = true;
     try {
       (await add(PAGE))?.querySelector("a").focus();
       savePlace();
     } catch (error) {
       if (!signal.aborted) complain(error);
-    } finally {
-      busy = false;
     }
   }
 
-  // A list that the reader comes back to is as long as it was.
+  // On returning to a list, load as many rows as it had before.
   const length = place?.count ?? 0;
   do await add(Math.max(PAGE, length - list.children.length));
   while (!more.hidden && list.children.length < length);
@@ -119,7 +115,7 @@ function scopeHeading(route, title, noun) {
   api
     .summary(route.graph, scope)
     .then(({ facts }) => (count.textContent = format.counted(facts, noun)), complain);
-  // While another view loads, the header already names that one.
+  // While the next view loads, this button still belongs to the previous one, so it does nothing.
   const onclick = () =>
     region.element.ariaBusy !== "true" && confirmForget(route.graph, `forget${clauses(scope)}`);
   const erase = button(
@@ -172,7 +168,7 @@ async function ask(route, statement, signal) {
   if (!typed) return api.withTop(topOf(route), (top) => send(query + filters + top));
   if (!filters) return send(query);
   const body = await send(query + filters).catch(async (error) => {
-    // If the mistake is in what was typed, its error and repairs are about that alone.
+    // Retry without the filters, so that an error and its repair quote only what was typed.
     if (error.status === 400) await send(query);
     throw error;
   });

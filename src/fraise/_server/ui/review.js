@@ -77,11 +77,12 @@ export async function reviewPage(route, signal) {
 }
 
 const duplicatesOf = async (graph, signal) => {
-  const { groups, truncated } = await api.get("duplicates", { graph, ...api.ALL_MASKED }, signal);
+  const parameters = { graph, dismissed: true, mask: true };
+  const { groups, truncated } = await api.get("duplicates", parameters, signal);
   return { truncated, guesses: groups.map((group) => ({ graph, kind: "duplicate", ...group })) };
 };
 
-/** Put a graph's guesses on the board, and give the element that tells how far the check is. */
+/** Add a graph's guesses to the board, and return the element that shows the progress. */
 async function check(graph, board, signal) {
   const progress = html("div", { class: "progress" });
   const pageAt = (start) => api.get("review", { graph, dismissed: true, ...start }, signal);
@@ -135,7 +136,7 @@ class Board {
   #cards = new Map();
   #dismissed = new Set();
   #showsDismissed = false;
-  // By id, the fact that superseded one here, or null for one that was erased.
+  // Maps the id of each fact settled on this page to its successor, or to null if it was erased.
   #heirs = new Map();
   #lists = {};
   #status = html("div", { class: "status" });
@@ -160,7 +161,7 @@ class Board {
     this.#draw();
   }
 
-  /** A guess as it stands after what was settled here, or nothing if it is moot. */
+  /** Update a guess for the cards settled so far. Return false if it no longer applies. */
   #standing(guess) {
     const [first, second] = guess.facts;
     // A superseded secret is still stored.
@@ -172,7 +173,7 @@ class Board {
     return !isMoot && { ...guess, facts: [first, newer] };
   }
 
-  /** The selection goes to the card of `shown`, or else moves on from one that has gone. */
+  /** Redraw, and select the card of `shown`, or the next card if the selected one is gone. */
   #draw(shown) {
     const visible = () => [...this.element.querySelectorAll(".card")];
     const before = visible();

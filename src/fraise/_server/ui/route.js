@@ -1,4 +1,4 @@
-// What is on show lives after the # of the address, so Back and bookmarks work.
+// The view is kept after the # of the address, so that Back and bookmarks work.
 
 import { interpret, withoutClauses } from "./fql.js";
 
@@ -9,7 +9,7 @@ export const ME = "me";
 const PAGES = ["review", "brief", "sessions"];
 const FIELDS = [
   ...["graph", "page", "q", "words", ...Object.keys(KINDS), "since", "until", "top"],
-  // In a conversation, the turn that it opens at and the words to mark. Then the other pages' settings.
+  // A conversation's opening turn and marked words, the other pages' settings, and the open fact.
   ...["at", "mark", "ask", "file", "branch", "fact"],
 ];
 const listeners = [];
@@ -72,7 +72,7 @@ export function onChange(listener) {
   addEventListener("hashchange", () => listener(false));
 }
 
-/** With `stale`, what is on show is read again even where the route is the same. */
+/** Navigate. With `stale`, the data is fetched again even if the route is the same. */
 export function go(route, { replace = false, stale = false } = {}) {
   if (replace || href(route) === href(current())) {
     history.replaceState(history.state, "", href(route));

@@ -52,7 +52,7 @@ const FAMILIES = {
 };
 const NAMES = Object.keys(FAMILIES);
 
-/** The server's `text` and `tokens` count exact and partial matches alike, which read differently. */
+/** Name each part. `text` and `tokens` are worded by how many of the words the hit really has. */
 function worded({ value = "", topics = [], entities = [], contributions }, sought) {
   const share = shareFound([value, ...topics, ...entities].join(" "), sought);
   const hasText = contributions.some(({ source }) => source === "text");
@@ -78,7 +78,7 @@ function gainsOf(hit, sought) {
 
 const hasLosses = (hit) => hit.contributions.some(({ score }) => score < 0);
 
-/** One bar a hit, all to one scale. What the negative parts take back is hatched at the end. */
+/** Draw a bar for each hit, all to one scale. The negative parts are hatched at its end. */
 export function scoreBars(hits, sought) {
   const longest = Math.max(...hits.map((hit) => gained(hit.contributions)), Number.MIN_VALUE);
   return hits.map((hit) => {
@@ -130,7 +130,7 @@ export function breakdown(hit, sought) {
   return html("table", { class: "breakdown" }, html("tbody", {}, rows), html("tfoot", {}, sum));
 }
 
-/** Its title is the part's name in `explain` and in the manual. */
+/** A row of the breakdown. `title` is the part's name in `explain` and in the manual. */
 const row = (name, bar, score, title) =>
   html(
     "tr",

@@ -32,13 +32,15 @@ export function setUpSearch() {
 }
 
 const isApplied = () => box.value.trim() === (current().q ?? "");
-const hasDraft = () => !isApplied() && interpret(box.value.trim()).verb === "remember";
+/** Whether the box holds a `remember` that was typed, and has not been sent. */
+const hasDraft = () =>
+  box.value.trim() !== shown?.q && interpret(box.value.trim()).verb === "remember";
 
 export function showSearch(route) {
-  // Once the reader moves on, the box shows the search that is applied. A write's draft stays.
+  // After navigation the box shows the applied search, unless it holds an unsent `remember`.
   const isTyping = document.activeElement === box && viewOf(route) === viewOf(shown ?? route);
-  const hasMoved = shown && href(route) !== href(shown) && !isTyping && !hasDraft();
-  if (hasMoved || route.q !== shown?.q) box.value = route.q ?? "";
+  const hasMoved = shown && href(route) !== href(shown) && !isTyping;
+  if ((hasMoved || route.q !== shown?.q) && !hasDraft()) box.value = route.q ?? "";
   shown = route;
   showLanguage();
   fill(byId("complaint"));
@@ -83,9 +85,9 @@ function submit() {
   const q = box.value.trim();
   const words = q === route.words ? q : undefined;
   const statement = interpret(q, Boolean(words));
-  // A write runs only from here. In the route, Back or somebody's link would run it.
+  // A write never goes into the address, where Back or someone else's link could run it.
   if (statement.verb === "remember") return remember(route.graph, statement);
-  // A forget erases what it says and nothing else, and another graph has other names.
+  // Filters are dropped for a `forget`, which must run as typed, and for another graph.
   const isApart = statement.verb === "forget" || (statement.graph ?? route.graph) !== route.graph;
   const filters = isApart ? {} : scopeOf(route);
   // A clause that is typed takes the place of the filter of its kind.
@@ -98,7 +100,7 @@ async function remember(graph, statement) {
   if (writing) return;
   writing = true;
   const { query } = statement;
-  // A turn is known by its time, so with one that is fixed a second try cannot store it twice.
+  // A turn is identified by its time. A retry reuses the first time, so it is stored once.
   const has = (name) => valuesOf(query, name).length > 0;
   const isRetry = unanswered?.query === query;
   const said = isRetry ? unanswered.said : new Date().toISOString();

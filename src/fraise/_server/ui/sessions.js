@@ -17,7 +17,6 @@ export async function sessionsPage(route, signal) {
   const list = html("ol", { class: "facts sessions" });
   const count = html("span", { class: "faint", role: "status" });
   const more = button({ class: "more", onclick: next }, "Show more");
-  let busy;
 
   function add({ sessions, truncated }) {
     list.append(...sessions.map((session) => row(route, session)));
@@ -26,11 +25,8 @@ export async function sessionsPage(route, signal) {
     count.textContent = truncated ? `The latest ${counted}` : counted;
   }
 
-  async function next() {
-    if (busy) return;
-    busy = true;
-    await pageAt(list.children.length).then(add, (error) => signal.aborted || complain(error));
-    busy = false;
+  function next() {
+    return pageAt(list.children.length).then(add, (error) => signal.aborted || complain(error));
   }
 
   add(first);
@@ -52,7 +48,7 @@ export async function sessionsPage(route, signal) {
   );
 }
 
-/** Each box applies as soon as it is left, so that neither shows what is not applied. */
+/** A filter is applied when its box loses the focus, so the boxes always match the list. */
 function filters(route, sessions) {
   const { graph, page } = route;
   function box(name, label, values) {

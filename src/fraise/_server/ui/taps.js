@@ -1,4 +1,4 @@
-// The second half of a double click or tap never acts on what the first half put under it.
+// Ignore the second click of a double click or tap if a different control is now under it.
 
 const DOUBLE_TAP = { milliseconds: 500, pixels: 32 };
 let last;
@@ -8,7 +8,7 @@ export function setUpTaps() {
 }
 
 function ignoreSecondTap(event) {
-  // A click that a key or a script makes has no count.
+  // A click made by a key or a script has a `detail` of 0.
   if (!event.detail) return;
   const { timeStamp, clientX, clientY } = event;
   const control = event.target.closest("a, button, summary");

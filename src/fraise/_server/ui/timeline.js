@@ -10,14 +10,14 @@ import { current, go, narrowed, pageOf, scopeOf, statementOf, viewOf } from "./r
 
 // Fewer than the six connections that a browser opens, so that a click need not wait.
 const AT_ONCE = 3;
-// This few are quicker to fetch and count here than with a request for each period.
+// Up to this size, fetching the facts and counting here is quicker than a request per period.
 const FEW = { facts: 500, tokens: 50_000 };
 // On a phone, a bar has to be wide enough for a finger.
 const BARS = { wide: { most: 36, fewest: 14 }, phone: { most: 10, fewest: 6 } };
 const phone = matchMedia("(max-width: 560px)");
-const region = new Region("timeline", { onError: () => null, heir: "[tabindex='0']" });
+const region = new Region("timeline", { onError: () => null, fallback: "[tabindex='0']" });
 const periodOf = new WeakMap();
-// The times of the matches of the search on show.
+// The matches of the current search, whose periods are highlighted.
 let matches = {};
 
 export async function showTimeline(route, hits, revision) {
@@ -40,8 +40,8 @@ export async function showTimeline(route, hits, revision) {
 }
 
 /**
- * The hits on show, and every other fact that has a word of the search. If there are more than can
- * be listed, it gives none, so that no period is shown as having no match.
+ * Return the hits shown, and every other fact that has a word of the search. If there are too many
+ * to list, return none, so that no period is wrongly shown as having no match.
  */
 async function allMatches(route, shown) {
   const statement = statementOf(route);

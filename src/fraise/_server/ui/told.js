@@ -1,4 +1,4 @@
-// What the hooks told a session at its start and on each prompt, with the way to put each right.
+// What the hooks told a session at its start and on each prompt, with buttons to correct it.
 
 import * as api from "./api.js";
 import { button, html, icon } from "./dom.js";
@@ -19,10 +19,10 @@ const OCCASIONS = {
 };
 // A longer list starts folded.
 const MOST_UNFOLDED = 4;
-// Whether each list that the reader has folded or unfolded is open, through a redraw.
+// Remembers which lists the reader has folded or unfolded, so that a redraw keeps them so.
 const isOpen = new Map();
 
-/** Give what goes `before` and `after` each prompt, by its id, and what came after the `last`. */
+/** Map each prompt's id to the elements `before` and `after` it. `last` comes after them all. */
 export async function toldIn(route, signal) {
   const { graph, thread } = route;
   const { events } = await api.get("told", { graph, thread }, signal);

@@ -4,7 +4,7 @@
 import { html } from "./dom.js";
 import { clip } from "./format.js";
 
-// An identifier falls into its parts, as `client` finds `FraiseClient`.
+// An identifier is split into its parts, so that `client` finds `FraiseClient`.
 const WORD =
   /\p{Lu}?[\p{Ll}\p{M}]+|\p{Lu}+(?!\p{Ll})|\p{N}+|[\p{Lo}\p{Lm}\p{M}]+|\p{Extended_Pictographic}/gu;
 const UNSPACED = /[\u0e00-\u0eff\u3040-\u9fff\uac00-\ud7af]/;
