@@ -16,6 +16,7 @@ from explorer.chromium import launched, new_context
 GRAPH = "github.com/acme/storefront"
 PICTURE = ROOT / "docs/images/explorer.png"
 MOST_BYTES = 250_000
+SIZE = {"width": 1480, "height": 950}
 
 # Days ago | text | topics. A text that starts with > supersedes the one above it, and ! pins it.
 FACTS = """
@@ -109,7 +110,7 @@ def now():
 
 def photograph(server, thread, fact):
     with launched() as browser:
-        page = new_context(browser, viewport=_size(860), device_scale_factor=1.5).new_page()
+        page = new_context(browser, viewport=SIZE, device_scale_factor=1.5).new_page()
         page.goto(f"{server.url}/ui#graph={GRAPH}&thread={thread}&at=start&fact={fact}")
         expect(page.locator(".picture")).to_be_visible(timeout=60_000)
         expect(page.locator("[aria-busy=true]")).to_have_count(0)
@@ -117,10 +118,6 @@ def photograph(server, thread, fact):
             "document.activeElement.blur(), document.querySelector('main').scrollTo(0, 0)"
         )
         return page.screenshot(animations="disabled")
-
-
-def _size(height):
-    return {"width": 1480, "height": height}
 
 
 def shrunk(png):

@@ -75,6 +75,8 @@ def test_a_double_tap_acts_once(any_tab, client, label, version, writes):
     tab = any_tab
     ids = {"old": client.remember(f"the router's password is {PASSWORD}", topics=["lan"])}
     ids["new"] = client.remember(f"its password is now {PASSWORD}2", replaces=ids["old"])
+    # Start intercepting before the page opens, or a request sent right after could go unnoticed.
+    tab.page.route("**/api/v1/**", lambda route: route.fallback())
     tab.open(topic="lan", fact=ids.get(version, ""))
     button = tab.page.get_by_role("button", name=label, exact=True)
     expect(button).to_be_enabled()

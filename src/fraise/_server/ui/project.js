@@ -9,7 +9,7 @@ import { ME, href } from "./route.js";
 const [RULES, MOST_COUNTED] = [3, 100];
 const HOOKS = {
   on: ["On", "They store turns and tell memories.", "fraise off"],
-  unused: ["Not used yet", "No agent has started a session here.", "fraise setup"],
+  unused: ["Not used yet", "No hook has run for this project.", "fraise setup"],
   recall: ["Not storing", "They tell memories, and store no turn.", "fraise on"],
   off: ["Off", "They store and tell nothing.", "fraise on"],
 };
