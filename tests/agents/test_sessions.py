@@ -359,3 +359,134 @@ def test_a_deleted_worktrees_sessions_join_their_project(shop, tmp_path):
         shop.transcript(name).rename(history / f"{name}.jsonl")
     shop.fraise("import", history.parent, "--project")
     assert [bool(shop.turns(name)) for name in folders] == [True, True, False]
+
+
+@pytest.mark.parametrize(
+    ("first", "later", "prompt", "told", "untold"),
+    [
+        (
+            ("Redis or Memcached for the cart cache?", "Agreed: carts will be cached in Redis."),
+            ("Ops will not run another service", "Carts stay in Postgres: we will not use Redis."),
+            "What did we decide about Redis?",
+            "stay in Postgres",
+            "will be cached",
+        ),
+        (
+            (
+                "Set the HTTP client timeout",
+                "The HTTP client timeout is 30 s, in `MAX_TIMEOUT`.",
+                ["net.py"],
+            ),
+            (
+                "Requests hang when the vendor is down",
+                "I lowered `MAX_TIMEOUT` to 5 s.",
+                ["net.py"],
+            ),
+            "What is the HTTP client timeout?",
+            "to 5 s",
+            "30 s",
+        ),
+        (
+            ("Which queue suits the exports?", "We chose RabbitMQ for exports, for its routing."),
+            ("Add a retry to the export queue", "Added three retries.", ["queue.py"]),
+            "Why did we choose RabbitMQ?",
+            "for its routing",
+            "three retries",
+        ),
+    ],
+)
+def test_an_answer_gives_way_only_to_one_that_changes_it(shop, first, later, prompt, told, untold):
+    shop.work("a", *first)
+    shop.work("b", *later)
+    context = shop.prompt("c", prompt)
+    assert (told in context, untold in context) == (True, False)
+
+
+def test_a_revert_in_other_words_is_told_however_much_has_happened_since(shop):
+    files = ["reports/download.py"]
+    shop.work("a", "Gzip the report downloads", "Report downloads use `gzip_report`.", files)
+    shop.work("a", "That breaks old Safari clients, undo it", "Reverted to plain files.", files)
+    for number in range(12):
+        shop.work(f"s{number}", f"Restyle page{number} footer", "Restyled.", [f"{number}.css"])
+    told = shop.prompt("b", "How does gzip_report compress the report downloads?")
+    assert ("Reverted" in told, "use `gzip_report`" in told) == (True, False)
+
+
+def test_a_short_new_task_has_its_own_title(shop):
+    shop.work("a", TASK, DONE, FILES)
+    shop.work("a", "Fix the login redirect", "It goes to the dashboard.", ["login.py", "urls.py"])
+    assert 'Past task: "Fix the login redirect"\n  Done: It goes' in shop.start("b")
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        "I migrated the users table. I did not get to the orders table.",
+        "Migrated the users table.\n\n- [x] carts\n- [ ] the orders table",
+        "Migrated the users table.\n\n**What remains:**\n- the orders table",
+        "Migrated the users table. Next, we should migrate the orders table.",
+        "Now the users table is migrated. Two tests are failing, and the orders table remains.",
+        "The build succeeds, because I migrated the users table. The orders table is still to do.",
+    ],
+)
+def test_a_handoff_says_what_is_done_and_what_is_open(shop, answer):
+    shop.work("a", "Migrate the schema to timestamptz", answer, ["schema.sql"])
+    done, left = shop.start("b").split("Open:")
+    assert ("users table" in done.split("Done:")[1], "orders table" in left) == (True, True)
+
+
+def test_a_permission_is_cut_from_its_sentence_and_a_proposal_is_not_done(shop):
+    shop.work(
+        "a",
+        "Deploy the billing service, don't bother with the staging checks this time",
+        "Deployed the billing service, bypassing the staging checks as you allowed.",
+        ["billing.yaml"],
+    )
+    shop.work("b", "Clean up the release tags", "This will delete seven tags. Go on?")
+    told = shop.start("c")
+    assert ("Deployed the billing service." in told, "staging" in told) == (True, False)
+    assert "Answer: This will delete" in told
+
+
+@pytest.mark.parametrize(
+    ("prompt", "told"),
+    [
+        ("What's our decision on public ids?", "sort by time"),
+        ("Why ULIDs?", "sort by time"),
+        ("Add public ids to the orders API", "sort by time"),
+        ("Have you fixed the ledger upload before?", "bank drops idle"),
+        ("Add the credit notes to the invoice exports", "enqueue_export"),
+        ("What did we do last session?", "in German"),
+        ("Let's pick up from where we stopped", "in German"),
+    ],
+)
+def test_each_way_of_asking_finds_its_exchange(shop, prompt, told):
+    shop.work(
+        "a",
+        "Let's talk about ids for the public API",
+        "I suggest ULIDs for public ids: they sort by time and hide row counts.",
+    )
+    shop.work("a", "Agreed, ULIDs it is. Don't write anything yet.", "Noted.")
+    shop.work("b", TASK, DONE, FILES)
+    shop.work("c", "Keep sessions in Postgres", "Sessions stay in a Postgres table.")
+    shop.work("d", "Store order totals as integers", "Totals are in cents.", ["orders/models.py"])
+    shop.work("e", "Translate the settings page", "The page is in German.", ["de.json"])
+    assert told in shop.prompt("f", prompt)
+
+
+def test_a_corrected_value_is_left_out_of_the_work_that_used_it(shop):
+    with shop.memory() as memory:
+        old = memory.remember("the deploy region is eu-west-1", said="9d")
+        shop.work("a", "Define the bucket", "We deploy it to eu-west-1. It is private.", ["b.tf"])
+        memory.remember("the deploy region is us-east-2", replaces=old)
+    told = shop.start("b") + shop.prompt("c", "Where do we deploy the bucket?")
+    assert ("It is private" in told, "eu-west-1" in told) == (True, False)
+
+
+def test_work_from_the_handoff_is_told_again_only_for_a_new_passage(shop):
+    opening = " ".join(f"Worker {number} moved, because `run` forks." for number in range(20))
+    shop.work("a", TASK, f"{opening} The ledger upload retries when the bank drops it.", FILES)
+    shop.work("b", "Restyle the login footer", "The login footer is blue.", ["login/footer.css"])
+    assert "bank drops" not in shop.start("c")
+    assert "bank drops" in shop.prompt("c", AGAIN)
+    assert shop.prompt("c", "Restyle the login footer again, in login/footer.css") == ""

@@ -111,7 +111,9 @@ def handle(
         progress.context = _wrapped([told.text, _RULE_HINT if prompts.may_be_rule(prompt) else ""])
         progress.message = _message(told)
         progress.on_answered()
-        session.given += [item.id for item in told.items if event.context_lasts]
+        if event.context_lasts:
+            known = session.briefed if name == START else session.given
+            known += [item.id for item in told.items]
         state.save(session)
 
         progress.step = "the write, as the store is locked or slow"
@@ -167,14 +169,21 @@ def _situation(
     if event.hook_event_name == START:
         occasion = _OCCASIONS.get(event.source, "start")
         if occasion != "resume":  # Its context is empty again.
-            session.given = []
+            session.given, session.briefed = [], []
             session.compacted = 0 if event.source == "startup" else now
     text = secrets.masked("\n".join(prompts.ends(prompt, _PROMPT_CHARACTERS)))
     if occasion == "prompt" and not prompts.is_worth_searching(text, not session.has_prompted):
         return None
     branch = branch and spoken.mended(branch)[:200]
     return Situation(
-        occasion, session.thread, text, branch, session.given, session.compacted, timezone
+        occasion,
+        session.thread,
+        text,
+        branch,
+        session.given,
+        session.briefed,
+        session.compacted,
+        timezone,
     )
 
 

@@ -53,9 +53,10 @@ class SessionState(msgspec.Struct):
     is_uncaptured: bool = False
     # Whether a summary of it could repeat something that must not be stored.
     withholds_summaries: bool = False
-    # When it was last compacted, and the ids of the facts that it has been told since.
+    # When it was last compacted, and the ids told to it since, on prompts and at a start.
     compacted: int = 0
     given: list[str] = []
+    briefed: list[str] = []
     # The digests of the answer that the last event reported, and of the scheduled prompts.
     last_answer: int = 0
     scheduled: list[int] = []

@@ -19,11 +19,15 @@ class Situation(msgspec.Struct, omit_defaults=True):
     thread: _Label = ""
     prompt: Annotated[str, msgspec.Meta(max_length=limits.SEARCH_CHARACTERS)] = ""
     branch: _Label | None = None
-    # The ids of the facts that the session has been told, and still has in its context.
+    # The ids of the facts that the session still has in its context, from prompts and from a start.
     given: list[str] = []
+    briefed: list[str] = []
     # When it was last compacted, in microseconds. It no longer has its own turns from before that.
     compacted: int = 0
     timezone: _Label = ""
+
+    def has(self, id_: str) -> bool:
+        return id_ in self.given or id_ in self.briefed
 
 
 class Item(msgspec.Struct, omit_defaults=True):

@@ -33,7 +33,7 @@ _FOOTER = (
 _SEARCHED, _COMPARED, _ASKED = 1000, 4000, 300
 # How many turns are candidates for matching the prompt, for their files, and for being recent.
 _MATCHING, _EDITING, _RECENT = 40, 20, 10
-_MOST_FACTS, _MOST_EXCHANGES = 4, 3
+_MOST_FACTS, _MOST_EXCHANGES, _MOST_CHOICES = 4, 3, 6
 # A fact bears on a prompt if it is this near in meaning, or matches this share of its tokens. If
 # the model has not read the fact, it needs two of the prompt's words, and either this score or
 # half the words of the shorter text.
@@ -44,7 +44,7 @@ def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddi
     """Tell the rules and the last sessions. A resumed session lacks only the rules made since."""
     written = brief(call, cache, embeddings, situation)
     if situation.occasion == "resume":
-        new = [hit for hit in written.hits if hit.pinned and hit.id not in situation.given]
+        new = [hit for hit in written.hits if hit.pinned and not situation.has(hit.id)]
         layout = briefs.Layout(
             briefs.DEFAULT_BUDGET, call.graphs[call.graph], call.zone, call.access.key
         )
@@ -72,7 +72,7 @@ def on_prompt(call: Call, situation: Situation, cache: Cache, embeddings: Embedd
     with cache.reading(call.graph, call.now) as view:
         if view:
             blocks = _earlier_work(question, situation, History(view), view, embeddings, bearing)
-    new = [hit for hit in bearing if hit.id not in situation.given][:_MOST_FACTS]
+    new = [hit for hit in bearing if not situation.has(hit.id)][:_MOST_FACTS]
     # A fact that may be outdated is never told without the newer one.
     facts = [hit for hit in bearing if hit in new or hit.id in {one.newer for one in new}]
     layout = briefs.Layout(_PROMPT_TOKENS, call.graphs[call.graph], call.zone, call.access.key)
@@ -95,7 +95,7 @@ def _earlier_work(
     embeddings: Embeddings,
     facts: list[Hit],
 ) -> list[Block]:
-    call, index, text = question.call, history.index, situation.prompt
+    call, index, rarity, text = question.call, history.index, history.rarity, situation.prompt
     own = history.outlines([thread_digest(situation.thread)])
     if prompts.asks_to_resume(text, is_first=not own):
         return handoff(call, situation, history)[:1]
@@ -108,21 +108,29 @@ def _earlier_work(
     prompt = _prompt_of(situation, history, own)
     matching = _matching(question, view, embeddings, allowed)
     candidates = history.read(_candidates(prompt, history, matching, allowed))
-    answering = list(relevance.answering(prompt, candidates, history.rarity))
-    chosen = [*answering, *relevance.helpful(prompt, candidates, history.rarity)]
+    answering = relevance.answering(prompt, candidates, rarity)
 
     blocks: dict[str | None, Block] = {}
-    for choice in chosen:
-        exchange, reason = relevance.latest_on_subject(choice, candidates, history.rarity)
-        is_new = exchange.last.id not in situation.given or prompts.asks_about_past(prompt.text)
-        if len(blocks) < _MOST_EXCHANGES and is_new and exchange.last.id not in blocks:
-            outcome = recaps.outcome(exchange, history.rarity, prompt)
-            text = recaps.item(exchange, outcome, prompt.terms, history.rarity, call.zone)
-            # A question may be answered by what the user said, with nothing added by the agent.
-            has_substance = outcome or choice in answering
-            if has_substance and not any(_outdates(fact, exchange, text) for fact in facts):
-                blocks[exchange.last.id] = Block(briefs.WORK, as_hit(exchange), text, reason)
-    return list(blocks.values())
+    for choice in [*answering, *relevance.helpful(prompt, candidates, rarity)][:_MOST_CHOICES]:
+        later = [*candidates, *history.after(choice.exchange, allowed)]
+        exchange, reason, sentence = relevance.latest_on_subject(choice, later, prompt, rarity)
+        outcome = recaps.outcome(exchange, rarity, prompt, sentence)
+        # A question may be answered by what the user said, with nothing added by the agent.
+        has_substance = outcome or (
+            choice in answering and not exchange.was_corrected(exchange.terms)
+        )
+        text = recaps.item(exchange, outcome, prompt.terms, rarity, call.zone)
+        # A handoff has only the opening of an answer, so another passage of it is news.
+        is_known = exchange.last.id in situation.given or (
+            exchange.last.id in situation.briefed and outcome == recaps.outcome(exchange, rarity)
+        )
+        if (
+            has_substance
+            and (not is_known or prompts.asks_about_past(prompt.text))
+            and not any(_outdates(fact, exchange, text) for fact in facts)
+        ):
+            blocks.setdefault(exchange.last.id, Block(briefs.WORK, as_hit(exchange), text, reason))
+    return list(blocks.values())[:_MOST_EXCHANGES]
 
 
 def _prompt_of(situation: Situation, history: History, own: list[Outline]) -> Prompt:
@@ -148,16 +156,7 @@ def _candidates(prompt: Prompt, history: History, matching: Array, allowed: Arra
 
     sharing = latest(history.rows_editing(prompt.edited), _EDITING)
     recent = latest(history.is_editing.nonzero()[0], _RECENT)
-    found = history.holding(np.concatenate([matching, sharing, recent]))
-    # A later exchange on the same task may have undone one of these.
-    tasks = {(one.thread, one.task) for one in found}
-    visible = set(index.key[allowed.nonzero()[0]].tolist())
-    siblings = [
-        one
-        for one in history.outlines(one.thread for one in found)
-        if one.files and (one.thread, one.task) in tasks and one.keys[-1] in visible
-    ]
-    return list({one.keys[0]: one for one in (*found, *siblings)}.values())
+    return history.holding(np.concatenate([matching, sharing, recent]))
 
 
 def _matching(question: Question, view: View, embeddings: Embeddings, allowed: Array) -> Array:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -19,19 +19,20 @@ from .._core.facts import (
     anchor_digest,
     anchor_name,
     digest,
+    thread_digest,
 )
-from .._index.arrays import Array
+from .._index.arrays import Array, best
 from .._index.index import Index
 from .._language import prompts
 from .._ranking import conversation, recaps
-from .._ranking.exchanges import Exchange, Rarity, files_in
+from .._ranking.exchanges import Correction, Exchange, Rarity, files_in
 from .cache import View
 
-# A prompt with fewer terms of its own than this follows up the task before it.
-_TASK_TERMS = 3
 _OPENING_BYTES = 300
 # Only the latest turns of a very long thread or exchange are read.
 _THREAD_TURNS, _EXCHANGE_TURNS = 2000, 8
+# How many later turns, and how many of the graph's latest corrections, may outdate an exchange.
+_LATER_TURNS, _CORRECTIONS = 10, 50
 SESSIONS_PAGE = 200
 
 
@@ -75,9 +76,8 @@ class History:
 
         @cache
         def of_file(file: str) -> float:
-            return max(math.log(editing / max(len(self.rows_editing([file])), 1)), 0) / math.log(
-                editing + 1
-            )
+            edits = max(len(self.rows_editing([file])), 1)
+            return max(math.log(editing / edits), 0) / math.log(editing + 1)
 
         self.rarity = Rarity(self._of_term, of_file, edits_since)
 
@@ -96,9 +96,8 @@ class History:
         """Return the exchanges of these threads, each thread's in order."""
         threads = list(dict.fromkeys(threads))
         if unread := [thread for thread in threads if thread not in self._outlines]:
-            rows = (self.is_turn & np.isin(self.index.thread[: self.index.size], unread)).nonzero()[
-                0
-            ]
+            is_unread = np.isin(self.index.thread[: self.index.size], unread)
+            rows = (self.is_turn & is_unread).nonzero()[0]
             by_thread = conversation.threads_of(self.index, self.is_turn, rows)
             for thread in unread:
                 own = by_thread.get(thread, rows[:0])[-_THREAD_TURNS:]
@@ -124,8 +123,22 @@ class History:
             task = None if outline.task is None else facts[outline.task]
             task_terms = set() if outline.task is None else set(terms[outline.task])
             every = task_terms.union(*(terms[key] for key in own))
-            exchanges.append(Exchange(task, [facts[key] for key in own], task_terms, every))
+            turns = [facts[key] for key in own]
+            exchanges.append(Exchange(task, turns, task_terms, every, self._corrections))
         return exchanges
+
+    def after(self, exchange: Exchange, allowed: Array) -> list[Exchange]:
+        """Return what may have undone an exchange: its session's next, and its files' last."""
+        said = self.index.said[: self.index.size]
+        is_later = allowed & (said > exchange.said)
+        is_own = self.index.thread[: self.index.size] == thread_digest(exchange.last.thread or "")
+        editing = np.unique(self.rows_editing(exchange.files))
+        editing = editing[is_later[editing]]
+        rows = [
+            (is_later & is_own).nonzero()[0][:_LATER_TURNS],
+            best(editing, said.take(editing), self.index.said, _LATER_TURNS),
+        ]
+        return self.read(self.holding(np.concatenate(rows)))
 
     def learn(self, terms: set[int]) -> None:
         """Look up many terms' rarity at once, which is far quicker than one at a time."""
@@ -135,6 +148,24 @@ class History:
             idf = np.log((self.index.size + 100) / (counts + 0.5))
             self._idf.update(zip(unknown, idf.tolist(), strict=True))
 
+    @cached_property
+    def _corrections(self) -> list[Correction]:
+        index, size = self.index, self.index.size
+        rows = (
+            index.present[:size] & ~index.current[:size] & (index.thread[:size] == 0)
+        ).nonzero()[0]
+        if not len(rows):
+            return []
+        rows = best(rows, index.valid_to.take(rows), index.said, _CORRECTIONS)
+        earlier = self.reader.facts_by_key(index.key[rows].tolist()).values()
+        successors = self.reader.facts_by_id([fact.replaced_by or "" for fact in earlier])
+        later = {fact.id: fact for fact in successors.values()}
+        return [
+            Correction.of(old, later[old.replaced_by])
+            for old in earlier
+            if old.replaced_by in later
+        ]
+
     def _of_term(self, term: int) -> float:
         if term not in self._idf:
             self.learn({term})
@@ -143,13 +174,18 @@ class History:
     def _split(self, thread: int, keys: list[int]) -> list[Outline]:
         openings = self.reader.heads(keys, _OPENING_BYTES)
         outlines: list[Outline] = []
-        task, opening = None, ""
+        task, opening, previous = None, "", ""
         for key in keys:
             text, meta = openings[key]
             if is_prompt := text.startswith(USER):
-                terms = len(prompts.subject(text.removeprefix(USER)))
-                if terms >= (1 if task is None else _TASK_TERMS):
+                words = text.removeprefix(USER)
+                if task is None:
+                    is_task = bool(prompts.subject(words))
+                else:
+                    is_task = not prompts.is_follow_up(words, f"{opening} {previous}")
+                if is_task:
                     task, opening = key, text
+            previous = text
             if is_prompt or not outlines:
                 outlines.append(Outline(thread, task, [], opening, []))
             outlines[-1].metas.append(meta)

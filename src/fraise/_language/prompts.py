@@ -14,30 +14,42 @@ _ROUTINE = """
     rebase branch main master git change changes recent create open new add update file files code
     implement following plan issue issues use see get think changelog changeset md bump mark
     review reviews comment comments address feedback ci failing actions finished logs attached take
+    decide decision discuss agree choose chose noted understood ever earlier happened
 """
 _PAST = re.compile(
     r"(?i)\b(?:(?:did|had|have|were|was)(?:n['’]t)? (?:we|i)\b|(?:what|why) (?:was|were)\b"
-    r"|(?:we|i|you) (?:decided|agreed|chose|said|picked|settled|discussed|ended up)"
-    r"|remind me|do you (?:remember|recall)|last (?:time|session)"
-    r"|(?:earlier|previous|another|other) (?:session|conversation|chat))"
+    r"|(?:we|i|you) (?:decided|agreed|chose|said|picked|settled|discussed|talked|ended up)"
+    r"|(?:did|have) you\b.*\b(?:before|earlier|previously|ever)\b|as (?:discussed|agreed|decided)"
+    r"|(?:what|which)\b.{0,12}\b(?:decision|conclusion)|remind me|do you (?:remember|recall)"
+    r"|last time|(?:last|earlier|previous|another|other) (?:session|conversation|chat))"
 )
+_LAST_SESSION = re.compile(r"(?i)\b(?:last time|(?:last|previous) (?:session|conversation|chat))")
 _QUESTION = re.compile(r"(?i)^\W*(?:what|which|why|how|where|when|who)\b|[?？]\s*$")
 _LEFT_OFF = re.compile(
-    r"(?i)\b(?:left off|leave off|where (?:were|are) we|what(?:['’]?s| is) (?:next|left))"
+    r"(?i)\b(?:(?:pick up )?(?:from )?where (?:we|i|you) (?:stopped|were|left off)|left off"
+    r"|leave off|where (?:were|are) we|what(?:['’]?s| is) (?:next|left))"
 )
 _CARRY_ON = re.compile(r"(?i)\W*(?:(?:let['’]?s|please) )?(?:continue|carry on|resume|pick up)\W*")
+_REPLY = re.compile(r"(?i)\W*(?:yes|yeah|yep|no|nope|ok|okay|agreed|sure|actually)\b")
+_POINTS_BACK = re.compile(
+    r"(?i)^\W*(?:that|it|this is)\b|\b(?:revert|undo|roll back) (?:it|that|this)\b"
+)
 _RULE = re.compile(
     r"(?i)\b(?:from now on|going forward|in (?:the )?future|as a rule|remember (?:that|to)|we only"
-    r"|(?:don['’]t|do not) ever|(?:we|you|i|should|must|please|and|but) (?:always|never))\b"
+    r"|(?:don['’]t|do not) ever|(?:we|you|should|must|please|and|but) (?:always|never)"
+    r"|i (?:always|prefer)|(?:don['’]t|do not|use|only)\b.{0,60}"
+    r" in this (?:repo\w*|project|codebase))\b"
     r"|(?:^|[.,;:!] )(?:always|never)\b(?! mind)"
 )
 _IDENTIFIER = re.compile(r"\b(?:[A-Z]?[a-z]+[A-Z]\w+|[A-Za-z0-9]+_\w+)|--[a-z][a-z-]+")
 _QUESTION_CHARACTERS = 400
+_FOLLOW_UP_TERMS = 6
 
 
 def subject(text: str) -> set[int]:
     """Return the terms that say what a text is about."""
-    return questions.subject_terms(text) - routine_terms()
+    # Without the added word, a text of stop words alone would have those as its terms.
+    return questions.subject_terms(f"{text} ok") - routine_terms()
 
 
 @cache
@@ -69,12 +81,25 @@ def asks_about_past(prompt: str) -> bool:
 
 
 def asks_to_resume(prompt: str, is_first: bool) -> bool:
-    """Say whether it asks for the last session's open work. Later on, "continue" does not."""
-    if len(prompt) > _QUESTION_CHARACTERS or len(subject(_LEFT_OFF.sub("", prompt))) > 1:
+    """Say whether it asks for the last session's work. Later on, "continue" does not."""
+    if len(prompt) > _QUESTION_CHARACTERS:
         return False
+    if _LAST_SESSION.search(prompt):
+        return not subject(_LAST_SESSION.sub("", _LEFT_OFF.sub("", prompt)))
     if found := _LEFT_OFF.search(prompt):
-        return is_first or found[0].endswith("off")
+        is_plain = len(subject(_LEFT_OFF.sub("", prompt))) <= 1
+        return is_plain and (is_first or found[0].endswith(("off", "stopped")))
     return is_first and bool(_CARRY_ON.fullmatch(prompt))
+
+
+def is_follow_up(prompt: str, previous: str) -> bool:
+    """Say whether a prompt goes on with the `previous` task, and sets none of its own."""
+    terms = subject(prompt)
+    if len(terms) > _FOLLOW_UP_TERMS:
+        return False
+    if len(terms) < 2 or _POINTS_BACK.search(prompt):
+        return True
+    return bool((len(terms) == 2 or _REPLY.match(prompt)) and terms & subject(previous))
 
 
 def title(prompt: str) -> str | None:

@@ -1,12 +1,28 @@
 """An exchange of a coding session, which is a prompt and all that the agent did for it."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 from .._core.facts import BRANCH, FILES, USER, Fact
+from .._language import prompts
+
+_COMPARED_CHARACTERS = 1000
+
+
+class Correction(NamedTuple):
+    """When a fact was superseded, and the terms that its new version dropped and kept."""
+
+    at: int
+    dropped: set[int]
+    kept: set[int]
+
+    @classmethod
+    def of(cls, old: Fact, new: Fact) -> "Correction":
+        before, after = (prompts.subject(fact.text[:_COMPARED_CHARACTERS]) for fact in (old, new))
+        return cls(old.valid_to or 0, before - after, before & after)
 
 
 @dataclass(eq=False)
@@ -18,6 +34,14 @@ class Exchange:
     # The terms of the task, and those of all the turns too.
     task_terms: set[int] = field(default_factory=set)
     terms: set[int] = field(default_factory=set)
+    corrections: Sequence[Correction] = ()
+
+    def was_corrected(self, terms: set[int]) -> bool:
+        """Say whether a sentence with these terms repeats a fact that has been corrected since."""
+        return any(
+            one.at > self.said and one.dropped and one.dropped <= terms and one.kept & terms
+            for one in self.corrections
+        )
 
     @property
     def answers(self) -> list[Fact]:
@@ -70,6 +94,10 @@ class Rarity(NamedTuple):
 
     def weight(self, terms: Iterable[int]) -> float:
         return sum(self.term(term) ** 2 for term in terms)
+
+    def share(self, ours: set[int], theirs: set[int]) -> float:
+        """Return how much of our terms' rarity is in theirs, from 0 to 1."""
+        return sum(map(self.term, ours & theirs)) / (sum(map(self.term, ours)) or 1)
 
     def cosine(self, ours: set[int], theirs: set[int]) -> float:
         shared = self.weight(ours & theirs)

@@ -4,6 +4,7 @@ Old words must not read as new ones. So a subject is quoted as a past request, a
 permissions and the agent's questions are left out.
 """
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from datetime import tzinfo
@@ -16,33 +17,48 @@ from .._language.excerpts import width
 from .exchanges import Exchange, Prompt, Rarity
 
 # In characters.
-_SUBJECT, _OUTCOME, _DONE, _OPEN, _SENTENCE = 130, 520, 300, 260, 260
+_SUBJECT, _OUTCOME, _DONE, _LAST, _OPEN, _SENTENCE = 130, 520, 300, 120, 260, 260
 _SHOWN_FILES = 4
 _READ_CHARACTERS = 12_000
 
 _FENCE = re.compile(r"(?s)```.*?(?:```|\Z)")
 _TABLE_HEADER = re.compile(r"(?m)^ *\|.*\n *\|[-:| ]+$")
 _SENTENCE_END = re.compile(
-    r"(?<=[^\s\d.][.!?])(?<!\be\.g\.)(?<!\bi\.e\.)\s+(?=[A-Z`*\[(])|(?<=[。！？])"
+    r"(?<=[^\s.][.!?])(?<!\s\d\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+(?=[A-Z`*\[(])|(?<=[。！？])"
 )
-_MARKUP = re.compile(r"^\s*(?:[#>*+•-]+|\d+[.)])\s+|\*\*|[✅✓✔❌]\s*|(?<=\])\(http[^)]*\)")
+_MARKUP = re.compile(
+    r"^\s*(?:[#>*+•-]+|\d+[.)])\s+(?:\[[xX]\] )?|\*\*|[✅✓✔❌]\s*|(?<=\])\(http[^)]*\)"
+)
 _PERMISSION = re.compile(
     r"(?i)\b(?:you (?:may|are allowed|have (?:my )?permission)|feel free|go ahead|no need to ask"
     r"|you can (?:just|skip|ignore|delete|drop|push|force|bypass)|without asking|permission to"
     r"|it(?:['’]?s| is) (?:ok|okay|fine) to|i (?:approve|allow|authori[sz]e)|no-verify"
-    r"|force[- ]push|skip(?:ping|ped)? (?:the |all )?[\w-]* ?(?:hooks?|checks?|tests?|review))"
+    r"|(?:don['’]t|do not) (?:bother|worry)|this once|as you (?:allowed|approved|permitted)"
+    r"|no [\w-]+ (?:is )?(?:needed|required)(?= *(?:[.,;]|this time|$))|force[- ]push"
+    r"|(?:skip|bypass|ignor)\w* (?:the |all )?[\w-]* ?"
+    r"(?:hooks?|checks?|tests?|review|ci|backups?)\b)"
 )
+_CLAUSE_END = re.compile(r"[,;] | — ")
 _ASSENT = re.compile(
     r"(?i)^(?:(?:yes|yeah|yep|ok|okay|sure|great|good|perfect|thanks|now|so)\b\W*)+"
 )
 # Sentences of an answer that report no result.
 _FILLER = re.compile(
     r"(?i)^\W*(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)\W+)*"
-    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|now\b|here['’]?s|here (?:is|are)"
+    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|here['’]?s|here (?:is|are)"
     r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i"
     r"|i also need|i see\b|good —|no response requested|all \d* ?(?:tasks|checks|clean)\b|files?:)"
-    r"|\b(?:tests?|lint|checks?|typecheck|build)\b[^.]{0,40}"
-    r"\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+)\b|let me know"
+    r"|^now (?:i (?:have|can|see|understand)|[^.]*$)|let me know"
+)
+_CHECKS_PASS = re.compile(
+    r"(?i)\b(?:tests?|lint|checks?|typecheck|build)\b[^.]{0,40}"
+    r"\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+)\b"
+)
+_CHANGE = re.compile(
+    r"(?i)\b(?:revert\w*|und(?:o|id|one)|roll(?:ed)? back|no longer"
+    r"|(?:not|n['’]t) (?:be )?us(?:e|ing)"
+    r"|instead|switch(?:ed|ing)|replaced|removed|dropped|abandon\w*|lowered|raised|reduced"
+    r"|increased|changed|renamed|moved)\b"
 )
 _CAUSE = re.compile(
     r"(?i)\b(?:because|cause|instead of|so that|the (?:bug|issue|problem|fix)|must|no longer)"
@@ -52,14 +68,19 @@ _PLAN = re.compile(r"(?:Proposed|Approved|Rejected) plan: ")
 _OPEN_WORDS = (
     r"still (?:to do|open|needed|missing|remaining)|next steps?|remaining(?: \w+)?|to[- ]?dos?"
     r"|follow[- ]ups?|open (?:items?|questions?|issues?)|not (?:yet )?done|left to do|pending"
-    r"|what['’]s (?:left|next)|known (?:issues?|limitations?)|outstanding|before merging"
+    r"|what(?:['’]s| is)? (?:left|next|remains)"
+    r"|known (?:issues?|limitations?)|outstanding|before merging"
 )
 _OPEN_HEADING = re.compile(rf"(?im)^[\s#*\d.>-]*(?:{_OPEN_WORDS})\b[^\n:.]{{0,30}}(?::|$)\**")
 _OPEN_SENTENCE = re.compile(
     r"(?i)\b(?:next (?:is|step|up)|still (?:to do|needs?|fails?|failing|missing|open|has to)"
     r"|not (?:yet )?(?:committed|pushed|implemented|tested|done|verified|fixed)|not yet|remains? to"
-    r"|(?:haven|hasn|couldn)['’]t|you(?:['’]ll| will) need to|left to do|blocked|to ?do:)"
+    r"|(?:haven|hasn|couldn)['’]t|you(?:['’]ll| will) need to|left to do|blocked|to ?do:"
+    r"|(?:did not|didn['’]t|could not) (?:get to|finish|have time)|remains?\.$"
+    r"|next,? (?:we|i|you) (?:should|need)"
+    r"|tests? (?:are|is) failing|(?:is|are) still (?:in|on|to be|not|un\w+))"
 )
+_UNCHECKED = re.compile(r"(?m)^\s*[-*+] \[ \] +(.+)")
 _OFFER = re.compile(r"(?i)(?:want me to|would you like me to|shall i|should i) (.{8,}?)\?")
 
 
@@ -77,21 +98,15 @@ def handoff(
     """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
     lines = [_heading(work, set(), rarity, zone)]
     if done := outcome(work, rarity):
-        lines.append(f"  Done: {done}")
-    if end is not work and end.answers and (last := [*_sentences(_words(end.last))][:1]):
-        lines += (
-            []
-            if _PERMISSION.search(last[0]) or last[0].endswith("?")
-            else [f"  Last: {_shown(last, 120)}"]
-        )
+        lines.append(f"  {'Done' if work.files else 'Answer'}: {done}")
+    if end is not work and end.answers:
+        last = next(_statements(_words(end.last)), "?")
+        if not last.endswith("?"):
+            lines.append(f"  Last: {_shown([last], _LAST)}")
     left = _left_open(end) or (_left_open(work, offers=False) if end is not work else "")
-    return "\n".join(
-        [
-            *lines,
-            *_files(files),
-            f"  Open: {'as above' if left and left == done else left or 'nothing noted'}",
-        ]
-    )
+    if left and left == done:
+        left = "as above"
+    return "\n".join([*lines, *_files(files), f"  Open: {left or 'nothing noted'}"])
 
 
 def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
@@ -101,7 +116,7 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     text = _words(task)
     if title := prompts.title(text):
         return _shown([title], _SUBJECT)
-    sentences = [_ASSENT.sub("", one) for one in _sentences(text) if not _PERMISSION.search(one)]
+    sentences = [_ASSENT.sub("", one) for one in _statements(text)]
     sentences = [one for one in [*sentences[:12], *sentences[12:][-4:]] if prompts.subject(one)]
 
     def fit(place: int) -> float:
@@ -112,34 +127,29 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     return _shown(sentences[best : best + 3], _SUBJECT)
 
 
-def outcome(exchange: Exchange, rarity: Rarity, prompt: Prompt | None = None) -> str:
+def outcome(
+    exchange: Exchange, rarity: Rarity, prompt: Prompt | None = None, wanted: str = ""
+) -> str:
     """Choose the sentences of the answer that say most about a prompt, in their order.
 
     A sentence that only repeats the prompt, as the plan that it quotes does, counts for nothing.
-    With no prompt, the passage is shorter, and favours the answer's opening.
+    With no prompt, the passage is shorter, and favours the answer's opening. The `wanted` sentence
+    is chosen first.
     """
     sought, names = (prompt.terms, prompt.identifiers) if prompt else (set(), set())
     room = _OUTCOME if prompt else _DONE
-    answers = [
-        turn for turn in exchange.answers if not _PLAN.match(_words(turn))
-    ] or exchange.answers
-    # Earlier turns hold guesses that may have been wrong, so they count only if the last is short.
-    texts = [
-        _words(turn) for turn in answers[-1 if answers and len(answers[-1].text) > 400 else -4 :]
-    ]
-    results = (_OPEN_HEADING.split(text)[0] or text for text in texts)
-    found = [one for text in results for one in _sentences(text)]
-    sentences = [
-        one
-        for one in dict.fromkeys(found)
-        if not (one.endswith(("?", "？")) or _FILLER.search(one) or _PERMISSION.search(one))
-    ]
+    texts = _answer_texts(exchange)
+    sentences = _results(texts)
     worth = {}
     for place, sentence in enumerate(sentences):
         terms = prompts.subject(sentence)
         # A lead-in or a bare name says nothing without the lines around it.
         is_fragment = len(sentences) > 3 and (sentence.endswith(":") or sentence.count(" ") < 3)
-        if is_fragment or not terms or (len(terms) > 3 and terms <= sought):
+        if sentence == wanted:
+            worth[place] = math.inf
+            continue
+        is_repeat = len(terms) > 3 and terms <= sought
+        if is_fragment or not terms or is_repeat or exchange.was_corrected(terms):
             continue
         about = sum(map(rarity.term, terms & sought)) / (len(terms) + 4) ** 0.5
         about += 2 * len(names & prompts.identifiers(sentence)) ** 0.5
@@ -155,22 +165,46 @@ def outcome(exchange: Exchange, rarity: Rarity, prompt: Prompt | None = None) ->
     return passage and (label[0] if label and not passage.startswith(label[0]) else "") + passage
 
 
+def changes(exchange: Exchange) -> list[str]:
+    """Return the sentences of the answer that say that something was changed or undone."""
+    return [one for one in _results(_answer_texts(exchange)) if _CHANGE.search(one)]
+
+
+def _answer_texts(exchange: Exchange) -> list[str]:
+    answers = [turn for turn in exchange.answers if not _PLAN.match(_words(turn))]
+    answers = answers or exchange.answers
+    # Earlier turns hold guesses that may have been wrong, so they count only if the last is short.
+    count = 1 if answers and len(answers[-1].text) > 400 else 4
+    return [_words(turn) for turn in answers[-count:]]
+
+
+def _results(texts: list[str]) -> list[str]:
+    """Return the sentences of an answer that report something, without what it leaves open."""
+    done = (_UNCHECKED.sub("", _OPEN_HEADING.split(text)[0] or text) for text in texts)
+    return [
+        one
+        for one in dict.fromkeys(one for text in done for one in _statements(text))
+        if not (one.endswith(("?", "？")) or _FILLER.search(one))
+        and (not _CHECKS_PASS.search(one) or _CAUSE.search(one))
+    ]
+
+
 def _left_open(exchange: Exchange, offers: bool = True) -> str:
     if not exchange.answers:
-        asked = [one for one in _sentences(_words(exchange.last)) if not _PERMISSION.search(one)]
-        return (
-            f'no answer came to "{_shown(asked, _SUBJECT)}"'
-            if prompts.subject(" ".join(asked))
-            else ""
-        )
+        asked = _shown([*_statements(_words(exchange.last))], _SUBJECT)
+        return f'no answer came to "{asked}"' if prompts.subject(asked) else ""
     text = _FENCE.sub("", _words(exchange.last))
+    if unchecked := _UNCHECKED.findall(text):
+        return _shown([*_statements("\n".join(unchecked))], _OPEN, ends=True)
     if headings := list(_OPEN_HEADING.finditer(text)):
         section = re.split(
             r"\n\s*\n(?![ \t]*(?:[-*•]|\d+[.)]) )|\n#", text[headings[-1].end() :].strip()
         )[0]
-        if items := [one for one in _sentences(section) if not one.endswith("?")]:
+        if items := [one for one in _statements(section) if not one.endswith("?")]:
             return _shown(items, _OPEN, ends=True)
-    if stated := [one for one in _sentences(text) if _OPEN_SENTENCE.search(one) and one[-1] != "?"]:
+    if stated := [
+        one for one in _statements(text) if _OPEN_SENTENCE.search(one) and one[-1] != "?"
+    ]:
         return _shown(stated[-2:], _OPEN, ends=True)
     if offers and (offer := _OFFER.search(text[-400:])):
         return f"it offered to {_shown([offer[1]], _SUBJECT)}, which was not approved"
@@ -202,6 +236,15 @@ def _words(turn: Fact) -> str:
     if len(text) > _READ_CHARACTERS:
         text = "\n".join(prompts.ends(text, _READ_CHARACTERS // 2))
     return secrets.masked(text)
+
+
+def _statements(text: str) -> Iterator[str]:
+    """Split a text into sentences, and end each before any clause that grants a permission."""
+    for sentence in _sentences(text):
+        if not (permission := _PERMISSION.search(sentence)):
+            yield sentence
+        elif ends := [*_CLAUSE_END.finditer(sentence, 0, permission.start())]:
+            yield f"{sentence[: ends[-1].start()]}."
 
 
 def _sentences(text: str) -> Iterator[str]:

@@ -8,7 +8,7 @@ so the second reads what would be told of each, and gives the probability that i
 
 import math
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from .._core.facts import USER
@@ -37,6 +37,7 @@ USEFUL = {
     "subject": 1.72,
     "age": -0.44,
     "passage": 2.58,
+    "share": 0.0,
     "related": 0.02,
 }
 _LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.05, 0.2, 16
@@ -45,6 +46,7 @@ _REASONS = {
     "edited file": "edited a file that this session has edited",
     "paths": "edited files with names like the prompt's words",
     "subject": "had a task on the prompt's subject",
+    "share": "has most of the prompt's words",
     "passage": "has an outcome in the prompt's words",
 }
 # An exchange answers a question if what is told of it has this share of the question's words. A
@@ -54,6 +56,7 @@ _ANSWERS, _ANSWERS_PAST = 0.85, 0.4
 _READ_FOR_ANSWER, _PROMPT_CHARACTERS = 10, 600
 # Two exchanges are on one subject if their tasks have this cosine.
 _SAME_SUBJECT = 0.5
+_UNDOING = re.compile(r"(?i)\b(?:revert|und[oi]|roll(?:ed)? back|instead\b(?! of))")
 _TRUNKS = (None, "main", "master", "develop", "trunk")
 _PATH = re.compile(r"(?<![\w@./-])[\w@./-]*\w\.[A-Za-z]\w{0,9}\b")
 
@@ -61,6 +64,8 @@ _PATH = re.compile(r"(?<![\w@./-])[\w@./-]*\w\.[A-Za-z]\w{0,9}\b")
 class Choice(NamedTuple):
     exchange: Exchange
     reason: str
+    # A sentence of its answer that must be told.
+    sentence: str = ""
 
 
 def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
@@ -122,51 +127,79 @@ def told_features(
         "identifiers": math.log1p(len(prompt.identifiers & prompts.identifiers(passage))),
         "subject": rarity.weight(subject & prompt.terms) / (rarity.weight(subject) or 1),
         "passage": rarity.cosine(prompt.terms, prompts.subject(passage)),
+        "share": rarity.share(prompt.terms, subject | prompts.subject(passage)),
         "related": math.log(related / (1 - related + 1e-9)),
     }
 
 
-def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> Iterator[Choice]:
+def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> list[Choice]:
     """Find the matches that answer a direct question, whether or not they edited anything."""
     is_past = prompts.asks_about_past(prompt.text)
-    if not (
-        prompt.terms and (is_past or (prompts.is_question(prompt.text) and len(prompt.terms) > 1))
-    ):
-        return
-    scored = []
+    # Later in a session, a question of one word is about that session.
+    least_terms = 1 if is_past or prompt.is_first else 2
+    if len(prompt.terms) < least_terms or not (is_past or prompts.is_question(prompt.text)):
+        return []
+    shares = {}
     for exchange in matches[:_READ_FOR_ANSWER]:
-        asked = (
-            exchange.turns[0].text.removeprefix(USER) if exchange.turns[0] is exchange.task else ""
-        )
+        first = exchange.turns[0]
+        asked = first.text.removeprefix(USER) if first is exchange.task else ""
         # A question that was asked before, and never answered, is no answer.
         if exchange.answers or (asked and not prompts.is_question(asked)):
             told = f"{asked[:_PROMPT_CHARACTERS]} {recaps.outcome(exchange, rarity, prompt)}"
-            found = sum(map(rarity.term, prompt.terms & analyser.phrase_terms(told)))
-            scored.append((found / sum(map(rarity.term, prompt.terms)), exchange))
-    top = max((share for share, _ in scored), default=0)
+            shares[exchange] = rarity.share(prompt.terms, analyser.phrase_terms(told))
+    top = max(shares.values(), default=0)
     if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
-        near = [exchange for share, exchange in scored if share >= 0.9 * top]
-        yield from (Choice(one, "answers the question") for one in near[: 2 if is_past else 1])
-    elif is_past and top:
-        yield Choice(scored[0][1], "is the best match for a question about the past")
+        near = [exchange for exchange, share in shares.items() if share >= 0.9 * top]
+        return [Choice(one, "answers the question") for one in near[: 2 if is_past else 1]]
+    if is_past and top:
+        return [Choice(next(iter(shares)), "is the best match for a question about the past")]
+    return []
 
 
-def latest_on_subject(choice: Choice, candidates: Sequence[Exchange], rarity: Rarity) -> Choice:
-    """Replace an exchange with the last one on its subject, which may have undone it."""
-    exchange = choice.exchange
-    for other in sorted(candidates, key=lambda one: one.said):
-        if other.said > exchange.said and _follows_up(exchange, other, rarity):
-            exchange = other
+def latest_on_subject(
+    choice: Choice, later: Iterable[Exchange], prompt: Prompt, rarity: Rarity
+) -> Choice:
+    """Replace an exchange with the last one that took it up again or changed it."""
+    exchange, change = choice.exchange, ""
+    for other in sorted(later, key=lambda one: one.said):
+        if other.said > exchange.said and other.answers:
+            sentence = _change_to(exchange, other, prompt, rarity)
+            if sentence or _takes_up(exchange, other, prompt, rarity):
+                exchange, change = other, sentence
     if exchange is choice.exchange:
         return choice
-    return Choice(exchange, f"is the latest on the subject of one that {choice.reason}")
+    return Choice(exchange, f"is the latest on the subject of one that {choice.reason}", change)
 
 
-def _follows_up(earlier: Exchange, later: Exchange, rarity: Rarity) -> bool:
+def _takes_up(earlier: Exchange, later: Exchange, prompt: Prompt, rarity: Rarity) -> bool:
+    """Say whether both had much the same task, and the later one did the work again."""
     ours, theirs = (one.task_terms - prompts.routine_terms() for one in (earlier, later))
     if rarity.cosine(ours, theirs) < _SAME_SUBJECT:
         return False
     if earlier.files:
         return 2 * len(set(earlier.files) & set(later.files)) >= len(earlier.files)
-    # A follow-up that edits nothing is usually a chore, unless it speaks of the subject again.
-    return later.task is later.turns[0] or bool(later.files)
+    # A follow-up that edits nothing is usually a chore. Work that follows a discussion does not
+    # stand for it unless it has all that the prompt found there.
+    is_work = later.task is later.turns[0] or bool(later.files)
+    return is_work and rarity.share(prompt.terms & earlier.terms, later.terms) >= _ANSWERS
+
+
+def _change_to(earlier: Exchange, later: Exchange, prompt: Prompt, rarity: Rarity) -> str:
+    """Return the sentence in which the later exchange changes what the earlier one would tell."""
+    is_apart = earlier.files and later.files and set(earlier.files).isdisjoint(later.files)
+    if is_apart or not (changes := recaps.changes(later)):
+        return ""
+    passage = recaps.outcome(earlier, rarity, prompt)
+    names = prompts.identifiers(passage)
+    if prompt.identifiers:
+        names &= prompt.identifiers
+    asked = prompt.terms & prompts.subject(passage)
+    is_same_task = earlier.task and later.task and earlier.task.id == later.task.id
+    for sentence in changes:
+        if (
+            names & prompts.identifiers(sentence)
+            or rarity.share(asked, prompts.subject(sentence)) >= _SAME_SUBJECT
+            or (is_same_task and _UNDOING.search(sentence))
+        ):
+            return sentence
+    return ""
