@@ -20,6 +20,8 @@ VALUES = {
     "duration": durations,
     "number": numbers.map(str),
     "true": st.just("true"),
+    "flag": st.sampled_from(["true", "false"]),
+    "graph": st.sampled_from(["1", "alice", "me"]),
 }
 scalars = st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=False) | st.text()
 parameters = st.fixed_dictionaries(
@@ -56,5 +58,5 @@ BODIES = {
 
 @schemathesis.hook
 def before_generate_body(context, strategy):
-    real = BODIES[context.operation.path]
+    real = BODIES.get(context.operation.path, strategy)
     return st.integers(0, 3).flatmap(lambda draw: real if draw else strategy)

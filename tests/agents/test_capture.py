@@ -96,6 +96,10 @@ def test_what_was_said_while_off_is_not_imported_even_if_no_hook_ran(flags):
     Session("after", hooked=False).ask("paint the fence")
     assert "left out 1 session that ran while capture was off" in import_all()
     assert [word in stored() for word in ("gate", "merger", "fence")] == [True, False, True]
+    assert "capture was off" in cli_here("import", during.transcript, "--project").stdout
+    assert "merger" not in stored()
+    cli_here("import", during.transcript, "--project", "--revive")
+    assert "merger" in stored()
 
 
 def test_a_run_with_the_variable_set_stays_out_and_so_does_its_fork(monkeypatch):
@@ -133,6 +137,14 @@ def test_a_forgotten_session_returns_by_no_fork_or_summary(hooked, any_db, monke
     assert all(text in stored() for text in ("the first", "the fork", "oil the gate", "was oiled"))
     cli_here("import", fork.transcript, "--project", "--revive")
     assert "Marta is on leave" in stored()
+
+
+def test_a_session_beside_a_forgotten_one_is_still_imported():
+    Session("gone").ask("discuss the merger").answer("It is secret.")
+    Session("beside", hooked=False).ask("paint the garden fence").answer("It is green now.")
+    cli_here("forget", "thread:gone", "--project")
+    import_all()
+    assert [word in stored() for word in ("merger", "fence", "green")] == [False, True, True]
 
 
 def test_a_plain_folder_keeps_its_graph_when_it_becomes_a_repository(app):

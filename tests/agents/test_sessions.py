@@ -350,12 +350,12 @@ def test_stored_text_cannot_close_our_tag_or_pass_for_a_heading(shop):
 def test_a_deleted_worktrees_sessions_join_their_project(shop, tmp_path):
     (history := tmp_path / "history/any").mkdir(parents=True)
     folders = {
-        "in": tmp_path / "workspaces/shop/lisbon",
+        "in": tmp_path / "conductor/workspaces/shop/lisbon",
         "beside": tmp_path / "shop-fix",
         "out": tmp_path / "blog",
     }
     for name, folder in folders.items():
-        shop.write(name, "user", f"from {name}", cwd=str(folder))
+        shop.write(name, "user", f"from {name}", cwd=str(folder), gitBranch="fix")
         shop.transcript(name).rename(history / f"{name}.jsonl")
     shop.fraise("import", history.parent, "--project")
     assert [bool(shop.turns(name)) for name in folders] == [True, True, False]

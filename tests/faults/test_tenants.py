@@ -91,7 +91,7 @@ def test_a_locked_graphs_expiry_holds_up_no_write_and_no_sweep(postgres):
     with engine_on(url, lambda: times.now() + times.DAY) as tomorrow, locked(url, "busy"):
         assert tomorrow.q("remember@free 'a fact'")["created"]
         assert [(graph.id, graph.facts) for graph in tomorrow.graphs().graphs] == [("free", 1)]
-        eventually(lambda: list(tomorrow.graph_names()) == ["busy", "free"])
+        eventually(lambda: [name for name, _ in tomorrow.store.graphs()] == ["busy", "free"])
 
 
 @pytest.mark.parametrize("graph", ["cache", "other"])

@@ -156,14 +156,19 @@ def _adopt_model(store: "Transport", name: str) -> None:
 
 
 def _load(engine: "Transport", intake: "Intake", dry_run: bool, revive: bool) -> Totals:
+    from .._agents.setup import history
+
     counts = intake.counts()
     totals: Totals = {}
     try:
         with terminal.progress("checking" if dry_run else "storing", sum(counts.values())) as bar:
             for graph in counts:
+                uncaptured = set() if revive else history.uncaptured_threads(intake, graph)
+                if uncaptured:
+                    intake.report.left_out[f"sessions {history.UNCAPTURED}"] += len(uncaptured)
                 for loaded in engine.load(
                     graph,
-                    intake.facts(graph),
+                    (fact for fact in intake.facts(graph) if fact.thread not in uncaptured),
                     dry_run=dry_run,
                     revive=revive,
                     files=intake.files(graph),
@@ -341,7 +346,7 @@ def _add_import_arguments(parser: ArgumentParser) -> None:
         "json",
     )
     add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
-    add("--revive", action="store_true", help="also store the turns and lines that you forgot")
+    add("--revive", action="store_true", help="also store what you forgot, or said while off")
     add("--skip-bad", action="store_true", help="store what can be read, and report the rest")
     add_reading_arguments(parser)
 

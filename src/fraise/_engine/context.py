@@ -142,7 +142,14 @@ def _prompt_of(situation: Situation, history: History, own: list[Outline]) -> Pr
     session_terms = history.read(tasks[-1:])[0].task_terms if tasks else set()
     edited = {file for one in own for file in one.files}
     return Prompt(
-        text, terms, prompts.identifiers(text), session_terms, edited, situation.branch, not own
+        text,
+        terms,
+        prompts.identifiers(text),
+        session_terms,
+        edited,
+        situation.branch,
+        is_first=not own,
+        was_told=bool(situation.given),
     )
 
 

@@ -206,7 +206,7 @@ def _warn_of_several_files(call: Call, reader: Reader) -> None:
     if source and not call.meta and (files := syncing.files_named(reader, source)) > 1:
         call.warnings.append(
             f"source: names {files} different files here, and takes the facts of them all. To "
-            "bring back one file's facts, use `fraise import`"
+            "bring back one file's facts, use `fraise import --revive`"
         )
 
 

@@ -25,6 +25,9 @@ _PAST = re.compile(
 )
 _LAST_SESSION = re.compile(r"(?i)\b(?:last time|(?:last|previous) (?:session|conversation|chat))")
 _QUESTION = re.compile(r"(?i)^\W*(?:what|which|why|how|where|when|who)\b|[?？]\s*$")
+_REQUEST = re.compile(
+    r"(?i)\W*(?:(?:can|could|would|will) (?:you|we)|please)\b(?! (?:tell|explain))"
+)
 _LEFT_OFF = re.compile(
     r"(?i)\b(?:(?:pick up )?(?:from )?where (?:we|i|you) (?:stopped|were|left off)|left off"
     r"|leave off|where (?:were|are) we|what(?:['’]?s| is) (?:next|left))"
@@ -73,7 +76,9 @@ def ends(prompt: str, size: int) -> list[str]:
 
 
 def is_question(prompt: str) -> bool:
-    return len(prompt) <= _QUESTION_CHARACTERS and bool(_QUESTION.search(prompt))
+    """An order that is put politely, as in "can you fix it?", is no question."""
+    is_short = len(prompt) <= _QUESTION_CHARACTERS
+    return is_short and bool(_QUESTION.search(prompt)) and not _REQUEST.match(prompt)
 
 
 def asks_about_past(prompt: str) -> bool:

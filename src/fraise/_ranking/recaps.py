@@ -22,6 +22,7 @@ _SHOWN_FILES = 4
 _READ_CHARACTERS = 12_000
 
 _FENCE = re.compile(r"(?s)```.*?(?:```|\Z)")
+_TAGGED = re.compile(r"(?ms)^<([\w-]+)[^<>\n]*>.*?</\1>")
 _TABLE_HEADER = re.compile(r"(?m)^ *\|.*\n *\|[-:| ]+$")
 _SENTENCE_END = re.compile(
     r"(?<=[^\s.][.!?])(?<!\s\d\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+(?=[A-Z`*\[(])|(?<=[。！？])"
@@ -113,7 +114,8 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     """Return a plan's title, or else the sentence of the task that best matches its outcome."""
     if task is None:
         return ""
-    text = _words(task)
+    # A block in tags is a program's wrapper or a paste, and the request is outside it.
+    text = _TAGGED.sub("", _words(task)).strip() or _words(task)
     if title := prompts.title(text):
         return _shown([title], _SUBJECT)
     sentences = [_ASSENT.sub("", one) for one in _statements(text)]

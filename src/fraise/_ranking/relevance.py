@@ -30,17 +30,18 @@ RELATED = {
     "first": 0.61,
 }
 USEFUL = {
-    "bias": -2.36,
-    "identifiers": 1.26,
-    "edited file": 1.31,
-    "paths": 2.98,
-    "subject": 1.72,
+    "bias": -2.54,
+    "identifiers": 1.43,
+    "edited file": 1.34,
+    "paths": 3.08,
+    "subject": 1.75,
     "age": -0.44,
-    "passage": 2.58,
-    "share": 0.0,
-    "related": 0.02,
+    "passage": 2.08,
+    "share": 0.57,
 }
-_LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.05, 0.2, 16
+_LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.05, 0.25, 16
+# A session that has been told nothing yet gets one exchange that is this likely to be related.
+_CLEARLY_RELATED = 0.3
 _REASONS = {
     "identifiers": "names code that the prompt names",
     "edited file": "edited a file that this session has edited",
@@ -79,16 +80,20 @@ def helpful(prompt: Prompt, candidates: Sequence[Exchange], rarity: Rarity) -> l
     eligible = [one for one in candidates if one.answers and (one.files or len(prompt.terms) > 2)]
     measured = [(one, features(prompt, one, rarity)) for one in eligible]
     measured.sort(key=lambda pair: -probability(RELATED, pair[1]))
-    scored = []
+    useful, related = [], []
     for exchange, values in measured[:_SHORTLISTED]:
-        if (related := probability(RELATED, values)) < _LEAST_RELATED:
+        if (shares_files := probability(RELATED, values)) < _LEAST_RELATED:
             break
-        values |= told_features(prompt, exchange, rarity, related)
-        if (chance := probability(USEFUL, values)) >= _LEAST_USEFUL:
+        values |= told_features(prompt, exchange, rarity)
+        if (helps := probability(USEFUL, values)) >= _LEAST_USEFUL:
             strongest = sorted(_REASONS, key=lambda name: -USEFUL[name] * values[name])
             why = " and ".join(_REASONS[name] for name in strongest[:2] if values[name])
-            scored.append((chance, Choice(exchange, f"{why} (probability {chance:.2f})")))
-    return [choice for _, choice in sorted(scored, key=lambda pair: -pair[0])]
+            useful.append((helps, Choice(exchange, why)))
+        elif shares_files >= _CLEARLY_RELATED and not prompt.was_told:
+            why = "probably edited the files that this task needs"
+            related.append((helps * shares_files, Choice(exchange, why)))
+    ranked = [choice for _, choice in sorted(useful or related, key=lambda pair: -pair[0])]
+    return ranked if useful else ranked[:1]
 
 
 def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, float]:
@@ -117,9 +122,7 @@ def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, fl
     }
 
 
-def told_features(
-    prompt: Prompt, exchange: Exchange, rarity: Rarity, related: float
-) -> dict[str, float]:
+def told_features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, float]:
     """Measure the subject and the passage that would be told of an exchange."""
     passage = recaps.outcome(exchange, rarity, prompt)
     subject = prompts.subject(recaps.subject(exchange.task, exchange.terms, rarity))
@@ -128,7 +131,6 @@ def told_features(
         "subject": rarity.weight(subject & prompt.terms) / (rarity.weight(subject) or 1),
         "passage": rarity.cosine(prompt.terms, prompts.subject(passage)),
         "share": rarity.share(prompt.terms, subject | prompts.subject(passage)),
-        "related": math.log(related / (1 - related + 1e-9)),
     }
 
 
@@ -177,7 +179,7 @@ def _takes_up(earlier: Exchange, later: Exchange, prompt: Prompt, rarity: Rarity
     if rarity.cosine(ours, theirs) < _SAME_SUBJECT:
         return False
     if earlier.files:
-        return 2 * len(set(earlier.files) & set(later.files)) >= len(earlier.files)
+        return _has_half(set(earlier.files), set(later.files))
     # A follow-up that edits nothing is usually a chore. Work that follows a discussion does not
     # stand for it unless it has all that the prompt found there.
     is_work = later.task is later.turns[0] or bool(later.files)
@@ -186,20 +188,21 @@ def _takes_up(earlier: Exchange, later: Exchange, prompt: Prompt, rarity: Rarity
 
 def _change_to(earlier: Exchange, later: Exchange, prompt: Prompt, rarity: Rarity) -> str:
     """Return the sentence in which the later exchange changes what the earlier one would tell."""
-    is_apart = earlier.files and later.files and set(earlier.files).isdisjoint(later.files)
+    is_apart = earlier.files and later.files and not _has_half(set(earlier.files), set(later.files))
     if is_apart or not (changes := recaps.changes(later)):
         return ""
     passage = recaps.outcome(earlier, rarity, prompt)
-    names = prompts.identifiers(passage)
-    if prompt.identifiers:
-        names &= prompt.identifiers
-    asked = prompt.terms & prompts.subject(passage)
+    names, asked = prompts.identifiers(passage), prompt.terms & prompts.subject(passage)
     is_same_task = earlier.task and later.task and earlier.task.id == later.task.id
     for sentence in changes:
         if (
-            names & prompts.identifiers(sentence)
+            _has_half(names, prompts.identifiers(sentence))
             or rarity.share(asked, prompts.subject(sentence)) >= _SAME_SUBJECT
             or (is_same_task and _UNDOING.search(sentence))
         ):
             return sentence
     return ""
+
+
+def _has_half(wanted: set[str], found: set[str]) -> bool:
+    return bool(wanted) and 2 * len(wanted & found) >= len(wanted)

@@ -5,7 +5,7 @@ with the time of the forget and the thread's length then. Whatever that thread s
 loaded again. Tombstones outlive their graph, which the forget may have emptied.
 
 A coding agent's fork copies turns into a new thread, and keeps their times. So each erased turn of
-an agent also gets a tombstone, under a hash of its speaker and its time.
+an agent also gets a tombstone, under a hash of its speaker, its time and its length.
 """
 
 from collections.abc import Iterable, Sequence
@@ -28,8 +28,8 @@ from .copied_turns import HOOK_LAG
 from .database import Queries
 from .writer import Writer
 
-_TURNS = """SELECT thread_digest, said, source, meta, substr(text, 1, 6) FROM facts
-    WHERE thread_digest IS NOT NULL AND """
+_TURNS = """SELECT thread_digest, said, source, meta, substr(text, 1, 6), length(text)
+    FROM facts WHERE thread_digest IS NOT NULL AND """
 _END = "SELECT coalesce(max(place) + 1, 0) FROM facts WHERE graph = ? AND thread_digest = ?"
 _PUT = """INSERT INTO forgotten VALUES (?, ?, ?) ON CONFLICT (thread) DO UPDATE SET
     said = excluded.said, place = CASE
@@ -98,14 +98,16 @@ def _note_thread(writer: Writer, thread: int) -> None:
 
 def _note_turns(writer: Writer, condition: str, value: object) -> None:
     threads, marks = set(), set()
-    for thread, said, source, data, opening in writer.sql.rows(_TURNS + condition, (value,)):
+    for thread, said, source, data, opening, size in writer.sql.rows(_TURNS + condition, (value,)):
         threads.add(thread)
         if (source := source and source.decode()) in CODING_AGENTS:
             meta = msgspec.json.decode(data) if data else {}
             moments = [meta.get(TURN_KEY) or said]
             if meta.get(CAPTURED):  # It has the hook's time, which is only near the transcript's.
                 moments = [said // HOOK_LAG + step for step in (-1, 0, 1)]
-            marks.update(_moment_marks(writer.name, source, opening == USER.encode(), moments))
+            marks.update(
+                _moment_marks(writer.name, source, opening == USER.encode(), size, moments)
+            )
     for thread in threads:
         _note_thread(writer, thread)
     if marks:
@@ -120,15 +122,16 @@ def _marks_of(graph: GraphName, fact: Fact) -> list[int]:
     # What a hook has just heard is never a fork's copy.
     if fact.source in CODING_AGENTS and fact.said and not meta.get(CAPTURED):
         moments = meta.get(TURN_KEY) or fact.said, fact.said // HOOK_LAG
-        marks += _moment_marks(graph, fact.source, fact.text.startswith(USER), moments)
+        is_user, size = fact.text.startswith(USER), len(fact.text.encode())
+        marks += _moment_marks(graph, fact.source, is_user, size, moments)
     return marks
 
 
 def _moment_marks(
-    graph: GraphName, agent: str, is_user: bool, moments: Iterable[object]
+    graph: GraphName, agent: str, is_user: bool, size: int, moments: Iterable[object]
 ) -> list[int]:
     """A moment is a turn's exact time, its id in a Codex session, or a slot of `HOOK_LAG`."""
-    return [digest(repr((graph, agent, is_user, moment))) for moment in moments]
+    return [digest(repr((graph, agent, is_user, size, moment))) for moment in moments]
 
 
 def mark(graph: GraphName, thread: int) -> int:

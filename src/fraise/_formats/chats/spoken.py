@@ -13,12 +13,10 @@ KEPT_CHARACTERS = 32_000
 # HTML or XML, and is kept.
 _WRAPPER_NAMES = (
     OURS,
-    r"system[-_](?:reminder|instructions?|notification)|\w+_preamble",
-    r"task-notification|(?:teammate|agent|cross-session)-message",
+    r"[\w-]+[-_](?:reminder|instructions?|preamble|context|metadata|hook)",
+    r"(?:system|task|teammate|agent|cross-session)[-_](?:message|prompt|notification|notice)",
     r"(?:local-)?command-(?:name|message|args|stdout|stderr|caveat)|bash-(?:input|stdout|stderr)",
-    r"(?:session-start|user-prompt-submit)-hook|(?:environment|hook|session)_context",
-    r"ide_(?:selection|opened_file|diagnostics)|additional_data|attached_files",
-    r"user_(?:instructions|shell_command)",
+    r"(?:ide|editor|environment|workspace)_\w+|additional_data|attached_files|user_shell_command",
 )
 _WRAPPER = re.compile(rf"<({'|'.join(_WRAPPER_NAMES)})(?:\s[^<>]{{0,500}})?>")
 _BLANK = re.compile(r"\s*")
