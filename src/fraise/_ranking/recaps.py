@@ -46,11 +46,12 @@ _ASSENT = re.compile(
 # Sentences of an answer that report no result.
 _FILLER = re.compile(
     r"(?i)^\W*(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)\W+)*"
-    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|here['’]?s|here (?:is|are)"
+    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|wait(?:,|ing for)|here['’]?s|here (?:is|are)"
     r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i"
     r"|i also need|i see\b|good —|no response requested|all \d* ?(?:tasks|checks|clean)\b|files?:)"
     r"|^now (?:i (?:have|can|see|understand)|[^.]*$)|let me know"
 )
+_COMMITTED = re.compile(r"(?i)commit|pushed|merged")
 _CHECKS_PASS = re.compile(
     r"(?i)\b(?:tests?|lint|checks?|typecheck|build)\b[^.]{0,40}"
     r"\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+)\b"
@@ -100,10 +101,8 @@ def handoff(
     lines = [_heading(work, set(), rarity, zone)]
     if done := outcome(work, rarity):
         lines.append(f"  {'Done' if work.files else 'Answer'}: {done}")
-    if end is not work and end.answers:
-        last = next(_statements(_words(end.last)), "?")
-        if not last.endswith("?"):
-            lines.append(f"  Last: {_shown([last], _LAST)}")
+    if end is not work and (last := _how_it_ended(end)):
+        lines.append(f"  Last: {_shown([last], _LAST)}")
     left = _left_open(end) or (_left_open(work, offers=False) if end is not work else "")
     if left and left == done:
         left = "as above"
@@ -191,7 +190,19 @@ def _results(texts: list[str]) -> list[str]:
     ]
 
 
+def _how_it_ended(exchange: Exchange) -> str:
+    """Return the first result of a session's last exchange, which is often just a commit."""
+    for sentence in _statements(_words(exchange.last)) if exchange.answers else ():
+        terms = prompts.subject(sentence)
+        is_result = terms and not (sentence.endswith(("?", ":")) or _FILLER.search(sentence))
+        if (is_result or _COMMITTED.match(sentence)) and not exchange.was_corrected(terms):
+            return sentence
+    return ""
+
+
 def _left_open(exchange: Exchange, offers: bool = True) -> str:
+    if exchange.last is exchange.task:
+        return "the whole task, which has had no answer"
     if not exchange.answers:
         asked = _shown([*_statements(_words(exchange.last))], _SUBJECT)
         return f'no answer came to "{asked}"' if prompts.subject(asked) else ""
