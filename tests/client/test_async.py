@@ -78,6 +78,9 @@ def test_a_slow_call_leaves_the_loop_free_and_can_be_cancelled(connect):
                 await task
             assert (await memory.describe()).facts == 1
             release.set()
+            # The call still takes effect. After the close, it would open a connection anew.
+            while (await memory.describe()).facts < 2:
+                await asyncio.sleep(0.01)
 
     asyncio.run(main())
 
