@@ -81,9 +81,10 @@ class Hit(_Result, frozen=True):
     newer: str | None = None
     # With `also`: the graph that it is from.
     graph: int | str | None = None
-    # With `around`: the turns on each side of it, in their order.
-    before: list[Turn] = []
-    after: list[Turn] = []
+    # With `around`: the turns on each side of it, in their order. JSON leaves out the default,
+    # but has the empty list of a side with no turns.
+    before: Sequence[Turn] = ()
+    after: Sequence[Turn] = ()
     # The name of which it is the value. A graph has one current fact for each key.
     key: str | None = None
     # The name of the API key that wrote it.

@@ -58,7 +58,7 @@ def test_around_gives_the_current_turns_on_each_side_within_the_budget(memory, b
 
     hits = {hit.id: hit for hit in memory.recall("second", around=1)}
     assert (values(hits[fixed].before), values(hits[fixed].after)) == ([TURNS[1]], [TURNS[3]])
-    assert (hits[plain].place, hits[plain].before, hits[plain].after) == (None, [], [])
+    assert (hits[plain].place, hits[plain].before, hits[plain].after) == (None, (), ())
     [hit] = memory.recall(id=ids[3], around=20)
     assert [turn.id for turn in (*hit.before, hit, *hit.after)] == [*ids[:2], fixed, *ids[3:]]
     assert [turn.place for turn in (*hit.before, hit, *hit.after)] == [0, 1, 2, 3, 4]
@@ -168,3 +168,12 @@ def test_export_then_import_keeps_pins_merges_and_refiled_facts(any_db, tmp_path
     with fraise.open(any_db) as memory:
         assert [(hit.id, hit.topics) for hit in memory.recall(pin=True)] == [(refiled, ["rules"])]
         assert (memory.forget(id=refiled), memory.forget("ab")) == (4, 3)
+
+
+def test_around_gives_a_turn_both_sides_even_if_they_are_empty(memory):
+    memory.remember("hello, bees", thread="t")
+    for clauses in ("", "also:other", "budget:50"):
+        [hit] = memory.query(f"recall bees around:1 {clauses}")["results"]["hits"]
+        assert (hit["before"], hit["after"]) == ([], [])
+    memory.remember("a kettle")
+    assert "before" not in memory.query("recall kettle also:other")["results"]["hits"][0]

@@ -24,3 +24,10 @@ with fraise.FraiseClient({server.url!r}, graph="light", embedder=lambda text: [1
     assert client.explain("parrot").count == 1
 """
     assert not imported_by(program) & (HEAVY | VENDORS)
+
+
+def test_the_remote_client_needs_no_home_folder(monkeypatch):
+    for name in ("HOME", "XDG_CONFIG_HOME"):
+        monkeypatch.delenv(name, raising=False)
+    unknown_user = "import os; os.getuid = lambda: 1 << 30"
+    assert "httpx2" in imported_by(f"{unknown_user}; import fraise; fraise.FraiseClient()")

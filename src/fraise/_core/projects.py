@@ -96,12 +96,14 @@ def person(*, creates: bool = True) -> str | None:
 
     Logins such as `ubuntu` repeat across a team, so the default name has a random part.
     """
-    file = user_files.config_folder() / "user.json"
-    name = os.environ.get("FRAISE_USER") or user_files.read(file, str)
-    if name is None and creates:
-        name = f"{_fitted(Path.home().name or 'user')[:40]}-{os.urandom(4).hex()}"
-        with suppress(OSError):  # Then `me` is empty in each run, which is safer than shared.
+    name, mark = os.environ.get("FRAISE_USER"), os.urandom(4).hex()
+    # With no home folder to write in, `me` is empty in each run, which is safer than shared.
+    with suppress(OSError, RuntimeError):
+        file = user_files.config_folder() / "user.json"
+        if not (name := name or user_files.read(file, str)) and creates:
+            name = f"{_fitted(Path.home().name or 'user')[:40]}-{mark}"
             user_files.write(file, name)
+    name = name or (mark if creates else None)
     return name and quote(name, "@+")[:100]
 
 

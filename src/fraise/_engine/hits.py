@@ -91,7 +91,7 @@ class Fetcher:
 def in_graph(hit: Hit, graph: GraphName | None) -> Hit:
     """Label a hit and its neighbours with their graph."""
     before, after = (
-        [replace(turn, graph=graph) for turn in side] for side in (hit.before, hit.after)
+        side and [replace(turn, graph=graph) for turn in side] for side in (hit.before, hit.after)
     )
     return replace(hit, graph=graph, before=before, after=after)
 

@@ -33,7 +33,7 @@ def what_was_told(sql: Sql, graph: GraphName, thread: str | None, access: Access
             ToldFact(
                 item.id,
                 item.reason,
-                secrets.masked(fact.text),
+                secrets.masked(fact.text, fact.key),
                 times.stamp(fact.said or 0),
                 item.graph,
                 fact.replaced_by,

@@ -244,7 +244,7 @@ class _Page:
                 if at and heading != _PERSON and _is_apart(lines[at - 1].hit, line.hit):
                     text.append("")
                 text.append(line.text)
-                hits.append(replace(line.hit, before=[], after=[]) if line.hit.thread else line.hit)
+                hits.append(replace(line.hit, before=(), after=()))
             text += [self._notice] if heading == _PINNED and self._notice else []
         return Brief("\n".join(text) if hits else "", len(hits), hits, self._truncated)
 

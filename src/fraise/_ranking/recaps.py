@@ -46,7 +46,8 @@ _ASSENT = re.compile(
 # Sentences of an answer that report no result.
 _FILLER = re.compile(
     r"(?i)^\W*(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)\W+)*"
-    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|wait(?:,|ing for)|here['’]?s|here (?:is|are)"
+    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|wait(?:,|ing for)"
+    r"|here['’]?s|here (?:is|are)"
     r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i"
     r"|i also need|i see\b|good —|no response requested|all \d* ?(?:tasks|checks|clean)\b|files?:)"
     r"|^now (?:i (?:have|can|see|understand)|[^.]*$)|let me know"

@@ -285,7 +285,7 @@ def _masked(answer: Any) -> Any:
         return answer
     masked = {name: value if name == "meta" else _masked(value) for name, value in answer.items()}
     if "id" in answer and "value" in answer:  # This is a fact.
-        masked["value"] = secrets.masked(answer["value"])
+        masked["value"] = secrets.masked(answer["value"], answer.get("key"))
         labels = answer.keys() & {"topics", "entities", "thread", "source", "meta"}
         if secrets.kinds_in_fact(Fact("", **{name: answer[name] for name in labels})):
             masked["secret_labels"] = True

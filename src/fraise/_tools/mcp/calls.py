@@ -131,7 +131,9 @@ def _with_needed_turns(hits: list[Hit]) -> list[Hit]:
     """Trim each hit's neighbours to those that it needs, and that are not shown elsewhere."""
     shown, trimmed = {hit.id for hit in hits}, []
     for hit in (briefs.with_needed_turns(hit, 0) for hit in hits):
-        before, after = ([t for t in side if t.id not in shown] for side in (hit.before, hit.after))
+        before, after = (
+            [t for t in side if t.id not in shown] or () for side in (hit.before, hit.after)
+        )
         shown.update(turn.id for turn in (*before, *after))
         trimmed.append(replace(hit, before=before, after=after))
     return trimmed

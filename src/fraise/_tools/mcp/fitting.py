@@ -77,7 +77,7 @@ def _hits(answer: Recalled, statement: Statement, fits: Fits) -> Fitted:
 
     def growing(hit: Hit) -> Iterator[tuple[Hit, bool]]:
         reach = max(len(hit.before), len(hit.after))
-        shown = replace(shortened(hit, share), before=[], after=[])
+        shown = replace(shortened(hit, share), before=hit.before[:0], after=hit.after[:0])
         shown = replace(shown, contributions=hit.contributions[:_CONTRIBUTIONS])
         yield shown, not reach
         for at in range(reach):

@@ -83,7 +83,8 @@ class Project:
         if hit.graph != self._graph or self.statement.graph == ME:
             return hit
         before, after = (
-            [replace(turn, graph=None) for turn in side] for side in (hit.before, hit.after)
+            side and [replace(turn, graph=None) for turn in side]
+            for side in (hit.before, hit.after)
         )
         return replace(hit, graph=None, before=before, after=after)
 
