@@ -98,7 +98,8 @@ def _earlier_work(
     call, index, rarity, text = question.call, history.index, history.rarity, situation.prompt
     own = history.outlines([thread_digest(situation.thread)])
     if prompts.asks_to_resume(text, is_first=not own):
-        return handoff(call, situation, history)[:1]
+        # A session that has done work of its own is being asked to go on with that.
+        return [] if any(one.files for one in own) else handoff(call, situation, history)[:1]
     # The session still has its own turns in its context, unless they were compacted away.
     is_own = index.thread[: index.size] == thread_digest(situation.thread)
     allowed = history.is_turn & ~(is_own & (index.said[: index.size] >= situation.compacted))
@@ -142,14 +143,7 @@ def _prompt_of(situation: Situation, history: History, own: list[Outline]) -> Pr
     session_terms = history.read(tasks[-1:])[0].task_terms if tasks else set()
     edited = {file for one in own for file in one.files}
     return Prompt(
-        text,
-        terms,
-        prompts.identifiers(text),
-        session_terms,
-        edited,
-        situation.branch,
-        is_first=not own,
-        was_told=bool(situation.given),
+        text, terms, prompts.identifiers(text), session_terms, edited, situation.branch, not own
     )
 
 

@@ -28,6 +28,10 @@ _QUESTION = re.compile(r"(?i)^\W*(?:what|which|why|how|where|when|who)\b|[?？]\
 _REQUEST = re.compile(
     r"(?i)\W*(?:(?:can|could|would|will) (?:you|we)|please)\b(?! (?:tell|explain))"
 )
+_OPEN_QUESTION = re.compile(
+    r"(?i)\W*(?:what(?! about)|which|why|how(?! about)|where|when (?:is|was|do|did)|who|did|do|does"
+    r"|have|remind)\b(?!.*\b(?:this|these|those|will)\b)"
+)
 _LEFT_OFF = re.compile(
     r"(?i)\b(?:(?:pick up )?(?:from )?where (?:we|i|you) (?:stopped|were|left off)|left off"
     r"|leave off|where (?:were|are) we|what(?:['’]?s| is) (?:next|left))"
@@ -81,6 +85,11 @@ def is_question(prompt: str) -> bool:
     return is_short and bool(_QUESTION.search(prompt)) and not _REQUEST.match(prompt)
 
 
+def stands_alone(question: str) -> bool:
+    """Say whether a question can be understood without the conversation that it is in."""
+    return bool(_OPEN_QUESTION.match(question))
+
+
 def asks_about_past(prompt: str) -> bool:
     return len(prompt) <= _QUESTION_CHARACTERS and bool(_PAST.search(prompt))
 
@@ -92,8 +101,8 @@ def asks_to_resume(prompt: str, is_first: bool) -> bool:
     if _LAST_SESSION.search(prompt):
         return not subject(_LAST_SESSION.sub("", _LEFT_OFF.sub("", prompt)))
     if found := _LEFT_OFF.search(prompt):
-        is_plain = len(subject(_LEFT_OFF.sub("", prompt))) <= 1
-        return is_plain and (is_first or found[0].endswith(("off", "stopped")))
+        others = len(subject(_LEFT_OFF.sub("", prompt)))
+        return others <= 2 if found[0].endswith(("off", "stopped")) else is_first and others <= 1
     return is_first and bool(_CARRY_ON.fullmatch(prompt))
 
 

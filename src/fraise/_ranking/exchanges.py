@@ -80,9 +80,7 @@ class Prompt(NamedTuple):
     session_terms: set[int]
     edited: set[str]
     branch: str | None
-    # Whether this is its first prompt, and whether it was told anything on an earlier one.
     is_first: bool
-    was_told: bool
 
 
 class Rarity(NamedTuple):

@@ -17,7 +17,7 @@ from .._language.excerpts import width
 from .exchanges import Exchange, Prompt, Rarity
 
 # In characters.
-_SUBJECT, _OUTCOME, _DONE, _LAST, _OPEN, _SENTENCE = 130, 520, 300, 120, 260, 260
+_SUBJECT, _OUTCOME, _DONE, _LAST, _OPEN, _SENTENCE = 130, 520, 380, 120, 260, 260
 _SHOWN_FILES = 4
 _READ_CHARACTERS = 12_000
 
@@ -50,7 +50,7 @@ _FILLER = re.compile(
     r"|here['’]?s|here (?:is|are)"
     r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i"
     r"|i also need|i see\b|good —|no response requested|all \d* ?(?:tasks|checks|clean)\b|files?:)"
-    r"|^now (?:i (?:have|can|see|understand)|[^.]*$)|let me know"
+    r"|^now (?!(?:the|an?|it|they|we|all|each|every)\b|`)|let me know"
 )
 _COMMITTED = re.compile(r"(?i)commit|pushed|merged")
 _CHECKS_PASS = re.compile(
@@ -65,6 +65,10 @@ _CHANGE = re.compile(
 )
 _CAUSE = re.compile(
     r"(?i)\b(?:because|cause|instead of|so that|the (?:bug|issue|problem|fix)|must|no longer)"
+)
+_RESULT = re.compile(
+    r"(?i)\b(?:added|fixed|changed|removed|created|updated|implemented|renamed|replaced|moved"
+    r"|merged|released|(?<=\w )now|the fix)\b"
 )
 _TESTS = re.compile(r"(?i)\btests?\b|[._]test\.|\bchangelog\b")
 _PLAN = re.compile(r"(?:Proposed|Approved|Rejected) plan: ")
@@ -81,10 +85,13 @@ _OPEN_SENTENCE = re.compile(
     r"|(?:haven|hasn|couldn)['’]t|you(?:['’]ll| will) need to|left to do|blocked|to ?do:"
     r"|(?:did not|didn['’]t|could not) (?:get to|finish|have time)|remains?\.$"
     r"|next,? (?:we|i|you) (?:should|need)"
+    r"|ready (?:for (?:your )?review|to merge)|awaiting|waiting (?:for|on)|in progress|once you"
     r"|tests? (?:are|is) failing|(?:is|are) still (?:in|on|to be|not|un\w+))"
 )
 _UNCHECKED = re.compile(r"(?m)^\s*[-*+] \[ \] +(.+)")
-_OFFER = re.compile(r"(?i)(?:want me to|would you like me to|shall i|should i) (.{8,}?)\?")
+_OFFER = re.compile(
+    r"(?i)(?:want me to|would you like me to|shall i|should i) ([^(?\n]{8,}?)(?: \(.*)?\?"
+)
 
 
 def item(
@@ -100,11 +107,14 @@ def handoff(
 ) -> str:
     """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
     lines = [_heading(work, set(), rarity, zone)]
-    if done := outcome(work, rarity):
+    if done := outcome(work, rarity) or _shown([_how_it_ended(work)], _DONE):
         lines.append(f"  {'Done' if work.files else 'Answer'}: {done}")
     if end is not work and (last := _how_it_ended(end)):
         lines.append(f"  Last: {_shown([last], _LAST)}")
-    left = _left_open(end) or (_left_open(work, offers=False) if end is not work else "")
+    if work is end and end.last is end.task:
+        left = "the task itself, which has had no answer"
+    else:
+        left = _left_open(end, rarity) or _left_open(work, rarity, offers=False)
     if left and left == done:
         left = "as above"
     return "\n".join([*lines, *_files(files), f"  Open: {left or 'nothing noted'}"])
@@ -156,6 +166,7 @@ def outcome(
         about = sum(map(rarity.term, terms & sought)) / (len(terms) + 4) ** 0.5
         about += 2 * len(names & prompts.identifiers(sentence)) ** 0.5
         substance = 0.5 * ("`" in sentence) + bool(_CAUSE.search(sentence)) + min(len(terms), 8) / 8
+        substance += not prompt and bool(_RESULT.search(sentence))
         worth[place] = about + substance + 2 / (place + 1) - bool(_TESTS.search(sentence))
     chosen = []
     for place in sorted(worth, key=worth.__getitem__, reverse=True):
@@ -192,7 +203,7 @@ def _results(texts: list[str]) -> list[str]:
 
 
 def _how_it_ended(exchange: Exchange) -> str:
-    """Return the first result of a session's last exchange, which is often just a commit."""
+    """Return the first result in an exchange's last turn, which is often just a commit."""
     for sentence in _statements(_words(exchange.last)) if exchange.answers else ():
         terms = prompts.subject(sentence)
         is_result = terms and not (sentence.endswith(("?", ":")) or _FILLER.search(sentence))
@@ -201,12 +212,10 @@ def _how_it_ended(exchange: Exchange) -> str:
     return ""
 
 
-def _left_open(exchange: Exchange, offers: bool = True) -> str:
-    if exchange.last is exchange.task:
-        return "the whole task, which has had no answer"
+def _left_open(exchange: Exchange, rarity: Rarity, offers: bool = True) -> str:
     if not exchange.answers:
-        asked = _shown([*_statements(_words(exchange.last))], _SUBJECT)
-        return f'no answer came to "{asked}"' if prompts.subject(asked) else ""
+        asked = subject(exchange.last, set(), rarity)
+        return asked and f'the last request had no answer: "{asked}"'
     text = _FENCE.sub("", _words(exchange.last))
     if unchecked := _UNCHECKED.findall(text):
         return _shown([*_statements("\n".join(unchecked))], _OPEN, ends=True)
@@ -220,9 +229,13 @@ def _left_open(exchange: Exchange, offers: bool = True) -> str:
         one for one in _statements(text) if _OPEN_SENTENCE.search(one) and one[-1] != "?"
     ]:
         return _shown(stated[-2:], _OPEN, ends=True)
-    if offers and (offer := _OFFER.search(text[-400:])):
+    if not offers:
+        return ""
+    if offer := _OFFER.search(text[-400:]):
         return f"it offered to {_shown([offer[1]], _SUBJECT)}, which was not approved"
-    return "it asked the user something, and had no reply" if offers and text.endswith("?") else ""
+    questions = [one for one in _statements(text[-400:]) if one.endswith("?")]
+    last = _shown(questions[-1:], _SUBJECT)
+    return last and f'the user did not answer its question "{last}"'
 
 
 def _heading(exchange: Exchange, sought: set[int], rarity: Rarity, zone: tzinfo | None) -> str:

@@ -39,9 +39,9 @@ USEFUL = {
     "passage": 2.08,
     "share": 0.57,
 }
-_LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.05, 0.25, 16
-# A session that has been told nothing yet gets one exchange that is this likely to be related.
-_CLEARLY_RELATED = 0.3
+_LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.2, 0.2, 16
+# A discussion edits no file, so an exchange with this share of the prompt's words needs less.
+_MUCH_SHARED, _BARELY_RELATED = 0.4, 0.05
 _REASONS = {
     "identifiers": "names code that the prompt names",
     "edited file": "edited a file that this session has edited",
@@ -53,6 +53,8 @@ _REASONS = {
 # An exchange answers a question if what is told of it has this share of the question's words. A
 # question that is plainly about the past needs less.
 _ANSWERS, _ANSWERS_PAST = 0.85, 0.4
+# The rarity of a term that one turn in twenty has. A question with less names no subject.
+_TELLING = 3.0
 # How many of the best matches are read for an answer, and how much of each one's prompt.
 _READ_FOR_ANSWER, _PROMPT_CHARACTERS = 10, 600
 # Two exchanges are on one subject if their tasks have this cosine.
@@ -80,20 +82,17 @@ def helpful(prompt: Prompt, candidates: Sequence[Exchange], rarity: Rarity) -> l
     eligible = [one for one in candidates if one.answers and (one.files or len(prompt.terms) > 2)]
     measured = [(one, features(prompt, one, rarity)) for one in eligible]
     measured.sort(key=lambda pair: -probability(RELATED, pair[1]))
-    useful, related = [], []
+    scored = []
     for exchange, values in measured[:_SHORTLISTED]:
-        if (shares_files := probability(RELATED, values)) < _LEAST_RELATED:
+        if (related := probability(RELATED, values)) < _BARELY_RELATED:
             break
         values |= told_features(prompt, exchange, rarity)
-        if (helps := probability(USEFUL, values)) >= _LEAST_USEFUL:
+        is_related = related >= _LEAST_RELATED or values["share"] >= _MUCH_SHARED
+        if is_related and (useful := probability(USEFUL, values)) >= _LEAST_USEFUL:
             strongest = sorted(_REASONS, key=lambda name: -USEFUL[name] * values[name])
             why = " and ".join(_REASONS[name] for name in strongest[:2] if values[name])
-            useful.append((helps, Choice(exchange, why)))
-        elif shares_files >= _CLEARLY_RELATED and not prompt.was_told:
-            why = "probably edited the files that this task needs"
-            related.append((helps * shares_files, Choice(exchange, why)))
-    ranked = [choice for _, choice in sorted(useful or related, key=lambda pair: -pair[0])]
-    return ranked if useful else ranked[:1]
+            scored.append((useful, Choice(exchange, why)))
+    return [choice for _, choice in sorted(scored, key=lambda pair: -pair[0])]
 
 
 def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, float]:
@@ -137,9 +136,11 @@ def told_features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[st
 def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> list[Choice]:
     """Find the matches that answer a direct question, whether or not they edited anything."""
     is_past = prompts.asks_about_past(prompt.text)
-    # Later in a session, a question of one word is about that session.
-    least_terms = 1 if is_past or prompt.is_first else 2
-    if len(prompt.terms) < least_terms or not (is_past or prompts.is_question(prompt.text)):
+    is_question = prompts.is_question(prompt.text)
+    # Later in a session, most questions are about that session.
+    stands_alone = is_question and (prompt.is_first or prompts.stands_alone(prompt.text))
+    is_telling = sum(map(rarity.term, prompt.terms)) >= _TELLING * (1 if prompt.is_first else 2)
+    if not (prompt.terms and (is_past or (stands_alone and is_telling))):
         return []
     shares = {}
     for exchange in matches[:_READ_FOR_ANSWER]:
@@ -153,7 +154,7 @@ def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> li
     if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
         near = [exchange for exchange, share in shares.items() if share >= 0.9 * top]
         return [Choice(one, "answers the question") for one in near[: 2 if is_past else 1]]
-    if is_past and top:
+    if is_past and stands_alone and top:
         return [Choice(next(iter(shares)), "is the best match for a question about the past")]
     return []
 
