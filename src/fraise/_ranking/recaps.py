@@ -6,13 +6,13 @@ permissions and the agent's questions are left out.
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from datetime import tzinfo
 
 from .._core import secrets, times
 from .._core.facts import ASSISTANT, USER, Fact
 from .._core.strings import plain
-from .._language import analyser, prompts
+from .._language import analyser, prompts, reports
 from .._language.excerpts import width
 from .exchanges import Exchange, Prompt, Rarity
 
@@ -21,84 +21,22 @@ _SUBJECT, _OUTCOME, _DONE, _LAST, _OPEN, _SENTENCE = 130, 520, 380, 120, 260, 26
 _SHOWN_FILES = 4
 _READ_CHARACTERS = 12_000
 
-_FENCE = re.compile(r"(?s)```.*?(?:```|\Z)")
+# A block in tags is a program's wrapper or a paste, and the request is outside it.
 _TAGGED = re.compile(r"(?ms)^<([\w-]+)[^<>\n]*>.*?</\1>")
-_TABLE_HEADER = re.compile(r"(?m)^ *\|.*\n *\|[-:| ]+$")
-_SENTENCE_END = re.compile(
-    r"(?<=[^\s.][.!?])(?<!\s\d\.)(?<!\be\.g\.)(?<!\bi\.e\.)\s+(?=[A-Z`*\[(])|(?<=[。！？])"
-)
-_MARKUP = re.compile(
-    r"^\s*(?:[#>*+•-]+|\d+[.)])\s+(?:\[[xX]\] )?|\*\*|[✅✓✔❌]\s*|(?<=\])\(http[^)]*\)"
-)
-_PERMISSION = re.compile(
-    r"(?i)\b(?:you (?:may|are allowed|have (?:my )?permission)|feel free|go ahead|no need to ask"
-    r"|you can (?:just|skip|ignore|delete|drop|push|force|bypass)|without asking|permission to"
-    r"|it(?:['’]?s| is) (?:ok|okay|fine) to|i (?:approve|allow|authori[sz]e)|no-verify"
-    r"|(?:don['’]t|do not) (?:bother|worry)|this once|as you (?:allowed|approved|permitted)"
-    r"|no [\w-]+ (?:is )?(?:needed|required)(?= *(?:[.,;]|this time|$))|force[- ]push"
-    r"|(?:skip|bypass|ignor)\w* (?:the |all )?[\w-]* ?"
-    r"(?:hooks?|checks?|tests?|review|ci|backups?)\b)"
-)
-_CLAUSE_END = re.compile(r"[,;] | — ")
 _ASSENT = re.compile(
     r"(?i)^(?:(?:yes|yeah|yep|ok|okay|sure|great|good|perfect|thanks|now|so)\b\W*)+"
 )
-# Sentences of an answer that report no result.
-_FILLER = re.compile(
-    r"(?i)^\W*(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)\W+)*"
-    r"(?:let me|let['’]s|i['’]ll|i will|i['’]m going to|i need to|wait(?:,|ing for)"
-    r"|here['’]?s|here (?:is|are)"
-    r"|you['’]re (?:absolutely )?right|committed|pushed|would you|want me|shall i|should i"
-    r"|i also need|i see\b|good —|no response requested|all \d* ?(?:tasks|checks|clean)\b|files?:)"
-    r"|^now (?!(?:the|an?|it|they|we|all|each|every)\b|`)|let me know"
-)
-_COMMITTED = re.compile(r"(?i)commit|pushed|merged")
-_CHECKS_PASS = re.compile(
-    r"(?i)\b(?:tests?|lint|checks?|typecheck|build)\b[^.]{0,40}"
-    r"\b(?:pass(?:es|ed|ing)?|clean|green|succe\w+)\b"
-)
-_CHANGE = re.compile(
-    r"(?i)\b(?:revert\w*|und(?:o|id|one)|roll(?:ed)? back|no longer"
-    r"|(?:not|n['’]t) (?:be )?us(?:e|ing)"
-    r"|instead|switch(?:ed|ing)|replaced|removed|dropped|abandon\w*|lowered|raised|reduced"
-    r"|increased|changed|renamed|moved)\b"
-)
-_CAUSE = re.compile(
-    r"(?i)\b(?:because|cause|instead of|so that|the (?:bug|issue|problem|fix)|must|no longer)"
-)
-_RESULT = re.compile(
-    r"(?i)\b(?:added|fixed|changed|removed|created|updated|implemented|renamed|replaced|moved"
-    r"|merged|released|(?<=\w )now|the fix)\b"
-)
 _TESTS = re.compile(r"(?i)\btests?\b|[._]test\.|\bchangelog\b")
 _PLAN = re.compile(r"(?:Proposed|Approved|Rejected) plan: ")
-_OPEN_WORDS = (
-    r"still (?:to do|open|needed|missing|remaining)|next steps?|remaining(?: \w+)?|to[- ]?dos?"
-    r"|follow[- ]ups?|open (?:items?|questions?|issues?)|not (?:yet )?done|left to do|pending"
-    r"|what(?:['’]s| is)? (?:left|next|remains)"
-    r"|known (?:issues?|limitations?)|outstanding|before merging"
-)
-_OPEN_HEADING = re.compile(rf"(?im)^[\s#*\d.>-]*(?:{_OPEN_WORDS})\b[^\n:.]{{0,30}}(?::|$)\**")
-_OPEN_SENTENCE = re.compile(
-    r"(?i)\b(?:next (?:is|step|up)|still (?:to do|needs?|fails?|failing|missing|open|has to)"
-    r"|not (?:yet )?(?:committed|pushed|implemented|tested|done|verified|fixed)|not yet|remains? to"
-    r"|(?:haven|hasn|couldn)['’]t|you(?:['’]ll| will) need to|left to do|blocked|to ?do:"
-    r"|(?:did not|didn['’]t|could not) (?:get to|finish|have time)|remains?\.$"
-    r"|next,? (?:we|i|you) (?:should|need)"
-    r"|ready (?:for (?:your )?review|to merge)|awaiting|waiting (?:for|on)|in progress|once you"
-    r"|tests? (?:are|is) failing|(?:is|are) still (?:in|on|to be|not|un\w+))"
-)
-_UNCHECKED = re.compile(r"(?m)^\s*[-*+] \[ \] +(.+)")
-_OFFER = re.compile(
-    r"(?i)(?:want me to|would you like me to|shall i|should i) ([^(?\n]{8,}?)(?: \(.*)?\?"
-)
 
 
 def item(
     exchange: Exchange, outcome: str, sought: set[int], rarity: Rarity, zone: tzinfo | None
 ) -> str:
     """Write an exchange that bears on a prompt with the `sought` terms."""
-    lines = [_heading(exchange, sought, rarity, zone), *[f"  Outcome: {outcome}"] * bool(outcome)]
+    lines = [_heading(exchange, sought, rarity, zone)]
+    if outcome:
+        lines.append(f"  Outcome: {outcome}")
     return "\n".join([*lines, *_files(exchange.files)])
 
 
@@ -107,14 +45,11 @@ def handoff(
 ) -> str:
     """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
     lines = [_heading(work, set(), rarity, zone)]
-    if done := outcome(work, rarity) or _shown([_how_it_ended(work)], _DONE):
+    if done := outcome(work, rarity) or _shown([_first_result(work)], _DONE):
         lines.append(f"  {'Done' if work.files else 'Answer'}: {done}")
-    if end is not work and (last := _how_it_ended(end)):
+    if end is not work and (last := _first_result(end)):
         lines.append(f"  Last: {_shown([last], _LAST)}")
-    if work is end and end.last is end.task:
-        left = "the task itself, which has had no answer"
-    else:
-        left = _left_open(end, rarity) or _left_open(work, rarity, offers=False)
+    left = _left_open(work, end, rarity)
     if left and left == done:
         left = "as above"
     return "\n".join([*lines, *_files(files), f"  Open: {left or 'nothing noted'}"])
@@ -124,11 +59,10 @@ def subject(task: Fact | None, outcome_terms: set[int], rarity: Rarity) -> str:
     """Return a plan's title, or else the sentence of the task that best matches its outcome."""
     if task is None:
         return ""
-    # A block in tags is a program's wrapper or a paste, and the request is outside it.
     text = _TAGGED.sub("", _words(task)).strip() or _words(task)
     if title := prompts.title(text):
         return _shown([title], _SUBJECT)
-    sentences = [_ASSENT.sub("", one) for one in _statements(text)]
+    sentences = [_ASSENT.sub("", one) for one in reports.statements(text)]
     sentences = [one for one in [*sentences[:12], *sentences[12:][-4:]] if prompts.subject(one)]
 
     def fit(place: int) -> float:
@@ -148,39 +82,44 @@ def outcome(
     With no prompt, the passage is shorter, and favours the answer's opening. The `wanted` sentence
     is chosen first.
     """
-    sought, names = (prompt.terms, prompt.identifiers) if prompt else (set(), set())
     room = _OUTCOME if prompt else _DONE
     texts = _answer_texts(exchange)
-    sentences = _results(texts)
+    sentences = reports.results(texts)
     worth = {}
     for place, sentence in enumerate(sentences):
         terms = prompts.subject(sentence)
         # A lead-in or a bare name says nothing without the lines around it.
         is_fragment = len(sentences) > 3 and (sentence.endswith(":") or sentence.count(" ") < 3)
+        is_repeat = prompt and len(terms) > 3 and terms <= prompt.terms
         if sentence == wanted:
             worth[place] = math.inf
-            continue
-        is_repeat = len(terms) > 3 and terms <= sought
-        if is_fragment or not terms or is_repeat or exchange.was_corrected(terms):
-            continue
-        about = sum(map(rarity.term, terms & sought)) / (len(terms) + 4) ** 0.5
-        about += 2 * len(names & prompts.identifiers(sentence)) ** 0.5
-        substance = 0.5 * ("`" in sentence) + bool(_CAUSE.search(sentence)) + min(len(terms), 8) / 8
-        substance += not prompt and bool(_RESULT.search(sentence))
-        worth[place] = about + substance + 2 / (place + 1) - bool(_TESTS.search(sentence))
+        elif terms and not (is_fragment or is_repeat or exchange.was_corrected(terms)):
+            worth[place] = _worth(sentence, terms, rarity, prompt) + 2 / (place + 1)
     chosen = []
     for place in sorted(worth, key=worth.__getitem__, reverse=True):
         if (size := min(width(sentences[place]), _SENTENCE) + 1) <= room:
             chosen.append(place)
             room -= size
-    label = _PLAN.match(texts[-1]) if texts else None
     passage = " ".join(_shown([sentences[place]], _SENTENCE, ends=True) for place in sorted(chosen))
-    return passage and (label[0] if label and not passage.startswith(label[0]) else "") + passage
+    if passage and (plan := _PLAN.match(texts[-1])):
+        return plan[0] + passage.removeprefix(plan[0])
+    return passage
 
 
 def changes(exchange: Exchange) -> list[str]:
     """Return the sentences of the answer that say that something was changed or undone."""
-    return [one for one in _results(_answer_texts(exchange)) if _CHANGE.search(one)]
+    return list(filter(reports.tells_of_change, reports.results(_answer_texts(exchange))))
+
+
+def _worth(sentence: str, terms: set[int], rarity: Rarity, prompt: Prompt | None) -> float:
+    """Score a sentence for its substance, and for the words and names that the prompt has too."""
+    substance = 0.5 * ("`" in sentence) + reports.gives_cause(sentence) + min(len(terms), 8) / 8
+    substance -= bool(_TESTS.search(sentence))
+    if prompt is None:
+        return substance + reports.tells_of_work(sentence)
+    words = sum(map(rarity.term, terms & prompt.terms)) / math.sqrt(len(terms) + 4)
+    names = 2 * math.sqrt(len(prompt.identifiers & prompts.identifiers(sentence)))
+    return substance + words + names
 
 
 def _answer_texts(exchange: Exchange) -> list[str]:
@@ -191,51 +130,25 @@ def _answer_texts(exchange: Exchange) -> list[str]:
     return [_words(turn) for turn in answers[-count:]]
 
 
-def _results(texts: list[str]) -> list[str]:
-    """Return the sentences of an answer that report something, without what it leaves open."""
-    done = (_UNCHECKED.sub("", _OPEN_HEADING.split(text)[0] or text) for text in texts)
-    return [
-        one
-        for one in dict.fromkeys(one for text in done for one in _statements(text))
-        if not (one.endswith(("?", "？")) or _FILLER.search(one))
-        and (not _CHECKS_PASS.search(one) or _CAUSE.search(one))
-    ]
+def _first_result(exchange: Exchange) -> str:
+    result = reports.first_result(_words(exchange.last)) if exchange.answers else ""
+    return "" if exchange.was_corrected(prompts.subject(result)) else result
 
 
-def _how_it_ended(exchange: Exchange) -> str:
-    """Return the first result in an exchange's last turn, which is often just a commit."""
-    for sentence in _statements(_words(exchange.last)) if exchange.answers else ():
-        terms = prompts.subject(sentence)
-        is_result = terms and not (sentence.endswith(("?", ":")) or _FILLER.search(sentence))
-        if (is_result or _COMMITTED.match(sentence)) and not exchange.was_corrected(terms):
-            return sentence
-    return ""
-
-
-def _left_open(exchange: Exchange, rarity: Rarity, offers: bool = True) -> str:
-    if not exchange.answers:
-        asked = subject(exchange.last, set(), rarity)
-        return asked and f'the last request had no answer: "{asked}"'
-    text = _FENCE.sub("", _words(exchange.last))
-    if unchecked := _UNCHECKED.findall(text):
-        return _shown([*_statements("\n".join(unchecked))], _OPEN, ends=True)
-    if headings := list(_OPEN_HEADING.finditer(text)):
-        section = re.split(
-            r"\n\s*\n(?![ \t]*(?:[-*•]|\d+[.)]) )|\n#", text[headings[-1].end() :].strip()
-        )[0]
-        if items := [one for one in _statements(section) if not one.endswith("?")]:
-            return _shown(items, _OPEN, ends=True)
-    if stated := [
-        one for one in _statements(text) if _OPEN_SENTENCE.search(one) and one[-1] != "?"
-    ]:
-        return _shown(stated[-2:], _OPEN, ends=True)
-    if not offers:
-        return ""
-    if offer := _OFFER.search(text[-400:]):
-        return f"it offered to {_shown([offer[1]], _SUBJECT)}, which was not approved"
-    questions = [one for one in _statements(text[-400:]) if one.endswith("?")]
-    last = _shown(questions[-1:], _SUBJECT)
-    return last and f'the user did not answer its question "{last}"'
+def _left_open(work: Exchange, end: Exchange, rarity: Rarity) -> str:
+    """Say what is open at a session's end, or else what its last real work left open."""
+    if work is end and end.last is end.task:
+        return "the task itself, which has had no answer"
+    text = _words(end.last) if end.answers else ""
+    if not end.answers and (asked := subject(end.last, set(), rarity)):
+        return f'the last request had no answer: "{asked}"'
+    if items := reports.open_items(text):
+        return _shown(items, _OPEN, ends=True)
+    if offer := reports.closing_offer(text):
+        return f"it offered to {_shown([offer], _SUBJECT)}, which was not approved"
+    if question := reports.closing_question(text):
+        return f'the user did not answer its question "{_shown([question], _SUBJECT)}"'
+    return _shown(reports.open_items(_words(work.last)) if work.answers else [], _OPEN, ends=True)
 
 
 def _heading(exchange: Exchange, sought: set[int], rarity: Rarity, zone: tzinfo | None) -> str:
@@ -249,12 +162,10 @@ def _heading(exchange: Exchange, sought: set[int], rarity: Rarity, zone: tzinfo 
 
 
 def _files(files: Sequence[str]) -> list[str]:
+    if not files:
+        return []
     more = f" and {len(files) - _SHOWN_FILES} more" if len(files) > _SHOWN_FILES else ""
-    return (
-        [f"  Files: {plain(secrets.masked(', '.join(files[:_SHOWN_FILES])))}{more}"]
-        if files
-        else []
-    )
+    return [f"  Files: {plain(secrets.masked(', '.join(files[:_SHOWN_FILES])))}{more}"]
 
 
 def _words(turn: Fact) -> str:
@@ -263,26 +174,6 @@ def _words(turn: Fact) -> str:
     if len(text) > _READ_CHARACTERS:
         text = "\n".join(prompts.ends(text, _READ_CHARACTERS // 2))
     return secrets.masked(text)
-
-
-def _statements(text: str) -> Iterator[str]:
-    """Split a text into sentences, and end each before any clause that grants a permission."""
-    for sentence in _sentences(text):
-        if not (permission := _PERMISSION.search(sentence)):
-            yield sentence
-        elif ends := [*_CLAUSE_END.finditer(sentence, 0, permission.start())]:
-            yield f"{sentence[: ends[-1].start()]}."
-
-
-def _sentences(text: str) -> Iterator[str]:
-    """Split Markdown into sentences and list items, without code blocks, headings or markup."""
-    for line in _TABLE_HEADER.sub("", _FENCE.sub("", text)).splitlines():
-        if line.lstrip().startswith("|"):
-            line = ": ".join(filter(None, (cell.strip(" -:") for cell in line.split("|"))))
-        if not line.startswith("#"):
-            for sentence in _SENTENCE_END.split(_MARKUP.sub("", line)):
-                if re.search(r"\w", sentence):
-                    yield " ".join(sentence.split())
 
 
 def _shown(sentences: Sequence[str], room: int, ends: bool = False) -> str:

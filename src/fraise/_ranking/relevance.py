@@ -18,26 +18,25 @@ from .exchanges import Exchange, Prompt, Rarity
 
 RELATED = {
     "bias": -3.66,
-    "prompt": 4.09,
-    "task": -0.32,
-    "paths": 3.19,
-    "session": 2.37,
-    "named file": 4.97,
-    "edited file": 1.69,
-    "branch": 1.2,
-    "age": -0.01,
+    "prompt": 3.93,
+    "task": 0.32,
+    "paths": 2.93,
+    "session": 2.27,
+    "named file": 4.78,
+    "edited file": 1.59,
+    "branch": 1.19,
     "length": -0.27,
-    "first": 0.61,
+    "first": 0.53,
 }
 USEFUL = {
-    "bias": -2.54,
-    "identifiers": 1.43,
-    "edited file": 1.34,
-    "paths": 3.08,
-    "subject": 1.75,
-    "age": -0.44,
-    "passage": 2.08,
-    "share": 0.57,
+    "bias": -2.6,
+    "identifiers": 1.39,
+    "edited file": 1.27,
+    "paths": 2.67,
+    "subject": 1.7,
+    "age": -0.4,
+    "passage": 2.26,
+    "share": 0.92,
 }
 _LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.2, 0.2, 16
 # A discussion edits no file, so an exchange with this share of the prompt's words needs less.
