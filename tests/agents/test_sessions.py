@@ -456,6 +456,7 @@ def test_a_permission_is_cut_from_its_sentence_and_a_proposal_is_not_done(shop):
         ("Add public ids to the orders API", "sort by time"),
         ("Have you fixed the ledger upload before?", "bank drops idle"),
         ("Add the credit notes to the invoice exports", "enqueue_export"),
+        ("Order totals are off by one for some refunds, says the support desk", "in cents"),
         ("What did we do last session?", "in German"),
         ("Let's pick up from where we stopped", "in German"),
     ],
@@ -470,6 +471,8 @@ def test_each_way_of_asking_finds_its_exchange(shop, prompt, told):
     shop.work("b", TASK, DONE, FILES)
     shop.work("c", "Keep sessions in Postgres", "Sessions stay in a Postgres table.")
     shop.work("d", "Store order totals as integers", "Totals are in cents.", ["orders/models.py"])
+    for number in range(8):
+        shop.work(f"s{number}", f"Restyle page{number}", "Restyled.", [f"{number}.css"])
     shop.work("e", "Translate the settings page", "The page is in German.", ["de.json"])
     assert told in shop.prompt("f", prompt)
 

@@ -110,9 +110,10 @@ def _earlier_work(
     matching = _matching(question, view, embeddings, allowed)
     candidates = history.read(_candidates(prompt, history, matching, allowed))
     answering = relevance.answering(prompt, candidates, rarity)
+    chosen = [*answering, *relevance.helpful(prompt, candidates, rarity)]
 
     blocks: dict[str | None, Block] = {}
-    for choice in [*answering, *relevance.helpful(prompt, candidates, rarity)][:_MOST_CHOICES]:
+    for choice in chosen[:_MOST_CHOICES] or relevance.named(prompt, candidates, rarity):
         later = [*candidates, *history.after(choice.exchange, allowed)]
         exchange, reason, sentence = relevance.latest_on_subject(choice, later, prompt, rarity)
         outcome = recaps.outcome(exchange, rarity, prompt, sentence)

@@ -50,7 +50,7 @@ _RULE = re.compile(
 )
 _IDENTIFIER = re.compile(r"\b(?:[A-Z]?[a-z]+[A-Z]\w+|[A-Za-z0-9]+_\w+)|--[a-z][a-z-]+")
 _QUESTION_CHARACTERS = 400
-_FOLLOW_UP_TERMS = 6
+_FOLLOW_UP_TERMS, _FRAGMENT_WORDS = 6, 5
 
 
 def subject(text: str) -> set[int]:
@@ -113,7 +113,8 @@ def is_follow_up(prompt: str, previous: str) -> bool:
         return False
     if len(terms) < 2 or _POINTS_BACK.search(prompt):
         return True
-    return bool((len(terms) == 2 or _REPLY.match(prompt)) and terms & subject(previous))
+    is_reply = len(prompt.split()) <= _FRAGMENT_WORDS or _REPLY.match(prompt)
+    return bool(is_reply and terms & subject(previous))
 
 
 def title(prompt: str) -> str | None:

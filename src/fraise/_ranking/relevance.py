@@ -39,8 +39,9 @@ USEFUL = {
     "share": 0.92,
 }
 _LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.2, 0.2, 16
-# A discussion edits no file, so an exchange with this share of the prompt's words needs less.
-_MUCH_SHARED, _BARELY_RELATED = 0.4, 0.05
+# A short prompt names an earlier task if they share words that only a few sessions have had. Those
+# must be this share of the prompt or, in a session's first prompt, a smaller share of either.
+_SHORT_PROMPT, _FEW_SESSIONS, _NAMES_TASK, _NAMES_TASK_AT_FIRST = 30, 3, 0.6, 0.35
 _REASONS = {
     "identifiers": "names code that the prompt names",
     "edited file": "edited a file that this session has edited",
@@ -83,15 +84,34 @@ def helpful(prompt: Prompt, candidates: Sequence[Exchange], rarity: Rarity) -> l
     measured.sort(key=lambda pair: -probability(RELATED, pair[1]))
     scored = []
     for exchange, values in measured[:_SHORTLISTED]:
-        if (related := probability(RELATED, values)) < _BARELY_RELATED:
+        if probability(RELATED, values) < _LEAST_RELATED:
             break
         values |= told_features(prompt, exchange, rarity)
-        is_related = related >= _LEAST_RELATED or values["share"] >= _MUCH_SHARED
-        if is_related and (useful := probability(USEFUL, values)) >= _LEAST_USEFUL:
+        if (useful := probability(USEFUL, values)) >= _LEAST_USEFUL:
             strongest = sorted(_REASONS, key=lambda name: -USEFUL[name] * values[name])
             why = " and ".join(_REASONS[name] for name in strongest[:2] if values[name])
             scored.append((useful, Choice(exchange, why)))
     return [choice for _, choice in sorted(scored, key=lambda pair: -pair[0])]
+
+
+def named(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> list[Choice]:
+    """Find the one task that a short prompt names, however old it is and whatever it edited."""
+    if len(prompt.terms) > _SHORT_PROMPT:
+        return []
+    scores = {}
+    for exchange in matches[:_READ_FOR_ANSWER]:
+        subject = prompts.subject(recaps.subject(exchange.task, exchange.terms, rarity))
+        shared = subject & prompt.terms
+        sessions = {one.last.thread for one in matches if shared <= one.terms}
+        of_prompt, of_task = rarity.share(prompt.terms, shared), rarity.share(subject, shared)
+        is_named = of_prompt >= _NAMES_TASK or (
+            prompt.is_first and max(of_prompt, of_task) >= _NAMES_TASK_AT_FIRST
+        )
+        if is_named and exchange.answers and len(shared) >= 2 and len(sessions) <= _FEW_SESSIONS:
+            scores[exchange] = rarity.weight(shared), bool(exchange.files), len(exchange.terms)
+    if not scores:
+        return []
+    return [Choice(max(scores, key=scores.__getitem__), "had the task that the prompt names")]
 
 
 def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, float]:
