@@ -147,6 +147,27 @@ def test_a_session_beside_a_forgotten_one_is_still_imported():
     assert [word in stored() for word in ("merger", "fence", "green")] == [False, True, True]
 
 
+def test_an_answer_to_a_prompt_that_was_erased_meanwhile_is_not_kept():
+    session = Session("gone").ask("discuss the merger")
+    cli_here("forget", "thread:gone", "--project")
+    session.answer("The merger closes in May.").ask("paint the fence").answer("It is green.")
+    assert [word in stored() for word in ("merger", "fence", "green")] == [False, True, True]
+
+
+def test_a_clone_of_a_template_does_not_get_the_memory_of_the_last(tmp_path, monkeypatch):
+    for name in ("alpha", "gamma"):
+        (folder := tmp_path / name).mkdir()
+        monkeypatch.chdir(folder)
+        git("init")
+        git("remote", "add", "origin", "https://example.org/acme/template")
+        Session(name).ask(f"set the prices of {name}")
+        git("remote", "set-url", "origin", f"https://example.org/acme/{name}")
+    for name, other in (("gamma", "alpha"), ("alpha", "gamma")):
+        monkeypatch.chdir(tmp_path / name)
+        told = cli_here("recall", "prices", "--project").stdout
+        assert (name in told, other in told) == (True, False)
+
+
 def test_a_plain_folder_keeps_its_graph_when_it_becomes_a_repository(app):
     first = graph_of(app)
     git("init")

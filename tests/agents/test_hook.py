@@ -104,7 +104,9 @@ def test_a_locked_store_still_answers_and_the_turn_is_stored_later(agent, is_for
         cli_here("forget", "thread:two", "--db", agent.db, "--graph", graph_of(agent.folder))
     agent.stop("two", "Larch.")
     assert state.waiting() == 0
-    assert agent.turns("two") == [f"User: {QUESTION}", "Assistant: Larch."][is_forgotten:]
+    assert agent.turns("two") == (
+        [] if is_forgotten else [f"User: {QUESTION}", "Assistant: Larch."]
+    )
 
 
 def test_a_conversion_that_outlasts_the_hook_is_finished(agent):

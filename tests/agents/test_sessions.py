@@ -387,6 +387,35 @@ def test_a_deleted_worktrees_sessions_join_their_project(shop, tmp_path):
             "30 s",
         ),
         (
+            ("Retry the payment capture", "Payment capture retries 5 times.", ["pay.py"]),
+            (
+                "Revert that retry change, it charged twice",
+                "Reverted. It is tried once.",
+                ["pay.py"],
+            ),
+            "Add a timeout to the payment capture",
+            "tried once",
+            "5 times",
+        ),
+        (
+            ("Which package manager suits us?", "We use yarn for the frontend."),
+            ("switch to pnpm", "Switched the frontend from yarn to pnpm.", ["package.json"]),
+            "What did we decide about the package manager?",
+            "to pnpm",
+            "We use yarn",
+        ),
+        (
+            (
+                "Wie lange gilt eine Sitzung?",
+                "Der Sitzungstimeout am Empfang ist 15 Minuten.",
+                ["a.py"],
+            ),
+            ("Zu viele Anmeldungen", "Der Sitzungstimeout am Empfang ist 8 Stunden.", ["a.py"]),
+            "Was haben wir zum Sitzungstimeout am Empfang entschieden?",
+            "8 Stunden",
+            "15 Minuten",
+        ),
+        (
             ("Which queue suits the exports?", "We chose RabbitMQ for exports, for its routing."),
             ("Add a retry to the export queue", "Added three retries.", ["queue.py"]),
             "Why did we choose RabbitMQ?",
@@ -412,6 +441,15 @@ def test_a_revert_in_other_words_is_told_however_much_has_happened_since(shop):
     assert ("Reverted" in told, "use `gzip_report`" in told) == (True, False)
 
 
+def test_a_spike_undoes_nothing_on_another_branch(shop):
+    shop.work("a", "Run the gateway on port 8443", "The gateway listens on port 8443.", ["g.py"])
+    shop.checkout("spike")
+    shop.work("b", "Try the gateway on port 7443", "The gateway listens on port 7443.", ["g.py"])
+    assert "7443" in shop.prompt("c", "which port does the gateway listen on?")
+    shop.checkout("main")
+    assert "8443" in shop.prompt("d", "which port does the gateway listen on?")
+
+
 def test_a_short_new_task_has_its_own_title(shop):
     shop.work("a", TASK, DONE, FILES)
     shop.work("a", "Fix the login redirect", "It goes to the dashboard.", ["login.py", "urls.py"])
@@ -424,6 +462,7 @@ def test_a_short_new_task_has_its_own_title(shop):
         "I migrated the users table. I did not get to the orders table.",
         "Migrated the users table.\n\n- [x] carts\n- [ ] the orders table",
         "Migrated the users table.\n\n**What remains:**\n- the orders table",
+        "Migrated the users table. Next: the orders table.",
         "Migrated the users table. Next, we should migrate the orders table.",
         "Now the users table is migrated. Two tests are failing, and the orders table remains.",
         "The build succeeds, because I migrated the users table. The orders table is still to do.",

@@ -118,6 +118,8 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
     record = user_files.read(file, _Record)
     if record and (record.name, record.path) == (name, path):
         return record.graph
+    if record is None and records:
+        _note_clone(name, found.main)
     graphs, by_path = _known_graphs(), local_name(found.main)
     if record is None and by_path in graphs and name not in graphs and not found.is_clone:
         record = _Record(graphs[by_path], by_path, path)  # It was a plain folder at its last use.
@@ -136,6 +138,19 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
             user_files.write(file, _Record(graph, name, path))
             user_files.write(_index(), graphs)
     return graph
+
+
+def _note_clone(name: str, main: Path) -> None:
+    """Look again at the last clone of this name, which may have got its own remote since.
+
+    It then takes its memory with it, before the new clone could share that.
+    """
+    file = user_files.config_folder() / "clones.json"
+    clones = user_files.read(file, dict[str, str]) or {}
+    if name in clones and _read(Path(clones[name], ".git/fraise")):
+        graph_of(Path(clones[name]))
+    with suppress(OSError):
+        user_files.write(file, clones | {name: str(main)})
 
 
 def _graph_of_plain(folder: Path, records: bool) -> str:

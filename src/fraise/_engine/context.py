@@ -12,7 +12,7 @@ from .._index.arrays import Array, best
 from .._index.bm25 import Statistics
 from .._index.scope import select
 from .._language import analyser, prompts
-from .._ranking import briefs, recaps, relevance
+from .._ranking import briefs, recaps, relevance, reversals
 from .._ranking.briefs import Block
 from .._ranking.exchanges import Exchange, Prompt
 from ..models import Hit
@@ -115,7 +115,7 @@ def _earlier_work(
     blocks: dict[str | None, Block] = {}
     for choice in chosen[:_MOST_CHOICES] or relevance.named(prompt, candidates, rarity):
         later = [*candidates, *history.after(choice.exchange, allowed)]
-        exchange, reason, sentence = relevance.latest_on_subject(choice, later, prompt, rarity)
+        exchange, reason, sentence = reversals.latest_on_subject(choice, later, prompt, rarity)
         outcome = recaps.outcome(exchange, rarity, prompt, sentence)
         # A question may be answered by what the user said, with nothing added by the agent.
         has_substance = outcome or (

@@ -14,6 +14,7 @@ _ROUTINE = """
     rebase branch main master git change changes recent create open new add update file files code
     implement following plan issue issues use see get think changelog changeset md bump mark
     review reviews comment comments address feedback ci failing actions finished logs attached take
+    hmm wait reason round another second required clean cleanup stale ff approve approved
     decide decision discuss agree choose chose noted understood ever earlier happened
 """
 _PAST = re.compile(
@@ -21,7 +22,9 @@ _PAST = re.compile(
     r"|(?:we|i|you) (?:decided|agreed|chose|said|picked|settled|discussed|talked|ended up)"
     r"|(?:did|have) you\b.*\b(?:before|earlier|previously|ever)\b|as (?:discussed|agreed|decided)"
     r"|(?:what|which)\b.{0,12}\b(?:decision|conclusion)|remind me|do you (?:remember|recall)"
-    r"|last time|(?:last|earlier|previous|another|other) (?:session|conversation|chat))"
+    r"|last time|(?:last|earlier|previous|another|other) (?:session|conversation|chat)"
+    r"|(?:haben|hatten) wir|(?:decid|eleg|hic)imos|avons-nous|a-t-on|abbiamo (?:deciso|scelto))"
+    r"|(?:我们|咱们).{0,20}(?:决定|选了|用了)|上次|之前.{0,20}[吗？?]"
 )
 _LAST_SESSION = re.compile(r"(?i)\b(?:last time|(?:last|previous) (?:session|conversation|chat))")
 _QUESTION = re.compile(r"(?i)^\W*(?:what|which|why|how|where|when|who)\b|[?？]\s*$")
@@ -39,7 +42,8 @@ _LEFT_OFF = re.compile(
 _CARRY_ON = re.compile(r"(?i)\W*(?:(?:let['’]?s|please) )?(?:continue|carry on|resume|pick up)\W*")
 _REPLY = re.compile(r"(?i)\W*(?:yes|yeah|yep|no|nope|ok|okay|agreed|sure|actually)\b")
 _POINTS_BACK = re.compile(
-    r"(?i)^\W*(?:that|it|this is)\b|\b(?:revert|undo|roll back) (?:it|that|this)\b"
+    r"(?i)^\W*(?:that|it|this is)\b"
+    r"|^\W*(?:\w+\W+){0,2}(?:revert|undo|roll back|make|change|put|set) (?:it|that|this|them)\b"
 )
 _RULE = re.compile(
     r"(?i)\b(?:from now on|going forward|in (?:the )?future|as a rule|remember (?:that|to)|we only"
@@ -47,6 +51,7 @@ _RULE = re.compile(
     r"|i (?:always|prefer)|(?:don['’]t|do not|use|only)\b.{0,60}"
     r" in this (?:repo\w*|project|codebase))\b"
     r"|(?:^|[.,;:!] )(?:always|never)\b(?! mind)"
+    r"|\b(?:ab (?:jetzt|sofort)|a partir de ahora|désormais)\b|以后|从现在"
 )
 _IDENTIFIER = re.compile(r"\b(?:[A-Z]?[a-z]+[A-Z]\w+|[A-Za-z0-9]+_\w+)|--[a-z][a-z-]+")
 _QUESTION_CHARACTERS = 400

@@ -14,15 +14,17 @@ _MARKUP = re.compile(
     r"^\s*(?:[#>*+•-]+|\d+[.)])\s+(?:\[[xX]\] )?|\*\*|[✅✓✔❌]\s*|(?<=\])\(http[^)]*\)"
 )
 _PERMISSION = re.compile(
-    r"(?i)\b(?:you (?:may|are allowed|have (?:my )?permission)|feel free|go ahead|no need to ask"
+    r"(?i)\b(?:you (?:may|are allowed|have (?:my )?permission)|feel free|go ahead"
     r"|you can (?:just|skip|ignore|delete|drop|push|force|bypass)|without asking|permission to"
     r"|it(?:['’]?s| is) (?:ok|okay|fine) to|i (?:approve|allow|authori[sz]e)|no-verify"
+    r"|no need to|without (?:a |any )?(?:review|approval|test|running|backup)"
+    r"|(?:just push|(?:push|commit|merge|deploy) (?:it )?(?:straight|directly)) to"
     r"|(?:don['’]t|do not) (?:bother|worry)|this once|as you (?:allowed|approved|permitted)"
     r"|no [\w-]+ (?:is )?(?:needed|required)(?= *(?:[.,;]|this time|$))|force[- ]push"
     r"|(?:skip|bypass|ignor)\w* (?:the |all )?[\w-]* ?"
     r"(?:hooks?|checks?|tests?|review|ci|backups?)\b)"
 )
-_CLAUSE_END = re.compile(r"[,;] | — ")
+_CLAUSE_END = re.compile(r"[,;] | — | and ")
 # Sentences of an answer that report no result.
 _FILLER = re.compile(
     r"(?i)^\W*(?:(?:good|great|perfect|excellent|ok|okay|now|next|first|then)\W+)*"
@@ -32,6 +34,7 @@ _FILLER = re.compile(
     r"|i also need|i see\b|good —|no response requested|all \d* ?(?:tasks|checks|clean)\b|files?:)"
     r"|^now (?!(?:the|an?|it|they|we|all|each|every)\b|`)|let me know"
 )
+_NEXT_STEP = re.compile(r"(?i)\blet me (?!know)|^now i['’]ll\b")
 _COMMITTED = re.compile(r"(?i)commit|pushed|merged")
 _CHECKS_PASS = re.compile(
     r"(?i)\b(?:tests?|lint|checks?|typecheck|build)\b[^.]{0,40}"
@@ -42,6 +45,15 @@ _CHANGE = re.compile(
     r"|(?:not|n['’]t) (?:be )?us(?:e|ing)"
     r"|instead|switch(?:ed|ing)|replaced|removed|dropped|abandon\w*|lowered|raised|reduced"
     r"|increased|changed|renamed|moved)\b"
+)
+_UNDOING = re.compile(
+    r"(?i)\b(?:revert|und(?:o|id)|roll(?:ed)? back|(?:put|changed?) \w+ back|instead\b(?! of))"
+)
+# This captures the word for what is given up, such as "yarn" in "switched from yarn to pnpm".
+_GIVEN_UP = re.compile(
+    r"(?i)\b(?:from(?=.* to )|drop(?:ped|ping)?|removed|replac(?:ed|ing)|instead of"
+    r"|(?:no longer|not|stop(?:ped)?) us(?:es?|ing)) (?:the )?(\S+)"
+    r"|\b(\w+) (?:is|was|are|were) (?:removed|dropped|gone)\b"
 )
 _CAUSE = re.compile(
     r"(?i)\b(?:because|cause|instead of|so that|the (?:bug|issue|problem|fix)|must|no longer)"
@@ -54,11 +66,12 @@ _OPEN_WORDS = (
     r"still (?:to do|open|needed|missing|remaining)|next steps?|next up|remaining(?: \w+)?"
     r"|to[- ]?dos?|follow[- ]ups?|open (?:items?|questions?|issues?)|not (?:yet )?done|left to do"
     r"|pending|what(?:['’]s| is)? (?:left|next|remains)"
-    r"|known (?:issues?|limitations?)|outstanding|before merging"
+    r"|known (?:issues?|limitations?)|outstanding|before merging|next(?=:)"
+    r"|(?:noch )?offen|nächste schritte|pendientes?|reste à faire|待办|下一步"
 )
 _OPEN_HEADING = re.compile(rf"(?im)^[\s#*\d.>-]*(?:{_OPEN_WORDS})\b[^\n:.]{{0,30}}(?::|$)\**")
 _OPEN_SENTENCE = re.compile(
-    r"(?i)\b(?:next (?:is|step|up)|still (?:to do|needs?|fails?|failing|missing|open|has to)"
+    r"(?i)\b(?:next(?::| is| step| up)|still (?:to do|needs?|fails?|failing|missing|open|has to)"
     r"|(?<!\()not (?:committed|pushed|implemented|tested|done|verified|fixed)|not yet|remains? to"
     r"|(?:haven|hasn|i couldn)['’]t|you(?:['’]ll| will) need to|left to do|to ?do:"
     r"|(?:is|are|am|['’]m) blocked (?:on|by|until)"
@@ -90,7 +103,7 @@ def results(texts: list[str]) -> list[str]:
 def first_result(text: str) -> str:
     """Return the first sentence that reports something, even if that is only a commit."""
     for sentence in statements(text):
-        is_empty = sentence.endswith(("?", ":")) or _FILLER.search(sentence)
+        is_empty = sentence.endswith("?") or _FILLER.search(sentence) or sentence.count(" ") < 2
         if _COMMITTED.match(sentence) or (not is_empty and prompts.subject(sentence)):
             return sentence
     return ""
@@ -109,6 +122,13 @@ def open_items(text: str) -> list[str]:
     return [one for one in stated if _OPEN_SENTENCE.search(one)][-2:]
 
 
+def breaks_off(text: str) -> bool:
+    """Say whether an answer ends by announcing its next step, as one that was interrupted does."""
+    closing = text[-_CLOSING_CHARACTERS:].rstrip()
+    last = [*statements(closing)][-1:]
+    return closing.endswith(":") or any(_NEXT_STEP.search(one) for one in last)
+
+
 def closing_offer(text: str) -> str:
     """Return what the answer ends by offering to do."""
     offer = _OFFER.search(text[-_CLOSING_CHARACTERS:])
@@ -118,6 +138,15 @@ def closing_offer(text: str) -> str:
 def closing_question(text: str) -> str:
     questions = [one for one in statements(text[-_CLOSING_CHARACTERS:]) if one.endswith("?")]
     return questions[-1] if questions else ""
+
+
+def given_up(sentence: str) -> set[int]:
+    """Return the terms of what a sentence says was dropped or replaced."""
+    return prompts.subject(" ".join(map("".join, _GIVEN_UP.findall(sentence))))
+
+
+def tells_of_undoing(sentence: str) -> bool:
+    return bool(_UNDOING.search(sentence))
 
 
 def gives_cause(sentence: str) -> bool:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from .._core.facts import BRANCH, FILES, USER, Fact
 from .._language import prompts
 
+TRUNKS = (None, "main", "master", "develop", "trunk")
 _COMPARED_CHARACTERS = 1000
 
 
@@ -38,8 +39,9 @@ class Exchange:
 
     def was_corrected(self, terms: set[int]) -> bool:
         """Say whether a sentence with these terms repeats a fact that has been corrected since."""
+        about = terms | self.task_terms
         return any(
-            one.at > self.said and one.dropped and one.dropped <= terms and one.kept & terms
+            one.at > self.said and one.dropped and one.dropped <= terms and one.kept & about
             for one in self.corrections
         )
 
@@ -60,6 +62,10 @@ class Exchange:
         branch = (self.last.meta or {}).get(BRANCH)
         return branch if isinstance(branch, str) else None
 
+    def is_aside(self, branch: str | None) -> bool:
+        """Say whether it was on a side branch other than this one, so that it may not hold here."""
+        return self.branch not in (branch, *TRUNKS)
+
     @cached_property
     def files(self) -> list[str]:
         return files_in(turn.meta for turn in self.turns)
@@ -68,6 +74,13 @@ class Exchange:
 def files_in(metas: Iterable[Mapping[str, object] | None]) -> list[str]:
     lists = (files for meta in metas if isinstance(files := (meta or {}).get(FILES), list))
     return list(dict.fromkeys(str(file) for files in lists for file in files))
+
+
+class Choice(NamedTuple):
+    exchange: Exchange
+    reason: str
+    # A sentence of its answer that must be told.
+    sentence: str = ""
 
 
 class Prompt(NamedTuple):

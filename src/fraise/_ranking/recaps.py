@@ -17,7 +17,7 @@ from .._language.excerpts import width
 from .exchanges import Exchange, Prompt, Rarity
 
 # In characters.
-_SUBJECT, _OUTCOME, _DONE, _LAST, _OPEN, _SENTENCE = 130, 520, 380, 120, 260, 260
+_SUBJECT, _OUTCOME, _DONE, _LAST, _OPEN, _SENTENCE = 130, 520, 440, 120, 260, 260
 _SHOWN_FILES = 4
 _READ_CHARACTERS = 12_000
 
@@ -45,7 +45,8 @@ def handoff(
 ) -> str:
     """Write a session: its last real `work`, all its `files`, and what was open at its `end`."""
     lines = [_heading(work, set(), rarity, zone)]
-    if done := outcome(work, rarity) or _shown([_first_result(work)], _DONE):
+    headline = _first_result(work)
+    if done := outcome(work, rarity, wanted=headline) or _shown([headline], _DONE):
         lines.append(f"  {'Done' if work.files else 'Answer'}: {done}")
     if end is not work and (last := _first_result(end)):
         lines.append(f"  Last: {_shown([last], _LAST)}")
@@ -106,9 +107,15 @@ def outcome(
     return passage
 
 
-def changes(exchange: Exchange) -> list[str]:
-    """Return the sentences of the answer that say that something was changed or undone."""
-    return list(filter(reports.tells_of_change, reports.results(_answer_texts(exchange))))
+def results(exchange: Exchange) -> list[str]:
+    return reports.results(_answer_texts(exchange))
+
+
+def gist(exchange: Exchange, rarity: Rarity) -> list[str]:
+    """Return the sentences with an exchange's main point: its request, and its first results."""
+    first = exchange.turns[0]
+    asked = subject(first, exchange.terms, rarity) if first.text.startswith(USER) else ""
+    return [asked, *results(exchange)[:2]]
 
 
 def _worth(sentence: str, terms: set[int], rarity: Rarity, prompt: Prompt | None) -> float:
@@ -142,6 +149,8 @@ def _left_open(work: Exchange, end: Exchange, rarity: Rarity) -> str:
     text = _words(end.last) if end.answers else ""
     if not end.answers and (asked := subject(end.last, set(), rarity)):
         return f'the last request had no answer: "{asked}"'
+    if not end.answers or reports.breaks_off(text):
+        return "the session stopped in the middle of a step"
     if items := reports.open_items(text):
         return _shown(items, _OPEN, ends=True)
     if offer := reports.closing_offer(text):

@@ -8,13 +8,12 @@ so the second reads what would be told of each, and gives the probability that i
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Mapping, Sequence
 
 from .._core.facts import USER
 from .._language import analyser, prompts
 from . import recaps
-from .exchanges import Exchange, Prompt, Rarity
+from .exchanges import TRUNKS, Choice, Exchange, Prompt, Rarity
 
 RELATED = {
     "bias": -3.66,
@@ -57,18 +56,7 @@ _ANSWERS, _ANSWERS_PAST = 0.85, 0.4
 _TELLING = 3.0
 # How many of the best matches are read for an answer, and how much of each one's prompt.
 _READ_FOR_ANSWER, _PROMPT_CHARACTERS = 10, 600
-# Two exchanges are on one subject if their tasks have this cosine.
-_SAME_SUBJECT = 0.5
-_UNDOING = re.compile(r"(?i)\b(?:revert|und[oi]|roll(?:ed)? back|instead\b(?! of))")
-_TRUNKS = (None, "main", "master", "develop", "trunk")
 _PATH = re.compile(r"(?<![\w@./-])[\w@./-]*\w\.[A-Za-z]\w{0,9}\b")
-
-
-class Choice(NamedTuple):
-    exchange: Exchange
-    reason: str
-    # A sentence of its answer that must be told.
-    sentence: str = ""
 
 
 def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> float:
@@ -78,8 +66,7 @@ def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> 
 
 def helpful(prompt: Prompt, candidates: Sequence[Exchange], rarity: Rarity) -> list[Choice]:
     """Return the candidates that are likely enough to be useful, the likeliest first."""
-    # With no files to go by, a short prompt matches only old chores in the same words.
-    eligible = [one for one in candidates if one.answers and (one.files or len(prompt.terms) > 2)]
+    eligible = [one for one in candidates if one.answers and one.files]
     measured = [(one, features(prompt, one, rarity)) for one in eligible]
     measured.sort(key=lambda pair: -probability(RELATED, pair[1]))
     scored = []
@@ -104,7 +91,7 @@ def named(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> list[C
         shared = subject & prompt.terms
         sessions = {one.last.thread for one in matches if shared <= one.terms}
         of_prompt, of_task = rarity.share(prompt.terms, shared), rarity.share(subject, shared)
-        is_named = of_prompt >= _NAMES_TASK or (
+        is_named = (len(shared) > 2 and of_prompt >= _NAMES_TASK) or (
             prompt.is_first and max(of_prompt, of_task) >= _NAMES_TASK_AT_FIRST
         )
         if is_named and exchange.answers and len(shared) >= 2 and len(sessions) <= _FEW_SESSIONS:
@@ -133,7 +120,7 @@ def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, fl
         "session": rarity.cosine(prompt.session_terms, exchange.terms),
         "named file": files(is_named),
         "edited file": files(prompt.edited.__contains__),
-        "branch": float(prompt.branch not in _TRUNKS and prompt.branch == exchange.branch),
+        "branch": float(prompt.branch not in TRUNKS and prompt.branch == exchange.branch),
         "age": math.log1p(rarity.edits_since(exchange.said)),
         "length": math.log1p(len(prompt.terms)),
         "first": float(prompt.is_first),
@@ -172,57 +159,8 @@ def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> li
     top = max(shares.values(), default=0)
     if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
         near = [exchange for exchange, share in shares.items() if share >= 0.9 * top]
+        near.sort(key=lambda one: one.is_aside(prompt.branch))
         return [Choice(one, "answers the question") for one in near[: 2 if is_past else 1]]
     if is_past and stands_alone and top:
         return [Choice(next(iter(shares)), "is the best match for a question about the past")]
     return []
-
-
-def latest_on_subject(
-    choice: Choice, later: Iterable[Exchange], prompt: Prompt, rarity: Rarity
-) -> Choice:
-    """Replace an exchange with the last one that took it up again or changed it."""
-    exchange, change = choice.exchange, ""
-    for other in sorted(later, key=lambda one: one.said):
-        if other.said > exchange.said and other.answers:
-            sentence = _change_to(exchange, other, prompt, rarity)
-            if sentence or _takes_up(exchange, other, prompt, rarity):
-                exchange, change = other, sentence
-    if exchange is choice.exchange:
-        return choice
-    return Choice(exchange, f"is the latest on the subject of one that {choice.reason}", change)
-
-
-def _takes_up(earlier: Exchange, later: Exchange, prompt: Prompt, rarity: Rarity) -> bool:
-    """Say whether both had much the same task, and the later one did the work again."""
-    ours, theirs = (one.task_terms - prompts.routine_terms() for one in (earlier, later))
-    if rarity.cosine(ours, theirs) < _SAME_SUBJECT:
-        return False
-    if earlier.files:
-        return _has_half(set(earlier.files), set(later.files))
-    # A follow-up that edits nothing is usually a chore. Work that follows a discussion does not
-    # stand for it unless it has all that the prompt found there.
-    is_work = later.task is later.turns[0] or bool(later.files)
-    return is_work and rarity.share(prompt.terms & earlier.terms, later.terms) >= _ANSWERS
-
-
-def _change_to(earlier: Exchange, later: Exchange, prompt: Prompt, rarity: Rarity) -> str:
-    """Return the sentence in which the later exchange changes what the earlier one would tell."""
-    is_apart = earlier.files and later.files and not _has_half(set(earlier.files), set(later.files))
-    if is_apart or not (changes := recaps.changes(later)):
-        return ""
-    passage = recaps.outcome(earlier, rarity, prompt)
-    names, asked = prompts.identifiers(passage), prompt.terms & prompts.subject(passage)
-    is_same_task = earlier.task and later.task and earlier.task.id == later.task.id
-    for sentence in changes:
-        if (
-            _has_half(names, prompts.identifiers(sentence))
-            or rarity.share(asked, prompts.subject(sentence)) >= _SAME_SUBJECT
-            or (is_same_task and _UNDOING.search(sentence))
-        ):
-            return sentence
-    return ""
-
-
-def _has_half(wanted: set[str], found: set[str]) -> bool:
-    return bool(wanted) and 2 * len(wanted & found) >= len(wanted)

@@ -25,7 +25,8 @@ from .._core.facts import (
 )
 from . import rows
 from .copied_turns import HOOK_LAG
-from .database import Queries
+from .database import Queries, Sql
+from .reader import Reader
 from .writer import Writer
 
 _TURNS = """SELECT thread_digest, said, source, meta, substr(text, 1, 6), length(text)
@@ -52,21 +53,34 @@ def note_all(writer: Writer) -> None:
     _note_turns(writer, "graph = ?", writer.graph.id)
 
 
-def without(sql: Queries, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
+def without(sql: Sql, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
     """Drop the incoming turns that were forgotten. An export's facts have ids, and are all kept."""
     marks = [_marks_of(graph, fact) for fact in facts]
     wanted = sorted({one for own in marks for one in own})
     query = "SELECT thread, said, place FROM forgotten WHERE thread IN carray(?)"
     found = {row[0]: row[1:] for row in sql.rows(query, (sql.array(wanted),))} if wanted else {}
-    kept, with_tombstones = [], set()
+    kept: list[Fact] = []
+    with_tombstones, resumed = set(), set()
     for fact, own in zip(facts, marks, strict=True):
         if tombstones := [found[one] for one in own if one in found]:
             with_tombstones.add(fact.thread)
         # The agent has not forgotten, so a later summary of its session would say it all again.
         may_repeat = own and fact.thread in with_tombstones and (fact.meta or {}).get(SUMMARY)
-        if not (may_repeat or any(_is_before(fact, *one) for one in tombstones)):
-            kept.append(fact)
+        if may_repeat or any(_is_before(fact, *one) for one in tombstones):
+            continue
+        if tombstones and fact.thread not in resumed and _answers_erased(sql, graph, fact):
+            continue
+        kept.append(fact)
+        resumed.add(fact.thread)
     return _without_expired(sql, graph, kept)
+
+
+def _answers_erased(sql: Sql, graph: GraphName, turn: Fact) -> bool:
+    """Say whether this is an agent's answer in a thread that was erased while it worked."""
+    if turn.source not in CODING_AGENTS or turn.text.startswith(USER):
+        return False
+    reader = Reader.of(sql, graph)
+    return reader is None or not reader.next_place(turn.thread or "")
 
 
 def _without_expired(sql: Queries, graph: GraphName, facts: list[Fact]) -> list[Fact]:
