@@ -17,6 +17,8 @@ CORE_TESTS += tests/search/test_vectors.py tests/formats/test_notes.py tests/ter
 CORE_TESTS += tests/search/test_against_reference.py::test_facts_with_nothing_to_index_fill_a_block
 # It passes `dimensions`, which the oldest hub client does not take.
 CORE_TESTS += --deselect 'tests/providers/test_embedders.py::test_one_text_gives_one_vector[huggingface]'
+# Old libraries use what newer ones have deprecated.
+OLD_WARNINGS := -W ignore::DeprecationWarning -W ignore::PendingDeprecationWarning
 SLOW_TESTS := tests/faults tests/explorer tests/integrations tests/providers tests/test_typescript.py
 AGENT_TESTS := tests/agents/test_real_agents.py
 FRAMEWORK_TESTS := tests/integrations/test_tools.py tests/integrations/test_langgraph.py
@@ -54,9 +56,9 @@ test-windows: $(WINDOWS) ## Run the tests that bear on the platform under Wine; 
 # The frameworks get an environment of their own, since they need more than Fraise's own bounds.
 test-lowest: | $(UV) ## Run the core tests on the oldest release of each library that is allowed
 	$(call at_lowest,core,core postgres openai anthropic)
-	build/lowest/core/bin/pytest -n 2 $(CORE_TESTS)
+	build/lowest/core/bin/pytest -n 2 $(OLD_WARNINGS) $(CORE_TESTS)
 	$(call at_lowest,frameworks,claude-agent-sdk openai-agents langgraph pydantic-ai)
-	build/lowest/frameworks/bin/pytest -n 2 $(FRAMEWORK_TESTS)
+	build/lowest/frameworks/bin/pytest -n 2 $(OLD_WARNINGS) $(FRAMEWORK_TESTS)
 
 faults: $(READY) ## Run the long form of the fault suite
 	FAULTS=long $(BIN)/pytest tests/faults -rP
