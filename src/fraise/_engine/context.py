@@ -99,7 +99,8 @@ def _earlier_work(
     own = history.outlines([thread_digest(situation.thread)])
     if prompts.asks_to_resume(text, is_first=not own):
         # A session that has done work of its own is being asked to go on with that.
-        return [] if any(one.files for one in own) else handoff(call, situation, history)[:1]
+        has_worked = any(one.files for one in own) or sum(len(one.keys) > 1 for one in own) > 1
+        return [] if has_worked else handoff(call, situation, history)[:1]
     # The session still has its own turns in its context, unless they were compacted away.
     is_own = index.thread[: index.size] == thread_digest(situation.thread)
     allowed = history.is_turn & ~(is_own & (index.said[: index.size] >= situation.compacted))

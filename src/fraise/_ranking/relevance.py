@@ -38,6 +38,8 @@ USEFUL = {
     "share": 0.92,
 }
 _LEAST_RELATED, _LEAST_USEFUL, _SHORTLISTED = 0.2, 0.2, 16
+# A later prompt of so few words only steers the work in hand.
+_STEERING_WORDS = 12
 # A short prompt names an earlier task if they share words that only a few sessions have had. Those
 # must be this share of the prompt or, in a session's first prompt, a smaller share of either.
 _SHORT_PROMPT, _FEW_SESSIONS, _NAMES_TASK, _NAMES_TASK_AT_FIRST = 30, 3, 0.6, 0.35
@@ -66,6 +68,8 @@ def probability(weights: Mapping[str, float], features: Mapping[str, float]) -> 
 
 def helpful(prompt: Prompt, candidates: Sequence[Exchange], rarity: Rarity) -> list[Choice]:
     """Return the candidates that are likely enough to be useful, the likeliest first."""
+    if not prompt.is_first and max(len(prompt.text.split()), len(prompt.terms)) <= _STEERING_WORDS:
+        return []
     eligible = [one for one in candidates if one.answers and one.files]
     measured = [(one, features(prompt, one, rarity)) for one in eligible]
     measured.sort(key=lambda pair: -probability(RELATED, pair[1]))
