@@ -1,6 +1,5 @@
 """`fraise sync`: make a graph match files and folders."""
 
-import hashlib
 import json
 import os
 import signal
@@ -132,6 +131,8 @@ def _sync_once(
 
 def _owner(args: Namespace, settings: Settings) -> str:
     """Identify the user of a shared store as `me` does: by their key, or else by their name."""
+    import hashlib
+
     if not (settings.addr or "://" in settings.db):
         return ""
     key = settings.addr and (args.api_key or os.environ.get("FRAISE_API_KEY"))

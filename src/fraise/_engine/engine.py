@@ -1,4 +1,8 @@
-"""The engine runs requests on one store. It is the transport of a memory in this process."""
+"""The engine runs requests on one store. It is the transport of a memory in this process.
+
+Modules that a recall or a write does not need are imported where they are used, since compiling
+their patterns would slow the start of every command.
+"""
 
 import copy
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -30,9 +34,8 @@ from .._store.reader import graphs_by_last_write
 from .._store.store import erasures
 from ..errors import FraiseAPIError
 from ..models import GraphStats, Hit
-from . import describe, sessions, transfer, writing
+from . import transfer, writing
 from .access import EVERYTHING, Access
-from .brief import brief
 from .cache import Cache
 from .call import Call, checked_graph, prepare
 from .embeddings import Embeddings
@@ -110,6 +113,8 @@ class Engine:
                 found = recall(call, self.cache, self.embeddings)
                 return None if found is None else Recalled(found, call.warnings, self.access.key)
             case "brief":
+                from .brief import brief
+
                 return Briefed(brief(call, self.cache, self.embeddings), call.warnings)
             case "describe":
                 return self._describe(call)
@@ -191,6 +196,8 @@ class Engine:
         self, graph: GraphName, file: str | None = None, branch: str | None = None, offset: int = 0
     ) -> Sessions:
         """List a page of the graph's coding sessions, the latest first."""
+        from . import sessions
+
         with self.cache.reading(self.open_graph(graph), self.clock()) as view:
             return sessions.listed(view, file, branch, offset) if view else Sessions([])
 
@@ -211,7 +218,7 @@ class Engine:
 
     def duplicates(self, graph: GraphName, dismissed: bool = False) -> Body:
         """Groups of near-equal facts. It reads in short snapshots, and never runs the model."""
-        from .duplicates import duplicates  # Its patterns would slow the start of every command.
+        from .duplicates import duplicates
 
         return duplicates(self.store, self.open_graph(graph), graph, dismissed)
 
@@ -341,6 +348,8 @@ class Engine:
         return prepare(request, self.access, graph, self.settings, self.clock())
 
     def _describe(self, call: Call) -> Described:
+        from . import describe
+
         with self.cache.reading(call.graph, call.now) as view:
             counts_pending = self.embeddings.on
             shown = view and describe.description(
@@ -369,6 +378,8 @@ class Engine:
         return Graphs(page)
 
     def _graph_stats(self, number: int) -> GraphStats:
+        from . import describe
+
         with self.cache.reading(number, self.clock()) as view:
             vertices, edges, vectors = describe.size(view.cached.index) if view else (0, 0, 0)
         return GraphStats(number, vertices, edges, vertices + edges, vectors, vectors, "bm25")
