@@ -139,7 +139,14 @@ def client(server, graph):
 
 @pytest.fixture(scope="package")
 def phone_context(browser):
-    return new_context(browser, viewport=PHONE, has_touch=True, is_mobile=True)
+    context = new_context(browser, viewport=PHONE, has_touch=True, is_mobile=True)
+    # Tests press with the mouse, faster than a person. A click far away comes before each press,
+    # so that two in one place never count as a double tap. `Tab.touch` taps, and is left alone.
+    context.add_init_script("""addEventListener("pointerdown", (event) => {
+        const far = new MouseEvent("click", { detail: 1, clientX: -999, clientY: -999 });
+        if (event.pointerType === "mouse") document.documentElement.dispatchEvent(far);
+    }, true);""")
+    return context
 
 
 @pytest.fixture(scope="package")
