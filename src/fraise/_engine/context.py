@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from .._core import times
 from .._core.context import Context, Item, Situation
 from .._core.facts import Filter, thread_digest
-from .._index.arrays import Array, best
+from .._index.arrays import Array
 from .._index.bm25 import Statistics
 from .._index.scope import select
 from .._language import analyser, prompts
@@ -29,9 +29,10 @@ _PROMPT_TOKENS = 900
 _FOOTER = (
     "To find more, or to read an id in full: Fraise's recall tool, as in recall id:ID around:2"
 )
-# How much of each end of a prompt is searched by, compared with exchanges, and used to find facts.
+# So many characters at each end of a prompt are used to search for turns, to compare with
+# exchanges, and to search for facts.
 _SEARCHED, _COMPARED, _ASKED = 1000, 4000, 300
-# How many turns are candidates for matching the prompt, for their files, and for being recent.
+# So many turns become candidates by matching the prompt, by their files, and by being recent.
 _MATCHING, _EDITING, _RECENT = 40, 20, 10
 _MOST_FACTS, _MOST_EXCHANGES, _MOST_CHOICES = 4, 3, 6
 # A fact bears on a prompt if it is this near in meaning, or matches this share of its tokens. If
@@ -49,15 +50,7 @@ def at_start(call: Call, situation: Situation, cache: Cache, embeddings: Embeddi
             briefs.DEFAULT_BUDGET, call.graphs[call.graph], call.zone, call.access.key
         )
         written = briefs.on_question("", briefs.Pins(new, len(new)), [], layout)
-    session = (
-        "is this session's own work" if situation.occasion == "compact" else "is a recent session"
-    )
-    items = [
-        _item(
-            call, hit, "is pinned" if hit.pinned else session if hit.thread else "is a recent fact"
-        )
-        for hit in written.hits
-    ]
+    items = [_item(call, hit, _reason_at_start(hit, situation)) for hit in written.hits]
     return Context(written.text and f"{written.text}\n\n{_FOOTER}", items)
 
 
@@ -83,6 +76,15 @@ def on_prompt(call: Call, situation: Situation, cache: Cache, embeddings: Embedd
     return Context(written.text, [_item(call, hit, reasons[hit.id]) for hit in written.hits])
 
 
+def _reason_at_start(hit: Hit, situation: Situation) -> str:
+    if hit.pinned:
+        return "is pinned"
+    if not hit.thread:
+        return "is a recent fact"
+    is_own = situation.occasion == "compact"
+    return "is this session's own work" if is_own else "is a recent session"
+
+
 def _item(call: Call, hit: Hit, reason: str) -> Item:
     return Item(hit.id, reason, None if hit.graph == call.graphs[call.graph] else hit.graph)
 
@@ -102,7 +104,7 @@ def _earlier_work(
         has_worked = any(one.files for one in own) or sum(len(one.keys) > 1 for one in own) > 1
         return [] if has_worked else handoff(call, situation, history)[:1]
     # The session still has its own turns in its context, unless they were compacted away.
-    is_own = index.thread[: index.size] == thread_digest(situation.thread)
+    is_own = history.in_thread(situation.thread)
     allowed = history.is_turn & ~(is_own & (index.said[: index.size] >= situation.compacted))
     if question.wanted.during:
         return _work_during(question, history, allowed)
@@ -151,14 +153,8 @@ def _prompt_of(situation: Situation, history: History, own: list[Outline]) -> Pr
 
 def _candidates(prompt: Prompt, history: History, matching: Array, allowed: Array) -> list[Outline]:
     """Gather the exchanges that match the prompt, share this session's files, or are recent."""
-    index = history.index
-
-    def latest(rows: Array, count: int) -> Array:
-        rows = np.unique(rows[allowed[rows]])
-        return best(rows, index.said.take(rows), index.said, count)
-
-    sharing = latest(history.rows_editing(prompt.edited), _EDITING)
-    recent = latest(history.is_editing.nonzero()[0], _RECENT)
+    sharing = history.latest(history.rows_editing(prompt.edited), allowed, _EDITING)
+    recent = history.latest(history.is_editing.nonzero()[0], allowed, _RECENT)
     return history.holding(np.concatenate([matching, sharing, recent]))
 
 

@@ -31,7 +31,7 @@ from .cache import View
 _OPENING_BYTES = 300
 # Only the latest turns of a very long thread or exchange are read.
 _THREAD_TURNS, _EXCHANGE_TURNS = 2000, 8
-# How many later turns, and how many of the graph's latest corrections, may outdate an exchange.
+# So many later turns, and so many of the latest corrections, are checked against an exchange.
 _LATER_TURNS, _CORRECTIONS = 10, 50
 SESSIONS_PAGE = 200
 
@@ -85,6 +85,15 @@ class History:
         rows = self.index.members(anchor_digest(ENTITY, anchor_name(file)) for file in files)
         return rows.compress(self.is_turn[rows])
 
+    def in_thread(self, thread: str) -> Array:
+        mask: Array = self.index.thread[: self.index.size] == thread_digest(thread)
+        return mask
+
+    def latest(self, rows: Array, allowed: Array, count: int) -> Array:
+        """Return the `count` allowed rows that were said last."""
+        rows = np.unique(rows[allowed[rows]])
+        return best(rows, self.index.said.take(rows), self.index.said, count)
+
     def latest_threads(self, mask: Array | None = None) -> Iterator[int]:
         """Yield the digests of the coding sessions that have a turn in `mask`, the latest first."""
         rows = (self.is_agents if mask is None else self.is_agents & mask).nonzero()[0]
@@ -128,17 +137,11 @@ class History:
         return exchanges
 
     def after(self, exchange: Exchange, allowed: Array) -> list[Exchange]:
-        """Return what may have undone an exchange: its session's next, and its files' last."""
-        said = self.index.said[: self.index.size]
-        is_later = allowed & (said > exchange.said)
-        is_own = self.index.thread[: self.index.size] == thread_digest(exchange.last.thread or "")
-        editing = np.unique(self.rows_editing(exchange.files))
-        editing = editing[is_later[editing]]
-        rows = [
-            (is_later & is_own).nonzero()[0][:_LATER_TURNS],
-            best(editing, said.take(editing), self.index.said, _LATER_TURNS),
-        ]
-        return self.read(self.holding(np.concatenate(rows)))
+        """Return the later exchanges of the same session or files, which may have undone one."""
+        is_later = allowed & (self.index.said[: self.index.size] > exchange.said)
+        following = (is_later & self.in_thread(exchange.last.thread or "")).nonzero()[0]
+        editing = self.latest(self.rows_editing(exchange.files), is_later, _LATER_TURNS)
+        return self.read(self.holding(np.concatenate([following[:_LATER_TURNS], editing])))
 
     def learn(self, terms: set[int]) -> None:
         """Look up many terms' rarity at once, which is far quicker than one at a time."""

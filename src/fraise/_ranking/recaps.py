@@ -16,7 +16,7 @@ from .._language import analyser, prompts, reports
 from .._language.excerpts import width
 from .exchanges import Exchange, Prompt, Rarity
 
-# In characters.
+# Each part of what is told is cut to so many characters.
 _SUBJECT, _OUTCOME, _DONE, _LAST, _OPEN, _SENTENCE = 130, 520, 440, 120, 260, 260
 _SHOWN_FILES = 4
 _READ_CHARACTERS = 12_000

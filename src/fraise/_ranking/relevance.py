@@ -54,9 +54,9 @@ _REASONS = {
 # An exchange answers a question if what is told of it has this share of the question's words. A
 # question that is plainly about the past needs less.
 _ANSWERS, _ANSWERS_PAST = 0.85, 0.4
-# The rarity of a term that one turn in twenty has. A question with less names no subject.
+# This is the rarity of a term that one turn in twenty has. A question with less names no subject.
 _TELLING = 3.0
-# How many of the best matches are read for an answer, and how much of each one's prompt.
+# So many of the best matches are read for an answer, with so many characters of each one's prompt.
 _READ_FOR_ANSWER, _PROMPT_CHARACTERS = 10, 600
 _PATH = re.compile(r"(?<![\w@./-])[\w@./-]*\w\.[A-Za-z]\w{0,9}\b")
 
@@ -107,7 +107,7 @@ def named(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> list[C
 
 def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, float]:
     """Measure an exchange by its stored terms and files, without reading its text."""
-    named = {f"/{name.lower().lstrip('./@')}" for name in _PATH.findall(prompt.text)}
+    named_paths = {f"/{name.lower().lstrip('./@')}" for name in _PATH.findall(prompt.text)}
     paths = {term for file in exchange.files for term in analyser.label_terms(file)}
 
     def files(is_wanted: Callable[[str], bool]) -> float:
@@ -115,7 +115,7 @@ def features(prompt: Prompt, exchange: Exchange, rarity: Rarity) -> dict[str, fl
 
     def is_named(file: str) -> bool:
         whole = f"/{file.lower()}"
-        return any(whole.endswith(name) or name.endswith(whole) for name in named)
+        return any(whole.endswith(name) or name.endswith(whole) for name in named_paths)
 
     return {
         "prompt": rarity.cosine(prompt.terms, exchange.terms),

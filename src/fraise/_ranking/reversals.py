@@ -6,7 +6,7 @@ from .._language import prompts, reports
 from . import recaps
 from .exchanges import Choice, Exchange, Prompt, Rarity
 
-# Shares of a text's terms, weighted by their rarity.
+# These are shares of a text's terms, weighted by their rarity.
 _SOME, _HALF, _NEARLY_ALL = 0.15, 0.5, 0.85
 
 

@@ -8,7 +8,7 @@ from itertools import takewhile
 
 _SETTING = re.compile(r"""["']?([^\s:=#"'-][^:="]{0,59}?)["']?\s*[:=]:?\s*(.*)""")
 _PROPERTY = re.compile(r"[\w.-]+::(?: .*)?")
-# A comment follows a quoted value or a list, or has a space after its sign, unlike "Issue #12".
+# A comment follows a quoted value or a list, or has a space after its sign, unlike "Flat #12".
 _COMMENTED = re.compile(r"""("[^"]*"|'[^']*'|\[.*?\])\s+#.*|(.*?)(?:^|\s)#(?:\s.*)?""")
 _CLOSING_FENCES = {"---": ("---", "..."), "+++": ("+++",)}
 # These tell a program how to show or load the note, and say nothing about its subject.
