@@ -21,7 +21,8 @@ PHONE = {"width": 360, "height": 740}
 
 @contextmanager
 def launched():
-    path = program("chromium", "chromium-browser", "google-chrome")
+    # The headless shell has no tabs or toolbar to draw, and so does half the work.
+    path = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path, args=_FLAGS)
         yield browser
