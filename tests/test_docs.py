@@ -22,7 +22,7 @@ from support import ROOT, move_home, program
 import fraise
 from fraise._cli.commands import COMMANDS
 from fraise._core import config
-from fraise._core.config.table import GO_ONLY_KEYS
+from fraise._core.config import GO_ONLY_KEYS
 from fraise._fql import CLAUSES, VERBS
 from fraise.constants import KEYWORDS
 

@@ -85,7 +85,7 @@ class Hit(_Result, frozen=True):
     # but has the empty list of a side with no turns.
     before: Sequence[Turn] = ()
     after: Sequence[Turn] = ()
-    # The name of which it is the value. A graph has one current fact for each key.
+    # The fact's `key:`. A graph has one current fact for each key.
     key: str | None = None
     # The name of the API key that wrote it.
     author: str | None = None
@@ -94,7 +94,7 @@ class Hit(_Result, frozen=True):
 
 
 class RecallResult(_Result, frozen=True):
-    """Hits, best first. It iterates over them, and is false when there are none."""
+    """Hits, best first. The result iterates over them, and is false when there are none."""
 
     count: int
     hits: list[Hit]

@@ -13,7 +13,7 @@ import numpy as np
 import pytest
 from support import cli
 
-from fraise._embedding import Loader, files, onnx_graph
+from fraise._embedding import Loader, bert, files
 
 WIDTH, HEADS, WIDE, NAME = 16, 2, 32, "someone/small"
 CONFIG = {
@@ -184,11 +184,11 @@ def test_another_architecture_is_refused_before_its_weights_are_fetched(mirror, 
 
 
 def test_weights_beside_the_network_are_fetched_and_are_part_of_it(mirror, folder, weights):
-    field, graph = onnx_graph._field, onnx_graph.Graph()
+    field, graph = bert._field, bert.Graph()
     table = weights["embeddings.word_embeddings.weight"]
     apart = field(13, field(1, "location") + field(2, "model.onnx_data")) + field(14, 1)
     shape = b"".join(field(1, size) for size in table.shape)
-    graph._fields.append(field(5, shape + field(2, onnx_graph.FLOAT) + field(8, "table") + apart))
+    graph._fields.append(field(5, shape + field(2, bert.FLOAT) + field(8, "table") + apart))
     network = graph.file(graph.apply("Gather", "table", graph.ids), WIDTH)
     (folder / "onnx").mkdir()
     (folder / "onnx/model.onnx").write_bytes(b"".join(network))

@@ -85,7 +85,7 @@ def _list_secrets(engine: "Engine") -> int:
     from .._core.secrets import kinds_in_fact
     from .._engine.review import is_no_secret
     from .._fql import render_graph
-    from .._store.dismissals import Dismissals
+    from .._store.decisions import Dismissals
     from .._store.rows import HIDDEN
 
     # An export skips expired facts, so they are erased first. A secret could hide in one.

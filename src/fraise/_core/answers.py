@@ -77,7 +77,7 @@ class GraphSize(_Body):
     id: GraphName
     # Earlier versions count too.
     facts: int
-    # When its last fact was stored, in a list that is ordered by that.
+    # When the last fact was stored. This is given only in a list that is ordered by it.
     written: str | None = None
 
 
@@ -92,8 +92,9 @@ class Loaded(NamedTuple):
     """How many facts an import has stored so far, and how many it has passed over."""
 
     stored: int
-    # Those that the graph has already, and the turns that a forget has barred.
+    # The facts that the graph had already.
     skipped: int
+    # The facts that were left out because they had been forgotten.
     forgotten: int = 0
 
 
@@ -119,12 +120,12 @@ def decode(body: Body) -> Answer:
 
 
 def _without_nulls(body: Body) -> Body:
-    """The Go server writes an empty list as null."""
+    """Drop the null members, since the Go server writes an empty list as null."""
     return {name: value for name, value in body.items() if value is not None}
 
 
 def schemas(*kinds: type, reference: str) -> dict[str, Body]:
-    """JSON Schemas, by name, of these types and those within them."""
+    """Return the JSON Schemas, by name, of these types and of the types that they contain."""
     found: dict[str, Any] = msgspec.json.schema_components(kinds, ref_template=reference)[1]
     for schema in found.values():
         del schema["title"]

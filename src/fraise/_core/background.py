@@ -22,6 +22,8 @@ log = logging.getLogger("fraise")
 
 
 class Background:
+    """A piece of work that runs on request. `doing` names it in the log, if it fails."""
+
     def __init__(self, doing: str, work: Callable[[], object]) -> None:
         self._doing, self._work = doing, work
         self.stopping = False

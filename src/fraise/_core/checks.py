@@ -1,4 +1,4 @@
-"""Hold values from outside to the limits. Each check raises ValueError naming the repair."""
+"""Check values from outside against the limits. Each check raises ValueError with the repair."""
 
 import math
 import struct
@@ -14,7 +14,7 @@ _MOST_PLACES = 1 << 31
 
 
 def checked_fact(fact: Fact) -> Fact:
-    """A fact that did not come through FQL, with its anchors in their filed spelling."""
+    """Check a fact that did not come through FQL, and normalise its anchors in place."""
     _text(fact.text, "the fact")
     if len(fact.text) * 4 > limits.FACT_BYTES and len(fact.text.encode()) > limits.FACT_BYTES:
         raise ValueError(f"the fact is over {limits.FACT_BYTES} bytes; split it into several")
@@ -43,7 +43,7 @@ def checked_fact(fact: Fact) -> Fact:
 
 
 def checked_graph(graph: GraphName, numbered: int) -> GraphName:
-    """A graph that was named outside FQL, in a store with this many numbered ones."""
+    """Check a graph that was named outside FQL. The store has `numbered` numbered graphs."""
     if isinstance(graph, int):
         if not 0 <= graph < numbered:
             raise ValueError(
@@ -77,7 +77,7 @@ def checked_meta(meta: object) -> dict[str, Any]:
 
 
 def checked_vector(numbers: object, longest: int) -> bytes:
-    """The numbers as a stored vector."""
+    """Check a list of numbers, and return it as the bytes of a stored vector."""
     if not isinstance(numbers, list | tuple) or not numbers:
         raise ValueError("a vector must be a list of one or more numbers")
     if len(numbers) > longest:

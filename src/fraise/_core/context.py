@@ -1,4 +1,4 @@
-"""What a coding agent's hook asks the engine, what it is answered, and the record of that."""
+"""The types of a coding agent's hook: its question, the engine's answer, and their record."""
 
 from typing import Annotated, Literal
 
@@ -8,7 +8,7 @@ from . import limits
 from .facts import GraphName
 
 _Label = Annotated[str, msgspec.Meta(max_length=limits.LABEL_CHARACTERS)]
-# A session starts empty, is compacted, or resumes with its context. Or the user sends a prompt.
+# Why the hook runs: a session has started, been compacted or resumed, or the user sent a prompt.
 Occasion = Literal["start", "compact", "resume", "prompt"]
 
 
@@ -19,10 +19,11 @@ class Situation(msgspec.Struct, omit_defaults=True):
     thread: _Label = ""
     prompt: Annotated[str, msgspec.Meta(max_length=limits.SEARCH_CHARACTERS)] = ""
     branch: _Label | None = None
-    # The ids of the facts that the session still has in its context, from prompts and from a start.
+    # The ids of the facts that are still in the session's context. `given` were told on a prompt,
+    # and `briefed` at a start.
     given: list[str] = []
     briefed: list[str] = []
-    # When it was last compacted, in microseconds. It no longer has its own turns from before that.
+    # When the session was last compacted, in microseconds. Its earlier turns have left its context.
     compacted: int = 0
     timezone: _Label = ""
 
@@ -35,7 +36,7 @@ class Item(msgspec.Struct, omit_defaults=True):
 
     id: _Label
     reason: _Label
-    # It is absent for the project's own graph.
+    # This is absent for the project's own graph.
     graph: GraphName | None = None
 
 
@@ -47,11 +48,11 @@ class Context(msgspec.Struct, omit_defaults=True):
 
 
 class Telling(msgspec.Struct):
-    """The record of one context. It keeps ids and no text, so that erasing a fact is enough."""
+    """The record of one context. Only ids are kept, so erasing a fact leaves no text here."""
 
     thread: _Label
     occasion: Occasion
-    # In microseconds. A captured prompt has the same time.
+    # The time in microseconds, which is also that of the captured prompt.
     at: Annotated[int, msgspec.Meta(ge=0, lt=1 << 62)]
     items: Annotated[list[Item], msgspec.Meta(max_length=limits.BATCH)]
 
@@ -59,11 +60,11 @@ class Telling(msgspec.Struct):
 class ToldFact(msgspec.Struct, omit_defaults=True):
     id: str
     reason: str
-    # With its secrets masked.
+    # The fact's text, with its secrets masked.
     value: str
     timestamp: str
     graph: GraphName | None = None
-    # It is set if the fact has been superseded since.
+    # This is set if the fact has been superseded since.
     replaced_by: str | None = None
 
 

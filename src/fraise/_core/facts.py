@@ -12,22 +12,26 @@ from xxhash import xxh3_64_intdigest
 
 from .conditions import Condition
 
-# A number, or a name. The two never meet: 7 and "7" are different graphs.
+# A graph has a number or a name. 7 and "7" are different graphs.
 GraphName = int | str
 
 # A JSON object, as the HTTP API takes and gives.
 Body = dict[str, Any]
 
-# In its meta, marks a turn that a hook stored as it was said.
+# These are the keys that Fraise itself puts in a turn's meta.
+# A hook stored the turn as it was said, so it has the hook's time and not the transcript's.
 CAPTURED = "captured"
-# In a turn's meta: what a fork's copy has in common with it, where the time is not copied.
+# An id that a turn shares with its copy in a forked session, for agents that do not copy the time.
 TURN_KEY = "turn"
-# In the meta of a thread's first turn: the conversation's own title.
+# The conversation's title, on its first turn.
 TITLE = "title"
+# A coding agent's git branch, and the files that the turn's exchange edited.
+BRANCH, FILES = "branch", "files"
+# The turn is the summary that a coding agent wrote when it compacted its context.
+SUMMARY = "summary"
 
-# In the meta of a coding agent's turn: its git branch, the files that its exchange edited, and
-# whether it is the summary that was written at a compaction.
-BRANCH, FILES, SUMMARY = "branch", "files", "summary"
+# A hook runs within this many microseconds of the agent writing a turn to its transcript.
+HOOK_LAG = 10_000_000
 # The sources of turns that come from coding agents.
 CODING_AGENTS = ("claude-code", "qwen-code", "codex", "opencode", "gemini", "copilot", "cursor")
 # How the turns of a chat between a person and an assistant begin.
@@ -57,12 +61,13 @@ class Fact(msgspec.Struct, gc=False):
     valid_from: int | None = None
     valid_to: int | None = None
     expires: int | None = None
-    # One of the facts that it supersedes, stored before it. They all name it as `replaced_by`.
+    # The id of one of the facts that this one supersedes. Each of those has this fact's id as its
+    # `replaced_by`.
     replaces: str | None = None
     replaced_by: str | None = None
     # None leaves the pin of a fact that is remembered again, or replaced, as it is.
     pinned: bool | None = None
-    # Whether a sync put it there, and so may take it away.
+    # Whether a sync added the fact, and may therefore remove it.
     synced: bool = False
     # For a table's row, the length of its own text, after which details from other columns may
     # follow (see `_store/table_rows.py`). It is 0 for other facts, and is not stored.
@@ -76,7 +81,7 @@ class Fact(msgspec.Struct, gc=False):
 
     @property
     def identity(self) -> tuple[object, ...]:
-        """Facts that share this are one fact. Turns and keys can repeat a text, so need more."""
+        """The values that make two facts the same. Turns and keyed facts may repeat a text."""
         if self.thread:
             return self.thread, self.source, self.said, self.text
         return (self.key, self.text) if self.key else (self.text,)
@@ -130,15 +135,15 @@ def new_id() -> str:
 
 
 def digest(text: str) -> int:
-    """A hash that is the same in every process and release.
+    """Return a hash that is the same in every process and release.
 
-    It has 62 bits, so that it fits a signed SQL integer with room to add a turn's place to it.
+    The hash has 62 bits, so that it fits a signed SQL integer even with a turn's place added.
     """
     return xxh3_64_intdigest(text.encode()) >> 2
 
 
 def anchor_name(value: str) -> str:
-    """The one spelling under which a topic or entity is filed."""
+    """Normalise the name of a topic or an entity to the spelling that is stored."""
     return unicodedata.normalize("NFC", value.strip().lower())
 
 
@@ -146,7 +151,7 @@ TOPIC, ENTITY = 0, 1
 
 
 def anchor_digest(kind: int, name: str) -> int:
-    """An anchor's hash. Its lowest bit is its kind; the space keeps it apart from any term's."""
+    """Hash an anchor, with its kind as the lowest bit. The space makes it differ from any term."""
     return digest(" " + name) & ~1 | kind
 
 
@@ -168,12 +173,15 @@ def read_graph_name(text: str) -> GraphName:
 
 
 def write_graph_name(graph: GraphName) -> str:
-    """The text that `read_graph_name` reads back as this graph."""
+    """Return the text that `read_graph_name` reads back as this graph."""
     return str(graph) if read_graph_name(str(graph)) == graph else f"'{graph}'"
 
 
 def matches_pattern(pattern: str, graph: GraphName) -> bool:
-    """Only `*` is special. As with --graph, digits are a number, which no name pattern matches."""
+    """Match a graph against a pattern in which `*` stands for any text.
+
+    A numbered graph matches only its own number, or `*` alone.
+    """
     if "*" not in pattern:
         return read_graph_name(pattern) == graph
     if isinstance(graph, int):

@@ -24,13 +24,13 @@ def extra_repair(extra: str) -> str:
 
 
 def install_command(*libraries: str) -> str:
-    """It names the environment, since the `pip` on the PATH is often another's."""
+    """Return a command that names this environment, since the PATH's `pip` may be another's."""
     import subprocess
 
     environment = Path(sys.prefix)
     if (environment / "pipx_metadata.json").is_file():
         command = ["pipx", "inject", environment.name]
-    elif find_spec("pip") is None:  # As in all that uv makes, those of `uv tool` included.
+    elif find_spec("pip") is None:  # An environment that uv made has no pip.
         command = ["uv", "pip", "install", "--python", sys.executable]
     else:
         command = [sys.executable, "-m", "pip", "install"]

@@ -33,8 +33,10 @@ _HOSTED = re.compile(
     r"(?:[\w+.-]+://(?:(?![^:@]*/@).*@)?([^/:@\[]+|\[[\w:.]+\])(?::\d*)?/"
     r"|(?![./])(?:.*@)?([^/\\:@]{2,}):(?!//))(.+)"
 )
-# What the large hosts put in only one of a repository's addresses.
-_FORMS = re.compile(r"^(?:www|ssh|altssh)\.(?=.*\..*/)|(?<=dev\.azure\.com/)v3/|(?<=/)_git/")
+# This matches the parts in which a large host's SSH and HTTPS addresses differ.
+_ADDRESS_VARIANTS = re.compile(
+    r"^(?:www|ssh|altssh)\.(?=.*\..*/)|(?<=dev\.azure\.com/)v3/|(?<=/)_git/"
+)
 
 
 class Repository(NamedTuple):
@@ -46,7 +48,7 @@ class Repository(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What its remote, or else its path, would name it today."""
+        """The name that the remote, or else the path, gives the repository today."""
         return _of_remote(_remote(self.common), self.main)
 
     @property
@@ -92,7 +94,7 @@ def repository(folder: Path) -> Repository | None:
 
 
 def person(*, creates: bool = True) -> str | None:
-    """The name that keeps this user's `me` apart from others' on a shared store with no key.
+    """Return the name that keeps this user's `me` apart on a shared store that has no keys.
 
     Logins such as `ubuntu` repeat across a team, so the default name has a random part.
     """
@@ -101,16 +103,16 @@ def person(*, creates: bool = True) -> str | None:
     with suppress(OSError, RuntimeError):
         file = user_files.config_folder() / "user.json"
         if not (name := name or user_files.read(file, str)) and creates:
-            name = f"{_fitted(Path.home().name or 'user')[:40]}-{mark}"
+            name = f"{_graph_name(Path.home().name or 'user')[:40]}-{mark}"
             user_files.write(file, name)
     name = name or (mark if creates else None)
     return name and quote(name, "@+")[:100]
 
 
 def graph_of(folder: Path, *, records: bool = True) -> str:
-    """The project's graph: `github.com/acme/site`, or a folder's name with a short hash.
+    """Return the project's graph: `github.com/acme/site`, or a folder's name with a short hash.
 
-    Without `records` it gives the same answer and writes nothing.
+    If `records` is false, the answer is the same but no file is written.
     """
     if (found := repository(folder)) is None:
         return _graph_of_plain(folder.resolve(), records)
@@ -123,27 +125,27 @@ def graph_of(folder: Path, *, records: bool = True) -> str:
     graphs, by_path = _known_graphs(), local_name(found.main)
     if record is None and by_path in graphs and name not in graphs and not found.is_clone:
         record = _Record(graphs[by_path], by_path, path)  # It was a plain folder at its last use.
-    if record is None or _is_anothers(record, name, path, graphs):
+    if record is None or _belongs_elsewhere(record, name, path, graphs):
         graph = graphs.setdefault(name, name)
     else:
         graph = record.graph
         if record.name != name and graphs.get(record.name) == graph:
             # The next clone of a template must not get the memory of the last one.
-            graphs[record.name] = _fitted(record.name, apart_by=ascii((graph, name)))
+            graphs[record.name] = _graph_name(record.name, hashed=ascii((graph, name)))
         if name not in graphs or name == graph:
             graphs[name] = graph
     if records:
         # A sandbox may forbid these writes. The next command outside it makes them.
         with suppress(OSError):
             user_files.write(file, _Record(graph, name, path))
-            user_files.write(_index(), graphs)
+            user_files.write(_index_file(), graphs)
     return graph
 
 
 def _note_clone(name: str, main: Path) -> None:
-    """Look again at the last clone of this name, which may have got its own remote since.
+    """Record a new clone, after checking whether the previous one now has a remote of its own.
 
-    It then takes its memory with it, before the new clone could share that.
+    If it has, its graph moves to its new name, so that the new clone does not share that graph.
     """
     file = user_files.config_folder() / "clones.json"
     clones = user_files.read(file, dict[str, str]) or {}
@@ -159,20 +161,20 @@ def _graph_of_plain(folder: Path, records: bool) -> str:
         return name  # It has moved or gone, and its past sessions belong to the graph that it had.
     if records and name not in graphs:
         with suppress(OSError):
-            user_files.write(_index(), graphs | {name: name})
+            user_files.write(_index_file(), graphs | {name: name})
     return graphs.get(name, name)
 
 
 def _known_graphs() -> dict[str, str]:
-    return user_files.read(_index(), dict[str, str]) or {}
+    return user_files.read(_index_file(), dict[str, str]) or {}
 
 
-def _index() -> Path:
+def _index_file() -> Path:
     return user_files.config_folder() / "projects.json"
 
 
-def _is_anothers(record: _Record, name: str, path: str, graphs: dict[str, str]) -> bool:
-    """Whether the recorded graph belongs to another project, from which this one has parted."""
+def _belongs_elsewhere(record: _Record, name: str, path: str, graphs: dict[str, str]) -> bool:
+    """Return whether the recorded graph belongs to a project that this one has split from."""
     if record.path != path and _has_record(record.path):
         return True  # The folder was copied, not moved.
     # Two clones of a template shared the graph, and the other was first to get its own remote.
@@ -194,7 +196,7 @@ def _of_remote(url: str, main: Path) -> str:
         return local_name((main / url.removeprefix("file://")).resolve())
     if hosted := _HOSTED.fullmatch(url):
         path = re.split(r"[?#]", hosted[3])[0].strip("/").removesuffix(".git").rstrip("/")
-        return _fitted(_FORMS.sub("", f"{hosted[1] or hosted[2]}/{path}".lower()))
+        return _graph_name(_ADDRESS_VARIANTS.sub("", f"{hosted[1] or hosted[2]}/{path}".lower()))
     # An address that cannot be taken apart may hold a password anywhere.
     return local_name(main if "://" in url else (main / url).resolve())
 
@@ -214,16 +216,16 @@ def _read(path: Path) -> str:
 
 
 def local_name(path: Path) -> str:
-    """The name of a project that has no remote."""
+    """Return the name of a project that has no remote."""
     path = path.parent if path.name == ".git" else path
-    return _fitted(path.name.removesuffix(".git") or "root", ascii(str(path)))
+    return _graph_name(path.name.removesuffix(".git") or "root", ascii(str(path)))
 
 
-def _fitted(name: str, apart_by: str = "") -> str:
+def _graph_name(name: str, hashed: str = "") -> str:
     """Make a graph's name that needs no quotes, with a hash where it could otherwise collide."""
     readable = re.sub(r"[^\w./+~-]+", "-", name).strip("-")
     readable = readable if readable[:1].isalpha() else f"project-{readable}"
-    if readable == name and not apart_by and len(name) <= limits.GRAPH_NAME_CHARACTERS:
+    if readable == name and not hashed and len(name) <= limits.GRAPH_NAME_CHARACTERS:
         return name
-    mark = f"-{digest(apart_by or ascii(name)) & 0xFFFFFFFF:08x}"
+    mark = f"-{digest(hashed or ascii(name)) & 0xFFFFFFFF:08x}"
     return readable[: limits.GRAPH_NAME_CHARACTERS - len(mark)] + mark

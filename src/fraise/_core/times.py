@@ -41,7 +41,7 @@ def stamp(instant: int) -> str:
 
 
 def day(stamp: str | None, zone: tzinfo | None = None) -> str:
-    """The date of a timestamp for a reader in `zone`, which is the machine's by default."""
+    """Return the date of a timestamp in `zone`, which is the machine's by default."""
     # A date with no time is stored as midnight UTC, and is the same date everywhere.
     if not stamp or stamp.endswith("T00:00:00Z"):
         return (stamp or "")[:10]
@@ -52,12 +52,12 @@ def day(stamp: str | None, zone: tzinfo | None = None) -> str:
 
 
 def read_stamp(text: str | None) -> datetime:
-    """Stamps do not sort as text, since a whole second has no fraction."""
+    """Parse a timestamp. Their texts cannot be sorted, since a whole second has no fraction."""
     return datetime.fromisoformat(text) if text else _EPOCH
 
 
 def resolve(when: datetime | timedelta, clock: int) -> int:
-    """The instant that an FQL time means: a duration counts back from `clock`."""
+    """Return the instant that an FQL time means. A duration counts back from `clock`."""
     return micros(when) if isinstance(when, datetime) else clock - span(when)
 
 
@@ -77,14 +77,14 @@ _LONGEST = 64
 
 
 def checked(name: object) -> str:
-    """Raises ValueError saying what is accepted."""
+    """Return the name of a time zone, or raise ValueError saying what is accepted."""
     if not isinstance(name, str) or len(name) > _LONGEST or _find(name) is None:
         raise ValueError(f"{_ACCEPTED}, not {repr(name)[:_LONGEST]}")
     return name
 
 
 def zone(name: str) -> tzinfo | None:
-    """With no name it is the machine's, which `datetime` knows as None."""
+    """Return the named time zone. With no name it is the machine's, which may be None."""
     # TZ is read here too, since Windows would take Pacific/Auckland for a zone named Pac.
     return _find(checked(name) if name else os.environ.get("TZ", "").removeprefix(":"))
 

@@ -1,4 +1,4 @@
-"""Who may do what. Every path to a graph asks here."""
+"""Check a caller's rights to a graph. Every request for a graph goes through `Access.check`."""
 
 from typing import NamedTuple
 
@@ -8,8 +8,8 @@ from .._core.projects import ME
 from .._store import Rights, Store, keys
 from ..errors import FraiseAPIError
 
-# Where several people share a store, each one's `me` is stored as `me:OWNER`. They reach the
-# graph that is stored as plain `me` by adding a colon, and so too a stored `me:`, as `me::`.
+# Where several people share a store, each one's `me` is stored as `me:OWNER`. To reach a graph that
+# is stored as `me` or `me:`, they add one more colon to its name.
 _PERSONAL = f"{ME}:"
 
 
@@ -30,7 +30,7 @@ class Access(NamedTuple):
         return _PERSONAL + self.owner if graph == ME else str(graph).removesuffix(":")
 
     def listed_name(self, stored: GraphName) -> GraphName:
-        """The name by which this caller reaches a stored graph."""
+        """Return the name by which this caller reaches a stored graph."""
         return f"{stored}:" if self.owner and str(stored).rstrip(":") == ME else stored
 
     def sees(self, graph: GraphName) -> bool:
@@ -49,7 +49,7 @@ class Access(NamedTuple):
         return own + [one for one in found if one.startswith(_PERSONAL)]
 
     def _only_reads(self, graph: GraphName) -> bool:
-        """Where both kinds of pattern match, the one for writing wins only if it is narrower."""
+        """Return whether the graph is read-only. A narrower pattern for writing overrides that."""
         reading = self._matching(self.readable, graph)
         return bool(reading) and not any(
             all(one != wider and matches_pattern(wider, one) for wider in reading)
@@ -80,9 +80,10 @@ EVERYTHING = Access()
 
 
 def authenticate(store: Store, secret: str | None, person: str | None = None) -> Access:
-    """Look the key up each time, so that a new or revoked one counts at once in every process.
+    """Return the caller's rights. The key is not cached, so that revoking it works at once.
 
-    A key's `me` is that of its name. With no keys, `person` is whom the caller says that it is.
+    A key's `me` belongs to the key's name. On a store with no keys it belongs to `person`, which is
+    the name that the caller gives.
     """
     required, key = keys.look_up(store.database, secret)
     if key is not None:

@@ -23,9 +23,10 @@ T = TypeVar("T")
 
 class Call(msgspec.Struct, gc=False):
     statement: Statement
-    # The FQL that it came as, which warnings point into.
+    # The statement's FQL, which warnings point into.
     text: str
-    # The graphs that it reads, its own first. Each stored name maps to the name that was used.
+    # The graphs that the statement reads, its own first. Each stored name maps to the name that the
+    # caller used.
     graphs: dict[GraphName, GraphName]
     access: Access
     now: int

@@ -8,7 +8,6 @@ from string import ascii_lowercase, digits
 import numpy as np
 
 from .._core import secrets
-from .._core.conditions import Field
 from .._core.facts import (
     ASSISTANT,
     ENTITY,
@@ -31,15 +30,16 @@ from .._store import Reader
 from ..models import Description, Tally, ThreadTally
 from .call import Call
 
-POINTED_TO = 5
+SUGGESTED_GRAPHS = 5
 _MOST_WARNINGS = 3
 _SUGGESTIONS = 3
-# One slip of the fingers is looked up among all anchors; anything else among the most used of late.
+# A name with one typo is looked for among all anchors. Any other near match is looked for among the
+# anchors that the latest facts use most.
 _RECENT_FACTS = 20_000
 _MOST_USED = 300
 _LONGEST = 48
-_KEYS = ascii_lowercase + digits + " -_"
-# A title is sought in this many of a thread's first turns. Enough of each is read to tell a secret.
+_TYPED_CHARACTERS = ascii_lowercase + digits + " -_"
+# A thread's title is taken from one of its first turns. Enough of each is read to detect a secret.
 _TITLE_TURNS, _TITLE_BYTES = 8, 2000
 # A turn is substantial if it has this many terms besides stop words and small talk.
 _SUBSTANTIAL_TERMS = 2
@@ -72,26 +72,28 @@ def description(call: Call, reader: Reader, index: Index, counts_pending: bool) 
 
 
 def elsewhere(call: Call, held: list[tuple[GraphName, int]]) -> Description:
-    """For a default graph that is empty, given the first graphs that hold facts."""
+    """Describe a default graph that is empty, and suggest some graphs that hold facts."""
     if held:
-        named = ", ".join(f"{render_graph(name)} ({facts})" for name, facts in held[:POINTED_TO])
-        more = " and more, which `fraise graphs` lists" * (len(held) > POINTED_TO)
+        named = ", ".join(
+            f"{render_graph(name)} ({facts})" for name, facts in held[:SUGGESTED_GRAPHS]
+        )
+        more = " and more, which `fraise graphs` lists" if len(held) > SUGGESTED_GRAPHS else ""
         call.warnings.append(
             f"the default graph is empty, but there are facts in {named}{more}. "
             f"Try: describe{render_graph(held[0][0])}"
         )
-    return Description(0, 0, None, None, [], [], [], [name for name, _ in held[:POINTED_TO]])
+    return Description(0, 0, None, None, [], [], [], [name for name, _ in held[:SUGGESTED_GRAPHS]])
 
 
 def size(index: Index) -> tuple[int, int, int]:
-    """How many vertices (facts and anchors), links between them, and callers' vectors."""
+    """Count the vertices (facts and anchors), the edges between them, and the callers' vectors."""
     rows = index.current[: index.size].nonzero()[0]
     anchors = index.anchors_of(rows)[0]
     return len(rows) + len(np.unique(anchors)), len(anchors), int(index.caller.counts(rows).sum())
 
 
 def unknown_anchors(call: Call, reader: Reader, index: Index) -> list[str]:
-    """For an answer that is empty: a warning for each anchor that no fact has."""
+    """Return a warning for each of the statement's anchors that no fact has."""
     named = [("topic", TOPIC, value) for value in call.statement.topics]
     named += [("entity", ENTITY, value) for value in call.statement.entities]
     unknown = [
@@ -101,7 +103,7 @@ def unknown_anchors(call: Call, reader: Reader, index: Index) -> list[str]:
 
 
 def _named(reader: Reader, index: Index, found: list[Facet]) -> list[Tally]:
-    """The index holds only digests, so each name is read from one fact that carries it."""
+    """Name each facet from one of its facts, since the index holds only digests."""
     keys = index.key[list({facet.row for facet in found})].tolist()
     names: dict[int, str] = {}
     for _, topics, entities, thread in reader.labels(keys):
@@ -114,13 +116,13 @@ def _threads(reader: Reader, index: Index, found: list[Facet]) -> list[ThreadTal
     if not found:
         return []
     openers = index.first_turns([facet.digest for facet in found], _TITLE_TURNS)
-    firsts = [keys[0] for keys in openers.values() if keys]
-    given = {key: t for key, t in reader.values(Field("meta", TITLE), firsts) if isinstance(t, str)}
     threads = []
     for facet, tally in zip(found, _named(reader, index, found), strict=True):
         # A filter by id: can find a thread that has no current turn.
         keys = openers[facet.digest] or [index.key.item(facet.row)]
-        title = given.get(keys[0], "").strip() or _opening(reader.openings(keys, _TITLE_BYTES))
+        texts, metas = zip(*reader.heads(keys, _TITLE_BYTES).values(), strict=True)
+        given = metas[0].get(TITLE)
+        title = given if isinstance(given, str) and given.strip() else _opening(texts)
         last = stamp(index.said.item(facet.row))
         threads.append(ThreadTally(tally.value, tally.facts, _shortened(title), last))
     return threads
@@ -130,10 +132,8 @@ def _opening(turns: Iterable[str]) -> str:
     """Return the first substantial turn that is not the assistant's, or else the nearest to it."""
     others = []
     for turn in turns:
-        text, is_user = (
-            turn.removeprefix(USER).removeprefix(ASSISTANT),
-            not turn.startswith(ASSISTANT),
-        )
+        text = turn.removeprefix(USER).removeprefix(ASSISTANT)
+        is_user = not turn.startswith(ASSISTANT)
         terms = questions.subject_terms(text[: 2 * _TITLE_CHARACTERS]) - _small_talk()
         if is_user and len(terms) >= _SUBSTANTIAL_TERMS:
             return prompts.title(text.partition("```")[0]) or text
@@ -159,7 +159,7 @@ def _warning(call: Call, reader: Reader, index: Index, clause: str, kind: int, v
     name = anchor_name(value)
     recent = select(index, Filter(asof=call.filter().asof), reader).rows()[-_RECENT_FACTS:]
     most_used = _named(reader, index, index.anchor_facets(recent, kind, _MOST_USED))
-    known = [*_existing(index, kind, _slips(name[:_LONGEST])), *(t.value for t in most_used)]
+    known = [*_existing(index, kind, _typos(name[:_LONGEST])), *(t.value for t in most_used)]
     nearest = get_close_matches(name[:_LONGEST], dict.fromkeys(known), _SUGGESTIONS, 0)
     problem = f"is no {clause} of this graph"
     if _existing(index, 1 - kind, [name]):
@@ -177,9 +177,12 @@ def _existing(index: Index, kind: int, names: list[str]) -> list[str]:
     return [names[at] for at in degrees.nonzero()[0]]
 
 
-def _slips(name: str) -> list[str]:
+def _typos(name: str) -> list[str]:
+    """Return the names that differ by one inserted, dropped, changed or swapped character."""
     cuts = [(name[:at], name[at:]) for at in range(len(name) + 1)]
-    slips = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
+    typos = [head + tail[1:2] + tail[:1] + tail[2:] for head, tail in cuts]
     for head, tail in cuts:
-        slips += [head + key + rest for key in ("", *_KEYS) for rest in (tail, tail[1:])]
-    return slips
+        typos += [
+            head + key + rest for key in ("", *_TYPED_CHARACTERS) for rest in (tail, tail[1:])
+        ]
+    return typos

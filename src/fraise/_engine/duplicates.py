@@ -1,13 +1,11 @@
 """Find groups of facts that say the same, each with the statement that would merge it.
 
-One pass takes a fingerprint of every fact's telling words, and only facts that share one are
-compared. So facts that share a template cost no more than others. Each page is read in a snapshot
-of its own, and none is open while it is worked on.
+One pass fingerprints the content words of every fact, and only facts that share a fingerprint are
+compared. Each page is read in a snapshot of its own, which is closed before the page is compared.
 """
 
 from array import array
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +20,7 @@ from .._index.arrays import Array
 from .._language import sameness
 from .._language.sameness import Likeness
 from .._store import Graph, Reader, Store
-from .._store.dismissals import Dismissals
+from .._store.decisions import Dismissals
 
 _PAGE_KEYS = 2048
 _READ_AT_ONCE = 256
@@ -34,12 +32,12 @@ _CLOSE_MEANING = 0.9
 class _Candidate(NamedTuple):
     fact: Fact
     reading: sameness.Reading
-    # The built-in model's, one for each passage.
+    # The built-in model's vector for each passage.
     codes: list[bytes]
 
 
 def duplicates(store: Store, name: GraphName, shown_name: GraphName, dismissed: bool) -> Body:
-    """The groups, the larger ones first as a rule. The fact to keep is the first of each.
+    """List the groups, roughly the largest first. Each group starts with the fact to keep.
 
     With `dismissed`, the groups that a person chose to keep apart are listed too, and marked.
     """
@@ -64,7 +62,7 @@ def duplicates(store: Store, name: GraphName, shown_name: GraphName, dismissed: 
 
 
 def _candidates(store: Store, graph: Graph) -> Iterator[tuple[list[_Candidate], bool]]:
-    """Facts that share a fingerprint, newest first, and whether there were more of them."""
+    """Yield the facts that share each fingerprint, newest first, and whether any are left out."""
     for buckets in batched(_buckets(_fingerprints(store, graph)), max_size=_READ_AT_ONCE, size=len):
         wanted = [key for keys in buckets for key in keys[: limits.DUPLICATE_FACTS]]
         with store.reading() as sql:
@@ -82,7 +80,7 @@ def _candidates(store: Store, graph: Graph) -> Iterator[tuple[list[_Candidate], 
 
 
 def _fingerprints(store: Store, graph: Graph) -> Array:
-    """A row for each fact: its key, when it was said, and its two fingerprints."""
+    """Return a table with each fact's key, the time it was said, and its two fingerprints."""
     table = array("q")
     for start in range(0, graph.next_key, _PAGE_KEYS):
         with store.reading() as sql:
@@ -104,7 +102,7 @@ def _buckets(table: Array) -> Iterator[list[int]]:
 
 
 def _sharing(table: Array, column: int) -> Iterator[Array]:
-    """The sets of two or more rows that agree in a column, largest first, rows in their order."""
+    """Yield each set of two or more rows that agree in a column, the largest first."""
     order = np.argsort(table[:, column], kind="stable")
     _, starts, sizes = np.unique(table[order, column], return_index=True, return_counts=True)
     for at in np.lexsort((order[starts], -sizes))[: np.count_nonzero(sizes > 1)]:
@@ -112,7 +110,7 @@ def _sharing(table: Array, column: int) -> Iterator[Array]:
 
 
 def _grouped(candidates: list[_Candidate]) -> list[list[Fact]]:
-    """Each fact is like the first of its group, so no chain of small changes joins two."""
+    """Group each fact with the first that it is like, so that small differences cannot add up."""
     groups: list[tuple[_Candidate, list[Fact]]] = []
     for candidate in candidates:
         for first, facts in groups[-_RIVALS:]:
@@ -135,7 +133,7 @@ def _alike(one: _Candidate, other: _Candidate) -> bool:
 
 
 def _cosine(ours: list[bytes], theirs: list[bytes]) -> float:
-    """Of the passages that agree least, or 0 if the model has not read both facts."""
+    """Return the lowest cosine between matching passages, or 0 if a fact is not embedded."""
     if not ours or len(ours) != len(theirs) or not all((*ours, *theirs)):
         return 0
     a, b = (blocks.passage_codes(codes).decode() for codes in (ours, theirs))
@@ -158,13 +156,13 @@ def _described(graph: GraphName, facts: list[Fact]) -> Body:
         graph=graph,
         text=kept.text,
         replaces=tuple(fact.id or "" for fact in others),
-        # It would inherit the pin anyway; this shows the reader that it does.
+        # The merged fact would inherit a pin anyway. The clause shows that to the reader.
         pin=any(fact.pinned for fact in facts) or None,
     )
     if kept is not facts[0]:
-        # Left to itself, an older fact that takes over counts as said again today.
+        # Without `said:`, an older fact that takes over would be dated today.
         latest = max(max(fact.said or 0, fact.valid_from or 0) for fact in facts)
-        merge.said = datetime.fromtimestamp(0, UTC) + timedelta(microseconds=latest)
+        merge.said = times.moment(latest)
     shown = [
         {"id": fact.id, "value": fact.text, "timestamp": times.stamp(fact.said or 0)}
         for fact in (kept, *others)

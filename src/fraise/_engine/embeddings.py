@@ -22,7 +22,8 @@ if TYPE_CHECKING:
 
 # The most work between two commits, which is all that an interruption loses.
 _BATCH_SECONDS = 1
-# A caller that waits for the model also waits for this many facts: usually a few seconds' work.
+# A caller that waits for the model also waits for a backlog of up to this many facts, which usually
+# takes a few seconds.
 _AWAITED_FACTS, _AWAITED_SECONDS = 1000, 30
 _UNREADABLE = [Passage(b"", b"")]
 # A finished write waits at most this long to record that it has given the advice below.
@@ -66,7 +67,7 @@ class Embeddings:
         return self.loader.state != "off"
 
     @property
-    def keeps_waiting(self) -> bool:
+    def must_wait_for_model(self) -> bool:
         """Whether the next call that needs the model must wait for it to load."""
         return self.waits and self.loader.state == "loading"
 
@@ -99,7 +100,7 @@ class Embeddings:
             return None, f"searched by text alone: the model failed ({type(error).__name__})"
 
     def store_model(self) -> str | None:
-        """The name of the model that the store is embedded with."""
+        """Return the name of the model that the store is embedded with."""
         return embedded.name_of(self._store.model() or "") or None
 
     def mismatch(self, store_tag: str | None) -> str | None:

@@ -28,7 +28,7 @@ from .._core.config import Settings
 from .._core.context import Context, Sessions, Situation, Telling, Told
 from .._core.facts import Body, Chat, Fact, GraphName, Request
 from .._fql import quote
-from .._store import Store, adding, draft, restoring, syncing, told
+from .._store import Store, adding, decisions, draft, syncing, told
 from .._store.loading import Load
 from .._store.reader import graphs_by_last_write
 from .._store.store import erasures
@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 
 
 class Engine:
-    """It is synchronous and thread-safe. With no network to wait for, it ignores any `timeout`."""
+    """A synchronous, thread-safe engine. With no network to wait for, it ignores any `timeout`."""
 
     def __init__(
         self,
@@ -99,7 +99,10 @@ class Engine:
         explain: bool = False,
         timeout: float | None = None,
     ) -> Answer | None:
-        """Run one statement, in `graph` unless it names another. An empty graph recalls None."""
+        """Run one statement, in `graph` unless it names another.
+
+        A recall of an empty graph returns None.
+        """
         call = self._prepare(request, graph)
         statement = call.statement
         if explain:
@@ -129,6 +132,7 @@ class Engine:
         return answer
 
     def batch_size(self, requests: Sequence[Request]) -> int:
+        """Return how many of these fit in one batch. In process, no size limit applies."""
         return len(requests)
 
     def batch(
@@ -217,13 +221,13 @@ class Engine:
             return self._page_of_graphs(graphs_by_last_write(sql), limit)
 
     def duplicates(self, graph: GraphName, dismissed: bool = False) -> Body:
-        """Groups of near-equal facts. It reads in short snapshots, and never runs the model."""
+        """List the groups of near-equal facts. This never runs the model."""
         from .duplicates import duplicates
 
         return duplicates(self.store, self.open_graph(graph), graph, dismissed)
 
     def review(self, graph: GraphName, start: int | None = None, dismissed: bool = False) -> Body:
-        """A page of the facts that may be outdated or hold a secret. It runs a recall for each."""
+        """List a page of the facts that may be outdated or hold a secret. Each costs a recall."""
         from .review import review
 
         def search(words: str) -> list[Hit]:
@@ -232,7 +236,7 @@ class Engine:
             except FraiseAPIError as error:
                 if error.status_code != 400:
                     raise
-                return []  # It has no word to search for.
+                return []  # The text has no word to search for.
             return found.results.hits if isinstance(found, Recalled) else []
 
         return review(self.store, self.open_graph(graph), start, self.clock(), search, dismissed)
@@ -247,7 +251,7 @@ class Engine:
     def restore(self, graph: GraphName, ids: list[str]) -> None:
         """Make superseded facts current again, beside the facts that superseded them."""
         with self.store.writing(self.open_graph(graph, writes=True), self.clock()) as writer:
-            restoring.restore(writer, ids)
+            decisions.restore(writer, ids)
 
     def mentions(self, forget: Request, graph: GraphName) -> list[Body]:
         """List the facts that name a forget's entities, and that it would leave."""
@@ -256,7 +260,7 @@ class Engine:
         return mentions(self.store, self._prepare(forget, graph))
 
     def fact(self, graph: GraphName, id_: str) -> Fact | None:
-        """One version as it is exported, with what a hit leaves out, such as its vector."""
+        """Return one version of a fact in full, with its vector, as an export has it."""
         graph = self.open_graph(graph)
         with self.store.reading_graph(graph) as reader:
             key = reader.held_ids([id_]).get(id_) if reader else None
@@ -270,12 +274,12 @@ class Engine:
             return None if reader is None else reader.graph.dimension
 
     def export(self, graph: GraphName, *, hidden: bool = False) -> Iterator[Fact]:
-        """Every version, oldest first. It reads in short snapshots, so it holds up no erasure."""
+        """Yield every version, oldest first, from short snapshots that hold up no erasure."""
         graph = self.open_graph(graph)
         return transfer.export(self.store, graph, self.clock(), hidden)
 
     def export_lines(self, graph: GraphName | None, id_: str | None = None) -> Iterator[bytes]:
-        """The graph's export as JSON Lines, or that of one version of a fact."""
+        """Yield the graph's export as JSON Lines, or that of one version of a fact."""
         from .._formats.export import lines
 
         graph = self.default_graph if graph is None else graph
@@ -305,7 +309,7 @@ class Engine:
         self.embeddings.wake()
 
     def tracked(self, graph: GraphName, after: str | None = None) -> Iterator[syncing.Tracked]:
-        """The files that the graph is kept in sync with."""
+        """Yield the files that the graph is kept in sync with."""
         graph = self.open_graph(graph)
         return transfer.tracked(self.store, graph, after)
 
@@ -317,6 +321,7 @@ class Engine:
         *,
         dry_run: bool = False,
     ) -> transfer.Synced:
+        """Make the graph match some changed and removed files."""
         graph = self.open_graph(graph, writes=True)
         changes = [c._replace(facts=c.facts and [*map(self._signed, c.facts)]) for c in changes]
         done = transfer.sync(
@@ -358,7 +363,7 @@ class Engine:
         if shown and shown.pending:
             self.embeddings.wake()
         if not shown and call.statement.graph is None and call.graph == 0:
-            held = self.graphs(limit=describe.POINTED_TO + 1).graphs
+            held = self.graphs(limit=describe.SUGGESTED_GRAPHS + 1).graphs
             shown = describe.elsewhere(call, [(one.id, one.facts) for one in held])
         return Described(shown or describe.nothing(), call.warnings)
 

@@ -1,4 +1,4 @@
-"""From ranked rows to hits: fetch them and their neighbours, explain them, and keep to a budget."""
+"""Turn ranked rows into hits: fetch them with their neighbours, explain them and trim them."""
 
 from collections.abc import Iterable, Iterator
 from itertools import product
@@ -35,16 +35,15 @@ class Fetcher:
         return [_TOO_LARGE] if self._room < 0 else []
 
     def hits(self, keys: Array, scores: Array) -> dict[int, Hit]:
-        """By their places in `keys`. None is over the budget by itself."""
+        """Return the hits by their places in `keys`, without any that alone exceeds the budget."""
         hits: dict[int, Hit] = {}
         budget = self._statement.budget
-        for place, hit in enumerate(
-            self.read(dict(zip(keys.tolist(), scores.tolist(), strict=False)))
-        ):
+        scores_by_key = dict(zip(keys.tolist(), scores.tolist(), strict=False))
+        for place, hit in enumerate(self.read(scores_by_key)):
             if budget is None or tokens(hit.value) <= budget:
                 hits[place] = hit
-            # Such a fact must not hide the other matches. A listing stops at it instead, or
-            # paging on with after: would pass it over unseen.
+            # A search skips such a fact, so that it cannot hide the other matches. A listing stops
+            # at it, or else the next page would start beyond it.
             elif not self._statement.searches:
                 break
             else:
@@ -54,7 +53,7 @@ class Fetcher:
     def with_neighbours(
         self, hits: dict[int, Hit], rows: Array, index: Index, visible: Array | None, count: int
     ) -> dict[int, Hit]:
-        """`hits` are by their place in `rows`."""
+        """Add up to `count` turns on each side of each hit. `hits` are by place in `rows`."""
         threads = conversation.threads_of(index, visible, rows)
         sides = {
             place: [
@@ -64,23 +63,21 @@ class Fetcher:
             for place, row in enumerate(rows.tolist())
             if place in hits and hits[place].thread
         }
-        wanted = dict.fromkeys(
-            (key for both in sides.values() for side in both for key in side), 0.0
-        )
+        sent = [key for both in sides.values() for side in both for key in side]
+        wanted = dict.fromkeys(sent, 0.0)
         turns = dict(zip(wanted, map(_as_turn, self.read(wanted)), strict=False))
         # Hits may share a neighbour, which is read once but sent with each.
-        sent = (
-            turns[key] for both in sides.values() for side in both for key in side if key in turns
-        )
-        self._room -= sum(len(turn.value) for turn in sent) - sum(
-            len(t.value) for t in turns.values()
-        )
-        for place, both in sides.items() if self._room >= 0 else ():
+        self._room += sum(len(turn.value) for turn in turns.values())
+        self._room -= sum(len(turns[key].value) for key in sent if key in turns)
+        if self._room < 0:
+            return hits
+        for place, both in sides.items():
             before, after = ([turns[key] for key in side] for side in both)
             hits[place] = replace(hits[place], before=before, after=after)
         return hits
 
     def read(self, scores: dict[int, float]) -> Iterator[Hit]:
+        """Yield a hit for each key, until the limit on bytes is reached."""
         for hit, size in self._reader.hits(scores):
             self._room -= size
             if self._room < 0:
@@ -97,7 +94,7 @@ def in_graph(hit: Hit, graph: GraphName | None) -> Hit:
 
 
 def within_budget(hits: Iterable[Hit], budget: int) -> tuple[list[Hit], bool]:
-    """The first hits that fit, each with its nearest neighbours, and whether that is everything."""
+    """Return the first hits that fit, with their nearest neighbours, and whether all fitted."""
     kept, is_whole = list[Hit](), True
     for hit in hits:
         if (budget := budget - tokens(hit.value)) < 0:
@@ -122,7 +119,7 @@ def _as_turn(hit: Hit) -> Turn:
 def explained(
     hit: Hit, place: int, ranking: Ranking, links: list[Link], statement: Statement
 ) -> list[Contribution]:
-    """A line for each part of its score, or for each anchor that the part came through."""
+    """Return a line for each part of a hit's score, or for each anchor that a part came through."""
     names = dict(
         zip(anchor_digests(hit.topics, hit.entities), hit.topics + hit.entities, strict=True)
     )

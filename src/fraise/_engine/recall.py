@@ -55,9 +55,9 @@ class _Found(msgspec.Struct):
 def recall(
     call: Call, cache: Cache, embeddings: Embeddings, uses_model: bool = True
 ) -> Hits | None:
-    """Return None if the graphs hold nothing."""
+    """Answer a recall, or return None if its graphs hold nothing."""
     statement = call.statement
-    if statement.searches and uses_model and embeddings.keeps_waiting:
+    if statement.searches and uses_model and embeddings.must_wait_for_model:
         cache.preload(call.graphs, call.now)
     # The model takes most of a recall's time, so it runs before any lock is taken.
     question = read_question(call, embeddings, uses_model)
@@ -130,9 +130,8 @@ def _search(
 
     if not matches:
         found.warnings += describe.unknown_anchors(call, reader, index)
-    if (not matches or (call.statement.terms and results.is_weak)) and _may_hide_history(
-        question, index
-    ):
+    is_poor = not matches or (call.statement.terms and results.is_weak)
+    if is_poor and _may_hide_history(question, index):
         history = select(index, wanted, reader, superseded=True)
         past = search_view(question, view, embeddings, 1, history)
         rows = past.ranking.rows[: 0 if past.is_weak else 1] if matches else past.ranking.rows
@@ -172,11 +171,11 @@ def _fetch(
     found = fetcher.hits(index.key.take(rows), ranking.scores)
     if statement.around:
         found = fetcher.with_neighbours(found, rows, index, scope.visible, statement.around)
-    for place, hit in found.items() if statement.explain else ():
-        if hit.score:  # A hit with no score matched nothing, and is there only as an update.
-            hit.contributions.extend(
-                hits.explained(hit, place, ranking, links(rows[place]), statement)
-            )
+    for place, hit in found.items():
+        # A hit with no score matched nothing, and is there only as an update.
+        if statement.explain and hit.score:
+            parts = hits.explained(hit, place, ranking, links(rows[place]), statement)
+            hit.contributions.extend(parts)
     return found, fetcher.warnings
 
 
@@ -203,7 +202,7 @@ def _merged(by_graph: dict[GraphName, _Found]) -> list[Hit]:
 
 
 def _may_hide_history(question: Question, index: Index) -> bool:
-    """Whether a superseded fact could be what an empty or weak answer was meant to find."""
+    """Return whether an empty or weak answer may be due to a fact having been superseded."""
     wanted = question.wanted
     is_final = wanted.asof is not None or wanted.pin or question.call.statement.after
     return not is_final and index.present_count != index.current_count
@@ -213,8 +212,9 @@ def _superseded_warning(rows: Array, view: View, has_hits: bool) -> list[str]:
     """Name the first superseded row, so that a replaced secret does not look erased."""
     index = view.cached.index
     keys = index.key.take(rows[~index.current.take(rows)][:1]).tolist()
+    how = " well" if has_hits else ""
     return [
-        f"nothing current matches{' well' * has_hits}, but {old.id} does, which {old.replaced_by} "
+        f"nothing current matches{how}, but {old.id} does, which {old.replaced_by} "
         f"superseded. It is still stored, until someone runs forget id:{old.id}"
         for old, _ in view.reader.hits(dict.fromkeys(keys, 0.0))
     ]

@@ -12,8 +12,8 @@ from .._core import limits, secrets, times
 from .._core.facts import Body, Fact, GraphName
 from .._language import excerpts
 from .._language.changes import Wording, have_different_entities
-from .._store import Graph, Reader, Store, Writer, dismissals
-from .._store.dismissals import Dismissals
+from .._store import Graph, Reader, Store, Writer
+from .._store.decisions import Dismissals, set_dismissed
 from ..errors import FraiseAPIError
 from ..models import Hit
 from .call import Call
@@ -45,7 +45,8 @@ def review(
         graph, expired, known = reader.graph, set(reader.expired(now)), Dismissals(reader)
 
     def add(to: str, guess: Body, is_dismissed: bool) -> None:
-        guess |= {"dismissed": True} if is_dismissed else {}
+        if is_dismissed:
+            guess["dismissed"] = True
         if (dismissed or not is_dismissed) and guess not in page[to]:
             page[to].append(guess)
 
@@ -75,10 +76,10 @@ def dismiss(writer: Writer, guess: Guess, ids: Sequence[str], dismissed: bool) -
         if id_ not in held:
             raise FraiseAPIError(400, f"this graph has no fact {id_}; it may have been forgotten")
     if guess != "secret":
-        dismissals.put(writer, guess, [held[id_] for id_ in ids], dismissed)
+        set_dismissed(writer, guess, [held[id_] for id_ in ids], dismissed)
         return
     for key, fact in writer.facts_by_id(ids).items():
-        dismissals.put(writer, _secret_kind(secrets.kinds_in_fact(fact)), [key], dismissed)
+        set_dismissed(writer, _secret_kind(secrets.kinds_in_fact(fact)), [key], dismissed)
 
 
 def is_no_secret(known: Dismissals, fact: Fact, kinds: list[str]) -> bool:

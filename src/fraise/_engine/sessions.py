@@ -124,8 +124,8 @@ class History:
         kept = [[one.keys[0], *one.keys[1:][-_EXCHANGE_TURNS:]] for one in outlines]
         tasks = [one.task for one in outlines if one.task is not None]
         keys = sorted({*tasks, *(key for own in kept for key in own)})
-        facts = self.reader.facts_by_key(keys) if keys else {}
-        terms = self.reader.terms_by_key(keys)
+        facts = self.reader.facts_by_key(keys)
+        terms = self.reader.terms(keys)
         self.learn({term for own in terms.values() for term in own})
         exchanges = []
         for outline, own in zip(outlines, kept, strict=True):
@@ -153,10 +153,10 @@ class History:
 
     @cached_property
     def _corrections(self) -> list[Correction]:
+        """The latest corrections of plain facts, which may make an old answer wrong."""
         index, size = self.index, self.index.size
-        rows = (
-            index.present[:size] & ~index.current[:size] & (index.thread[:size] == 0)
-        ).nonzero()[0]
+        is_superseded = index.present[:size] & ~index.current[:size]
+        rows = (is_superseded & (index.thread[:size] == 0)).nonzero()[0]
         if not len(rows):
             return []
         rows = best(rows, index.valid_to.take(rows), index.said, _CORRECTIONS)
@@ -175,6 +175,7 @@ class History:
         return self._idf[term]
 
     def _split(self, thread: int, keys: list[int]) -> list[Outline]:
+        """Split a thread's turns into exchanges, each of which starts at a prompt."""
         openings = self.reader.heads(keys, _OPENING_BYTES)
         outlines: list[Outline] = []
         task, opening, previous = None, "", ""

@@ -1,7 +1,7 @@
 """Find the facts that a new one may have made stale, and the turns that repeat an erased one.
 
-A search always has a best hit, however poor, and its score moves with the ranking's weights and
-the graph's size. So a search only nominates, and closeness is judged on two scales of its own.
+A search always has a best hit, however poor, and scores vary with the graph. So the search only
+supplies candidates, which are then judged by their shared words and their cosine.
 """
 
 import logging
@@ -17,7 +17,7 @@ from .call import Call
 from .embeddings import Embeddings
 from .recall import read_question, recall, search_view
 
-_NOMINATED, _SHOWN = 10, 3
+_CANDIDATES, _SHOWN = 10, 3
 _SHOWN_CHARACTERS = 300
 # A long fact is known by its opening, which keeps this cheap beside the write.
 _COMPARED_CHARACTERS = 1000
@@ -31,15 +31,15 @@ log = logging.getLogger("fraise")
 
 
 def similar(call: Call, id_: str, cache: Cache, embeddings: Embeddings) -> list[Similar]:
-    """Return the closest first. This never raises, since the fact is already stored."""
+    """Return the facts closest to a new one. This never raises, since the write is done."""
     text = (call.statement.text or "").strip()[:_COMPARED_CHARACTERS]
     try:
         question = read_question(call.searching(text), embeddings)
         with cache.reading(call.graph, call.now) as view:
             if view is None:
                 return []
-            results = search_view(question, view, embeddings, _NOMINATED)
-            rows = results.ranking.rows[:_NOMINATED]
+            results = search_view(question, view, embeddings, _CANDIDATES)
+            rows = results.ranking.rows[:_CANDIDATES]
             cosines = results.features(rows).get("meaning", np.zeros(len(rows)))
             keys = view.cached.index.key[rows].tolist()
             hits = [
@@ -66,12 +66,13 @@ def echoes(call: Call, texts: list[str], cache: Cache, embeddings: Embeddings) -
                 for turn, own, before in zip(turns, said, [set(), *said], strict=False):
                     has_all = len(own) >= _ECHO_SHARE * len(words)
                     completes = len(before) < _ECHO_SHARE * len(words) <= len(own | before)
-                    ids += [turn.id] if has_all or completes else []
+                    if has_all or completes:
+                        ids.append(turn.id)
     return list(dict.fromkeys(ids))
 
 
 def _closest(text: str, hits: list[Hit]) -> list[Similar]:
-    """Each hit's score is its cosine to the text."""
+    """Keep the hits that are close in words or in meaning. A hit's score is its cosine."""
     words = analyser.phrase_terms(text)
 
     def closeness(hit: Hit) -> float:
@@ -84,5 +85,5 @@ def _closest(text: str, hits: list[Hit]) -> list[Similar]:
 
 
 def _shortened(hit: Hit) -> Similar:
-    cut = hit.value[:_SHOWN_CHARACTERS] + "…" * (len(hit.value) > _SHOWN_CHARACTERS)
+    cut = hit.value[:_SHOWN_CHARACTERS] + ("…" if len(hit.value) > _SHOWN_CHARACTERS else "")
     return Similar(hit.id, cut, hit.timestamp or "")

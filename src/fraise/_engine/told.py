@@ -2,7 +2,7 @@
 
 from .._core import secrets, times
 from .._core.context import Item, Told, ToldEvent, ToldFact
-from .._core.facts import CAPTURED, USER, Fact, Filter, GraphName
+from .._core.facts import CAPTURED, HOOK_LAG, USER, Fact, Filter, GraphName
 from .._store import Reader, told
 from .._store.database import Sql
 from .access import Access
@@ -54,7 +54,7 @@ def what_was_told(sql: Sql, graph: GraphName, thread: str | None, access: Access
         if turn.text.startswith(USER) and not turn.replaced_by:
             at = turn.said or 0
             # A prompt that was read from the transcript has the agent's time, and not the hook's.
-            lag = 0 if (turn.meta or {}).get(CAPTURED) else 10 * times.SECOND
+            lag = 0 if (turn.meta or {}).get(CAPTURED) else HOOK_LAG
             near = (
                 e for (when, _), e in events.items() if abs(when - at) <= lag and not e.prompt_id
             )

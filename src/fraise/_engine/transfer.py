@@ -94,7 +94,7 @@ def load(
         if dry_run:
             with store.reading() as sql:
                 kept = not_forgotten(sql, chunk)
-                stored = loading.rehearse(Reader.of(sql, graph), kept)
+                stored = loading.count_new(Reader.of(sql, graph), kept)
         else:
             # Texts are analysed before the write lock is taken.
             drafts = {id(fact): draft(fact) for fact in chunk}

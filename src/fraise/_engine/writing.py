@@ -55,7 +55,8 @@ def forget(call: Call, store: Store, cache: Cache, embeddings: Embeddings) -> Fo
         answer, texts = _forget(call, writer)
     _after_forget(call, answer, cache)
     # This runs even if nothing was erased, since it may finish an earlier forget's scrub.
-    answer.warnings += [] if store.scrub() else [UNSCRUBBED]
+    if not store.scrub():
+        answer.warnings.append(UNSCRUBBED)
     if ids := similar.echoes(call, texts, cache, embeddings):
         graph = render_graph(call.graphs[call.graph])
         answer.warnings.append(
@@ -81,7 +82,9 @@ def batch(calls: list[Call], store: Store, cache: Cache, embeddings: Embeddings)
             _after_forget(call, answer, cache)
     if warnings := _script_warnings(calls, embeddings):
         next(one for one in written.results if isinstance(one, Remembered)).warnings += warnings
-    written.warnings += [] if all(drafts) or store.scrub() else [UNSCRUBBED]
+    has_forget = not all(drafts)
+    if has_forget and not store.scrub():
+        written.warnings.append(UNSCRUBBED)
     return written
 
 
@@ -92,8 +95,8 @@ def preview(call: Call, reader: Reader | None) -> Hits:
         return Hits(0, [], total=0)
     keys = sorted(set(reader.select(call.filter())).difference(reader.expired(call.now)))
     _warn_of_several_files(call, reader)
-    last = keys[-_PREVIEWED:]
-    newest_first = [key for _, key in sorted(zip(reader.said(last), last, strict=True))][::-1]
+    said = reader.said(keys[-_PREVIEWED:])
+    newest_first = sorted(said, key=lambda key: (said[key], key), reverse=True)
     fetcher = hits.Fetcher(reader, call)
     shown = list(fetcher.read(dict.fromkeys(newest_first, 1.0)))
     call.warnings += fetcher.warnings
@@ -171,7 +174,7 @@ def _forget(call: Call, writer: Writer) -> tuple[Forgotten, list[str]]:
     forgotten.note(writer, keys, whole_thread)
     if whole_thread:
         told.erase(writer.sql, call.graph, whole_thread)
-    latest = writer.facts_by_key(keys[-_TRACED:]).values() if keys else ()
+    latest = writer.facts_by_key(keys[-_TRACED:]).values()
     texts = [fact.text for fact in latest if not fact.thread]
     if statement.ids or statement.text:  # These turns were picked one by one, for what they say.
         texts += [turn.text.partition(":")[2] for turn in latest if turn.text.startswith(SPEAKERS)]

@@ -35,14 +35,17 @@ _PINNED, _KEYED, SESSIONS, _PERSON, _LATEST, _FACTS, WORK, _RECENT, _TALK, _EARL
 # A fact is cut if it would take more than its share of the budget, but never below a few sentences.
 _PINNED_SHARE, _LEADING_SHARE, _SHARE, _WEAK_SHARE = 1 / 2, 1 / 5, 1 / 12, 1 / 32
 _LEAST_TOKENS = 32
-# How many of the best matches get the largest share and the turns that they go with, and how many
-# get at least the usual one. The rest are seldom the answer, so more of them is worth less of each.
+# The leading matches get the largest share of the budget, and their neighbouring turns. The strong
+# ones get the usual share. The rest are seldom the answer, so each gets little.
 _LEADING, _STRONG = 2, 8
 # A shorter turn, such as "The second one, please", means little without the one before it.
 _SHORT_TURN_TOKENS = 16
 # A match that scores less than this share of the best is noise, even if there is room for it.
 _WEAKEST_SHARE = 0.5
-_PRICE, _LABEL_CHARACTERS = 0.05, 25
+# A weak match loses this much of its relative score each time its length grows by a factor of e.
+_LENGTH_PENALTY = 0.05
+# The usual length of a line's label.
+_LABEL_CHARACTERS = 25
 _SPACES, _BREAKS = re.compile(r"[ \t]{2,}|\t"), re.compile(r" ?[\r\n]\s*")
 
 
@@ -99,13 +102,13 @@ class _Line(NamedTuple):
 def on_question(
     question: str, pins: Pins, matches: Sequence[Hit], layout: Layout, blocks: Sequence[Block] = ()
 ) -> Brief:
-    """`matches` are best first, and have the turn on each side of them."""
+    """Write a brief on a question. `matches` are best first, with a turn on each side."""
     page, budget = _Page(layout, question, pins, matches), layout.budget
     matches = [hit for hit in matches if hit.score >= _WEAKEST_SHARE * matches[0].score]
 
     def worth(hit: Hit) -> float:
         size = min(len(hit.value), budget * CHARACTERS_A_TOKEN * _SHARE) + _LABEL_CHARACTERS
-        return hit.score / matches[0].score - _PRICE * math.log(size)
+        return hit.score / matches[0].score - _LENGTH_PENALTY * math.log(size)
 
     # Of two weak matches that score alike, the shorter leaves room for one more.
     weak = sorted(matches[_STRONG:], key=worth, reverse=True)
@@ -125,7 +128,11 @@ def at_start(
     blocks: Sequence[Block] = (),
     profile: Profile | None = None,
 ) -> Brief:
-    """The latest come first. Each conversation is its first and last turns, most telling first."""
+    """Write a brief that has no question.
+
+    Conversations and recent facts come latest first. Each conversation is given as its first and
+    last turns, the most important first.
+    """
     keyed, statements, displaced, exchange = profile or Profile()
     page = _Page(layout, "", pins, [*recent, *keyed, *statements, *displaced])
     page.add_blocks(blocks)
@@ -147,7 +154,7 @@ def at_start(
 
 
 def pins_fit(texts: Iterable[str]) -> bool:
-    """Whether a brief of the default size has room for all of these as pins."""
+    """Return whether a brief of the default size has room for all of these texts as pins."""
     whole = DEFAULT_BUDGET * CHARACTERS_A_TOKEN
     lines = (min(width(text), whole * _PINNED_SHARE) + _LABEL_CHARACTERS + 1 for text in texts)
     return sum(lines) <= whole - len(PREAMBLE) - len(_PINNED) - 2
@@ -160,7 +167,8 @@ def with_needed_turns(hit: Hit, rank: int) -> Hit:
     before = [
         t for t in hit.before[-1:] if (is_short and not _asks(hit)) or (is_leading and _asks(t))
     ]
-    return replace(hit, before=before, after=hit.after[: _asks(hit) and (is_short or is_leading)])
+    needs_reply = _asks(hit) and (is_short or is_leading)
+    return replace(hit, before=before, after=hit.after[: 1 if needs_reply else 0])
 
 
 def _context(hit: Hit, rank: int) -> Iterator[_Entry]:
@@ -178,7 +186,7 @@ def _as_hit(turn: Turn) -> Hit:
 
 
 class _Page:
-    """Takes facts in their order of priority, and shows them in their order of reading."""
+    """A brief being written. Facts are added by priority, and shown in reading order."""
 
     def __init__(self, layout: Layout, question: str, pins: Pins, others: Sequence[Hit]) -> None:
         self._own, self._zone, self._caller = layout.graph, layout.zone, layout.caller
@@ -203,7 +211,7 @@ class _Page:
         return pins.total - sum(_identity(hit) in self._shown for hit in pins.hits)
 
     def add(self, heading: str, entries: list[_Entry]) -> None:
-        """All of them or none. Each brings the newer fact that it names."""
+        """Add all of these entries or none, each with any newer fact that it names."""
         wanted = {_identity(entry.hit): entry for entry in self._with_newer(entries)}
         lines, room = list[_Line](), self._room
         for identity, entry in wanted.items():
@@ -249,23 +257,24 @@ class _Page:
         return Brief("\n".join(text) if hits else "", len(hits), hits, self._truncated)
 
     def _with_newer(self, entries: list[_Entry]) -> Iterator[_Entry]:
-        """A fact that may be outdated never stands alone, and comes next to the later one."""
+        """Follow each fact that may be outdated with the newer one."""
         for entry in entries:
             yield entry
             if later := self._known.get((entry.hit.graph, entry.hit.newer or "")):
                 yield from self._with_newer([_Entry(later, _SHARE)])
 
     def _line(self, entry: _Entry, most: int | None) -> str | None:
-        """None if it plainly cannot fit."""
+        """Write an entry as one line, cut to fit `most` if given. Return None if it cannot fit."""
         hit = entry.hit
         label = [f"{times.day(hit.timestamp, self._zone)} {hit.id}"]
-        label += (
-            [] if hit.graph is None or hit.graph == self._own else [plain(render_graph(hit.graph))]
-        )
-        label += [plain(f"key:{render_value(secrets.masked(hit.key))}")] if hit.key else []
+        if hit.graph is not None and hit.graph != self._own:
+            label.append(plain(render_graph(hit.graph)))
+        if hit.key:
+            label.append(plain(f"key:{render_value(secrets.masked(hit.key))}"))
         if hit.author and hit.author != self._caller:
             label.append(plain(f"by {render_value(hit.author)}"))
-        label += [f"may be outdated by {hit.newer}"] if hit.newer else []
+        if hit.newer:
+            label.append(f"may be outdated by {hit.newer}")
         least = _LEAST_TOKENS * CHARACTERS_A_TOKEN
         room = max(int(self._whole * entry.share), least)
         if most is not None:
@@ -291,7 +300,7 @@ def _pins_notice(left_out: int, total: int) -> str:
 
 
 def _identity(hit: Hit) -> object:
-    """A fact that two graphs hold is shown once. Turns may truly repeat, but not long ones."""
+    """Return what two copies of a fact share, even across graphs. Short turns are never copies."""
     is_copy = not hit.thread or len(hit.value) > _SHORT_TURN_TOKENS * CHARACTERS_A_TOKEN
     return (hit.key, hit.value) if is_copy else (hit.graph, hit.id)
 
@@ -301,8 +310,10 @@ def _when(line: _Line) -> tuple[datetime, int]:
 
 
 def _in_reading_order(lines: list[_Line]) -> list[_Line]:
-    """A conversation's turns come together, and a fact comes right after the one that may outdate
-    it. Each such group stands where the first of its lines did."""
+    """Group the turns of each conversation, and put each fact after the one that may outdate it.
+
+    The groups keep the order of their first lines.
+    """
     by_id = {(line.hit.graph, line.hit.id): line.hit for line in lines}
     groups: dict[tuple[GraphName | None, bool, str], list[_Line]] = {}
     for line in lines:
@@ -327,11 +338,8 @@ def _ordered(group: list[_Line]) -> Iterable[_Line]:
 
 
 def _is_apart(first: Hit, second: Hit) -> bool:
-    """Whether a blank line must show that a turn does not follow from the line above."""
+    """Return whether a blank line must show that a turn does not follow the line above."""
     if first.place is None or second.place is None:
         return first.place != second.place
-    return (first.graph, first.thread, first.place + 1) != (
-        second.graph,
-        second.thread,
-        second.place,
-    )
+    is_same_thread = (first.graph, first.thread) == (second.graph, second.thread)
+    return not (is_same_thread and second.place == first.place + 1)

@@ -62,8 +62,8 @@ class Exchange:
         branch = (self.last.meta or {}).get(BRANCH)
         return branch if isinstance(branch, str) else None
 
-    def is_aside(self, branch: str | None) -> bool:
-        """Say whether it was on a side branch other than this one, so that it may not hold here."""
+    def is_on_other_branch(self, branch: str | None) -> bool:
+        """Return whether the exchange was on a branch that is neither this one nor a trunk."""
         return self.branch not in (branch, *TRUNKS)
 
     @cached_property
@@ -97,7 +97,7 @@ class Prompt(NamedTuple):
 
 
 class Rarity(NamedTuple):
-    """How telling a term, a file or a time is in this project."""
+    """Measures of how rare a term or a file is in this project, and of how old a time is."""
 
     # The inverse document frequency of a term, and that of a file scaled to at most 1.
     term: Callable[[int], float]

@@ -56,9 +56,8 @@ def mark_outdated(hits: list[Hit]) -> list[Hit]:
 
     A listing has no question to judge by, so this is stricter than `updates.Reranker`.
     """
-    plain = [at for at, hit in enumerate(hits) if not (hit.thread or hit.replaced_by)][
-        :_MAX_COMPARED
-    ]
+    plain = [at for at, hit in enumerate(hits) if not (hit.thread or hit.replaced_by)]
+    del plain[_MAX_COMPARED:]
     said = {at: read_stamp(hits[at].timestamp) for at in plain}
     wordings = {at: Wording(hits[at].value[:_COMPARED_CHARACTERS]) for at in plain}
     # The facts seen so far, latest first: grouped by their first three words, and separately those
@@ -70,13 +69,12 @@ def mark_outdated(hits: list[Hit]) -> list[Hit]:
         for new in (*alike, *announcing):
             if hits[old].key and hits[new].key:  # Each key has a current value of its own.
                 continue
-            if said[new] <= said[old] or have_different_entities(
-                hits[old].entities, hits[new].entities
-            ):
+            if have_different_entities(hits[old].entities, hits[new].entities):
                 continue
-            if wordings[new].clearly_outdates(wordings[old]):
+            if said[new] > said[old] and wordings[new].clearly_outdates(wordings[old]):
                 marked[old] = replace(hits[old], newer=hits[new].id)
                 break
         alike.append(old)
-        announcing += [old] * bool(wordings[old].given_up_terms)
+        if wordings[old].given_up_terms:
+            announcing.append(old)
     return marked

@@ -140,7 +140,7 @@ class _Told:
 
     @property
     def tells(self) -> bool:
-        """Many languages drop the pronoun, so enough words make up for the lack of one."""
+        """Whether the person states something. Enough words make up for a dropped pronoun."""
         return self.is_theirs and len(self.terms) >= (1 if _FIRST_PERSON.search(self.claim) else 3)
 
 

@@ -163,7 +163,7 @@ def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> li
     top = max(shares.values(), default=0)
     if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
         near = [exchange for exchange, share in shares.items() if share >= 0.9 * top]
-        near.sort(key=lambda one: one.is_aside(prompt.branch))
+        near.sort(key=lambda one: one.is_on_other_branch(prompt.branch))
         return [Choice(one, "answers the question") for one in near[: 2 if is_past else 1]]
     if is_past and stands_alone and top:
         return [Choice(next(iter(shares)), "is the best match for a question about the past")]

@@ -17,7 +17,9 @@ def latest_on_subject(
     exchange, change, is_next = choice.exchange, "", True
     for other in sorted(later, key=lambda one: one.said):
         # What was tried on a side branch has undone nothing on this one.
-        is_trial = other.is_aside(prompt.branch) and not exchange.is_aside(prompt.branch)
+        is_trial = other.is_on_other_branch(prompt.branch) and not exchange.is_on_other_branch(
+            prompt.branch
+        )
         if other.said > exchange.said and other.answers and not is_trial:
             sentence = _change_to(exchange, other, is_next, prompt, rarity)
             if sentence or _repeats(exchange, other, prompt, rarity):

@@ -58,9 +58,8 @@ def activate(
     degrees = index.degrees(anchors)
     background = sum(gathered.tolist()) / (sum(degrees.tolist()) or 1)
     # The margin keeps a rounding error from activating an anchor that is exactly at the threshold.
-    active = (gathered > _THRESHOLD_BY_DEPTH[depth] * background * (1 + 1e-9) * degrees).nonzero()[
-        0
-    ]
+    threshold = _THRESHOLD_BY_DEPTH[depth] * background * (1 + 1e-9)
+    active = (gathered > threshold * degrees).nonzero()[0]
     entries, owners = index.postings.gather(anchors.take(active))
     if allowed is not None:
         kept = allowed.take(entries >> CODE_BITS).nonzero()[0]

@@ -316,7 +316,8 @@ def _follow_ups(search: Search, row: int) -> list[int]:
     if LENGTH_BY_SHAPE[index.shape[row]] > _SHORT_WORDS:
         return []
     rarity: dict[int, float] = {}
-    for term in sorted(set(search.disk.terms(index.key.item(row))).difference(search.terms.words)):
+    [terms] = search.disk.terms([index.key.item(row)]).values()
+    for term in sorted(set(terms).difference(search.terms.words)):
         entries = index.postings.of(term)
         if len(entries) > 1 and (facts := scope.frequency(entries)) <= _RARE_WORD_FACTS:
             for other in (entries >> CODE_BITS).tolist():
@@ -341,6 +342,6 @@ def _apply_lifts(
             scores[new] = max(scores[new], scores[old] * factor)
     for place, hit in hits.items():
         if lift := scores[place] - hit.score:
-            line = [Contribution("update", lift, 0, 1)] * explain
+            line = [Contribution("update", lift, 0, 1)] if explain else []
             hits[place] = replace(hit, score=scores[place], contributions=hit.contributions + line)
     return sorted((hit for hit in hits.values() if hit.score), key=lambda hit: -hit.score)

@@ -1,4 +1,4 @@
-"""What `add` means: append to a thread those of a conversation's turns that it has not had yet.
+"""Run `add`: append to a thread those of a conversation's turns that it has not had yet.
 
 A program may send the whole conversation, a sliding window or only the latest exchange, and may
 send any of them twice. So the incoming turns are aligned with the end of the thread.
@@ -21,7 +21,7 @@ from .writer import Writer
 # A call is compared with this many of the thread's last turns, and two more for each of its own.
 _LOOKBACK = 1000
 # People repeat a turn or an exchange ("yes", "Done."), but seldom this many turns in a row.
-_TELLING_RUN = 3
+_SURE_RUN = 3
 _CHECKSUM = 0xFFFF
 
 _STORED = """SELECT place, digest FROM facts WHERE graph = ? AND thread_digest = ? AND place >= ?
@@ -88,7 +88,7 @@ def _align(incoming: list[int], held: Array, masks: Array, start: int) -> tuple[
         if follows_known:
             is_sure = runs > 0
         else:
-            is_sure = (runs >= _TELLING_RUN) | (ends_thread & (runs > min(at, 1)))
+            is_sure = (runs >= _SURE_RUN) | (ends_thread & (runs > min(at, 1)))
             is_sure |= (places == start) & (runs >= min(2, len(incoming)))
         is_sure &= places >= low
         if not (follows_known := bool(is_sure.any())):

@@ -26,13 +26,13 @@ def faults(sql: Sql) -> Counter[str]:
         for start in range(0, reader.graph.next_key, BLOCK):
             found["packs that do not match their facts"] += not _pack_is_valid(reader, start)
     for table, orphans in _ORPHANS.items():
-        found[f"{table} that belong to no fact"] += sql.rows(f"SELECT count(*) FROM {orphans}")[0][
-            0
-        ]
+        [(count,)] = sql.rows(f"SELECT count(*) FROM {orphans}")
+        found[f"{table} that belong to no fact"] += count
     return +found
 
 
 def rebuild(sql: Sql) -> None:
+    """Derive every fact's terms, every count and every pack again."""
     renew_epochs(sql)
     sql.rows("DELETE FROM packs")
     for orphans in _ORPHANS.values():

@@ -12,9 +12,11 @@ from collections.abc import Iterable, Sequence
 
 import msgspec
 
+from .._core.batching import batched
 from .._core.facts import (
     CAPTURED,
     CODING_AGENTS,
+    HOOK_LAG,
     SUMMARY,
     TURN_KEY,
     USER,
@@ -24,7 +26,6 @@ from .._core.facts import (
     thread_digest,
 )
 from . import rows
-from .copied_turns import HOOK_LAG
 from .database import Queries, Sql
 from .reader import Reader
 from .writer import Writer
@@ -41,12 +42,13 @@ _AT_ONCE = 2000
 def note(writer: Writer, keys: Sequence[int], thread: str | None) -> None:
     """Leave tombstones for the turns among the facts that are about to be erased.
 
-    `thread` is one that was named. It gets one even if all of its turns are still waiting.
+    `thread` is a thread that the forget named. That thread gets a tombstone even if none of its
+    turns is stored yet.
     """
     if thread is not None:
         _note_thread(writer, thread_digest(thread))
-    for start in range(0, len(keys), _AT_ONCE):
-        _note_turns(writer, "address IN carray(?)", writer.among(keys[start : start + _AT_ONCE]))
+    for some in batched(keys, _AT_ONCE):
+        _note_turns(writer, "address IN carray(?)", writer.among(some))
 
 
 def note_all(writer: Writer) -> None:
@@ -102,6 +104,7 @@ def length(sql: Queries, thread: int) -> int:
 
 
 def _is_before(turn: Fact, said: int, place: int) -> bool:
+    """Return whether a turn came before a tombstone, by its time or else by its place."""
     return (turn.place or 0) < place if turn.said is None else turn.said <= said
 
 
@@ -144,7 +147,7 @@ def _marks_of(graph: GraphName, fact: Fact) -> list[int]:
 def _moment_marks(
     graph: GraphName, agent: str, is_user: bool, size: int, moments: Iterable[object]
 ) -> list[int]:
-    """A moment is a turn's exact time, its id in a Codex session, or a slot of `HOOK_LAG`."""
+    """Hash an agent's turn at each moment: its time, its id in Codex, or its `HOOK_LAG` slot."""
     return [digest(repr((graph, agent, is_user, size, moment))) for moment in moments]
 
 

@@ -13,7 +13,7 @@ _COLUMNS = "name, patterns, read_only, created, readable"
 
 
 class Rights(IntEnum):
-    """Stored as `read_only`, so a release that lacks one of these takes it for the strictest."""
+    """What a key may do. It is stored in the column `read_only`."""
 
     READ_WRITE = 0
     READ_ONLY = 1
@@ -31,7 +31,7 @@ class Key(NamedTuple):
 
 
 def add(sql: Sql, key: Key) -> str:
-    """Returns the secret, which is not kept."""
+    """Store a new key, and return its secret. Only the secret's hash is kept."""
     import secrets
 
     secret = "fraise_" + secrets.token_urlsafe(32)
@@ -41,7 +41,7 @@ def add(sql: Sql, key: Key) -> str:
         (_digest(secret), key.name, patterns, +key.rights, key.created, readable),
     ):
         raise FraiseAPIError(400, f"a key named {key.name} exists; revoke it, or pick another name")
-    # For good: revoking the last key must lock everyone out, not let everyone in.
+    # This is never unset, so that revoking the last key does not open the store to all.
     schema.put_setting(sql, "keys", "required")
     return secret
 
@@ -56,7 +56,7 @@ def listed(sql: Queries) -> list[Key]:
 
 
 def look_up(database: Database, secret: str | None) -> tuple[bool, Key | None]:
-    """Whether the store needs a key, and the one that has this secret."""
+    """Return whether the store needs a key, and the key that has this secret."""
     found = database.rows(
         "SELECT api_keys.name, patterns, read_only, created, readable FROM settings "
         "LEFT JOIN api_keys ON digest = ? WHERE settings.name = 'keys'",
@@ -66,7 +66,7 @@ def look_up(database: Database, secret: str | None) -> tuple[bool, Key | None]:
 
 
 def _digest(secret: str) -> str:
-    import hashlib  # It loads OpenSSL, which a command has no other use for.
+    import hashlib  # This loads OpenSSL, which most commands do not need.
 
     return hashlib.sha256(secret.encode(errors="replace")).hexdigest()
 

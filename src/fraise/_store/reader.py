@@ -1,4 +1,4 @@
-"""Read one graph, within one transaction. Callers know facts by key; addresses stay in here."""
+"""Read one graph within one transaction. Callers name facts by key, and never by address."""
 
 import struct
 from collections.abc import Iterator, Sequence
@@ -31,13 +31,7 @@ _INDEXED = f"""{_KEY}, said, valid_from, coalesce(valid_to, {NEVER}), coalesce(e
         + pinned * {blocks.PINNED}, terms, counts, anchors"""
 _GRAPH = f"SELECT {GRAPH_COLUMNS} FROM graphs WHERE name = ?"
 _FACTS = f"SELECT {FACT_COLUMNS}, {_KEY} FROM facts WHERE "
-# Quicker than IN, which first builds an index of the list.
-_EACH = "FROM carray(?) AS wanted CROSS JOIN {} WHERE address = ? + wanted.value".format
 _SIZE = "length(text) + length(filed_under) + length(terms) + coalesce(length(meta), 0)"
-_SIZES = f"SELECT wanted.value, {_SIZE} {_EACH('facts')}"
-_SMALL_HITS = f"""SELECT wanted.value, {_SIZE}, {HIT_COLUMNS} {_EACH("facts")} AND {_SIZE} <= ?"""
-_TOKEN_BITS = f"SELECT wanted.value, bits {_EACH('passages')}"
-_VECTORS = f"SELECT vector {_EACH('vectors')}"
 _AMONG = "address IN carray(?)"
 _BETWEEN = "address >= ? AND address < ?"
 _LASTING = "valid_to IS NULL AND expires IS NULL AND thread IS NULL AND key IS NULL"
@@ -54,7 +48,7 @@ Names = tuple[str, ...]
 
 
 def graphs_by_last_write(sql: Queries) -> list[tuple[GraphName, int, int]]:
-    """Each graph's name, its count of facts, and when its last one was written. Latest first."""
+    """List each graph's name, count of facts and time of last write, the latest first."""
     size = 1 << KEY_BITS
     found = sql.rows(
         f"SELECT name, facts, (SELECT written FROM facts WHERE address >= graphs.id * {size} "
@@ -68,71 +62,70 @@ class Reader:
     def __init__(self, sql: Sql, graph: Graph) -> None:
         self.sql = sql
         self.graph = graph
+        # A fact's address is this plus its key.
         self.base = graph.id << KEY_BITS
 
     @staticmethod
     def of(sql: Sql, name: GraphName) -> "Reader | None":
-        """None for a graph that holds nothing."""
+        """Return a reader of the named graph, or None if the graph holds nothing."""
         found = sql.rows(_GRAPH, (rows.stored_name(name),))
         return Reader(sql, Graph(*found[0])) if found else None
 
     def model(self) -> str | None:
-        """The tag of the model that made the store's passages."""
+        """Return the tag of the model that made the store's passages."""
         return schema.current_settings(self.sql).get("model")
 
     def pieces(self, keys: Sequence[int]) -> Iterator[list[int]]:
-        """Those of these facts that exist, in their order, in groups that take little memory."""
-        for start in range(0, len(keys), _PIECE_FACTS):
-            wanted = self.sql.array(keys[start : start + _PIECE_FACTS])
-            sizes = self.sql.rows(_SIZES, (wanted, self.base))
+        """Yield the keys that exist, in order, in groups whose facts take little memory."""
+        for some in batched(keys, _PIECE_FACTS):
+            sizes = self._each(some, _SIZE)
             for piece in batched(sizes, max_size=_PIECE_BYTES, size=lambda row: row[1]):
                 yield [key for key, _ in piece]
 
     def hits(self, scores: dict[int, float]) -> Iterator[tuple[Hit, int]]:
-        """A hit for each key, with its size in bytes. Large ones are read only when reached."""
+        """Yield each key's hit, and its size in bytes. A large fact is read only when reached."""
 
         def read(keys: list[int], most_bytes: int) -> dict[int, Any]:
-            found = self.sql.rows(_SMALL_HITS, (self.sql.array(keys), self.base, most_bytes))
+            found = self._each(keys, f"{_SIZE}, {HIT_COLUMNS}", f"{_SIZE} <= ?", most_bytes)
             return {row[0]: row for row in found}
 
-        small = read(list(scores), _PIECE_BYTES // len(scores)) if scores else {}
+        small = read(list(scores), _PIECE_BYTES // max(len(scores), 1))
         for key, score in scores.items():
             row = small.get(key) or read([key], NEVER)[key]
             yield rows.decode_hit(row[2:], score), row[1]
 
     def labels(self, keys: Sequence[int]) -> Iterator[tuple[int, Names, Names, str]]:
-        """The key, topics, entities and thread (or "") of these facts, in no order."""
-        query = f"SELECT {_KEY}, filed_under, thread FROM facts WHERE {_AMONG}"
+        """Yield each fact's key, topics, entities and thread, which is "" for a plain fact."""
         for piece in self.pieces(keys):
-            for key, names, thread in self.sql.rows(query, (self.among(piece),)):
+            for key, names, thread in self._each(piece, "filed_under, thread"):
                 yield key, *rows.decode_names(names), (thread or b"").decode()
 
     def values(self, field: Field, keys: Sequence[int]) -> Iterator[tuple[int, Any]]:
         """Yield the key and the field's value for those of these facts that have the field."""
         column, name = field
-        query = f"SELECT wanted.value, {column} {_EACH('facts')} AND {column} IS NOT NULL"
-        for start in range(0, len(keys), _PIECE_FACTS):
-            wanted = self.sql.array(keys[start : start + _PIECE_FACTS])
-            for key, stored in self.sql.rows(query, (wanted, self.base)):
+        for some in batched(keys, _PIECE_FACTS):
+            for key, stored in self._each(some, column, f"{column} IS NOT NULL"):
                 if name is None:
                     yield key, stored.decode()
                 elif name in (members := msgspec.json.decode(stored)):
                     yield key, members[name]
 
-    def openings(self, keys: Sequence[int], size: int) -> Iterator[str]:
-        """Yield the first `size` bytes of each fact's text. Each is read only when reached."""
-        query = f"SELECT substr(text, 1, {size}) FROM facts WHERE address = ?"
-        for key in keys:
-            [(opening,)] = self.sql.rows(query, (self.base + key,))
-            yield opening.decode(errors="ignore")
+    def heads(self, keys: Sequence[int], size: int) -> dict[int, tuple[str, dict[str, Any]]]:
+        """Return the first `size` bytes of each fact's text, and its meta."""
+        return {
+            key: (text.decode(errors="ignore"), msgspec.json.decode(meta or b"{}"))
+            for key, text, meta in self._each(keys, f"substr(text, 1, {size}), meta")
+        }
 
-    def said(self, keys: Sequence[int]) -> list[int]:
-        query = f"SELECT said {_EACH('facts')}"
-        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
-        return [said for (said,) in found]
+    def said(self, keys: Sequence[int]) -> dict[int, int]:
+        return dict(self._each(keys, "said"))
+
+    def terms(self, keys: Sequence[int]) -> dict[int, tuple[int, ...]]:
+        found = self._each(keys, "terms")
+        return {key: struct.unpack(f"<{len(terms) // 8}q", terms) for key, terms in found}
 
     def facts_between(self, low: int, high: int) -> dict[int, Fact]:
-        """With their vectors, in order of key."""
+        """Return the facts in this range of keys, in order and with their vectors."""
         span = self.base + low, self.base + high
         found = self._facts(_BETWEEN + " ORDER BY address", *span)
         for key, vector in self._vectors(_BETWEEN, span):
@@ -141,7 +134,7 @@ class Reader:
         return found
 
     def lasting_texts(self, low: int, high: int, most_bytes: int) -> list[tuple[int, int, str]]:
-        """The key, time said and text of the current plain facts that have no lifetime."""
+        """List the key, time and text of each current fact with no thread, key or expiry."""
         found = self.sql.rows(
             f"SELECT {_KEY}, said, text FROM facts "
             f"WHERE {_BETWEEN} AND {_LASTING} AND length(text) <= ?",
@@ -150,17 +143,16 @@ class Reader:
         return [(key, said, text.decode()) for key, said, text in found]
 
     def lasting_facts(self, keys: Sequence[int]) -> dict[int, Fact]:
-        """Those of these that are still current and plain, with no lifetime."""
+        """Return those of these facts that are current, and have no thread, key or expiry."""
         return self._facts(f"{_AMONG} AND {_LASTING}", self.among(keys))
 
     def passage_codes(self, keys: Sequence[int]) -> dict[int, list[bytes]]:
-        """The built-in model's vectors, for those of these facts that it has read."""
-        query = f"SELECT wanted.value, codes {_EACH('passages')}"
-        found = self.sql.rows(query, (self.sql.array(keys), self.base))
+        """Return the built-in model's vectors for those of these facts that it has embedded."""
+        found = self._each(keys, "codes", table="passages")
         return {key: rows.decode_parts(codes) for key, codes in found}
 
     def facts_by_key(self, keys: Sequence[int]) -> dict[int, Fact]:
-        return self._facts(_AMONG, self.among(keys))
+        return self._facts(_AMONG, self.among(keys)) if keys else {}
 
     def facts_by_id(self, ids: Sequence[str]) -> dict[int, Fact]:
         if not ids:
@@ -168,11 +160,11 @@ class Reader:
         return self._facts("graph = ? AND id IN carray(?)", self.graph.id, self.sql.array(ids))
 
     def predecessors(self, id_: str) -> dict[int, Fact]:
-        """The facts that this one superseded."""
+        """Return the facts that this one superseded."""
         return self._facts("graph = ? AND replaced_by = ?", self.graph.id, id_)
 
     def held_ids(self, ids: Sequence[str]) -> dict[str, int]:
-        """The key of each that the graph has."""
+        """Map each of these ids that the graph has to its key."""
         query = f"SELECT id, {_KEY} FROM facts WHERE graph = ? AND id IN carray(?)"
         return dict(self.sql.rows(query, (self.graph.id, self.sql.array(ids))) if ids else [])
 
@@ -181,7 +173,7 @@ class Reader:
         return self._facts(where, self.graph.id, self.sql.array(digests)) if digests else {}
 
     def current_twin(self, fact: Fact) -> tuple[int, Fact] | None:
-        """The current fact that has this one's identity, and its key."""
+        """Return the key and the current fact that has this one's identity, if there is one."""
         if fact.key:
             holders = self.holders(fact.key).items()
             return next(((key, held) for key, held in holders if held.text == fact.text), None)
@@ -193,33 +185,19 @@ class Reader:
         return next(((key, held) for key, held in alike if held.identity == fact.identity), None)
 
     def holders(self, name: str) -> dict[int, Fact]:
-        """The current facts that have this `key:`. Between transactions there is at most one."""
+        """Return the current facts with this `key:`. Outside a write there is one at most."""
         return self._facts(
             f"{_KEYED} AND valid_to IS NULL", self.graph.id, digest(name), name.encode()
         )
 
     def version_ending_after(self, name: str, instant: int) -> dict[int, Fact]:
-        """The first superseded value of this `key:` that was still current after `instant`."""
+        """Return the first superseded value of this `key:` that outlasted `instant`."""
         where = f"{_KEYED} AND valid_to > ? ORDER BY valid_to, valid_from LIMIT 1"
         return self._facts(where, self.graph.id, digest(name), name.encode(), instant)
 
     def pinned_texts(self) -> list[str]:
         query = "SELECT text FROM facts WHERE graph = ? AND pinned = 1 AND valid_to IS NULL LIMIT ?"
         return [text.decode() for (text,) in self.sql.rows(query, (self.graph.id, _PIECE_FACTS))]
-
-    def heads(self, keys: Sequence[int], size: int) -> dict[int, tuple[str, dict[str, Any]]]:
-        """Return the first `size` bytes of each fact's text, and its meta."""
-        query = f"SELECT wanted.value, substr(text, 1, {size}), meta {_EACH('facts')}"
-        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
-        return {
-            key: (text.decode(errors="ignore"), msgspec.json.decode(meta or b"{}"))
-            for key, text, meta in found
-        }
-
-    def terms_by_key(self, keys: Sequence[int]) -> dict[int, tuple[int, ...]]:
-        query = f"SELECT wanted.value, terms {_EACH('facts')}"
-        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
-        return {key: struct.unpack(f"<{len(terms) // 8}q", terms) for key, terms in found}
 
     def next_place(self, thread: str) -> int:
         last = self.sql.rows(
@@ -230,44 +208,34 @@ class Reader:
         return int(last[0][0]) + 1 if last else 0
 
     def vectors(self, keys: list[int]) -> list[bytes]:
-        return [vector for (vector,) in self.sql.rows(_VECTORS, (self.sql.array(keys), self.base))]
-
-    def vector(self, key: int) -> bytes | None:
-        return next(iter(self.vectors([key])), None)
-
-    def terms(self, key: int) -> list[int]:
-        [(terms,)] = self.sql.rows("SELECT terms FROM facts WHERE address = ?", (self.base + key,))
-        return list(struct.unpack(f"<{len(terms) // 8}q", terms))
+        """Return the caller's vector of each of these facts that has one."""
+        return [vector for _, vector in self._each(keys, "vector", table="vectors")]
 
     def token_bits(self, keys: list[int], passages: list[int]) -> list[bytes]:
-        """Those of one passage of each fact; empty where the model has not read it."""
+        """Return the token bits of one passage of each fact, or b"" if it is not embedded."""
         bits = []
-        for start in range(0, len(keys), _LONG_FACTS):
-            some = slice(start, start + _LONG_FACTS)
-            found = dict(self.sql.rows(_TOKEN_BITS, (self.sql.array(keys[some]), self.base)))
-            bits += [
-                rows.decode_parts(found[key])[part] if key in found else b""
-                for key, part in zip(keys[some], passages[some], strict=True)
-            ]
+        for some in batched(zip(keys, passages, strict=True), _LONG_FACTS):
+            found = dict(self._each([key for key, _ in some], "bits", table="passages"))
+            bits += [rows.decode_parts(found[key])[at] if key in found else b"" for key, at in some]
         return bits
 
     def versions(self, ids: Sequence[str]) -> list[int]:
-        """The keys of these facts and of their earlier versions."""
+        """Return the keys of these facts and of their earlier versions."""
         return self._with_ancestors(self.held_ids(ids)) if ids else []
 
     def expired(self, now: int) -> list[int]:
-        """The keys that reads leave out: expired and hidden facts, and their earlier versions."""
-        # The sum keeps the planner on the index of expiries, which is by far the smaller.
+        """Return the keys that reads leave out: expired or hidden facts, and their history."""
+        # `+ 0` makes the planner use the index of expiries, which is by far the smaller.
         query = f"SELECT id, {_KEY} FROM facts WHERE expires <= ? AND graph + 0 = ?"
         return self._with_ancestors(dict(self.sql.rows(query, (now, self.graph.id))))
 
     def due(self, now: int, most: int = NEVER) -> list[int]:
-        """The keys of the facts that are to be erased by now, and of their earlier versions."""
+        """Return the keys of the facts that are due to be erased, and of their history."""
         query = f"SELECT id, {_KEY} FROM facts WHERE {rows.DUE} AND graph + 0 = ? LIMIT ?"
         return self._with_ancestors(dict(self.sql.rows(query, (now, self.graph.id, most))))
 
     def select(self, selector: Filter) -> list[int]:
-        """The keys of the selected facts, superseded ones too, and of their earlier versions."""
+        """Return the keys of the selected facts, current or not, and of their history."""
         conditions = list(self._where(selector))
         where = " AND ".join(condition for condition, *_ in conditions)
         values = [value for _, *values in conditions for value in values]
@@ -288,7 +256,7 @@ class Reader:
         return self._with_ancestors({ids[key]: key for key in keys})
 
     def changed_since(self, change: int) -> list[int]:
-        """The keys of the facts that later writes altered or erased."""
+        """Return the keys of the facts that later writes altered or erased."""
         if self.graph.logged <= change:
             return []
         query = "SELECT key FROM changes WHERE graph = ? AND change > ?"
@@ -301,7 +269,10 @@ class Reader:
         return self._source(_BETWEEN, (self.base + low, self.base + high))
 
     def blocks_from(self, low: int, unpacked: list[int]) -> Iterator[blocks.Block]:
-        """Every fact from key `low` on. Full blocks with no usable pack are added to `unpacked`."""
+        """Yield the facts from key `low` on, as blocks for an index.
+
+        The first key of each full block that has no usable pack is appended to `unpacked`.
+        """
         for start in range(low - low % BLOCK, self.graph.next_key, BLOCK):
             block = None
             if low <= start <= self.graph.next_key - BLOCK:
@@ -318,8 +289,10 @@ class Reader:
     def unembedded(
         self, low: int, high: int, most: int, most_bytes: int
     ) -> tuple[list[tuple[int, str]], bool]:
-        """The keys and text of the newest of these facts that the built-in model has yet to read,
-        and whether that is all of them. The last may take the text past `most_bytes`."""
+        """Return the newest facts in this range that are not embedded, and whether that is all.
+
+        Each is a key and a text. The last of them may take the total past `most_bytes`.
+        """
         sizes = self.sql.rows(
             f"SELECT {_KEY}, length(text) FROM facts WHERE {_BETWEEN} AND NOT EXISTS "
             "(SELECT 1 FROM passages WHERE passages.address = facts.address) "
@@ -330,9 +303,8 @@ class Reader:
         keys = [
             key for (key, _), used in zip(sizes[:most], before, strict=False) if used < most_bytes
         ]
-        query = f"SELECT wanted.value, text {_EACH('facts')}"
-        found = self.sql.rows(query, (self.sql.array(keys), self.base)) if keys else []
-        return [(key, text.decode()) for key, text in found], len(keys) == len(sizes)
+        texts = [(key, text.decode()) for key, text in self._each(keys, "text")]
+        return texts, len(keys) == len(sizes)
 
     @property
     def lease_setting(self) -> str:
@@ -340,11 +312,29 @@ class Reader:
         return f"backlog {self.graph.id}"
 
     def among(self, keys: Sequence[int]) -> object:
+        """Return these facts' addresses, as the value to bind to `carray(?)`."""
         base = self.base
         return self.sql.array([base + key for key in keys])
 
     def whole(self) -> tuple[int, int]:
+        """Return the range of the graph's addresses."""
         return self.base, self.base + (1 << KEY_BITS)
+
+    def _each(
+        self,
+        keys: Sequence[int],
+        columns: str,
+        where: str = "TRUE",
+        *values: object,
+        table: str = "facts",
+    ) -> list[Any]:
+        """Return a row with the key and these columns for each key that matches, in their order."""
+        if not keys:
+            return []
+        # A join is quicker than IN, which first builds an index of the list.
+        query = f"""SELECT wanted.value, {columns} FROM carray(?) AS wanted CROSS JOIN {table}
+            WHERE address = ? + wanted.value AND {where}"""
+        return self.sql.rows(query, (self.sql.array(keys), self.base, *values))
 
     def _facts(self, where: str, *values: object) -> dict[int, Fact]:
         return {row[-1]: rows.decode(row) for row in self.sql.rows(_FACTS + where, values)}
@@ -376,9 +366,9 @@ class Reader:
         return sorted(keys)
 
     def _where(self, selector: Filter) -> Iterator[tuple[Any, ...]]:
-        """Pieces of a WHERE clause, each followed by its values."""
+        """Yield the conditions of a WHERE clause, each followed by its values."""
         text, topics, entities, ids, thread, source, since, until, *_ = selector
-        # With nothing that an index knows, the graph's own range of the table is the least to read.
+        # If no SQL index helps, scanning the graph's own range of addresses reads the least.
         yield ("graph = ?", self.graph.id) if text or ids or thread else (_BETWEEN, *self.whole())
         if text is not None:
             digests = [rows.text_digest(text, is_turn) for is_turn in (False, True)]

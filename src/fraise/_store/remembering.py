@@ -1,4 +1,4 @@
-"""What `remember` means: a new fact, the same one again, or the successor of some others.
+"""Store a `remember` as a new fact, a repeat of a stored one, or the successor of others.
 
 A fact with a `key:` also supersedes the key's holder, which is the current fact with that key.
 """
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from .._core import limits, times
 from .._core.facts import Fact
 from ..errors import FraiseAPIError
-from .restoring import note_inherited
+from .decisions import note_inherited
 from .rows import HIDDEN, Draft, draft
 from .writer import Writer
 
@@ -33,7 +33,7 @@ def remember(writer: Writer, new: Draft, replaces: Sequence[str], may_erase: boo
             # The clock was read before the lock, so the holder may have read a later time.
             fact.said = max(writer.now, latest)
         elif fact.said == latest - latest % times.DAY:
-            fact.said = latest  # A bare date, and the same day.
+            fact.said = latest  # A date with no time, on the same day, counts as no earlier.
         elif fact.said < latest:
             return _join_history(writer, new, holders)
     outdated = {key: held for key, held in holders.items() if held.text != fact.text}
@@ -118,6 +118,7 @@ def _split(writer: Writer, key: int, held: Fact) -> tuple[int, Fact]:
 
 
 def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
+    """Update a stored fact that has been said again. The new one takes its id."""
     fact = new.fact
     if held.expires == HIDDEN:
         # No file has its line any more, so the fact comes back as the user's own.
@@ -134,7 +135,7 @@ def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
     fact.pinned = held.pinned if fact.pinned is None else fact.pinned
     fact.valid_from = min(_start(fact), _start(held))
     if fact.valid_from != held.valid_from:
-        # It was true earlier than was known, which shortens the lives that ended as it began.
+        # The fact was true earlier than was known, so the versions before it end earlier too.
         earlier = writer.predecessors(_id(held))
         earlier = {key: old for key, old in earlier.items() if old.valid_to == held.valid_from}
         fact.valid_from = max([fact.valid_from, *map(_start, earlier.values())])
@@ -142,7 +143,7 @@ def _refresh(writer: Writer, new: Draft, key: int, held: Fact) -> None:
             writer.supersede(earlier_key, fact)
     if held.expires is not None or writer.graph.retention:
         # A reader may have seen it expire just now, and hidden its earlier versions with it.
-        writer.announce(writer.versions([_id(held)]))
+        writer.mark_changed(writer.versions([_id(held)]))
     writer.rewrite(key, new)
 
 
@@ -156,7 +157,7 @@ def _replace(
     if fact.said is None:
         fact.said = max(writer.now, _start(last))
     elif fact.said == _start(last) - _start(last) % times.DAY:
-        fact.said = _start(last)  # A bare date, and the same day.
+        fact.said = _start(last)  # A date with no time, on the same day, counts as no earlier.
     elif fact.said < _start(last):
         raise FraiseAPIError(
             400,
@@ -171,7 +172,8 @@ def _replace(
     if same is None or (len(olds) > 1 and not (fact.topics or fact.entities)):
         fact.topics = fact.topics or _joined(last, [old.topics for old in olds.values()])
         fact.entities = fact.entities or _joined(last, [old.entities for old in olds.values()])
-    # Before the thread is inherited too, or a plain fact could not take over from a turn.
+    # This is looked up before a thread is inherited, so that a plain fact can take over from a
+    # turn.
     twin = writer.current_twin(fact) if same is None else None
     if fact.expires is None:
         # A key's new value is no correction of the old one, so it does not take that one's expiry.
@@ -207,7 +209,7 @@ def _replace(
 
 
 def _check_unpinning(writer: Writer, fact: Fact, olds: Iterable[Fact], may_erase: bool) -> None:
-    """Under retention only its pin keeps a turn, so to take that away is to erase it."""
+    """Refuse to unpin a turn under retention unless the caller may erase, since it would expire."""
     unpins = fact.pinned is False and any(old.pinned for old in olds)
     if unpins and fact.thread and writer.graph.retention and not may_erase:
         raise FraiseAPIError(
@@ -226,6 +228,7 @@ def _keep_expiry(fact: Fact, sources: Iterable[Fact]) -> None:
 
 
 def _inherit(writer: Writer, fact: Fact, old: Fact, is_dated: bool) -> None:
+    """Give a successor the meta of the fact that it replaces, and its place in a thread."""
     fact.replaces = old.id
     fact.meta = old.meta if fact.meta is None else fact.meta
     if fact.thread in (None, old.thread) and not fact.key:
@@ -240,22 +243,23 @@ def _inherit(writer: Writer, fact: Fact, old: Fact, is_dated: bool) -> None:
 def _carry_over(
     writer: Writer, fact: Fact, olds: dict[int, Fact], same: Fact, is_dated: bool
 ) -> None:
-    """A refiled fact is the same fact, and was not said again."""
+    """Keep the date, source and vector of a fact that is replaced by the same text."""
     fact.said = fact.said if is_dated else same.said
     fact.source = fact.source or same.source
-    fact.vector = fact.vector or writer.vector(next(k for k, old in olds.items() if old is same))
+    keys = [key for key, old in olds.items() if old is same]
+    fact.vector = fact.vector or next(iter(writer.vectors(keys)), None)
 
 
 def _take_over(
     writer: Writer, new: Draft, twin: tuple[int, Fact], olds: dict[int, Fact], is_dated: bool
 ) -> None:
-    """A fact that is already stored becomes the successor."""
+    """Make a fact that is stored already the successor of `olds`."""
     fact, held = new.fact, twin[1]
     asked_at = _start(fact)
     note_inherited(writer, held, olds)
     # Its history now holds facts that no file gave, which sync must never take away.
     held.synced = False
-    # It keeps its date, unless it is the older one and so has become true again.
+    # The stored fact keeps its date, unless it is the older one and so has become true again.
     if not is_dated and all(_said(held) >= _said(old) for old in olds.values()):
         fact.said = held.said
     _refresh(writer, new, *twin)

@@ -72,4 +72,4 @@ def _retain(writer: Writer, span: int | None) -> None:
         changed = sql.rows(_RESET, (low, low + BLOCK))
         if span is not None:
             changed += sql.rows(_APPLY, (span, low, low + BLOCK, _ITEM, span))
-        writer.announce([address - base for (address,) in changed])
+        writer.mark_changed([address - base for (address,) in changed])

@@ -1,4 +1,4 @@
-"""Facts and graphs to rows of their tables, and back."""
+"""Convert facts and graphs to rows of their tables, and back."""
 
 import struct
 from collections.abc import Sequence
@@ -13,8 +13,8 @@ from .._language import analyser
 from ..models import Hit
 
 KEY_BITS = 32
-# The keys of one pack: a few megabytes, which are read or rebuilt in some tens of milliseconds.
-# Its rows count from 0, and have to fit in 15 bits.
+# How many keys one pack covers. A pack is then a few megabytes, and is read or rebuilt in some tens
+# of milliseconds. Its row numbers must fit in 15 bits.
 BLOCK = 8192
 # The `expires` of a fact whose line has left its file. It is in the past by every machine's clock.
 HIDDEN = 1
@@ -26,10 +26,11 @@ class Graph(msgspec.Struct, gc=False):
     """A graph's row: everything that an index needs to tell whether it is up to date."""
 
     id: int
-    # Random, and changed when the graph is no longer a continuation of itself, as in a restore.
+    # A random number that changes when indexes of the graph must be rebuilt, as after a restore.
     epoch: int
-    # Counts its writes. `logged` is the last that changed an existing fact, and the log of such
-    # changes is complete after `pruned`. New facts need no log: they are found by their keys.
+    # `change` counts the graph's writes. `logged` is the last of them that altered an existing
+    # fact, and the log of such changes is complete after `pruned`. New facts are not logged, since
+    # their keys identify them.
     change: int
     logged: int
     pruned: int
@@ -46,7 +47,7 @@ GRAPH_COLUMNS = ", ".join(Graph.__struct_fields__)
 
 
 class Passage(NamedTuple):
-    """What the built-in model made of a piece of a fact. Both are empty if it could not read it."""
+    """The built-in model's output for part of a fact. Both are empty if the text is unreadable."""
 
     code: bytes
     bits: bytes
@@ -62,7 +63,7 @@ class Draft(msgspec.Struct, gc=False):
     # Whether `said` was given as an absolute time, which makes it part of a turn's identity.
     dated: bool = False
     passages: Sequence[Passage] = ()
-    # The kinds of secret that it seems to hold.
+    # The kinds of secret that the fact seems to hold.
     secrets: Sequence[str] = ()
 
 
@@ -80,12 +81,12 @@ def graph_name(stored: bytes) -> GraphName:
 
 
 def text_digest(text: str, is_turn: bool) -> int:
-    """Turns are filed apart, so that looking up a plain "ok" does not wade through them."""
+    """Hash a text. Turns get other hashes, so that looking up a plain "ok" skips them all."""
     return digest(text) & ~1 | is_turn
 
 
 def fact_digest(fact: Fact) -> int:
-    """A keyed fact is filed with the turns, since its text alone does not identify it either."""
+    """Hash a fact's text. A keyed fact counts as a turn, since it too may repeat a text."""
     return text_digest(fact.text, bool(fact.thread or fact.key))
 
 
@@ -108,7 +109,7 @@ decode_parts = msgspec.msgpack.Decoder(list[bytes]).decode
 
 
 def encode_passages(passages: Sequence[Passage]) -> tuple[bytes, bytes]:
-    """A fact's codes and its bits, each a list for `decode_parts`."""
+    """Encode a fact's codes and its bits, each as a list that `decode_parts` reads."""
     codes, bits = zip(*passages, strict=True)
     return _encode(codes), _encode(bits)
 
@@ -127,7 +128,7 @@ def expired_mark(graph: GraphName, thread: int, place: int, text: int) -> int:
 
 
 def encode(fact: Fact, retention: int | None) -> tuple[object, ...]:
-    """The values of COLUMNS, in a graph that has this retention."""
+    """Return the values of COLUMNS for a fact in a graph that has this retention."""
     expires, ttl_expires = fact.expires, None
     if (end := retained_until(fact, retention)) is not None:
         expires, ttl_expires = end, NEVER if expires is None else expires
@@ -148,7 +149,7 @@ def encode(fact: Fact, retention: int | None) -> tuple[object, ...]:
 
 
 def derive(new: Draft) -> tuple[object, ...]:
-    """The values of DERIVED."""
+    """Return the values of DERIVED for a fact."""
     fact = new.fact
     # A fact is also found by the names that it is filed under, which may change after its draft.
     of_topics = analyser.FAINT if fact.thread else analyser.WHOLE
@@ -175,7 +176,7 @@ def derive(new: Draft) -> tuple[object, ...]:
 
 
 def decode(row: Sequence[Any]) -> Fact:
-    """From a row that starts with COLUMNS. The fact has its own expiry, and never a policy's."""
+    """Decode a row that starts with COLUMNS. The fact gets its own expiry, never a policy's."""
     id_, said, written, valid_from, valid_to, expires, replaces, replaced_by, place = row[:9]
     names, thread, source, meta, text, pinned, synced, key, author, ttl_expires = row[9:19]
     if ttl_expires is not None:
@@ -205,7 +206,7 @@ def decode(row: Sequence[Any]) -> Fact:
 
 
 def decode_hit(row: Sequence[Any], score: float) -> Hit:
-    """From a row of HIT_COLUMNS."""
+    """Decode a row of HIT_COLUMNS."""
     id_, said, replaced_by, place, names, thread, source, meta, text, pinned = row[:10]
     key, author, expires = row[10:]
     topics, entities = decode_names(names)

@@ -3,7 +3,7 @@
 A fact's address is its graph's id above a 32-bit key. Keys count up within a graph, and neither
 they nor graph ids are ever reused. Users' text is UTF-8 bytes, because PostgreSQL's text refuses
 NUL. Terms, passages and packs are derived from the rest: they are rebuilt, never migrated.
-`files` and `claims` are sync's. A file that was only imported has a row there with no path.
+`files` and `claims` serve sync. A file that was only imported has a row there with no path.
 The column `facts.key` is another thing: the name that a user gave with `key:`.
 A fact is left out of reads from `expires`, and is erased then too unless it has an `erase_after`.
 While a retention policy sets `expires`, the fact's own expiry is in `ttl_expires`.
@@ -187,7 +187,7 @@ def put_setting(sql: Sql, name: str, value: str) -> None:
 
 
 def format_of(sql: Sql, location: str) -> int:
-    """The format of an existing store. Refuses one that this release cannot read."""
+    """Return the format of an existing store, or refuse one that this release cannot read."""
     written = settings(sql).get("format", "")
     if not written.isdecimal():
         raise unavailable(f"{location} is damaged: it has no format. Restore it from a backup")
@@ -210,7 +210,7 @@ def migrate(sql: Sql, dialect: Dialect, current: int) -> None:
 
 
 def current_settings(sql: Queries) -> dict[str, str]:
-    """The settings, provided that no other release has changed the store since it was opened."""
+    """Return the settings, or raise if another release has converted the store since it opened."""
     found = settings(sql)
     if (found.get("format"), found.get("analyser")) != (str(len(MIGRATIONS)), analyser.VERSION):
         raise unavailable(

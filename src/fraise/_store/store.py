@@ -47,7 +47,7 @@ class Store:
         """Open or create the store. If it is unusable, raise FraiseAPIError and change nothing."""
         self.database = _connect(url)
         self.reading = self.database.reading
-        # Whether it is in a database server, which several people may use.
+        # Whether the store is in a database server, which several people may use.
         self.is_shared = "://" in url
         # This is called with the name of a lock before a thread waits for that lock. A server uses
         # it to give the worker's place to another request.

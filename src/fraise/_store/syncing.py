@@ -370,7 +370,7 @@ class Plan:
             self.edited.append((key, fact, self._with_users_labels(line, fact)))
 
     def _can_edit(self, text: int) -> bool:
-        """Whether a dropped line's fact is sync's own, was corrected, or is itself a correction."""
+        """Return whether a dropped line's fact is synced, was corrected, or is a correction."""
         if text in self._unclaimed:
             return True
         if text in self._current:
@@ -379,7 +379,7 @@ class Plan:
         return text in self._corrected and text not in self._labels
 
     def _overrules_correction(self, old: int, edited: Fact) -> bool:
-        """Whether the edit of a corrected line changes any word that the correction took out.
+        """Return whether the edit of a corrected line changes a word that the correction removed.
 
         If it changes none, the line is still wrong. Otherwise the edit is the user's latest word.
         """
@@ -388,7 +388,7 @@ class Plan:
         return not wrong <= _words(edited) and self._can_supersede(correction.current)
 
     def _can_supersede(self, correction: Fact) -> bool:
-        """A line cannot take the place of another line's fact, nor of one with its own lifetime."""
+        """Return False for another line's fact, and for one with a key, a thread or an expiry."""
         text = _text_digest(correction.text)
         if text in self._latest:
             is_taken = text in self._labels or text in self._unclaimed
@@ -406,7 +406,7 @@ class Plan:
         return key, fact
 
     def _labelled(self, text: int, earlier: Fact | None) -> Fact:
-        """The fact as its first file labels it, keeping what it can of an earlier version."""
+        """Return the fact with its first file's labels, and what it keeps of an earlier version."""
         labels = min(self._labels[text], key=lambda one: one.path)._asdict()
         del labels["path"]
         labels["pinned"] = bool(labels["pinned"])
@@ -435,6 +435,7 @@ class Plan:
         return map(_Claim._make, _rows(self._reader, query, wanted))
 
     def apply(self, writer: Writer) -> None:
+        """Write the plan to the graph."""
         self._store_files(writer)
         self._store_claims(writer)
         writer.restore(self.restored)
@@ -504,7 +505,7 @@ class Plan:
 
 
 def tracked(reader: Reader, after: str | None, limit: int) -> list[Tracked]:
-    """One page of the graph's synced files, which starts after the given path."""
+    """Return one page of the graph's synced files, starting after the given path."""
     found = reader.sql.rows(
         "SELECT path, stamp, content FROM files WHERE graph = ? AND file > ? AND path IS NOT NULL "
         "ORDER BY file LIMIT ?",
@@ -594,5 +595,5 @@ def _text_digest(text: str) -> int:
 
 
 def _line_digest(line: str, repeats: int) -> int:
-    """`repeats` counts the same line's earlier places in the file, under other headings."""
+    """Hash a line. `repeats` counts its earlier occurrences in the file, under other headings."""
     return digest(f"{repeats} {line}")

@@ -12,7 +12,8 @@ from .database import Queries, Sql
 from .reader import Reader
 from .rows import BLOCK, COLUMNS, DERIVED, GRAPH_COLUMNS, Draft, Graph, Passage
 
-# An index further behind than this many writes, or this many facts in one, is built afresh.
+# An index is rebuilt if it is more than this many writes behind, or if one write changed more than
+# this many facts.
 _LOGGED_CHANGES = 4096
 _LOGGED_KEYS = 4096
 
@@ -70,13 +71,13 @@ class Writer(Reader):
         self._first_new = self.graph.next_key
         self._to_pack: frozenset[int] = frozenset()
         self._touched: set[int] = set()
-        # Whether it has stored a turn that the graph's retention has already run out for.
+        # Whether this writer has stored a turn that is past the graph's retention already.
         self.has_overdue = False
 
     def insert(self, drafts: Sequence[Draft]) -> None:
         """Add facts that are complete but for their ids, which are filled in where missing."""
         graph, facts = self.graph, [new.fact for new in drafts]
-        self._name_facts(facts)
+        self._assign_ids(facts)
         keyed = list(enumerate(drafts, graph.next_key))
         graph.next_key += len(drafts)
         graph.facts += len(drafts)
@@ -97,17 +98,17 @@ class Writer(Reader):
         self._touched.add(key)
 
     def copy_vectors(self, key: int, new_key: int) -> None:
-        """To a new version that has the same text."""
+        """Copy a fact's vectors to a new version that has the same text."""
         for table, columns in (("passages", "codes, bits"), ("vectors", "vector")):
             query = f"INSERT INTO {table} SELECT ?, {columns} FROM {table} WHERE address = ?"
             self.sql.rows(query, (self.base + new_key, self.base + key))
 
-    def announce(self, keys: Sequence[int]) -> None:
+    def mark_changed(self, keys: Sequence[int]) -> None:
         """Have every index read these facts again."""
         self._touched.update(keys)
 
     def supersede(self, key: int, successor: Fact, when: int | None = None) -> None:
-        """By default from the time that the successor became current."""
+        """End a fact at `when`, which is by default when its successor became current."""
         self.sql.rows(
             "UPDATE facts SET valid_to = ?, replaced_by = ? WHERE address = ?",
             (successor.valid_from if when is None else when, successor.id, self.base + key),
@@ -124,14 +125,18 @@ class Writer(Reader):
             self._touched |= keys
 
     def keep_packed(self, start: int) -> None:
-        """Pack this block at the end, unless it still has a pack then."""
+        """Have `finish` pack this block, if it has no pack by then."""
         self._to_pack |= {start}
 
     def drop_lease(self) -> None:
         self.sql.rows("DELETE FROM settings WHERE name = ?", (self.lease_setting,))
 
     def erase(self, keys: Sequence[int]) -> int:
-        """A piece at a time: SQLite keeps what a statement changes in memory until it ends."""
+        """Erase facts, and return how many.
+
+        They go a piece at a time, because SQLite keeps a statement's changes in memory until it
+        ends.
+        """
         for piece in self.pieces(keys):
             among = self.among(piece)
             self.sql.rows(
@@ -150,13 +155,14 @@ class Writer(Reader):
         return len(keys)
 
     def erase_due(self, most: int = NEVER) -> int:
-        """Erase the facts and the dropped claims whose time is up. Returns how many facts."""
+        """Erase the facts and the dropped claims whose time is up, and return how many facts."""
         query = "DELETE FROM claims WHERE erase_after <= ? AND graph + 0 = ?"
         self.sql.rows(query, (self.now, self.graph.id))
         keys, self.has_overdue = self.due(self.now, most), False
-        for piece in self.pieces(keys) if self.graph.retention else ():
-            turns = self.sql.rows(_UNDATED_TURNS, (self.among(piece),))
-            if marks := [(rows.expired_mark(self.name, *turn),) for turn in turns]:
+        if self.graph.retention:
+            for piece in self.pieces(keys):
+                turns = self.sql.rows(_UNDATED_TURNS, (self.among(piece),))
+                marks = [(rows.expired_mark(self.name, *turn),) for turn in turns]
                 self.sql.many("INSERT INTO expired_turns VALUES (?) ON CONFLICT DO NOTHING", marks)
         return self.erase(keys)
 
@@ -184,14 +190,14 @@ class Writer(Reader):
         old_ids = [fact.id for fact in facts]
         for fact in facts:
             fact.id = None
-        self._name_facts(facts)
+        self._assign_ids(facts)
         changes = [(f.id, self.graph.id, old) for f, old in zip(facts, old_ids, strict=True)]
         for column in ("id", "replaced_by"):
             query = f"UPDATE facts SET {column} = ? WHERE graph = ? AND {column} = ?"
             self.sql.many(query, changes)
 
     def erase_all(self) -> int:
-        """What the transaction writes after this goes to a new graph of the same name."""
+        """Erase the graph, and return its count of facts. Later writes start a new graph."""
         count = self.graph.facts
         for table in (*_BY_ADDRESS, "packs"):
             self.sql.rows(f"DELETE FROM {table} WHERE address >= ? AND address < ?", self.whole())
@@ -200,14 +206,15 @@ class Writer(Reader):
         return count
 
     def put_pack(self, start: int) -> None:
-        # Otherwise the graph was erased since, and this is another.
+        # If the block is not full, the graph has been erased and begun again since it was.
         if start + BLOCK <= self.graph.next_key:
             put_pack(self.sql, self, start)
 
     def finish(self) -> None:
+        """Store the graph's log, packs and counts. Call this last, before the commit."""
         graph = self.graph
         if self._is_empty():
-            # Not even its name is kept: that may be a customer's.
+            # The graph's row goes too, since its name may be a customer's.
             self._drop_graph()
             return
         self._log(sorted(key for key in self._touched if key < self._first_new))
@@ -237,9 +244,9 @@ class Writer(Reader):
         self.sql.rows("DELETE FROM graphs WHERE id = ?", (self.graph.id,))
 
     def _is_empty(self) -> bool:
-        """Whether the graph has no facts, and no claims that keep a forgotten line from returning.
+        """Return whether the graph has no facts, and no claims that keep a forgotten line out.
 
-        The count of facts alone is not trusted with deleting a graph.
+        The tables are checked too, so that a wrong count cannot delete a graph.
         """
         facts = "SELECT 1 FROM facts WHERE address >= ? AND address < ? LIMIT 1"
         claims = "SELECT 1 FROM claims WHERE graph = ? LIMIT 1"
@@ -265,7 +272,8 @@ class Writer(Reader):
             dropped = self.sql.rows(query, (graph.id, oldest_kept))
             graph.pruned = max([graph.pruned, *(change for (change,) in dropped)])
 
-    def _name_facts(self, facts: list[Fact]) -> None:
+    def _assign_ids(self, facts: list[Fact]) -> None:
+        """Give a new id to each fact that has none."""
         taken = {fact.id for fact in facts}
         unnamed = [fact for fact in facts if fact.id is None]
         while unnamed:
@@ -311,5 +319,5 @@ def check_dimension(graph: Graph, size: int) -> None:
 
 
 def _filled(before: int, after: int) -> range:
-    """The first keys of the blocks whose end a cursor passed on its way from one to the other."""
+    """Return the first key of each block that became full between two values of `next_key`."""
     return range(before - before % BLOCK, after - BLOCK + 1, BLOCK)

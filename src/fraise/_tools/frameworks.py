@@ -8,7 +8,7 @@ import msgspec
 from msgspec.structs import replace
 
 from ..client import AsyncMemory, Memory, _arguments
-from ..client._arguments import EVER, noting, warn
+from ..client._arguments import EVER, collecting_warnings, warn
 from ..client._providers import Providers, Wanted
 from ..constants import DEFAULT_TOP, MAX_DEPTH, RECALL_TOOL, REMEMBER_TOOL
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
@@ -119,7 +119,7 @@ def _recall(binding: Binding, arguments: object) -> str:
         brief = binding.memory.brief(words or None, graph=binding.graph, also=binding.also)
         return brief.text or "Nothing is known yet that bears on this."
     noted: list[str] = []
-    found = noting(lambda: _search(binding, given, words), noted)
+    found = collecting_warnings(lambda: _search(binding, given, words), noted)
     # The database's warnings are for the model, and a provider's for the developer.
     for message in noted:
         if message not in found.warnings:

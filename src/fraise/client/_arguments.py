@@ -20,34 +20,34 @@ from ..errors import FraiseQueryError, FraiseWarning
 
 # An instant, a day (from UTC midnight), a time ago, or FQL's spelling of any of them.
 When = datetime | date | timedelta | str
-# As `since`, it selects every fact.
+# Given as `since`, this selects every fact.
 EVER = timedelta(days=limits.DURATION_DAYS)
 
 T = TypeVar("T")
 
 _LEAST = {"top": 1, "depth": 0, "budget": 1, "around": 0}
-# The keys that may tell what a message is, and the roles and types of those that are never stored.
+# These keys may give a message's role or type, and a message of an unspoken kind is never stored.
 _KINDS = ("role", "speaker", "sender", "from", "type")
 _UNSPOKEN = re.compile(r"(?i)system|developer|tool|function|reasoning|\w+_call(_output)?")
 _held: ContextVar[list[str] | None] = ContextVar("held", default=None)
 
 
-def noting(call: Callable[[], T], noted: list[str]) -> T:
-    """Make the call, with its warnings put in `noted` instead of issued."""
+def collecting_warnings(call: Callable[[], T], noted: list[str]) -> T:
+    """Make the call, and append its warnings to `noted` instead of issuing them."""
 
     def in_own_context() -> T:
         _held.set(noted)
         return call()
 
-    # Setting the variable back afterwards could be cut short by an interrupt.
+    # A copy of the context is used, because an interrupt could keep the variable from being reset.
     return copy_context().run(in_own_context)
 
 
-def warning_after(call: Callable[[], T]) -> T:
+def deferring_warnings(call: Callable[[], T]) -> T:
     """Make the call, and issue its warnings only once it has ended."""
     noted: list[str] = []
     try:
-        return noting(call, noted)
+        return collecting_warnings(call, noted)
     finally:
         for message in noted:
             warn(message)
@@ -67,7 +67,7 @@ def warn(message: str) -> None:
 def statement(
     verb: str, graph: GraphName | None, clauses: Mapping[str, Any], **fields: Any
 ) -> Statement:
-    """`clauses` go by the statement's field names, and None stands for one that was not given."""
+    """Build a statement. `clauses` are by field name, and None is one that was not given."""
     for name, value in clauses.items():
         if value is not None:
             fields[name] = _READERS[name](value, name)
@@ -80,7 +80,7 @@ def statement(
 
 
 def fields_of(verb: str) -> list[str]:
-    """The verb's clauses that are plain keyword arguments in Python."""
+    """List the verb's clauses that are plain keyword arguments in Python."""
     return [CLAUSES[name].field for name in VERBS[verb].clauses if CLAUSES[name].field in _READERS]
 
 
@@ -94,7 +94,7 @@ def terms(keywords: Iterable[str], query: str | None) -> tuple[Term, ...]:
 
 
 def question(query: object) -> tuple[Term, ...]:
-    """A brief's question may be whatever a person typed, however short or long."""
+    """Return the terms of a brief's question, which may be any text, however short or long."""
     if query is None or (isinstance(query, str) and not query.strip()):
         return ()
     ends = both_ends(text(query, "query"), limits.QUESTION_END_CHARACTERS)
@@ -146,7 +146,7 @@ def messages(values: object) -> list[Any]:
 def _spoken(message: dict[str, Any]) -> dict[str, Any]:
     """Drop what is never stored, since it could take a body past the server's limit."""
     if _UNSPOKEN.fullmatch(str(next(filter(None, map(message.get, _KINDS)), ""))):
-        return {"role": "tool"}  # It keeps its place, by which an error names a message.
+        return {"role": "tool"}  # An error names a message by its index, which must not shift.
     for name in ("content", "parts"):
         if isinstance(parts := message.get(name), list):
             message[name] = [p for p in parts if not isinstance(p, dict) or p.get("text")]

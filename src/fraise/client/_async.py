@@ -1,4 +1,4 @@
-"""The same methods as coroutines. Each runs its blocking twin on the memory's own threads."""
+"""The same methods as coroutines. Each runs the blocking method on the memory's own threads."""
 
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator
 from contextvars import copy_context
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# Its own, so that slow calls never starve the event loop's default pool.
+# The memory has a pool of its own, so that slow calls never starve the event loop's default one.
 _THREADS = 32
 # How many items an iterator takes on each visit to a thread.
 _PAGE = 256
@@ -108,7 +108,9 @@ class AsyncMemory:
         return self._opening
 
     def _open(self) -> Memory:
-        self._memory = self._memory or _arguments.noting(self._connect, self._warnings_of_opening)
+        self._memory = self._memory or _arguments.collecting_warnings(
+            self._connect, self._warnings_of_opening
+        )
         return self._memory
 
     def _blocking(self) -> Memory:
@@ -120,7 +122,7 @@ class AsyncMemory:
         self._opened()
         # A worker's stack does not hold the caller's line, so its warnings are carried back.
         noted: list[str] = []
-        work = partial(copy_context().run, _arguments.noting, call, noted)
+        work = partial(copy_context().run, _arguments.collecting_warnings, call, noted)
         try:
             return await asyncio.wrap_future(self._submit(work))
         finally:
@@ -138,13 +140,13 @@ class AsyncMemory:
         return future
 
     def _end_threads(self) -> None:
-        """A later call starts new ones. A call that is still running is not waited for."""
+        """Shut the pool down, without waiting for a running call. A later call starts a new one."""
         threads, self._threads = self._threads, None
         if threads is not None:
             threads.shutdown(wait=all(future.done() for future in list(self._running)))
 
     def _forget_threads(self) -> None:
-        """A forked child has none of them. If one was opening the memory, that starts again."""
+        """Drop the parent's threads after a fork. An unfinished opening starts again."""
         self._threads, self._running, self._opening = None, set(), None
 
 

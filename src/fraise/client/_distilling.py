@@ -37,7 +37,7 @@ def distill(
     known: Mapping[str, Hit],
     store: Callable[[Sequence[Mapping[str, Any]]], list[str]],
 ) -> list[str]:
-    """`message` is the arguments that would remember it whole."""
+    """Store a message's facts, or else the message itself. `message` is `remember`'s arguments."""
     try:
         said = _when(message["said"])
         claims = extractor.distill(message["value"], context, list(known.values()), said)
@@ -57,15 +57,15 @@ def distill(
 
 
 def known(recall: Callable[..., RecallResult], message: Mapping[str, Any]) -> dict[str, Hit]:
-    """The facts that the message might supersede: those like it, and the latest."""
+    """Return the facts that the message might supersede: those like it, and the latest."""
     text = message["value"][: _PIECE_CHARACTERS * _MOST_PIECES]
     pieces = [text[at : at + _PIECE_CHARACTERS] for at in range(0, len(text), _PIECE_CHARACTERS)]
     searches: list[dict[str, Any]] = [{"query": piece} for piece in pieces if piece.strip()]
     scope = {"graph": message["graph"], "asof": message["said"], "top": _HITS}
     ranked: list[tuple[int, Hit]] = []
-    # What these searches warn of is nothing that the caller wrote.
+    # The warnings of these searches are dropped, since the caller did not write them.
     for search in (*searches, {"since": _arguments.EVER}):
-        ranked += enumerate(_arguments.noting(partial(recall, **search, **scope), []))
+        ranked += enumerate(_arguments.collecting_warnings(partial(recall, **search, **scope), []))
     ranked.sort(key=lambda pair: pair[0])
     # A turn records what was said, which stays true.
     facts = {

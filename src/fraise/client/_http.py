@@ -42,7 +42,7 @@ _TRIES = 4
 _DUPLICATES_SECONDS = 600
 # An import's body stays under the server's default limit, with room for what surrounds the facts.
 _IMPORT_BYTES, _FILES_AT_ONCE = 900_000, 500
-# Stands for no limit: a socket refuses an infinite one.
+# This stands for no time limit, since a socket refuses an infinite one.
 _LONGEST_WAIT = 1e6
 # The server's default limit on a body, less room for what surrounds the queries.
 _BATCH_BYTES = (1 << 20) - 64
@@ -79,11 +79,11 @@ class Http:
             verify=url.scheme == "https",
             trust_env=url.host not in _LOOPBACK,
         )
-        # The main thread's, and the one that all others share. Interrupts land in the main thread,
-        # and can leave its pool locked, or a connection taken for good.
+        # The main thread has a pool of its own, and all other threads share another. Ctrl-C lands
+        # in the main thread, and can leave its pool locked, so that pool is then dropped.
         self._pools = {_in_main_thread(): self._connect()}
         self._reopening = threading.Lock()
-        forks.in_child(self, Http._leave_to_parent)
+        forks.in_child(self, Http._drop_inherited)
 
     def run(
         self,
@@ -115,7 +115,7 @@ class Http:
         results = map(self._answer, self._typed(answer.get("results"), list[Body]))
         writes = [one for one in results if isinstance(one, Remembered | Forgotten)]
         if len(writes) != len(requests):
-            raise self._stranger()
+            raise self._not_fraise()
         return Written("ok", writes, answer.get("warnings") or [])
 
     def add(self, graph: GraphName | None, chat: Chat, timeout: float | None = None) -> Added:
@@ -144,9 +144,8 @@ class Http:
         return body
 
     def dimension(self, graph: GraphName) -> int | None:
-        size: int | None = self._post("import", graph, {"facts": [], "dry_run": True}).get(
-            "dimension"
-        )
+        answer = self._post("import", graph, {"facts": [], "dry_run": True})
+        size: int | None = answer.get("dimension")
         return size
 
     def load(
@@ -160,15 +159,15 @@ class Http:
     ) -> Iterator[Loaded]:
         from .._formats import uploads
 
-        stored = skipped = barred = 0
+        stored = skipped = forgotten = 0
         # By their text's digest, the ids of the superseded facts that earlier chunks held.
         history: dict[int, list[str]] = {}
-        rehearsed: set[int] = set()
+        counted: set[int] = set()
         for chunk in batched(facts, max_size=_IMPORT_BYTES, size=uploads.size):
             if dry_run:  # The server keeps nothing, so it would count a repeat again.
                 size, known = len(chunk), {digest(repr(f.id or f.identity)): f for f in chunk}
-                chunk[:] = [fact for mark, fact in known.items() if mark not in rehearsed]
-                rehearsed.update(known)
+                chunk[:] = [fact for mark, fact in known.items() if mark not in counted]
+                counted.update(known)
                 skipped += size - len(chunk)
             earlier = [id_ for fact in chunk for id_ in history.get(digest(fact.text), ())]
             sent = uploads.Import(
@@ -178,8 +177,8 @@ class Http:
             for fact in (fact for fact in chunk if fact.id and fact.replaced_by):
                 history.setdefault(digest(fact.text), []).append(fact.id or "")
             stored, skipped = stored + answer["stored"], skipped + answer["skipped"]
-            barred += answer.get("forgotten", 0)
-            yield Loaded(stored, skipped, barred)
+            forgotten += answer.get("forgotten", 0)
+            yield Loaded(stored, skipped, forgotten)
         named = [(source, str(file)) for source, file in files]
         for some in batched([] if dry_run else named, _FILES_AT_ONCE):
             self._post("import", graph, uploads.Import([], files=some))
@@ -212,10 +211,10 @@ class Http:
         return self._request(path, None, query, timeout, reads=True) or {}
 
     def export_lines(self, graph: GraphName | None) -> Iterator[bytes]:
-        """The graph's JSON Lines, in pieces that need not end where lines do."""
+        """Yield the graph's JSON Lines, in pieces that need not end where lines do."""
         query = _in(graph)
         with (
-            self._reaching(self.timeout, reads=True),
+            self._translating_errors(self.timeout, reads=True),
             self._client.stream(
                 "GET", "/api/v1/export", params=query, timeout=self.timeout
             ) as reply,
@@ -231,7 +230,7 @@ class Http:
         for pool in pools.values():
             pool.close()
 
-    def _leave_to_parent(self) -> None:
+    def _drop_inherited(self) -> None:
         self._pools, self._reopening = {}, threading.Lock()
 
     @property
@@ -251,7 +250,7 @@ class Http:
         reads: bool,
     ) -> Body | None:
         timeout = _seconds(self.timeout if timeout is None else timeout)
-        with self._reaching(timeout, reads):
+        with self._translating_errors(timeout, reads):
             reply = self._send(path, body, query, time.monotonic() + timeout, reads)
         if not reply.is_success:
             raise _refusal(reply)
@@ -260,7 +259,7 @@ class Http:
         try:
             return msgspec.json.decode(reply.content, type=dict[str, Any])
         except ValueError:
-            raise self._stranger() from None
+            raise self._not_fraise() from None
 
     def _post(
         self, route: str, graph: GraphName | None, sent: object, timeout: float | None = None
@@ -279,15 +278,15 @@ class Http:
         try:
             return msgspec.convert(body, kind)
         except ValueError:
-            raise self._stranger() from None
+            raise self._not_fraise() from None
 
     def _answer(self, body: Body) -> Answer:
         try:
             return decode(body)
         except (ValueError, TypeError):
-            raise self._stranger() from None
+            raise self._not_fraise() from None
 
-    def _stranger(self) -> FraiseError:
+    def _not_fraise(self) -> FraiseError:
         return FraiseError(f"{self.base_url} is not a Fraise server; check the address")
 
     def _send(
@@ -318,7 +317,7 @@ class Http:
             time.sleep(pause)
 
     @contextmanager
-    def _reaching(self, timeout: float, reads: bool) -> Iterator[None]:
+    def _translating_errors(self, timeout: float, reads: bool) -> Iterator[None]:
         doubt = "" if reads else ". The write may or may not have been stored"
         try:
             yield
@@ -349,7 +348,7 @@ def _in_main_thread() -> bool:
 
 
 def _url(address: str) -> httpx2.URL:
-    """`localhost:9876` and `:9876` are addresses too."""
+    """Parse a server's address, which may be as short as `localhost:9876` or `:9876`."""
     host = "localhost" if address.startswith(":") else ""
     try:
         url = httpx2.URL(address if "://" in address else f"http://{host}{address}")

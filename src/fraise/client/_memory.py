@@ -21,7 +21,7 @@ from ._providers import Providers, Wanted
 from ._transport import Transport, every_graph
 
 _FIELDS = {verb: _arguments.fields_of(verb) for verb in ("recall", "brief", "forget", "describe")}
-# The default of what narrows a forget of everything, where None may be a value that is missing.
+# This default tells an argument that was left out from a None that was passed by mistake.
 _LEFT_OUT: Any = ...
 
 A = TypeVar("A", bound=Answer)
@@ -88,7 +88,7 @@ class Memory:
             return stored
 
         # Where warnings are errors, a provider's failure must still not cost the fact.
-        return _arguments.warning_after(store)
+        return _arguments.deferring_warnings(store)
 
     def remember_many(
         self,
@@ -105,7 +105,7 @@ class Memory:
         if isinstance(facts, str | Mapping):
             raise FraiseQueryError("remember_many takes a list of facts; for one, use remember")
         given = [{"graph": graph, **_remembering.arguments(fact)} for fact in facts]
-        return _arguments.warning_after(
+        return _arguments.deferring_warnings(
             lambda: self._store(self._requests(given, timeout), timeout)
         )
 
@@ -226,7 +226,7 @@ class Memory:
         embed: bool | None = None,
         timeout: float | None = None,
     ) -> RecallResult:
-        """`recall`, with each hit's score taken apart into `contributions`."""
+        """Run `recall`, and take each hit's score apart into `contributions`."""
         return self._recall(locals(), explain=True)
 
     def brief(
@@ -251,8 +251,11 @@ class Memory:
         also: Sequence[int | str] | None = None,
         timeout: float | None = None,
     ) -> Brief:
-        """Text for a prompt, in at most `budget` tokens (1,000): the pinned facts, and then what
-        bears on `query`, or without one what is known of the person."""
+        """Return text for a prompt, in at most `budget` tokens (1,000 by default).
+
+        The text has the pinned facts, and then what bears on `query`. With no query, it has what is
+        known of the person.
+        """
         clauses, terms = _clauses(locals(), "brief"), _arguments.question(query)
         fields, parameters = _remembering.bound(None, meta)
         brief = _arguments.statement("brief", self._in(graph), clauses, terms=terms, **fields)
@@ -324,7 +327,7 @@ class Memory:
         fields, parameters = _remembering.bound(None, meta)
         describe = _arguments.statement("describe", self._in(graph), clauses, **fields)
         answer = self._transport.run(request(describe, parameters), timeout=timeout)
-        # An empty graph is no fault of a program's, which finds the others in `graphs`.
+        # The warning about an empty default graph is for people. A program can read `graphs`.
         if isinstance(answer, Described) and answer.results.graphs:
             return answer.results
         return _warned(answer, Described).results
@@ -346,7 +349,7 @@ class Memory:
         return body
 
     def stats(self, *, timeout: float | None = None) -> list[GraphStats]:
-        """The size of each numbered graph."""
+        """Return the size of each numbered graph."""
         return self._transport.stats(timeout).graphs
 
     def graphs(self, pattern: str = "*") -> Iterator[int | str]:
@@ -385,7 +388,7 @@ class Memory:
         return _remembering.requests(facts, self._graph, self._providers, context)
 
     def _context(self, graph: GraphName | None, timeout: float | None) -> Context:
-        """Read afresh each time, so that it never holds what was erased."""
+        """Read what an extractor is shown. It is not cached, since facts may be erased."""
         try:
             held = self.describe(graph=graph, top=MAX_VOCABULARY, timeout=timeout)
             latest = self.recall(
@@ -446,7 +449,7 @@ class Memory:
 
 
 def _clauses(given: Mapping[str, Any], verb: str) -> dict[str, Any]:
-    """The clauses among a method's arguments, with `id` folded into `ids`."""
+    """Pick the clauses out of a method's arguments, with `id` folded into `ids`."""
     clauses = {name: given[name] for name in _FIELDS[verb]}
     if "pin" in clauses:
         clauses["pin"] = clauses["pin"] or None

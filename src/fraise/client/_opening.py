@@ -91,16 +91,16 @@ class FraiseClient(Memory):
         self._http.timeout = seconds
 
     def health(self) -> bool:
-        """Whether the server answers. Never raises."""
+        """Return whether the server answers. This never raises."""
         return self._status() is not None
 
     def server_version(self) -> str | None:
-        """The level of the protocol that the server speaks, or None if it does not answer."""
+        """Return the server's protocol version, or None if it does not answer."""
         version = (self._status() or {}).get("version")
         return version if isinstance(version, str) else None
 
     def check_compatibility(self, *, strict: bool = False) -> bool:
-        """Whether the server's protocol is ours. If not it warns, or with `strict` it raises."""
+        """Return whether the server speaks our protocol. If not, warn, or with `strict` raise."""
         version = self.server_version()
         numbers = tuple(map(int, re.findall(r"[0-9]+", version or "")[:3]))
         if SERVER_MIN <= numbers < SERVER_MAX_EXCLUSIVE:

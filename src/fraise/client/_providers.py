@@ -69,7 +69,7 @@ class Providers:
     def anchors(
         self, text: str, extract: bool | None, context: Callable[[], Context]
     ) -> tuple[tuple[str, ...], tuple[str, ...]]:
-        """The topics and the entities to add."""
+        """Return the topics and the entities that the extractor finds in a text."""
         if extract and self._extract is None:
             raise FraiseError(
                 "extract=True needs an extractor; give one as extractor= when opening"
@@ -132,6 +132,7 @@ _KEY_SHAPES = re.compile(
 
 
 def reason(error: Exception, provider: object) -> str:
+    """Describe a provider's error on one line, without any API key."""
     text = str(error)
     for key in (*_keys_held(provider), *_keys_sent(error)):
         text = text.replace(key, "[hidden]")
@@ -141,12 +142,12 @@ def reason(error: Exception, provider: object) -> str:
 
 
 def blames_input(error: Exception) -> bool:
-    """Whether the vendor refused what was sent, as against being down, busy or unpaid."""
+    """Return whether the vendor refused the input, rather than being down, busy or unpaid."""
     return getattr(getattr(error, "response", None), "status_code", None) in (400, 413, 422)
 
 
 def _keys_held(provider: object) -> list[str]:
-    """OpenAI's client strips the key from its errors' requests, but not from their text."""
+    """List the provider's API keys. OpenAI's client leaves its key in the text of errors."""
     holders = (provider, getattr(provider, "_client", None), getattr(provider, "client", None))
     keys = [getattr(holder, name, None) for holder in holders for name in _KEY_ATTRIBUTES]
     return [key.strip() for key in keys if isinstance(key, str) and key.strip()]

@@ -19,7 +19,7 @@ _META_PARAM = "m"
 
 
 def arguments(fact: str | Mapping[str, Any]) -> Mapping[str, Any]:
-    """One of `remember_many`'s facts, as `remember`'s arguments."""
+    """Convert one of `remember_many`'s facts to `remember`'s arguments."""
     if not isinstance(fact, Mapping):
         return {"value": fact}
     if "value" not in fact or not fact.keys() <= _KEYS:
@@ -36,7 +36,7 @@ def requests(
     providers: Providers,
     read_context: Callable[[GraphName | None], Context],
 ) -> list[Request]:
-    """`graph` is for the facts that name none."""
+    """Make a request for each fact. `graph` is for the facts that name none."""
     drafts = [_draft(fact, graph) for fact in facts]
     contexts: dict[GraphName | None, Context] = {}
 
@@ -57,7 +57,7 @@ def requests(
 
 
 def context(held: Description, latest: RecallResult) -> Context:
-    """What an extractor is shown of a graph: its latest facts, and its most used anchors."""
+    """Build what an extractor is shown of a graph: its latest facts and its commonest anchors."""
     used = [(tally.facts, Anchor(tally.value, "topic")) for tally in held.topics]
     used += [(tally.facts, Anchor(tally.value, "entity")) for tally in held.entities]
     used.sort(key=lambda pair: -pair[0])
@@ -70,7 +70,7 @@ def context(held: Description, latest: RecallResult) -> Context:
 def _context_after(
     before: Context, text: str, topics: Iterable[str], entities: Iterable[str]
 ) -> Context:
-    """The context of the next fact in a batch, none of which is stored yet."""
+    """Return the context for the next fact of a batch, as if this one were stored already."""
     new = [Anchor(value, "topic") for value in topics]
     new += [Anchor(value, "entity") for value in entities]
     new = [anchor for anchor in new if anchor not in before.vocabulary][:MAX_VOCABULARY]
@@ -89,7 +89,7 @@ def _draft(fact: Mapping[str, Any], graph: GraphName | None) -> dict[str, Any]:
 
 
 def bound(vector: Vector | None, meta: object) -> tuple[dict[str, str], dict[str, Any]]:
-    """The statement's fields that name its parameters, and the parameters."""
+    """Return the statement's fields that name its parameters, and the parameters."""
     fields, parameters = {}, dict[str, Any]()
     if vector is not None:
         fields["vec"], parameters[VECTOR_PARAM] = VECTOR_PARAM, vector

@@ -1,4 +1,4 @@
-"""The one seam between a caller and a memory. `Engine` implements it, and so does `Http`."""
+"""The one interface between a caller and a memory. `Engine` and `Http` both implement it."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Protocol

@@ -161,7 +161,7 @@ class FraiseStore(BaseStore):
             memory._replace_thread(fact)
 
         # An embedder's warning waits for the write, since a program may turn warnings into errors.
-        _arguments.warning_after(write)
+        _arguments.deferring_warnings(write)
 
     def _search(self, op: SearchOp) -> list[Hit]:
         query, conditions, end = (op.query or "").strip(), op.filter or {}, op.offset + op.limit
@@ -197,7 +197,7 @@ class FraiseStore(BaseStore):
         """Return whether every item under the prefix has field digests, for `meta:` to compare."""
         memory, graph = self._binding.memory, self._binding.graph
         # An item with digests has at most three entities. The warning of no items is dropped.
-        described = _arguments.noting(
+        described = _arguments.collecting_warnings(
             lambda: memory.describe(graph=graph, topics=[_digest(prefix)], top=3), []
         )
         return Tally(_DIGESTED, described.facts) in described.entities
@@ -248,7 +248,9 @@ class FraiseStore(BaseStore):
 
     def _recall(self, **arguments: Any) -> RecallResult:
         memory, graph, noted = self._binding.memory, self._binding.graph, list[str]()
-        found = _arguments.noting(lambda: memory.recall(graph=graph, **arguments), noted)
+        found = _arguments.collecting_warnings(
+            lambda: memory.recall(graph=graph, **arguments), noted
+        )
         # The database warns of anchors that do not exist, which here is an ordinary miss.
         for message in noted:
             if message not in found.warnings:

@@ -1,7 +1,11 @@
-"""Make a superseded fact current again, beside the fact that superseded it.
+"""Store what a person decides in a review: a guess that is wrong, or a fact that is current.
 
-A stored fact that takes over from others gains their topics, entities, key and pin. The
-`inherited` table records what came from each of them, so that restoring one can take that back.
+A guess is a kind and the facts that it is about. Dismissing it stores a row that pairs its first
+fact with each of the others, so a group of duplicates is listed again when another copy joins it.
+The rows are erased with their facts.
+
+A stored fact that takes over from others gains their topics, entities, key and pin. The `inherited`
+table records what came from each of them, so that restoring one can take that back.
 """
 
 from collections.abc import Mapping, Sequence
@@ -10,14 +14,37 @@ import msgspec
 
 from .._core.facts import Fact
 from ..errors import FraiseAPIError
+from .reader import Reader
 from .rows import HIDDEN, draft
 from .writer import Writer
 
-_PUT = """INSERT INTO inherited VALUES (?, ?)
+_DISMISS = "INSERT INTO dismissals VALUES (?, ?, ?) ON CONFLICT DO NOTHING"
+_UNDISMISS = "DELETE FROM dismissals WHERE address = ? AND other = ? AND kind = ?"
+_DISMISSALS = """SELECT kind, one.id, two.id FROM dismissals
+    JOIN facts AS one ON one.address = dismissals.address JOIN facts AS two ON two.address = other
+    WHERE dismissals.address >= ? AND dismissals.address < ?"""
+
+_PUT_INHERITED = """INSERT INTO inherited VALUES (?, ?)
     ON CONFLICT (address) DO UPDATE SET labels = excluded.labels"""
 _PIN = ("pin", "")
 
 _Labels = set[tuple[str, str]]
+
+
+class Dismissals:
+    """All of one graph's dismissals."""
+
+    def __init__(self, reader: Reader | None) -> None:
+        self._rows = set(map(tuple, reader.sql.rows(_DISMISSALS, reader.whole()))) if reader else ()
+
+    def has(self, kind: str, ids: Sequence[str | None]) -> bool:
+        return all((kind, ids[0], id_) in self._rows for id_ in ids[1:] or ids)
+
+
+def set_dismissed(writer: Writer, kind: str, keys: Sequence[int], dismissed: bool) -> None:
+    """Dismiss a guess, or bring it back."""
+    pairs = [(writer.base + keys[0], writer.base + key, kind) for key in keys[1:] or keys]
+    writer.sql.many(_DISMISS if dismissed else _UNDISMISS, pairs)
 
 
 def note_inherited(writer: Writer, heir: Fact, olds: Mapping[int, Fact]) -> None:
@@ -25,7 +52,7 @@ def note_inherited(writer: Writer, heir: Fact, olds: Mapping[int, Fact]) -> None
     own = _labels(heir)
     gains = {key: sorted(_labels(old) - own) for key, old in olds.items()}
     rows = [(writer.base + key, msgspec.msgpack.encode(gain)) for key, gain in gains.items()]
-    writer.sql.many(_PUT, rows)
+    writer.sql.many(_PUT_INHERITED, rows)
 
 
 def restore(writer: Writer, ids: Sequence[str]) -> None:
@@ -44,7 +71,8 @@ def _restore(writer: Writer, key: int, fact: Fact, heir_id: str) -> None:
     if takes_its_place or writer.current_twin(fact):
         raise _conflict(fact)
     query = "DELETE FROM inherited WHERE address = ? RETURNING labels"
-    gains = _decoded(writer.sql.rows(query, (writer.base + key,)))
+    found = writer.sql.rows(query, (writer.base + key,))
+    gains = msgspec.msgpack.decode(found[0][0], type=_Labels) if found else set()
     fact.valid_to = fact.replaced_by = None
     writer.rewrite(key, draft(fact))
     for heir_key, heir in heirs.items():
@@ -71,7 +99,3 @@ def _conflict(fact: Fact) -> FraiseAPIError:
 def _labels(fact: Fact) -> _Labels:
     names = [("topic", name) for name in fact.topics] + [("entity", name) for name in fact.entities]
     return {*names, *([("key", fact.key)] if fact.key else []), *([_PIN] if fact.pinned else [])}
-
-
-def _decoded(rows: Sequence[Sequence[bytes]]) -> _Labels:
-    return msgspec.msgpack.decode(rows[0][0], type=_Labels) if rows else set()
