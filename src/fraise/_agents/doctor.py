@@ -18,11 +18,10 @@ from .._core.config import Settings
 from .._core.facts import Request
 from .._core.user_files import state_folder
 from ..errors import FraiseAPIError, FraiseError
-from . import state, switches
+from . import launch, state, switches
 from .known import AGENTS
 from .known.agent import SCOPES, Agent, Plugin
-from .setup import launch, setup_of
-from .setup.wiring import Setup, Wiring
+from .setup import Setup, Wiring, setup_of
 
 if TYPE_CHECKING:
     from .._engine import Engine

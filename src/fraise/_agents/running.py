@@ -108,7 +108,7 @@ class Run:
         """Leave a process to finish opening the store, which no run of a hook has the time for."""
         import subprocess
 
-        from .setup.launch import this_program
+        from .launch import this_program
 
         environment = {name: value for name, value in os.environ.items() if name != "FRAISE_ADDR"}
         subprocess.Popen(

@@ -18,7 +18,7 @@ from .._core.checks import checked_fact
 from .._store.syncing import Change, Tracked
 from .._version import __version__
 from ..errors import FraiseError
-from . import encoding, intake, recognise
+from . import intake, recognise
 from .document import File, Options, Report, Unreadable
 from .files import files
 
@@ -292,7 +292,7 @@ class Survey:
         facts, prefixes, faults = [], [], self.report.bad
         change = Change(tracked, file.source or "", [], was)
         with suppress(OSError):  # Reading the file reports this below.
-            if encoding.is_blank(file):
+            if recognise.is_blank(file):
                 return change if had_facts else None
         options = self._options_for(file, choices)
         # A known file that is no longer recognised is a fault, just as a named one is.
@@ -323,7 +323,7 @@ class Survey:
         options = self._options._replace(encoding=choices.encoding, date_order=choices.date_order)
         if choices.encoding and not self._options.encoding:
             with suppress(OSError, Unreadable):  # It may have been saved as Unicode since.
-                if encoding.detect(file).startswith("utf"):
+                if recognise.detect_encoding(file).startswith("utf"):
                     options = options._replace(encoding=None)
         if file.named and options.columns:
             return options

@@ -18,12 +18,11 @@ from .._core.checks import checked_fact
 from .._core.facts import Fact, GraphName, digest
 from .._core.strings import WESTERN
 from ..errors import FraiseAPIError
-from . import encoding, recognise
-from .chats import opencode, sessions
+from . import recognise, records
+from .chats import sessions
 from .dates import Dates, Orders
 from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
 from .files import decompressed, files, only_conversations, spooling
-from .tables import records
 
 _BUFFER_BYTES = 4 << 20
 # Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
@@ -164,7 +163,7 @@ def entries(file: File, options: Options, report: Report) -> Iterator[Entry]:
         if not (file.named or recognise.is_candidate(file.name)):
             raise Unrecognised("")
         document = _document(decompressed(file), options, report)
-        format_ = options.format or recognise.recognise(document)
+        format_ = options.format or recognise.detect_format(document)
         read = recognise.READERS[format_]
         document.dates = Dates(options.date_order, partial(_date_orders, document, read))
         found = records.disambiguated(document, read) if format_ in _TABLES else read(document)
@@ -193,9 +192,9 @@ def entries(file: File, options: Options, report: Report) -> Iterator[Entry]:
 
 
 def _document(file: File, options: Options, report: Report) -> Document:
-    coding = options.encoding or ("utf-8" if opencode.is_database(file) else encoding.detect(file))
-    document = Document(file, coding, options, Dates(None), report)
-    if coding == WESTERN and not options.encoding:
+    encoding = options.encoding or recognise.detect_encoding(file)
+    document = Document(file, encoding, options, Dates(None), report)
+    if encoding == WESTERN and not options.encoding:
         document.note("read as Windows-1252; if its accents look wrong, name the --encoding")
     return document
 
@@ -221,7 +220,7 @@ def _date_orders(document: Document, read: Callable[[Document], Iterator[Entry]]
 
 
 def _fault_in(problem: ValueError, fact: Fact) -> str:
-    if encoding.STRAY_BYTE.search("".join((fact.text, *fact.topics, *fact.entities))):
+    if recognise.STRAY_BYTE.search("".join((fact.text, *fact.topics, *fact.entities))):
         return "holds bytes of another encoding; type them again, or name the --encoding"
     return str(problem)
 

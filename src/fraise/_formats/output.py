@@ -12,8 +12,8 @@ import msgspec
 from .._core.facts import Body, GraphName
 from .._core.user_files import replacing
 from ..errors import FraiseError
+from . import delimited
 from .export import VERSION, Footer, Header, Record
-from .tables import delimited
 
 _FOOTER = b'{"fraise_end":'
 _decode = msgspec.json.Decoder(Record).decode

@@ -1,15 +1,16 @@
-"""List the formats that import reads, and recognise which of them a file is in."""
+"""List the formats that import reads, and recognise a file's format and encoding."""
 
+import io
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import PurePath
 
-from . import export, json_values, mcp_memory, mem0, statements
+from .._core.strings import encoding_of
+from . import delimited, export, json_values, memory_systems, records, statements
 from .chats import (
-    chatgpt,
-    claude_ai,
+    accounts,
     claude_code,
     codex,
     copilot,
@@ -18,9 +19,8 @@ from .chats import (
     messages,
     opencode,
 )
-from .document import Document, Entry, Report, Unrecognised
+from .document import Document, Entry, File, Report, Unreadable, Unrecognised
 from .notes import markdown, plain
-from .tables import delimited, json_records
 
 _Reader = Callable[[Document], Iterator[Entry]]
 
@@ -32,10 +32,10 @@ READERS: dict[str, _Reader] = {
     "text": plain.read,
     "markdown": markdown.read,
     "fql": statements.read,
-    "mcp-memory": mcp_memory.read,
-    "mem0": mem0.read,
-    "chatgpt": chatgpt.read,
-    "claude": claude_ai.read,
+    "mcp-memory": memory_systems.read_mcp,
+    "mem0": memory_systems.read_mem0,
+    "chatgpt": accounts.read_chatgpt,
+    "claude": accounts.read_claude,
     "claude-code": claude_code.read,
     "codex": codex.read,
     "opencode": opencode.read,
@@ -43,7 +43,7 @@ READERS: dict[str, _Reader] = {
     "copilot": copilot.read,
     "cursor": cursor.read,
     "messages": messages.read,
-    "json": json_records.read,
+    "json": records.read_json,
 }
 # These are read through `turns.Thread.turns`, which masks their secrets.
 CHATS = {"chatgpt", "claude", "claude-code", "codex", "opencode", "messages"}
@@ -57,15 +57,15 @@ _SUFFIXES = {
 }
 _JSON_FORMATS = {
     "fraise": export.recognises,
-    "chatgpt": chatgpt.recognises,
-    "claude": claude_ai.recognises,
+    "chatgpt": accounts.recognises_chatgpt,
+    "claude": accounts.recognises_claude,
     "claude-code": claude_code.recognises,
     "codex": codex.recognises,
     "opencode": opencode.recognises,
     "gemini": gemini.recognises,
     "copilot": copilot.recognises,
-    "mem0": mem0.recognises,
-    "mcp-memory": mcp_memory.recognises,
+    "mem0": memory_systems.recognises_mem0,
+    "mcp-memory": memory_systems.recognises_mcp,
     "messages": messages.recognises,
 }
 _JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["\'}/]|\s*\[\s*(?:"|\]\s*\Z)')
@@ -75,6 +75,18 @@ _VALUES_LOOKED_AT = 20
 # A larger text file is taken for a program's list, even if a line of it starts with #.
 _LARGEST_NOTE_BYTES = 1 << 20
 
+_HEAD_BYTES = 4096
+_BLOCK_CHARACTERS = 1 << 20
+_SAMPLE_LINES = 200
+_NOT_TEXT = (
+    ((b"SQLite format 3\0",), "is a database; for one of Fraise's, export from it with --db"),
+    ((b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"), "is compressed; unpack it first"),
+    ((b"%PDF-", b"{\\rtf", b"\xd0\xcf\x11\xe0"), "is a document; save it as text or CSV first"),
+)
+# Python decodes each byte that is not UTF-8 as one of these surrogates.
+STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_NOT_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+
 
 def is_candidate(name: str) -> bool:
     """Whether a file in a folder or zip is worth opening."""
@@ -83,7 +95,7 @@ def is_candidate(name: str) -> bool:
     return path.suffix in _SUFFIXES or is_history
 
 
-def recognise(document: Document) -> str:
+def detect_format(document: Document) -> str:
     """Choose the format by the name's ending where that settles it and otherwise by the content."""
     if opencode.is_database(document.file):
         return "opencode"
@@ -119,6 +131,62 @@ def _json_format(document: Document) -> str:
         leading.append(value)
     if not leading and document.report.left_out:
         raise Unrecognised("has no whole line")
-    if leading and not any(json_records.recognises(value, document) for value in leading):
-        raise json_records.unrecognised(leading[0])
+    if leading and not any(records.recognises_json(value, document) for value in leading):
+        raise records.unrecognised_json(leading[0])
     return "json"
+
+
+def detect_encoding(file: File) -> str:
+    """Return a file's encoding, or raise Unreadable with the reason why it is not text."""
+    if opencode.is_database(file):  # Its reader opens it with SQLite, and not as text.
+        return "utf-8"
+    with file.open() as stream:
+        head = stream.read(_HEAD_BYTES)
+    if _is_blank(head):
+        raise Unrecognised("is empty; check what wrote it")
+    for signatures, problem in _NOT_TEXT:
+        if head.startswith(signatures):
+            raise Unrecognised(problem)
+    # UTF-16 and UTF-32 have a byte-order mark or many NULs.
+    is_wide = head.count(0) > len(head) // 20 or head.startswith((b"\xff\xfe", b"\xfe\xff"))
+    if encoding := encoding_of(head if is_wide else _non_utf8_sample(file)):
+        return encoding
+    if b"\0" in head:
+        raise Unrecognised("is not text, or is cut short; save it as text, Markdown, CSV or JSON")
+    raise Unreadable(
+        "the text is neither UTF-8 nor Western European; name its encoding with --encoding (such "
+        "as cp1250, cp1251, cp932, gbk or cp949), or save it as UTF-8"
+    )
+
+
+def is_blank(file: File) -> bool:
+    with file.open() as stream:
+        return _is_blank(stream.read(_HEAD_BYTES))
+
+
+def _is_blank(head: bytes) -> bool:
+    """Whether these are all of a file's bytes, and only white space and byte-order marks."""
+    return len(head) < _HEAD_BYTES and not head.strip(b"\xef\xbb\xbf\xff\xfe\0\r\n\t ")
+
+
+def _non_utf8_sample(file: File) -> bytes:
+    """Return some lines that are not UTF-8, or nothing if the file is mostly UTF-8.
+
+    A few stray bytes in a UTF-8 file then spoil only their own lines, which are reported.
+    """
+    lines: list[str] = []
+    # How many more valid characters than stray bytes the file has, leaving out ASCII.
+    balance = 0
+    with io.TextIOWrapper(file.open(), "utf-8", "surrogateescape") as text:
+        while block := text.read(_BLOCK_CHARACTERS):
+            if block.isascii():
+                continue
+            balance += _NOT_ASCII.subn("", block)[1] - STRAY_BYTE.subn("", block)[1]
+            if len(lines) < _SAMPLE_LINES:
+                lines += filter(STRAY_BYTE.search, block.splitlines(keepends=True))
+    # A transcript that is being written may end in the middle of a character.
+    is_cut = (
+        file.name.endswith(".jsonl") and len(lines) == 1 and bool(STRAY_BYTE.match(lines[0][-1]))
+    )
+    sample = "" if balance >= 0 or is_cut else "".join(lines[:_SAMPLE_LINES])
+    return sample.encode(errors="surrogateescape")

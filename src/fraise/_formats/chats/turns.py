@@ -1,13 +1,12 @@
 """Make the messages of a conversation into the turns of a thread."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from ..._core import limits, secrets
 from ..._core.facts import TITLE, Fact, digest
-from .. import json_values
 from ..document import Document
 
 # What is left out, as it reads after a number.
@@ -15,7 +14,6 @@ TOOLS = "tool calls and results"
 THOUGHTS = "blocks of thinking"
 ATTACHMENTS = "images and attachments"
 MACHINERY = "system and tool messages"
-UNSHOWN = "messages on branches that were not on screen"
 
 _ROLES = {"user": "User", "human": "User"}
 _ROLES |= dict.fromkeys(("assistant", "ai", "bot", "model", "gpt"), "Assistant")
@@ -35,8 +33,6 @@ _GREETING = re.compile(
 _HALF_PAIR = re.compile("[\ud800-\udc7f\udd00-\udfff]")
 _PIECE_CHARACTERS = limits.FACT_BYTES // 4 - limits.LABEL_CHARACTERS - 2
 _LONGEST_OPENING = 8
-
-Node = TypeVar("Node")
 
 
 class Message(NamedTuple):
@@ -157,23 +153,3 @@ def _block_text(block: Any) -> str:
     if isinstance(block, dict):
         block = block.get("value")
     return str(block).strip() if isinstance(block, str | int | float) else ""
-
-
-def unwrapped(value: object) -> list[Any]:
-    """The conversations in `{"conversations": [...]}`, or else the value as the only one."""
-    listed = json_values.wrapped(value, ("conversations", "chats", "data", "items"))
-    is_one = isinstance(value, dict) and ("mapping" in value or "chat_messages" in value)
-    return [value] if listed is None or is_one else listed
-
-
-def branch(
-    nodes: Mapping[str, Node], leaf: str | None, parent: Callable[[Node], str | None]
-) -> list[Node]:
-    """The path from the root to `leaf`, which leaves out edited questions and retried answers."""
-    path: dict[str, Node] = {}
-    while leaf is not None and leaf in nodes:
-        if leaf in path:
-            raise ValueError("the conversation's messages are their own parents; export it again")
-        path[leaf] = nodes[leaf]
-        leaf = parent(nodes[leaf])
-    return list(reversed(path.values()))

@@ -4,7 +4,7 @@ A hit is read alone, so a fact starts with its note's subject, the headings and 
 stood under, and its status and date. "- nuts" means nothing without them, and under two people's
 names it would be stored only once.
 
-`markup` reduces the note to plain Markdown, `outline` cuts that into parts, and `sections` finds
+`markup` reduces the note to plain Markdown, `outline` cuts that into parts, and `metadata` finds
 the statuses and dates. This module puts them together.
 """
 
@@ -13,10 +13,10 @@ from collections.abc import Iterator
 
 from ..._core import limits, times
 from ..._core.facts import Fact
+from .. import records
 from ..dates import AmbiguousDate
 from ..document import Document, Entry, Unreadable
-from ..tables import records
-from . import front_matter, markup, naming, sections
+from . import markup, metadata
 from .outline import NotePart, Outline, is_title
 
 
@@ -42,16 +42,16 @@ class _Note:
 
     def __init__(self, document: Document, lines: list[tuple[int, str]]) -> None:
         self._document, self._lines = document, lines
-        self._settings, taken = front_matter.split([line for _, line in lines])
+        self._settings, taken = metadata.front_matter([line for _, line in lines])
         title = next(iter(self._take("title")), "")
         body = [(at, "") for at, _ in lines[:taken]] + lines[taken:]
         outline = Outline(document, body, title)
         self._body = list(outline.parts())
-        self._sections = sections.Sections(outline.tokens, self._date)
+        self._sections = metadata.Sections(outline.tokens, self._date)
         # The top heading names the note only if no text comes before it.
         top = outline.top_heading()
         self._top = top if top and all(top[0] <= part.line for part in self._body[:1]) else None
-        name = naming.from_file_name(document.file, document.options.date_order)
+        name = metadata.from_file_name(document.file, document.options.date_order)
         self._titles, self._subject = self._names(title, name.subject)
         if description := " ".join(self._take("description")):
             self._body.insert(
@@ -77,7 +77,7 @@ class _Note:
         """Return the note's name, and the subject to put before headings that do not include it."""
         if is_title(title):
             return (title,), ""
-        if self._top and not naming.is_day(self._top[1]):
+        if self._top and not metadata.is_day(self._top[1]):
             return (self._top[1],), ""
         name = next(iter(self._take("name")), by_file)
         return ((name,) if name else ()), name
@@ -90,7 +90,7 @@ class _Note:
             for part in parts
             for section in self._sections.around(part.line)
             if section.bare_lines
-            and (value := section.bare_lines.get(sections.visible(part.text))) is not None
+            and (value := section.bare_lines.get(metadata.visible(part.text))) is not None
             and value in (section.status, self._fact(part).said)
         }
         kept = [part for part in parts if part not in redundant]
@@ -102,7 +102,7 @@ class _Note:
         if self._aliases:
             yield NotePart(0, f"also called {', '.join(self._aliases)}", self._titles)
         for name, values in self._settings.items():
-            if front_matter.is_for_programs(name):
+            if metadata.is_for_programs(name):
                 self._document.leave_out("as settings in front matter")
                 continue
             if len(values) == 1 and values[0].startswith("[") and values[0].endswith("]"):
@@ -113,7 +113,7 @@ class _Note:
     def _fact(self, part: NotePart) -> Fact:
         # Front matter comes before the top heading, but has that heading's status and date.
         around = self._sections.around(max(part.line, self._top[0] if self._top else 0))
-        status = sections.prevailing([section.status for section in around if section.status])
+        status = metadata.prevailing([section.status for section in around if section.status])
         of_section = next(filter(None, (s.said for s in around if s.level > 1)), None)
         of_note = next(filter(None, (section.said for section in around)), None)
         created = next(filter(None, (section.created for section in around)), None)
@@ -127,7 +127,7 @@ class _Note:
             titles.insert(0, self._subject)
         day = times.readable(part.said or of_section or self._day or of_note)
         return Fact(
-            naming.with_context(part.text, [*titles, *part.leads], status, day),
+            metadata.with_context(part.text, [*titles, *part.leads], status, day),
             (*self._tags, *titles, *self._aliases),
             said=part.said or self._said or of_section or of_note or created,
             source=self._document.file.source,
@@ -143,22 +143,22 @@ class _Note:
         statuses = [f"superseded by {name}" for name in records.labels(successors)]
         for value in self._take("status"):
             statuses.append(value)
-            if (sections.status(value) or "").lower() != value.lower():
+            if (metadata.status_in(value) or "").lower() != value.lower():
                 self._settings["status"] = [value]
-        return list(filter(None, map(sections.status, statuses)))
+        return list(filter(None, map(metadata.status_in, statuses)))
 
     def _take_date(self, *names: str) -> int | None:
         """Take the first of these settings that is a date. Any other stays, and becomes a fact."""
         for name in names:
             value = " ".join(self._settings.get(name, ()))
-            if said := self._date(value) or self._date(naming.iso_day_in(value)):
+            if said := self._date(value) or self._date(metadata.iso_day_in(value)):
                 del self._settings[name]
                 return said
         return None
 
     def _date(self, text: str) -> int | None:
         try:
-            return self._document.dates.read(text) if naming.is_day(text) else None
+            return self._document.dates.read(text) if metadata.is_day(text) else None
         except ValueError as problem:
             if isinstance(problem, AmbiguousDate):
                 self._document.note(f"not dated, since {problem}")

@@ -13,7 +13,7 @@ from ..._core import limits
 from ..._fql.lexer import OR_STOP
 from ..dates import AmbiguousDate
 from ..document import Document, Unreadable
-from . import naming, plain
+from . import metadata, plain
 
 _LISTS = ("bullet_list", "ordered_list")
 _CODE = ("fence", "code_block")
@@ -204,7 +204,7 @@ class Outline:
     def _date(self, text: str, index: int | None) -> int | None:
         """Read a heading's date. `index` is its line, if the date is the whole heading."""
         try:
-            return self._document.dates.read(text) if naming.is_day(text) else None
+            return self._document.dates.read(text) if metadata.is_day(text) else None
         except AmbiguousDate as problem:
             if index is None:
                 self._document.note(f"not dated, since {problem}")

@@ -7,7 +7,7 @@ from itertools import groupby, islice, pairwise
 from ..._core import times
 from ..._core.facts import Fact
 from ..document import Document, Entry, cleaned
-from . import naming
+from . import metadata
 
 BULLET = re.compile(r"(?:[-*+–]|\d{1,3}[.)])\s+|[•◦▪‣●·]\s*")
 
@@ -23,7 +23,7 @@ _LONGEST_PARAGRAPH_LINES = 200
 
 
 def read(document: Document) -> Iterator[Entry]:
-    subject, said = naming.from_file_name(document.file, document.options.date_order)
+    subject, said = metadata.from_file_name(document.file, document.options.date_order)
     # Only a capitalised name such as `Ilse.txt` is a subject. Most text files are lists of facts.
     path = [subject] if subject[:1].isupper() and not subject.isupper() else []
     day = times.readable(said)
@@ -32,7 +32,7 @@ def read(document: Document) -> Iterator[Entry]:
     for blank, run in groupby(lines, lambda line: not line[1] or bool(_RULE.fullmatch(line[1]))):
         while not blank and (block := list(islice(run, _LONGEST_PARAGRAPH_LINES))):
             for offset, text in unwrapped([line for _, line in block]):
-                whole = naming.with_context(text, path, day=day) if path or day else text
+                whole = metadata.with_context(text, path, day=day) if path or day else text
                 fact = Fact(whole, tuple(path), said=said, source=document.file.source)
                 yield Entry(block[0][0] + offset, fact, line=text)
 

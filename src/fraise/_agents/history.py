@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 
-from ..._core import projects
-from ..._core.facts import BRANCH, CODING_AGENTS, Fact, GraphName
-from ..._formats.chats import sessions
-from ..._formats.intake import Intake
-from ...client._transport import Transport
-from ...errors import FraiseAPIError
-from .. import state, switches
+from .._core import projects
+from .._core.facts import BRANCH, CODING_AGENTS, Fact, GraphName
+from .._formats.chats import sessions
+from .._formats.intake import Intake
+from ..client._transport import Transport
+from ..errors import FraiseAPIError
+from . import state, switches
 
 # Why a session is left out, as it reads after "sessions".
 _NO_FOLDER = "whose folder is unknown"

@@ -1,14 +1,50 @@
-"""Find the status and date that a note or one of its sections states, as decision records do."""
+"""Find what a note says about itself: its subject, settings, status and date.
+
+These come from three places: the file's name, the front matter, and lines such as `Status:` and
+`Date:` in the note or one of its sections, as decision records have.
+"""
 
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import takewhile
+from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from markdown_it.token import Token
 
 from ..._language.changes import OVER
-from . import naming
+from ..dates import Dates
+from ..document import File
+
+_GENERIC_NAME = re.compile(
+    r"(?:(?:my|project|general|new|daily) )?(?:notes?|facts?|memory|memories|overview|misc|index"
+    r"|introduction|readme|claude|agents?|gemini|skill|rules|(?:copilot )?instructions|untitled"
+    r"|inbox|journal|diary|scratch|te?mp|text|data|input|export|download|(?:text )?document|file)"
+    r"(?:[ .](?:local|copy|\(?\d+\)?|[a-z]{2}))*|[a-z]{0,2}|\d{1,3}",
+    re.IGNORECASE,
+)
+_DAY = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_./]?)([01]\d)\2([0-3]\d)(?:\d{4}|\d{6})?(?!\d)")
+_DAY_BY_FOLDERS = re.compile(r"(\d{4})[/\\-](\d\d)[/\\](\d\d)\.\w+$")
+# This matches a decision record's number, or the id that Notion adds.
+_SERIAL = re.compile(r"^0\d+[-_ .]+(?=[^\W\d])| [0-9a-f]{32}$")
+_YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
+
+_SETTING = re.compile(r"""["']?([^\s:=#"'-][^:="]{0,59}?)["']?\s*[:=]:?\s*(.*)""")
+_PROPERTY = re.compile(r"[\w.-]+::(?: .*)?")
+# A comment follows a quoted value or a list, or has a space after its sign, unlike "Flat #12".
+_COMMENTED = re.compile(r"""("[^"]*"|'[^']*'|\[.*?\])\s+#.*|(.*?)(?:^|\s)#(?:\s.*)?""")
+_CLOSING_FENCES = {"---": ("---", "..."), "+++": ("+++",)}
+# These tell a program how to show or load the note, and say nothing about its subject.
+_FOR_PROGRAMS = re.compile(
+    r"layout|template|slug|permalink|draft|publish(?:ed)?|public|weight|order|toc|math|lang|id|uid"
+    r"|uuid|css ?class(?:es)?|globs|paths|always ?apply|apply ?to|trigger|(?:allowed )?tools|model"
+    r"|argument hint|colou?r|icon|image|banner|cover|comments|hide|parent|has children|metadata"
+    r"|(?:sidebar|nav|dg|kanban|excalidraw|redirect) .*|latitude|longitude|altitude|filters"
+    r"|(?:date |last )?(?:updated|modified)|lastmod"
+)
 
 # `OVER` has the statuses that end a decision, such as "rejected", and these are the others. No
 # other word counts, since "Status: 404" and a README's "## Status" are about something else.
@@ -42,6 +78,101 @@ _INVISIBLE = re.compile(r"~~[^~]*+~~|(?<=\])\([^()]*+\)|[*_`\[\]]")
 _LONGEST_LINE = 400
 # A paragraph's text lies this deep in an item of a list. Any deeper is about that item.
 _LIST_LEVEL = 3
+
+
+class FileName(NamedTuple):
+    subject: str = ""
+    said: int | None = None
+
+
+def from_file_name(file: File, order: str | None) -> FileName:
+    stem = PurePosixPath(file.source or "").stem
+    if folders := _DAY_BY_FOLDERS.search(file.name):
+        stem = "-".join(folders.groups())
+    said = None
+    with suppress(ValueError):
+        if is_day(stem):
+            return FileName("", Dates(order).read(stem))
+    with suppress(ValueError):
+        if day := _DAY.search(stem):
+            said = Dates(order).read("-".join(day.group(1, 3, 4)))
+            stem = f"{stem[: day.start()]} {stem[day.end() :]}"
+    words = _SERIAL.sub("", stem).replace("_", " ").strip(" -–.")
+    # A hyphen stands for a space in `tide-tables`, and for itself in `Jean-Luc`.
+    words = " ".join((words.replace("-", " ") if words.islower() else words).split())
+    return FileName("" if _GENERIC_NAME.fullmatch(words) else words, said)
+
+
+def is_day(text: str) -> bool:
+    """Whether a name or heading could be a whole date, and not just a year or a month."""
+    parts = re.findall(r"\d+|[^\W\d_]+", text)
+    return bool(_YEAR.search(text)) and len(parts) >= 3 and sum(map(str.isdigit, parts)) >= 2
+
+
+def iso_day_in(text: str) -> str:
+    found = re.search(r"\d{4}-\d\d-\d\d", text)
+    return found[0] if found else ""
+
+
+def with_context(
+    text: str, path: list[str], status: str | None = None, day: str | None = None
+) -> str:
+    """Put the headings that a text stood under before it, with its status and date.
+
+    A graph holds each text once, so whatever distinguishes two facts has to be in their text.
+    """
+    context = " > ".join(
+        part for part in dict.fromkeys(path) if part and not text.startswith(f"{part} ")
+    )
+    if remark := ", ".join(filter(None, [status, None if day and day in context else day])):
+        context = f"{context} ({remark})" if context else remark
+    if not context:
+        return text
+    return context + (":\n" if text.startswith(("```", "~~~")) else ": ") + text
+
+
+def front_matter(lines: list[str]) -> tuple[dict[str, list[str]], int]:
+    """Return each setting's values by its name in lower case, and the number of lines taken.
+
+    Lines that are not settings are kept under an empty name, so that they cost no other setting.
+    """
+    block, taken = _front_matter_block(lines)
+    settings: dict[str, list[str]] = {}
+    name, is_literal = None, False
+    for line in block:
+        if not line.strip() or line.startswith(("#", "[")):  # A comment, or a TOML table's name.
+            continue
+        if setting := _SETTING.fullmatch(line):
+            name, value = setting[1].lower(), setting[2]
+            is_literal = value.startswith(("|", ">"))
+        elif name is None:
+            return {}, 0  # This is prose between two horizontal rules.
+        elif line[0] in " \t-]":
+            value = line.strip().removeprefix("- ")
+        else:
+            name, value, is_literal = "", line, True
+        if not is_literal and (commented := _COMMENTED.fullmatch(value)):
+            value = (commented[1] or commented[2]).rstrip()
+        if value.strip("|>-[],"):
+            unquoted = value[1:-1] if value[0] == value[-1] and value[0] in "'\"" else value
+            settings.setdefault(name, []).append(unquoted)
+    is_prose = name is None or len(settings.get("", ())) >= max(len(settings), 1)
+    return ({}, 0) if is_prose else (settings, taken)
+
+
+def is_for_programs(name: str) -> bool:
+    return bool(_FOR_PROGRAMS.fullmatch(re.sub("[-_]", " ", name)))
+
+
+def _front_matter_block(lines: list[str]) -> tuple[list[str], int]:
+    """Return the lines that hold the settings, and the index of the first line after them."""
+    start = next((at for at, line in enumerate(lines) if line), 0)
+    if closing := _CLOSING_FENCES.get(lines[start].strip()):
+        ends = (at for at in range(start + 1, len(lines)) if lines[at].strip() in closing)
+        end = next(ends, start)
+        return lines[start + 1 : end], end + 1
+    properties = list(takewhile(_PROPERTY.fullmatch, lines[start:]))
+    return properties, start + len(properties)
 
 
 @dataclass(eq=False)
@@ -89,7 +220,7 @@ class Sections:
                 for line in text.split("\n"):
                     self._read_line(visible(line))
             elif token.type == "table_open":
-                for line in _pairs(tokens, at):
+                for line in _table_pairs(tokens, at):
                     self._read_line(visible(line))
 
     def around(self, line: int) -> list[Section]:
@@ -113,9 +244,9 @@ class Sections:
                 section.dates.append(said)
                 if len(pairs) == 1:
                     section.bare_lines[line] = said
-            elif name in _DATE_NAMES and (said := self._date(naming.iso_day_in(value))):
+            elif name in _DATE_NAMES and (said := self._date(iso_day_in(value))):
                 section.dates.append(said)
-            elif (name in _STATUS_NAMES or _SUCCESSOR.match(pair)) and (found := status(value)):
+            elif (name in _STATUS_NAMES or _SUCCESSOR.match(pair)) and (found := status_in(value)):
                 section.statuses.append(found)
                 if is_labelled and path[-1].name not in _STATUS_NAMES:
                     section.labelled.add(found)
@@ -129,7 +260,7 @@ def prevailing(statuses: list[str]) -> str | None:
     return max(over, key=len, default=statuses[0] if statuses else None)
 
 
-def status(text: str) -> str | None:
+def status_in(text: str) -> str | None:
     """Return the status that a line names, such as `accepted` or `superseded by 7`."""
     if not (found := list(_STATUS.finditer(_ABOUT_ANOTHER.sub("", visible(text)).strip()))):
         return None
@@ -142,7 +273,7 @@ def visible(text: str) -> str:
     return _INVISIBLE.sub("", text[:_LONGEST_LINE]).strip()
 
 
-def _pairs(tokens: Sequence[Token], at: int) -> Iterator[str]:
+def _table_pairs(tokens: Sequence[Token], at: int) -> Iterator[str]:
     """Yield `name: value` from a table of one record, whether it runs down or across."""
     rows: list[list[str]] = []
     while (token := tokens[at]).type != "table_close":

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from ...errors import FraiseError
+from ..errors import FraiseError
 
 _SERVER_FLAGS = ("--project", "--text-only")
 _OPERATORS = {"|", "||", "&&", ";", "&"}

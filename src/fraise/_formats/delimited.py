@@ -12,10 +12,10 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from ..._core import limits
-from ..document import Document, Entry, Feed, Unreadable, Unrecognised, cleaned
-from ..export import Record
+from .._core import limits
 from . import records
+from .document import Document, Entry, Feed, Unreadable, Unrecognised, cleaned
+from .export import Record
 
 _SEPARATORS = "\t,;|"
 # A table of one column has no separator, so its commas need no quotes.

@@ -8,9 +8,8 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from ..known.agent import SERVER
-from .files import SettingsFile
-from .json_settings import Keys
+from .known.agent import SERVER
+from .settings_files import Keys, SettingsFile
 
 _SERVERS = "mcp_servers"
 _HEADER = re.compile(rf"(?m)(?:^\n)?^\[{_SERVERS}\.{SERVER}(?:\.[\w.-]+)?\]\n")

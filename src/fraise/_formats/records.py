@@ -11,11 +11,12 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from ..._core.checks import checked_vector
-from ..._core.facts import Fact, GraphName
-from ..._store import table_rows
-from ..chats import turns
-from ..document import Document, Entry, Report, Unreadable, Where
+from .._core.checks import checked_vector
+from .._core.facts import Fact, GraphName
+from .._store import table_rows
+from . import json_values
+from .chats import turns
+from .document import Document, Entry, Report, Unreadable, Unrecognised, Where
 
 # The usual names of each field's column, the likeliest first.
 NAMES = {
@@ -45,6 +46,11 @@ _CLOCK = re.compile(r"\d\d?:\d\d")
 # A comma separates two names, except the one in "Acme, Inc."
 _COMMA = re.compile(r"[,，、](?!\s*(?:inc|ltd|llc|jr|sr|co)\b)", re.IGNORECASE)
 _HASHTAGS = re.compile(r"#[^\s#,]+(?:\s+#[^\s#,]+)*")
+
+_JSON_LISTS = ("facts", "memories", "notes", "items", "results", "records", "data")
+# In a folder only these keys show that a file holds facts: package.json has a `description` too.
+_FACT_KEYS = {"text", "fact", "memory"}
+_NO_TEXT_REPAIR = "rename one to text, or choose one with --column text=KEY"
 
 
 def plain_name(name: str) -> str:
@@ -265,3 +271,46 @@ def _text(parts: list[Any] | None) -> str | None:
 
 def _is_empty(value: object) -> bool:
     return value is None or value == "" or (isinstance(value, float) and math.isnan(value))
+
+
+def recognises_json(value: Any, document: Document) -> bool:
+    first = (_json_records(value) or [value])[0]
+    if not isinstance(first, dict):
+        return document.file.named and isinstance(first, str)
+    if document.file.named or "text" in document.options.columns:
+        return _has_text(assign(list(first), document.options.columns))
+    return bool(_FACT_KEYS & set(map(plain_name, first)))
+
+
+def unrecognised_json(value: Any) -> Unrecognised:
+    first = (_json_records(value) or [value])[0]
+    keys = f" among {', '.join(list(first)[:12])[:200]}" if isinstance(first, dict) else ""
+    return Unrecognised(f"is JSON of no known shape, with no key for text{keys}; {_NO_TEXT_REPAIR}")
+
+
+def read_json(document: Document) -> Iterator[Entry]:
+    rows = Records(document)
+    names: list[str] | None = None
+    for where, value, _ in json_values.values(document):
+        listed = _json_records(value)
+        for number, item in enumerate([value] if listed is None else listed, 1):
+            place = where if listed is None else f"item {number}"
+            record: Mapping[str, Any] = item if isinstance(item, dict) else {"text": item}
+            if list(record) != names:
+                names = list(record)
+                fields = assign(names, document.options.columns)
+                rows.use(names, fields)
+            if _has_text(fields):
+                yield from rows.entries(place, list(record.values()))
+            else:
+                document.bad(place, f"has no key for the text; {_NO_TEXT_REPAIR}")
+
+
+def _has_text(fields: dict[str, list[int]]) -> bool:
+    return "text" in fields or "title" in fields
+
+
+def _json_records(value: Any) -> list[Any] | None:
+    """Return the records in a wrapper such as `{"facts": [...]}`."""
+    is_record = isinstance(value, dict) and bool(_FACT_KEYS & set(value))
+    return None if is_record else json_values.wrapped(value, _JSON_LISTS)
