@@ -12,8 +12,9 @@ from pathlib import Path
 import pytest
 from support import FRAISE, cli, cli_here, move_home
 
+from fraise._agents import launch
 from fraise._agents.known import AGENTS
-from fraise._agents.setup import launch, setup_of
+from fraise._agents.setup import setup_of
 from fraise._cli import terminal
 from fraise._core.projects import graph_of
 

@@ -16,10 +16,9 @@ from support import FRAISE, ROOT, cli, eventually
 
 import fraise
 from fraise._core.facts import Fact
-from fraise._formats import recognise
+from fraise._formats import recognise, records
 from fraise._formats.export import Record, lines
 from fraise._formats.output import ExportStream, private_file
-from fraise._formats.tables import records
 
 
 @pytest.fixture

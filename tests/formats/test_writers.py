@@ -9,8 +9,7 @@ from markdown_it import MarkdownIt
 
 from fraise._core.checks import checked_fact
 from fraise._core.facts import Fact
-from fraise._formats import export, output
-from fraise._formats.tables import delimited
+from fraise._formats import delimited, export, output
 
 quick = settings(
     derandomize=True,

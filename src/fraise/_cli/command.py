@@ -99,7 +99,7 @@ def say_where_agents_remember(option: str, place: str) -> None:
 
 
 def _is_among(settings: Settings, stores: list[tuple[str, str]]) -> bool:
-    from .._agents.setup import launch
+    from .._agents import launch
 
     return launch.place_of(settings.addr, settings.db) in [place for _, place in stores]
 

@@ -15,7 +15,7 @@ from .terminal import counted, notice, plain
 
 if TYPE_CHECKING:
     from .._agents.known.agent import Agent
-    from .._agents.setup.wiring import Setup
+    from .._agents.setup import Setup
 
 
 def _run(args: Namespace, settings: Settings) -> None:
@@ -58,7 +58,8 @@ def _chosen_agents(args: Namespace) -> Iterator["Agent"]:
 
 
 def _remove(args: Namespace, setup: "Setup") -> None:
-    from .._agents.setup import launch, setup_of
+    from .._agents import launch
+    from .._agents.setup import setup_of
 
     wired = setup.wiring()
     setup.remove()
@@ -78,7 +79,8 @@ def _remove(args: Namespace, setup: "Setup") -> None:
 
 def _with_earlier_choices(args: Namespace, settings: Settings, setup: "Setup") -> Settings:
     """Keep each option of the wired hook that no flag changes, so that set-up is safe to repeat."""
-    from .._agents.setup import launch, setup_of
+    from .._agents import launch
+    from .._agents.setup import setup_of
 
     own = setup.hook_command()
     users = setup_of(setup.agent, "user", setup.root).hook_command() or []
@@ -106,8 +108,7 @@ def _with_earlier_choices(args: Namespace, settings: Settings, setup: "Setup") -
 
 
 def _add(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> None:
-    from .._agents import switches
-    from .._agents.setup import launch
+    from .._agents import launch, switches
 
     if not settings.addr and settings.db == ":memory:":
         raise FraiseQueryError("a store in :memory: would not outlast one hook; give --db a file")
@@ -169,7 +170,7 @@ def _is_import_wanted(setup: "Setup") -> bool:
 def _import(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> None:
     from tqdm import tqdm
 
-    from .._agents.setup import history
+    from .._agents import history
     from .._formats.document import Options
     from .._formats.intake import Intake
     from .transfer import embed
@@ -209,7 +210,7 @@ def _model(args: Namespace, settings: Settings) -> str:
 
 def _options(args: Namespace, settings: Settings, model: str) -> list[str]:
     """Name everything in full, since an agent passes on few variables and starts in any folder."""
-    from .._agents.setup.launch import place_of
+    from .._agents.launch import place_of
 
     options = ["--addr" if settings.addr else "--db", place_of(settings.addr, settings.db)]
     if model:
@@ -222,7 +223,7 @@ def _options(args: Namespace, settings: Settings, model: str) -> list[str]:
 
 
 def _save(args: Namespace, setup: "Setup") -> None:
-    from .._agents.setup.files import save
+    from .._agents.settings_files import save
 
     if not args.dry_run:
         save(setup.files)
@@ -251,7 +252,7 @@ def _show_what_is_stored(mode: str, place: str, graph: str) -> None:
 
 
 def _show_secrets(args: Namespace, settings: Settings, setup: "Setup") -> None:
-    from .._agents.setup.launch import without_password
+    from .._agents.launch import without_password
 
     where = f"in the environment that {setup.agent.title} starts in"
     if settings.addr:

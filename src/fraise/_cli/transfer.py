@@ -90,8 +90,8 @@ def expand_wildcards(arguments: list[str]) -> list[str]:
 
 def reading_options(args: Namespace, settings: Settings) -> "Options":
     """Collect the options that import and sync share."""
+    from .._formats import records
     from .._formats.document import Options
-    from .._formats.tables import records
 
     columns: dict[str, list[str]] = {}
     for field, _, name in (column.partition("=") for column in args.column):
@@ -156,7 +156,7 @@ def _adopt_model(store: "Transport", name: str) -> None:
 
 
 def _load(engine: "Transport", intake: "Intake", dry_run: bool, revive: bool) -> Totals:
-    from .._agents.setup import history
+    from .._agents import history
 
     counts = intake.counts()
     totals: Totals = {}
