@@ -4,7 +4,6 @@ A prompt is stored as it is sent, so that it is kept even if no answer follows. 
 exchange is read from the transcript when the agent stops. The store knows a turn that comes twice.
 """
 
-import io
 import json
 import os
 from importlib import import_module
@@ -13,8 +12,7 @@ from pathlib import Path
 from .._core import checks
 from .._core.facts import ASSISTANT, BRANCH, CAPTURED, FILES, SUMMARY, USER, Fact, digest
 from .._formats.chats import sessions, spoken, turns
-from .._formats.dates import Dates
-from .._formats.document import Document, File, Options, Report
+from .._formats.document import Document, Options
 from .events import COMPACTED, PROMPT, START, STOP, Event
 from .state import SessionState
 
@@ -123,9 +121,7 @@ def is_readable(path: str | None) -> bool:
 
 def _parsed(data: bytes, session: SessionState) -> list[Fact]:
     reader = import_module(f"{sessions.__package__}.{session.agent.replace('-', '_')}")
-    file = File("transcript", None, len(data), lambda: io.BytesIO(data))
-    options = Options(folder=session.folder)
-    document = Document(file, "utf-8", options, Dates(None), Report())
+    document = Document.of_bytes("transcript", data, Options(folder=session.folder))
     facts: list[Fact] = [entry.fact for entry in reader.read(document)]
     for turn in facts:
         turn.thread, turn.place = session.thread, None

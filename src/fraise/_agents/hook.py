@@ -25,7 +25,7 @@ _RULE_HINT = (
     "remember 'the rule' pin:true. Use remember@me if it holds in all their projects."
 )
 # An agent puts our text inside tags of its own, and a fact must not be able to close either.
-_CLOSING_TAG = re.compile(rf"(?i)<(?=\s*/?\s*(?:{spoken.OURS}|system-reminder))")
+_CLOSING_TAG = re.compile(rf"(?i)<(?=\s*/?\s*(?:{spoken.HOOK_TAG}|system-reminder))")
 _OCCASIONS: dict[str | None, Occasion] = {
     "compact": "compact",
     "resume": "resume",
@@ -242,7 +242,7 @@ def _store(transport: Transport, graph: GraphName, turns: list[Fact], progress: 
 
 def _wrapped(parts: list[str]) -> str:
     text = _CLOSING_TAG.sub("‹", "\n\n".join(filter(None, parts)))
-    return text and f"<{spoken.OURS}>\n{text}\n</{spoken.OURS}>"
+    return text and f"<{spoken.HOOK_TAG}>\n{text}\n</{spoken.HOOK_TAG}>"
 
 
 def _message(told: Context) -> str:

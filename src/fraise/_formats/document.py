@@ -4,6 +4,7 @@ import io
 import re
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, NamedTuple
 
@@ -103,11 +104,17 @@ class File(NamedTuple):
 
 @dataclass
 class Document:
+    """A file that is being read, with the report that its faults and omissions go to."""
+
     file: File
-    encoding: str
     options: Options
-    dates: Dates
-    report: Report
+    encoding: str = "utf-8"
+    report: Report = field(default_factory=Report)
+    dates: Dates = field(default_factory=lambda: Dates(None))
+
+    @staticmethod
+    def of_bytes(name: str, data: bytes, options: Options) -> "Document":
+        return Document(File(name, None, len(data), lambda: io.BytesIO(data)), options)
 
     def open(self) -> io.TextIOWrapper:
         """Open the text, with every kind of line end as a newline.
@@ -133,8 +140,18 @@ class Document:
         repair = "; correct it" if isinstance(problem, msgspec.ValidationError) else ""
         self.report.add_problem(self.file.name, where, f"{problem}{repair}")
 
-    def leave_out(self, what: str) -> None:
-        self.report.left_out[what] += 1
+    @contextmanager
+    def reporting_faults(self, where: Where) -> Iterator[None]:
+        """Report a ValueError from the block as a fault at this place, and go on after it."""
+        try:
+            yield
+        except ValueError as problem:
+            self.bad(where, problem)
+
+    def leave_out(self, what: str, count: int = 1) -> None:
+        """Count something that gives no fact. The user reads "left out 3 `what`"."""
+        if count:
+            self.report.left_out[what] += count
 
     def note(self, note: str) -> None:
         self.report.add_note(f"{self.file.name}: {note}")

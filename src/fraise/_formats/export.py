@@ -16,6 +16,10 @@ VERSION = 1
 
 _TIMES = ("said", "written", "valid_from", "valid_to", "expires")
 _INCOMPLETE = "export it again, or take the facts that are there with --skip-bad"
+_SEVERAL_GRAPHS = (
+    "the export holds several graphs, and --graph would mix them; leave it out, and each goes to "
+    "the graph that it came from"
+)
 
 
 class Header(msgspec.Struct, omit_defaults=True):
@@ -50,7 +54,7 @@ class Record(msgspec.Struct, omit_defaults=True, kw_only=True, gc=False):
 
 
 class Footer(msgspec.Struct):
-    """The count of facts. It comes last, so an export that lacks it was cut short."""
+    """The last line, which counts the facts. An export that lacks it was cut short."""
 
     fraise_end: int
 
@@ -91,7 +95,7 @@ def record(fact: Fact) -> Record:
 
 
 def fact_of(record: Record, read_time: Callable[[str], int | None], longest_vector: int) -> Fact:
-    """The reverse of `record`. Raises ValueError for a bad time or vector."""
+    """Turn a record back into a fact. Raises ValueError for a bad time or vector."""
     fields = msgspec.structs.asdict(record)
     fields |= {name: read_time(fields[name]) for name in _TIMES if fields[name] is not None}
     if record.vector is not None:
@@ -109,19 +113,18 @@ def recognises(value: dict[str, Any]) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     graph: GraphName | None = None
-    first: GraphName | None = None
     # The count is None between one graph's last line and the next one's first.
     count: int | None = None
     for where, value, _ in json_values.values(document):
-        try:
+        with document.reporting_faults(where):
             if isinstance(value, dict) and "fraise_export" in value:
                 if count is not None:
                     document.bad(where, f"the export before this line is cut short; {_INCOMPLETE}")
                 header = _header(value, where)
+                if graph not in (None, header.graph) and document.options.graph is not None:
+                    raise Unreadable(_SEVERAL_GRAPHS, where)
                 graph, count = header.graph, 0
                 document.report.model = document.report.model or header.model
-                first = graph if first is None else first
-                _check_one_graph(document, where, first, graph)
             elif isinstance(value, dict) and "fraise_end" in value:
                 found, count = count or 0, None
                 if (written := msgspec.convert(value, Footer).fraise_end) != found:
@@ -133,8 +136,6 @@ def read(document: Document) -> Iterator[Entry]:
                 stored = msgspec.convert(value, Record)
                 fact = fact_of(stored, document.dates.read, document.options.longest_vector)
                 yield Entry(where, fact, graph if document.options.graph is None else None)
-        except ValueError as problem:
-            document.bad(where, problem)
     if count is not None:
         raise Unreadable(f"the export is cut short, with no closing line; {_INCOMPLETE}")
 
@@ -149,12 +150,3 @@ def _header(value: dict[str, Any], where: Where) -> Header:
         return msgspec.convert(value, Header)
     except ValueError:
         raise Unreadable("the export's first line names no graph; export it again", where) from None
-
-
-def _check_one_graph(document: Document, where: Where, first: GraphName, graph: GraphName) -> None:
-    if graph != first and document.options.graph is not None:
-        raise Unreadable(
-            "the export holds several graphs, and --graph would mix them; leave it out, and each "
-            "goes to the graph that it came from",
-            where,
-        )

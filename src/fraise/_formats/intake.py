@@ -27,7 +27,6 @@ from .files import decompressed, files, only_conversations, spooling
 _BUFFER_BYTES = 4 << 20
 # Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
 _MOST_BAD = 1000
-_TABLES = ("csv", "tsv", "json")
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ZstdError)
 
 _encode = msgspec.json.Encoder().encode
@@ -164,14 +163,14 @@ def entries(file: File, options: Options, report: Report) -> Iterator[Entry]:
             raise Unrecognised("")
         document = _document(decompressed(file), options, report)
         format_ = options.format or recognise.detect_format(document)
-        read = recognise.READERS[format_]
+        read, _, kind = recognise.READERS[format_]
         document.dates = Dates(options.date_order, partial(_date_orders, document, read))
-        found = records.disambiguated(document, read) if format_ in _TABLES else read(document)
+        found = records.disambiguated(document, read) if kind == "table" else read(document)
         before = report.bad, report.left_out[sessions.ELSEWHERE]
         is_empty, has_warned = True, False
         for entry in found:
             is_empty = False
-            if format_ in recognise.CHATS:
+            if kind == "chat":
                 texts = (entry.fact.text, *entry.fact.topics)
                 report.masked += any(secrets.MARKER in text for text in texts)
             elif not has_warned:
@@ -193,7 +192,7 @@ def entries(file: File, options: Options, report: Report) -> Iterator[Entry]:
 
 def _document(file: File, options: Options, report: Report) -> Document:
     encoding = options.encoding or recognise.detect_encoding(file)
-    document = Document(file, encoding, options, Dates(None), report)
+    document = Document(file, options, encoding, report)
     if encoding == WESTERN and not options.encoding:
         document.note("read as Windows-1252; if its accents look wrong, name the --encoding")
     return document

@@ -9,8 +9,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import IO, Any, NamedTuple
 
 from .._core import limits
-from .._core.facts import Fact
-from .document import Document, Entry, Unreadable, Where
+from .document import Document, Unreadable, Where
 
 _BLOCK = 1 << 16
 _NOT_SPACE = re.compile(r"[^\s\ufeff]")
@@ -36,7 +35,7 @@ def values(document: Document, *, growing: bool = False) -> Iterator[Value]:
             line = scanner.line
             if mark == "[":
                 lists += 1
-                yield from _items(scanner, lists)
+                yield from _list_items(scanner, lists)
                 continue
             if mark in "`/#":  # A comment, or the fence around what was copied from a chat.
                 scanner.skip_to("\n")
@@ -57,18 +56,16 @@ def values(document: Document, *, growing: bool = False) -> Iterator[Value]:
                 document.bad(line, problem)
 
 
-def each(
-    document: Document, facts: Callable[[Any], Iterable[Fact]], items: Callable[[Any], list[Any]]
-) -> Iterator[Entry]:
-    """Yield the facts of each value's items, and report those for which `facts` raises."""
-    for line, value, _ in values(document):
-        for number, item in enumerate(items(value), 1):
-            where = line if item is value else f"item {number}"
-            try:
-                for fact in facts(item):
-                    yield Entry(where, fact)
-            except ValueError as problem:
-                document.bad(where, problem)
+def items(
+    document: Document, unwrap: Callable[[Any], list[Any] | None]
+) -> Iterator[tuple[Where, Any]]:
+    """Yield each value with its place or, if `unwrap` finds a list in it, each item of that."""
+    for where, value, _ in values(document):
+        if (listed := unwrap(value)) is None:
+            yield where, value
+        else:
+            for number, item in enumerate(listed, 1):
+                yield f"item {number}", item
 
 
 def wrapped(value: object, keys: Iterable[str]) -> list[Any] | None:
@@ -78,7 +75,7 @@ def wrapped(value: object, keys: Iterable[str]) -> list[Any] | None:
     return None
 
 
-def _items(scanner: "_Scanner", list_number: int) -> Iterator[Value]:
+def _list_items(scanner: "_Scanner", list_number: int) -> Iterator[Value]:
     scanner.at += 1
     count = 0
     while scanner.peek() != "]":

@@ -6,7 +6,6 @@ input is what `get_all` returns, from the open-source library or the hosted API.
 
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -44,12 +43,15 @@ def recognises_mcp(value: dict[str, Any]) -> bool:
 
 
 def read_mcp(document: Document) -> Iterator[Entry]:
-    return json_values.each(document, partial(_mcp_facts, document), _mcp_items)
+    for where, value in json_values.items(document, _mcp_items):
+        with document.reporting_faults(where):
+            for fact in _mcp_facts(document, value):
+                yield Entry(where, fact)
 
 
 def _relation(subject: str, kind: str, target: str, source: str) -> Fact:
-    """`works_at`, `WORKS_AT` and `worksAt` all read "works at"."""
-    verb = re.sub(r"_|(?<=[a-z])(?=[A-Z])", " ", kind).lower()
+    """Write a relation as a sentence. `works_at`, `WORKS_AT` and `worksAt` all give "works at"."""
+    verb = _snake_case(kind).replace("_", " ")
     return Fact(f"{subject} {verb} {target}", entities=(subject, target), source=source)
 
 
@@ -60,10 +62,10 @@ def _is_mcp_graph(value: dict[str, Any]) -> bool:
     )
 
 
-def _mcp_items(value: object) -> list[Any]:
+def _mcp_items(value: object) -> list[Any] | None:
     if isinstance(value, dict) and _is_mcp_graph(value):
         return [*value["entities"], *value.get("relations", [])]
-    return [value]
+    return None
 
 
 def _mcp_facts(document: Document, value: object) -> Iterator[Fact]:
@@ -78,14 +80,17 @@ def _mcp_facts(document: Document, value: object) -> Iterator[Fact]:
 
 
 def _observations(document: Document, entity: _McpEntity) -> Iterator[Fact]:
+    """Yield a fact for each observation, or one that names the entity if it has none."""
     name, topics = entity.name.strip(), turns.label(entity.entity_type)
-    facts = [
-        fact for one in entity.observations or () if (fact := _observation(document, one)).text
-    ]
+    observed = (_observation(document, one) for one in entity.observations or ())
+    facts = [fact for fact in observed if fact.text]
     for fact in facts:
         # Without the name, "keeps bees" would mean little, and two people would share one fact.
-        fact.text = fact.text if fact.text.startswith(f"{name} ") else f"{name}: {fact.text}"
-    for fact in facts or [Fact(f"{name}: {entity.entity_type}" if entity.entity_type else name)]:
+        if not fact.text.startswith(f"{name} "):
+            fact.text = f"{name}: {fact.text}"
+    if not facts:
+        facts = [Fact(f"{name}: {entity.entity_type}" if entity.entity_type else name)]
+    for fact in facts:
         fact.topics, fact.entities, fact.source = topics, (name,), _MCP
         yield fact
 
@@ -157,6 +162,7 @@ def read_mem0(document: Document) -> Iterator[Entry]:
 
 
 def _mem0_items(document: Document) -> Iterator[tuple[Where, Any]]:
+    """Yield the memories and relations, and warn if the last page names a further one."""
     more = False
     for where, value, _ in json_values.values(document):
         listed = json_values.wrapped(value, _MEM0_LISTS)
@@ -175,11 +181,8 @@ def _mem0_entry(document: Document, where: Where, value: object) -> Entry:
     given = msgspec.convert(value, dict[str, Any])
     item = {_snake_case(key): field for key, field in given.items()}
     if "relationship" in item:
-        parts = (
-            item.get("source"),
-            item["relationship"],
-            item.get("target", item.get("destination")),
-        )
+        other = item.get("target", item.get("destination"))
+        parts = item.get("source"), item["relationship"], other
         subject, kind, target = msgspec.convert(parts, tuple[str, str, str])
         return Entry(where, _relation(subject, kind, target, _MEM0))
     memory = msgspec.convert(item, _Mem0Memory)
@@ -205,5 +208,5 @@ def _mem0_entry(document: Document, where: Where, value: object) -> Entry:
 
 
 def _snake_case(key: str) -> str:
-    """The Node.js library writes `userId` for `user_id`."""
+    """Turn `userId`, as mem0's Node.js library writes it, into `user_id`."""
     return re.sub(r"(?<=[a-z])(?=[A-Z])", "_", key).lower()

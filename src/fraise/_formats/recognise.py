@@ -6,67 +6,51 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import PurePath
+from typing import Any, Literal, NamedTuple
 
 from .._core.strings import encoding_of
 from . import delimited, export, json_values, memory_systems, records, statements
-from .chats import (
-    accounts,
-    claude_code,
-    codex,
-    copilot,
-    cursor,
-    gemini,
-    messages,
-    opencode,
-)
+from .chats import accounts, claude_code, codex, copilot, cursor, gemini, messages, opencode
 from .document import Document, Entry, File, Report, Unreadable, Unrecognised
 from .notes import markdown, plain
 
-_Reader = Callable[[Document], Iterator[Entry]]
+
+class Reader(NamedTuple):
+    read: Callable[[Document], Iterator[Entry]]
+    # For a JSON format, whether one of a file's first objects shows that the file is in it.
+    recognises: Callable[[dict[str, Any]], bool] | None = None
+    # A chat's secrets are masked. A table's rows get details appended if they share a text.
+    kind: Literal["chat", "table", "other"] = "other"
 
 
-READERS: dict[str, _Reader] = {
-    "fraise": export.read,
-    "csv": delimited.read,
-    "tsv": delimited.read,
-    "text": plain.read,
-    "markdown": markdown.read,
-    "fql": statements.read,
-    "mcp-memory": memory_systems.read_mcp,
-    "mem0": memory_systems.read_mem0,
-    "chatgpt": accounts.read_chatgpt,
-    "claude": accounts.read_claude,
-    "claude-code": claude_code.read,
-    "codex": codex.read,
-    "opencode": opencode.read,
-    "gemini": gemini.read,
-    "copilot": copilot.read,
-    "cursor": cursor.read,
-    "messages": messages.read,
-    "json": records.read_json,
+# The JSON formats are tried in this order.
+READERS = {
+    "fraise": Reader(export.read, export.recognises),
+    "csv": Reader(delimited.read, kind="table"),
+    "tsv": Reader(delimited.read, kind="table"),
+    "text": Reader(plain.read),
+    "markdown": Reader(markdown.read),
+    "fql": Reader(statements.read),
+    "chatgpt": Reader(accounts.read_chatgpt, accounts.recognises_chatgpt, "chat"),
+    "claude": Reader(accounts.read_claude, accounts.recognises_claude, "chat"),
+    "claude-code": Reader(claude_code.read, claude_code.recognises, "chat"),
+    "codex": Reader(codex.read, codex.recognises, "chat"),
+    "opencode": Reader(opencode.read, opencode.recognises, "chat"),
+    "gemini": Reader(gemini.read, gemini.recognises, "chat"),
+    "copilot": Reader(copilot.read, copilot.recognises, "chat"),
+    "cursor": Reader(cursor.read, kind="chat"),
+    "mem0": Reader(memory_systems.read_mem0, memory_systems.recognises_mem0),
+    "mcp-memory": Reader(memory_systems.read_mcp, memory_systems.recognises_mcp),
+    "messages": Reader(messages.read, messages.recognises, "chat"),
+    "json": Reader(records.read_json, kind="table"),
 }
-# These are read through `turns.Thread.turns`, which masks their secrets.
-CHATS = {"chatgpt", "claude", "claude-code", "codex", "opencode", "messages"}
-CHATS |= {"gemini", "copilot", "cursor"}
+CHATS = {name for name, reader in READERS.items() if reader.kind == "chat"}
 
 # The endings that are read in a folder. A .txt file is recognised by its content.
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "markdown"),
     **{".csv": "csv", ".tsv": "tsv", ".fql": "fql", ".txt": None},
-}
-_JSON_FORMATS = {
-    "fraise": export.recognises,
-    "chatgpt": accounts.recognises_chatgpt,
-    "claude": accounts.recognises_claude,
-    "claude-code": claude_code.recognises,
-    "codex": codex.recognises,
-    "opencode": opencode.recognises,
-    "gemini": gemini.recognises,
-    "copilot": copilot.recognises,
-    "mem0": memory_systems.recognises_mem0,
-    "mcp-memory": memory_systems.recognises_mcp,
-    "messages": messages.recognises,
 }
 _JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["\'}/]|\s*\[\s*(?:"|\]\s*\Z)')
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
@@ -125,8 +109,8 @@ def _json_format(document: Document) -> str:
     for _, value, _ in islice(json_values.values(document, growing=growing), _VALUES_LOOKED_AT):
         first = value[0] if isinstance(value, list) and value else value
         if isinstance(first, dict) and "text" not in document.options.columns:
-            for name, recognises in _JSON_FORMATS.items():
-                if recognises(first):
+            for name, reader in READERS.items():
+                if reader.recognises and reader.recognises(first):
                     return name
         leading.append(value)
     if not leading and document.report.left_out:

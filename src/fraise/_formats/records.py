@@ -289,21 +289,19 @@ def unrecognised_json(value: Any) -> Unrecognised:
 
 
 def read_json(document: Document) -> Iterator[Entry]:
+    """Read a list of strings, or objects whose keys are like a table's columns."""
     rows = Records(document)
     names: list[str] | None = None
-    for where, value, _ in json_values.values(document):
-        listed = _json_records(value)
-        for number, item in enumerate([value] if listed is None else listed, 1):
-            place = where if listed is None else f"item {number}"
-            record: Mapping[str, Any] = item if isinstance(item, dict) else {"text": item}
-            if list(record) != names:
-                names = list(record)
-                fields = assign(names, document.options.columns)
-                rows.use(names, fields)
-            if _has_text(fields):
-                yield from rows.entries(place, list(record.values()))
-            else:
-                document.bad(place, f"has no key for the text; {_NO_TEXT_REPAIR}")
+    for where, item in json_values.items(document, _json_records):
+        record: Mapping[str, Any] = item if isinstance(item, dict) else {"text": item}
+        if list(record) != names:
+            names = list(record)
+            fields = assign(names, document.options.columns)
+            rows.use(names, fields)
+        if _has_text(fields):
+            yield from rows.entries(where, list(record.values()))
+        else:
+            document.bad(where, f"has no key for the text; {_NO_TEXT_REPAIR}")
 
 
 def _has_text(fields: dict[str, list[int]]) -> bool:

@@ -10,9 +10,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from ..._core.facts import Fact
 from .. import json_values
-from ..document import Document, Entry
+from ..document import Document, Entry, Where
 from . import turns
 
 Node = TypeVar("Node")
@@ -56,40 +55,38 @@ class _ChatGPTConversation(msgspec.Struct):
 
 
 def recognises_chatgpt(value: dict[str, Any]) -> bool:
-    return any(
-        isinstance(one, dict)
-        and isinstance(one.get("mapping"), dict)
-        and bool({"current_node", "title"} & set(one))
-        for one in _conversations(value)[:1]
+    chat = (_conversations(value) or [value])[0]
+    return (
+        isinstance(chat, dict)
+        and isinstance(chat.get("mapping"), dict)
+        and ("current_node" in chat or "title" in chat)
     )
 
 
 def read_chatgpt(document: Document) -> Iterator[Entry]:
-    def facts(value: object) -> Iterator[Fact]:
-        chat = msgspec.convert(value, _ChatGPTConversation)
-        if chat.mapping and chat.current_node not in chat.mapping:
-            document.note(
-                "where a conversation names no current message, its latest branch is read"
-            )
-        path = _branch(chat.mapping, _chatgpt_leaf(chat), lambda node: node.parent)
-        on_path = {id(node) for node in path}
-        for node in chat.mapping.values():
-            if node.message and not (id(node) in on_path and _is_shown(node.message)):
-                document.leave_out(turns.MACHINERY if id(node) in on_path else _UNSHOWN)
-        messages = [
-            turns.Message(
-                m.author.role,
-                _chatgpt_text(m, document),
-                document.dates.read(m.create_time or None),
-            )
-            for node in path
-            if (m := node.message) and _is_shown(m)
-        ]
-        started = document.dates.read(chat.create_time or None)
-        known_as = chat.conversation_id or chat.id
-        return turns.conversation(messages, "chatgpt", known_as, chat.title, started)
+    for where, value in json_values.items(document, _conversations):
+        with document.reporting_faults(where):
+            yield from _chatgpt_turns(document, where, msgspec.convert(value, _ChatGPTConversation))
 
-    return json_values.each(document, facts, _conversations)
+
+def _chatgpt_turns(document: Document, where: Where, chat: _ChatGPTConversation) -> Iterator[Entry]:
+    if chat.mapping and chat.current_node not in chat.mapping:
+        document.note("where a conversation names no current message, its latest branch is read")
+    branch = _branch(chat.mapping, _chatgpt_leaf(chat), lambda node: node.parent)
+    on_branch = [node.message for node in branch if node.message]
+    total = sum(node.message is not None for node in chat.mapping.values())
+    document.leave_out(_UNSHOWN, total - len(on_branch))
+    messages = []
+    for message in on_branch:
+        if _is_shown(message):
+            text = _chatgpt_text(message, document)
+            said = document.dates.read(message.create_time or None)
+            messages.append(turns.Message(where, message.author.role, text, said))
+        else:
+            document.leave_out(turns.SYSTEM)
+    started = document.dates.read(chat.create_time or None)
+    known_as = chat.conversation_id or chat.id
+    return turns.conversation(messages, "chatgpt", known_as, chat.title, started)
 
 
 def _chatgpt_leaf(chat: _ChatGPTConversation) -> str | None:
@@ -108,7 +105,7 @@ def _chatgpt_leaf(chat: _ChatGPTConversation) -> str | None:
 
 def _is_shown(message: _ChatGPTMessage) -> bool:
     return (
-        not turns.is_machinery(message.author.role)
+        not turns.is_system_role(message.author.role)
         and message.recipient in (None, "all")
         and not (message.metadata or {}).get("is_visually_hidden_from_conversation")
     )
@@ -141,32 +138,28 @@ class _ClaudeConversation(msgspec.Struct):
 
 
 def recognises_claude(value: dict[str, Any]) -> bool:
-    return any(
-        isinstance(one, dict) and "chat_messages" in one for one in _conversations(value)[:1]
-    )
+    chat = (_conversations(value) or [value])[0]
+    return isinstance(chat, dict) and "chat_messages" in chat
 
 
 def read_claude(document: Document) -> Iterator[Entry]:
-    def facts(value: object) -> Iterator[Fact]:
-        chat = msgspec.convert(value, _ClaudeConversation)
-        shown = _claude_branch(chat)
-        for _ in range(len(chat.chat_messages) - len(shown)):
-            document.leave_out(_UNSHOWN)
-        for _ in (file for m in shown for file in m.attachments or m.files or ()):
-            document.leave_out(turns.ATTACHMENTS)
-        # Where there are blocks, `text` repeats them with the thinking and tool calls mixed in.
-        messages = [
-            turns.Message(
-                m.sender,
-                turns.text_of(m.content or m.text, document),
-                document.dates.read(m.created_at),
-            )
-            for m in shown
-        ]
-        started = document.dates.read(chat.created_at)
-        return turns.conversation(messages, "claude.ai", chat.uuid, chat.name, started)
+    for where, value in json_values.items(document, _conversations):
+        with document.reporting_faults(where):
+            yield from _claude_turns(document, where, msgspec.convert(value, _ClaudeConversation))
 
-    return json_values.each(document, facts, _conversations)
+
+def _claude_turns(document: Document, where: Where, chat: _ClaudeConversation) -> Iterator[Entry]:
+    branch = _claude_branch(chat)
+    document.leave_out(_UNSHOWN, len(chat.chat_messages) - len(branch))
+    messages = []
+    for message in branch:
+        document.leave_out(turns.ATTACHMENTS, len(message.attachments or message.files or ()))
+        # Where there are blocks, `text` repeats them with the thinking and tool calls mixed in.
+        text = turns.text_of(message.content or message.text, document)
+        said = document.dates.read(message.created_at)
+        messages.append(turns.Message(where, message.sender, text, said))
+    started = document.dates.read(chat.created_at)
+    return turns.conversation(messages, "claude.ai", chat.uuid, chat.name, started)
 
 
 def _claude_branch(chat: _ClaudeConversation) -> list[_ClaudeMessage]:
@@ -179,17 +172,17 @@ def _claude_branch(chat: _ClaudeConversation) -> list[_ClaudeMessage]:
     return _branch(by_id, leaf, lambda message: message.parent_message_uuid)
 
 
-def _conversations(value: object) -> list[Any]:
-    """The conversations in `{"conversations": [...]}`, or else the value as the only one."""
-    listed = json_values.wrapped(value, ("conversations", "chats", "data", "items"))
-    is_one = isinstance(value, dict) and ("mapping" in value or "chat_messages" in value)
-    return [value] if listed is None or is_one else listed
+def _conversations(value: object) -> list[Any] | None:
+    """Return the conversations in a wrapper such as `{"conversations": [...]}`."""
+    if isinstance(value, dict) and ("mapping" in value or "chat_messages" in value):
+        return None
+    return json_values.wrapped(value, ("conversations", "chats", "data", "items"))
 
 
 def _branch(
     nodes: Mapping[str, Node], leaf: str | None, parent: Callable[[Node], str | None]
 ) -> list[Node]:
-    """The path from the root to `leaf`, which leaves out edited questions and retried answers."""
+    """Return the messages from the root of a conversation's tree to `leaf`."""
     path: dict[str, Node] = {}
     while leaf is not None and leaf in nodes:
         if leaf in path:

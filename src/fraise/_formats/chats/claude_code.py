@@ -1,4 +1,4 @@
-"""Claude Code's transcripts: a line for each event of a session, a few of them conversation.
+"""Read Claude Code's transcripts, which have a line for each event of a session.
 
 Qwen Code's have the same lines, with `parts` for `content`.
 """
@@ -14,10 +14,12 @@ from ..document import Document, Entry, Where
 from . import sessions, spoken, turns
 from .sessions import ADDED, ASSISTANT, USER, Said
 
-_ADDED = ("isMeta", "isApiErrorMessage")
+# These keys mark a message that the program wrote, and not the user or the model.
+_ADDED_MARKS = ("isMeta", "isApiErrorMessage")
 _EDITING_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _NOTICES = ("[Request interrupted by user", "Caveat: The messages below were generated")
 _COMMAND = re.compile(r"<command-name>/?([^<>]*)</command-name>")
+# These match the tool results that quote the user's answers, and a reason for refusing a tool.
 _ANSWERED = re.compile(
     r"(?:User has answered your questions|Your questions have been answered|The user answered"
     r"|The user responded): (.*?)(?:\. (?:You can now continue|Read the answers carefully).*)?",
@@ -54,7 +56,7 @@ class _Line(msgspec.Struct, rename="camel"):
     is_compact_summary: bool | None = None
     attachment: _Attachment | None = None
     tool_use_result: Any = None
-    # These two are of the queue of prompts that were typed while the agent worked.
+    # A `queue-operation` has these two. It is about a prompt typed while the agent was working.
     operation: str | None = None
     content: Any = None
 
@@ -70,73 +72,70 @@ def recognises(value: dict[str, Any]) -> bool:
 
 def read(document: Document) -> Iterator[Entry]:
     found: dict[str, _Session] = {}
-    others: set[str] = set()
     for where, value, _ in json_values.values(document, growing=True):
-        try:
+        with document.reporting_faults(where):
             event = msgspec.convert(value, dict[str, Any])
             if event.get("isSidechain"):
-                document.leave_out("lines from subagents")
+                document.leave_out(sessions.SUBAGENT_LINES)
             elif event.get("type") in (USER, ASSISTANT) or (
                 event.get("type") in ("attachment", "queue-operation") and "sessionId" in event
             ):
                 line = msgspec.convert(event, _Line)
-                name = line.session_id
-                session = found.setdefault(name, _Session(document, name, "claude-code", None))
-                # A session's project is the folder that it began in, wherever it went afterwards.
-                if line.cwd and not session.folder:
-                    session.folder = line.cwd
-                    if not sessions.is_wanted(document, line.cwd, line.git_branch):
-                        others.add(name)
-                if name not in others:
-                    session.take(where, line, is_added=any(map(event.get, _ADDED)))
+                if (name := line.session_id) not in found:
+                    found[name] = _Session(document, name)
+                found[name].take(where, line, is_added=any(map(event.get, _ADDED_MARKS)))
             elif "message" in event and "parentUuid" in event:
                 is_tool = event.get("type") == "tool_result"
                 document.leave_out(turns.TOOLS if is_tool else sessions.UNKNOWN)
-        except ValueError as problem:
-            document.bad(where, problem)
-    for name, session in found.items():
-        if name not in others and (session.folder or sessions.is_wanted(document, None)):
+    for session in found.values():
+        if session.is_wanted:
             session.close()
             yield from session.entries()
 
 
 class _Session(sessions.Session):
-    def __init__(self, document: Document, name: str, source: str, folder: str | None) -> None:
-        super().__init__(document, name, source, folder)
+    def __init__(self, document: Document, name: str) -> None:
+        super().__init__(document, name, "claude-code", None)
+        # These three are keyed by a tool call's id. They hold the tool's name, the path that the
+        # call edits if it succeeds, and a proposed plan's message with the plan's own text.
         self._tools: dict[str, object] = {}
-        # By call, the path that it edits if it succeeds.
         self._edits: dict[str, object] = {}
         self._plans: dict[str, tuple[Said, str]] = {}
-        # Prompts in the queue, and those that left it since the agent last spoke. Most come
-        # again on a line of their own, which then stands for them.
-        self._waiting: list[Said] = []
-        self._taken: list[Said] = []
+        # The prompts that are in the queue, and those that have left it since the agent last spoke.
+        # Most appear again as an ordinary message, and are then dropped from these lists.
+        self._queued: list[Said] = []
+        self._dequeued: list[Said] = []
 
     def take(self, where: Where, line: _Line, *, is_added: bool) -> None:
+        # A session's project is the folder that it began in, wherever it went afterwards.
+        self.folder = self.folder or line.cwd
         self.branch = line.git_branch or self.branch
+        if self.folder and not self.is_wanted:
+            return
         if line.type == "queue-operation":
-            self._queue(where, line)
+            self._take_queue_operation(where, line)
         elif line.type == "attachment":
             if (attached := line.attachment) and attached.type == "queued_command":
                 kind = attached.origin.get("kind") if isinstance(attached.origin, dict) else None
                 is_typed = kind in (None, "human") and attached.command_mode in (None, "prompt")
                 text = turns.text_of(attached.prompt, self.document)
-                self._prompt(where, line, text, is_added or bool(attached.is_meta) or not is_typed)
+                self._take_prompt(
+                    where, line, text, is_added or bool(attached.is_meta) or not is_typed
+                )
             else:
                 self.document.leave_out(ADDED)
         elif line.message is None:
             raise ValueError("the line has no `message`; correct it")
         else:
-            self._message(where, line, line.message, is_added)
+            self._take_message(where, line, line.message, is_added)
 
     def close(self) -> None:
-        self._settle()
-        # Each gets another time when it is sent, and would then be stored a second time.
-        for said in self._waiting:
-            if said.text:
-                self.document.leave_out("prompts that were still queued")
+        self._keep_dequeued()
+        # A prompt that is still queued gets another time when it is sent, so would be stored twice.
+        count = sum(bool(said.text) for said in self._queued)
+        self.document.leave_out("prompts that were still queued", count)
 
-    def _message(self, where: Where, line: _Line, message: _Message, is_added: bool) -> None:
+    def _take_message(self, where: Where, line: _Line, message: _Message, is_added: bool) -> None:
         content = message.content
         if content is None and message.parts is not None:
             self.source = "qwen-code"
@@ -145,87 +144,93 @@ class _Session(sessions.Session):
                 for part in message.parts
             ]
         blocks = content if isinstance(content, list) else [content]
-        tools = [block for block in blocks if _kind(block) in ("tool_use", "tool_result")]
+        tools = [block for block in blocks if _field(block, "type") in ("tool_use", "tool_result")]
         text = turns.text_of([block for block in blocks if block not in tools], self.document)
         if line.is_compact_summary:
             self.add_summary(where, text, line.timestamp)
         elif line.type == USER:
-            self._prompt(where, line, text, is_added)
+            self._take_prompt(where, line, text, is_added)
         elif is_added or message.model == "<synthetic>" or text == "No response requested.":
             self.document.leave_out(ADDED)
         else:
-            self._settle()
+            self._keep_dequeued()
             self.add(where, ASSISTANT, text, line.timestamp)
         for block in tools:
-            use = self._call if block["type"] == "tool_use" else self._result
-            if not use(where, line, block):
+            take = self._take_call if block["type"] == "tool_use" else self._take_result
+            if not take(where, line, block):
                 self.document.leave_out(turns.TOOLS)
 
-    def _prompt(self, where: Where, line: _Line, text: str, is_added: bool) -> None:
+    def _take_prompt(self, where: Where, line: _Line, text: str, is_added: bool) -> None:
         typed = _as_typed(text)
-        # Prompts that waited together are sent as one, a line apart.
-        sent = f"\n{spoken.own_words(typed)}\n"
-        for queue in (self._taken, self._waiting):
-            again = {s.text: s for s in reversed(queue) if s.text and f"\n{s.text}\n" in sent}
-            queue[:] = [said for said in queue if said not in again.values()]
-            if again:
-                break
-        if is_added or sent.startswith(_NOTICES, 1):
+        words = spoken.own_words(typed)
+        self._drop_from_queue(words)
+        if is_added or words.startswith(_NOTICES):
             self.document.leave_out(ADDED)
         elif _is_bare_command(typed) and _COMMAND.search(text):
             self.document.leave_out("commands with no words")
         else:
             self.add(where, USER, typed, line.timestamp)
 
-    def _queue(self, where: Where, line: _Line) -> None:
+    def _drop_from_queue(self, prompt: str) -> None:
+        """Drop the queued copies of a prompt. Several that waited are sent as its lines."""
+        lines = f"\n{prompt}\n"
+        for queue in (self._dequeued, self._queued):
+            # If a text was queued twice, only its first copy is dropped.
+            copies = {s.text: s for s in reversed(queue) if s.text and f"\n{s.text}\n" in lines}
+            if copies:
+                queue[:] = [said for said in queue if said not in copies.values()]
+                return
+
+    def _take_queue_operation(self, where: Where, line: _Line) -> None:
         typed = _as_typed(turns.text_of(line.content))
         if spoken.has_private(typed):
-            self.hears(typed)
+            self.note_prompt(typed)
         text = spoken.own_words(typed)
         said = Said(where, USER, text, self.document.dates.read(line.timestamp), self.branch)
         if line.operation == "enqueue":
-            self._waiting.append(said)
+            self._queued.append(said)
             return
-        queued = next((one for one in self._waiting if not line.content or one.text == text), None)
+        queued = next((one for one in self._queued if not line.content or one.text == text), None)
         if queued:
-            self._waiting.remove(queued)
+            self._queued.remove(queued)
         if line.operation in ("remove", "dequeue"):
-            self._taken.append(queued or said)
+            self._dequeued.append(queued or said)
         elif queued:
             self.document.leave_out("prompts that were taken back")
 
-    def _settle(self) -> None:
-        """Keep the prompts that left the queue and never came again on a line of their own."""
-        self.said += [said for said in self._taken if said.text and not _is_bare_command(said.text)]
-        self._taken.clear()
+    def _keep_dequeued(self) -> None:
+        """Keep the prompts that left the queue and never appeared as an ordinary message."""
+        self.said += [
+            said for said in self._dequeued if said.text and not _is_bare_command(said.text)
+        ]
+        self._dequeued.clear()
 
-    def _call(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
+    def _take_call(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
         """Note a tool's call. Return whether it gave a turn, which only a plan does."""
-        self.acts()
+        self.note_tool_call()
         call = str(block.get("id"))
         self._tools[call] = block.get("name")
         given = block.get("input")
         if block.get("name") in _EDITING_TOOLS:
             self._edits[call] = _field(given, "file_path") or _field(given, "notebook_path")
         plan = _field(given, "plan")
-        return block.get("name") == "ExitPlanMode" and self._propose(where, line, call, plan)
+        return block.get("name") == "ExitPlanMode" and self._add_plan(where, line, call, plan)
 
-    def _propose(self, where: Where, line: _Line, call: str, plan: object) -> bool:
+    def _add_plan(self, where: Where, line: _Line, call: str, plan: object) -> bool:
         said = self.add(where, ASSISTANT, plan, line.timestamp) if isinstance(plan, str) else None
         if said:
             self._plans[call] = said, said.text
-            # Its first word changes with the verdict, so it is known by a time that is its own.
             said.text = f"Proposed plan: {said.text}"
+            # The text changes once the plan is approved or rejected, so only its time identifies
+            # it. That must differ from the time of any other text in the same message.
             said.time = said.time and said.time + 1
         return said is not None
 
-    def _result(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
+    def _take_result(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:
         """Note a tool's result. Return whether it held the user's words, or approved a plan."""
         call, text = str(block.get("tool_use_id")), turns.text_of(block.get("content"))
-        # What other tools return may look like an answer, and is not the user's.
-        tool, words, path = self._tools.get(call), "", self._edits.pop(call, None)
-        if not block.get("is_error"):
-            self.edits(path)
+        tool, path = self._tools.get(call), self._edits.pop(call, None)
+        words = ""
         if block.get("is_error"):
             words = refused[1] if (refused := _REFUSED.fullmatch(text)) else ""
             if words.startswith("The user wants to clarify these questions"):
@@ -235,12 +240,15 @@ class _Session(sessions.Session):
                 said.text = f"Rejected plan: {plan}"
         elif tool == "ExitPlanMode":
             final = _field(line.tool_use_result, "plan")
-            if call in self._plans or self._propose(where, line, call, final):
+            if call in self._plans or self._add_plan(where, line, call, final):
                 said, plan = self._plans[call]
                 # The user may edit it before approving.
                 edited = spoken.answer_words(final) if isinstance(final, str) else ""
                 said.text = f"Approved plan: {edited or plan}"
                 return True
+        elif tool in _EDITING_TOOLS:
+            self.note_edits(path)
+        # What any other tool returns may look like an answer, but is not the user's.
         elif tool in ("AskUserQuestion", None):
             answered = _ANSWERED.fullmatch(text)
             words = _choices(line.tool_use_result) if tool or answered else ""
@@ -249,9 +257,12 @@ class _Session(sessions.Session):
 
 
 def _choices(result: object) -> str:
+    """Return the user's answers to the agent's questions, one to a line."""
     answers, response = _field(result, "answers"), _field(result, "response")
+    if not isinstance(answers, dict):
+        answers = {}
     lines = []
-    for question, answer in answers.items() if isinstance(answers, dict) else ():
+    for question, answer in answers.items():
         notes = _field(_field(_field(result, "annotations"), question), "notes")
         chosen = answer if isinstance(answer, list) else [answer]
         kept = [part for part in (*chosen, notes) if part and part != "(notes only)"]
@@ -260,7 +271,10 @@ def _choices(result: object) -> str:
 
 
 def _as_typed(text: str) -> str:
-    """A command is written down in tags. The hook gets it as it was typed: `/plan the move`."""
+    """Turn a slash command's tags back into what was typed, such as `/plan the move`.
+
+    The hook gets the typed form, and the two must match for the prompt to be stored only once.
+    """
     if not (text.startswith("<command-") and (command := _COMMAND.search(text))):
         return text
     before, _, rest = text.partition("<command-args>")
@@ -270,10 +284,6 @@ def _as_typed(text: str) -> str:
 
 def _is_bare_command(text: str) -> bool:
     return bool(re.fullmatch(r"/[\w:-]+", text))
-
-
-def _kind(block: object) -> object:
-    return _field(block, "type")
 
 
 def _field(value: object, name: str) -> object:

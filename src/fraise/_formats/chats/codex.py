@@ -1,4 +1,4 @@
-"""Codex's rollouts: a line for each event of a session, and for each item sent to the model.
+"""Read Codex's transcripts ("rollouts"): a line for each event, and each item sent to the model.
 
 Turns are read from the events. The items repeat them among injected instructions, and a
 compaction repeats them again.
@@ -47,7 +47,7 @@ def recognises(value: dict[str, Any]) -> bool:
 def read(document: Document) -> Iterator[Entry]:
     session: _Session | None = None
     for where, value, _ in json_values.values(document, growing=True):
-        try:
+        with document.reporting_faults(where):
             if msgspec.convert(value, dict[str, Any]).get("type") not in _KINDS:
                 continue
             line = msgspec.convert(value, _Line)
@@ -55,64 +55,65 @@ def read(document: Document) -> Iterator[Entry]:
                 meta = msgspec.convert(line.payload, _Meta)
                 if session and session.continues_with(meta):
                     continue
-                # Files may have been joined end to end.
-                yield from session.entries() if session else ()
+                if session:  # Files may have been joined end to end.
+                    yield from session.entries()
                 session = _Session(document, meta)
             elif session is None:
                 document.bad(where, "no `session_meta` line comes first; import the whole rollout")
                 return
             elif session.is_wanted:
                 session.take(where, line)
-        except ValueError as problem:
-            document.bad(where, problem)
-    yield from session.entries() if session else ()
+    if session:
+        yield from session.entries()
 
 
 class _Session(sessions.Session):
     def __init__(self, document: Document, meta: _Meta) -> None:
         super().__init__(document, meta.id, "codex", meta.cwd)
         self.branch = str((meta.git or {}).get("branch") or "") or None
-        # In a subagent's session the "user" is the model.
-        is_subagents = isinstance(meta.source, dict) and "subagent" in meta.source
-        if is_subagents:
-            document.leave_out(sessions.SUBAGENTS)
-        self.is_wanted = not is_subagents and sessions.is_wanted(document, meta.cwd, self.branch)
-        self._line_of_descent = [meta.id, *filter(None, [meta.forked_from_id])]
+        self.is_subagent = isinstance(meta.source, dict) and "subagent" in meta.source
+        # The ids of this session, of the one that it was forked from, and so on back.
+        self._lineage = [meta.id, meta.forked_from_id] if meta.forked_from_id else [meta.id]
         self._turn: str | None = None
         self._repeats: Counter[tuple[object, ...]] = Counter()
-        # The last turn, and the form that it came in, until it has come in the other.
+        # Some releases write a message twice, as an event and as an item. This is the speaker and
+        # text of the last message, and whether it was an item, until its twin is seen.
         self._unpaired: tuple[str, str, bool] | None = None
+        # The questions that each tool call asked the user, by their ids.
         self._questions: dict[str, dict[str, object]] = {}
 
     def continues_with(self, meta: _Meta) -> bool:
-        """A fork begins with a copy of its parent's rollout, first line and all."""
-        if meta.id not in self._line_of_descent:
+        """Whether a `session_meta` line is an ancestor's, and so starts no new session.
+
+        A fork begins with a copy of its parent's rollout, including that one's first line.
+        """
+        if meta.id not in self._lineage:
             return False
-        if meta.forked_from_id and meta.forked_from_id not in self._line_of_descent:
-            self._line_of_descent.append(meta.forked_from_id)
+        if meta.forked_from_id and meta.forked_from_id not in self._lineage:
+            self._lineage.append(meta.forked_from_id)
         return True
 
     def take(self, where: Where, line: _Line) -> None:
         payload, kind = line.payload, str(line.payload.get("type"))
         if line.type == "response_item":
-            self._item(where, line, kind)
+            self._take_response_item(where, line, kind)
         elif line.type == "compacted":
-            self.document.leave_out("summaries of earlier turns")
+            self.document.leave_out(sessions.SUMMARIES)
         elif line.type == "event_msg":
             if kind in ("task_started", "turn_started", "item_completed"):
                 self._turn = str(payload.get("turn_id") or "") or self._turn
             item = payload.get("item") if kind == "item_completed" else None
             if changes := _changes(item if isinstance(item, dict) else payload):
-                for path in changes:
-                    self.edits(path)
+                self.note_edits(*changes)
             elif kind in _EVENTS:
-                self._say(where, line, _EVENTS[kind], turns.text_of(payload.get("message")), False)
+                text = turns.text_of(payload.get("message"))
+                self._add_message(where, line, _EVENTS[kind], text, is_item=False)
             elif isinstance(item, dict) and (speaker := _ITEMS.get(str(item.get("type")))):
                 text = turns.text_of(item.get("content") or item.get("text"), self.document)
                 text = f"Proposed plan: {text}" if text and item["type"] == "Plan" else text
-                self._say(where, line, speaker, text, True)
+                self._add_message(where, line, speaker, text, is_item=True)
 
-    def _item(self, where: Where, line: _Line, kind: str) -> None:
+    def _take_response_item(self, where: Where, line: _Line, kind: str) -> None:
         payload, call = line.payload, str(line.payload.get("call_id"))
         if kind == "reasoning":
             self.document.leave_out(turns.THOUGHTS)
@@ -121,11 +122,12 @@ class _Session(sessions.Session):
             if payload.get("role") != USER or text.startswith(_INJECTED):
                 self.document.leave_out(sessions.ADDED)
         elif kind.endswith("_call"):
-            self.acts()
+            self.note_tool_call()
             self._unpaired = None
             if payload.get("name") == "apply_patch":  # Older rollouts have no event for a change.
-                for path in patched_files(str(payload.get("input") or payload.get("arguments"))):
-                    self.edits(path)
+                self.note_edits(
+                    *sessions.patched_files(str(payload.get("input") or payload.get("arguments")))
+                )
             self.document.leave_out(turns.TOOLS)
             if payload.get("name") == "request_user_input":
                 # The model wrote these, and they may be of any shape.
@@ -138,31 +140,30 @@ class _Session(sessions.Session):
                 asked, answers = self._questions[call], json.loads(payload["output"])["answers"]
                 chosen = [sessions.choice(asked[n], one["answers"]) for n, one in answers.items()]
             if any(chosen):
-                self._say(where, line, USER, "\n".join(filter(None, chosen)), True)
+                self._add_message(where, line, USER, "\n".join(filter(None, chosen)), is_item=True)
             else:
                 self.document.leave_out(turns.TOOLS)
 
-    def _say(self, where: Where, line: _Line, speaker: str, text: str, is_item: bool) -> None:
+    def _add_message(
+        self, where: Where, line: _Line, speaker: str, text: str, is_item: bool
+    ) -> None:
         if self._unpaired == (speaker, text, not is_item):
             self._unpaired = None
             return
         self._unpaired = speaker, text, is_item
         if not (said := self.add(where, speaker, text, line.timestamp)):
             return
-        # A fork's copies bear the time of the fork, so they are known by their turn's id or, in
-        # rollouts that have none, by how far into the first ancestor's session they come.
-        within = self._turn or f"{self._line_of_descent[-1]}/{len(self.said)}"
+        # A fork gives the messages that it copies a new time, so they need a key to be stored once.
+        # That is the id of their turn or, in rollouts with none, their place in the first session.
+        within = self._turn or f"{self._lineage[-1]}/{len(self.said)}"
         self._repeats[within, speaker, text] += 1
         said.key = f"{within}/{self._repeats[within, speaker, text]}"
-        if began := _made(self._turn):
-            elder = (name for name in self._line_of_descent if (_made(name) or 0) <= began)
-            said.thread = next(elder, self._line_of_descent[-1])
+        if began := _time_in_id(self._turn):
+            # The message belongs to the newest session that existed when its turn began.
+            older = (name for name in self._lineage if (_time_in_id(name) or 0) <= began)
+            said.thread = next(older, self._lineage[-1])
             if said.thread != self.name:
                 said.time = self.document.dates.read(line.payload.get("completed_at_ms") or began)
-
-
-def patched_files(patch: str) -> list[str]:
-    return re.findall(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?:\n|\\n)", patch)
 
 
 def _changes(event: dict[str, Any]) -> list[str]:
@@ -173,7 +174,7 @@ def _changes(event: dict[str, Any]) -> list[str]:
     return list(changes) if is_done and is_change and isinstance(changes, dict) else []
 
 
-def _made(name: str | None) -> int | None:
-    """The ids of sessions and turns begin with the millisecond in which they were made."""
+def _time_in_id(name: str | None) -> int | None:
+    """Return the millisecond that starts a session's or a turn's id, if that is a UUIDv7."""
     timed = _TIMED_ID.fullmatch(name or "")
     return int(timed[1] + timed[2], 16) if timed else None

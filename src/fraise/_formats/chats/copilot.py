@@ -1,4 +1,4 @@
-"""GitHub Copilot CLI's sessions: a line for each event, a few of which are conversation."""
+"""Read GitHub Copilot CLI's transcripts, which have a line for each event of a session."""
 
 import re
 from collections.abc import Iterator
@@ -8,7 +8,7 @@ import msgspec
 
 from .. import json_values
 from ..document import Document, Entry, Where
-from . import codex, sessions, turns
+from . import sessions, turns
 from .sessions import ASSISTANT, USER
 
 _ANSWERED = re.compile(r"(?s)User (?:selected|responded): (.*)")
@@ -29,9 +29,8 @@ def recognises(value: dict[str, Any]) -> bool:
 def read(document: Document) -> Iterator[Entry]:
     # The hook reads from the middle of a file, where no event names the session.
     session = _CopilotSession(document, str(document.file.source), None)
-    is_wanted = True
     for where, value, _ in json_values.values(document, growing=True):
-        try:
+        with document.reporting_faults(where):
             event = msgspec.convert(value, _CopilotEvent)
             context = msgspec.convert(event.data.get("context") or {}, dict[str, Any] | str)
             context = context if isinstance(context, dict) else {}
@@ -39,16 +38,11 @@ def read(document: Document) -> Iterator[Entry]:
                 yield from session.entries()  # Files may have been joined end to end.
                 folder = msgspec.convert(context.get("cwd"), str | None)
                 session = _CopilotSession(document, str(event.data.get("sessionId")), folder)
-                is_wanted = sessions.is_wanted(
-                    document, session.folder, str(context.get("branch") or "")
-                )
             if event.type.startswith("session."):
                 branch = context.get("branch") or event.data.get("branch")
                 session.branch = str(branch) if branch else session.branch
-            if is_wanted:
+            if session.is_wanted:
                 session.take(where, event)
-        except ValueError as problem:
-            document.bad(where, problem)
     yield from session.entries()
 
 
@@ -65,7 +59,7 @@ class _CopilotSession(sessions.Session):
         if event.type == "tool.execution_complete":
             self._end_call(where, event, *self._calls.pop(call, (None, None)))
         elif event.agent_id or data.get("parentToolCallId"):
-            self.document.leave_out("lines from subagents")
+            self.document.leave_out(sessions.SUBAGENT_LINES)
         elif event.type == "user.message" and data.get("source") not in (None, USER):
             self.document.leave_out(sessions.ADDED)
         elif event.type == "user.message":
@@ -73,7 +67,7 @@ class _CopilotSession(sessions.Session):
         elif event.type == "assistant.message":
             self.add(where, ASSISTANT, turns.text_of(data.get("content")), event.timestamp)
             if data.get("toolRequests"):
-                self.acts()
+                self.note_tool_call()
         elif event.type == "session.compaction_complete":
             self.add_summary(where, turns.text_of(data.get("summaryContent")), event.timestamp)
 
@@ -83,16 +77,14 @@ class _CopilotSession(sessions.Session):
             return
         given = arguments if isinstance(arguments, dict) else {}
         for edit in msgspec.convert(event.data.get("fileEdits") or [], list[dict[str, Any]]):
-            self.edits(edit.get("path"))
+            self.note_edits(edit.get("path"))
         # Earlier releases do not list a call's edits.
         if tool in ("create", "edit"):
-            self.edits(given.get("path"))
+            self.note_edits(given.get("path"))
         elif tool == "apply_patch":
-            for path in codex.patched_files(str(arguments)):
-                self.edits(path)
+            self.note_edits(*sessions.patched_files(str(arguments)))
         elif tool == "ask_user" and isinstance(result := event.data.get("result"), dict):
             answered = _ANSWERED.fullmatch(str(result.get("content")))
             question = given.get("question") or given.get("message")
-            self.add(
-                where, USER, sessions.choice(question, answered and answered[1]), event.timestamp
-            )
+            choice = sessions.choice(question, answered and answered[1])
+            self.add(where, USER, choice, event.timestamp)

@@ -1,4 +1,4 @@
-"""Cursor's transcripts: a line for each message, with no id and no exact time.
+"""Read Cursor's transcripts, which have a line for each message, with no id and no exact time.
 
 The file's name is the session's id, and its path names the project:
 `projects/home-ana-shop/agent-transcripts/ID/ID.jsonl`.
@@ -17,7 +17,7 @@ import msgspec
 
 from .. import json_values
 from ..document import Document, Entry, File
-from . import codex, sessions, turns
+from . import sessions, turns
 from .sessions import ASSISTANT, USER
 
 _FOLDER = "agent-transcripts"
@@ -45,9 +45,10 @@ class _CursorLine(msgspec.Struct):
         for call in self.calls():
             given = call.get("input")
             if call.get("name") == "ApplyPatch":
-                yield from codex.patched_files(str(given))
+                yield from sessions.patched_files(str(given))
             elif call.get("name") in _EDITING_TOOLS and isinstance(given, dict):
-                yield from filter(None, [str(given.get("path") or given.get("file_path") or "")])
+                if path := given.get("path") or given.get("file_path"):
+                    yield str(path)
 
 
 def is_transcript(file: File) -> bool:
@@ -60,27 +61,25 @@ def read(document: Document) -> Iterator[Entry]:
     project = next((one.parent for one in path.parents if one.name == _FOLDER), None)
     folder = _folder_of(project) if project else None
     session = sessions.Session(document, path.stem, "cursor", folder)
-    if not sessions.is_wanted(document, session.folder):
+    if not session.is_wanted:
         return
     latest = None
     for where, value, _ in json_values.values(document, growing=True):
-        try:
+        with document.reporting_faults(where):
             line = msgspec.convert(value, _CursorLine)
             if line.role == ASSISTANT:
                 session.add(where, ASSISTANT, line.text(), None)
             elif line.role == USER:
-                # A turn with no time of its own comes just after the one before.
-                time = _time_in(text := line.text())
+                text = line.text()
+                time = _time_in(text)
                 typed = query[1] if (query := _QUERY.search(text)) else text
+                # Times are in whole minutes. A repeated one is dropped, so the turns stay in order.
                 session.add(where, USER, typed, None if time == latest else time)
                 latest = time or latest
             for _ in line.calls():
-                session.acts()
+                session.note_tool_call()
                 document.leave_out(turns.TOOLS)
-            for edited in line.edited():
-                session.edits(edited)
-        except ValueError as problem:
-            document.bad(where, problem)
+            session.note_edits(*line.edited())
     yield from session.entries()
 
 
@@ -108,7 +107,7 @@ def _time_in(prompt: str) -> str | None:
 
 
 def _folder_of(project: Path) -> str | None:
-    """Find the folder whose path, with dashes for all punctuation, is this one's name."""
+    """Find a project's real folder. Cursor names it by its path, with dashes for punctuation."""
     wanted = _slug(project.name)
     drive, _, rest = wanted.partition("-")
     top, wanted = (Path(f"{drive.upper()}:/"), rest) if os.name == "nt" else (Path("/"), wanted)

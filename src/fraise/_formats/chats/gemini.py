@@ -1,4 +1,4 @@
-"""Gemini CLI's sessions: a header, and then a line for each new or changed message.
+"""Read Gemini CLI's transcripts: a header, and then a line for each new or changed message.
 
 Earlier releases wrote one object, which has the header's keys and a list of `messages`.
 """
@@ -42,7 +42,7 @@ def read(document: Document) -> Iterator[Entry]:
     header: dict[str, Any] = {}
     messages: dict[str, tuple[Where, _GeminiMessage]] = {}
     for where, value, _ in json_values.values(document, growing=True):
-        try:
+        with document.reporting_faults(where):
             line = msgspec.convert(value, dict[str, Any])
             if recognises(line):
                 header = header or line
@@ -50,18 +50,13 @@ def read(document: Document) -> Iterator[Entry]:
             listed = [line] if "id" in line else line.get("messages", [])
             for message in msgspec.convert(listed, list[_GeminiMessage]):
                 messages[message.id] = where, message
-        except ValueError as problem:
-            document.bad(where, problem)
     name = str(header.get("sessionId") or document.file.source)
     session = sessions.Session(document, name, "gemini", _folder_of(document))
-    if header.get("kind") == "subagent":
-        document.leave_out(sessions.SUBAGENTS)
-    elif sessions.is_wanted(document, session.folder):
+    session.is_subagent = header.get("kind") == "subagent"
+    if session.is_wanted:
         for where, message in messages.values():
-            try:
+            with document.reporting_faults(where):
                 _take(session, where, message)
-            except ValueError as problem:
-                document.bad(where, problem)
         yield from session.entries()
 
 
@@ -75,18 +70,16 @@ def _take(session: sessions.Session, where: Where, message: _GeminiMessage) -> N
     text = turns.text_of(said, session.document)
     session.add(where, USER if message.type == USER else ASSISTANT, text, message.timestamp)
     for call in message.tool_calls or ():
-        session.acts()
+        session.note_tool_call()
         session.document.leave_out(turns.TOOLS)
         if call.name in _EDITING_TOOLS and call.status == "success":
-            session.edits(call.args.get("file_path"))
+            session.note_edits(call.args.get("file_path"))
 
 
 def _folder_of(document: Document) -> str | None:
     """Read the project's path, which Gemini CLI keeps in a file beside the folder of chats."""
     if document.file.source:
         with suppress(OSError, ValueError):
-            marker = (
-                Path(document.file.name).expanduser().absolute().parent.parent / ".project_root"
-            )
-            return marker.read_text(encoding="utf-8").strip()
+            chats = Path(document.file.name).expanduser().absolute().parent
+            return (chats.parent / ".project_root").read_text(encoding="utf-8").strip()
     return None

@@ -1,4 +1,4 @@
-"""OpenCode's sessions: what `opencode export` prints, or the SQLite database that holds them."""
+"""Read OpenCode's sessions: what `opencode export` prints, or the SQLite database that holds them."""
 
 import io
 import json
@@ -13,7 +13,7 @@ import msgspec
 
 from .. import json_values
 from ..document import Document, Entry, File, Unreadable, Where
-from . import codex, sessions, turns
+from . import sessions, turns
 from .sessions import ADDED, ASSISTANT, USER
 
 if TYPE_CHECKING:
@@ -29,7 +29,7 @@ WHERE message.session_id = ? ORDER BY message.time_created, message.id, part.id
 _REFUSED = "rejected permission to use this specific tool call with the following feedback: "
 
 
-class _Info(msgspec.Struct, rename={"parent": "parentID"}):
+class _SessionInfo(msgspec.Struct, rename={"parent": "parentID"}):
     id: str
     directory: str | None = None
     parent: str | None = None
@@ -40,10 +40,10 @@ class _Time(msgspec.Struct):
     completed: float | None = None
 
 
-class _About(msgspec.Struct):
+class _MessageInfo(msgspec.Struct):
     role: str
     time: _Time = msgspec.field(default_factory=_Time)
-    # True of the summary that a compaction writes. A user's message has an object here.
+    # This is True for a compaction's summary. A user's message has an object here.
     summary: Any = None
 
 
@@ -57,12 +57,12 @@ class _Part(msgspec.Struct):
 
 
 class _Message(msgspec.Struct):
-    info: _About
+    info: _MessageInfo
     parts: list[_Part]
 
 
 class _Export(msgspec.Struct):
-    info: _Info
+    info: _SessionInfo
     messages: list[_Message]
 
 
@@ -74,7 +74,7 @@ def recognises(value: dict[str, Any]) -> bool:
 
 
 def is_database(file: File) -> bool:
-    if (path := _database(file)) is None:
+    if (path := _database_path(file)) is None:
         return False
     import apsw
 
@@ -85,19 +85,19 @@ def is_database(file: File) -> bool:
 
 
 def read(document: Document) -> Iterator[Entry]:
-    if path := _database(document.file):
+    if path := _database_path(document.file):
         yield from _read_database(document, path)
         return
     for where, value, _ in json_values.values(document):
-        try:
+        with document.reporting_faults(where):
             export = msgspec.convert(value, _Export)
-            if _is_wanted(document, export.info, among_many=False):
-                yield from _entries(document, where, export.info, export.messages)
-        except ValueError as problem:
-            document.bad(where, problem)
+            session = _session(document, export.info)
+            if session.is_wanted:
+                yield from _entries(session, where, export.messages)
 
 
-def _database(file: File) -> Path | None:
+def _database_path(file: File) -> Path | None:
+    """Return a file's path if it is an SQLite database on the disk."""
     with file.open() as stream:
         # SQLite needs a path, which a zip's member lacks.
         is_on_disk = isinstance(getattr(stream, "raw", None), io.FileIO)
@@ -109,7 +109,8 @@ def _connect(path: Path) -> "apsw.Connection":
 
     flags = apsw.SQLITE_OPEN_READONLY | apsw.SQLITE_OPEN_URI
     address = path.resolve().as_uri()
-    # A reader needs a log beside the database. Where none is and none can be made, nobody writes.
+    # SQLite needs a write-ahead log even to read. If there is none and the folder is read-only,
+    # nothing is writing to the database, so it can be opened as immutable.
     if not (Path(f"{path.resolve()}-wal").exists() or os.access(path.resolve().parent, os.W_OK)):
         address += "?immutable=1"
     connection = apsw.Connection(address, flags)
@@ -125,9 +126,11 @@ def _read_database(document: Document, path: Path) -> Iterator[Entry]:
             for row in connection.execute(_SESSIONS).fetchall():
                 where = f"session {row[0]!s}"
                 try:
-                    info = _Info(*msgspec.convert(row, tuple[str, str | None, str | None]))
-                    if _is_wanted(document, info, among_many=True):
-                        yield from _entries(document, where, info, _messages(connection, info.id))
+                    info = _SessionInfo(*msgspec.convert(row, tuple[str, str | None, str | None]))
+                    session = _session(document, info)
+                    session.is_chosen = False  # The one file holds the sessions of all projects.
+                    if session.is_wanted:
+                        yield from _entries(session, where, _messages(connection, info.id))
                 except (ValueError, TypeError) as problem:
                     document.bad(where, problem)
     except apsw.Error as error:
@@ -138,33 +141,30 @@ def _read_database(document: Document, path: Path) -> Iterator[Entry]:
 
 
 def _messages(connection: "apsw.Connection", session: str) -> list[_Message]:
-    """One statement sees one moment, and ends before OpenCode's log can grow for its sake."""
+    """Read a session's messages in one query, so that no long transaction holds up OpenCode."""
     rows: Iterator[Any] = connection.execute(_PARTS, (session,))
     return [
         msgspec.convert(
-            {"info": json.loads(about), "parts": [json.loads(row[2]) for row in parts]}, _Message
+            {"info": json.loads(info), "parts": [json.loads(row[2]) for row in parts]}, _Message
         )
-        for (_, about), parts in groupby(rows, lambda row: row[:2])
+        for (_, info), parts in groupby(rows, lambda row: row[:2])
     ]
 
 
-def _is_wanted(document: Document, info: _Info, *, among_many: bool) -> bool:
-    # In a subagent's session the "user" is the model.
-    if info.parent:
-        document.leave_out(sessions.SUBAGENTS)
-    return not info.parent and sessions.is_wanted(document, info.directory, among_many=among_many)
-
-
-def _entries(
-    document: Document, where: Where, info: _Info, messages: list[_Message]
-) -> Iterator[Entry]:
+def _session(document: Document, info: _SessionInfo) -> sessions.Session:
     session = sessions.Session(document, info.id, "opencode", info.directory)
+    session.is_subagent = bool(info.parent)
+    return session
+
+
+def _entries(session: sessions.Session, where: Where, messages: list[_Message]) -> Iterator[Entry]:
+    document = session.document
     latest = next((one for one in reversed(messages) if one.info.role == ASSISTANT), None)
     for message in messages:
-        about = message.info
-        if about.summary is True:
-            document.leave_out("summaries of earlier turns")
-        elif about.role not in (USER, ASSISTANT):
+        info = message.info
+        if info.summary is True:
+            document.leave_out(sessions.SUMMARIES)
+        elif info.role not in (USER, ASSISTANT):
             document.leave_out(sessions.UNKNOWN)
         elif message is latest and _is_being_written(message):
             # Its text will grow, and would then be stored a second time.
@@ -182,7 +182,7 @@ def _is_being_written(message: _Message) -> bool:
 
 
 def _take(session: sessions.Session, where: Where, message: _Message) -> None:
-    about, texts = message.info, []
+    info, texts = message.info, []
     for part in message.parts:
         if part.type == "text" and not (part.synthetic or part.ignored):
             texts.append(part.text or "")
@@ -192,13 +192,12 @@ def _take(session: sessions.Session, where: Where, message: _Message) -> None:
         elif part.text:
             session.document.leave_out(sessions.UNKNOWN)
     # An answer is dated by its end, as it is by the other agents and the hook.
-    time = about.time.completed or about.time.created
-    session.add(where, about.role, "\n\n".join(texts), time)
+    time = info.time.completed or info.time.created
+    session.add(where, info.role, "\n\n".join(texts), time)
     for part in message.parts:
         if part.type == "tool":
-            session.acts()
-            for path in _edited(part):
-                session.edits(path)
+            session.note_tool_call()
+            session.note_edits(*_edited(part))
             if not session.add(where, USER, _users_words(part), time):
                 session.document.leave_out(turns.TOOLS)
 
@@ -209,11 +208,11 @@ def _edited(call: _Part) -> list[object]:
         return []
     if call.tool in ("edit", "multiedit", "write"):
         return [given.get("filePath")]
-    return [*codex.patched_files(str(given.get("patchText")))]
+    return [*sessions.patched_files(str(given.get("patchText")))]
 
 
 def _users_words(call: _Part) -> str:
-    """The answers to the agent's questions, or the reason given for refusing it a tool."""
+    """Return the user's answers to the agent's questions, or their reason for refusing a tool."""
     state = call.state or {}
     if call.tool == "question":
         with suppress(LookupError, TypeError):

@@ -1,11 +1,15 @@
-"""What the histories of all coding agents share: a session in a folder becomes a thread."""
+"""Make a coding agent's session into a thread. Every agent's reader is built on this.
+
+A reader goes through its transcript and tells a `Session` of each message, tool call and edit.
+The `Session` decides what is kept, and yields the turns.
+"""
 
 import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import lru_cache
-from itertools import pairwise
+from functools import cached_property, lru_cache
+from itertools import zip_longest
 from pathlib import Path, PureWindowsPath
 
 from ..._core import projects
@@ -15,11 +19,12 @@ from . import spoken, turns
 
 USER, ASSISTANT = "user", "assistant"
 
-# What is left out, as it reads after a number.
+# Reasons for leaving something out. The user reads each after a count.
 ADDED = "messages that a program added"
 ELSEWHERE = "sessions of other projects"
 UNKNOWN = "messages of a kind that import does not know"
-SUBAGENTS = "subagents' sessions"
+SUMMARIES = "summaries of earlier turns"
+SUBAGENT_LINES = "lines from subagents"
 
 # An agent's announcement of a step that decides nothing, such as "Let me read the tests". It does
 # not match "I'll use DuckDB" or "The test fails. Let me look".
@@ -39,42 +44,70 @@ _SUMMARY_FRAME = re.compile(
 )
 # Worktrees that are kept inside a project have its files under the same names.
 _WORKTREE = re.compile(r"\.(?:claude/)?worktrees/[^/]+/")
-_MOST_FILES, _LONGEST_PATH = 100, 300
+# The most edited files that one exchange is filed under.
+_MOST_FILES = 100
+_LONGEST_PATH = 300
 
 
 @dataclass(eq=False)
 class Said:
+    """One message of a session, before it becomes a turn."""
+
     where: Where
     speaker: str
     text: str
     time: int | None
     branch: str | None = None
-    # The session that it was first said in, if a fork names another.
+    # If a fork copied the message, the id of the session that it was first said in.
     thread: str | None = None
-    # What a fork's copy has in common with it, where the time is not copied.
+    # Identifies the message and its copies in forks, for an agent that gives copies a new time.
     key: str | None = None
-    # The paths that were edited after it, and before the next turn.
+    # The paths that were edited between this message and the next.
     edited: list[str] = field(default_factory=list)
     is_summary: bool = False
 
 
 class Session:
-    """Collects a session's turns. Later lines can change what earlier ones meant, so it buffers."""
+    """Collects a session's messages until its end, since a later line can change an earlier one."""
 
     def __init__(self, document: Document, name: str, source: str, folder: str | None) -> None:
         self.document, self.name, self.source = document, name, source
         self.folder = document.options.folder or folder
         self.said: list[Said] = []
         self.branch: str | None = None
+        # In a subagent's session the "user" is the model, so none of it is kept.
+        self.is_subagent = False
+        # Whether the user chose this session by naming its file, or the folder that the file is in.
+        self.is_chosen = "/" not in (document.file.source or "")
         # The paths that were edited before any turn, if reading began in the middle of an exchange.
         self._edited_first: list[str] = []
-        # Whether the agent is still working on a prompt, and whether that had a private part.
-        self._is_working = self._is_private = self._had_private = False
+        # Whether the agent has yet to answer the latest prompt.
+        self._is_working = False
+        # Whether the current exchange has a private part, and whether any so far has had one.
+        self._is_private = self._had_private = False
+
+    @cached_property
+    def is_wanted(self) -> bool:
+        """Decide, once, whether to keep the session, and report it if it is left out.
+
+        With `--project`, a chosen session is kept wherever it began, since a project may move.
+        """
+        if self.is_subagent:
+            self.document.leave_out("subagents' sessions")
+            return False
+        project = self.document.options.project
+        if project is None or self.is_chosen:
+            return True
+        if project_of(self.folder, self.branch, (os.getcwd(),)) == project:  # noqa: PTH109
+            return True
+        self.document.leave_out(ELSEWHERE)
+        return False
 
     def add(self, where: Where, speaker: str, text: str, time: object) -> Said | None:
+        """Keep a message without its private and injected parts. Return None if nothing is left."""
         words = spoken.own_words(text) if speaker == USER else spoken.answer_words(text)
         if speaker == USER and (words or spoken.has_private(text)):
-            self.hears(text)
+            self.note_prompt(text)
         elif words:
             self._is_working = False
         # An answer to a prompt with a private part may repeat that part.
@@ -85,50 +118,46 @@ class Session:
         self.said.append(Said(where, speaker, words, self.document.dates.read(time), self.branch))
         return self.said[-1]
 
-    def hears(self, prompt: str) -> None:
-        """Note whether the answers that follow this prompt are private."""
-        self._is_private = spoken.has_private(prompt) or (self._is_private and self._is_working)
-        self._had_private |= self._is_private
-        self._is_working = True
-
     def add_summary(self, where: Where, text: str, time: object) -> None:
         """Keep the summary that the agent's model wrote at a compaction, without quoted code."""
         if not self._had_private and (summary := summary_words(text)):
             instant = self.document.dates.read(time)
             self.said.append(Said(where, ASSISTANT, summary, instant, self.branch, is_summary=True))
 
-    def acts(self) -> None:
-        """The agent calls a tool, so what it has just said was not its answer."""
+    def note_prompt(self, prompt: str) -> None:
+        """Record whether the answers that follow this prompt are private."""
+        self._is_private = spoken.has_private(prompt) or (self._is_private and self._is_working)
+        self._had_private |= self._is_private
         self._is_working = True
-        last = self.said[-1] if self.said else None
-        if (
-            last
-            and last.speaker == ASSISTANT
-            and not last.edited
-            and _NARRATION.fullmatch(last.text)
-        ):
-            self.said.pop()
-            self.document.leave_out("announcements of an agent's next step")
 
-    def edits(self, path: object) -> None:
-        if isinstance(path, str) and not self._is_private:
-            (self.said[-1].edited if self.said else self._edited_first).append(path)
+    def note_tool_call(self) -> None:
+        """Record that the agent is still working, and drop a message that only announced this."""
+        self._is_working = True
+        if self.said and self.said[-1].speaker == ASSISTANT:
+            last = self.said[-1]
+            if not last.edited and _NARRATION.fullmatch(last.text):
+                self.said.pop()
+                self.document.leave_out("announcements of an agent's next step")
+
+    def note_edits(self, *paths: object) -> None:
+        """Record the files that the agent edited. Anything that is not a string is ignored."""
+        if not self._is_private:
+            edited = self.said[-1].edited if self.said else self._edited_first
+            edited += [path for path in paths if isinstance(path, str)]
 
     def entries(self) -> Iterator[Entry]:
         """Yield the turns. The last of each exchange is filed under the files that it edited."""
         threads: dict[str, turns.Thread] = {}
         edited, root = self._edited_first, _root(self.folder)
-        for said, following in pairwise([*self.said, None]):
-            assert said is not None
+        for said, following in zip_longest(self.said, self.said[1:]):
             edited += said.edited
             files: list[str] = []
             if following is None or following.speaker == USER:
                 files, edited = _relative(edited, root, self.folder), []
             name = said.thread or self.name
             thread = threads.setdefault(name, turns.Thread(name, self.source))
-            yield from (
-                Entry(said.where, turn) for turn in facts_of(said, thread, self.folder, files)
-            )
+            for turn in facts_of(said, thread, self.folder, files):
+                yield Entry(said.where, turn)
 
 
 def facts_of(said: Said, thread: turns.Thread, folder: str | None, files: list[str]) -> list[Fact]:
@@ -137,7 +166,9 @@ def facts_of(said: Said, thread: turns.Thread, folder: str | None, files: list[s
     topics = turns.label(PureWindowsPath(folder or "").name)
     branch = None if said.branch == "HEAD" else spoken.mended(said.branch or "")[:_LONGEST_PATH]
     meta = {"cwd": folder, BRANCH: branch, TURN_KEY: said.key, SUMMARY: said.is_summary}
-    facts = list(thread.turns(turns.Message(said.speaker, said.text, said.time), topics))
+    facts = list(
+        thread.turns(turns.Message(said.where, said.speaker, said.text, said.time), topics)
+    )
     for turn in facts:
         turn.meta = {key: value for key, value in meta.items() if value} or None
     if facts and files:
@@ -146,6 +177,7 @@ def facts_of(said: Said, thread: turns.Thread, folder: str | None, files: list[s
 
 
 def summary_words(summary: str) -> str:
+    """Return a compaction's summary without the agent's boilerplate, or nothing if it is empty."""
     text = spoken.answer_words(summary)
     for _ in range(2):  # An analysis is at the start only once the line before it is gone.
         text = _SUMMARY_FRAME.sub("", text).strip()
@@ -159,6 +191,7 @@ def project_files(paths: list[str], folder: str | None) -> list[str]:
 
 
 def _root(folder: str | None) -> str:
+    """Return the top of the repository that a folder is in, or else the folder."""
     found = projects.repository(Path(folder)) if folder and _is_local(folder) else None
     return str(found.root) if found else folder or ""
 
@@ -172,23 +205,6 @@ def _relative(paths: list[str], root: str, folder: str | None) -> list[str]:
         if top is not None and ".." not in whole.parts and len(path) <= _LONGEST_PATH:
             files.append(_WORKTREE.sub("", spoken.mended(whole.relative_to(top).as_posix())))
     return list(dict.fromkeys(files))[:_MOST_FILES]
-
-
-def is_wanted(
-    document: Document, folder: str | None, branch: str | None = None, *, among_many: bool = False
-) -> bool:
-    """Say whether a session is of the project that `--project` asks for.
-
-    A file that was named, or lies right in the named folder, is always taken, since its project may
-    have moved since.
-    """
-    project, is_chosen = document.options.project, "/" not in (document.file.source or "")
-    if project is None or (is_chosen and not among_many):
-        return True
-    if project_of(folder, branch, (os.getcwd(),)) == project:  # noqa: PTH109
-        return True
-    document.leave_out(ELSEWHERE)
-    return False
 
 
 @lru_cache(1024)
@@ -208,7 +224,10 @@ def project_of(folder: str | None, branch: str | None, known: tuple[str, ...]) -
 
 
 def _was_worktree(path: Path, branch: str | None, repository: projects.Repository) -> bool:
-    """A like name is not enough, since `app-store-scraper` may have nothing to do with `app`."""
+    """Whether a deleted folder was one of a repository's worktrees.
+
+    A similar name is not enough, since `app-store-scraper` may have nothing to do with `app`.
+    """
     name = re.escape(repository.main.name)
     # The places where tools keep worktrees, as in `.codex/worktrees/ab12/shop`.
     places = (
@@ -225,11 +244,16 @@ def _was_worktree(path: Path, branch: str | None, repository: projects.Repositor
 
 
 def _is_local(folder: str) -> bool:
-    """Another system's path would be looked for under the current folder, which is the project."""
+    """Whether a path is absolute on this system. Any other would resolve under our own folder."""
     return "\0" not in folder and Path(folder).is_absolute()
 
 
 def choice(question: object, answer: object) -> str:
-    """An answer means nothing without its question."""
+    """Write the user's answer to an agent's question after the question, which gives it meaning."""
     chosen = ", ".join(map(str, answer)) if isinstance(answer, list) else answer
     return f"{question} → {chosen}" if chosen else ""
+
+
+def patched_files(patch: str) -> list[str]:
+    """Return the paths in a patch of the `apply_patch` format, which several agents use."""
+    return re.findall(r"\*\*\* (?:Add|Update|Delete) File: (.+?)(?:\n|\\n)", patch)

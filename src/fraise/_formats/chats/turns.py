@@ -2,24 +2,25 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ..._core import limits, secrets
-from ..._core.facts import TITLE, Fact, digest
-from ..document import Document
+from ..._core.facts import ASSISTANT, TITLE, USER, Fact, digest
+from ..document import Document, Entry, Where
 
-# What is left out, as it reads after a number.
+# Reasons for leaving something out. The user reads each after a count.
 TOOLS = "tool calls and results"
 THOUGHTS = "blocks of thinking"
 ATTACHMENTS = "images and attachments"
-MACHINERY = "system and tool messages"
+SYSTEM = "system and tool messages"
 
-_ROLES = {"user": "User", "human": "User"}
-_ROLES |= dict.fromkeys(("assistant", "ai", "bot", "model", "gpt"), "Assistant")
-_MACHINERY = {"system", "developer", "tool", "function"}
+_USER_ROLES = {"user", "human"}
+_ASSISTANT_ROLES = {"assistant", "ai", "bot", "model", "gpt"}
+_SYSTEM_ROLES = {"system", "developer", "tool", "function"}
 _TEXT_BLOCKS = {None, "text", "Text", "input_text", "output_text", "audio_transcription"}
-_BLOCK_SIGNS = {
+# A block with no text is counted under the first reason that has a word in its type.
+_BLOCK_TYPES = {
     THOUGHTS: ("think", "thought", "reasoning"),
     TOOLS: ("tool", "function"),
     ATTACHMENTS: ("image", "file", "document", "audio", "video", "inline"),
@@ -29,20 +30,26 @@ _GREETING = re.compile(
     r"( there| again)?\W*",
     re.IGNORECASE,
 )
-# Half an emoji, left where a chat program cut a text. The gap is how stray bytes are decoded.
+# A lone surrogate is left where a program cut a text inside an emoji. U+DC80 to U+DCFF are not
+# matched: they stand for bytes of another encoding, which are reported as a fault.
 _HALF_PAIR = re.compile("[\ud800-\udc7f\udd00-\udfff]")
+# This much text fits in a fact beside a speaker's name, at 4 bytes a character.
 _PIECE_CHARACTERS = limits.FACT_BYTES // 4 - limits.LABEL_CHARACTERS - 2
 _LONGEST_OPENING = 8
 
 
 class Message(NamedTuple):
+    where: Where
+    # A role or a name.
     speaker: str
     text: str
     said: int | None = None
+    # Set this for an assistant that has a name, or its turns would pass for a person's.
+    is_assistant: bool = False
 
 
 class Thread:
-    """A conversation so far. The same messages give the same turns however many follow them."""
+    """Gives a conversation's turns their times and places, which later turns never change."""
 
     def __init__(self, name: str, source: str | None, started: int | None = None) -> None:
         self.name, self.source = name, source
@@ -50,15 +57,15 @@ class Thread:
         self._places = 0
 
     def turns(self, message: Message, topics: tuple[str, ...] = ()) -> Iterator[Fact]:
-        """One turn, or several for a text that is longer than a fact may be, with no secrets."""
-        pieces = secrets.masked_pieces(mended(message.text), _PIECE_CHARACTERS)
-        for later, piece in enumerate(pieces):
+        """Mask a message's secrets, and yield one turn, or several if it is too long for one."""
+        pieces = secrets.masked_pieces(_mended(message.text), _PIECE_CHARACTERS)
+        for number, piece in enumerate(pieces):
             turn = Fact(piece, topics)
-            attribute(turn, message.speaker)
-            yield self.placed(turn, None if later else message.said)
+            attribute(turn, message.speaker, message.is_assistant)
+            yield self.placed(turn, message.said if number == 0 else None)
 
     def placed(self, turn: Fact, said: int | None) -> Fact:
-        """A turn with no time of its own comes just after the last that had one."""
+        """Add a turn to the thread. One with no time is dated just after the one before it."""
         if said is None and self._latest is not None:
             said = self._latest + 1
         turn.thread, turn.source = self.name, turn.source or self.source
@@ -69,12 +76,28 @@ class Thread:
         return turn
 
 
-def attribute(turn: Fact, speaker: str) -> None:
-    """Put the speaker before the text and, if a name rather than a role, among the entities."""
-    role = _ROLES.get(speaker.lower())
-    if speaker:
-        turn.text = f"{role or speaker}: {turn.text}"
-        turn.entities += () if role or is_machinery(speaker) else (speaker,)
+def attribute(turn: Fact, speaker: str, is_assistant: bool = False) -> None:
+    """Put the speaker before a turn's text. A speaker's name also becomes an entity."""
+    if is_assistant or is_assistant_role(speaker):
+        turn.text = ASSISTANT + turn.text
+    elif speaker.lower() in _USER_ROLES:
+        turn.text = USER + turn.text
+    elif speaker:
+        turn.text = f"{speaker}: {turn.text}"
+    if speaker and not (is_speaking_role(speaker) or is_system_role(speaker)):
+        turn.entities += (speaker,)
+
+
+def is_assistant_role(speaker: str) -> bool:
+    return speaker.lower() in _ASSISTANT_ROLES
+
+
+def is_speaking_role(speaker: str) -> bool:
+    return speaker.lower() in _USER_ROLES or is_assistant_role(speaker)
+
+
+def is_system_role(speaker: str) -> bool:
+    return speaker.lower() in _SYSTEM_ROLES
 
 
 def conversation(
@@ -83,67 +106,66 @@ def conversation(
     known_as: object = None,
     title: object = None,
     started: int | None = None,
-) -> Iterator[Fact]:
-    """The turns of a whole conversation. With no id of its own, it is known by how it opens."""
+) -> Iterator[Entry]:
+    """Yield a whole conversation's turns. With no id, its thread is named by how it opens."""
     spoken = (message for message in messages if message.text.strip())
     opening = _opening(spoken)
     if not known_as:
-        known_as = f"{source}-{digest(ascii((started, [tuple(m) for m in opening]))):016x}"
-    thread = Thread(str(known_as), source, started)
-    topics = label(title)
-    turns = (turn for message in chain(opening, spoken) for turn in thread.turns(message, topics))
-    for first in islice(turns, bool(topics)):
-        # A topic is filed in lower case, so the title is also kept as it was written.
-        first.meta = {TITLE: topics[0]}
-        yield first
-    yield from turns
+        identity = started, [(one.speaker, one.text, one.said) for one in opening]
+        known_as = f"{source}-{digest(ascii(identity)):016x}"
+    thread, topics = Thread(str(known_as), source, started), label(title)
+    # A topic is filed in lower case, so the first turn also keeps the title as it was written.
+    meta = {TITLE: topics[0]} if topics else None
+    for message in chain(opening, spoken):
+        for turn in thread.turns(message, topics):
+            turn.meta, meta = meta, None
+            yield Entry(message.where, turn)
 
 
 def _opening(messages: Iterator[Message]) -> list[Message]:
-    """Enough to tell chats apart: a timed message, or the first exchange past the greetings."""
+    """Take enough messages to tell one chat from another.
+
+    That is up to the first one with a time, or to the reply to the first that is not a greeting.
+    """
     opening: list[Message] = []
     asked = False
     for message in messages:
         opening.append(message)
         if asked or message.said is not None or len(opening) == _LONGEST_OPENING:
             break
-        answers = _ROLES.get(message.speaker.lower()) == "Assistant"
-        asked = not answers and not _GREETING.fullmatch(message.text[:40])
+        asked = not (is_assistant_role(message.speaker) or _GREETING.fullmatch(message.text[:40]))
     return opening
 
 
 def label(title: object) -> tuple[str, ...]:
-    """A title as a topic, if it is one."""
-    text = secrets.masked(mended(title)) if isinstance(title, str) else ""
+    """Return a title as a tuple of one topic, or of none if it is empty or a placeholder."""
+    text = secrets.masked(_mended(title)) if isinstance(title, str) else ""
     text = text[: limits.LABEL_CHARACTERS]
     return (text,) if text and text.lower() != "new chat" else ()
 
 
-def mended(text: str) -> str:
+def _mended(text: str) -> str:
     return (text if text.isascii() else _HALF_PAIR.sub("\ufffd", text)).strip()
 
 
-def is_machinery(role: str) -> bool:
-    return role.lower() in _MACHINERY
-
-
 def text_of(content: object, document: Document | None = None) -> str:
-    """What a message's content says. The `document` counts its thinking, tools and images."""
+    """Return the text in a message's content. A `document` counts the other blocks as left out."""
     texts = []
     for block in content if isinstance(content, list) else [content]:
         if text := _block_text(block):
             texts.append(text)
-        elif document and isinstance(block, dict) and (name := _name_of(block)):
-            document.leave_out(name)
+        elif document and isinstance(block, dict):
+            leave_out_block(block, document)
     return "\n\n".join(texts)
 
 
-def _name_of(block: dict[str, Any]) -> str | None:
+def leave_out_block(block: dict[str, Any], document: Document) -> None:
+    """Count a block that gave no text as thinking, a tool's call, an attachment or unknown."""
     kind = str(block.get("type") or block.get("content_type") or " ".join(block)).lower()
     if kind == "text" and not block.get("text"):
-        return None
-    named = (name for name, signs in _BLOCK_SIGNS.items() if any(sign in kind for sign in signs))
-    return next(named, "parts of messages with no text that import can read")
+        return
+    reasons = (why for why, words in _BLOCK_TYPES.items() if any(word in kind for word in words))
+    document.leave_out(next(reasons, "parts of messages with no text that import can read"))
 
 
 def _block_text(block: Any) -> str:
