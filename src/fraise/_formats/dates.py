@@ -13,7 +13,7 @@ from .._core.times import DAY, SECOND, micros
 # Spreadsheets count days from 30 December 1899.
 _SERIAL_OF_1970 = 25_569
 _EMPTY = {"", "-", "n/a", "#n/a", "na", "nan", "nat", "null", "none", "unknown"}
-_LONGEST = 100
+_LONGEST_DATE = 100
 # With all of its languages, dateparser takes seconds to refuse a text.
 _LANGUAGES = "en de fr es it pt nl sv da nb fi pl cs ru uk tr ja zh ko"
 
@@ -27,7 +27,7 @@ _CLOCK = re.compile(r"(?<![\d:])([01]?\d|2[0-3]):([0-5]\d)(?::([0-5]\d(?:[.,]\d+
 _AMBIGUOUS_ZONE = re.compile(r"\b(?:CST|CDT|IST|BST|AST)\b", re.IGNORECASE)
 _ANY_DAY = datetime(2001, 1, 1, tzinfo=UTC)
 
-# For dates written with dots (True) and for others (False): "dmy" or "mdy".
+# The order, "dmy" or "mdy", of a file's dates that have dots (key True) and of its others (False).
 Orders = dict[bool, str]
 
 
@@ -65,7 +65,7 @@ class Dates:
             with suppress(ValueError):
                 moment = datetime.fromisoformat(text)
                 return micros(moment if moment.tzinfo else moment.replace(tzinfo=UTC))
-        if len(text) > _LONGEST or _AMBIGUOUS_ZONE.search(text):
+        if len(text) > _LONGEST_DATE or _AMBIGUOUS_ZONE.search(text):
             raise ValueError(text)
         text = unicodedata.normalize("NFKC", text).replace("\u2212", "-")
         if _NUMBER.fullmatch(text):
@@ -75,7 +75,8 @@ class Dates:
         # dateparser would guess the order of a numeric day, so it gets a fixed day instead.
         if numeric := _NUMERIC_DAY.search(text):
             day, rest = self._day(numeric), _NUMERIC_DAY.sub(f"{_ANY_DAY:%Y-%m-%d}", text, 1)
-            return micros(day if numeric[0] == text else day + (_parsed(rest) - _ANY_DAY))
+            time_of_day = timedelta() if numeric[0] == text else _parsed(rest) - _ANY_DAY
+            return micros(day + time_of_day)
         return micros(_parsed(f"1 {text}" if _NAMED_MONTH.fullmatch(text) else text))
 
     def _day(self, numeric: re.Match[str]) -> datetime:
@@ -86,8 +87,11 @@ class Dates:
             day, month, year = first, second, third
         else:
             month, day, year = first, second, third
-        century = {2: 2000 if int(year) < 69 else 1900, 4: 0}[len(year)]
-        return datetime(century + int(year), int(month), int(day), tzinfo=UTC)
+        if len(year) == 2:
+            year = ("20" if int(year) < 69 else "19") + year
+        if len(year) != 4:
+            raise ValueError(year)
+        return datetime(int(year), int(month), int(day), tzinfo=UTC)
 
     def _order(self, first: int, second: int, *, dotted: bool) -> str:
         """Decide which of a date's first two numbers is the day."""
@@ -132,15 +136,15 @@ def _parsed(text: str) -> datetime:
     the rows of a day then share a few cached results.
     """
     if not (clock := _CLOCK.search(text)):
-        return _cached(text)
+        return _parsed_by_dateparser(text)
     hour, seconds = int(clock[1]), float((clock[3] or "0").replace(",", "."))
     rounded = max(one for one in (0, 1, 12, 13) if one <= hour)
     rest = timedelta(hours=hour - rounded, minutes=int(clock[2]), seconds=seconds)
-    return _cached(_CLOCK.sub(f"{rounded:02}:00:00", text, 1)) + rest
+    return _parsed_by_dateparser(_CLOCK.sub(f"{rounded:02}:00:00", text, 1)) + rest
 
 
 @lru_cache(1 << 14)
-def _cached(text: str) -> datetime:
+def _parsed_by_dateparser(text: str) -> datetime:
     moment: datetime | None = _parser().get_date_data(text).date_obj
     if moment is None:
         raise ValueError(text)

@@ -18,7 +18,7 @@ from .document import Document, Entry, Feed, Unreadable, Unrecognised, cleaned
 from .export import Record
 
 _SEPARATORS = "\t,;|"
-# A table of one column has no separator, so its commas need no quotes.
+# A table of one column is read with this separator, which no text has, so its commas are kept.
 _NO_SEPARATOR = "\x1f"
 # A line of just one of these words is a header, whereas "Notes" may be a title above one.
 _CERTAIN_NAMES = ("text", "fact", "value")
@@ -31,34 +31,23 @@ _AMOUNT = re.compile(r"(?:[A-Z]{3} ?)?[\W\d]*+(?:(?<=[\d ])[^\W\d]{1,7})?|=.*")
 # Notion ends the name of an exported database with its id.
 _NOTION_DATABASE = re.compile(r" [0-9a-f]{32}(?:_all)?\.csv$")
 
-_EXPORT_COLUMNS = (
-    "id",
-    "text",
-    "topics",
-    "entities",
-    "said",
-    "thread",
-    "source",
-    "expires",
-    "meta",
-)
+_EXPORT_HEADER = "id,text,topics,entities,said,thread,source,expires,meta"
 # A spreadsheet would run such a cell as a formula, so export puts an apostrophe in front. A cell
 # that has apostrophes there already gets one too, so that import can always take one off.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _PLAIN_LABEL = re.compile(r"[^\[{#;；|,，、\n]+")
 
-Row = tuple[int, list[str] | None]
-
 
 class _TableLayout(NamedTuple):
     separator: str
+    # This is 0 for a table with no header.
     header_line: int
     names: list[str]
     fields: dict[str, list[int]]
 
 
 def recognises(document: Document) -> bool:
-    """Whether text that is not called CSV has a table's header."""
+    """Whether a file whose name does not end in .csv starts with a table's header."""
     if not (layout := _with_header(document, _head(document))) or "text" not in layout.fields:
         return False
     if len(layout.names) == 1:
@@ -75,7 +64,7 @@ def read(document: Document) -> Iterator[Entry]:
     layout = _with_header(document, head) or _without_known_header(document, head)
     _check_chosen(document, layout)
     width = len(layout.names)
-    is_our_export = set(_EXPORT_COLUMNS) <= set(map(records.plain_name, layout.names))
+    is_our_export = set(_EXPORT_HEADER.split(",")) <= set(map(records.plain_name, layout.names))
     names = [
         "" if is_our_export and records.plain_name(name) == "id" else name for name in layout.names
     ]
@@ -115,7 +104,9 @@ def _head(document: Document) -> list[str]:
     return list(islice(document.lines(), limits.ROWS_ABOVE_HEADER + 1))
 
 
-def _rows(lines: Iterable[str], separator: str, width: int | None = None) -> Iterator[Row]:
+def _rows(
+    lines: Iterable[str], separator: str, width: int | None = None
+) -> Iterator[tuple[int, list[str] | None]]:
     """Yield each row with its first line's number. The cells are None if the quotes are wrong."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     feed = Feed(lines)
@@ -146,11 +137,15 @@ def _lenient_row(feed: Feed, separator: str, width: int | None) -> list[str] | N
 
 
 def _with_header(document: Document, head: list[str]) -> _TableLayout | None:
-    """Find the likeliest header. A title may well be "Notes", and a cell of data "note"."""
+    """Try each of the first rows, with each separator, and return the likeliest header.
+
+    The first row with a known name will not do: a title may be "Notes", and a cell of data "note".
+    """
     chosen = document.options.columns
     by_number = all(name.isdigit() for name in chosen.get("text", ["text"]))
     layouts = []
     for separator in _NO_SEPARATOR + _SEPARATORS:
+        # The number of filled cells in each earlier row.
         above: list[int] = []
         for line, cells in _rows(head, separator):
             filled = sum(map(bool, cells or ()))
@@ -243,7 +238,7 @@ def _check_chosen(document: Document, layout: _TableLayout) -> None:
 
 def export_lines(exported: Iterable[Record]) -> Iterator[bytes]:
     # Without the byte-order mark, Excel reads UTF-8 as the local code page.
-    yield codecs.BOM_UTF8 + ",".join(_EXPORT_COLUMNS).encode() + b"\r\n"
+    yield codecs.BOM_UTF8 + _EXPORT_HEADER.encode() + b"\r\n"
     for record in exported:
         meta = json.dumps(record.meta, ensure_ascii=False) if record.meta else None
         cells = (record.id, record.text, _listed(record.topics), _listed(record.entities))
@@ -254,6 +249,7 @@ def export_lines(exported: Iterable[Record]) -> Iterator[bytes]:
 
 
 def _unguarded(cell: str) -> str:
+    """Take off the apostrophe that `_guarded` put before a formula."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 

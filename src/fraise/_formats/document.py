@@ -23,10 +23,12 @@ _COLOUR_OR_NUL = re.compile("\x1b\\[[0-9;]*m|\0")
 
 
 class Entry(NamedTuple):
+    """A fact that a reader found, with its place in the file, and its graph if the file says."""
+
     where: Where
     fact: Fact
     graph: GraphName | None = None
-    # The end of the fact's text: a note's own words, without the subject and headings before them.
+    # For a note, its own words, without the subject and headings that the fact's text starts with.
     line: str | None = None
 
 
@@ -56,7 +58,7 @@ class Unreadable(Exception):
 
 
 class Unrecognised(Unreadable):
-    """The file is of no kind that holds facts. Among others in a folder, that is no fault."""
+    """The file is in no format that holds facts. That is a fault only if the user named it."""
 
 
 @dataclass
@@ -67,7 +69,7 @@ class Report:
     bad: int = 0
     problems: list[str] = field(default_factory=list)
     left_out: Counter[str] = field(default_factory=Counter)
-    # Turns of chats in which a secret was masked.
+    # The number of chat turns in which a secret was masked.
     masked: int = 0
     # The files that gave no facts.
     passed_over: list[str] = field(default_factory=list)
@@ -80,8 +82,8 @@ class Report:
     def add_problem(self, name: str, where: Where | None, problem: str) -> None:
         self.bad += 1
         if self.bad <= _MOST_SHOWN:
-            place = f"line {where}" if isinstance(where, int) else where
-            self.problems.append(f"{name}, {place}: {problem}" if place else f"{name}: {problem}")
+            place = name if where is None else f"{name}, {place_name(where)}"
+            self.problems.append(f"{place}: {problem}")
 
     def add_unopened(self, why: str, name: str) -> None:
         self.left_out[why] += 1
@@ -185,6 +187,10 @@ class Feed:
         """After a bad record, put back all but its first line, since they may be good records."""
         self._returned.extendleft(reversed(self.taken[1:]))
         del self.taken[1:]
+
+
+def place_name(where: Where) -> str:
+    return f"line {where}" if isinstance(where, int) else where
 
 
 def cleaned(text: str) -> str:

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 _SKIPPED = {"node_modules", "site-packages", "__pycache__", "__MACOSX", "subagents", "tool-results"}
 # Nobody expects notes in these, so the report does not name them.
 _SKIPPED_SILENTLY = {".git", ".gitignore", ".gitattributes", ".gitkeep", ".DS_Store", "__MACOSX"}
+# A folder that has one of these is a virtual environment.
 _ENVIRONMENT_MARKS = {"pyvenv.cfg", "conda-meta"}
 _WHY_SKIPPED = "hidden or kept by a program"
 # Syncing and merging tools leave these outdated copies beside a file, and Logseq keeps backups.
@@ -120,7 +121,8 @@ def _open(path: Path | str) -> IO[bytes]:
 def _folder(root: Path, report: Report) -> Iterator[File]:
     """List a folder's files. Paths are joined as text, which is much faster than making Paths."""
     prefix = "" if root == Path() else os.path.join(root, "")  # noqa: PTH118
-    # Each folder has its path and its path within the root, which both end with a separator.
+    # The folders still to list: each one's path and its path within the root, which both end with
+    # a separator, and the rules of git that hold in it.
     waiting = [(prefix, "", _GitIgnores.above(root))]
     while waiting:
         folder, within, ignored = waiting.pop()
@@ -147,14 +149,14 @@ def _folder(root: Path, report: Report) -> Iterator[File]:
                 folders.append((folder + name + os.sep, within + shown, ignored.inside(name)))
             elif (size := _size(entry)) is not None:
                 path = folder + name
-                yield File(path, _source(within + name), size, partial(_open, path), False)
+                yield File(path, _source(within + name), size, partial(_open, path), named=False)
             else:
                 report.add_unopened("as a linked folder, broken link or device", within + name)
         waiting += reversed(folders)
 
 
 def _size(entry: os.DirEntry[str]) -> int | None:
-    """Return None if the entry is not a regular file, or has just been deleted."""
+    """Return a file's size, or None if it is not a regular file or has just been deleted."""
     try:
         return entry.stat().st_size if entry.is_file() else None
     except OSError as error:
@@ -169,9 +171,8 @@ def _zip(archive: zipfile.ZipFile, name: str, report: Report) -> Iterator[File]:
     members = [member for member in archive.infolist() if member.filename and not member.is_dir()]
     unpacked = sum(member.file_size for member in members)
     packed = Path(str(archive.filename)).stat().st_size
-    if unpacked > min(
-        limits.ZIP_BYTES, max(limits.ZIP_RATIO_FROM_BYTES, packed * limits.ZIP_RATIO)
-    ):
+    allowed = min(limits.ZIP_BYTES, max(limits.ZIP_RATIO_FROM_BYTES, packed * limits.ZIP_RATIO))
+    if unpacked > allowed:
         raise Unreadable(
             f"unpacks to {unpacked} bytes, and the limit is {limits.ZIP_BYTES >> 30} GiB or "
             f"{limits.ZIP_RATIO} times a zip's size; unpack it and import the folder"
@@ -186,13 +187,14 @@ def _zip(archive: zipfile.ZipFile, name: str, report: Report) -> Iterator[File]:
             report.add_unopened(_WHY_COPY, str(path))
             continue
         # With other methods, Python does not limit how much one read unpacks.
-        usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
-        if member.flag_bits & 1 or not usual:
+        is_usual = member.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+        is_encrypted = member.flag_bits & 1
+        if is_encrypted or not is_usual:
             raise Unreadable(
                 "has a password or an unusual compression; unpack it and import the folder"
             )
         opener = partial(archive.open, member)
-        yield File(f"{name}/{path}", _source(str(path)), member.file_size, opener, False)
+        yield File(f"{name}/{path}", _source(str(path)), member.file_size, opener, named=False)
 
 
 def _is_wanted(name: str) -> bool:
@@ -207,11 +209,12 @@ def _limited(found: Iterator[File]) -> list[File]:
 
 
 def _source(name: str) -> str:
+    """Make a file's name valid as a fact's source."""
     return LONE_SURROGATE.sub("\ufffd", name)[-limits.LABEL_CHARACTERS :]
 
 
 class _IgnoreFile:
-    """One file of patterns. `start` is the length of the path of the folder that they are for."""
+    """One file of git's patterns. They apply to a path after its first `start` characters."""
 
     def __init__(self, path: Path, start: int) -> None:
         self._start = start
@@ -241,16 +244,15 @@ def _ignore_spec(lines: list[str]) -> "GitIgnoreSpec":
 
 def _global_excludes() -> str:
     """Return the path of the user's own file of patterns, which applies to every repository."""
-    asked = ["git", "config", "--global", "--includes", "--path", "core.excludesFile"]
+    command = ["git", "config", "--global", "--includes", "--path", "core.excludesFile"]
     with suppress(OSError, subprocess.SubprocessError):
-        return os.fsdecode(
-            subprocess.check_output(asked, stderr=subprocess.DEVNULL, timeout=10)
-        ).strip()
+        output = subprocess.check_output(command, stderr=subprocess.DEVNULL, timeout=10)
+        return os.fsdecode(output).strip()
     return str(Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git", "ignore"))
 
 
 class _GitIgnores:
-    """The rules that hold in one folder. Paths are absolute, and a folder's ends with a slash."""
+    """What git ignores in one folder. Paths are absolute, and a folder's ends with a slash."""
 
     def __init__(self, folder: str, rules: tuple[_IgnoreFile, ...] = ()) -> None:
         self._folder, self._rules = folder, rules

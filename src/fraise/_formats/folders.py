@@ -1,4 +1,8 @@
-"""Compare files and folders with how they were last synced, and read only the changed files."""
+"""Compare files and folders with how they were last synced, and read only the changed files.
+
+The store keeps a stamp and a digest for each file. A file with the same stamp is not opened, and
+one with the same digest is not parsed.
+"""
 
 import json
 import os
@@ -22,9 +26,10 @@ from . import intake, recognise
 from .document import File, Options, Report, Unreadable
 from .files import files
 
-# A file that was written this recently could change again without its times showing it. Some file
-# systems count time in steps of two seconds.
-_UNSETTLED_NANOSECONDS, _COARSE_NANOSECONDS = 50_000_000, 2_000_000_000
+# A file that was written this recently could change again without its times showing it.
+_UNSETTLED_NANOSECONDS = 50_000_000
+# This is the same limit for a file system that keeps whole seconds, perhaps in steps of two.
+_COARSE_NANOSECONDS = 2_000_000_000
 _MOST_COLUMN_CHOICES = 8
 _MERGE_CONFLICT = re.compile(r"^[^`~]*(?<!\S)<{7} \S")
 
@@ -46,7 +51,7 @@ class _Stamp(NamedTuple):
     """
 
     device: str = ""
-    # A digest of the machine's name, after an @. Format 2 had a number here.
+    # A digest of the machine's name, after an @. A store of format 2 may have a number here.
     machine: str = ""
     size: str = ""
     # "1" if the file was synced by its own name, and not as part of a folder.
@@ -85,6 +90,7 @@ class Survey:
         self._known, self._options = {file.path: file for file in known}, options
         self._machine, self._owner = "@" + _short_digest(platform.node()), owner
         self._stamps = {file.path: _Stamp.of(file) for file in known}
+        # The paths that another user synced.
         self._foreign = {
             path
             for path, stamp in self._stamps.items()
@@ -155,6 +161,7 @@ class Survey:
         return root
 
     def _stat(self, file: File) -> str:
+        """Return the start of a file's stamp. That of a file just written matches no later one."""
         stat, now = os.stat(file.name), time.time_ns()  # noqa: PTH116
         # On Windows, ctime is when the file was created.
         written = stat.st_mtime_ns if os.name == "nt" else stat.st_ctime_ns
@@ -225,8 +232,8 @@ class Survey:
         path, stamp = Path(name), self._stamps[name]
         nearest = next(one for one in (path, *path.parents) if os.path.lexists(one))
         if os.path.isfile(path):  # noqa: PTH113
-            # The folder's listing now leaves it out on purpose, as when git ignores it, unless
-            # its folder has become a link, which listings do not follow.
+            # The file exists but was not listed, as when git now ignores it. That removes it,
+            # unless the cause is that its folder has become a link, which listings do not follow.
             return stamp.named != "1" and path.parent == path.parent.resolve()
         # iCloud leaves this placeholder when it moves a file's content off the disk.
         if nearest.is_symlink() or os.path.lexists(path.with_name(f".{path.name}.icloud")):
@@ -253,6 +260,7 @@ class Survey:
         moves, folders = {}, set()
         for path, bytes_ in new.items():
             if copies := gone_by_bytes[bytes_]:
+                # Prefer the copy that had the same path within its synced folder.
                 inside = os.sep + (self._found[path][0].source or "").replace("/", os.sep)
                 was = next((copy for copy in copies if copy.endswith(inside)), copies[0])
                 copies.remove(was)
@@ -279,14 +287,17 @@ class Survey:
                     moves.setdefault(place, path)
 
     def _is_gone(self, path: str) -> bool:
-        """Outside the synced paths, a file counts as gone only if it was synced from here."""
+        """Whether a known file has vanished.
+
+        Outside the synced paths, that can be told only of a file that was synced from this machine.
+        """
         machine = self._stamps[path].machine
         is_ours = machine == self._machine or not machine.startswith("@")
         is_ours &= path not in self._foreign
         return path in self._missing or (is_ours and not os.path.lexists(path))
 
     def _read(self, tracked: Tracked, choices: _Choices) -> Change | None:
-        """Return None if the file has any fault, since a part of it would drop the other lines."""
+        """Read a file's facts. Return None on any fault, or the lines not read would be removed."""
         file, was = self._found[tracked.path][0], self._moves.get(tracked.path)
         had_facts = tracked.path in self._known or was is not None
         facts, prefixes, faults = [], [], self.report.bad
@@ -311,6 +322,7 @@ class Survey:
                 if _MERGE_CONFLICT.match(fact.text):
                     raise ValueError("has an unfinished merge; resolve the conflict")
                 facts.append(checked_fact(fact))
+                # The store compares lines without the headings that come before them.
                 prefixes.append(max(0, fact.text.rfind(entry.line or fact.text)))
             except ValueError as problem:
                 self.report.add_problem(file.name, entry.where, str(problem))
@@ -342,7 +354,7 @@ def located(argument: str) -> Path:
 
 
 def _parent(path: str) -> str:
-    """This is much faster than making a `Path`, and runs for every known file."""
+    """Return a path's folder. This runs for every known file, and a `Path` is much slower."""
     return os.path.dirname(path)  # noqa: PTH120
 
 

@@ -21,12 +21,13 @@ from ..errors import FraiseAPIError
 from . import recognise, records
 from .chats import sessions
 from .dates import Dates, Orders
-from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised
+from .document import Document, Entry, File, Options, Report, Unreadable, Unrecognised, place_name
 from .files import decompressed, files, only_conversations, spooling
 
 _BUFFER_BYTES = 4 << 20
-# Without --skip-bad the import has failed by now, and counting on would only keep the user waiting.
+# Without --skip-bad, reading stops after this many faults, since the import has failed anyway.
 _MOST_BAD = 1000
+# What reading a damaged archive can raise.
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ZstdError)
 
 _encode = msgspec.json.Encoder().encode
@@ -201,10 +202,9 @@ def _document(file: File, options: Options, report: Report) -> Document:
 def _warn_of_secret(document: Document, entry: Entry) -> bool:
     """Warn, and return True, if a fact holds a secret. Notes and tables are stored as written."""
     if kinds := secrets.kinds_in_fact(entry.fact):
-        place = f"line {entry.where}" if isinstance(entry.where, int) else entry.where
         document.note(
-            f"{place} seems to hold a secret ({', '.join(kinds)}), and only chats are masked; "
-            "`fraise check --secrets` lists the stored facts that hold one"
+            f"{place_name(entry.where)} seems to hold a secret ({', '.join(kinds)}), and only "
+            "chats are masked; `fraise check --secrets` lists the stored facts that hold one"
         )
     return bool(kinds)
 
@@ -219,6 +219,7 @@ def _date_orders(document: Document, read: Callable[[Document], Iterator[Entry]]
 
 
 def _fault_in(problem: ValueError, fact: Fact) -> str:
+    """Explain why a fact was refused."""
     if recognise.STRAY_BYTE.search("".join((fact.text, *fact.topics, *fact.entities))):
         return "holds bytes of another encoding; type them again, or name the --encoding"
     return str(problem)

@@ -19,7 +19,7 @@ _decode = json.JSONDecoder().raw_decode
 class Value(NamedTuple):
     where: Where
     value: Any
-    # Which top-level list it is an item of, from 1; 0 for a value that stands alone.
+    # The number, from 1, of the top-level list that holds it, or 0 if it stands alone.
     list_number: int
 
 
@@ -85,7 +85,8 @@ def _list_items(scanner: "_Scanner", list_number: int) -> Iterator[Value]:
         if mark not in (",", "]"):
             problem = "a comma is missing between items" if mark else "the file is cut short"
             raise Unreadable(f"this is not JSON ({problem}); correct it", scanner.line)
-        scanner.at += mark == ","
+        if mark == ",":
+            scanner.at += 1
     scanner.at += 1
 
 
@@ -118,9 +119,8 @@ class _Scanner:
                 unclosed = error.msg.startswith("Unterminated")
                 if (unclosed or error.pos > len(self._buffer) - 13) and self._read_more():
                     continue
-                self._is_cut_short = cut = unclosed or not _NOT_SPACE.search(
-                    self._buffer, error.pos
-                )
+                cut = unclosed or not _NOT_SPACE.search(self._buffer, error.pos)
+                self._is_cut_short = cut
                 problem = "the file is cut short" if cut else error.msg.removesuffix(" at").lower()
                 if self._buffer.startswith("'", error.pos):
                     problem = "it has single quotes; from Python, save it with json.dump"
@@ -131,11 +131,8 @@ class _Scanner:
                     "the JSON nests too deeply or holds a huge number; simplify it", self.line
                 ) from None
             # A number at the buffer's end may have more digits to come.
-            if (
-                end < len(self._buffer)
-                or not isinstance(value, int | float)
-                or not self._read_more()
-            ):
+            may_go_on = end == len(self._buffer) and isinstance(value, int | float)
+            if not (may_go_on and self._read_more()):
                 self._move(end)
                 return value
 

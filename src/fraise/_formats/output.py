@@ -31,7 +31,7 @@ class ExportStream:
 
     @property
     def count(self) -> int:
-        """The facts written so far."""
+        """Return how many facts have been written so far."""
         return self._read - self._left_out
 
     def written_as(self, format_: str) -> Iterator[bytes]:
@@ -53,6 +53,7 @@ class ExportStream:
                 yield msgspec.json.decode(line)
 
     def _checked(self) -> Iterator[bytes]:
+        """Yield the export's lines, and raise FraiseError unless its last line counts them all."""
         lines = _lines(self._pieces)
         header = next(lines, b"")
         if msgspec.json.decode(header, type=Header).fraise_export != VERSION:
@@ -68,6 +69,7 @@ class ExportStream:
         raise FraiseError("the export was cut short; see the server's log, and run it again")
 
     def _current(self) -> Iterator[Record]:
+        """Yield the records of the facts that have not been superseded."""
         for line in islice(self._checked(), 1, None):
             if line.startswith(_FOOTER):
                 continue

@@ -50,18 +50,22 @@ CHATS = {name for name, reader in READERS.items() if reader.kind == "chat"}
 _SUFFIXES = {
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), "json"),
     **dict.fromkeys((".md", ".markdown", ".mdc", ".mdx"), "markdown"),
-    **{".csv": "csv", ".tsv": "tsv", ".fql": "fql", ".txt": None},
+    ".csv": "csv",
+    ".tsv": "tsv",
+    ".fql": "fql",
+    ".txt": None,
 }
 _JSON = re.compile(r'\s*(?:\[\s*){0,2}\{\s*["\'}/]|\s*\[\s*(?:"|\]\s*\Z)')
 _MARKUP = re.compile(r"\s*<(?:!doctype|html|\?xml)", re.IGNORECASE)
 # A transcript may open with lines of kinds that are new to us.
 _VALUES_LOOKED_AT = 20
-# A larger text file is taken for a program's list, even if a line of it starts with #.
+# A larger text file is never taken for Markdown, even if a line of it starts with #.
 _LARGEST_NOTE_BYTES = 1 << 20
 
 _HEAD_BYTES = 4096
 _BLOCK_CHARACTERS = 1 << 20
 _SAMPLE_LINES = 200
+# How files that are not text begin, and what to tell the user about each kind.
 _NOT_TEXT = (
     ((b"SQLite format 3\0",), "is a database; for one of Fraise's, export from it with --db"),
     ((b"\x1f\x8b", b"\x28\xb5\x2f\xfd", b"\xfd7zXZ"), "is compressed; unpack it first"),
@@ -159,7 +163,7 @@ def _non_utf8_sample(file: File) -> bytes:
     A few stray bytes in a UTF-8 file then spoil only their own lines, which are reported.
     """
     lines: list[str] = []
-    # How many more valid characters than stray bytes the file has, leaving out ASCII.
+    # The number of valid characters outside ASCII, minus the number of stray bytes.
     balance = 0
     with io.TextIOWrapper(file.open(), "utf-8", "surrogateescape") as text:
         while block := text.read(_BLOCK_CHARACTERS):

@@ -38,7 +38,7 @@ NAMES = {
 # A column with one of these names holds the whole text. Others, such as notes and a description,
 # are joined.
 _WHOLE_TEXT = {"text", "fact", "value", "facts", "memory", "memories"}
-# In a table with no column for the text, these fields' columns go into it with the unknown ones.
+# If a table has no column for the text, that is made of the unknown columns and of these fields.
 _PROSE_FIELDS = {"entities", "speaker"}
 
 _LETTER = re.compile(r"[^\W\d_]")
@@ -62,6 +62,7 @@ def plain_name(name: str) -> str:
 def assign(names: Sequence[str], chosen: Mapping[str, list[str]]) -> dict[str, list[int]]:
     """Return the columns that hold each field: those `chosen` by name or number, or the usual."""
     plain = list(map(plain_name, names))
+    # Each column's index, by its number and by its name. Of two with one name, the first wins.
     at = {str(index + 1): index for index in range(len(names))}
     at |= {name: index for index, name in reversed(list(enumerate(plain)))}
     fields = {
@@ -100,13 +101,12 @@ class Records:
         used = {index: field for field, index in self._columns if field != "title"}
         self._others = [(i, name) for i, name in enumerate(names) if name and i not in used]
         # With no column for the text, a row reads like "Name: Mill; Town: Ely".
-        self._labelled = [
-            (i, name)
-            for i, name in enumerate(names if "text" not in fields else ())
-            if name
-            and i not in fields.get("title", ())
-            and used.get(i, "entities") in _PROSE_FIELDS
-        ]
+        self._labelled: list[tuple[int, str]] = []
+        if "text" not in fields:
+            excluded = {i for i, field in used.items() if field not in _PROSE_FIELDS}
+            excluded.update(fields.get("title", ()))
+            self._labelled = [(i, n) for i, n in enumerate(names) if n and i not in excluded]
+        # A column of times of day completes the column of dates.
         self._clock = next((i for i, name in self._others if plain_name(name) == "time"), None)
 
     def entries(self, where: Where, values: Sequence[Any]) -> Iterator[Entry]:
@@ -142,9 +142,8 @@ class Records:
         if speaker := _text(given.get("speaker")):
             turns.attribute(fact, speaker)
         if name := _text(given.get("thread")):
-            self._threads.setdefault((graph, name), turns.Thread(name, None)).placed(
-                fact, fact.said
-            )
+            thread = self._threads.setdefault((graph, name), turns.Thread(name, None))
+            thread.placed(fact, fact.said)
         else:
             fact.source = fact.source or self._document.file.source
             fact.row_length = len(fact.text)
@@ -182,7 +181,10 @@ class Records:
 def disambiguated(
     document: Document, read: Callable[[Document], Iterator[Entry]]
 ) -> Iterator[Entry]:
-    """Append details to all the rows that share a text, so that their order does not matter."""
+    """Read a table, and append their other columns to rows that would have the same text.
+
+    The table is read twice, so that the first such row gets its details too.
+    """
     shared = _shared_texts(replace(document, report=Report()), read)
     for entry in read(document):
         if shared and entry.fact.row_length and _key(entry) in shared:
@@ -191,7 +193,7 @@ def disambiguated(
 
 
 def _shared_texts(document: Document, read: Callable[[Document], Iterator[Entry]]) -> set[int]:
-    """Return the keys of rows that differ only in their details, using 16 bytes a row."""
+    """Return the keys of the texts that rows with different details share, in 16 bytes a row."""
     import numpy as np
 
     keys, details = array("q"), array("q")
@@ -252,10 +254,8 @@ def _split(cell: str) -> list[str]:
 def _parsed(cell: Any) -> Any:
     """Return the list or object that a cell spells in JSON, or else the cell."""
     if isinstance(cell, str) and cell.startswith(("[", "{")):
-        try:
+        with suppress(ValueError, RecursionError):
             return json.loads(cell)
-        except (ValueError, RecursionError):
-            pass
     return cell
 
 
@@ -283,6 +283,7 @@ def recognises_json(value: Any, document: Document) -> bool:
 
 
 def unrecognised_json(value: Any) -> Unrecognised:
+    """Make the error for JSON that has no key for a fact's text."""
     first = (_json_records(value) or [value])[0]
     keys = f" among {', '.join(list(first)[:12])[:200]}" if isinstance(first, dict) else ""
     return Unrecognised(f"is JSON of no known shape, with no key for text{keys}; {_NO_TEXT_REPAIR}")

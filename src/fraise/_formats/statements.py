@@ -53,6 +53,7 @@ def _statement_text(line: str, feed: Feed) -> str:
     while size <= limits.STATEMENT_CHARACTERS and _ENDS_INSIDE_QUOTES.fullmatch(line):
         if (following := next(feed, None)) is None:
             break
+        # The next line begins inside the quotes.
         line, size = "'" + following, size + len(following)
     return "".join(feed.taken)
 

@@ -1,4 +1,4 @@
-"""The request bodies that carry imported and synced facts to a server, as export records."""
+"""Build and check the request bodies that carry imported and synced facts to a server."""
 
 from datetime import datetime
 
@@ -46,7 +46,7 @@ def sent(fact: Fact) -> SentFact:
 
 
 def size(fact: Fact) -> int:
-    """The bytes that a fact takes in a request's body."""
+    """Return how many bytes a fact takes in a request's body."""
     return len(msgspec.json.encode(sent(fact))) + 1
 
 
@@ -71,10 +71,8 @@ def _instant(text: str) -> int:
 
 
 def received_file(file: SentFile, longest_vector: int) -> Change:
-    if (
-        not file.path
-        or max(map(len, (file.path, file.source, file.was or ""))) > limits.PATH_CHARACTERS
-    ):
+    longest = max(map(len, (file.path, file.source, file.was or "")))
+    if not file.path or longest > limits.PATH_CHARACTERS:
         raise ValueError(f"a path has 1 to {limits.PATH_CHARACTERS} characters")
     marks = file.stamp + file.content
     if not (marks.isascii() and marks.isprintable() and len(marks) <= limits.PATH_CHARACTERS):

@@ -47,7 +47,8 @@ class _CursorLine(msgspec.Struct):
             if call.get("name") == "ApplyPatch":
                 yield from sessions.patched_files(str(given))
             elif call.get("name") in _EDITING_TOOLS and isinstance(given, dict):
-                if path := given.get("path") or given.get("file_path"):
+                path = given.get("path") or given.get("file_path")
+                if path:
                     yield str(path)
 
 

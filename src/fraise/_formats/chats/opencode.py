@@ -1,4 +1,4 @@
-"""Read OpenCode's sessions: what `opencode export` prints, or the SQLite database that holds them."""
+"""Read OpenCode's sessions, from its SQLite database or from what `opencode export` prints."""
 
 import io
 import json

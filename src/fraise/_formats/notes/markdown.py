@@ -1,8 +1,8 @@
 """Read Markdown notes, such as a CLAUDE.md: a fact for each paragraph, list item and table row.
 
-A hit is read alone, so a fact starts with its note's subject, the headings and lead-ins that it
-stood under, and its status and date. "- nuts" means nothing without them, and under two people's
-names it would be stored only once.
+A search result is read without its note, so a fact starts with the note's subject, the headings
+and lead-ins (lines such as "Never:") above it, and its status and date. "- nuts" means nothing
+without them, and under two people's names it would be stored only once.
 
 `markup` reduces the note to plain Markdown, `outline` cuts that into parts, and `metadata` finds
 the statuses and dates. This module puts them together.
@@ -21,7 +21,7 @@ from .outline import NotePart, Outline, is_title
 
 
 def recognises(head: str) -> bool:
-    """Whether text that is not called Markdown has headings, code, or a list with a lead-in."""
+    """Whether a file that is not named .md has headings, code, or a list with a lead-in."""
     return bool(re.search(r"^#{1,6} \S|^```|\A---\n|:\s*\n *[-*] |^ +[-*] \S", head, re.MULTILINE))
 
 
@@ -50,13 +50,12 @@ class _Note:
         self._sections = metadata.Sections(outline.tokens, self._date)
         # The top heading names the note only if no text comes before it.
         top = outline.top_heading()
-        self._top = top if top and all(top[0] <= part.line for part in self._body[:1]) else None
+        self._top = None if top and self._body and self._body[0].line < top.line else top
         name = metadata.from_file_name(document.file, document.options.date_order)
         self._titles, self._subject = self._names(title, name.subject)
         if description := " ".join(self._take("description")):
-            self._body.insert(
-                0, NotePart(taken - 1, description, (title,) if is_title(title) else ())
-            )
+            titles = (title,) if is_title(title) else ()
+            self._body.insert(0, NotePart(taken - 1, description, titles))
         self._tags = records.labels(self._take("tags", "tag"))
         # A site's aliases are addresses that lead to the page.
         aliases = records.labels(self._take("aliases", "alias"))
@@ -77,13 +76,13 @@ class _Note:
         """Return the note's name, and the subject to put before headings that do not include it."""
         if is_title(title):
             return (title,), ""
-        if self._top and not metadata.is_day(self._top[1]):
-            return (self._top[1],), ""
+        if self._top and not metadata.is_day(self._top.text):
+            return (self._top.text,), ""
         name = next(iter(self._take("name")), by_file)
         return ((name,) if name else ()), name
 
     def _parts(self) -> list[NotePart]:
-        """Drop the lines that only give a status or date, where another fact will show it."""
+        """Return the parts, except a line such as `Status: Rejected` that other facts show."""
         parts = [*self._properties(), *self._body]
         redundant = {
             part: section
@@ -112,18 +111,15 @@ class _Note:
 
     def _fact(self, part: NotePart) -> Fact:
         # Front matter comes before the top heading, but has that heading's status and date.
-        around = self._sections.around(max(part.line, self._top[0] if self._top else 0))
+        around = self._sections.around(max(part.line, self._top.line if self._top else 0))
         status = metadata.prevailing([section.status for section in around if section.status])
         of_section = next(filter(None, (s.said for s in around if s.level > 1)), None)
         of_note = next(filter(None, (section.said for section in around)), None)
         created = next(filter(None, (section.created for section in around)), None)
         # A heading with nothing under it is a part, and needs no title that only repeats it.
         titles = list(part.titles or [t for t in self._titles if t not in part.text])
-        if (
-            self._subject
-            and titles
-            and f" {self._subject} ".lower() not in f" {titles[0]} ".lower()
-        ):
+        subject = f" {self._subject} ".lower()
+        if self._subject and titles and subject not in f" {titles[0]} ".lower():
             titles.insert(0, self._subject)
         day = times.readable(part.said or of_section or self._day or of_note)
         return Fact(

@@ -1,7 +1,7 @@
 """Reduce the Markdown of note-taking programs to what a reader of the note sees."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from html.parser import HTMLParser
 
 from ..document import cleaned
@@ -55,39 +55,43 @@ def tidied(lines: list[str], leave_out: Callable[[str], None]) -> list[tuple[int
         if found["syntax"] or _PLUGIN_CODE.match(found["code"] or ""):
             leave_out("as a program's queries and bookkeeping")
             # A rule takes a query's place, or the heading above would be empty and become a fact.
-            return "***" * found[0].startswith(("```", "~~~")) + "\n" * found[0].count("\n")
+            rule = "***" if found[0].startswith(("```", "~~~")) else ""
+            return rule + "\n" * found[0].count("\n")
         if found["comment"] or found["embed"]:
             leave_out("in comments" if found["comment"] else "embedded from other files")
         return found["code"] or "\n" * found[0].count("\n")
 
     text = _INLINE.sub(replacement, cleaned("\n".join(lines)))
-    tidy: list[tuple[int, str]] = []
-    at = done = 0
-
-    def keep(part: str) -> None:
-        tidy.extend(enumerate((line.rstrip() for line in part.split("\n")), at))
-
-    for table in _TABLE.finditer(text) if "<table" in text.lower() else ():
-        # A table that holds code is only there for layout.
-        if table["closed"] and "```" not in table[0]:
-            keep(before := text[done : table.start()])
-            at += before.count("\n")
-            # Rows become a one-column table, so that no cell is taken for a list or a heading.
-            tidy += [(at, ""), (at, "| |"), (at, "|-|")]
-            for offset, row in _Table(table[0]).facts():
-                tidy.append((at + offset, "| " + row.replace("|", "\\|") + " |"))
-            at, done = at + table[0].count("\n"), table.end()
-            tidy.append((at, ""))
-    keep(text[done:])
     # A list item that is now a bare "-" would make a heading of the line above it. An empty
     # checkbox prevents that, and gives no fact.
     return [
         (at, f"{line} [ ]" if line.strip() == "-" and lines[at].strip() != "-" else line)
-        for at, line in tidy
+        for at, line in _with_plain_tables(text)
     ]
 
 
+def _with_plain_tables(text: str) -> Iterator[tuple[int, str]]:
+    """Yield each line with its index, and rewrite HTML tables as Markdown on the way."""
+    at = done = 0
+    # Few notes have a table, and this test is much faster than the pattern.
+    tables = _TABLE.finditer(text) if "<table" in text.lower() else ()
+    for table in tables:
+        # A table that holds code is only there for layout.
+        if table["closed"] and "```" not in table[0]:
+            before = text[done : table.start()]
+            yield from enumerate(map(str.rstrip, before.split("\n")), at)
+            at += before.count("\n")
+            # Rows become a one-column table, so that no cell is taken for a list or a heading.
+            yield from [(at, ""), (at, "| |"), (at, "|-|")]
+            for offset, row in _Table(table[0]).facts():
+                yield at + offset, "| " + row.replace("|", "\\|") + " |"
+            at, done = at + table[0].count("\n"), table.end()
+            yield at, ""
+    yield from enumerate(map(str.rstrip, text[done:].split("\n")), at)
+
+
 def _link_text(link: str) -> str:
+    """Return what a wiki link such as `[[people/Ilse#Bees|her bees]]` shows."""
     target, _, shown = link.replace("\\|", "|").partition("|")
     note, *headings = target.split("#")
     # `people/Ilse` is a path, and `03/04/2025` is not.
@@ -134,7 +138,8 @@ class _Table(HTMLParser):
             self._cell.parts.append(" ")
 
     def handle_endtag(self, tag: str) -> None:
-        self._in_head &= tag != "thead"
+        if tag == "thead":
+            self._in_head = False
 
     def handle_data(self, data: str) -> None:
         if data.strip() and not str(self._cell):

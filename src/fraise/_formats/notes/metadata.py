@@ -19,6 +19,7 @@ from ..._language.changes import OVER
 from ..dates import Dates
 from ..document import File
 
+# A file with such a name says nothing about its subject.
 _GENERIC_NAME = re.compile(
     r"(?:(?:my|project|general|new|daily) )?(?:notes?|facts?|memory|memories|overview|misc|index"
     r"|introduction|readme|claude|agents?|gemini|skill|rules|(?:copilot )?instructions|untitled"
@@ -32,6 +33,7 @@ _DAY_BY_FOLDERS = re.compile(r"(\d{4})[/\\-](\d\d)[/\\](\d\d)\.\w+$")
 _SERIAL = re.compile(r"^0\d+[-_ .]+(?=[^\W\d])| [0-9a-f]{32}$")
 _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 
+# The patterns of front matter.
 _SETTING = re.compile(r"""["']?([^\s:=#"'-][^:="]{0,59}?)["']?\s*[:=]:?\s*(.*)""")
 _PROPERTY = re.compile(r"[\w.-]+::(?: .*)?")
 # A comment follows a quoted value or a list, or has a space after its sign, unlike "Flat #12".
@@ -76,7 +78,7 @@ _ABOUT_ANOTHER = re.compile(
 )
 _INVISIBLE = re.compile(r"~~[^~]*+~~|(?<=\])\([^()]*+\)|[*_`\[\]]")
 _LONGEST_LINE = 400
-# A paragraph's text lies this deep in an item of a list. Any deeper is about that item.
+# Paragraphs at this depth or more are in nested lists, and describe an item, not the section.
 _LIST_LEVEL = 3
 
 
@@ -134,7 +136,9 @@ def with_context(
 def front_matter(lines: list[str]) -> tuple[dict[str, list[str]], int]:
     """Return each setting's values by its name in lower case, and the number of lines taken.
 
-    Lines that are not settings are kept under an empty name, so that they cost no other setting.
+    Settings lie between `---` lines, or are Logseq's `name:: value`. Any other line among them is
+    returned under an empty name. No YAML library is used, since what people type is often not
+    valid YAML (`title: Bees: a guide`).
     """
     block, taken = _front_matter_block(lines)
     settings: dict[str, list[str]] = {}
@@ -177,6 +181,8 @@ def _front_matter_block(lines: list[str]) -> tuple[list[str], int]:
 
 @dataclass(eq=False)
 class Section:
+    """What the lines under one heading state. Level 0 is the whole note."""
+
     level: int
     name: str = ""
     statuses: list[str] = field(default_factory=list)
@@ -193,7 +199,10 @@ class Section:
 
     @property
     def said(self) -> int | None:
-        """A subsection's date counts only beside a status. Otherwise it may be that of an event."""
+        """Return the section's date, if it states just one.
+
+        A subsection's date counts only beside a status, since otherwise it may be an event's.
+        """
         is_own = len(set(self.dates)) == 1 and (self.level <= 1 or self.statuses)
         return self.dates[0] if is_own else None
 
@@ -228,6 +237,7 @@ class Sections:
         return self._paths[bisect_right(self._starts, line) - 1][::-1]
 
     def _read_line(self, line: str) -> None:
+        """Record the status and dates that a line such as `Status: Accepted | Date: …` gives."""
         path = self._paths[-1]
         section = next(one for one in reversed(path) if one.name not in _METADATA_NAMES)
         pairs = re.split(r" [|·•] ", line)
@@ -255,7 +265,7 @@ class Sections:
 
 
 def prevailing(statuses: list[str]) -> str | None:
-    """Prefer a status that ends a decision, since "Accepted" is often left standing beside it."""
+    """Choose among statuses. One that ends a decision wins, as "Accepted" is often left behind."""
     over = (status for status in statuses if re.match(OVER, status))
     return max(over, key=len, default=statuses[0] if statuses else None)
 

@@ -54,6 +54,11 @@ class _Heading(NamedTuple):
     said: int | None = None
 
 
+class TopHeading(NamedTuple):
+    line: int
+    text: str
+
+
 class NotePart(NamedTuple):
     """The text of one fact, with the headings (`titles`) and lead-ins that it stood under."""
 
@@ -67,7 +72,7 @@ class NotePart(NamedTuple):
 
 @cache
 def _parser() -> MarkdownIt:
-    # A list is two levels to the parser, which silently drops what lies past its limit.
+    # The parser counts each list as two levels, and silently drops what nests deeper than this.
     settings = {"maxNesting": 2 * limits.MARKDOWN_DEPTH + 4, "html": False}
     return MarkdownIt("commonmark", settings).enable("table").disable(["inline", "reference"])
 
@@ -90,14 +95,14 @@ class Outline:
     def parts(self) -> Iterator[NotePart]:
         return self._blocks(Node(self.tokens).children, ())
 
-    def top_heading(self) -> tuple[int, str] | None:
-        """Return the line and text of the first-level heading, if there is exactly one."""
+    def top_heading(self) -> TopHeading | None:
+        """Return the first-level heading, if there is exactly one."""
         tops = [
-            (token.map[0], _undecorated(self.tokens[at + 1].content))
+            TopHeading(token.map[0], _undecorated(self.tokens[at + 1].content))
             for at, token in enumerate(self.tokens)
             if token.type == "heading_open" and token.tag == "h1" and token.map
         ]
-        return tops[0] if len(tops) == 1 and is_title(tops[0][1]) else None
+        return tops[0] if len(tops) == 1 and is_title(tops[0].text) else None
 
     def _blocks(self, nodes: Sequence[Node], leads: tuple[str, ...]) -> Iterator[NotePart]:
         # A lead-in is a line such as "Never:" that introduces the next block. It is a fact itself
@@ -169,6 +174,7 @@ class Outline:
         return [(places[offset], text) for offset, text in texts]
 
     def _item(self, item: Node, leads: tuple[str, ...]) -> Iterator[NotePart]:
+        """Yield a list item as one part or, if it is long, as the lead-in of the items under it."""
         first, *rest = item.children or [item]
         if first.type != "paragraph":
             yield from self._blocks(item.children, leads)
@@ -191,10 +197,9 @@ class Outline:
         names = [_undecorated(cell.children[0].content) for cell in header.children]
         for row in rows:
             cells = zip(names, (cell.children[0].content for cell in row.children), strict=False)
-            if text := "; ".join(
-                f"{name}: {cell}" if name else cell for name, cell in cells if cell
-            ):
-                yield self._part(_line(row), text, leads)
+            labelled = [f"{name}: {cell}" if name else cell for name, cell in cells if cell]
+            if labelled:
+                yield self._part(_line(row), "; ".join(labelled), leads)
 
     def _part(self, index: int, text: str, leads: tuple[str, ...]) -> NotePart:
         titles = tuple(heading.text for heading in self._headings if is_title(heading.text))
@@ -202,7 +207,10 @@ class Outline:
         return NotePart(index, text, titles, tuple(map(_undecorated, leads)), said)
 
     def _date(self, text: str, index: int | None) -> int | None:
-        """Read a heading's date. `index` is its line, if the date is the whole heading."""
+        """Read a heading's date. `index` is the heading's line if it has nothing but the date.
+
+        An ambiguous date is a fault in that case, and otherwise only a notice.
+        """
         try:
             return self._document.dates.read(text) if metadata.is_day(text) else None
         except AmbiguousDate as problem:
@@ -216,6 +224,7 @@ class Outline:
 
 
 def is_title(heading: str) -> bool:
+    """Whether a heading names a subject, unlike "Notes" or "Contents"."""
     return bool(heading) and not _GENERIC_HEADING.fullmatch(heading)
 
 
@@ -230,6 +239,7 @@ def _undecorated(text: str) -> str:
 
 
 def _leads_into(text: str, following: Node) -> bool:
+    """Whether a paragraph is a lead-in: it ends with a colon or is bold, and a block follows."""
     introduces = text.rstrip("*_").endswith((":", "：")) or bool(_BOLD.fullmatch(text))
     if following.type in _CODE:
         return introduces

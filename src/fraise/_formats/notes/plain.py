@@ -1,4 +1,4 @@
-"""Plain text: a fact to a line, except that a paragraph wrapped over several lines is one."""
+"""Read plain text: a fact to a line, except that a paragraph wrapped over several lines is one."""
 
 import re
 from collections.abc import Iterator
@@ -9,7 +9,7 @@ from ..._core.facts import Fact
 from ..document import Document, Entry, cleaned
 from . import metadata
 
-BULLET = re.compile(r"(?:[-*+–]|\d{1,3}[.)])\s+|[•◦▪‣●·]\s*")
+_BULLET = re.compile(r"(?:[-*+–]|\d{1,3}[.)])\s+|[•◦▪‣●·]\s*")
 
 _SENTENCE_END = re.compile(r"[.!?:。！？：…][\"'”’»)\]*_`]*$")
 _UNFINISHED = re.compile(
@@ -39,9 +39,9 @@ def read(document: Document) -> Iterator[Entry]:
 
 def unwrapped(lines: list[str], *, is_markdown: bool = False) -> Iterator[tuple[int, str]]:
     """Yield the facts in a block of lines, each with the index of its first line."""
-    starts = [0] + [at for at, line in enumerate(lines) if at and BULLET.match(line)]
+    starts = [0] + [at for at, line in enumerate(lines) if at and _BULLET.match(line)]
     for start, end in pairwise([*starts, len(lines)]):
-        first = BULLET.sub("", lines[start], 1) if BULLET.match(lines[start]) else lines[start]
+        first = _BULLET.sub("", lines[start], 1) if _BULLET.match(lines[start]) else lines[start]
         run = [first, *lines[start + 1 : end]]
         if first and _is_wrapped(run, is_markdown):
             yield start, " ".join(run)
@@ -75,5 +75,5 @@ def _is_unfinished(line: str) -> bool:
 
 
 def _is_full(line: str, following: str) -> bool:
-    """Whether the next line's first word may not have fitted on this one."""
+    """Whether an editor may have broken this line because the next word did not fit."""
     return len(line) + len(following.split(maxsplit=1)[0]) >= _NARROWEST_WRAP
