@@ -1,7 +1,7 @@
 """Turn an agent's event into the turns to store, with the readers that `fraise import` uses.
 
 A prompt is stored as it is sent, so that it is kept even if no answer follows. The rest of an
-exchange is read from the transcript when the agent stops. The store knows a turn that comes twice.
+exchange is read from the transcript when the agent stops. The store skips a turn that it has.
 """
 
 import json
@@ -24,7 +24,7 @@ def users_words(event: Event, session: SessionState) -> str:
     """Return what the user typed, and nothing for a prompt that a program wrote."""
     prompt = spoken.mended(event.prompt or "")
     is_scheduled = digest(prompt) in session.scheduled or event.source not in (None, "user", "sdk")
-    # Codex's own review sends a prompt, in a session that it never starts.
+    # Codex's automatic review sends a prompt of its own, in a session with no start event.
     is_review = session.agent == "codex" and bool(session.transcript) and not session.has_started
     return "" if is_scheduled or is_review else spoken.own_words(prompt)
 
@@ -43,14 +43,16 @@ def new_turns(
         read = _parsed(json.dumps(event.transcript).encode(), session)
     if session.is_private:
         read = prompts_among(read)
-    # A transcript that is named and not there may be of a session that the agent will not keep.
+    # If the named transcript does not exist, the agent may not keep this session, so neither do we.
     if name == START or (session.transcript and not has_transcript):
         return read, offset
 
     reported = _reported(event, session, branch, now)
     for turn in read:
         turn.meta = ({BRANCH: branch} if branch else {}) | (turn.meta or {})
-    return [*read, *reported] if name == PROMPT else _with_answer(read, reported), offset
+    if name == PROMPT:
+        return [*read, *reported], offset
+    return _with_answer(read, reported), offset
 
 
 def _reported(event: Event, session: SessionState, branch: str | None, now: int) -> list[Fact]:
@@ -74,7 +76,7 @@ def _reported(event: Event, session: SessionState, branch: str | None, now: int)
 
 
 def _with_answer(read: list[Fact], answer: list[Fact]) -> list[Fact]:
-    """Add the answer that the agent reported, unless it had already written that down."""
+    """Add the answer that the event reported, unless the transcript has given it already."""
     if read and answer:
         last = read[-1]
         written, reported = (turn.text.removeprefix(ASSISTANT) for turn in (last, answer[-1]))
@@ -115,11 +117,12 @@ def from_transcript(session: SessionState) -> tuple[list[Fact], int]:
 
 
 def is_readable(path: str | None) -> bool:
-    # Unlike Path's, this returns False for a name that is too long.
+    # `Path.is_file` would raise for a name that is too long.
     return bool(path) and os.path.isfile(path or "") and os.access(path or "", os.R_OK)  # noqa: PTH113
 
 
 def _parsed(data: bytes, session: SessionState) -> list[Fact]:
+    """Read a part of a transcript with the agent's reader, the module of that name in `chats`."""
     reader = import_module(f"{sessions.__package__}.{session.agent.replace('-', '_')}")
     document = Document.of_bytes("transcript", data, Options(folder=session.folder))
     facts: list[Fact] = [entry.fact for entry in reader.read(document)]

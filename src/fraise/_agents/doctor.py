@@ -35,7 +35,7 @@ _SERVER_SECONDS = 5
 class Finding(NamedTuple):
     subject: str
     text: str
-    # The text of a finding that is wrong also gives the repair.
+    # Whether this is a problem. If so, the text also gives the repair.
     is_wrong: bool = False
 
 
@@ -57,7 +57,8 @@ def examine(settings: Settings, api_key: str | None, folder: Path, graph: str) -
 
 def _findings(settings: Settings, key: str | None, folder: Path, graph: str) -> Iterator[Finding]:
     own = _target_of([], settings)
-    # Whether each may be opened: a cloned project's settings must not choose where the key goes.
+    # The stores and servers that the agents name, and whether each is safe to open. A remote one
+    # that only a project names is not: a cloned project must not choose where the key is sent.
     targets: dict[_Target, bool] = {}
     for agent in AGENTS.values():
         yield from _agent(agent, folder, settings, targets)
@@ -75,7 +76,7 @@ def _findings(settings: Settings, key: str | None, folder: Path, graph: str) -> 
         elif target.is_server:
             yield from _server(target.place, key, graph)
         else:
-            # An agent's URL has no password, so it is tried without one too.
+            # Set-up writes no password into an agent's URL, so that URL is tried as it is.
             db = settings.db if target is own else target.place
             yield from _store(replace(settings, db=db, addr=""), target, graph)
     yield from _switch(graph)
@@ -119,13 +120,13 @@ def _agent(
         if wiring.hooks:
             hooked_places.add(used[-1].place)
         yield Finding(agent.name, f"{_parts(wiring)}, in {setup.hooks_path.parent} ({scope})")
-        repair = f"fraise setup {agent.name}" + " --scope project" * (scope == "project")
+        repair = f"fraise setup {agent.name}" + (" --scope project" if scope == "project" else "")
         for problem in _problems(setup, wiring, commands, used):
             yield Finding(agent.name, f"{problem}: run `{repair}`", True)
         yield from (Finding(agent.name, obstacle, True) for obstacle in wiring.obstacles)
     if not seen:
         yield Finding(agent.name, f"not set up; `fraise setup {agent.name}` does it")
-    # Of two plugins only one acts, but hooks all run, and each store gets every event.
+    # With a plugin in both scopes only one acts. Hooks all run, so each store gets every event.
     elif len(hooked_places) > 1 and not isinstance(agent.settings, Plugin):
         problem = "the hooks of both scopes run here, on different stores"
         repair = f"fraise setup {agent.name} --remove --scope project"
@@ -133,7 +134,7 @@ def _agent(
 
 
 def _mentions_fraise(path: Path) -> bool:
-    """Settings that cannot be parsed are no concern of the doctor's unless Fraise is in them."""
+    """Whether a file names Fraise. One that cannot be parsed is reported only if it does."""
     try:
         return b"fraise" in path.read_bytes()
     except OSError:
@@ -245,7 +246,7 @@ def _graphs(transport: "Transport", graph: str) -> Iterator[Finding]:
         found = answer.results if isinstance(answer, Described) else None
         facts, pending = (found.facts, found.pending) if found else (0, 0)
         waiting = f", {pending:,} not embedded yet; `fraise embed` does them" if pending else ""
-        yield Finding("graph", f"{name}: {facts:,} fact{'s' * (facts != 1)}{waiting}")
+        yield Finding("graph", f"{name}: {_counted(facts, 'fact')}{waiting}")
 
 
 def _switch(graph: str) -> Iterator[Finding]:
@@ -274,9 +275,8 @@ def _earlier_graphs(transport: "Transport", folder: Path, graph: str) -> Iterato
                 True,
             )
     if graph != found.name:
-        yield Finding(
-            "graph", f"it keeps its first name; a teammate's clone would use {found.name}"
-        )
+        note = f"it keeps its first name; a teammate's clone would use {found.name}"
+        yield Finding("graph", note)
 
 
 def _hook() -> Iterator[Finding]:
@@ -295,7 +295,7 @@ def _hook() -> Iterator[Finding]:
     if count := state.waiting():
         yield Finding(
             "hook",
-            f"{count:,} captured turn{'s' * (count != 1)} could not be stored yet: once their "
+            f"{_counted(count, 'captured turn')} could not be stored yet: once their "
             "store works, the next prompts store them",
             True,
         )
@@ -307,3 +307,7 @@ def _message(error: FraiseError) -> str:
 
 def _when(micros: int) -> str:
     return f"{times.moment(micros).astimezone():%Y-%m-%d %H:%M}"
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"

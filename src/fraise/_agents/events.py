@@ -1,4 +1,4 @@
-"""The events that coding agents send to their hooks, in Claude Code's words, which most share."""
+"""The events that coding agents send to their hooks. Names and fields are Claude Code's."""
 
 import json
 from typing import Any
@@ -7,7 +7,10 @@ import msgspec
 
 from ..errors import FraiseError
 
-START, PROMPT, STOP, COMPACTED = "SessionStart", "UserPromptSubmit", "Stop", "PostCompact"
+START = "SessionStart"
+PROMPT = "UserPromptSubmit"
+STOP = "Stop"
+COMPACTED = "PostCompact"
 # Only an agent whose transcript cannot be relied on reports each edit.
 EDITED = "FileEdited"
 
@@ -26,9 +29,9 @@ class Event(msgspec.Struct):
     transcript_path: str | None = ""
     # OpenCode has no such file, so its plugin sends the answer's messages.
     transcript: dict[str, Any] | None = None
-    # It is set inside a subagent, whose prompts are not the user's.
+    # This is set inside a subagent, whose prompts are not the user's.
     agent_id: str | None = None
-    # At a start, how the session came about. On a prompt, who wrote it.
+    # At a start, its cause, such as "startup" or "resume". On a prompt, who wrote the prompt.
     source: str | None = None
     prompt: str | None = None
     last_assistant_message: str | None = None
@@ -36,7 +39,7 @@ class Event(msgspec.Struct):
     # The prompts that are scheduled to run later.
     session_crons: list[dict[str, Any]] | None = None
 
-    # No agent sends the fields below. Its description sets them.
+    # No agent sends the fields below. The `translate` of its `Agent` sets them.
     # Whether the agent keeps what it is told on this event for the rest of the conversation.
     context_lasts: bool = True
     # The paths that were edited, if no transcript will show them.

@@ -14,7 +14,7 @@ from ..client._transport import Transport
 from ..errors import FraiseAPIError
 from . import state, switches
 
-# Why a session is left out, as it reads after "sessions".
+# Reasons for leaving a session out. The user reads each after "3 sessions".
 _NO_FOLDER = "whose folder is unknown"
 _SWITCHED_OFF = "of projects where capture is off"
 UNCAPTURED = "that ran while capture was off, which `fraise import --revive` stores"
@@ -94,7 +94,7 @@ def _projects_by_thread(turns: Iterable[Fact]) -> dict[str | None, str | None]:
 
 
 def _store(transport: Transport, project: str, turns: list[Fact], imported: Imported) -> bool:
-    """Return False if the server's key may not write this graph."""
+    """Store a session's turns. Return False if the server's key may not write this graph."""
     try:
         *_, total = transport.load(project, turns)
     except FraiseAPIError as refusal:

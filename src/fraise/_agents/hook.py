@@ -2,6 +2,7 @@
 
 import os
 import re
+import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
@@ -55,7 +56,8 @@ class Progress:
     graph: GraphName = 0
     unstored: list[Fact] = field(default_factory=list)
     refusals: list[FraiseError] = field(default_factory=list)
-    on_answered: Callable[[], None] = lambda: None
+    # This is set once `context` is final, while the writes may still be going on.
+    answered: threading.Event = field(default_factory=threading.Event)
 
 
 # Opens the memory. Its argument is the graph to search, or None if no model will be needed.
@@ -105,12 +107,13 @@ def handle(
         progress.step = "the search"
         told = Context()
         try:
-            told = transport.context(graph, situation) if situation else told
+            if situation:
+                told = transport.context(graph, situation)
         except FraiseError as refusal:  # The turns may be stored all the same.
             progress.refusals.append(refusal)
         progress.context = _wrapped([told.text, _RULE_HINT if prompts.may_be_rule(prompt) else ""])
         progress.message = _message(told)
-        progress.on_answered()
+        progress.answered.set()
         if event.context_lasts:
             known = session.briefed if name == START else session.given
             known += [item.id for item in told.items]
@@ -168,7 +171,7 @@ def _situation(
     occasion: Occasion = "prompt"
     if event.hook_event_name == START:
         occasion = _OCCASIONS.get(event.source, "start")
-        if occasion != "resume":  # Its context is empty again.
+        if occasion != "resume":  # The agent no longer has what it was told.
             session.given, session.briefed = [], []
             session.compacted = 0 if event.source == "startup" else now
     text = secrets.masked("\n".join(prompts.ends(prompt, _PROMPT_CHARACTERS)))
@@ -194,7 +197,8 @@ def _advance(session: SessionState, event: Event, captures: bool) -> None:
         session.has_started = True
         if event.source == "startup" and session.offset is None and not session.has_prompted:
             session.offset = 0
-        session.is_open &= event.source == "compact"
+        if event.source != "compact":  # Only a compaction can come in the middle of an exchange.
+            session.is_open = False
         # A fork knows all that its parent was told, which may be private or forgotten.
         session.withholds_summaries |= event.source == "fork"
     elif name == PROMPT:
@@ -212,6 +216,7 @@ def _advance(session: SessionState, event: Event, captures: bool) -> None:
 
 
 def _store_waiting(transport: Transport, state: HookState, progress: Progress) -> None:
+    """Store some of the turns that earlier runs could not."""
     for path, turn in islice(state.waiting(), _WAITING_AT_ONCE):
         _store(transport, turn.graph, [turn.fact()], progress)
         path.unlink(missing_ok=True)
@@ -220,7 +225,7 @@ def _store_waiting(transport: Transport, state: HookState, progress: Progress) -
 def _store_unanswered(
     transport: Transport, state: HookState, options: Options, progress: Progress
 ) -> None:
-    """Store the prompts of sessions that had no transcript yet at their only prompt."""
+    """Store the prompts that could not be read earlier, as their transcripts did not exist yet."""
     for other in state.unread():
         may_capture = switches.mode_in(other.project) == "on" and not other.is_uncaptured
         if may_capture and capture.is_readable(other.transcript):
@@ -234,13 +239,14 @@ def _store(transport: Transport, graph: GraphName, turns: list[Fact], progress: 
     try:
         list(transport.load(graph, turns))
     except FraiseAPIError as refusal:
-        # No later try would do better, and these turns would hold up the ones behind them.
+        # A retry would be refused too, so these turns are dropped, or they would block later ones.
         if refusal.status_code not in (400, 403):
             raise
         progress.refusals.append(refusal)
 
 
 def _wrapped(parts: list[str]) -> str:
+    """Join the parts inside the tag by which capture later recognises and removes them."""
     text = _CLOSING_TAG.sub("‹", "\n\n".join(filter(None, parts)))
     return text and f"<{spoken.HOOK_TAG}>\n{text}\n</{spoken.HOOK_TAG}>"
 

@@ -1,4 +1,4 @@
-"""The commands that an agent runs: write them, and recognise them in its settings."""
+"""Write the commands that an agent runs, and recognise them in its settings."""
 
 import os
 import re
@@ -67,6 +67,7 @@ def is_our_server(words: list[str] | None) -> bool:
 
 
 def option(words: list[str], name: str) -> str:
+    """Return the value of the option `--name` in a command, or nothing if it has none."""
     for word, following in pairwise([*words, ""]):
         if word == f"--{name}":
             return following
@@ -95,7 +96,8 @@ def windows_line(words: list[str]) -> str:
     with a quote for a string, so the program's quotes open after its drive: C:/"My Apps/fraise".
     """
     quoted: list[str] = []
-    for word in (word.replace("\\", "/") for word in (_without_spaces(words[0]), *words[1:])):
+    for given in (_without_spaces(words[0]), *words[1:]):
+        word = given.replace("\\", "/")
         if found := re.search(r'["$`]|%\w+%(?![0-9A-Fa-f]{2})', word):
             raise FraiseError(
                 f"{word} holds {found[0]}, which a shell would expand. Use a path without it"
@@ -109,8 +111,8 @@ def windows_line(words: list[str]) -> str:
 def _without_spaces(program: str) -> str:
     """Give a program's folder its short (8.3) name if it has a space, and the disk has such names.
 
-    cmd passes a line on as it is written. The launcher that pip makes then takes the first space
-    for the end of its own name, unless the line opens with a quote.
+    cmd passes a line to a program as it is written. Unless the line opens with a quote, the .exe
+    that pip installs then takes the first space for the end of its own name.
     """
     folder, name = os.path.split(program)
     if os.name != "nt" or " " not in folder:
@@ -156,7 +158,8 @@ def without_password(url: str) -> str:
             for parameter in rest[found.start() + 1 :].split("&")
             if unquote(parameter.partition("=")[0]) not in _SECRET_PARAMETERS
         ]
-        rest, query = rest[: found.start()], "?" * bool(kept) + "&".join(kept)
+        rest = rest[: found.start()]
+        query = "?" + "&".join(kept) if kept else ""
     else:
         query = ""
     user, at, place = rest.rpartition("@")

@@ -22,11 +22,14 @@ if TYPE_CHECKING:
     from .._engine import Engine
     from ..client._transport import Transport
 
-# The time for the answer, and then for the writes, which only another process's lock makes slow.
-_ANSWER_SECONDS, _WRITE_SECONDS = 3.5, 1.0
-EVENT_BYTES = 64 << 20
+# The time allowed for working out what to tell the agent.
+_ANSWER_SECONDS = 3.5
+# The further time allowed for the writes, which only another process's lock makes slow.
+_WRITE_SECONDS = 1.0
+_EVENT_BYTES = 64 << 20
 # A run that has loaded the model embeds the last few turns. More are left to the MCP server.
-_FEW_PENDING, _EMBEDDING_SECONDS = 200, 0.05
+_FEW_PENDING = 200
+_EMBEDDING_SECONDS = 0.05
 _CONVERTING = "converting the store"
 
 
@@ -35,14 +38,16 @@ class Run:
         self._settings, self._options, self._api_key = settings, options, api_key
         self._state = state.HookState(settings.addr or settings.db)
         self._event, self._sender = "", known.AGENTS[options.agent]
-        self._answered = threading.Event()
-        self._progress = hook.Progress(on_answered=self._answered.set)
+        self._progress = hook.Progress()
 
     def finish(self) -> bool:
-        """Return False if the work is still going on, and the process must be ended under it."""
+        """Handle the event on standard input, and print the answer.
+
+        Return False if the worker ran out of time. The caller must then exit without waiting.
+        """
         worker, progress = threading.Thread(target=self._work, daemon=True), self._progress
         worker.start()
-        self._answered.wait(_ANSWER_SECONDS)
+        progress.answered.wait(_ANSWER_SECONDS)
         worker.join(_WRITE_SECONDS)
         if is_late := worker.is_alive():
             state.note_fault(self._event, f"gave up on {progress.step}, which took too long")
@@ -73,7 +78,7 @@ class Run:
         except Exception as error:
             state.note_fault(self._event, cause(error))
         finally:
-            self._answered.set()
+            self._progress.answered.set()
 
     @contextmanager
     def _connect(self, searched: GraphName | None) -> Iterator["Transport"]:
@@ -81,9 +86,8 @@ class Run:
         if settings.addr:
             from ..client._http import Http
 
-            with closing(
-                Http(settings.addr, _ANSWER_SECONDS, self._api_key, "", projects.person())
-            ) as http:
+            http = Http(settings.addr, _ANSWER_SECONDS, self._api_key, "", projects.person())
+            with closing(http):
                 yield http
             return
         if searched is not None:
@@ -105,7 +109,7 @@ class Run:
             _embed_few(engine)
 
     def _convert_in_background(self) -> None:
-        """Leave a process to finish opening the store, which no run of a hook has the time for."""
+        """Start a process that converts an old store, which takes longer than a hook may run."""
         import subprocess
 
         from .launch import this_program
@@ -136,10 +140,10 @@ def _read_input() -> bytes:
         raise FraiseError("it reads an agent's event on standard input; run `fraise setup`")
     # A thread that waits in a buffered read would hang the interpreter's exit.
     data = bytearray()
-    while len(data) <= EVENT_BYTES and (piece := os.read(sys.stdin.fileno(), 1 << 20)):
+    while len(data) <= _EVENT_BYTES and (piece := os.read(sys.stdin.fileno(), 1 << 20)):
         data += piece
-    if len(data) > EVENT_BYTES:
-        raise FraiseError(f"the event is over the limit of {EVENT_BYTES} bytes, and was ignored")
+    if len(data) > _EVENT_BYTES:
+        raise FraiseError(f"the event is over the limit of {_EVENT_BYTES} bytes, and was ignored")
     return bytes(data)
 
 

@@ -14,10 +14,8 @@ from ..errors import FraiseError
 from .known.agent import Agent
 
 # The folders that set-up may have created for a file. They are removed once they are empty.
-_AGENTS_FOLDERS = (
-    *(".claude", ".codex", ".copilot", ".cursor", ".gemini", ".github", ".opencode", "opencode"),
-    *("hooks", "plugins", "policies"),
-)
+_AGENTS_FOLDERS = {".claude", ".codex", ".copilot", ".cursor", ".gemini", ".github", ".opencode"}
+_AGENTS_FOLDERS |= {"opencode", "hooks", "plugins", "policies"}
 
 # The path to a value: a key for each object on the way, and an index for each list.
 Keys = Sequence[str | int]
@@ -26,6 +24,8 @@ _STRING_OR_COMMENT = r'(?s)("(?:[^"\\]|\\.)*")|//[^\n]*|/\*.*?\*/'
 
 
 class SettingsFile:
+    """A file's text, in memory. `holds` says what Fraise keeps in it, for the user to read."""
+
     def __init__(self, path: Path, holds: str) -> None:
         self.path, self.holds = path, holds
         self._bytes = _read(path)
@@ -48,7 +48,7 @@ class SettingsFile:
         return FraiseError(f"{self.path} {problem}. {repair}, and run this again")
 
     def discard(self, empty: str) -> None:
-        """Mark the file for deletion. A link was made by the user, so it stays, as `empty`."""
+        """Mark the file for deletion. If it is a link, keep that, and write `empty` through it."""
         self.text = empty if self.path.is_symlink() else None
 
     def stage(self, cleanup: ExitStack) -> Path | None:
@@ -115,7 +115,7 @@ def _read(path: Path) -> bytes | None:
 
 
 def value_at(value: Any, keys: Keys) -> Any:
-    """Return None if there is nothing at that path."""
+    """Return the value at a path, or None if there is none."""
     for key in keys:
         if isinstance(key, int):
             value = value[key] if isinstance(value, list) and key < len(value) else None
@@ -124,25 +124,27 @@ def value_at(value: Any, keys: Keys) -> Any:
     return value
 
 
-class JsonSettings:
-    def __init__(self, file: SettingsFile, agent: Agent) -> None:
+class JsonFile(SettingsFile):
+    """JSON settings, which are written back with the indentation that they had."""
+
+    def __init__(self, path: Path, holds: str, agent: Agent) -> None:
         """Refuse a file that the agent itself would ignore."""
-        self.file = file
-        text = self._original = file.text if file.text and file.text.strip() else "{}\n"
-        if file.bom and not agent.reads_bom:
-            raise file.refusal("starts with a byte-order mark", "Save it without a BOM")
-        if agent.reads_comments and file.text:
+        super().__init__(path, holds)
+        text = self._original = self.text if self.text and self.text.strip() else "{}\n"
+        if self.bom and not agent.reads_bom:
+            raise self.refusal("starts with a byte-order mark", "Save it without a BOM")
+        if agent.reads_comments and self.text:
             text = re.sub(_STRING_OR_COMMENT, lambda f: f[1] or "\n" * f[0].count("\n"), text)
         self._has_comments = text != self._original
         try:
             self.value: dict[str, Any] = json.loads(text)
         except json.JSONDecodeError as error:
             where = f"line {error.lineno}, column {error.colno}"
-            raise file.refusal(f"is not valid JSON ({where}: {error.msg})") from None
+            raise self.refusal(f"is not valid JSON ({where}: {error.msg})") from None
         except (ValueError, RecursionError):
-            raise file.refusal("is not valid JSON") from None
+            raise self.refusal("is not valid JSON") from None
         if not isinstance(self.value, dict):
-            raise file.refusal("does not hold a JSON object")
+            raise self.refusal("does not hold a JSON object")
 
     def put(self, keys: Keys, value: object) -> None:
         """Set a value, making the containers on the way. The index after a list's last appends."""
@@ -154,7 +156,7 @@ class JsonSettings:
             return
         if not isinstance(container, list if isinstance(key, int) else dict):
             kind = "a list" if isinstance(key, int) else "an object"
-            raise self.file.refusal(f"has a {'.'.join(map(str, outer))} that is not {kind}")
+            raise self.refusal(f"has a {'.'.join(map(str, outer))} that is not {kind}")
         if isinstance(container, list):
             container[int(key) : int(key) + 1] = [value]
         elif isinstance(container, dict):
@@ -170,16 +172,18 @@ class JsonSettings:
             return
         self._write()
         if not self.value:
-            self.file.discard("{}\n")
+            self.discard("{}\n")
 
     def _write(self) -> None:
         if self._has_comments:
-            raise self.file.refusal("has comments, which set-up would lose", "Take them out")
+            raise self.refusal("has comments, which set-up would lose", "Take them out")
         text, body = self._original, self._original.strip()
-        indented = re.search(r'\n([ \t]+)"', text)
-        indent = indented[1] if indented else "  " if "\n" in body or body == "{}" else None
+        if indented := re.search(r'\n([ \t]+)"', text):
+            indent = indented[1]
+        else:
+            indent = "  " if "\n" in body or body == "{}" else None
         escapes = text.isascii() and "\\u" in text
         written = json.dumps(self.value, indent=indent, ensure_ascii=escapes)
         # This escapes half of a surrogate pair again, which UTF-8 cannot hold.
         written = written.encode(errors="backslashreplace").decode()
-        self.file.text = written + text[len(text.rstrip()) :]
+        self.text = written + text[len(text.rstrip()) :]

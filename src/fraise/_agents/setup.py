@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -17,13 +17,18 @@ from . import known, launch
 from .known import AGENTS
 from .known.agent import SCOPES, SERVER, USUAL_EVENTS, Agent, Hooks, Plugin, Scope, Server, expanded
 from .launch import Launch
-from .settings_files import JsonSettings, Keys, SettingsFile, value_at
+from .settings_files import JsonFile, Keys, SettingsFile, value_at
 
 if TYPE_CHECKING:
-    from .toml_file import TomlSettings
+    from .toml_file import TomlFile
 
 _PLUGIN_COMMANDS = r"(?ms)^const FRAISE = (\{.*?\});$"
-_HOOKS, _SERVER, _BOTH = "the hooks", "the MCP server", "the MCP server and the hooks"
+# What Fraise keeps in a file, as the user is told.
+_HOOKS = "the hooks"
+_SERVER = "the MCP server"
+_BOTH = "the MCP server and the hooks"
+
+_File = TypeVar("_File", bound=SettingsFile)
 
 
 def setup_of(agent: Agent, scope: Scope, folder: Path) -> "Setup":
@@ -95,7 +100,7 @@ class Setup(ABC):
 
     @abstractmethod
     def hook_command(self) -> list[str] | None:
-        """Read only the hooks' file, which is quick enough for every command to do."""
+        """Return the wired hook's command. Every command calls this, so it reads only one file."""
 
     @abstractmethod
     def paths(self) -> list[Path]: ...
@@ -103,13 +108,13 @@ class Setup(ABC):
     def missing_events(self) -> list[str]:
         return []
 
-    def _open(self, path: Path, holds: str) -> SettingsFile:
-        self.files.append(SettingsFile(path, holds))
-        return self.files[-1]
+    def _track(self, file: _File) -> _File:
+        self.files.append(file)
+        return file
 
 
 class SettingsSetup(Setup):
-    """Entries among the user's own, in a file of hooks and a file of servers."""
+    """The set-up of an agent that lists its hooks and its servers in settings files."""
 
     def __init__(
         self, agent: Agent, scope: Scope, root: Path, hooks: Hooks, server: Server
@@ -138,8 +143,8 @@ class SettingsSetup(Setup):
             self._server_settings.drop(self._server_keys)
         for keys, _ in reversed([*self._entries()]):
             self._drop_hook(keys)
-        if self._hook_settings.file.changed and self._hook_settings.value == self._hooks.header:
-            self._hook_settings.file.discard(self._hook_settings.file.text or "")
+        if self._hook_settings.changed and self._hook_settings.value == self._hooks.header:
+            self._hook_settings.discard(self._hook_settings.text or "")
         for file, _ in self._own_files():
             file.discard("")
 
@@ -158,19 +163,19 @@ class SettingsSetup(Setup):
         return [event for event in self._hooks.events if event not in present]
 
     @cached_property
-    def _hook_settings(self) -> JsonSettings:
+    def _hook_settings(self) -> JsonFile:
         is_shared = getattr(self._hooks, self.scope) == getattr(self._server, self.scope)
-        return JsonSettings(self._open(self.hooks_path, _BOTH if is_shared else _HOOKS), self.agent)
+        return self._track(JsonFile(self.hooks_path, _BOTH if is_shared else _HOOKS, self.agent))
 
     @cached_property
-    def _server_settings(self) -> "JsonSettings | TomlSettings":
+    def _server_settings(self) -> "JsonFile | TomlFile":
         if (path := self.paths()[1]) == self.hooks_path:
             return self._hook_settings
         if path.suffix == ".toml":
-            from .toml_file import TomlSettings
+            from .toml_file import TomlFile
 
-            return TomlSettings(self._open(path, _SERVER))
-        return JsonSettings(self._open(path, _SERVER), self.agent)
+            return self._track(TomlFile(path, _SERVER))
+        return self._track(JsonFile(path, _SERVER, self.agent))
 
     def _server_command(self) -> list[str] | None:
         return launch.words_of(value_at(self._server_settings.value, self._server_keys))
@@ -178,7 +183,7 @@ class SettingsSetup(Setup):
     def _add_server(self, wanted: Launch) -> None:
         old = value_at(self._server_settings.value, self._server_keys)
         if old is not None and not launch.runs(launch.words_of(old), "mcp"):
-            raise self._server_settings.file.refusal(
+            raise self._server_settings.refusal(
                 f"has a server named {SERVER} that is not `fraise mcp`", "Rename or remove it"
             )
         defaults = dict(self._server.entry)
@@ -194,8 +199,10 @@ class SettingsSetup(Setup):
         settings, events = self._hook_settings, self._hooks.events
         for key, value in self._hooks.header.items():
             settings.put((key,), settings.value.get(key, value))
-        first = {keys[1]: keys for keys, _ in reversed([*self._entries()])}
-        for keys, _ in reversed([*self._entries()]):
+        # Hooks are dropped from the last to the first, so that the places of the rest stay valid.
+        places = [keys for keys, _ in self._entries()][::-1]
+        first = {keys[1]: keys for keys in places}
+        for keys in places:
             if keys[1] not in events or keys != first[keys[1]]:
                 self._drop_hook(keys)
         for event in events:
@@ -206,20 +213,20 @@ class SettingsSetup(Setup):
             else:
                 entry = {"command": command} | self._hooks.entry
                 at = len(_list_at(settings.value, ("hooks", event)))
-                settings.put(
-                    ("hooks", event, at), {"hooks": [entry]} if self._hooks.grouped else entry
-                )
+                item = {"hooks": [entry]} if self._hooks.grouped else entry
+                settings.put(("hooks", event, at), item)
 
     def _drop_hook(self, keys: Keys) -> None:
-        is_whole_group = (
-            self._hooks.grouped and len(_list_at(self._hook_settings.value, keys[:-1])) == 1
-        )
-        self._hook_settings.drop(keys[:-2] if is_whole_group else keys)
+        """Delete a hook, along with its group if it is the only one there."""
+        is_alone = len(_list_at(self._hook_settings.value, keys[:-1])) == 1
+        self._hook_settings.drop(keys[:-2] if self._hooks.grouped and is_alone else keys)
 
     def _entries(self) -> Iterator[tuple[Keys, list[str]]]:
-        """Yield the place and the command of each of Fraise's hooks."""
+        """Yield the place, `("hooks", event, ...)`, and the command of each of Fraise's hooks."""
         value = self._hook_settings.value
-        for event in value["hooks"] if isinstance(value.get("hooks"), dict) else ():
+        if not isinstance(value.get("hooks"), dict):
+            return
+        for event in value["hooks"]:
             lists: list[Keys] = [("hooks", event)]
             if self._hooks.grouped:
                 groups = range(len(_list_at(value, lists[0])))
@@ -239,8 +246,9 @@ class SettingsSetup(Setup):
                 yield one.keys, one.item, _list_at(self._hook_settings.value, one.keys)
 
     def _own_files(self) -> Iterator[tuple[SettingsFile, str]]:
-        for path, text in self.agent.own_files.items() if self.scope == "user" else ():
-            yield self._open(expanded(path), "the permission to recall"), text
+        if self.scope == "user":
+            for path, text in self.agent.own_files.items():
+                yield self._track(SettingsFile(expanded(path), "the permission to recall")), text
 
     def _obstacles(self) -> Iterator[str]:
         for obstacle in self.agent.obstacles:
@@ -248,7 +256,7 @@ class SettingsSetup(Setup):
             keys = [key.format(root=self.root.as_posix()) for key in obstacle.keys]
             found = value_at(settings.value, keys)
             if found is not None and bool(found) == obstacle.value:
-                yield f"{obstacle.effect}: take {'.'.join(keys)} out of {settings.file.path}"
+                yield f"{obstacle.effect}: take {'.'.join(keys)} out of {settings.path}"
 
 
 class _PluginCommands(msgspec.Struct):
@@ -257,7 +265,7 @@ class _PluginCommands(msgspec.Struct):
 
 
 class PluginSetup(Setup):
-    """One script, which is its template with the commands filled in."""
+    """The set-up of an agent that runs a plugin: a template with the commands filled in."""
 
     def __init__(self, agent: Agent, scope: Scope, root: Path, plugin: Plugin) -> None:
         super().__init__(agent, scope, root, getattr(plugin, scope))
@@ -292,7 +300,7 @@ class PluginSetup(Setup):
 
     @cached_property
     def _file(self) -> SettingsFile:
-        return self._open(self.hooks_path, _BOTH)
+        return self._track(SettingsFile(self.hooks_path, _BOTH))
 
     def _commands(self) -> str | None:
         found = re.search(_PLUGIN_COMMANDS, self._file.text) if self._file.text else None

@@ -1,6 +1,6 @@
 """What the hook keeps between runs, in the user's state folder.
 
-It holds ids, offsets and the causes of failures. The only text is that of turns which could not be
+That is ids, offsets and the causes of failures. The only text is that of turns which could not be
 stored yet.
 """
 
@@ -22,7 +22,7 @@ _KEPT_SESSION_SECONDS = 30 * 86_400
 _KEPT_CLAIM_SECONDS = 3600
 # An event with one of these is never sent twice with the same content.
 _EVENT_IDS = ("timestamp", "turn_id", "generation_id")
-MOST_WAITING = 1000
+_MOST_WAITING = 1000
 
 
 class Fault(NamedTuple):
@@ -40,25 +40,29 @@ class SessionState(msgspec.Struct):
     agent: str = ""
     thread: str = ""
     transcript: str | None = None
-    # How much of the transcript has been stored. With None, only its last exchange may be.
+    # How many bytes of the transcript are stored. With None, only its last exchange may be read.
     offset: int | None = None
-    # Whether its start was seen, whether it has had a prompt, and whether one awaits its answer.
+    # Whether the hook has seen the session's start, and any prompt.
     has_started: bool = False
     has_prompted: bool = False
+    # Whether a prompt is waiting for its answer.
     is_open: bool = False
-    # Whether the last prompt had a private part, and whether the last one before `offset` had.
+    # Whether the last prompt had a private part.
     is_private: bool = False
+    # Whether the last prompt before `offset` had one.
     was_private: bool = False
     # Whether the last prompt came while capture was off.
     is_uncaptured: bool = False
-    # Whether a summary of it could repeat something that must not be stored.
+    # Whether a compaction's summary could repeat something that must not be stored.
     withholds_summaries: bool = False
-    # When it was last compacted, and the ids told to it since, on prompts and at a start.
+    # The time of the last compaction.
     compacted: int = 0
+    # The ids of the facts that the agent has been told since then, on prompts and at a start.
     given: list[str] = []
     briefed: list[str] = []
-    # The digests of the answer that the last event reported, and of the scheduled prompts.
+    # The digest of the answer that the last event reported, by which a repeat is recognised.
     last_answer: int = 0
+    # The digests of the prompts that the agent has scheduled, which are not the user's words.
     scheduled: list[int] = []
     # The paths that events have reported as edited since the last answer.
     edited: list[str] = []
@@ -114,7 +118,7 @@ def was_uncaptured(thread: str) -> bool:
 
 
 def _uncaptured_file(thread: str) -> Path:
-    return state_folder() / "uncaptured" / f"{digest(ascii(thread)):016x}"
+    return state_folder() / "uncaptured" / _file_name(thread)
 
 
 def waiting() -> int:
@@ -126,7 +130,7 @@ class HookState:
     """The state that belongs to one store or server."""
 
     def __init__(self, store: str) -> None:
-        self._folder = state_folder() / f"{digest(ascii(store)):016x}"
+        self._folder = state_folder() / _file_name(store)
 
     def session(self, thread: str) -> SessionState | None:
         return user_files.read(self._file("sessions", thread), SessionState)
@@ -137,7 +141,7 @@ class HookState:
             user_files.write(self._file("sessions", session.thread), session)
 
     def claim(self, payload: dict[str, Any], command: list[str]) -> bool:
-        """Return False if another hook has taken this event, as when both scopes have one.
+        """Take an event. Return False if another hook has, as when both scopes have one.
 
         An event with no id may really happen twice, so the command that took it may take it again.
         """
@@ -161,6 +165,7 @@ class HookState:
                 self._file("unread", thread).unlink()
 
     def unread(self) -> list[SessionState]:
+        """Return the sessions that `note_unread` has marked."""
         threads = (user_files.read(path, str) for path in (self._folder / "unread").glob("*.json"))
         return list(filter(None, map(self.session, filter(None, threads))))
 
@@ -174,20 +179,19 @@ class HookState:
 
     def put_off(self, graph: GraphName, turns: list[Fact]) -> bool:
         """Keep turns for a later run. Return False if too many are waiting already."""
-        if len(self._waiting_files()) + len(turns) > MOST_WAITING:
+        if len(self._waiting_files()) + len(turns) > _MOST_WAITING:
             return False
         for place, turn in enumerate(turns):
             thread, agent, said = turn.thread or "", turn.source or "", turn.said or times.now()
             kept = WaitingTurn(
                 graph, thread, agent, turn.text, said, turn.topics, turn.entities, turn.meta
             )
-            user_files.write(
-                self._folder / "waiting" / f"{said:020}-{os.getpid()}-{place}.json", kept
-            )
+            name = f"{said:020}-{os.getpid()}-{place}.json"
+            user_files.write(self._folder / "waiting" / name, kept)
         return True
 
     def waiting(self) -> Iterator[tuple[Path, WaitingTurn]]:
-        """Yield the oldest first, each with the file to delete once it is stored."""
+        """Yield the waiting turns, oldest first, each with the file to delete once it is stored."""
         for path in self._waiting_files():
             if turn := user_files.read(path, WaitingTurn):
                 yield path, turn
@@ -195,5 +199,9 @@ class HookState:
     def _waiting_files(self) -> list[Path]:
         return sorted((self._folder / "waiting").glob("*.json"))
 
-    def _file(self, kind: str, thread: str) -> Path:
-        return self._folder / kind / f"{digest(ascii(thread)):016x}.json"
+    def _file(self, kind: str, key: str) -> Path:
+        return self._folder / kind / f"{_file_name(key)}.json"
+
+
+def _file_name(key: str) -> str:
+    return f"{digest(ascii(key)):016x}"

@@ -12,7 +12,8 @@ import msgspec
 from .._core import times, user_files
 from ..errors import FraiseError
 
-# From the least to the most that the hooks do. With "recall" they tell, and store nothing.
+# The modes go from the least to the most that the hooks do. In "recall" they give the agent
+# memories, but store nothing.
 Mode = Literal["off", "recall", "on"]
 MODES: tuple[Mode, ...] = ("off", "recall", "on")
 MEANINGS: dict[Mode, str] = {
@@ -32,7 +33,7 @@ class _Modes(msgspec.Struct):
 
 
 class Switches(_Modes):
-    # How they stood before each change, with the time of that change, oldest first.
+    # The time of each change, oldest first, with the modes that held until then.
     earlier: list[tuple[int, _Modes]] = []
 
     def mode_at(self, project: str, time: int) -> Mode:
@@ -42,12 +43,14 @@ class Switches(_Modes):
         """Limit one project to `mode`, or with None all of them. This never turns anything on."""
         if project is None:
             self.everywhere = least(self.everywhere, mode)
-            self.projects = {name: own for name, own in self.projects.items() if own != "on"}
-        for name in list(self.projects) if project is None else [project]:
-            self.projects[name] = least(self.mode(name), mode)
+            self.projects = {
+                name: least(own, mode) for name, own in self.projects.items() if own != "on"
+            }
+        else:
+            self.projects[project] = least(self.mode(project), mode)
 
     def turn_on(self, project: str | None) -> None:
-        """With None, the projects that were turned off by themselves stay off."""
+        """Turn on one project or, with None, all but those that were turned off one by one."""
         if project is None:
             self.everywhere = "on"
         else:
@@ -71,7 +74,7 @@ def least(*modes: Mode) -> Mode:
 
 
 def load() -> Switches:
-    """Raise if the file is damaged, since to go on with the defaults would turn the hooks on."""
+    """Read the switches. A damaged file raises, since the defaults would turn the hooks on."""
     switches = user_files.read(_file(), Switches)
     if switches is None and _file().exists():
         raise FraiseError(

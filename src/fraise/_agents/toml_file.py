@@ -1,8 +1,12 @@
-"""Change one MCP server's entry in TOML text, and leave the user's layout and comments alone."""
+"""Change one MCP server's entry in TOML text, and leave the user's layout and comments alone.
+
+This is apart from `settings_files`, which every command reads, since tomlkit is slow to import.
+"""
 
 import re
 import tomllib
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import tomlkit
@@ -15,45 +19,49 @@ _SERVERS = "mcp_servers"
 _HEADER = re.compile(rf"(?m)(?:^\n)?^\[{_SERVERS}\.{SERVER}(?:\.[\w.-]+)?\]\n")
 
 
-class TomlSettings:
+class TomlFile(SettingsFile):
     """Codex's config file. The only value that can be changed is Fraise's server."""
 
-    def __init__(self, file: SettingsFile) -> None:
-        self.file = file
+    def __init__(self, path: Path, holds: str) -> None:
+        super().__init__(path, holds)
         try:
-            self.value = tomllib.loads(file.text or "")
+            self.value = tomllib.loads(self.text or "")
         except (ValueError, RecursionError) as error:
-            raise file.refusal(f"is not valid TOML ({error})") from None
+            raise self.refusal(f"is not valid TOML ({error})") from None
         if not isinstance(self.value.get(_SERVERS, {}), dict):
-            raise file.refusal(f"has an {_SERVERS} that is not a table")
+            raise self.refusal(f"has an {_SERVERS} that is not a table")
 
     def put(self, keys: Keys, entry: dict[str, Any] | None) -> None:
         assert tuple(keys) == (_SERVERS, SERVER)
-        if (text := _with_entry(self.file.text or "", entry)) is None:
-            raise self.file.refusal(
+        if (text := _with_entry(self.text or "", entry)) is None:
+            raise self.refusal(
                 f"has its {_SERVERS} in a form that cannot be changed safely",
                 f"Write each as a [{_SERVERS}.NAME] table",
             )
-        self.file.text, self.value = text, tomllib.loads(text)
+        self.text, self.value = text, tomllib.loads(text)
 
     def drop(self, keys: Keys) -> None:
         self.put(keys, None)
-        if not (self.file.text or "").strip():
-            self.file.discard("")
+        if not (self.text or "").strip():
+            self.discard("")
 
 
 def _with_entry(text: str, entry: dict[str, Any] | None) -> str | None:
-    """Set the entry, or with None remove it. Return None if no edit changes only that."""
-    wanted = _with(tomllib.loads(text), entry)
-    for edit in (_edited, _appended) if entry else (_emptied, _deleted):
+    """Set the entry or, with None, remove it.
+
+    Each way of editing is tried until one changes nothing else. If none does, return None.
+    """
+    wanted = _with_server(tomllib.loads(text), entry)
+    ways = (_edited, _appended) if entry else (_emptied, _deleted)
+    for edit in ways:
         with suppress(TOMLKitError, ValueError):
             found = tomllib.loads(edited := edit(text, entry or {}))
-            if _with(found, found.get(_SERVERS, {}).get(SERVER)) == wanted:
+            if _with_server(found, found.get(_SERVERS, {}).get(SERVER)) == wanted:
                 return edited
     return None
 
 
-def _with(config: dict[str, Any], entry: object) -> dict[str, Any]:
+def _with_server(config: dict[str, Any], entry: object) -> dict[str, Any]:
     return config | {_SERVERS: config.get(_SERVERS, {}) | {SERVER: entry}}
 
 
@@ -73,8 +81,8 @@ def _edited(text: str, entry: dict[str, Any]) -> str:
 
 def _appended(text: str, entry: dict[str, Any]) -> str:
     """Add the entry at the end, so that no comment is separated from its table."""
-    gap = "" if not text else "\n" if text.endswith("\n") else "\n\n"
-    return f"{text}{gap}[{_SERVERS}.{SERVER}]\n{tomlkit.dumps(entry)}"
+    before = text and text.removesuffix("\n") + "\n\n"
+    return f"{before}[{_SERVERS}.{SERVER}]\n{tomlkit.dumps(entry)}"
 
 
 def _emptied(text: str, _: object) -> str:

@@ -37,7 +37,7 @@ class Hooks(msgspec.Struct, frozen=True):
     grouped: bool = True
     # The keys that the file must have beside `hooks`.
     header: dict[str, Any] = {}
-    # The events that the doctor does not miss, because an earlier release did not wire them.
+    # The doctor does not report these events as missing: an earlier release did not wire them.
     optional: tuple[str, ...] = ()
 
 
@@ -64,7 +64,7 @@ class Plugin(msgspec.Struct, frozen=True):
 
 
 class Approval(msgspec.Struct, frozen=True):
-    """An item that set-up adds to a list in the hooks' file."""
+    """A permission that set-up grants, as an item in the list at `keys` in the hooks' file."""
 
     keys: tuple[str, ...]
     item: str
@@ -72,11 +72,14 @@ class Approval(msgspec.Struct, frozen=True):
 
 
 class Obstacle(msgspec.Struct, frozen=True):
-    """A setting that keeps the hooks or the server from running. `{root}` is the project's path."""
+    """A setting that keeps the hooks or the server from running.
+
+    In `keys`, `{root}` stands for the project's path.
+    """
 
     file: Literal["hooks", "server"]
     keys: tuple[str, ...]
-    # With True, any value that is not false or empty is an obstacle.
+    # Whether the setting is an obstacle when it is true (or not empty), or when it is false.
     value: bool
     effect: str = "no hook runs"
 
@@ -90,7 +93,7 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
     # The name in commands, which is also its transcripts' format and its turns' source.
     name: str
     title: str
-    # It counts as installed if this program is on the PATH or this folder exists.
+    # The agent counts as installed if this program is on the PATH or this folder exists.
     program: str
     folder: str
 
@@ -105,7 +108,7 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
     reads_comments: bool = False
     next_step: str = ""
 
-    # Returns the fields of `Event` that differ from those of a payload.
+    # Returns the fields to add to a payload, or to replace in it, to make it an `Event`.
     translate: Callable[[Payload], Payload] = lambda payload: {}
     # Whether a payload that reached Claude Code's hook came from this agent.
     sent: Callable[[Payload], bool] = lambda payload: False
@@ -113,7 +116,7 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
     # and the line for the user.
     output: Callable[[str, str, str], dict[str, Any]] = usual_output
 
-    # A folder, and the patterns in it of the files of past sessions.
+    # Where past sessions are kept: a folder, followed by glob patterns within it.
     history: tuple[str, ...] = ("~",)
 
     def event(self, payload: Payload) -> Event:

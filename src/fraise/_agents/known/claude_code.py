@@ -1,4 +1,4 @@
-"""Claude Code, whose events and output are the hook's own."""
+"""Claude Code. The hook uses its events and its output as they are, so nothing is translated."""
 
 from ..events import COMPACTED
 from .agent import HOOK_SECONDS, SERVER, USUAL_EVENTS, Agent, Approval, Hooks, Obstacle, Server

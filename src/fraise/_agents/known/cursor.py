@@ -1,4 +1,4 @@
-"""Cursor, described from its documentation. It can also run the hooks that are Claude Code's."""
+"""Cursor, as its documentation describes it. Cursor can also run Claude Code's hooks."""
 
 import os
 import re
@@ -30,7 +30,8 @@ def _translate(payload: Payload) -> Payload:
         "edited": [payload.get("file_path")] if name == "afterFileEdit" else [],
     }
     if name == "stop" and isinstance(path := payload.get("transcript_path"), str):
-        # Claude Code's hooks get this event, and neither the answer's nor the edits'.
+        # When Cursor runs Claude Code's hooks, it sends them this event, but none with the answer
+        # or the edits. Those are read from the transcript instead.
         from ..._formats.chats.cursor import last_answer
 
         fields["last_assistant_message"], fields["edited"] = last_answer(path)
