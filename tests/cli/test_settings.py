@@ -8,7 +8,7 @@ from support import cli, cli_here, free_port
 
 import fraise
 from fraise._cli import options
-from fraise._cli.commands import COMMANDS
+from fraise._cli.main import COMMANDS
 from fraise._core import config
 
 # Every key of the contract's table with its default, and every table that does nothing here.

@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, move_home
 
 from fraise._cli import options
-from fraise._cli.commands import COMMANDS
+from fraise._cli.main import COMMANDS
 from fraise._cli.main import run
 
 # These never end by themselves, or need a model or a server, so their options are only parsed.

@@ -8,8 +8,8 @@ from prompt_toolkit.document import Document
 from support import FRAISE, cli, cli_here
 
 from fraise._cli.main import run
-from fraise._cli.shell.prompt import FqlCompleter
-from fraise._cli.shell.session import Session
+from fraise._cli.prompt import FqlCompleter
+from fraise._cli.shell import Session
 from fraise._core import limits
 
 PROMPT = "fraise> "

@@ -1,31 +1,171 @@
-"""The commands that look after the hooks: `doctor`, `told`, `off` and `on`."""
+"""The commands that a coding agent runs, hook and mcp, and those that look after its hooks."""
 
+import logging
 import os
-from argparse import ArgumentParser, Namespace
+import signal
+import sys
+from argparse import Action, ArgumentParser, Namespace
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING, NoReturn
 
+from .._core import checks, config, projects, times
 from .._core.config import Settings
-from .._core.times import read_stamp
-from . import display
-from .command import (
-    Command,
-    add_graph,
-    agents_other_store,
-    connect,
-    project_graph,
-    say_where_agents_remember,
-)
-from .terminal import counted, notice, plain, say, styled
+from ..constants import MAX_GRAPH
+from ..errors import FraiseError, FraiseQueryError
+from .options import JSON, argument, command, graph_options, parse, switch
+from .stores import connect, missed_agent_store, open_server, project_graph, warn_of_agent_store
+from .terminal import counted, notice, plain, say, show_json, styled
+
+if TYPE_CHECKING:
+    from .._tools.mcp import Connection
+    from ..client._transport import Transport
 
 _SHOWN_CHARACTERS = 160
+# For a server that listens on every address, the one to reach it at.
+_LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_EVERYWHERE = switch("--everywhere", "in every project")
+
+log = logging.getLogger("fraise")
 
 
-def _doctor(args: Namespace, settings: Settings) -> int:
+def _agent_argument(parser: ArgumentParser) -> Action:
+    from .._agents.known import AGENTS
+
+    return parser.add_argument("agent", nargs="?", default="claude-code", choices=tuple(AGENTS))
+
+
+@command(
+    "hook",
+    "answer a coding agent's event on standard input; `fraise setup` wires it in",
+    _agent_argument,
+    argument("--scope", choices=("user", "project"), help="the settings that run it"),
+    *graph_options("by default that of the project which the event comes from"),
+    switch("--no-capture", "recall, but store nothing"),
+    examples=["""echo '{"hook_event_name": "SessionStart"}' | fraise hook"""],
+)
+def hook(args: Namespace, settings: Settings) -> None:
+    from .._agents.hook import Options
+    from .._agents.running import Run
+
+    zone = settings.timezone or (times.local_name() if settings.addr else "")
+    options = Options(args.agent, args.named_graph, not args.no_capture, zone)
+    is_over = False
+    with suppress(BrokenPipeError):
+        is_over = Run(settings, options, args.api_key).finish()
+    if not is_over:  # An ordinary exit would wait for the store.
+        os._exit(0)
+
+
+def run_hook(argv: list[str]) -> int:
+    """Run the hook and return 0, even for a wrong option: status 2 would block the prompt."""
+    log.addHandler(logging.NullHandler())
+    try:
+        args = parse(hook, argv)
+        hook.run(args, config.load(vars(args), args.config))
+    except (Exception, KeyboardInterrupt) as error:
+        _report_hook_failure(error)
+    return 0
+
+
+def report_bare_hook() -> int:
+    """Report that an agent ran a hook's program without its arguments, and return 0."""
+    repair = "run `fraise setup claude-code` again. `fraise serve` starts the server"
+    _report_hook_failure(FraiseError(f"an agent ran it with no arguments; {repair}"))
+    return 0
+
+
+def _report_hook_failure(error: BaseException) -> None:
+    from .._agents import running, state
+
+    state.note_fault("", running.cause(error))
+    with suppress(OSError):
+        os.write(2, f"fraise hook: {running.cause(error)}\n".encode(errors="replace"))
+
+
+@command(
+    "mcp",
+    "serve MCP on standard input and output, with no server needed",
+    *graph_options(
+        "use this graph, and refuse every other",
+        "use the graph of the project that this folder is in, with `me`, and refuse every other",
+    ),
+    argument("--folder", help="for --project, if this starts outside the project"),
+    switch("--text-only", "leave out structured content and output schemas"),
+    examples=[
+        "claude mcp add fraise -- fraise mcp",
+        "fraise mcp --project --text-only",
+        "fraise mcp --graph acme/site",
+        "fraise mcp --addr localhost:9876",
+    ],
+)
+def mcp(args: Namespace, settings: Settings) -> NoReturn:
+    from .._core import logs
+
+    logs.configure(settings)
+    # A thread that is reading the input cannot be interrupted, and what was answered is durable.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    # Only the flag bridges: server.port in a config file is there for `fraise serve`.
+    if args.port is not None and not args.addr:
+        host = _LOOPBACK_FOR.get(settings.host, settings.host)
+        settings.addr = f"[{host}]:{settings.port}" if ":" in host else f"{host}:{settings.port}"
+    # A server checks numbered graphs against its own setting, which is not known here.
+    connection = _mcp_connection(args, MAX_GRAPH + 1 if settings.addr else settings.num_graphs)
+    with _mcp_transport(args, settings) as transport:
+        from .._tools.mcp import stdio
+        from .._tools.mcp.calls import Tools
+
+        stdio.serve(Tools(transport, connection, settings))
+    # An ordinary exit would wait for a download, or for a call to a server that hangs.
+    sys.stderr.flush()
+    os._exit(0)
+
+
+@contextmanager
+def _mcp_transport(args: Namespace, settings: Settings) -> Iterator["Transport"]:
+    if settings.addr:
+        with closing(open_server(args, settings)) as http:
+            log.info("MCP on stdio, bridged to %s", http.base_url)
+            yield http
+        return
+    from .._engine import Engine
+
+    # The model starts loading now, and is usually ready by the time that the SDK is imported.
+    engine = Engine(settings, waits=False)
+    try:
+        log.info("MCP on stdio, on the store %s", engine.store.database.location)
+        yield engine.for_this_user()
+    finally:
+        if engine.embeddings.loader.state == "loading":  # Closing the engine would wait for it.
+            engine.store.close()
+        else:
+            engine.close()
+
+
+def _mcp_connection(args: Namespace, num_graphs: int) -> "Connection":
+    from .._tools.mcp import Connection
+
+    if args.project and args.folder and (folder := Path(args.folder).expanduser()).is_dir():
+        args.graph = projects.graph_of(folder)
+    is_named = args.named_graph is not None
+    try:
+        graph = checks.checked_graph(0 if args.graph is None else args.graph, num_graphs)
+    except ValueError as problem:
+        raise FraiseQueryError(f"{'--graph' if is_named else 'FRAISE_GRAPH'}: {problem}") from None
+    return Connection(graph, is_named, args.project, args.text_only)
+
+
+@command(
+    "doctor",
+    "say which agents, store, model and graphs are in use, and what is wrong",
+    examples=["fraise doctor"],
+)
+def doctor(args: Namespace, settings: Settings) -> int:
     from .._agents.doctor import examine
 
     graph, problems = project_graph(records=False), 0
-    key = args.api_key or os.environ.get("FRAISE_API_KEY")
-    for subject, text, is_wrong in examine(settings, key, Path.cwd(), graph):
+    for subject, text, is_wrong in examine(settings, args.api_key, Path.cwd(), graph):
         mark = f"{styled('wrong:', 'red')} " if is_wrong else ""
         print(f"{subject:<13}{mark}{plain(text)}", flush=True)
         problems += is_wrong
@@ -33,27 +173,35 @@ def _doctor(args: Namespace, settings: Settings) -> int:
     return 1 if problems else 0
 
 
-def _told(args: Namespace, settings: Settings) -> None:
+@command(
+    "told",
+    "show what the hooks told a session, prompt by prompt, and why",
+    argument("session", nargs="?", metavar="SESSION", help="its id; by default the latest"),
+    *graph_options("by default this project's"),
+    JSON,
+    examples=["fraise told"],
+)
+def told(args: Namespace, settings: Settings) -> None:
     from .._agents.setup import wired_stores
 
     graph = project_graph() if args.graph is None else args.graph
-    if other := agents_other_store(args, settings, wired_stores(Path.cwd())):
-        option, place = other
+    if missed := missed_agent_store(args, settings, wired_stores(Path.cwd())):
+        option, place = missed
         # A project's files may have come with a clone, and must not choose where the key goes.
-        if other in wired_stores(Path.home()):
+        if missed in wired_stores(Path.home()):
             settings.addr, settings.db = (place, settings.db) if option == "addr" else ("", place)
         else:
-            say_where_agents_remember(option, place)
+            warn_of_agent_store(option, place)
     with connect(args, settings) as transport:
-        told = transport.told(graph, args.session)
+        record = transport.told(graph, args.session)
     if args.json:
-        display.show_json(told)
+        show_json(record)
         return
-    if not told.events:
+    if not record.events:
         say(f"the hooks have no record of {'that' if args.session else 'any'} session in {graph}")
         return
-    print(plain(f"session {told.thread}"))
-    for event in told.events:
+    print(plain(f"session {record.thread}"))
+    for event in record.events:
         when = f"{read_stamp(event.timestamp).astimezone():%Y-%m-%d %H:%M}"
         what = _opening(event.prompt or "") or f"({event.occasion})"
         print(f"\n{styled(when, 'dim')}  {styled(what, 'bold')}")
@@ -67,10 +215,17 @@ def _told(args: Namespace, settings: Settings) -> None:
 
 def _opening(text: str) -> str:
     words = " ".join(text.split())
-    return plain(words[:_SHOWN_CHARACTERS]) + "…" * (len(words) > _SHOWN_CHARACTERS)
+    return plain(words if len(words) <= _SHOWN_CHARACTERS else words[:_SHOWN_CHARACTERS] + "…")
 
 
-def _off(args: Namespace, settings: Settings) -> None:
+@command(
+    "off",
+    "make the hooks store and tell nothing in this project",
+    switch("--capture", "stop only the storing"),
+    _EVERYWHERE,
+    examples=["fraise off", "fraise off --capture --everywhere"],
+)
+def off(args: Namespace, settings: Settings) -> None:
     from .._agents import switches
 
     current, project = switches.load(), None if args.everywhere else project_graph()
@@ -82,60 +237,20 @@ def _off(args: Namespace, settings: Settings) -> None:
     print(f"What is stored stays, and the agent keeps its memory tools. `{undo}` undoes this.")
 
 
-def _on(args: Namespace, settings: Settings) -> None:
+@command(
+    "on", "turn the hooks on again", _EVERYWHERE, examples=["fraise on", "fraise on --everywhere"]
+)
+def on(args: Namespace, settings: Settings) -> None:
     from .._agents import setup, switches
 
     current, project = switches.load(), None if args.everywhere else project_graph()
     current.turn_on(project)
     current.save()
     print(plain(f"In {project or 'every project'}, the hooks now store and tell."))
-    if project is None and (off := [n for n, mode in current.projects.items() if mode != "on"]):
-        but = f"That leaves out {counted(len(off), 'project')}, where `fraise on` does it"
-        print(plain(f"{but}: {', '.join(off)}"))
+    still_off = [name for name, mode in current.projects.items() if mode != "on"]
+    if project is None and still_off:
+        count, names = counted(len(still_off), "project"), ", ".join(still_off)
+        print(plain(f"That leaves out {count}, where `fraise on` does it: {names}"))
     for agent, words in setup.wired_hooks(Path.cwd()):
         if "--no-capture" in words:
             notice(f"{agent}'s hook has --no-capture; run `fraise setup {agent}`, then this again")
-
-
-def _add_scope(parser: ArgumentParser) -> None:
-    parser.add_argument("--everywhere", action="store_true", help="in every project")
-
-
-def _add_off_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--capture", action="store_true", help="stop only the storing")
-    _add_scope(parser)
-
-
-def _add_told_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument(
-        "session", nargs="?", metavar="SESSION", help="its id; by default the latest"
-    )
-    add_graph(parser, "by default this project's")
-    parser.add_argument("--json", action="store_true", help="print the HTTP API's body")
-
-
-COMMANDS = (
-    Command(
-        "doctor",
-        "say which agents, store, model and graphs are in use, and what is wrong",
-        ("fraise doctor",),
-        _doctor,
-    ),
-    Command(
-        "told",
-        "show what the hooks told a session, prompt by prompt, and why",
-        ("fraise told",),
-        _told,
-        _add_told_arguments,
-    ),
-    Command(
-        "off",
-        "make the hooks store and tell nothing in this project",
-        ("fraise off", "fraise off --capture --everywhere"),
-        _off,
-        _add_off_arguments,
-    ),
-    Command(
-        "on", "turn the hooks on again", ("fraise on", "fraise on --everywhere"), _on, _add_scope
-    ),
-)

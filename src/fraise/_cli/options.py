@@ -1,17 +1,20 @@
-"""Parse a command's options. Only the parser of the command being run is built, to start quickly.
+"""Declare a command with its options, and parse them.
 
-The Go server's spellings are aliases: `-port 9876` and `-port=9876` both mean `--port=9876`.
+Only the parser of the command being run is built, to start quickly. The Go server's spellings are
+aliases: `-port 9876` and `-port=9876` both mean `--port=9876`.
 """
 
+import os
 import re
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace, RawDescriptionHelpFormatter
-from collections.abc import Iterable
+from collections.abc import Callable, Sequence
 from difflib import get_close_matches
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
-from .._core.config import GO_ONLY_FLAG, TABLE
+from .._core.config import GO_ONLY_FLAG, TABLE, Setting, Settings
+from .._core.facts import read_graph_name
 from ..errors import FraiseQueryError
-from .command import Command, choose_graph
+from .stores import choose_graph
 
 _OPTION = re.compile(r"--?([A-Za-z][\w-]*)(?:=(.*))?", re.DOTALL)
 _SWITCHES = {setting.flag for setting in TABLE if isinstance(setting.default, bool)}
@@ -19,39 +22,87 @@ _SWITCHES = {setting.flag for setting in TABLE if isinstance(setting.default, bo
 _WITH_VALUE = {setting.flag for setting in TABLE} - _SWITCHES | {"config", "api-key", "graph"}
 
 
+# Runs a command and returns its exit status, None being 0. A wrong call raises FraiseQueryError.
+Runner = Callable[[Namespace, Settings], int | None]
+# Adds one option or positional argument to a parser.
+Argument = Callable[[ArgumentParser], Action]
+
+
+class Command(NamedTuple):
+    name: str
+    summary: str
+    arguments: Sequence[Argument]
+    examples: Sequence[str]
+    run: Runner
+    # Whether its arguments are FQL's, which may look like options and arrive as `args.words`.
+    takes_words: bool = False
+
+
+def command(
+    name: str, summary: str, *arguments: Argument, examples: Sequence[str]
+) -> Callable[[Runner], Command]:
+    """Turn the decorated function into a command, which `main.COMMANDS` then has to list."""
+    return lambda run: Command(name, summary, arguments, examples, run)
+
+
+def argument(name: str, **options: Any) -> Argument:
+    """Declare an argument as for `ArgumentParser.add_argument`."""
+    return lambda parser: parser.add_argument(name, **options)
+
+
+def switch(name: str, meaning: str) -> Argument:
+    return argument(name, action="store_true", help=meaning)
+
+
+def graph_options(
+    graph: str = "a name, or a number; by default FRAISE_GRAPH, the agents' project, or 0",
+    project: str = "use the graph of the project that this folder is in",
+) -> tuple[Argument, Argument]:
+    """Declare --graph and --project with these help texts. `choose_graph` reads them."""
+    return (
+        argument("--graph", dest="named_graph", metavar="GRAPH", type=read_graph_name, help=graph),
+        switch("--project", project),
+    )
+
+
+JSON = switch("--json", "print the HTTP API's body")
+
+
 class Parser(ArgumentParser):
     def __init__(self, command: Command, **_: object) -> None:
-        # What the command added, and the settings.
-        self.arguments: list[Action] = []
-        examples = "".join(f"\n  {example}" for example in command.examples)
-        usage = "%(prog)s [options]" + " ARGUMENT ..." * command.takes_words
+        # Most settings are the server's, so other commands accept them and do not show them.
+        is_server = command.name == "serve"
+        usage = None
+        if command.takes_words:
+            usage = "%(prog)s [options] ARGUMENT ..."
+        elif is_server:
+            usage = "%(prog)s [options]"
         super().__init__(
             prog=f"fraise {command.name}",
-            usage=usage if command.takes_words or command.shows_settings else None,
+            usage=usage,
             description=command.summary[0].upper() + command.summary[1:] + ".",
-            epilog=examples and f"examples:{examples}",
+            epilog="\n  ".join(["examples:", *command.examples]),
             formatter_class=RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        command.add_arguments(self)
+        self.arguments = [add_to(self) for add_to in command.arguments]
         add = self.add_argument_group("settings").add_argument
         for setting in TABLE:
-            default = f" ({setting.default})" if setting.default else ""
-            shown = command.shows_settings or setting.variable
-            value: dict[str, Any] = {"metavar": setting.flag.rpartition("-")[2].upper()}
-            if setting.flag in _SWITCHES:
-                value = {"nargs": "?", "metavar": "BOOL", "const": "true"}
-            meaning = setting.meaning + default if shown else SUPPRESS
-            self.arguments.append(add(f"--{setting.flag}", help=meaning, **value))
+            is_shown = is_server or bool(setting.variable)
+            self.arguments.append(add(f"--{setting.flag}", **_setting_options(setting, is_shown)))
         self.arguments.append(add("--config", metavar="FILE", help="a TOML file of settings"))
         add("--api-key", metavar="KEY", help="for --addr; or set FRAISE_API_KEY")
 
-    def add_argument(self, *names: Any, **options: Any) -> Action:
-        self.arguments.append(action := super().add_argument(*names, **options))
-        return action
-
     def error(self, message: str) -> NoReturn:
         raise FraiseQueryError(f"{message}. `{self.prog} --help` shows how to call it")
+
+
+def _setting_options(setting: Setting, is_shown: bool) -> dict[str, Any]:
+    default = f" ({setting.default})" if setting.default else ""
+    meaning = setting.meaning + default if is_shown else SUPPRESS
+    if setting.flag in _SWITCHES:
+        return {"help": meaning, "metavar": "BOOL", "nargs": "?", "const": "true"}
+    return {"help": meaning, "metavar": setting.flag.rpartition("-")[2].upper()}
 
 
 def _takes_value(name: str) -> bool:
@@ -59,7 +110,7 @@ def _takes_value(name: str) -> bool:
     return name in _WITH_VALUE or bool(is_go_only)
 
 
-def _is_alias(name: str) -> bool:
+def _is_shared_option(name: str) -> bool:
     return name in _WITH_VALUE | _SWITCHES | {"h", "help"} or bool(GO_ONLY_FLAG.fullmatch(name))
 
 
@@ -74,24 +125,44 @@ def find_command(argv: list[str]) -> tuple[str | None, list[str]]:
 def parse(command: Command, argv: list[str]) -> Namespace:
     """Parse the arguments. `words` holds the positional ones, and `go_only_flags` those ignored."""
     parser = Parser(command)
+    flags, words, go_only = _separate(parser, argv, starts_with_text=command.name == "remember")
+    positional = ["--", *words] if words and not command.takes_words else []
+    args, unknown = parser.parse_known_args(flags + positional)
+    if unknown and unknown[0] in flags:
+        _refuse_option(parser, unknown[0].partition("=")[0])
+    if unknown:
+        parser.error(f"unrecognized arguments: {' '.join(w for w in unknown if w != '--')}")
+    args.command, args.words, args.go_only_flags = command.name, words, go_only
+    args.api_key = args.api_key or os.environ.get("FRAISE_API_KEY")
+    if "named_graph" in args:
+        choose_graph(args)
+    return args
+
+
+def _separate(
+    parser: Parser, argv: list[str], starts_with_text: bool
+) -> tuple[list[str], list[str], list[str]]:
+    """Return the options, each joined to its value, the other words, and the Go server's flags.
+
+    argparse alone would take the value in `--half-life -1h`, or a fact that begins with "-h", for
+    an option.
+    """
     with_value = {flag for a in parser.arguments if a.nargs is None for flag in a.option_strings}
-    # Options are separated from words here, and each is joined to its value. argparse alone would
-    # take the value in `--half-life -1h`, or a fact that begins with "-h", for an option.
     flags: list[str] = []
     words: list[str] = []
     go_only: list[str] = []
-    arguments = iter(argv)
-    for argument in arguments:
-        option = _OPTION.fullmatch(argument)
+    remaining = iter(argv)
+    for word in remaining:
+        option = _OPTION.fullmatch(word)
         # The first word of `remember` is its text, even if that is "-v".
-        is_text = command.name == "remember" and not words and not argument.startswith("--")
-        if argument == "--":
-            words += arguments
-        elif option and (not is_text or _is_alias(option[1])):
+        is_text = starts_with_text and not words and not word.startswith("--")
+        if word == "--":
+            words += remaining
+        elif option and (not is_text or _is_shared_option(option[1])):
             name, value = option.groups()
             flag = "--help" if name == "h" else f"--{name}"
             needs_value = value is None and (flag in with_value or _takes_value(name))
-            if needs_value and (value := next(arguments, None)) is None:
+            if needs_value and (value := next(remaining, None)) is None:
                 parser.error(f"{flag} needs a value")
             if value == "" and name in ("db", "graph", "config"):
                 # This is most likely an unset shell variable, so the default would be wrong.
@@ -101,36 +172,11 @@ def parse(command: Command, argv: list[str]) -> Namespace:
             else:
                 flags.append(flag if value is None else f"{flag}={value}")
         else:
-            words.append(argument)
-    positional = [] if command.takes_words or not words else ["--", *words]
-    args, unknown = parser.parse_known_args(flags + positional)
-    if unknown and unknown[0] in flags:
-        _refuse_option(parser, unknown[0].partition("=")[0])
-    if unknown:
-        parser.error(f"unrecognized arguments: {' '.join(w for w in unknown if w != '--')}")
-    args.command, args.words, args.go_only_flags = command.name, words, go_only
-    if "named_graph" in args:
-        choose_graph(args)
-    return args
+            words.append(word)
+    return flags, words, go_only
 
 
 def _refuse_option(parser: Parser, flag: str) -> NoReturn:
     known = re.findall(r"--[\w-]+", parser.format_help())
     nearest = "".join(f"; the nearest is {name}" for name in get_close_matches(flag, known, 1))
     parser.error(f"there is no option {flag}{nearest}. Text that starts with a dash goes after --")
-
-
-def overview(commands: Iterable[Command]) -> str:
-    listed = "\n".join(f"  {command.name:<12}{command.summary}" for command in commands)
-    return f"""Fraise is a memory database for AI agents.
-
-usage: fraise COMMAND [options]      (`fraise COMMAND --help` shows its options)
-
-{listed}
-
-examples:
-  fraise remember 'the parrot is turquoise' topic:color
-  fraise recall parrot
-  fraise setup claude-code
-
-Every command takes --db, --embedder, --addr and --config. Alone, `fraise` runs the server."""

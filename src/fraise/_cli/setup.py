@@ -1,6 +1,6 @@
 """`fraise setup`: wire the MCP server and the hooks into a coding agent, or take them out."""
 
-from argparse import ArgumentParser, Namespace
+from argparse import Action, ArgumentParser, Namespace
 from collections.abc import Iterator
 from contextlib import closing, suppress
 from pathlib import Path
@@ -10,20 +10,51 @@ from .._core import config
 from .._core.config import Settings
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
-from .command import Command, connect, open_engine, open_server, project_graph
+from .options import argument, command, switch
+from .stores import connect, open_engine, open_server, project_graph
 from .terminal import counted, notice, plain
+from .transfer import embed_stored
 
 if TYPE_CHECKING:
     from .._agents.known.agent import Agent
     from .._agents.setup import Setup
 
 
-def _run(args: Namespace, settings: Settings) -> None:
+def _agent_argument(parser: ArgumentParser) -> Action:
+    from .._agents.known import AGENTS
+
+    meaning = "by default, it offers those installed"
+    return parser.add_argument("agent", nargs="?", choices=tuple(AGENTS), help=meaning)
+
+
+@command(
+    "setup",
+    "give a coding agent a memory, through MCP and hooks",
+    _agent_argument,
+    argument(
+        "--scope",
+        choices=("user", "project"),
+        default="user",
+        help="in every project (user, the default), or only in this one",
+    ),
+    switch("--dry-run", "say what would change, and change nothing"),
+    switch("--remove", "undo the set-up; the memories stay"),
+    argument("--import", dest="imports", action="store_true", help="also load every past session"),
+    switch("--no-capture", "as `fraise off --capture`, in this scope"),
+    examples=[
+        "fraise setup claude-code",
+        "fraise setup codex --scope project --no-capture",
+        "fraise setup opencode --addr https://memory.example.com --dry-run",
+        "fraise setup claude-code --remove",
+    ],
+)
+def set_up(args: Namespace, settings: Settings) -> None:
     from .._agents.known import AGENTS
     from .._agents.setup import setup_of
 
     graph = project_graph(records=False)
-    for agent in [AGENTS[args.agent]] if args.agent else _chosen_agents(args):
+    agents = [AGENTS[args.agent]] if args.agent else _chosen_agents(args)
+    for agent in agents:
         setup = setup_of(agent, args.scope, Path.cwd())
         if args.remove:
             _remove(args, setup)
@@ -47,13 +78,11 @@ def _chosen_agents(args: Namespace) -> Iterator["Agent"]:
     state = "set up" if args.remove else "installed"
     if not found:
         raise FraiseQueryError(f"no agent seems to be {state}; name one of {', '.join(AGENTS)}")
+    action, option = ("Remove Fraise from", " --remove") if args.remove else ("Set up", "")
     for agent in found:
         if not terminal.is_interactive():
-            command = f"fraise setup {agent.name}" + " --remove" * args.remove
-            _show(f"{agent.title} is {state}: run `{command}`")
-        elif terminal.confirm(
-            f"{'Remove Fraise from' if args.remove else 'Set up'} {agent.title}?"
-        ):
+            _show(f"{agent.title} is {state}: run `fraise setup {agent.name}{option}`")
+        elif terminal.confirm(f"{action} {agent.title}?"):
             yield agent
 
 
@@ -78,14 +107,17 @@ def _remove(args: Namespace, setup: "Setup") -> None:
 
 
 def _with_earlier_choices(args: Namespace, settings: Settings, setup: "Setup") -> Settings:
-    """Keep each option of the wired hook that no flag changes, so that set-up is safe to repeat."""
+    """Copy to `args` each option of the existing hook that no flag changes, and load the settings.
+
+    This makes set-up safe to repeat.
+    """
     from .._agents import launch
     from .._agents.setup import setup_of
 
-    own = setup.hook_command()
-    users = setup_of(setup.agent, "user", setup.root).hook_command() or []
-    words = own or users
-    args.no_capture |= "--no-capture" in (own or ())
+    this_scope = setup.hook_command() or []
+    user_scope = setup_of(setup.agent, "user", setup.root).hook_command() or []
+    words = this_scope or user_scope
+    args.no_capture |= "--no-capture" in this_scope
     kept = {name: launch.option(words, name) for name in ("db", "addr", "timezone", "config")}
     if args.db or args.addr or args.config:
         kept["db"] = kept["addr"] = ""
@@ -98,7 +130,7 @@ def _with_earlier_choices(args: Namespace, settings: Settings, setup: "Setup") -
     for name, value in kept.items():
         # A project's files may have come with a clone, and must not choose where the key goes.
         is_remote = name in ("addr", "config") or "://" in value
-        if is_remote and value != launch.option(users, name):
+        if is_remote and value != launch.option(user_scope, name):
             raise FraiseQueryError(
                 f"this project's hook has --{name} {launch.without_password(value)}. Give that "
                 "option again to keep it, or run set-up with --remove first"
@@ -117,8 +149,8 @@ def _add(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> Non
     old_server = setup.wiring().server
     if settings.addr:
         open_server(args, settings).close()  # This refuses a malformed address.
-    model = "" if settings.addr else _model(args, settings)
-    wanted = launch.Launch(launch.this_program(), _options(args, settings, model))
+    model = "" if settings.addr else _model_name(args, settings)
+    wanted = launch.Launch(launch.this_program(), _launch_options(args, settings, model))
     setup.add(wanted)
     if not (args.dry_run or settings.addr):
         # A store that cannot be made is refused now, rather than by every hook in silence.
@@ -137,7 +169,7 @@ def _add(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> Non
             "this takes the place of your own `fraise mcp` entry. The agent now sees only the "
             "project's graph and `me`; move other facts with `fraise export` and `fraise import`"
         )
-    _show_secrets(args, settings, setup)
+    _show_where_secrets_go(args, settings, setup)
     if args.scope == "project":
         _show("These files hold this machine's paths, so keep them out of commits.")
     if args.dry_run:
@@ -146,9 +178,9 @@ def _add(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> Non
         _show("Nothing was changed.")
         return
     if settings.addr:
-        _reach(args, settings)
+        _check_server(args, settings)
     elif model.lower() != "none":
-        _fetch(model)
+        _fetch_model(model)
     if args.imports or _is_import_wanted(setup):
         _import(args, settings, setup, graph)
     for obstacle in setup.wiring().obstacles:
@@ -173,7 +205,6 @@ def _import(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> 
     from .._agents import history
     from .._formats.document import Options
     from .._formats.intake import Intake
-    from .transfer import embed
 
     options = Options(format=setup.agent.name, skip_bad=True)
     with connect(args, settings, create=True) as transport, closing(Intake(options)) as intake:
@@ -186,7 +217,7 @@ def _import(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> 
         only = graph if args.scope == "project" else None
         with terminal.progress("storing", sum(intake.counts().values())) as bar:
             imported = history.load(intake, transport, only, bar.update)
-        graphs = +imported.stored
+        graphs = +imported.stored  # The plus drops the projects with no new turn.
         turns, projects = counted(graphs.total(), "turn"), counted(len(graphs), "project")
         outcome = [f"Imported {turns} of past sessions into {projects}"]
         if imported.skipped:
@@ -195,10 +226,10 @@ def _import(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> 
             outcome.append(f"left out {counted(len(threads), 'session')} {reason}")
         _show("; ".join(outcome) + ".")
         if graphs:
-            embed(transport, list(graphs), intake.facts(0))
+            embed_stored(transport, list(graphs), intake.facts(0))
 
 
-def _model(args: Namespace, settings: Settings) -> str:
+def _model_name(args: Namespace, settings: Settings) -> str:
     from .._embedding.files import full_name
     from .._store.store import is_new
 
@@ -208,8 +239,11 @@ def _model(args: Namespace, settings: Settings) -> str:
         return full_name(engine.embeddings.loader.name)
 
 
-def _options(args: Namespace, settings: Settings, model: str) -> list[str]:
-    """Name everything in full, since an agent passes on few variables and starts in any folder."""
+def _launch_options(args: Namespace, settings: Settings, model: str) -> list[str]:
+    """Return the options for the hook and the MCP server.
+
+    They name everything in full, since an agent passes on few variables and starts in any folder.
+    """
     from .._agents.launch import place_of
 
     options = ["--addr" if settings.addr else "--db", place_of(settings.addr, settings.db)]
@@ -251,7 +285,7 @@ def _show_what_is_stored(mode: str, place: str, graph: str) -> None:
     _show(f"Where: {place}, in a graph for each project (here {graph}), and `me` for all.")
 
 
-def _show_secrets(args: Namespace, settings: Settings, setup: "Setup") -> None:
+def _show_where_secrets_go(args: Namespace, settings: Settings, setup: "Setup") -> None:
     from .._agents.launch import without_password
 
     where = f"in the environment that {setup.agent.title} starts in"
@@ -263,7 +297,7 @@ def _show_secrets(args: Namespace, settings: Settings, setup: "Setup") -> None:
         notice(f"the password was left out. Put it in ~/.pgpass, or set PGPASSWORD {where}")
 
 
-def _reach(args: Namespace, settings: Settings) -> None:
+def _check_server(args: Namespace, settings: Settings) -> None:
     with closing(open_server(args, settings)) as http:
         http.timeout = 5
         try:
@@ -272,7 +306,7 @@ def _reach(args: Namespace, settings: Settings) -> None:
             notice(str(error))
 
 
-def _fetch(model: str) -> None:
+def _fetch_model(model: str) -> None:
     from .._embedding import Loader
 
     loader = Loader(model)
@@ -287,36 +321,3 @@ def _fetch(model: str) -> None:
 
 def _show(line: str) -> None:
     print(plain(line), flush=True)
-
-
-def _add_arguments(parser: ArgumentParser) -> None:
-    from .._agents.known import AGENTS
-
-    add = parser.add_argument
-    add("agent", nargs="?", choices=tuple(AGENTS), help="by default, it offers those installed")
-    add(
-        "--scope",
-        choices=("user", "project"),
-        default="user",
-        help="in every project (user, the default), or only in this one",
-    )
-    add("--dry-run", action="store_true", help="say what would change, and change nothing")
-    add("--remove", action="store_true", help="undo the set-up; the memories stay")
-    add("--import", dest="imports", action="store_true", help="also load every past session")
-    add("--no-capture", action="store_true", help="as `fraise off --capture`, in this scope")
-
-
-COMMANDS = (
-    Command(
-        "setup",
-        "give a coding agent a memory, through MCP and hooks",
-        (
-            "fraise setup claude-code",
-            "fraise setup codex --scope project --no-capture",
-            "fraise setup opencode --addr https://memory.example.com --dry-run",
-            "fraise setup claude-code --remove",
-        ),
-        _run,
-        _add_arguments,
-    ),
-)

@@ -1,9 +1,8 @@
 """`fraise sync`: make a graph match files and folders."""
 
 import json
-import os
 import signal
-from argparse import ArgumentParser, Namespace
+from argparse import Namespace
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import chain
@@ -19,7 +18,8 @@ from .._core.facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseAPIError, FraiseError
 from . import terminal, transfer
-from .command import Command, add_graph, connect
+from .options import argument, command, graph_options, switch
+from .stores import connect
 
 if TYPE_CHECKING:
     from .._formats.document import Report
@@ -31,18 +31,31 @@ if TYPE_CHECKING:
 _GROUP_BYTES = 700_000
 # Each file counts for this much more, which limits how many a transaction has.
 _FILE_BYTES = 400
-_FILES = ("new", "changed", "moved", "removed", "unchanged")
-_FACTS = ("added", "edited", "relabelled", "restored", "erased")
+# What can happen to a file and to a fact, in the order that the summary lists them.
+_FILE_OUTCOMES = ("new", "changed", "moved", "removed", "unchanged")
+_FACT_OUTCOMES = ("added", "edited", "relabelled", "restored", "erased")
 _WORDING = {"erased": "hidden (erased in a week)"}
+_TICK_MILLISECONDS = 1000
 # Events can be missed, as on a network disk, so a watch also compares the files once a minute.
-_TICK_MILLISECONDS, _TICKS_BETWEEN_SYNCS = 1000, 60
+_TICKS_BETWEEN_SYNCS = 60
 
 
-def _run(args: Namespace, settings: Settings) -> int:
+@command(
+    "sync",
+    "make a graph match files and folders of notes",
+    argument("paths", nargs="+", metavar="PATH", help="a file or folder of notes or tables"),
+    *graph_options(),
+    switch("--watch", "go on, and sync whenever something changes"),
+    switch("--dry-run", "say what would change, and change nothing"),
+    switch("--take-over", "replace what others synced from these paths"),
+    *transfer.READING_OPTIONS,
+    examples=["fraise sync CLAUDE.md --dry-run", "fraise sync CLAUDE.md --project"],
+)
+def sync(args: Namespace, settings: Settings) -> int:
     args.paths = transfer.expand_wildcards(args.paths)
     with connect(args, settings, create=True) as store:
         graph = 0 if args.graph is None else args.graph
-        store.dimension(graph)  # This refuses a graph that may not be written, before any is read.
+        store.dimension(graph)  # This refuses a graph that may not be written.
         status = _sync_once(store, graph, args, settings)
         if args.watch:
             _watch(store, graph, args, settings)
@@ -101,8 +114,8 @@ def _sync_once(
 
     known, options = list(store.tracked(graph)), transfer.reading_options(args, settings)
     survey = Survey(args.paths, known, options, _owner(args, settings), args.take_over)
-    # `sample` is the first group's facts, which show whether the model suits their language.
-    facts, sample = Counter[str](), list[Fact]()
+    facts: Counter[str] = Counter()
+    sample: list[Fact] = []  # The first group's facts show whether the model suits their language.
     try:
         for changes, removed in _groups(survey.removed, survey.changes()):
             try:
@@ -113,7 +126,7 @@ def _sync_once(
                     raise
                 survey.report.add_problem(changes[0].file.path, None, refusal.message)
                 continue
-            facts.update({name: getattr(done, name) for name in (*_FACTS, "withheld")})
+            facts.update({name: getattr(done, name) for name in (*_FACT_OUTCOMES, "withheld")})
             sample = sample or [fact for change in changes for fact in change.facts or ()]
     except (KeyboardInterrupt, FraiseError):
         if facts.total() and not args.dry_run:
@@ -125,7 +138,7 @@ def _sync_once(
         _print_notices(report, facts["withheld"])
         print(_summary(graph, survey.counts, facts, report, args), flush=True)
     if not args.dry_run:
-        transfer.embed(store, [graph], sample)
+        transfer.embed_stored(store, [graph], sample)
     return 1 if report.bad else 0
 
 
@@ -135,7 +148,7 @@ def _owner(args: Namespace, settings: Settings) -> str:
 
     if not (settings.addr or "://" in settings.db):
         return ""
-    key = settings.addr and (args.api_key or os.environ.get("FRAISE_API_KEY"))
+    key = args.api_key if settings.addr else None
     return hashlib.sha256(ascii(key or projects.person()).encode()).hexdigest()[:12]
 
 
@@ -175,46 +188,24 @@ def _summary(
     graph: GraphName, files: Counter[str], facts: Counter[str], report: "Report", args: Namespace
 ) -> str:
     if args.json:
-        counts = {
-            "files": {name: files[name] for name in _FILES},
-            "facts": {name: facts[name] for name in _FACTS},
-        }
         return json.dumps(
             {
                 "dry_run": args.dry_run,
                 "graph": graph,
-                **counts,
+                "files": {name: files[name] for name in _FILE_OUTCOMES},
+                "facts": {name: facts[name] for name in _FACT_OUTCOMES},
                 "bad": report.bad,
                 "left_out": report.left_out.total(),
             }
         )
-    parts = [f"files: {_listed(files, _FILES) or 'none'}"]
-    parts += [f"facts: {_listed(facts, _FACTS) or 'no change'}"]
-    parts += [f"left out {count:,} {what}" for what, count in report.left_out.items()]
+    parts = [
+        f"files: {_listed(files, _FILE_OUTCOMES) or 'none'}",
+        f"facts: {_listed(facts, _FACT_OUTCOMES) or 'no change'}",
+        *(f"left out {count:,} {what}" for what, count in report.left_out.items()),
+    ]
     verb = "would sync" if args.dry_run else "synced"
     return terminal.plain(f"{verb} {render_graph(graph)}; {'; '.join(parts)}")
 
 
 def _listed(counts: Counter[str], names: Iterable[str]) -> str:
     return ", ".join(f"{counts[n]:,} {_WORDING.get(n, n)}" for n in names if counts[n])
-
-
-def _add_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("paths", nargs="+", metavar="PATH", help="a file or folder of notes or tables")
-    add_graph(parser)
-    add("--watch", action="store_true", help="go on, and sync whenever something changes")
-    add("--dry-run", action="store_true", help="say what would change, and change nothing")
-    add("--take-over", action="store_true", help="replace what others synced from these paths")
-    transfer.add_reading_arguments(parser)
-
-
-COMMANDS = (
-    Command(
-        "sync",
-        "make a graph match files and folders of notes",
-        ("fraise sync CLAUDE.md --dry-run", "fraise sync CLAUDE.md --project"),
-        _run,
-        _add_arguments,
-    ),
-)

@@ -6,7 +6,7 @@ import json
 import os
 import signal
 import sys
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
+from argparse import ArgumentTypeError, Namespace
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
@@ -19,7 +19,8 @@ from .._core.facts import Fact, GraphName
 from .._fql import render_graph
 from ..errors import FraiseError, FraiseQueryError
 from . import terminal
-from .command import Command, add_graph, connect, require_store
+from .options import argument, command, graph_options, switch
+from .stores import connect, require_store
 from .upkeep import embed_with_progress
 
 if TYPE_CHECKING:
@@ -28,38 +29,89 @@ if TYPE_CHECKING:
     from ..client._transport import Transport
 
 _EXPORT_SUFFIXES = {".csv": "csv", ".md": "markdown", ".markdown": "markdown"}
-_MOST_NAMED = 5
+_MAX_LISTED = 5
 _PREVIEW_CHARACTERS = 200
 
 # For each graph, how many facts were stored and how many it had already.
 Totals = dict[GraphName, Loaded]
 
 
-def _import(args: Namespace, settings: Settings) -> None:
+def _encoding(name: str) -> str:
+    try:
+        io.TextIOWrapper(io.BytesIO(), name)
+    except (LookupError, ValueError):
+        raise ArgumentTypeError(f"{name!r} is not one; use a name such as cp1251 or gbk") from None
+    return name
+
+
+# The options that import and sync share.
+READING_OPTIONS = (
+    argument(
+        "--column",
+        action="append",
+        default=[],
+        metavar="FIELD=NAME",
+        help="the column that holds text, topics, entities, said or another field; repeatable",
+    ),
+    argument(
+        "--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date like 03/04/2025"
+    ),
+    argument("--encoding", type=_encoding, metavar="NAME", help="if not Unicode or Windows-1252"),
+    switch("--json", "print the counts as JSON"),
+)
+
+
+@command(
+    "import",
+    "store the facts in notes, tables, chats and other systems' exports",
+    argument(
+        "files", nargs="+", metavar="FILE", help="a file, folder or zip, or - for standard input"
+    ),
+    *graph_options(
+        "where the facts go; by default the graph that an export came from, FRAISE_GRAPH or 0",
+        "use this project's graph, and from an agent's whole history take only its sessions",
+    ),
+    argument(
+        "--format",
+        help="if the guess is wrong: fraise, csv, tsv, text, markdown, fql, mcp-memory, mem0, "
+        "chatgpt, claude, claude-code, codex, opencode, gemini, copilot, cursor, messages or json",
+    ),
+    switch("--dry-run", "check, count and show a few facts; store nothing"),
+    switch("--revive", "also store what you forgot, or said while off"),
+    switch("--skip-bad", "store what can be read, and report the rest"),
+    *READING_OPTIONS,
+    examples=[
+        "fraise import CLAUDE.md --dry-run",
+        "fraise import chatgpt-export.zip --graph chats",
+        "fraise import faq.csv --column text=Answer --date-order dmy",
+    ],
+)
+def import_(args: Namespace, settings: Settings) -> None:
     from .._formats.intake import Intake
 
-    options, arguments = _options(args, settings), expand_wildcards(args.files)
-    with connect(args, settings, create=True) as engine:
+    options, paths = _import_options(args, settings), expand_wildcards(args.files)
+    with connect(args, settings, create=True) as store:
         if args.graph is not None:
-            engine.dimension(args.graph)  # This refuses a graph that may not be written.
+            store.dimension(args.graph)  # This refuses a graph that may not be written.
         reading = terminal.progress("reading", None)
-        with closing(Intake(options, engine.dimension, reading.update)) as intake:
+        with closing(Intake(options, store.dimension, reading.update)) as intake:
             with reading:
-                for argument in arguments:
-                    intake.read(argument)
+                for path in paths:
+                    intake.read(path)
             _report_input(intake, args.skip_bad)
             if intake.report.model and not args.dry_run:
-                _adopt_model(engine, intake.report.model)
-            totals = _load(engine, intake, args.dry_run, args.revive)
+                _adopt_model(store, intake.report.model)
+            totals = _load(store, intake, args.dry_run, args.revive)
             if args.json:
                 print(_as_json(totals, intake.report, args.dry_run), flush=True)
             else:
                 _summarise(totals, intake, args.dry_run)
             if totals and not args.dry_run:
-                embed(engine, list(totals), (f for graph in totals for f in intake.facts(graph)))
+                facts = (fact for graph in totals for fact in intake.facts(graph))
+                embed_stored(store, list(totals), facts)
 
 
-def _options(args: Namespace, settings: Settings) -> "Options":
+def _import_options(args: Namespace, settings: Settings) -> "Options":
     from .._formats import recognise
 
     if args.format not in (None, *recognise.READERS):
@@ -76,20 +128,20 @@ def _options(args: Namespace, settings: Settings) -> "Options":
 def expand_wildcards(arguments: list[str]) -> list[str]:
     """Replace each path that has `*` or `?` with its matches, since Windows shells do not."""
     paths = []
-    for argument in arguments:
-        path = os.path.expanduser(argument)  # noqa: PTH111
+    for given in arguments:
+        path = os.path.expanduser(given)  # noqa: PTH111
         if os.path.lexists(path) or not {"*", "?"} & set(path):
-            paths.append(argument)
+            paths.append(given)
         # Brackets are common in names, and are no wildcard on Windows.
         elif matches := glob.glob(path.replace("[", "[[]"), recursive=True):  # noqa: PTH207
             paths += sorted(matches)
         else:
-            raise FraiseError(f"no file matches {argument}, so nothing was changed; check the path")
+            raise FraiseError(f"no file matches {given}, so nothing was changed; check the path")
     return paths
 
 
 def reading_options(args: Namespace, settings: Settings) -> "Options":
-    """Collect the options that import and sync share."""
+    """Convert READING_OPTIONS to what the readers take."""
     from .._formats import records
     from .._formats.document import Options
 
@@ -125,8 +177,9 @@ def _report_input(intake: "Intake", skip_bad: bool) -> None:
 
     report = intake.report
     print_skipped(report)
+    print_problem = terminal.notice if skip_bad else terminal.complain
     for problem in report.problems:
-        (terminal.notice if skip_bad else terminal.complain)(problem)
+        print_problem(problem)
     if unshown := report.bad - len(report.problems):
         terminal.say(f"and {unshown:,} more{' at least' if intake.has_given_up() else ''}")
     if report.bad and not intake.counts():
@@ -155,7 +208,7 @@ def _adopt_model(store: "Transport", name: str) -> None:
     )
 
 
-def _load(engine: "Transport", intake: "Intake", dry_run: bool, revive: bool) -> Totals:
+def _load(store: "Transport", intake: "Intake", dry_run: bool, revive: bool) -> Totals:
     from .._agents import history
 
     counts = intake.counts()
@@ -166,7 +219,7 @@ def _load(engine: "Transport", intake: "Intake", dry_run: bool, revive: bool) ->
                 uncaptured = set() if revive else history.uncaptured_threads(intake, graph)
                 if uncaptured:
                     intake.report.left_out[f"sessions {history.UNCAPTURED}"] += len(uncaptured)
-                for loaded in engine.load(
+                for loaded in store.load(
                     graph,
                     (fact for fact in intake.facts(graph) if fact.thread not in uncaptured),
                     dry_run=dry_run,
@@ -188,7 +241,7 @@ def _summarise(totals: Totals, intake: "Intake", dry_run: bool) -> None:
     lines = [f"read {', '.join(kinds)}"] if report.formats else []
     if dry_run:
         facts = (fact for graph in totals for fact in intake.facts(graph))
-        lines += [f"  {fact.text[:_PREVIEW_CHARACTERS]}" for fact in islice(facts, _MOST_NAMED)]
+        lines += [f"  {fact.text[:_PREVIEW_CHARACTERS]}" for fact in islice(facts, _MAX_LISTED)]
     stored = terminal.counted(sum(one.stored for one in totals.values()), "fact")
     into = f" in {_first_few([render_graph(graph) for graph in totals])}" if totals else ""
     outcome = [f"{'would store' if dry_run else 'stored'} {stored}{into}"]
@@ -223,11 +276,11 @@ def _as_json(totals: Totals, report: "Report", dry_run: bool) -> str:
 
 
 def _first_few(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
+    more = f" and {len(names) - _MAX_LISTED:,} more" if len(names) > _MAX_LISTED else ""
+    return ", ".join(names[:_MAX_LISTED]) + more
 
 
-def embed(store: "Transport", graphs: list[GraphName], facts: Iterable[Fact]) -> None:
+def embed_stored(store: "Transport", graphs: list[GraphName], facts: Iterable[Fact]) -> None:
     """Embed the facts that were just stored. A server does this by itself.
 
     Their text is committed already, so a model that cannot be used is only a warning.
@@ -249,7 +302,20 @@ def embed(store: "Transport", graphs: list[GraphName], facts: Iterable[Fact]) ->
         terminal.notice(advice)
 
 
-def _export(args: Namespace, settings: Settings) -> None:
+@command(
+    "export",
+    "write a graph as JSON Lines, CSV or Markdown",
+    argument("file", nargs="?", metavar="FILE", help="standard output by default"),
+    *graph_options(),
+    switch("--all", "every graph, one after another"),
+    argument(
+        "--format",
+        choices=("jsonl", "csv", "markdown"),
+        help="by the file's name, or else jsonl, which alone keeps history and vectors",
+    ),
+    examples=["fraise export alice.jsonl --graph alice", "fraise export everything.jsonl --all"],
+)
+def export(args: Namespace, settings: Settings) -> None:
     from .._formats.output import ExportStream
     from ..client._transport import every_graph
 
@@ -263,19 +329,19 @@ def _export(args: Namespace, settings: Settings) -> None:
     if path:
         _check_target(path)
     count = 0
-    with connect(args, settings) as source, _sink(path) as write:
+    with connect(args, settings) as source, _export_writer(path) as write:
         names = (graph.id for graph in every_graph(source))
         chosen = 0 if args.graph is None else args.graph
         with terminal.progress("exporting", None) as bar:
             # An empty store still gives a whole export, of an empty graph.
             graphs = list(names) if args.all else []
             for graph in graphs or [chosen]:
-                export = ExportStream(graph, source.export_lines(graph))
-                for line in export.written_as(format_):
+                stream = ExportStream(graph, source.export_lines(graph))
+                for line in stream.written_as(format_):
                     write(line)
                     if path:
-                        bar.update(count + export.count - bar.n)
-                count += export.count
+                        bar.update(count + stream.count - bar.n)
+                count += stream.count
         if not count and not args.all:
             _suggest_graphs(chosen, names)
     if path:
@@ -295,7 +361,8 @@ def _check_target(path: Path) -> None:
 
 
 @contextmanager
-def _sink(path: Path | None) -> Iterator[Callable[[bytes], object]]:
+def _export_writer(path: Path | None) -> Iterator[Callable[[bytes], object]]:
+    """Yield a function that writes to the file, or to standard output if there is none."""
     from .._formats.output import private_file
 
     if path is None:
@@ -318,82 +385,6 @@ def _print_safely(lines: bytes) -> None:
 
 
 def _suggest_graphs(graph: GraphName, graphs: Iterable[GraphName]) -> None:
-    others = ", ".join(map(render_graph, islice(graphs, _MOST_NAMED)))
+    others = ", ".join(map(render_graph, islice(graphs, _MAX_LISTED)))
     hint = f"; --graph picks another, such as {others}, and --all takes every one" if others else ""
     terminal.notice(f"{render_graph(graph)} holds no facts{hint}")
-
-
-def _encoding(name: str) -> str:
-    try:
-        io.TextIOWrapper(io.BytesIO(), name)
-    except (LookupError, ValueError):
-        raise ArgumentTypeError(f"{name!r} is not one; use a name such as cp1251 or gbk") from None
-    return name
-
-
-def _add_import_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("files", nargs="+", metavar="FILE", help="a file, folder or zip, or - for standard input")
-    add_graph(
-        parser,
-        "where the facts go; by default the graph that an export came from, FRAISE_GRAPH or 0",
-        "use this project's graph, and from an agent's whole history take only its sessions",
-    )
-    add(
-        "--format",
-        help="if the guess is wrong: fraise, csv, tsv, text, markdown, fql, mcp-memory, mem0, "
-        "chatgpt, claude, claude-code, codex, opencode, gemini, copilot, cursor, messages or "
-        "json",
-    )
-    add("--dry-run", action="store_true", help="check, count and show a few facts; store nothing")
-    add("--revive", action="store_true", help="also store what you forgot, or said while off")
-    add("--skip-bad", action="store_true", help="store what can be read, and report the rest")
-    add_reading_arguments(parser)
-
-
-def add_reading_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add(
-        "--column",
-        action="append",
-        default=[],
-        metavar="FIELD=NAME",
-        help="the column that holds text, topics, entities, said or another field; repeatable",
-    )
-    add("--date-order", choices=("dmy", "mdy", "ymd"), help="how to read a date like 03/04/2025")
-    add("--encoding", type=_encoding, metavar="NAME", help="if not Unicode or Windows-1252")
-    add("--json", action="store_true", help="print the counts as JSON")
-
-
-def _add_export_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_argument
-    add("file", nargs="?", metavar="FILE", help="standard output by default")
-    add_graph(parser)
-    add("--all", action="store_true", help="every graph, one after another")
-    add(
-        "--format",
-        choices=("jsonl", "csv", "markdown"),
-        help="by the file's name, or else jsonl, which alone keeps history and vectors",
-    )
-
-
-COMMANDS = (
-    Command(
-        "import",
-        "store the facts in notes, tables, chats and other systems' exports",
-        (
-            "fraise import CLAUDE.md --dry-run",
-            "fraise import chatgpt-export.zip --graph chats",
-            "fraise import faq.csv --column text=Answer --date-order dmy",
-        ),
-        _import,
-        _add_import_arguments,
-    ),
-    Command(
-        "export",
-        "write a graph as JSON Lines, CSV or Markdown",
-        ("fraise export alice.jsonl --graph alice", "fraise export everything.jsonl --all"),
-        _export,
-        _add_export_arguments,
-    ),
-)

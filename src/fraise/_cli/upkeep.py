@@ -1,35 +1,36 @@
-"""The commands that look after a store: backup, check and embed."""
+"""The commands that look after a store, and so open it themselves and never use a server."""
 
-from argparse import ArgumentParser, Namespace
+import re
+import sys
+from argparse import Namespace
 from collections.abc import Iterator
+from datetime import timedelta
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from .._core import checks, limits, times
 from .._core.config import Settings
-from ..errors import FraiseError
+from .._fql import render_graph, values
+from ..errors import FraiseError, FraiseQueryError
 from . import terminal
-from .command import Command, open_engine, require_store
+from .options import argument, command, switch
+from .stores import open_engine, project_graph, require_store
 
 if TYPE_CHECKING:
     from .._engine import Engine
 
-
-def embed_with_progress(engine: "Engine", batches: Iterator[int]) -> int:
-    """Consume the batches' counts while showing a progress bar, and return their sum."""
-    done = next(batches, 0)
-    try:
-        with terminal.progress("embedding", done + engine.embeddings.pending()) as bar:
-            bar.update(done)
-            for count in batches:
-                done += count
-                bar.update(count)
-    except KeyboardInterrupt:
-        terminal.say("stopped; every fact is stored, and `fraise embed` goes on from here")
-        raise
-    return done
+_KEY_NAME = re.compile(r"\w[\w .@+-]{0,127}")
+# How many arguments each action of `fraise retention` takes.
+_RETENTION_ARGUMENTS = {"set": 2, "remove": 1, "list": 0}
 
 
-def _backup(args: Namespace, settings: Settings) -> None:
+@command(
+    "backup",
+    "copy the store to a new file, safely while others write",
+    argument("file", metavar="FILE", help="the file to create"),
+    examples=["fraise backup memory-monday.db"],
+)
+def backup(args: Namespace, settings: Settings) -> None:
     require_store(settings)
     path = Path(args.file).expanduser()
     if any(Path(f"{path}{suffix}").exists() for suffix in ("", "-wal")):
@@ -41,9 +42,18 @@ def _backup(args: Namespace, settings: Settings) -> None:
     print(f"backed up to {terminal.plain(str(path))}")
 
 
-def _check(args: Namespace, settings: Settings) -> int:
+@command(
+    "check",
+    "verify the store and what is derived from its facts",
+    switch("--repair", "rebuild what is derived from the facts"),
+    switch("--secrets", "list the facts that hold a key or password instead"),
+    examples=["fraise check", "fraise check --repair", "fraise check --secrets"],
+)
+def check(args: Namespace, settings: Settings) -> int:
     from .._store import derived
 
+    if args.repair and args.secrets:
+        raise FraiseQueryError("--repair and --secrets are separate checks; give one at a time")
     require_store(settings)
     with open_engine(args, settings) as engine:
         if args.secrets:
@@ -84,7 +94,6 @@ def _check(args: Namespace, settings: Settings) -> int:
 def _list_secrets(engine: "Engine") -> int:
     from .._core.secrets import kinds_in_fact
     from .._engine.review import is_no_secret
-    from .._fql import render_graph
     from .._store.decisions import Dismissals
     from .._store.rows import HIDDEN
 
@@ -94,10 +103,11 @@ def _list_secrets(engine: "Engine") -> int:
     for graph, _ in engine.store.graphs():
         name = render_graph(graph)
         with engine.store.reading_graph(graph) as reader:
-            known = Dismissals(reader)
+            dismissals = Dismissals(reader)
         for fact in engine.export(graph, hidden=True):
             read += 1
-            if (kinds := kinds_in_fact(fact)) and is_no_secret(known, fact, kinds):
+            kinds = kinds_in_fact(fact)
+            if kinds and is_no_secret(dismissals, fact, kinds):
                 dismissed += 1
             elif kinds:
                 found += 1
@@ -118,7 +128,13 @@ def _list_secrets(engine: "Engine") -> int:
     return 1
 
 
-def _embed(args: Namespace, settings: Settings) -> None:
+@command(
+    "embed",
+    "embed the facts that wait, or all of them if the model has changed",
+    switch("--redo", "embed every fact again"),
+    examples=["fraise embed", "fraise embed --embedder ./models/minilm"],
+)
+def embed(args: Namespace, settings: Settings) -> None:
     # Naming a model is how a new store is given one.
     with open_engine(args, settings, create=args.embedder is not None) as engine:
         engine.embeddings.required_model()
@@ -132,36 +148,172 @@ def _embed(args: Namespace, settings: Settings) -> None:
     print(f"embedded {terminal.counted(done, 'fact')} with {terminal.plain(name)}")
 
 
-def _add_embed_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("--redo", action="store_true", help="embed every fact again")
+def embed_with_progress(engine: "Engine", batches: Iterator[int]) -> int:
+    """Consume the batches' counts while showing a progress bar, and return their sum."""
+    done = next(batches, 0)
+    try:
+        with terminal.progress("embedding", done + engine.embeddings.pending()) as bar:
+            bar.update(done)
+            for count in batches:
+                done += count
+                bar.update(count)
+    except KeyboardInterrupt:
+        terminal.say("stopped; every fact is stored, and `fraise embed` goes on from here")
+        raise
+    return done
 
 
-def _add_check_arguments(parser: ArgumentParser) -> None:
-    add = parser.add_mutually_exclusive_group().add_argument
-    add("--repair", action="store_true", help="rebuild what is derived from the facts")
-    add("--secrets", action="store_true", help="list the facts that hold a key or password instead")
-
-
-COMMANDS = (
-    Command(
-        "backup",
-        "copy the store to a new file, safely while others write",
-        ("fraise backup memory-monday.db",),
-        _backup,
-        lambda parser: parser.add_argument("file", metavar="FILE", help="the file to create"),
+@command(
+    "keys",
+    "make, list and revoke the server's API keys",
+    argument("action", choices=("add", "list", "revoke")),
+    argument("name", nargs="?", metavar="NAME", help="what you call the key"),
+    argument(
+        "--graph",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a graph that the key opens, where * matches anything; repeatable; all by default",
     ),
-    Command(
-        "check",
-        "verify the store and what is derived from its facts",
-        ("fraise check", "fraise check --repair", "fraise check --secrets"),
-        _check,
-        _add_check_arguments,
+    argument(
+        "--read",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="a graph that the key may only read; repeatable; it then writes only to --graph",
     ),
-    Command(
-        "embed",
-        "embed the facts that wait, or all of them if the model has changed",
-        ("fraise embed", "fraise embed --embedder ./models/minilm"),
-        _embed,
-        _add_embed_arguments,
-    ),
+    switch("--project", "it opens this project's graph"),
+    switch("--read-only", "the key cannot write"),
+    switch("--no-forget", "the key can remember and supersede, but cannot erase or set a ttl:"),
+    examples=[
+        "fraise keys add admin",
+        "fraise keys add acme-bot --graph 'acme/*' --read-only",
+        "fraise keys add shop --graph 'shop/*' --read kb",
+        "fraise keys add agent --no-forget",
+        "fraise keys revoke acme-bot",
+    ],
 )
+def manage_keys(args: Namespace, settings: Settings) -> None:
+    from .._store import Key, Rights, keys
+
+    if (args.name is None) != (args.action == "list"):
+        raise FraiseQueryError("it is `fraise keys add NAME`, `keys revoke NAME` or `keys list`")
+    options = args.graph, args.read, args.project, args.read_only, args.no_forget
+    if args.action != "add" and any(options):
+        raise FraiseQueryError(
+            "--graph, --read, --project, --read-only and --no-forget belong to `fraise keys add`"
+        )
+    if args.name is not None and not _KEY_NAME.fullmatch(args.name):
+        raise FraiseQueryError("a key's name is 1 to 128 letters, digits, spaces and . @ + - _")
+    with open_engine(args, settings, create=args.action == "add") as engine:
+        database = engine.store.database
+        if args.action == "add":
+            writing = Rights.NO_FORGET if args.no_forget else Rights.READ_WRITE
+            rights = Rights.READ_ONLY if args.read_only else writing
+            graphs = [*args.graph, project_graph()] if args.project else args.graph
+            opened, read = _patterns(graphs, "--graph"), _patterns(args.read, "--read")
+            key = Key(args.name, opened, rights, times.now(), read)
+            with database.writing() as sql:
+                secret = keys.add(sql, key)
+            print(secret)
+            terminal.say(
+                "This key is shown only once. The server now needs a key on every request."
+            )
+        elif args.action == "revoke":
+            with database.writing() as sql:
+                keys.revoke(sql, args.name)
+            print(f"revoked {args.name}")
+        else:
+            for name, patterns, rights, created, readable in keys.listed(database):
+                may = rights.name.lower().replace("_", "-")
+                shown = " ".join([*patterns, *(f"{one} (read)" for one in readable)]) or "*"
+                print(name, terminal.plain(shown), may, times.stamp(created)[:10], sep="\t")
+
+
+def _patterns(given: list[str], option: str) -> tuple[str, ...]:
+    try:
+        if len(given) > limits.ANCHORS:
+            raise ValueError(f"a key takes at most {limits.ANCHORS} patterns; use * for a family")
+        for pattern in given:
+            checks.checked_graph(pattern, 0)
+    except ValueError as problem:
+        raise FraiseQueryError(f"{option}: {problem}") from None
+    return tuple(given)
+
+
+@command(
+    "retention",
+    "erase conversations' turns a set time after they were said",
+    argument("action", choices=tuple(_RETENTION_ARGUMENTS)),
+    argument("pattern", nargs="?", metavar="PATTERN", help="graphs; * matches anything"),
+    argument("duration", nargs="?", metavar="DURATION", help="how long turns are kept"),
+    switch("--yes", "erase older turns without asking"),
+    examples=[
+        "fraise retention set 'shop/*' 120d",
+        "fraise retention list",
+        "fraise retention remove 'shop/*'",
+    ],
+)
+def manage_retention(args: Namespace, settings: Settings) -> None:
+    from .._store import retention
+    from .._store.writer import policies
+
+    given = [word for word in (args.pattern, args.duration) if word is not None]
+    if len(given) != _RETENTION_ARGUMENTS[args.action]:
+        raise FraiseQueryError(
+            "it is `fraise retention set PATTERN 120d`, `retention remove PATTERN` or "
+            "`retention list`. Put a pattern in quotes, or the shell expands its *"
+        )
+    try:
+        if args.pattern is not None:
+            checks.checked_graph(args.pattern, 0)
+    except ValueError as problem:
+        raise FraiseQueryError(f"the pattern is not usable: {problem}") from None
+    try:
+        span = None if args.duration is None else times.span(values.lifetime(args.duration))
+    except ValueError as accepted:
+        raise FraiseQueryError(f"a policy takes {accepted}") from None
+    with open_engine(args, settings, create=span is not None) as engine:
+        if span is not None:
+            _set_policy(engine, args.pattern, span, args.yes)
+        elif args.action == "remove":
+            with engine.store.database.writing() as sql:
+                shorter = retention.put(sql, args.pattern, None, engine.clock())
+            engine.store.scrub()
+            print(f"removed the policy for {terminal.plain(args.pattern)}")
+            if shorter:
+                terminal.say(f"another policy still covers {terminal.counted(shorter, 'graph')}")
+        else:
+            for pattern, kept in sorted(policies(engine.store.database).items()):
+                print(terminal.plain(pattern), _duration_text(kept), sep="\t")
+
+
+def _set_policy(engine: "Engine", pattern: str, span: int, is_confirmed: bool) -> None:
+    from .._store import retention
+
+    store = engine.store
+    with store.reading() as sql:
+        count = retention.overdue(sql, pattern, span, engine.clock())
+    turns = terminal.counted(count, "turn")
+    if count and not is_confirmed:
+        if not sys.stdin.isatty():
+            raise FraiseQueryError(f"this would erase {turns} now, for good; add --yes to go ahead")
+        terminal.say(f"This erases {turns} now, for good. Go ahead? [y/N]")
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise FraiseError("the policy was not set, and nothing was erased")
+    with store.database.writing() as sql:
+        shorter = retention.put(sql, pattern, span, engine.clock())
+    store.sweep(engine.clock(), thorough=True)
+    store.scrub()
+    print(f"turns in {terminal.plain(pattern)} are kept for {_duration_text(span)}; erased {turns} now")
+    if shorter:
+        terminal.notice(
+            f"another policy is shorter, and wins in {terminal.counted(shorter, 'graph')}; "
+            "`fraise retention list` shows them all"
+        )
+
+
+def _duration_text(span: int) -> str:
+    """Write whole days as days, so that 35d is not shown as 5w."""
+    days, rest = divmod(span, times.DAY)
+    return values.write(timedelta(microseconds=span)) if rest else f"{days}d"

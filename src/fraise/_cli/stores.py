@@ -1,12 +1,11 @@
-"""What a command is, and how it reaches the store or a server."""
+"""Choose the graph and the store that a command uses, and open the store or its server."""
 
-import os
 import shlex
-from argparse import ArgumentParser, Namespace
-from collections.abc import Callable, Iterator
+from argparse import Namespace
+from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 from .._core import projects, times
 from .._core.config import Settings, default_graph
@@ -19,36 +18,11 @@ if TYPE_CHECKING:
     from ..client._transport import Transport
 
 
-class Command(NamedTuple):
-    name: str
-    summary: str
-    examples: tuple[str, ...]
-    # Returns the exit status, None being 0. A wrong call raises FraiseQueryError.
-    run: Callable[[Namespace, Settings], int | None]
-    add_arguments: Callable[[ArgumentParser], object] = lambda parser: None
-    # Whether its arguments are FQL's, which may look like options and arrive as `args.words`.
-    takes_words: bool = False
-    # Whether its help shows every setting, rather than only those that all commands share.
-    shows_settings: bool = False
-
-
-def add_graph(
-    parser: ArgumentParser,
-    meaning: str = "a name, or a number; by default FRAISE_GRAPH, the agents' project, or 0",
-    project: str = "use the graph of the project that this folder is in",
-) -> None:
-    """`args.graph` is then the graph to use, if any, and `args.named_graph` is that only if a flag
-    gave it, and not FRAISE_GRAPH."""
-    from .._core.facts import read_graph_name
-
-    parser.add_argument(
-        "--graph", dest="named_graph", metavar="GRAPH", type=read_graph_name, help=meaning
-    )
-    parser.add_argument("--project", action="store_true", help=project)
-
-
 def choose_graph(args: Namespace) -> None:
-    """Set `args.graph` and `args.named_graph` from the options that `add_graph` added."""
+    """Set `args.graph` to the graph to use, or None if nothing names one.
+
+    `args.named_graph` is the same graph if a flag gave it, and None if FRAISE_GRAPH did.
+    """
     if args.project:
         if args.named_graph is not None:
             raise FraiseQueryError(
@@ -76,22 +50,23 @@ def default_to_project(args: Namespace, settings: Settings) -> None:
     from .._agents.setup import wired_stores
 
     stores = wired_stores(folder)
-    if other := agents_other_store(args, settings, stores):
-        say_where_agents_remember(*other)
+    if missed := missed_agent_store(args, settings, stores):
+        warn_of_agent_store(*missed)
     elif may_default and _is_among(settings, stores):
         args.graph, args.project = project_graph(), True
         terminal.say(f"using this project's graph, {args.graph}; --graph 0 is the general one")
 
 
-def agents_other_store(
+def missed_agent_store(
     args: Namespace, settings: Settings, stores: list[tuple[str, str]]
 ) -> tuple[str, str] | None:
     """Return one of the agents' `stores`, if the command would use another that no flag named."""
-    is_meant = args.db or args.addr or args.config or _is_among(settings, stores)
-    return stores[0] if stores and not is_meant else None
+    if not stores or args.db or args.addr or args.config or _is_among(settings, stores):
+        return None
+    return stores[0]
 
 
-def say_where_agents_remember(option: str, place: str) -> None:
+def warn_of_agent_store(option: str, place: str) -> None:
     terminal.notice(
         "your coding agent does not read this store. To reach its memory, add "
         f"--{option} {shlex.quote(place)}"
@@ -148,9 +123,8 @@ def open_server(args: Namespace, settings: Settings) -> "Http":
     from ..client._http import Http
     from ..constants import DEFAULT_TIMEOUT_SECONDS
 
-    key = args.api_key or os.environ.get("FRAISE_API_KEY")
     zone = settings.timezone or times.local_name()
-    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, key, zone, projects.person())
+    return Http(settings.addr, DEFAULT_TIMEOUT_SECONDS, args.api_key, zone, projects.person())
 
 
 def stores_a_fact(statement: str) -> bool:
@@ -160,7 +134,7 @@ def stores_a_fact(statement: str) -> bool:
 
 @contextmanager
 def connect(args: Namespace, settings: Settings, *, create: bool = False) -> Iterator["Transport"]:
-    """To the server at --addr if there is one, and otherwise to the store."""
+    """Connect to the server at --addr if there is one, and otherwise open the store."""
     if settings.addr:
         with closing(open_server(args, settings)) as http:
             yield http

@@ -1,4 +1,4 @@
-"""Run the shell's statements, and show their answers or what is wrong with them."""
+"""Run the statements of `fraise shell`, and show their answers or what is wrong with them."""
 
 import codecs
 import re
@@ -6,15 +6,15 @@ import sys
 from collections.abc import Callable
 from typing import TYPE_CHECKING, BinaryIO
 
-from ..._core import limits
-from ..._core.answers import Answer
-from ..._core.facts import GraphName, Request
-from ...errors import FraiseAPIError, FraiseError
-from .. import display, terminal
-from ..command import stores_a_fact
+from .._core import limits
+from .._core.answers import Answer
+from .._core.facts import GraphName, Request
+from ..errors import FraiseError, FraiseQueryError
+from . import terminal
+from .stores import stores_a_fact
 
 if TYPE_CHECKING:
-    from ...client._transport import Transport
+    from ..client._transport import Transport
 
 # UTF-8 spends up to four bytes on a character.
 _LINE_BYTES = 4 * limits.STATEMENT_CHARACTERS
@@ -37,7 +37,7 @@ class Session:
         return self._transport.run(Request(statement), graph=self.graph)
 
     def run(self, statement: str) -> None:
-        display.show(self.ask(statement), self.as_json)
+        terminal.show(self.ask(statement), self.as_json)
         # A program at the other end of a pipe waits for this answer before it writes again.
         sys.stdout.flush()
 
@@ -51,7 +51,7 @@ class Session:
                     self.run(statement)
             except FraiseError as error:
                 report(error, statement, f"line {number}: ")
-                return 2 if isinstance(error, FraiseAPIError) and error.status_code == 400 else 1
+                return terminal.exit_status(error)
         return 0
 
 
@@ -61,7 +61,7 @@ def is_blank(statement: str) -> bool:
 
 def report(error: FraiseError, statement: str, place: str = "") -> None:
     """Print the error. If it names a token, also print the statement with that underlined."""
-    message = error.message if isinstance(error, FraiseAPIError) else str(error)
+    message = terminal.message_of(error)
     terminal.complain(place + message)
     if found := _PARSE_ERROR.match(message):
         end = int(found[1])
@@ -83,14 +83,13 @@ def _underline(statement: str, start: int, end: int) -> None:
 
 def _decoded(line: bytes) -> str:
     if len(line) == _LINE_BYTES:
-        raise FraiseAPIError(
-            400,
+        raise FraiseQueryError(
             f"the line is over {limits.STATEMENT_CHARACTERS} characters; store a long text as "
-            "several facts",
+            "several facts"
         )
     try:
         return line.removeprefix(codecs.BOM_UTF8).decode().rstrip("\r\n")
     except UnicodeDecodeError:
-        raise FraiseAPIError(
-            400, "the line is not UTF-8; save the input in that encoding"
+        raise FraiseQueryError(
+            "the line is not UTF-8; save the input in that encoding"
         ) from None

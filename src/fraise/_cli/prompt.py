@@ -8,22 +8,21 @@ import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
-import msgspec
 from prompt_toolkit import PromptSession
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 from prompt_toolkit.output import create_output
 from prompt_toolkit.shortcuts import CompleteStyle
 
-from ..._core.answers import Described
-from ..._core.facts import Body
-from ..._fql import CLAUSES, VERBS, render_graph, render_value
-from ..._fql.grammar import EXPLAINABLE
-from ..._fql.lexer import WORD
-from ..._version import __version__
-from ...errors import FraiseError
-from .. import terminal
-from .session import Session, is_blank, report
+from .._core.answers import Described
+from .._fql import CLAUSES, VERBS, render_graph, render_value
+from .._fql.grammar import EXPLAINABLE
+from .._fql.lexer import WORD
+from .._version import __version__
+from ..errors import FraiseError
+from ..models import Tally, ThreadTally
+from . import terminal
+from .shell import Session, is_blank, report
 
 _SHELL_WORDS = {
     "explain": "take a recall's scores apart, or preview a forget",
@@ -33,8 +32,9 @@ _SHELL_WORDS = {
 
 # This matches one token. A space inside a quoted phrase, even an unclosed one, does not end it.
 _TOKEN = re.compile(rf"(?:{WORD.pattern}|'(?:[^']|'')*+'?|\S)+")
-_TALLIES = {"topic": "topics", "entity": "entities", "thread": "threads"}
-_MOST_ANCHORS = 1000
+# The clauses whose values are completed, with the field of a description that lists them.
+_LABEL_FIELDS = {"topic": "topics", "entity": "entities", "thread": "threads"}
+_MAX_LABELS = 1000
 # Pasted text may hold several statements, and a line break inside a phrase ends none of them.
 _STATEMENT = re.compile(rf"(?:{WORD.pattern}|'(?:[^']++|'')*+'(?!\w)|[^\n])++")
 
@@ -98,35 +98,35 @@ class FqlCompleter(Completer):
         typed = tokens.pop()[0] if tokens and tokens[-1].end() == len(text) else ""
         before = [token[0] for token in tokens]
         explains = before[:1] == ["explain"]
-        if not before[explains:]:
+        statement = before[1:] if explains else before
+        if not statement:
             return _verbs(typed, explains)
-        verb, at, graph = before[explains].partition("@")
+        verb, at, graph = statement[0].partition("@")
         if verb not in VERBS:
             return ()
         name, colon, value = typed.partition(":")
         if not colon:
             return _clauses(verb, typed, before)
-        if name in _TALLIES and name in VERBS[verb].clauses:
-            return _anchors(self._describe(at + graph).get(_TALLIES[name], ()), value)
+        if name in _LABEL_FIELDS and name in VERBS[verb].clauses:
+            return _labels(self._tallies(at + graph, name), value)
         return ()
 
-    def _describe(self, selector: str) -> Body:
+    def _tallies(self, selector: str, clause: str) -> Iterable[Tally | ThreadTally]:
         """Fetch the graph's labels. They are not cached, so an erased one is never offered."""
         # A server's max-top may be lower than what is asked for first.
-        for top in (f"top:{_MOST_ANCHORS}", ""):
+        for top in (f"top:{_MAX_LABELS}", ""):
             with suppress(FraiseError):
                 answer = self._session.ask(f"describe{selector} {top}")
-                return (
-                    dict(msgspec.to_builtins(answer.results))
-                    if isinstance(answer, Described)
-                    else {}
-                )
-        return {}
+                if isinstance(answer, Described):
+                    return list(getattr(answer.results, _LABEL_FIELDS[clause]))
+        return ()
 
 
 def _verbs(typed: str, explains: bool) -> Iterator[Completion]:
     meanings = {name: VERBS[name].meaning for name in (EXPLAINABLE if explains else VERBS)}
-    for word, meaning in (meanings if explains else meanings | _SHELL_WORDS).items():
+    if not explains:
+        meanings |= _SHELL_WORDS
+    for word, meaning in meanings.items():
         if word.startswith(typed):
             yield Completion(f"{word} ", -len(typed), word, meaning)
 
@@ -140,9 +140,9 @@ def _clauses(verb: str, typed: str, before: list[str]) -> Iterator[Completion]:
             yield Completion(f"{clause.name}:", -len(typed), display_meta=clause.meaning)
 
 
-def _anchors(tallies: Iterable[Body], typed: str) -> Iterator[Completion]:
+def _labels(tallies: Iterable[Tally | ThreadTally], typed: str) -> Iterator[Completion]:
     start = typed.removeprefix("'").replace("''", "'").casefold()
     for tally in tallies:
-        if tally["value"].casefold().startswith(start):
-            value, facts = render_value(tally["value"]), terminal.counted(tally["facts"], "fact")
+        if tally.value.casefold().startswith(start):
+            value, facts = render_value(tally.value), terminal.counted(tally.facts, "fact")
             yield Completion(f"{value} ", -len(typed), terminal.plain(value), facts)
