@@ -20,7 +20,7 @@ from markdown_it import MarkdownIt
 from support import ROOT, move_home, program
 
 import fraise
-from fraise._cli.commands import COMMANDS
+from fraise._cli.main import COMMANDS
 from fraise._core import config
 from fraise._core.config import GO_ONLY_KEYS
 from fraise._fql import CLAUSES, VERBS

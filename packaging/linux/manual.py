@@ -1,7 +1,7 @@
 """Print the manual page, fraise(1), from the table of commands."""
 
 from fraise import __version__
-from fraise._cli.commands import COMMANDS
+from fraise._cli.main import COMMANDS
 
 
 def _text(text: str) -> str:

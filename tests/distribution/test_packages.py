@@ -14,7 +14,7 @@ from hatchling.builders.wheel import WheelBuilder
 from support import ROOT, program
 
 from fraise import __version__
-from fraise._cli.commands import COMMANDS
+from fraise._cli.main import COMMANDS
 from fraise._core import config
 
 PACKAGING = ROOT / "packaging"
