@@ -7,8 +7,8 @@ import pytest
 
 from fraise import FraiseError
 from fraise._fql import VERBS
-from fraise._tools.mcp import Connection, definitions
-from fraise._tools.mcp.definitions import STATEMENTS
+from fraise._mcp import definitions
+from fraise._mcp.definitions import STATEMENTS, Connection
 
 LONGEST_NAME = "g" * 128
 

@@ -13,7 +13,7 @@ from fraise._core import times
 from fraise._core.facts import Request
 from fraise._engine import Access
 from fraise._store import Rights
-from fraise._tools import wording
+from fraise._mcp import wording
 
 KEYS = {
     "ann": [],
@@ -61,7 +61,7 @@ def test_a_model_is_shown_only_other_authors(db):
         ann, bo = (engine.for_caller(Access(key=name)) for name in ("ann", "bo"))
         bo.q("remember 'Pro' key:plan")
         ann.q("remember 'Basic'")
-        shown = wording.of(ann.run(Request("recall all:true")), [], None)
+        shown = wording.as_text(ann.run(Request("recall all:true")), [], None)
     assert "key:plan author:bo | Pro" in shown
     assert "author:ann" not in shown
 

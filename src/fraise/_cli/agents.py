@@ -19,7 +19,7 @@ from .stores import connect, missed_agent_store, open_server, project_graph, war
 from .terminal import counted, notice, plain, say, show_json, styled
 
 if TYPE_CHECKING:
-    from .._tools.mcp import Connection
+    from .._mcp.definitions import Connection
     from ..client._transport import Transport
 
 _SHOWN_CHARACTERS = 160
@@ -113,10 +113,10 @@ def mcp(args: Namespace, settings: Settings) -> NoReturn:
     # A server checks numbered graphs against its own setting, which is not known here.
     connection = _mcp_connection(args, MAX_GRAPH + 1 if settings.addr else settings.num_graphs)
     with _mcp_transport(args, settings) as transport:
-        from .._tools.mcp import stdio
-        from .._tools.mcp.calls import Tools
+        from .._mcp.protocol import serve_stdio
+        from .._mcp.calls import Tools
 
-        stdio.serve(Tools(transport, connection, settings))
+        serve_stdio(Tools(transport, connection, settings))
     # An ordinary exit would wait for a download, or for a call to a server that hangs.
     sys.stderr.flush()
     os._exit(0)
@@ -144,7 +144,7 @@ def _mcp_transport(args: Namespace, settings: Settings) -> Iterator["Transport"]
 
 
 def _mcp_connection(args: Namespace, num_graphs: int) -> "Connection":
-    from .._tools.mcp import Connection
+    from .._mcp.definitions import Connection
 
     if args.project and args.folder and (folder := Path(args.folder).expanduser()).is_dir():
         args.graph = projects.graph_of(folder)

@@ -11,8 +11,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from .._core.facts import read_graph_name
 from .._engine import Engine
-from .._tools.mcp import Connection
-from .._tools.mcp.calls import Reply, Tools
+from .._mcp.definitions import Connection
+from .._mcp.calls import Reply, Tools
 from ..errors import FraiseAPIError
 from . import wire
 from .service import Service
@@ -34,9 +34,9 @@ class Mcp:
 
         if not self._has_sdk:
             # Importing the SDK takes about a second, so it is done late and off the event loop.
-            await asyncio.to_thread(import_module, ".._tools.mcp.protocol", __package__)
+            await asyncio.to_thread(import_module, ".._mcp.protocol", __package__)
             self._has_sdk = True
-        from .._tools.mcp import protocol
+        from .._mcp import protocol
 
         offered = protocol.server(partial(self._call, scope, connection), connection)
         await protocol.answer_http(offered, unread[0], limit, scope, replay, send)
@@ -55,7 +55,7 @@ class Mcp:
             return connection
         graph = read_graph_name(given["graph"])
         engine.open_graph(graph)
-        return connection._replace(graph=graph, is_kept=True)
+        return connection._replace(graph=graph, is_restricted=True)
 
     async def _call(
         self, scope: Scope, connection: Connection, tool: str, arguments: Mapping[str, Any]

@@ -12,7 +12,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.installing import needing
-from .._tools.frameworks import RECALL, REMEMBER, Binding, Tool
+from ._tools import RECALL, REMEMBER, Binding, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import DEFAULT_SERVER_NAME
 from ..providers import Embedder, EmbedderLike

@@ -25,10 +25,10 @@ from .._core.answers import Remembered
 from .._core.batching import batched
 from .._core.installing import needing
 from .._fql import quote
-from .._tools.frameworks import Binding
+from ._tools import Binding
 from ..client import AsyncMemory, Memory, _arguments
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
-from ..models import Hit, RecallResult, Tally
+from ..models import Hit, Tally
 from ..providers import Embedder, EmbedderLike
 
 with needing("langgraph"):
@@ -118,7 +118,8 @@ class FraiseStore(BaseStore):
 
     def _get(self, namespace: tuple[str, ...], key: str) -> list[Hit]:
         # The topic excludes any copy that `_restart_ttls` has made and not yet erased.
-        return self._recall(thread=_digest(namespace, key), topics=[_digest(namespace)], top=1).hits
+        thread, topic = _digest(namespace, key), _digest(namespace)
+        return self._binding.recall(thread=thread, topics=[topic], top=1).hits
 
     def _restart_ttls(self, hits: list[Hit]) -> None:
         """Remember each item's turn again, which moves its expiry. A failure is only a warning."""
@@ -157,8 +158,8 @@ class FraiseStore(BaseStore):
 
         def write() -> None:
             is_hidden = op.index is False
-            fact.update({"embed": False} if is_hidden else self._binding.embedding(fact["value"]))
-            memory._replace_thread(fact)
+            embedding = {"embed": False} if is_hidden else self._binding.embedding(fact["value"])
+            memory._replace_thread(fact | embedding)
 
         # An embedder's warning waits for the write, since a program may turn warnings into errors.
         _arguments.deferring_warnings(write)
@@ -196,7 +197,7 @@ class FraiseStore(BaseStore):
     def _all_digested(self, prefix: tuple[str, ...]) -> bool:
         """Return whether every item under the prefix has field digests, for `meta:` to compare."""
         memory, graph = self._binding.memory, self._binding.graph
-        # An item with digests has at most three entities. The warning of no items is dropped.
+        # Items have at most three entities. An empty namespace causes a warning, which is dropped.
         described = _arguments.collecting_warnings(
             lambda: memory.describe(graph=graph, topics=[_digest(prefix)], top=3), []
         )
@@ -208,7 +209,7 @@ class FraiseStore(BaseStore):
         hits: list[Hit] = []
         for piece in [query] if fits else dict.fromkeys(_PIECE.findall(query)):
             embedding = self._binding.embedding(piece)
-            hits += self._recall(query=piece, top=top, depth=0, **scope, **embedding)
+            hits += self._binding.recall(query=piece, top=top, depth=0, **scope, **embedding)
         best: dict[str | None, Hit] = {}
         # Scores fall slightly with time, so they are rounded to keep equal hits in order.
         for hit in sorted(hits, key=lambda hit: -round(hit.score, 6)):
@@ -230,11 +231,12 @@ class FraiseStore(BaseStore):
         self, prefix: tuple[str, ...], size: int, meta: Mapping[str, str] | None = None
     ) -> Iterator[Hit]:
         """Yield every item under a prefix, last written first, reading `size` at a time."""
+        topics = [_digest(prefix)]
         seen: list[str] = []
         while True:
             try:
                 after = seen[-1] if seen else None
-                page = self._recall(topics=[_digest(prefix)], meta=meta, top=size, after=after)
+                page = self._binding.recall(topics=topics, meta=meta, top=size, after=after)
             except FraiseAPIError as error:
                 if error.status_code != 400 or not seen:
                     raise
@@ -245,17 +247,6 @@ class FraiseStore(BaseStore):
             if not page.truncated:
                 return
             seen += [hit.id for hit in page]
-
-    def _recall(self, **arguments: Any) -> RecallResult:
-        memory, graph, noted = self._binding.memory, self._binding.graph, list[str]()
-        found = _arguments.collecting_warnings(
-            lambda: memory.recall(graph=graph, **arguments), noted
-        )
-        # The database warns of anchors that do not exist, which here is an ordinary miss.
-        for message in noted:
-            if message not in found.warnings:
-                _arguments.warn(message)
-        return found
 
 
 def _remember_arguments(

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.installing import needing
-from .._tools.frameworks import RECALL, REMEMBER, Binding, Tool
+from ._tools import RECALL, REMEMBER, Binding, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import RECALL_TOOL, REMEMBER_TOOL
 from ..providers import Embedder, EmbedderLike

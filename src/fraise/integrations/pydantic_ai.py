@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.installing import needing
-from .._tools import frameworks
-from .._tools.frameworks import Binding
+from . import _tools
+from ._tools import Binding
 from ..client import AsyncMemory, Memory
 from ..providers import Embedder, EmbedderLike
 
@@ -30,14 +30,14 @@ def memory_toolset(
     `also`. `embedder` takes the place of the memory's.
     """
     binding = Binding(client, graph, embedder, also)
-    tools = [_tool(tool, binding) for tool in (frameworks.RECALL, frameworks.REMEMBER)]
+    tools = [_tool(tool, binding) for tool in (_tools.RECALL, _tools.REMEMBER)]
     return FunctionToolset(tools, max_retries=_RETRIES)
 
 
-def _tool(tool: frameworks.Tool, binding: Binding) -> Tool[Any]:
+def _tool(tool: _tools.Tool, binding: Binding) -> Tool[Any]:
     async def call(**arguments: Any) -> str:
         answer = await tool.call(binding, arguments)
-        if answer.mendable:
+        if answer.retryable:
             raise ModelRetry(answer.text)
         return answer.text
 

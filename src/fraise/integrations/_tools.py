@@ -1,25 +1,26 @@
-"""The memory tools, defined once for every framework. No argument can name a graph."""
+"""The recall and remember tools, defined once for every framework. A model cannot name a graph."""
 
 import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import msgspec
-from msgspec.structs import replace
 
+from .._core.times import day
+from .._fql import render_value
 from ..client import AsyncMemory, Memory, _arguments
-from ..client._arguments import EVER, collecting_warnings, warn
 from ..client._providers import Providers, Wanted
 from ..constants import DEFAULT_TOP, MAX_DEPTH, RECALL_TOOL, REMEMBER_TOOL
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
-from ..models import RecallResult, StoredId
+from ..models import Hit, RecallResult, Similar, StoredId, Turn
 from ..providers import Embedder, EmbedderLike
-from . import wording
 
 # An answer stays in the model's context, and is paid for on every later turn.
 _ANSWER_CHARACTERS = 16_000
-# With more, a hit and its turns might not fit in an answer.
-_MOST_AROUND = 5
+_FACT_CHARACTERS = 4_000
+_TURN_CHARACTERS = 1_000
+# With more turns than this on each side, a hit might not fit in an answer.
+_MAX_AROUND = 5
 _NEWER_HINT = (
     "`newer` names a later fact that may outdate that one. If it does, remember the later fact's "
     "exact text with the old id as `replaces`."
@@ -31,7 +32,10 @@ _SIMILAR_HINT = (
 
 
 class Binding:
-    """Its calls block, whatever the memory: an integration runs them on a thread."""
+    """The memory, graphs and embedder that an integration was given.
+
+    Calls block even if the memory is asynchronous, so an integration runs them on a thread.
+    """
 
     def __init__(
         self,
@@ -50,18 +54,27 @@ class Binding:
         return self._memory._blocking() if isinstance(self._memory, AsyncMemory) else self._memory
 
     def embedding(self, text: str) -> dict[str, Any]:
-        """The arguments that bring the text's vector, if this has an embedder of its own."""
+        """Return the arguments that pass the text's vector, if an embedder was given."""
         if self._providers is None:
             return {}
         (vector,) = self._providers.vectors([Wanted(text)])
         return {"vector": vector, "embed": False}
 
+    def recall(self, **arguments: Any) -> RecallResult:
+        """Recall, and leave the database's warnings in the result instead of issuing them."""
+        held: list[str] = []
+        found = _arguments.collecting_warnings(lambda: self.memory.recall(graph=self.graph, **arguments), held)
+        for message in held:
+            if message not in found.warnings:  # An embedder's warning is for the developer.
+                _arguments.warn(message)
+        return found
 
-class Answer(NamedTuple):
+
+class ToolResult(NamedTuple):
     text: str
     failed: bool = False
-    # Whether other arguments could succeed, as against a memory that is out of reach.
-    mendable: bool = False
+    # Whether other arguments could succeed. They cannot if the memory is out of reach.
+    retryable: bool = False
 
 
 class Tool(NamedTuple):
@@ -79,17 +92,18 @@ class Tool(NamedTuple):
             "additionalProperties": False,
         }
 
-    async def call(self, binding: Binding, arguments: str | dict[str, Any]) -> Answer:
-        """`arguments` is an object, or its JSON. A failure is answered for the model to read."""
+    async def call(self, binding: Binding, arguments: str | dict[str, Any]) -> ToolResult:
+        """Run the tool on an object or its JSON. A failure is returned, for the model to read."""
         try:
             given = msgspec.json.decode(arguments) if isinstance(arguments, str) else arguments
-            return Answer(await asyncio.to_thread(self.run, binding, given))
+            return ToolResult(await asyncio.to_thread(self.run, binding, given))
         except (msgspec.DecodeError, UnicodeError) as error:
-            takes = ", ".join(self.properties)
-            return Answer(f"Wrong arguments: {error}. The tool takes: {takes}.", True, True)
+            text = f"Wrong arguments: {error}. The tool takes: {', '.join(self.properties)}."
+            return ToolResult(text, failed=True, retryable=True)
         except FraiseError as error:
-            refused = isinstance(error, FraiseAPIError) and error.status_code == 400
-            return Answer(f"Failed: {error}", True, refused or isinstance(error, FraiseQueryError))
+            is_refusal = isinstance(error, FraiseAPIError) and error.status_code == 400
+            retryable = is_refusal or isinstance(error, FraiseQueryError)
+            return ToolResult(f"Failed: {error}", failed=True, retryable=retryable)
 
 
 class _Recall(msgspec.Struct, forbid_unknown_fields=True):
@@ -113,55 +127,71 @@ class _Remember(msgspec.Struct, forbid_unknown_fields=True):
 
 def _recall(binding: Binding, arguments: object) -> str:
     given = msgspec.convert(arguments, _Recall, strict=False)
-    # As one phrase, no word is reserved and none is refused for being too common.
+    # The words are sent as one phrase, so that none is refused as reserved or too common.
     words = " ".join(given.keywords).strip()
     if given.brief:
         brief = binding.memory.brief(words or None, graph=binding.graph, also=binding.also)
         return brief.text or "Nothing is known yet that bears on this."
-    noted: list[str] = []
-    found = collecting_warnings(lambda: _search(binding, given, words), noted)
-    # The database's warnings are for the model, and a provider's for the developer.
-    for message in noted:
-        if message not in found.warnings:
-            warn(message)
-    notes = [f"Note: {warning}" for warning in found.warnings]
-    if not found.hits:
-        none = "The memory is empty." if found.empty else "No fact matches. Try other words."
-        return "\n".join([none, *notes])
-    return "\n".join([*_listed(binding, found), *notes])
-
-
-def _search(binding: Binding, given: _Recall, words: str) -> RecallResult:
-    return binding.memory.recall(
+    found = binding.recall(
         query=words or None,
         top=DEFAULT_TOP if given.top is None else given.top,
         depth=given.depth,
-        since=given.since or (None if words else EVER),
+        # With no words, a recall needs some filter to list by.
+        since=given.since or (None if words else _arguments.EVER),
         until=given.until or None,
-        around=min(given.around or 0, _MOST_AROUND) or None,
-        graph=binding.graph,
+        around=min(given.around or 0, _MAX_AROUND) or None,
         also=binding.also,
         **binding.embedding(words),
     )
+    if found.hits:
+        lines = _hit_lines(binding, found.hits)
+    else:
+        lines = ["The memory is empty." if found.empty else "No fact matches. Try other words."]
+    return "\n".join([*lines, *(f"Note: {warning}" for warning in found.warnings)])
 
 
-def _listed(binding: Binding, found: RecallResult) -> list[str]:
-    others = set(binding.also) - {binding.memory._in(binding.graph) or 0}
-    # Only a hit that keeps its graph is marked as one that cannot be replaced.
-    hits = [hit if hit.graph in others else replace(hit, graph=None) for hit in found.hits]
+def _hit_lines(binding: Binding, hits: list[Hit]) -> list[str]:
+    """List as many hits as fit in an answer."""
+    read_only = set(binding.also) - {binding.memory._in(binding.graph) or 0}
     lines: list[str] = []
     room = _ANSWER_CHARACTERS
-    for line in (wording.hit(hit, labelled=False) for hit in hits):
-        if (room := room - len(line) - 1) < 0:
+    for hit in hits:
+        text = _hit_text(hit, hit.graph in read_only)
+        room -= len(text) + 1
+        if room < 0:
             break
-        lines.append(line)
+        lines.append(text)
     shown = hits[: len(lines)]
     if left := len(hits) - len(shown):
         lines.append(f"({left} more did not fit; narrow the search.)")
-    # A turn stays as it was said, so it is not for settling.
-    if any(hit.newer and not hit.thread and hit.graph is None for hit in shown):
+    # The model cannot replace a conversation's turn or a read-only fact.
+    if any(hit.newer and not hit.thread and hit.graph not in read_only for hit in shown):
         lines.append(_NEWER_HINT)
     return lines
+
+
+def _hit_text(hit: Hit, is_read_only: bool) -> str:
+    marks = ["pinned"] if hit.pinned else []
+    if hit.newer:
+        marks.append(f"newer: {hit.newer}")
+    if hit.key:
+        marks.append(f"key: {render_value(hit.key)}")
+    if is_read_only:
+        marks.append("read-only")
+    before = [_item(turn, ["turn before"], _TURN_CHARACTERS) for turn in hit.before]
+    after = [_item(turn, ["turn after"], _TURN_CHARACTERS) for turn in hit.after]
+    return "\n".join([*before, _item(hit, marks), *after])
+
+
+def _item(
+    fact: Hit | Turn | Similar, marks: Sequence[str] = (), max_characters: int = _FACT_CHARACTERS
+) -> str:
+    """Write a fact as an item of a list. Its later lines are indented, so none can fake an item."""
+    text = fact.value[:max_characters]
+    if cut := len(fact.value) - len(text):
+        text += f"… ({cut} more characters)"
+    label = ", ".join([str(fact.id), day(fact.timestamp), *marks])
+    return f"- [{label}] " + "\n  ".join(text.splitlines())
 
 
 def _remember(binding: Binding, arguments: object) -> str:
@@ -180,7 +210,7 @@ def _remember(binding: Binding, arguments: object) -> str:
     )
     lines = [f"Stored as {stored}" + (f", in place of {', '.join(replaced)}." if replaced else ".")]
     if isinstance(stored, StoredId) and stored.similar:
-        lines += ["Similar facts, still current:", *map(wording.item, stored.similar)]
+        lines += ["Similar facts, still current:", *map(_item, stored.similar)]
         lines.append(_SIMILAR_HINT)
     return "\n".join(lines)
 
@@ -220,7 +250,7 @@ RECALL = Tool(
         "around": {
             "type": "integer",
             "minimum": 0,
-            "maximum": _MOST_AROUND,
+            "maximum": _MAX_AROUND,
             "description": "Also this many turns before and after each hit from a conversation.",
         },
         "brief": _flag(

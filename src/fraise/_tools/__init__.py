@@ -1,1 +1,0 @@
-"""The tools that a model is given, over MCP and in agent frameworks, and what they share."""
