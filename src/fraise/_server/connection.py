@@ -23,7 +23,7 @@ _CHECK_SECONDS = 0.25
 _LINGER_SECONDS = 2
 
 
-class Connection(H11Protocol):
+class HttpProtocol(H11Protocol):
     def __init__(self, settings: Settings, **options: Any) -> None:
         super().__init__(**options)
         self._settings = settings

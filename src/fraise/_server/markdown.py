@@ -51,9 +51,9 @@ def _nested(tokens: Sequence[Token]) -> list[Node]:
 
 def _is_code(token: Token, siblings: Node) -> bool:
     """Return whether emphasis is more likely code, as in `__init__` or `2**3**4`."""
-    follows_word = bool(siblings) and isinstance(siblings[-1], str) and siblings[-1][-1:].isalnum()
-    is_ascii = follows_word and siblings[-1][-1].isascii()
-    return token.tag in ("em", "strong") and (token.markup == "__" or is_ascii)
+    previous = siblings[-1][-1:] if siblings and isinstance(siblings[-1], str) else ""
+    follows_word = previous.isascii() and previous.isalnum()
+    return token.tag in ("em", "strong") and (token.markup == "__" or follows_word)
 
 
 def _element(token: Token) -> Node:

@@ -18,7 +18,7 @@ from . import wire
 from .service import Service
 
 
-class Mcp:
+class McpEndpoint:
     def __init__(self, service: Service) -> None:
         self._service = service
         self._has_sdk = False
@@ -38,8 +38,8 @@ class Mcp:
             self._has_sdk = True
         from .._mcp import protocol
 
-        offered = protocol.server(partial(self._call, scope, connection), connection)
-        await protocol.answer_http(offered, unread[0], limit, scope, replay, send)
+        server = protocol.server(partial(self._call, scope, connection), connection)
+        await protocol.answer_http(server, unread[0], limit, scope, replay, send)
 
     def _connection(self, request: Request, engine: Engine) -> Connection:
         given = request.query_params

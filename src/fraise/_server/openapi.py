@@ -9,8 +9,6 @@ from .._core.facts import Body
 from .._fql import VERBS
 from .._version import __version__
 
-JSON_LINES = "application/x-ndjson"
-
 _REFERENCE = "#/components/schemas/{name}"
 _TEXT = {"type": "string"}
 _FLAG = {"type": "boolean"}

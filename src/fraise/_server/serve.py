@@ -29,7 +29,7 @@ from .._store.store import is_new
 from .._version import __version__
 from ..errors import FraiseError, FraiseQueryError
 from .app import UNFINISHED_STATUS, create_app
-from .connection import Connection
+from .connection import HttpProtocol
 from .service import Service
 
 _BACKLOG = 2048
@@ -99,7 +99,7 @@ def _uvicorn_config(open_app: Callable[[], ASGIApp], settings: Settings) -> uvic
         open_app,
         factory=True,
         workers=settings.processes or 1,
-        http=partial(Connection, settings),  # type: ignore[arg-type]
+        http=partial(HttpProtocol, settings),  # type: ignore[arg-type]
         h11_max_incomplete_event_size=limits.HEADER_BYTES,
         ws="none",
         backlog=_BACKLOG,
@@ -124,7 +124,7 @@ def _open_app(settings: Settings, on_loopback: bool) -> ASGIApp:
 
 def _open_app_in_child(settings: Settings, on_loopback: bool) -> ASGIApp:
     def stop_with_parent() -> None:
-        """uvicorn's children would go on serving if their parent were killed."""
+        """Stop when the parent is killed, which uvicorn's children do not do by themselves."""
         if parent := multiprocessing.parent_process():
             parent.join()
             os.kill(os.getpid(), signal.SIGTERM)

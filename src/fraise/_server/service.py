@@ -44,8 +44,8 @@ class Service:
         self.settings = settings = engine.settings
         self.admitted = 0
         # Threads are made only as they are needed. The spare ones are for exports and sweeps.
-        most = 2 * settings.workers + settings.max_connections
-        self._threads = ThreadPoolExecutor(most, "fraise-worker")
+        max_threads = 2 * settings.workers + settings.max_connections
+        self._threads = ThreadPoolExecutor(max_threads, "fraise-worker")
         self._workers = asyncio.Semaphore(settings.workers)
         self._slots = asyncio.Semaphore(settings.workers + settings.buffer_size)
         self._queues: Counter[Hashable] = Counter()
@@ -72,7 +72,7 @@ class Service:
                 self._running.request = None
                 if request.has_queued:
                     with self._queues_lock:
-                        self._queues -= Counter([request.lock])
+                        self._queues -= Counter([request.lock])  # This also drops a count of 0.
 
         await self._admit()
         self.admitted += 1
