@@ -51,10 +51,10 @@ def hook(args: Namespace, settings: Settings) -> None:
 
     zone = settings.timezone or (times.local_name() if settings.addr else "")
     options = Options(args.agent, args.named_graph, not args.no_capture, zone)
-    is_over = False
+    is_finished = False
     with suppress(BrokenPipeError):
-        is_over = Run(settings, options, args.api_key).finish()
-    if not is_over:  # An ordinary exit would wait for the store.
+        is_finished = Run(settings, options, args.api_key).finish()
+    if not is_finished:  # An ordinary exit would wait for the store.
         os._exit(0)
 
 

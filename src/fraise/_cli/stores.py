@@ -37,9 +37,7 @@ def default_to_project(args: Namespace, settings: Settings) -> None:
 
     If the agents are set up on another store, say which.
     """
-    first_words = " ".join(getattr(args, "words", ())).partition("'")[0].split()[:2]
-    is_in_statement = args.command in ("q", "explain") and "@" in "".join(first_words)
-    names_graph = args.graph is not None or is_in_statement or getattr(args, "all", False)
+    names_graph = args.graph is not None or getattr(args, "all", False) or _has_selector(args)
     try:
         folder = Path.cwd()
     except FileNotFoundError:
@@ -57,10 +55,19 @@ def default_to_project(args: Namespace, settings: Settings) -> None:
         terminal.say(f"using this project's graph, {args.graph}; --graph 0 is the general one")
 
 
+def _has_selector(args: Namespace) -> bool:
+    """Return whether the statement names its own graph, as in `fraise q "recall@alice bees"`."""
+    before_quotes = " ".join(args.words).partition("'")[0]
+    return args.command in ("q", "explain") and "@" in "".join(before_quotes.split()[:2])
+
+
 def missed_agent_store(
     args: Namespace, settings: Settings, stores: list[tuple[str, str]]
 ) -> tuple[str, str] | None:
-    """Return one of the agents' `stores`, if the command would use another that no flag named."""
+    """Return one of the agents' stores, if the command would use another that no flag named.
+
+    Each store is an option's name, "db" or "addr", with its value.
+    """
     if not stores or args.db or args.addr or args.config or _is_among(settings, stores):
         return None
     return stores[0]
@@ -80,6 +87,7 @@ def _is_among(settings: Settings, stores: list[tuple[str, str]]) -> bool:
 
 
 def project_graph(records: bool = True) -> str:
+    """Return the graph of the current folder's project. With `records`, its name is saved."""
     try:
         return projects.graph_of(Path.cwd(), records=records)
     except FileNotFoundError:

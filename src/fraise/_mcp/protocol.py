@@ -46,7 +46,7 @@ _LAST_CALL_SECONDS = 2
 log = logging.getLogger("fraise")
 
 
-def server(call: Caller, connection: Connection) -> Server[Any]:
+def build_server(call: Caller, connection: Connection) -> Server[Any]:
     # Results are built from their JSON, which every release of the SDK reads.
     async def list_tools(context: object, params: object) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate({"tools": definitions.listed(connection)})
@@ -60,17 +60,17 @@ def server(call: Caller, connection: Connection) -> Server[Any]:
             return _result(plain(_error_text(error)), isError=True)
         return _result(text) if connection.text_only else _result(text, structuredContent=body)
 
-    named: dict[str, Any] = {"version": __version__, "instructions": definitions.INSTRUCTIONS}
+    about: dict[str, Any] = {"version": __version__, "instructions": definitions.INSTRUCTIONS}
     if _IS_SDK_1:
-        old: Any = Server("fraise", **named)
+        old: Any = Server("fraise", **about)
         old.request_handlers[types.ListToolsRequest] = _for_sdk_1(list_tools)
         old.request_handlers[types.CallToolRequest] = _for_sdk_1(call_tool)
         return cast("Server[Any]", old)
-    offered: Server[Any] = Server(
-        "fraise", on_list_tools=list_tools, on_call_tool=call_tool, **named
+    server: Server[Any] = Server(
+        "fraise", on_list_tools=list_tools, on_call_tool=call_tool, **about
     )
-    offered.middleware.clear()  # By default it traces every call with OpenTelemetry.
-    return offered
+    server.middleware.clear()  # By default it traces every call with OpenTelemetry.
+    return server
 
 
 def _for_sdk_1(handler: Callable[[None, Any], Awaitable[object]]) -> Callable[[Any], object]:
@@ -93,7 +93,7 @@ def _error_text(error: Exception) -> str:
 
 
 async def answer_http(
-    offered: Server[Any], body: bytes, body_limit: int, scope: Scope, receive: Receive, send: Send
+    server: Server[Any], body: bytes, body_limit: int, scope: Scope, receive: Receive, send: Send
 ) -> None:
     """Answer one request. There is no session, so any of several servers can take the next."""
     if scope["method"] == "GET":
@@ -110,7 +110,7 @@ async def answer_http(
             return
         scope = _with_types_accepted(scope)
     limit: dict[str, Any] = {"max_request_body_size": body_limit} if _LIMITS_BODIES else {}
-    manager = StreamableHTTPSessionManager(offered, json_response=True, stateless=True, **limit)
+    manager = StreamableHTTPSessionManager(server, json_response=True, stateless=True, **limit)
     async with manager.run():
         await manager.handle_request(scope, receive, send)
 
@@ -134,7 +134,7 @@ def serve_stdio(tools: Tools) -> None:
         return await anyio.to_thread.run_sync(tools.call, tool, arguments, abandon_on_cancel=True)
 
     try:
-        anyio.run(_run_stdio, server(call, tools.connection))
+        anyio.run(_run_stdio, build_server(call, tools.connection))
     except* BrokenPipeError:
         pass  # The client has gone without reading its answer.
 

@@ -38,7 +38,7 @@ class McpEndpoint:
             self._has_sdk = True
         from .._mcp import protocol
 
-        server = protocol.server(partial(self._call, scope, connection), connection)
+        server = protocol.build_server(partial(self._call, scope, connection), connection)
         await protocol.answer_http(server, unread[0], limit, scope, replay, send)
 
     def _connection(self, request: Request, engine: Engine) -> Connection:
