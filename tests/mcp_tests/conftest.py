@@ -9,8 +9,8 @@ from support import FRAISE
 
 from fraise._core import config
 from fraise._engine import Engine
-from fraise._mcp.definitions import Connection
 from fraise._mcp.calls import Tools
+from fraise._mcp.definitions import Connection
 
 HELLO = {
     "protocolVersion": "2025-11-25",

@@ -12,8 +12,8 @@ import fraise
 from fraise._core import times
 from fraise._core.facts import Request
 from fraise._engine import Access
-from fraise._store import Rights
 from fraise._mcp import wording
+from fraise._store import Rights
 
 KEYS = {
     "ann": [],

@@ -11,8 +11,7 @@ import pytest
 from support import ROOT, move_home
 
 from fraise._cli import options
-from fraise._cli.main import COMMANDS
-from fraise._cli.main import run
+from fraise._cli.main import COMMANDS, run
 
 # These never end by themselves, or need a model or a server, so their options are only parsed.
 NOT_RUN = re.compile(r"^(serve|mcp|embed)\b|--addr")

@@ -113,8 +113,8 @@ def mcp(args: Namespace, settings: Settings) -> NoReturn:
     # A server checks numbered graphs against its own setting, which is not known here.
     connection = _mcp_connection(args, MAX_GRAPH + 1 if settings.addr else settings.num_graphs)
     with _mcp_transport(args, settings) as transport:
-        from .._mcp.protocol import serve_stdio
         from .._mcp.calls import Tools
+        from .._mcp.protocol import serve_stdio
 
         serve_stdio(Tools(transport, connection, settings))
     # An ordinary exit would wait for a download, or for a call to a server that hangs.
@@ -202,7 +202,7 @@ def told(args: Namespace, settings: Settings) -> None:
         return
     print(plain(f"session {record.thread}"))
     for event in record.events:
-        when = f"{read_stamp(event.timestamp).astimezone():%Y-%m-%d %H:%M}"
+        when = f"{times.read_stamp(event.timestamp).astimezone():%Y-%m-%d %H:%M}"
         what = _opening(event.prompt or "") or f"({event.occasion})"
         print(f"\n{styled(when, 'dim')}  {styled(what, 'bold')}")
         for fact in event.facts:

@@ -149,8 +149,12 @@ STATEMENTS = (
         "'how does acme pay?'",
         "forget entity:acme",
     ),
-    _statement_command("describe", "count facts, topics, entities and threads", "", "entity:acme top:20"),
-    _statement_command("q", "run one FQL statement as it is written", """\"recall@alice 'who keeps bees?'\""""),
+    _statement_command(
+        "describe", "count facts, topics, entities and threads", "", "entity:acme top:20"
+    ),
+    _statement_command(
+        "q", "run one FQL statement as it is written", """\"recall@alice 'who keeps bees?'\""""
+    ),
 )
 
 

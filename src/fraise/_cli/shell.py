@@ -90,6 +90,4 @@ def _decoded(line: bytes) -> str:
     try:
         return line.removeprefix(codecs.BOM_UTF8).decode().rstrip("\r\n")
     except UnicodeDecodeError:
-        raise FraiseQueryError(
-            "the line is not UTF-8; save the input in that encoding"
-        ) from None
+        raise FraiseQueryError("the line is not UTF-8; save the input in that encoding") from None

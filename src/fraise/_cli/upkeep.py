@@ -305,7 +305,8 @@ def _set_policy(engine: "Engine", pattern: str, span: int, is_confirmed: bool) -
         shorter = retention.put(sql, pattern, span, engine.clock())
     store.sweep(engine.clock(), thorough=True)
     store.scrub()
-    print(f"turns in {terminal.plain(pattern)} are kept for {_duration_text(span)}; erased {turns} now")
+    kept = _duration_text(span)
+    print(f"turns in {terminal.plain(pattern)} are kept for {kept}; erased {turns} now")
     if shorter:
         terminal.notice(
             f"another policy is shorter, and wins in {terminal.counted(shorter, 'graph')}; "

@@ -37,9 +37,7 @@ Caller = Callable[[str, Mapping[str, Any]], Awaitable[Reply]]
 _SDK_VERSION = tuple(map(int, metadata.version("mcp").split(".")[:2]))
 _IS_SDK_1 = "on_call_tool" not in signature(Server.__init__).parameters
 _LIMITS_BODIES = "max_request_body_size" in signature(StreamableHTTPSessionManager).parameters
-_UNREADABLE = (
-    "this is not a JSON-RPC request; send JSON in UTF-8, with no half of a surrogate pair"
-)
+_UNREADABLE = "this is not a JSON-RPC request; send JSON in UTF-8, with no half of a surrogate pair"
 # How long the requests that came before the end of the input may take to be answered.
 _LAST_CALL_SECONDS = 2
 

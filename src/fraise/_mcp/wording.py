@@ -36,7 +36,9 @@ def _lines(answer: Answer, zone: tzinfo | None) -> Iterator[str]:
         case Recalled():
             yield from _hits(answer.results, zone, answer.caller)
         case Briefed(results=brief):
-            yield from brief.text.split("\n") if brief else ["nothing is known yet that bears on this"]
+            yield from (
+                brief.text.split("\n") if brief else ["nothing is known yet that bears on this"]
+            )
             if brief.degraded:
                 yield f"note: {brief.degraded}"
         case Described():

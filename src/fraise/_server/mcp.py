@@ -11,8 +11,8 @@ from starlette.types import Message, Receive, Scope, Send
 
 from .._core.facts import read_graph_name
 from .._engine import Engine
-from .._mcp.definitions import Connection
 from .._mcp.calls import Reply, Tools
+from .._mcp.definitions import Connection
 from ..errors import FraiseAPIError
 from . import wire
 from .service import Service

@@ -63,7 +63,9 @@ class Binding:
     def recall(self, **arguments: Any) -> RecallResult:
         """Recall, and leave the database's warnings in the result instead of issuing them."""
         held: list[str] = []
-        found = _arguments.collecting_warnings(lambda: self.memory.recall(graph=self.graph, **arguments), held)
+        found = _arguments.collecting_warnings(
+            lambda: self.memory.recall(graph=self.graph, **arguments), held
+        )
         for message in held:
             if message not in found.warnings:  # An embedder's warning is for the developer.
                 _arguments.warn(message)

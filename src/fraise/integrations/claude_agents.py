@@ -12,10 +12,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.installing import needing
-from ._tools import RECALL, REMEMBER, Binding, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import DEFAULT_SERVER_NAME
 from ..providers import Embedder, EmbedderLike
+from ._tools import RECALL, REMEMBER, Binding, Tool
 
 with needing("claude-agent-sdk"):
     from claude_agent_sdk import McpSdkServerConfig, SdkMcpTool, create_sdk_mcp_server

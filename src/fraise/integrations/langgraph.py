@@ -25,11 +25,11 @@ from .._core.answers import Remembered
 from .._core.batching import batched
 from .._core.installing import needing
 from .._fql import quote
-from ._tools import Binding
 from ..client import AsyncMemory, Memory, _arguments
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import Hit, Tally
 from ..providers import Embedder, EmbedderLike
+from ._tools import Binding
 
 with needing("langgraph"):
     from langgraph.store.base import (

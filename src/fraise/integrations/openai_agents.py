@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.installing import needing
-from ._tools import RECALL, REMEMBER, Binding, Tool
 from ..client import AsyncMemory, Memory
 from ..constants import RECALL_TOOL, REMEMBER_TOOL
 from ..providers import Embedder, EmbedderLike
+from ._tools import RECALL, REMEMBER, Binding, Tool
 
 with needing("openai-agents"):
     from agents import FunctionTool

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from typing import Any
 
 from .._core.installing import needing
-from . import _tools
-from ._tools import Binding
 from ..client import AsyncMemory, Memory
 from ..providers import Embedder, EmbedderLike
+from . import _tools
+from ._tools import Binding
 
 with needing("pydantic-ai"):
     from pydantic_ai import FunctionToolset, ModelRetry, Tool
