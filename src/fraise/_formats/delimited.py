@@ -37,6 +37,8 @@ _EXPORT_HEADER = "id,text,topics,entities,said,thread,source,expires,meta"
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _PLAIN_LABEL = re.compile(r"[^\[{#;；|,，、\n]+")
 
+_Row = tuple[int, list[str] | None]
+
 
 class _TableLayout(NamedTuple):
     separator: str
@@ -104,9 +106,7 @@ def _head(document: Document) -> list[str]:
     return list(islice(document.lines(), limits.ROWS_ABOVE_HEADER + 1))
 
 
-def _rows(
-    lines: Iterable[str], separator: str, width: int | None = None
-) -> Iterator[tuple[int, list[str] | None]]:
+def _rows(lines: Iterable[str], separator: str, width: int | None = None) -> Iterator[_Row]:
     """Yield each row with its first line's number. The cells are None if the quotes are wrong."""
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     feed = Feed(lines)

@@ -119,9 +119,8 @@ class _Session(sessions.Session):
                 kind = attached.origin.get("kind") if isinstance(attached.origin, dict) else None
                 is_typed = kind in (None, "human") and attached.command_mode in (None, "prompt")
                 text = turns.text_of(attached.prompt, self.document)
-                self._take_prompt(
-                    where, line, text, is_added or bool(attached.is_meta) or not is_typed
-                )
+                is_added = is_added or bool(attached.is_meta) or not is_typed
+                self._take_prompt(where, line, text, is_added)
             else:
                 self.document.leave_out(ADDED)
         elif line.message is None:
@@ -200,9 +199,7 @@ class _Session(sessions.Session):
 
     def _keep_dequeued(self) -> None:
         """Keep the prompts that left the queue and never appeared as an ordinary message."""
-        self.said += [
-            said for said in self._dequeued if said.text and not _is_bare_command(said.text)
-        ]
+        self.said += [one for one in self._dequeued if one.text and not _is_bare_command(one.text)]
         self._dequeued.clear()
 
     def _take_call(self, where: Where, line: _Line, block: dict[str, Any]) -> bool:

@@ -107,11 +107,11 @@ class _Session(sessions.Session):
                 self.note_edits(*changes)
             elif kind in _EVENTS:
                 text = turns.text_of(payload.get("message"))
-                self._add_message(where, line, _EVENTS[kind], text, is_item=False)
+                self._add_once(where, line, _EVENTS[kind], text, is_item=False)
             elif isinstance(item, dict) and (speaker := _ITEMS.get(str(item.get("type")))):
                 text = turns.text_of(item.get("content") or item.get("text"), self.document)
                 text = f"Proposed plan: {text}" if text and item["type"] == "Plan" else text
-                self._add_message(where, line, speaker, text, is_item=True)
+                self._add_once(where, line, speaker, text, is_item=True)
 
     def _take_response_item(self, where: Where, line: _Line, kind: str) -> None:
         payload, call = line.payload, str(line.payload.get("call_id"))
@@ -125,9 +125,8 @@ class _Session(sessions.Session):
             self.note_tool_call()
             self._unpaired = None
             if payload.get("name") == "apply_patch":  # Older rollouts have no event for a change.
-                self.note_edits(
-                    *sessions.patched_files(str(payload.get("input") or payload.get("arguments")))
-                )
+                patch = str(payload.get("input") or payload.get("arguments"))
+                self.note_edits(*sessions.patched_files(patch))
             self.document.leave_out(turns.TOOLS)
             if payload.get("name") == "request_user_input":
                 # The model wrote these, and they may be of any shape.
@@ -140,13 +139,12 @@ class _Session(sessions.Session):
                 asked, answers = self._questions[call], json.loads(payload["output"])["answers"]
                 chosen = [sessions.choice(asked[n], one["answers"]) for n, one in answers.items()]
             if any(chosen):
-                self._add_message(where, line, USER, "\n".join(filter(None, chosen)), is_item=True)
+                self._add_once(where, line, USER, "\n".join(filter(None, chosen)), is_item=True)
             else:
                 self.document.leave_out(turns.TOOLS)
 
-    def _add_message(
-        self, where: Where, line: _Line, speaker: str, text: str, is_item: bool
-    ) -> None:
+    def _add_once(self, where: Where, line: _Line, speaker: str, text: str, is_item: bool) -> None:
+        """Add a message, unless it is the twin of the last one or has no words to keep."""
         if self._unpaired == (speaker, text, not is_item):
             self._unpaired = None
             return
