@@ -163,7 +163,8 @@ def _add(args: Namespace, settings: Settings, setup: "Setup", graph: str) -> Non
             project_graph()  # This records the name, so that it outlasts a change of remote.
             current.save()
     _save(args, setup)
-    _show_what_is_stored(current.mode(graph), wanted.options[1], graph)
+    place = launch.place_of(settings.addr, settings.db)
+    _show_what_is_stored(current.mode(graph), place, graph)
     if old_server and not launch.is_our_server(old_server):
         notice(
             "this takes the place of your own `fraise mcp` entry. The agent now sees only the "
@@ -262,8 +263,10 @@ def _save(args: Namespace, setup: "Setup") -> None:
     if not args.dry_run:
         save(setup.files)
     for file in setup.files:
-        verb = "delete" if file.text is None else "create" if file.before is None else "change"
         if file.changed:
+            verb = "create" if file.before is None else "change"
+            if file.text is None:
+                verb = "delete"
             done = f"Would {verb}" if args.dry_run else f"{verb.title()}d"
             _show(f"{done} {file.path}: {file.holds}")
         elif not args.remove:

@@ -333,8 +333,8 @@ def export(args: Namespace, settings: Settings) -> None:
         names = (graph.id for graph in every_graph(source))
         chosen = 0 if args.graph is None else args.graph
         with terminal.progress("exporting", None) as bar:
-            # An empty store still gives a whole export, of an empty graph.
             graphs = list(names) if args.all else []
+            # With --all, an empty store still gives a valid export, of an empty graph.
             for graph in graphs or [chosen]:
                 stream = ExportStream(graph, source.export_lines(graph))
                 for line in stream.written_as(format_):

@@ -98,7 +98,7 @@ class LanguageModel(Extractor):
     """An extractor that prompts a language model. A subclass makes the request, in `_ask`."""
 
     def extract(self, text: str, context: Context) -> list[Anchor]:
-        """Raise FraiseError if the answer is refused, empty, cut short or of the wrong shape."""
+        """Return the model's anchors, or raise FraiseError if its answer is unusable."""
         labels = _decode(self._ask(_EXTRACT, _prompt(text, context), _LABELS_SCHEMA), _Labels)
         topics = [Anchor(value, "topic") for value in labels.topics]
         return topics + [Anchor(value, "entity") for value in labels.entities]

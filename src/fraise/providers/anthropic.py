@@ -12,11 +12,10 @@ _ANSWER_TOKENS = 8192
 
 
 class AnthropicExtractor(LanguageModel):
-    """Anchors, and the facts for `Memory.distill`, from one request a message.
+    """Ask Claude for a message's anchors, or for its facts in `Memory.distill`, in one request.
 
-    It uses `client` if given one. Otherwise it makes one for Anthropic, with `api_key` or the
-    variable ANTHROPIC_API_KEY, or for `base_url`, which is sent no key or header from the
-    environment.
+    Without a `client`, one is made for Anthropic with `api_key` or the variable ANTHROPIC_API_KEY.
+    A `base_url` is sent no key or header from the environment.
     """
 
     def __init__(

@@ -33,7 +33,10 @@ class Claim:
 
 
 class Embedder(ABC):
-    """A subclass may add `embed_many(texts)`, which `remember_many` gives up to 1,000 texts."""
+    """Turns a text into a vector.
+
+    A subclass may add `embed_many(texts)`, to which `remember_many` gives up to 1,000 texts.
+    """
 
     @abstractmethod
     def embed(self, text: str) -> Sequence[float]:
@@ -44,7 +47,10 @@ class Embedder(ABC):
 
 
 class Extractor(ABC):
-    """For `Memory.distill`, add `distill(text, context, known, said)`, which returns Claims."""
+    """Finds the topics and entities in a text.
+
+    For `Memory.distill`, a subclass adds `distill(text, context, known, said)`, returning Claims.
+    """
 
     @abstractmethod
     def extract(self, text: str, context: Context) -> list[Anchor]:

@@ -14,10 +14,10 @@ _BATCH_TEXTS = 32
 
 
 class HuggingFaceEmbedder(Embedder):
-    """`model` is the name of a model that embeds whole sentences, or an endpoint's URL.
+    """Get vectors from `model`, which is a sentence embedding model's name or an endpoint's URL.
 
-    It uses `client`, an InferenceClient, if given one. Otherwise it makes one with `api_key` or
-    the variable HF_TOKEN. `dimensions` and `normalize` are passed to the API.
+    Without a `client`, an InferenceClient is made with `api_key` or the variable HF_TOKEN.
+    `dimensions` and `normalize` are passed to the API.
     """
 
     def __init__(
@@ -39,7 +39,7 @@ class HuggingFaceEmbedder(Embedder):
         self._options = {name: value for name, value in options.items() if value is not None}
 
     def embed(self, text: str) -> Sequence[float]:
-        """Raise ValueError if the model gives a vector for each token."""
+        """Return the text's vector, or raise ValueError if the model gives one for each token."""
         answer = self._request(text)
         # Some servers answer a lone text as a batch of one.
         return _sentence_vector(

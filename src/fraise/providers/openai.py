@@ -1,7 +1,7 @@
 """OpenAI, and servers with its API such as Ollama and llama.cpp. Needs `fraisedb[openai]`.
 
-Each class uses `client` if given one. Otherwise it makes one for OpenAI, with `api_key` or the
-variable OPENAI_API_KEY, or for `base_url`, which is sent no key, id or header from the environment.
+Without a `client`, each class makes one for OpenAI with `api_key` or the variable OPENAI_API_KEY.
+A `base_url` is sent no key, id or header from the environment.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ _BATCH_TEXTS = 2048
 
 
 class OpenAIEmbedder(Embedder):
-    """Vectors from the embeddings API. `dimensions` shortens them, if the model can."""
+    """Get vectors from the embeddings API. `dimensions` shortens them, if the model can."""
 
     def __init__(
         self,
@@ -47,7 +47,7 @@ class OpenAIEmbedder(Embedder):
 
 
 class OpenAIExtractor(LanguageModel):
-    """Anchors, and the facts for `Memory.distill`, from one chat completion a message."""
+    """Ask for a message's anchors, or for its facts in `Memory.distill`, in one chat completion."""
 
     def __init__(
         self,
