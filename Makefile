@@ -8,6 +8,8 @@ PLOTS := .venv/.plots
 PEERS := .venv/.peers
 AGENTS := build/agents/.ready
 WINDOWS := build/windows/.ready
+# Without cached bytecode, every test process would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 CORE_TESTS := tests/model tests/mcp_tests tests/server tests/providers tests/fql
 CORE_TESTS += tests/behaviour/test_remember.py tests/faults/test_moved_files.py

@@ -231,5 +231,6 @@ def test_hashes_ids_and_data_are_left():
 def test_a_long_repetition_ends(piece):
     """Quadratic work on this much would not."""
     for start in ("", "@ secret=", Inventor().private_key()[:100]):
-        once = masked(start + piece * (40_000 // len(piece)))
-        assert masked(once) == once
+        text = start + piece * (40_000 // len(piece))
+        once = masked(text)
+        assert once == text or masked(once) == once

@@ -5,9 +5,10 @@ import random
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 
 import pytest
-from support import FRAISE, cli_here, engine_on, eventually
+from support import FRAISE, Server, cli_here, engine_on, eventually
 
 import fraise
 from fraise._core import times
@@ -15,7 +16,9 @@ from fraise._formats import folders
 
 
 def exported(db):
-    return subprocess.check_output([*FRAISE, "export", "--db", db], text=True)
+    done = cli_here("export", "--db", db)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
 
 
 class Notes:
@@ -64,10 +67,18 @@ def notes(tmp_path, db):
     return Notes(tmp_path / "notes", db)
 
 
+@pytest.fixture(scope="module")
+def syncing_server(tmp_path_factory):
+    with closing(Server(str(tmp_path_factory.mktemp("server") / "memory.db"))) as server:
+        yield server
+
+
 @pytest.fixture(params=["sqlite", "postgres", "server"])
-def anywhere(request, tmp_path, db, start_server):
+def anywhere(request, tmp_path, db):
     if request.param == "server":
-        return Notes(tmp_path / "notes", db, "--addr", start_server().url)
+        server = request.getfixturevalue("syncing_server")
+        assert server.q("forget@0 all:true").status == 200
+        return Notes(tmp_path / "notes", server.db, "--addr", server.url)
     if request.param == "postgres":
         db = request.getfixturevalue("postgres").new_database()
     return Notes(tmp_path / "notes", db)

@@ -10,10 +10,11 @@ import threading
 from contextlib import suppress
 
 import pytest
-from support import FRAISE, lacking
+from support import FRAISE, engine_on, lacking
 
 import fraise
 from fraise._core import limits
+from fraise._core.facts import Fact
 from fraise._embedding import Loader
 
 MEGABYTES = 120
@@ -22,10 +23,9 @@ MEGABYTES = 120
 @pytest.fixture(scope="module")
 def large(tmp_path_factory):
     db = tmp_path_factory.mktemp("large") / "memory.db"
-    with fraise.open(db) as memory:
-        memory.remember("a short doc")
-        for number in range(MEGABYTES):
-            memory.remember(f"doc {number}{' ' * 1_000_000}end", topics=["long"])
+    docs = (Fact(f"doc {number}{' ' * 1_000_000}end", ("long",)) for number in range(MEGABYTES))
+    with engine_on(db) as engine:
+        list(engine.load(0, [Fact("a short doc"), *docs]))
     yield db
     db.unlink()
 

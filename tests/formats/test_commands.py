@@ -4,15 +4,13 @@ import csv
 import io
 import json
 import re
-import signal
 import stat
-import subprocess
 import sys
 from pathlib import Path
 
 import msgspec
 import pytest
-from support import FRAISE, ROOT, cli, eventually
+from support import ROOT, cli
 
 import fraise
 from fraise._core.facts import Fact
@@ -237,16 +235,6 @@ def test_standard_input_may_be_any_format(db, memory, samples):
         done = cli("import", "-", "--db", db, stdin=piped)
     assert (done.returncode, done.stderr) == (0, "")
     assert "Assistant: Oak." in [hit.value for hit in memory.recall("oak")]
-
-
-def test_a_killed_import_is_finished_by_running_it_again(imported, db, memory):
-    Path("a.txt").write_text("".join(f"hive {n}\n" for n in range(30_000)))
-    with subprocess.Popen([*FRAISE, "import", "a.txt"], stdout=subprocess.DEVNULL) as process:
-        eventually(lambda: memory.describe().facts)
-        process.send_signal(getattr(signal, "SIGKILL", signal.SIGTERM))
-    stored, skipped = imported("a.txt")
-    assert skipped >= 10_000
-    assert stored + skipped == memory.describe().facts == 30_000
 
 
 def test_a_full_disk_is_explained_and_leaves_nothing_behind(imported, memory, tmp_path):

@@ -129,6 +129,7 @@ def test_what_is_no_number_keeps_its_own_order_or_does_not_match(store):
     [" ".join(f"w{n}" for n in range(20_000)), "'" * 20_000, "雪" * 400_000, " " * 40_000],
     ids=["words", "apostrophes", "one word", "spaces"],
 )
+@pytest.mark.parametrize("memories", ["in process", "async remote"], indirect=True)
 def test_all_of_a_long_query_is_searched_for(memories, filler):
     store = FraiseStore(memories[0])
     for text in ("heron", "lantern", "heron lantern", "gravel"):

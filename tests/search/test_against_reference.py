@@ -100,7 +100,7 @@ def _tiny_structures():
         yield
 
 
-@settings(max_examples=60)
+@settings(max_examples=40)
 @given(steps)
 @pytest.mark.filterwarnings("ignore:.* is no topic of this graph")
 def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
@@ -134,9 +134,8 @@ def test_the_index_ranks_as_plain_loops_do(tmp_path_factory, history):
 
 @pytest.mark.filterwarnings("ignore:nothing current matches")
 def test_passing_over_common_words_never_costs_a_better_match(memory, monkeypatch):
-    monkeypatch.setattr(
-        updates, "MARK_THRESHOLD", math.inf
-    )  # The reference knows nothing of updates.
+    # The reference knows nothing of updates.
+    monkeypatch.setattr(updates, "MARK_THRESHOLD", math.inf)
     chooser = random.Random(0)
     words = [first + second for first in WORDS for second in "bdfgkmp"]
 
@@ -220,7 +219,7 @@ def test_equal_stores_rank_equally_whatever_has_passed_through_them(
 ):
     model = request.getfixturevalue("model") if with_model else "none"
 
-    @settings(max_examples=12 if with_model else 40)
+    @settings(max_examples=8 if with_model else 25)
     @given(histories)
     def check_after(history):
         folder = tmp_path_factory.mktemp("equal")

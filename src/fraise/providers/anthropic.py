@@ -26,16 +26,18 @@ class AnthropicExtractor(LanguageModel):
         api_key: str | None = None,
         base_url: str | None = None,
     ) -> None:
+        self._client: Any = client
         if client is None:
             with needing("anthropic"):
                 import anthropic
 
             key = api_key or (NO_KEY if base_url else None)
-            client = anthropic.Anthropic(api_key=key, base_url=base_url, timeout=TIMEOUT_SECONDS)
+            self._client = anthropic.Anthropic(
+                api_key=key, base_url=base_url, timeout=TIMEOUT_SECONDS
+            )
             if base_url:
                 # These are ANTHROPIC_CUSTOM_HEADERS, which no argument stops the client reading.
-                client._custom_headers = {}
-        self._client: Any = client
+                self._client._custom_headers = {}
         self._model = model
 
     def _ask(self, instructions: str, question: str, schema: dict[str, Any]) -> str:
