@@ -76,6 +76,7 @@ def test_a_name_never_changes_whose_turn_it_is(memory, db, tmp_path, way):
         {"role": "assistant", "name": "Ava", "content": "I love solving billing puzzles"},
         user("I run a bakery in Ghent") | {"name": "Ai"},
         {"role": "assistant", "name": "user", "content": "I prefer the annual plan"},
+        {"role": "assistant", "name": "Developer", "content": "I like tracing parcels"},
         user("Where is my parcel of flour?"),
     ]
     if way == "add":
@@ -88,6 +89,7 @@ def test_a_name_never_changes_whose_turn_it_is(memory, db, tmp_path, way):
     assert told == ["User: I run a bakery in Ghent", "User: Where is my parcel of flour?"]
     assert memory.describe().threads[0].title == "I run a bakery in Ghent"
     assert memory.recall(entities=["ava"])[0].value == "Assistant: I love solving billing puzzles"
+    assert memory.recall(entities=["developer"])[0].value == "Assistant: I like tracing parcels"
 
 
 @pytest.mark.parametrize("erases", [False, True])

@@ -84,7 +84,9 @@ def attribute(turn: Fact, speaker: str, is_assistant: bool = False) -> None:
         turn.text = USER + turn.text
     elif speaker:
         turn.text = f"{speaker}: {turn.text}"
-    if speaker and not (is_speaking_role(speaker) or is_system_role(speaker)):
+    # An assistant may have a name such as "Developer", which would otherwise be a role.
+    is_role = is_speaking_role(speaker) or (is_system_role(speaker) and not is_assistant)
+    if speaker and not is_role:
         turn.entities += (speaker,)
 
 
