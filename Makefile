@@ -2,6 +2,8 @@
 PYTHON ?= python3
 UV := .tools/bin/uv
 BIN := .venv/bin
+# With worksteal, a worker keeps neighbouring tests, which share their imports and fixtures.
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 READY := .venv/.ready
 DEMO := .venv/.demo
 PLOTS := .venv/.plots
@@ -44,13 +46,13 @@ dev: $(DEMO) ## Run a server on a scratch store, with debug logs
 	$(BIN)/fraise serve --db build/dev.db --log-level debug
 
 test: $(READY) ## Run the tests, but for the slow ones
-	$(BIN)/pytest -n 2 $(addprefix --ignore ,$(SLOW_TESTS) $(AGENT_TESTS))
+	$(PYTEST) $(addprefix --ignore ,$(SLOW_TESTS) $(AGENT_TESTS))
 
 test-slow: $(READY) ## Run the tests of faults, the browser, other libraries and TypeScript
-	$(BIN)/pytest -n 2 $(SLOW_TESTS)
+	$(PYTEST) $(SLOW_TESTS)
 
 test-agents: $(READY) $(AGENTS) ## Run the real coding agents against a fake model; needs npm and Linux
-	$(BIN)/pytest -n 2 $(AGENT_TESTS)
+	$(PYTEST) $(AGENT_TESTS)
 
 test-windows: $(WINDOWS) ## Run the tests that bear on the platform under Wine; needs micromamba
 	tests/windows/wine.sh pytest -k 'not postgres' $(or $(ARGS),@tests/windows/selection.txt)

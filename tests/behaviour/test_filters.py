@@ -3,6 +3,7 @@
 import pytest
 
 from fraise import FraiseAPIError, FraiseWarning
+from fraise._fql.grammar import FILTERS
 
 LONG = "x" * 40
 VALUES = [1, 2, 2.5, "2", True, None, [2, "vip"], {"gte": 2}, 2**60, 2**60 + 1, 10**400]
@@ -44,6 +45,17 @@ def test_comparisons_apply_before_the_cut_and_follow_changes(memory, beside):
     for priority, tag, found in ((3, "vip", [text]), (3, "new", []), (1, "vip", [])):
         beside.remember(text, meta={"p": priority, "tags": [tag]})
         assert texts(memory.recall("printer", "jam", meta=wanted, top=1)) == found
+
+
+@pytest.mark.parametrize("door", ["python"], indirect=True)
+@pytest.mark.parametrize("clause", FILTERS, ids=lambda clause: clause.name)
+def test_forget_obeys_every_filter_of_the_grammar(memory, graph, clause):
+    """A filter that the store's SQL overlooked would erase the whole graph."""
+    memory.remember("an old fact", said="2001")
+    memory.remember("a new fact")
+    everything = "all:true" if clause.filter == "narrows" else ""
+    query = f"forget@{graph} {everything} {clause.name}:{clause.example}"
+    assert memory.query(query, parameters={"m": {"ticket": 41}})["forgotten"] < 2
 
 
 def test_a_mistaken_comparison_is_named(beside, memory):

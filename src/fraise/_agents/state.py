@@ -20,7 +20,7 @@ from .._core.user_files import state_folder
 _KEPT_FAULTS = 20
 _KEPT_SESSION_SECONDS = 30 * 86_400
 _KEPT_CLAIM_SECONDS = 3600
-# An event with one of these is never sent twice with the same content.
+# These fields make an event unique, so the same payload a second time is a duplicate.
 _EVENT_IDS = ("timestamp", "turn_id", "generation_id")
 _MOST_WAITING = 1000
 

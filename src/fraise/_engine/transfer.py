@@ -86,7 +86,7 @@ def load(
     def not_forgotten(sql: Sql, chunk: list[Fact]) -> list[Fact]:
         if not skips_forgotten:
             return chunk
-        kept = forgotten.without(sql, graph, chunk)
+        kept = forgotten.drop_forgotten(sql, graph, chunk)
         return syncing.without_forgotten(Reader.of(sql, graph), kept)
 
     total = Loaded(0, 0)

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
+from .._core import limits
 from .._core.facts import GraphName
 from ..constants import MAX_DEPTH, MAX_GRAPH
 
@@ -23,6 +24,9 @@ class Clause(NamedTuple):
     # Every verb that reads or erases accepts the filters. A forget needs at least one that
     # "selects", so that a filter such as since: cannot erase most of a graph by accident.
     filter: Literal["selects", "narrows", None] = None
+    # The range of a number. The settings decide the most for top: and depth: (see `Bounds`).
+    least: int = 0
+    most: int = 10**18 - 1
 
 
 class Verb(NamedTuple):
@@ -59,10 +63,25 @@ CLAUSES = {
         ),
         Clause("pin", "pin", "flag", "true", "a standing rule, which every brief includes"),
         Clause("ttl", "ttl", "duration", "30d", "forget it this long after the write"),
-        Clause("top", "top", "number", "5", "the most results to return"),
+        Clause("top", "top", "number", "5", "the most results to return", least=1),
         Clause("depth", "depth", "number", "1", "also reach facts with shared topics or entities"),
-        Clause("budget", "budget", "number", "500", "the most tokens of text to return"),
-        Clause("around", "around", "number", "2", "also the turns before and after each hit"),
+        Clause(
+            "budget",
+            "budget",
+            "number",
+            "500",
+            "the most tokens of text to return",
+            least=1,
+            most=limits.BUDGET_TOKENS,
+        ),
+        Clause(
+            "around",
+            "around",
+            "number",
+            "2",
+            "also the turns before and after each hit",
+            most=limits.AROUND,
+        ),
         Clause("also", "also", "graph", "me", "another graph to read", repeats=True),
         Clause("after", "after", "id", "k3x7q2m5ab", "continue a listing from this hit"),
         Clause(

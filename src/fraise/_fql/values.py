@@ -34,7 +34,8 @@ def read(clause: Clause, text: str, bounds: Bounds) -> object:
         case "duration":
             return lifetime(text)
         case "number":
-            return _number(text, *_range(clause.name, bounds))
+            configured = {"top": bounds.top, "depth": bounds.depth}
+            return _number(text, clause.least, configured.get(clause.name, clause.most))
         case "parameter" | "graph":
             return text
         case "true":
@@ -96,14 +97,6 @@ def _time(text: str) -> Time:
     except (ValueError, OverflowError):
         pass
     raise ValueError(_TIME_FORMS)
-
-
-def _range(name: str, bounds: Bounds) -> tuple[int, int]:
-    if name == "depth":
-        return 0, bounds.depth
-    if name == "around":
-        return 0, limits.AROUND
-    return 1, bounds.top if name == "top" else limits.BUDGET_TOKENS
 
 
 def _number(text: str, low: int, high: int) -> int:

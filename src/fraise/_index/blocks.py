@@ -23,8 +23,8 @@ LAYOUT = b"3"
 COLUMNS = ("key", "said", "valid_from", "valid_to", "expires", "thread", "place", "source", "shape")
 LENGTH_BITS = 8
 LENGTH_MASK = (1 << LENGTH_BITS) - 1
-# A fact's length in words is stored as a one-byte code. This is the length that each code stands
-# for: exact up to 128, and then 4% more with each step.
+# A fact's length, which counts its words other than stop words, is stored as a one-byte code. This
+# is the length that each code stands for: exact up to 128, and then 4% more with each step.
 LENGTHS = [code if code < 128 else round(2 ** (code / 16 - 1)) for code in range(LENGTH_MASK + 1)]
 # A fact's "shape" is its length code, with these flags in the bits above. LONG_NAME marks a fact
 # that has an entity of several words. KEYED marks one that has a `key:`. TURN and PINNED are added

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._language.analyser import FAINT, WHOLE, Terms
+from .._language.analyser import TOPIC_COUNT, WHOLE, Terms
 from .arrays import NO_ROWS, Array, distinct, kth_largest
 from .blocks import LENGTH_BITS, LENGTHS
 from .index import Index
@@ -23,9 +23,11 @@ K1 = 0.9
 B = 0.3
 
 # Lookup tables for every code of a posting, which holds the term's count above the fact's length.
-_CODES = np.arange((FAINT + 1) << LENGTH_BITS)
-# A count is stored in halves, and the special count FAINT stands for 0.1.
-_COUNTS = np.append(np.arange(FAINT) / WHOLE, 0.1).astype(np.float32).take(_CODES >> LENGTH_BITS)
+_CODES = np.arange((TOPIC_COUNT + 1) << LENGTH_BITS)
+# A count is stored in halves, and the special count TOPIC_COUNT stands for 0.1.
+_COUNTS = (
+    np.append(np.arange(TOPIC_COUNT) / WHOLE, 0.1).astype(np.float32).take(_CODES >> LENGTH_BITS)
+)
 _LENGTHS = np.resize(np.array(LENGTHS, np.float32), len(_CODES))
 
 # A shorter posting list is quicker to read in full than to look rows up in.

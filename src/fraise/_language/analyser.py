@@ -25,9 +25,9 @@ VERSION = "2"
 # Term frequencies are counted in halves, so that a whole word outranks a part of an identifier.
 WHOLE, PART = 2, 1
 MAX_COUNT = 30
-# This special count marks a term from a turn's topic. It gets little weight, because every turn of
-# the conversation has it.
-FAINT = 31
+# This special count marks a term from a topic that a chat's turn is filed under. It gets little
+# weight, because every turn of the conversation has it.
+TOPIC_COUNT = 31
 
 _UNSPACED = r"\p{scx=Han}\p{scx=Hiragana}\p{scx=Katakana}\p{Hangul}\p{Thai}\p{Lao}\p{Khmer}"
 _UNSPACED_LETTER = rf"[[{_UNSPACED}\p{{Myanmar}}]&&[\p{{L}}\p{{Nl}}]]"

@@ -30,13 +30,15 @@ _NUMBER = re.compile(
     r"\d+(?:[.,:]\d+)*|\b(?:two|three|four|five|six|seven|eight|nine|ten|eleven|twelve|twenty)\b"
 )
 # The statuses of a decision that is not in force.
-OVER = (
+INACTIVE_STATUSES = (
     "super[sc]eded|rejected|deprecated|withdrawn|obsoleted?|replaced|declined|abandoned|retired"
     "|cancell?ed|reverted|revoked|archived|outdated|not accepted|abgelehnt|ersetzt|veraltet"
     "|verworfen|rejetée?|remplacée?|obsolète|rechazad[oa]|reemplazad[oa]|obsolet[oa]"
 )
 # A decision's status, in the form that imported notes have: "Use Redis (rejected, 2023-02-01): …".
-_STATUS = re.compile(rf"(?:^|\()(?:(?P<over>{OVER})|accepted|approved|adopted)\b[^():]{{0,90}}\)?:")
+_STATUS = re.compile(
+    rf"(?:^|\()(?:(?P<over>{INACTIVE_STATUSES})|accepted|approved|adopted)\b[^():]{{0,90}}\)?:"
+)
 _SAME_WORDS, _SAME_SHARE = 3, 0.6
 _SPEAKER = re.compile(r"\w[\w .'-]{0,30}: ")
 
@@ -78,7 +80,7 @@ class Wording:
         return self.given_up_terms and self.given_up_terms & earlier.terms
 
     def clearly_outdates(self, earlier: "Wording") -> bool:
-        """Return whether this repeats the earlier text with another value, or gives one up."""
+        """Return whether this restates the earlier text with a new value, or abandons its value."""
         # These count the words that the two texts share at their start, and then at their end.
         start = _common_prefix_length(self.words, earlier.words)
         end = _common_prefix_length(self.words[start:][::-1], earlier.words[start:][::-1])

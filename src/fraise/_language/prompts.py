@@ -60,7 +60,8 @@ _FOLLOW_UP_TERMS, _FRAGMENT_WORDS = 6, 5
 
 def subject(text: str) -> set[int]:
     """Return the terms that say what a text is about."""
-    # Without the added word, a text of stop words alone would have those as its terms.
+    # A text of only stop words would fall back on those as its terms. The added "ok" prevents that,
+    # and is removed again as a routine term.
     return questions.subject_terms(f"{text} ok") - routine_terms()
 
 
@@ -100,7 +101,10 @@ def asks_about_past(prompt: str) -> bool:
 
 
 def asks_to_resume(prompt: str, is_first: bool) -> bool:
-    """Say whether it asks for the last session's work. Later on, "continue" does not."""
+    """Return whether a prompt asks for the last session's work.
+
+    A bare "continue" counts only as a session's first prompt.
+    """
     if len(prompt) > _QUESTION_CHARACTERS:
         return False
     if _LAST_SESSION.search(prompt):

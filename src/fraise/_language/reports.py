@@ -162,7 +162,10 @@ def tells_of_change(sentence: str) -> bool:
 
 
 def statements(text: str) -> Iterator[str]:
-    """Split a text into sentences, and end each before any clause that grants a permission."""
+    """Split a text into sentences, and end each before any clause that grants a permission.
+
+    A permission that was given once must not be repeated to a later session.
+    """
     for sentence in _sentences(text):
         if not (permission := _PERMISSION.search(sentence)):
             yield sentence

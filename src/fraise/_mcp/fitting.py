@@ -1,4 +1,6 @@
-"""Keep an answer small enough that no agent cuts it, or saves it to a file that nothing erases.
+"""Keep an answer small enough that no agent cuts it short or writes it to an overflow file.
+
+A forget could not erase a fact from such a file.
 
 FQL's own budget would not do. It counts only the facts' text, and leaves out one that is over it.
 """

@@ -2,7 +2,7 @@
 
 Two logistic regressions decide. The first is cheap, and shortlists the exchanges that probably
 edited a file which the coming answer will edit. Sharing a file seldom makes an exchange helpful,
-so the second reads what would be told of each, and gives the probability that it is useful.
+so the second reads the summary that the agent would be shown, and judges how useful that is.
 `make hooks` measures the result, and fits both.
 """
 
@@ -55,7 +55,7 @@ _REASONS = {
 # question that is plainly about the past needs less.
 _ANSWERS, _ANSWERS_PAST = 0.85, 0.4
 # This is the rarity of a term that one turn in twenty has. A question with less names no subject.
-_TELLING = 3.0
+_MIN_QUESTION_RARITY = 3.0
 # So many of the best matches are read for an answer, with so many characters of each one's prompt.
 _READ_FOR_ANSWER, _PROMPT_CHARACTERS = 10, 600
 _PATH = re.compile(r"(?<![\w@./-])[\w@./-]*\w\.[A-Za-z]\w{0,9}\b")
@@ -149,7 +149,9 @@ def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> li
     is_question = prompts.is_question(prompt.text)
     # Later in a session, most questions are about that session.
     stands_alone = is_question and (prompt.is_first or prompts.stands_alone(prompt.text))
-    is_telling = sum(map(rarity.term, prompt.terms)) >= _TELLING * (1 if prompt.is_first else 2)
+    is_telling = sum(map(rarity.term, prompt.terms)) >= _MIN_QUESTION_RARITY * (
+        1 if prompt.is_first else 2
+    )
     if not (prompt.terms and (is_past or (stands_alone and is_telling))):
         return []
     shares = {}

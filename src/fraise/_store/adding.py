@@ -33,7 +33,7 @@ _PUT = "INSERT INTO added VALUES (?, ?, ?, ?)"
 
 def add(writer: Writer, thread: str, drafts: Sequence[Draft]) -> list[str]:
     """Store the turns that are new, and return their ids."""
-    key, mark = thread_digest(thread), forgotten.mark(writer.name, thread_digest(thread))
+    key, mark = thread_digest(thread), forgotten.tombstone_key(writer.name, thread_digest(thread))
     salt = digest(repr((thread, writer.name)))
 
     def fingerprint(text: int) -> int:

@@ -55,7 +55,7 @@ def note_all(writer: Writer) -> None:
     _note_turns(writer, "graph = ?", writer.graph.id)
 
 
-def without(sql: Sql, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
+def drop_forgotten(sql: Sql, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
     """Drop the incoming turns that were forgotten. An export's facts have ids, and are all kept."""
     marks = [_marks_of(graph, fact) for fact in facts]
     wanted = sorted({one for own in marks for one in own})
@@ -66,7 +66,7 @@ def without(sql: Sql, graph: GraphName, facts: Sequence[Fact]) -> list[Fact]:
     for fact, own in zip(facts, marks, strict=True):
         if tombstones := [found[one] for one in own if one in found]:
             with_tombstones.add(fact.thread)
-        # The agent has not forgotten, so a later summary of its session would say it all again.
+        # Erased turns are still in the agent's context, so its later summaries are dropped too.
         may_repeat = own and fact.thread in with_tombstones and (fact.meta or {}).get(SUMMARY)
         if may_repeat or any(_is_before(fact, *one) for one in tombstones):
             continue
@@ -110,7 +110,7 @@ def _is_before(turn: Fact, said: int, place: int) -> bool:
 
 def _note_thread(writer: Writer, thread: int) -> None:
     [(end,)] = writer.sql.rows(_END, (writer.graph.id, thread))
-    writer.sql.rows(_PUT, (mark(writer.name, thread), writer.now, end))
+    writer.sql.rows(_PUT, (tombstone_key(writer.name, thread), writer.now, end))
 
 
 def _note_turns(writer: Writer, condition: str, value: object) -> None:
@@ -135,7 +135,7 @@ def _marks_of(graph: GraphName, fact: Fact) -> list[int]:
     """Return the marks under which an incoming fact could have a tombstone."""
     if fact.id or not fact.thread:
         return []
-    marks, meta = [mark(graph, thread_digest(fact.thread))], fact.meta or {}
+    marks, meta = [tombstone_key(graph, thread_digest(fact.thread))], fact.meta or {}
     # What a hook has just heard is never a fork's copy.
     if fact.source in CODING_AGENTS and fact.said and not meta.get(CAPTURED):
         moments = meta.get(TURN_KEY) or fact.said, fact.said // HOOK_LAG
@@ -151,5 +151,5 @@ def _moment_marks(
     return [digest(repr((graph, agent, is_user, size, moment))) for moment in moments]
 
 
-def mark(graph: GraphName, thread: int) -> int:
+def tombstone_key(graph: GraphName, thread: int) -> int:
     return digest(repr((graph, thread)))

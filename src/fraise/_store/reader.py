@@ -367,7 +367,7 @@ class Reader:
 
     def _where(self, selector: Filter) -> Iterator[tuple[Any, ...]]:
         """Yield the conditions of a WHERE clause, each followed by its values."""
-        text, topics, entities, ids, thread, source, since, until, *_ = selector
+        text, ids, thread, source = selector.text, selector.ids, selector.thread, selector.source
         # If no SQL index helps, scanning the graph's own range of addresses reads the least.
         yield ("graph = ?", self.graph.id) if text or ids or thread else (_BETWEEN, *self.whole())
         if text is not None:
@@ -379,12 +379,12 @@ class Reader:
             yield "thread_digest = ? AND thread = ?", thread_digest(thread), thread.encode()
         if source is not None:
             yield "source_digest = ? AND source = ?", digest(source), source.encode()
-        if since is not None:
-            yield "said >= ?", since
-        if until is not None:
-            yield "said < ?", until
+        if selector.since is not None:
+            yield "said >= ?", selector.since
+        if selector.until is not None:
+            yield "said < ?", selector.until
         # These only narrow the search: `select` compares the names themselves.
-        for digests in (anchor_digests(topics, ()), anchor_digests((), entities)):
+        for digests in (anchor_digests(selector.topics, ()), anchor_digests((), selector.entities)):
             if 0 < len(digests) <= _MOST_ANCHORS_IN_SQL:
                 either = " OR ".join(["instr(anchors, ?) > 0"] * len(digests))
                 yield f"({either})", *[struct.pack("<q", anchor) for anchor in digests]

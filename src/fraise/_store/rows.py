@@ -152,7 +152,7 @@ def derive(new: Draft) -> tuple[object, ...]:
     """Return the values of DERIVED for a fact."""
     fact = new.fact
     # A fact is also found by the names that it is filed under, which may change after its draft.
-    of_topics = analyser.FAINT if fact.thread else analyser.WHOLE
+    of_topics = analyser.TOPIC_COUNT if fact.thread else analyser.WHOLE
     names = (*fact.entities, fact.key) if fact.key else fact.entities
     named = {
         _pack(term): count

@@ -25,7 +25,6 @@ EVER = timedelta(days=limits.DURATION_DAYS)
 
 T = TypeVar("T")
 
-_LEAST = {"top": 1, "depth": 0, "budget": 1, "around": 0}
 # These keys may give a message's role or type, and a message of an unspoken kind is never stored.
 _KINDS = ("role", "speaker", "sender", "from", "type")
 _UNSPOKEN = re.compile(r"(?i)system|developer|tool|function|reasoning|\w+_call(_output)?")
@@ -177,12 +176,9 @@ def numbers(vector: Any) -> list[float]:
 
 
 def _number(value: object, name: str) -> int:
-    if (
-        isinstance(value, bool)
-        or not isinstance(value, int | Integral)
-        or int(value) < _LEAST[name]
-    ):
-        raise FraiseQueryError(f"{name} takes a whole number from {_LEAST[name]}, not {value!r}")
+    least = CLAUSES[name].least
+    if isinstance(value, bool) or not isinstance(value, int | Integral) or int(value) < least:
+        raise FraiseQueryError(f"{name} takes a whole number from {least}, not {value!r}")
     return int(value)
 
 

@@ -10,7 +10,7 @@ import msgspec
 from .._core import forks, limits
 from .._core.answers import Answer, Briefed, Described, Forgotten, Recalled, Remembered
 from .._core.facts import Chat, GraphName, Request, matches_pattern
-from .._fql import request
+from .._fql import CLAUSES, request
 from ..constants import MAX_RECENT, MAX_VOCABULARY
 from ..errors import FraiseAPIError, FraiseError, FraiseQueryError
 from ..models import Brief, Description, GraphStats, RecallResult, StoredId
@@ -21,6 +21,7 @@ from ._providers import Providers, Wanted
 from ._transport import Transport, every_graph
 
 _FIELDS = {verb: _arguments.fields_of(verb) for verb in ("recall", "brief", "forget", "describe")}
+_NARROWING = [clause.field for clause in CLAUSES.values() if clause.filter == "narrows"]
 # This default tells an argument that was left out from a None that was passed by mistake.
 _LEFT_OUT: Any = ...
 
@@ -286,7 +287,7 @@ class Memory:
         `since`, `until`, `meta` and `author` leave of it.
         """
         given = dict(locals())
-        for name in ("author", "since", "until", "meta"):
+        for name in _NARROWING:
             if given[name] is None and all:
                 # Dropping it would erase the whole graph.
                 raise FraiseQueryError(f"{name} is None; give it a value, or leave it out")

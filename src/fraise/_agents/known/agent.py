@@ -108,7 +108,8 @@ class Agent(msgspec.Struct, frozen=True, kw_only=True):
     reads_comments: bool = False
     next_step: str = ""
 
-    # Returns the fields to add to a payload, or to replace in it, to make it an `Event`.
+    # Returns the fields to add to a payload, or to replace in it, to make it an `Event`. If Fraise
+    # has no reader of the agent's transcripts, this must set `transcript_path` to "".
     translate: Callable[[Payload], Payload] = lambda payload: {}
     # Whether a payload that reached Claude Code's hook came from this agent.
     sent: Callable[[Payload], bool] = lambda payload: False

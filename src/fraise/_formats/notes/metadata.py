@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from markdown_it.token import Token
 
-from ..._language.changes import OVER
+from ..._language.changes import INACTIVE_STATUSES
 from ..dates import Dates
 from ..document import File
 
@@ -48,8 +48,9 @@ _FOR_PROGRAMS = re.compile(
     r"|(?:date |last )?(?:updated|modified)|lastmod"
 )
 
-# `OVER` has the statuses that end a decision, such as "rejected", and these are the others. No
-# other word counts, since "Status: 404" and a README's "## Status" are about something else.
+# `INACTIVE_STATUSES` has the statuses that end a decision, such as "rejected", and these are the
+# others. No other word counts, since "Status: 404" and a README's "## Status" are about something
+# else.
 _STANDING = (
     "accepted|approved|adopted|decided|implemented|proposed|draft|pending|deferred|postponed"
     "|on hold|(?:in|under) review|akzeptiert|angenommen|vorgeschlagen|acceptée?|proposée?"
@@ -59,7 +60,7 @@ _STATUS = re.compile(
     # A status starts the line or a clause.
     r"(?:^\W*+(?:[\d-]{10}\W++|(?:this|the decision)(?: \w+)? (?:is|was|has been) )?"
     r"|[,;.(→>–—-] ?|\b(?:now|then|later|but) )"
-    rf"(?P<word>(?:part(?:ial)?ly )?(?:(?P<over>{OVER})|{_STANDING}))\b"
+    rf"(?P<word>(?:part(?:ial)?ly )?(?:(?P<over>{INACTIVE_STATUSES})|{_STANDING}))\b"
     # It may name a successor, and is not followed by a noun, as in "draft beer".
     r"(?::? by:? (?P<by>[^,;()]{1,60}?)(?=[,;()]|\.?$| on \d| [-–—] )"
     r"|(?!\s+(?!(?:by|on|in|at|as|for|with|and|after|since|because|due|durch|par|por)\b)[^\W\d]))",
@@ -266,7 +267,7 @@ class Sections:
 
 def prevailing(statuses: list[str]) -> str | None:
     """Choose among statuses. One that ends a decision wins, as "Accepted" is often left behind."""
-    over = (status for status in statuses if re.match(OVER, status))
+    over = (status for status in statuses if re.match(INACTIVE_STATUSES, status))
     return max(over, key=len, default=statuses[0] if statuses else None)
 
 

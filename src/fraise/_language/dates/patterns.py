@@ -208,7 +208,7 @@ _RELATIVE = ("this", "last", "past", "last_after", "ago", "ago_after")
 
 @cache
 def _trigger_words() -> dict[str, list[Language]]:
-    """Map words to languages. A date without digits always contains one of its language's."""
+    """Map trigger words to their languages. Every date without digits contains such a word."""
     triggers: dict[str, list[Language]] = {}
     for language in _SPACED_LANGUAGES:
         keys = ("months", "weekdays", "units", "days", "hours")

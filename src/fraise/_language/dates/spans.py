@@ -141,7 +141,7 @@ def _in_year(found: Expression, year: int) -> list[Span]:
             place = (positions("ordinals") | positions("halves")).get(word)
             place = _number(found, word) - 1 if place is None else min(place, 12 // count - 1)
             return [_months(year, place * count, count)]
-    if "first" in fields:
+    if "first" in fields:  # These are the two numbers of a date such as 3/4.
         one, other = int(fields["first"]), int(fields["second"])
         readings = dict.fromkeys([(one, other), (other, one)])
         return [span for month, day in readings for span in _days(year, month, day, day)]
@@ -159,7 +159,7 @@ def _in_year(found: Expression, year: int) -> list[Span]:
     if not 1 <= month <= 12:
         return []
     start, end = _months(year, month - 1, 1)
-    if "third" in fields:
+    if "third" in fields:  # This is a third of a month, as in 3月上旬.
         third = positions("thirds")[fields["third"]]
         return [(start + DAY * 10 * third, end if third == 2 else start + DAY * 10 * (third + 1))]
     return [(start, end)]
