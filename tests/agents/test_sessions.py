@@ -516,6 +516,12 @@ def test_each_way_of_asking_finds_its_exchange(shop, prompt, told):
     assert told in shop.prompt("f", prompt)
 
 
+def test_an_answer_need_not_repeat_the_kind_of_thing_that_was_asked_for(shop):
+    shop.prompt("a", "We decided that invoices are sent on the third of each month.")
+    assert "third of each month" in shop.prompt("b", "On which day are the invoices sent?")
+    assert "third of each month" not in shop.prompt("c", "Which printer suits invoices?")
+
+
 def test_a_corrected_value_is_left_out_of_the_work_that_used_it(shop):
     with shop.memory() as memory:
         old = memory.remember("the deploy region is eu-west-1", said="9d")

@@ -28,6 +28,7 @@ _PAST = re.compile(
 )
 _LAST_SESSION = re.compile(r"(?i)\b(?:last time|(?:last|previous) (?:session|conversation|chat))")
 _QUESTION = re.compile(r"(?i)^\W*(?:what|which|why|how|where|when|who)\b|[?？]\s*$")
+_ANSWER_TYPE = re.compile(r"(?i)\W*(?:\w+ )?(?:which|what) (\w+)")
 _REQUEST = re.compile(
     r"(?i)\W*(?:(?:can|could|would|will) (?:you|we)|please)\b(?! (?:tell|explain))"
 )
@@ -89,6 +90,11 @@ def is_question(prompt: str) -> bool:
     """An order that is put politely, as in "can you fix it?", is no question."""
     is_short = len(prompt) <= _QUESTION_CHARACTERS
     return is_short and bool(_QUESTION.search(prompt)) and not _REQUEST.match(prompt)
+
+
+def answer_type(question: str) -> set[int]:
+    """Return the terms that name the kind of answer, such as "day" in "on which day is it?"."""
+    return subject(found[1]) if (found := _ANSWER_TYPE.match(question)) else set()
 
 
 def stands_alone(question: str) -> bool:

@@ -154,6 +154,9 @@ def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> li
     )
     if not (prompt.terms and (is_past or (stands_alone and is_telling))):
         return []
+    # The answer to "which region…?" need not say "region", if two other words name the subject.
+    others = prompt.terms - prompts.answer_type(prompt.text)
+    needed = others if len(others) >= 2 else prompt.terms
     shares = {}
     for exchange in matches[:_READ_FOR_ANSWER]:
         first = exchange.turns[0]
@@ -161,7 +164,8 @@ def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> li
         # A question that was asked before, and never answered, is no answer.
         if exchange.answers or (asked and not prompts.is_question(asked)):
             told = f"{asked[:_PROMPT_CHARACTERS]} {recaps.outcome(exchange, rarity, prompt)}"
-            shares[exchange] = rarity.share(prompt.terms, analyser.phrase_terms(told))
+            terms = analyser.phrase_terms(told)
+            shares[exchange] = rarity.share(needed | (prompt.terms & terms), terms)
     top = max(shares.values(), default=0)
     if top >= (_ANSWERS_PAST if is_past else _ANSWERS):
         near = [exchange for exchange, share in shares.items() if share >= 0.9 * top]
