@@ -29,6 +29,8 @@ def _own_home(tmp_path_factory):
         patch.setenv("HF_HOME", os.environ.get("HF_HOME") or str(cache / "huggingface"))
         # Without cached bytecode, each process that a test starts would compile every import.
         patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        # As the command line does, keep NumPy from starting threads that would only spin.
+        patch.setenv("OPENBLAS_NUM_THREADS", "1")
         patch.setenv("FRAISE_EMBEDDER", "none")
         patch.setenv("TZ", "UTC")
         patch.setenv("FRAISE_DB", str(home / "default.db"))

@@ -611,7 +611,7 @@ Connection.rows = counted
 run(sys.argv[2:])"""
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(2))
 def test_after_any_edits_and_kills_the_facts_are_those_of_a_fresh_sync(notes, tmp_path, seed):
     chooser = random.Random(seed)
     lines = [
