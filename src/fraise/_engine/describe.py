@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from difflib import get_close_matches
 from functools import cache
+from itertools import chain
 from string import ascii_lowercase, digits
 
 import numpy as np
@@ -120,12 +121,19 @@ def _threads(reader: Reader, index: Index, found: list[Facet]) -> list[ThreadTal
     for facet, tally in zip(found, _named(reader, index, found), strict=True):
         # A filter by id: can find a thread that has no current turn.
         keys = openers[facet.digest] or [index.key.item(facet.row)]
-        texts, metas = zip(*reader.heads(keys, _TITLE_BYTES).values(), strict=True)
-        given = metas[0].get(TITLE)
-        title = given if isinstance(given, str) and given.strip() else _opening(texts)
+        title = _title(reader, keys)
         last = stamp(index.said.item(facet.row))
         threads.append(ThreadTally(tally.value, tally.facts, _shortened(title), last))
     return threads
+
+
+def _title(reader: Reader, keys: list[int]) -> str:
+    """Return a thread's own title, or else its opening. Each turn is read only if it is needed."""
+    heads = (reader.heads([key], _TITLE_BYTES)[key] for key in keys)
+    first, meta = next(heads)
+    if isinstance(given := meta.get(TITLE), str) and given.strip():
+        return given
+    return _opening(chain([first], (text for text, _ in heads)))
 
 
 def _opening(turns: Iterable[str]) -> str:

@@ -33,7 +33,8 @@ _PUT = "INSERT INTO added VALUES (?, ?, ?, ?)"
 
 def add(writer: Writer, thread: str, drafts: Sequence[Draft]) -> list[str]:
     """Store the turns that are new, and return their ids."""
-    key, mark = thread_digest(thread), forgotten.tombstone_key(writer.name, thread_digest(thread))
+    key = thread_digest(thread)
+    mark = forgotten.tombstone_key(writer.name, key)
     salt = digest(repr((thread, writer.name)))
 
     def fingerprint(text: int) -> int:
