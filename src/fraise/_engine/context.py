@@ -29,10 +29,11 @@ _PROMPT_TOKENS = 900
 _FOOTER = (
     "To find more, or to read an id in full: Fraise's recall tool, as in recall id:ID around:2"
 )
-# So many characters at each end of a prompt are used to search for turns, to compare with
-# exchanges, and to search for facts.
+# A long prompt is cut to its two ends. These are their lengths when it is used to search for turns,
+# to compare with exchanges, and to search for facts.
 _SEARCHED, _COMPARED, _ASKED = 1000, 4000, 300
-# So many turns become candidates by matching the prompt, by their files, and by being recent.
+# The candidates are this many turns that match the prompt, that share the session's files, and that
+# are recent.
 _MATCHING, _EDITING, _RECENT = 40, 20, 10
 _MOST_FACTS, _MOST_EXCHANGES, _MOST_CHOICES = 4, 3, 6
 # A fact bears on a prompt if it is this near in meaning, or matches this share of its tokens. If

@@ -31,7 +31,7 @@ from .cache import View
 _OPENING_BYTES = 300
 # Only the latest turns of a very long thread or exchange are read.
 _THREAD_TURNS, _EXCHANGE_TURNS = 2000, 8
-# So many later turns, and so many of the latest corrections, are checked against an exchange.
+# An exchange is checked against this many later turns, and this many of the latest corrections.
 _LATER_TURNS, _CORRECTIONS = 10, 50
 SESSIONS_PAGE = 200
 

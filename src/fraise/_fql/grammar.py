@@ -24,7 +24,7 @@ class Clause(NamedTuple):
     # Every verb that reads or erases accepts the filters. A forget needs at least one that
     # "selects", so that a filter such as since: cannot erase most of a graph by accident.
     filter: Literal["selects", "narrows", None] = None
-    # The range of a number. The settings decide the most for top: and depth: (see `Bounds`).
+    # A number must lie in this range. The settings decide the most for top: and depth:.
     least: int = 0
     most: int = 10**18 - 1
 

@@ -56,7 +56,8 @@ _REASONS = {
 _ANSWERS, _ANSWERS_PAST = 0.85, 0.4
 # This is the rarity of a term that one turn in twenty has. A question with less names no subject.
 _MIN_QUESTION_RARITY = 3.0
-# So many of the best matches are read for an answer, with so many characters of each one's prompt.
+# An answer is sought in this many of the best matches, and in this many characters of each one's
+# prompt.
 _READ_FOR_ANSWER, _PROMPT_CHARACTERS = 10, 600
 _PATH = re.compile(r"(?<![\w@./-])[\w@./-]*\w\.[A-Za-z]\w{0,9}\b")
 
@@ -149,10 +150,9 @@ def answering(prompt: Prompt, matches: Sequence[Exchange], rarity: Rarity) -> li
     is_question = prompts.is_question(prompt.text)
     # Later in a session, most questions are about that session.
     stands_alone = is_question and (prompt.is_first or prompts.stands_alone(prompt.text))
-    is_telling = sum(map(rarity.term, prompt.terms)) >= _MIN_QUESTION_RARITY * (
-        1 if prompt.is_first else 2
-    )
-    if not (prompt.terms and (is_past or (stands_alone and is_telling))):
+    least_rarity = _MIN_QUESTION_RARITY * (1 if prompt.is_first else 2)
+    has_subject = sum(map(rarity.term, prompt.terms)) >= least_rarity
+    if not (prompt.terms and (is_past or (stands_alone and has_subject))):
         return []
     # The answer to "which region…?" need not say "region", if two other words name the subject.
     others = prompt.terms - prompts.answer_type(prompt.text)

@@ -22,7 +22,7 @@ class Metrics:
         self._service = service
         self._registry = prometheus.CollectorRegistry()
         self._last_authorization: str | None = None
-        # The registry that the metrics join. With several processes they join none.
+        # The metrics join this registry. With several processes they join none.
         own: prometheus.CollectorRegistry | None = None
         if service.settings.processes > 1:
             # The library then keeps each process's values in files, which this collector reads.

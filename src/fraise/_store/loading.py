@@ -84,9 +84,8 @@ class Load:
         wanted = []
         for fact in facts:
             is_held = _known_by(fact) in held or fact.id in held or self._copies.holds(fact)
-            is_held = is_held or self._was_captured(
-                fact, captured.get((fact.thread, fact.text), [])
-            )
+            twins = captured.get((fact.thread, fact.text), [])
+            is_held = is_held or self._was_captured(fact, twins)
             wanted.append(not is_held)
             if not is_held:
                 self._copies.hold(fact)
@@ -250,7 +249,10 @@ def _reworded(reader: Reader, facts: Sequence[Fact], new: Sequence[Fact]) -> set
 
 
 def _is_from_transcript(turn: Fact) -> bool:
-    """Only such a turn can be a copy. An export's turns have ids, and a hook's are marked."""
+    """Return whether a turn was read from a transcript, and so may be a copy of a stored one.
+
+    An export's turns have ids, and a hook's turns are marked as captured.
+    """
     return not (turn.id or (turn.meta or {}).get(CAPTURED))
 
 

@@ -13,8 +13,8 @@ from .._language import analyser
 from ..models import Hit
 
 KEY_BITS = 32
-# How many keys one pack covers. A pack is then a few megabytes, and is read or rebuilt in some tens
-# of milliseconds. Its row numbers must fit in 15 bits.
+# A pack covers this many keys. It is then a few megabytes, and is read or rebuilt in some tens of
+# milliseconds. Its row numbers must fit in 15 bits.
 BLOCK = 8192
 # The `expires` of a fact whose line has left its file. It is in the past by every machine's clock.
 HIDDEN = 1
@@ -26,7 +26,7 @@ class Graph(msgspec.Struct, gc=False):
     """A graph's row: everything that an index needs to tell whether it is up to date."""
 
     id: int
-    # A random number that changes when indexes of the graph must be rebuilt, as after a restore.
+    # The epoch is a random number that changes when the graph's indexes must be rebuilt.
     epoch: int
     # `change` counts the graph's writes. `logged` is the last of them that altered an existing
     # fact, and the log of such changes is complete after `pruned`. New facts are not logged, since

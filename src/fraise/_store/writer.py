@@ -206,7 +206,7 @@ class Writer(Reader):
         return count
 
     def put_pack(self, start: int) -> None:
-        # If the block is not full, the graph has been erased and begun again since it was.
+        # A block that was full is no longer so if its graph has been erased and started again.
         if start + BLOCK <= self.graph.next_key:
             put_pack(self.sql, self, start)
 
